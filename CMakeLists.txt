@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(muster VERSION 0.1.0 DESCRIPTION "A supervised, durable job runtime" LANGUAGES CXX)
+
+option(MUSTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(MUSTER_BUILD_EXAMPLES "Build the examples and the load driver" ${PROJECT_IS_TOP_LEVEL})
+option(MUSTER_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(MUSTER_UNITY "Compile the sources of each target as one file" ${PROJECT_IS_TOP_LEVEL})
+set(MUSTER_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+include(Targets)
+
+# Each folder may use only those before it.
+add_subdirectory(supervisors)
+add_subdirectory(runtime)
+add_subdirectory(actors)
+add_subdirectory(gateways)
+add_subdirectory(api)
+add_subdirectory(cli)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(Install)
+endif()
+
+if(MUSTER_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+
+if(MUSTER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,13 @@
+# Everything comes from the system; scripts/build installs it.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CAF 0.17.6 EXACT REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(spdlog 1.10 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
+# Replicas diverge under the 0.15 of plain Debian 12; bookworm-backports has 0.22.
+pkg_check_modules(Raft REQUIRED IMPORTED_TARGET raft>=0.22.1)

@@ -1,0 +1,28 @@
+# `cmake --install` gives the program, and a package for `find_package(muster)` with the targets
+# muster::muster and muster::supervisors.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# The libraries are static, so those that the public ones use go with them.
+set(libraries)
+set(pending muster_api)
+while(pending)
+  list(POP_FRONT pending library)
+  if(library MATCHES "^muster_" AND NOT library IN_LIST libraries)
+    list(APPEND libraries ${library})
+    get_property(used TARGET ${library} PROPERTY LINK_LIBRARIES)
+    list(APPEND pending ${used})
+  endif()
+endwhile()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/muster)
+install(TARGETS ${libraries} EXPORT muster)
+install(EXPORT muster NAMESPACE muster:: FILE muster-targets.cmake DESTINATION ${package_folder})
+install(DIRECTORY api/include/ supervisors/include/ DESTINATION include)
+
+write_basic_package_version_file(muster-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/muster-config.cmake cmake/Dependencies.cmake cmake/FindCAF.cmake
+  ${PROJECT_BINARY_DIR}/muster-config-version.cmake DESTINATION ${package_folder})
+
+install(TARGETS muster_cli)
