@@ -1,0 +1,312 @@
+#include "runtime/model/command.hpp"
+
+#include "runtime/model/limits.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// `version-trace-parent-flags` in lower-case hex. A later version may go on after a dash.
+bool is_traceparent(std::string_view text) {
+  constexpr std::string_view shape = "00-00000000000000000000000000000000-0000000000000000-00";
+  if (text.size() < shape.size() || text.size() > limits::name_bytes) return false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool hex = (text[i] >= '0' && text[i] <= '9') || (text[i] >= 'a' && text[i] <= 'f');
+    if (i >= shape.size() ? !hex && text[i] != '-' : shape[i] == '-' ? text[i] != '-' : !hex)
+      return false;
+  }
+  return !text.starts_with("ff") && text.substr(3, 32) != shape.substr(3, 32) &&
+         text.substr(36, 16) != shape.substr(36, 16) &&
+         (text.size() == shape.size() || (!text.starts_with("00") && text[shape.size()] == '-'));
+}
+
+/// Remembers the first rule that is broken.
+class Rules {
+ public:
+  std::optional<Error> verdict() && { return std::move(broken_); }
+
+  void operator()(const Add& add) {
+    (*this)(add.job);
+    require(add.max_length != 0U, "MAXLEN must be at least 1");
+  }
+
+  void operator()(const Lease& lease) {
+    require(!lease.queues.empty(), "a fetch needs at least one queue");
+    at_most("the fetch", lease.queues.size(), limits::queues_per_fetch, "queues");
+    for (const std::string& queue : lease.queues) queue_name(queue);
+    require(lease.count > 0, "COUNT must be at least 1");
+    positive("the lease", lease.duration);
+    const Offers& offers = *lease.offers;
+    resources(offers.free);
+    resources(offers.capacity);
+    require(offers.capacity.empty() || fits(offers.free, offers.capacity),
+            "OFFERS must not exceed CAPACITY");
+  }
+
+  void operator()(const Heartbeat& heartbeat) { positive("the lease", heartbeat.duration); }
+
+  void operator()(const Finish& finish) {
+    token(finish.job);
+    at_most("the result", finish.result.size(), limits::body_bytes, "bytes");
+    at_most("the finish", finish.follow_ups.size() + finish.records.size(), limits::follow_ups,
+            "follow-ups");
+    std::size_t bytes = finish.result.size();
+    for (const NewJob& job : finish.follow_ups) {
+      (*this)(job);
+      bytes += job.body.size();
+    }
+    for (const AddRecord& record : finish.records) {
+      if (!broken_) broken_ = check_record(record);
+      bytes += record.body.size();
+      for (const std::string& body : record.more_bodies) bytes += body.size();
+    }
+    at_most("the result with its follow-ups", bytes, limits::finish_bytes, "bytes");
+  }
+
+  void operator()(const Fail& fail) {
+    token(fail.job);
+    duration("the delay", fail.delay);
+    require(!fail.park || (!fail.fatal && !fail.delay), "PARK excludes FATAL and DELAY");
+  }
+
+  void operator()(const Release& release) {
+    token(release.job);
+    duration("the delay", release.delay);
+  }
+
+  void operator()(const Bulk& bulk) {
+    require(bulk.action <= Bulk::Action::cancel, "unknown action");
+    at_most("the command", bulk.jobs.size(), limits::jobs_per_command, "job ids");
+  }
+
+  void operator()(const Step& step) {
+    token(step.job);
+    name("the step's name", step.name);
+    std::visit([this](const auto& action) { (*this)(action); }, step.action);
+  }
+
+  void operator()(const Signal& signal) {
+    name("the signal's name", signal.name);
+    at_most("the payload", signal.payload.size(), limits::body_bytes, "bytes");
+  }
+
+  void operator()(const Rewind& rewind) { name("the step's name", rewind.step); }
+
+  void operator()(const Configure& configure) {
+    queue_name(configure.queue);
+    (*this)(configure.change);
+    require(configure.queue.empty() || configure.change.dead_letter_queue != configure.queue,
+            "a queue cannot be its own dead-letter-queue");
+  }
+
+  void operator()(const QueueCopy& copy) {
+    queue_name(copy.queue);
+    (*this)(copy.settings);
+  }
+
+  void operator()(const SetPause& pause) { queue_name(pause.queue); }
+
+  void operator()(const Deliver& deliver) {
+    require(deliver.from < limits::shards, "no such shard");
+    for (const Letter& letter : deliver.letters)
+      std::visit([this](const auto& each) { (*this)(each); }, letter);
+  }
+
+  void operator()(const Enrol& enrol) {
+    require(enrol.node != 0 && enrol.voters > 0, "a member needs an id, and a shard a voter");
+    at_most("the host name", enrol.contact.address.host.size(), limits::name_bytes, "bytes");
+  }
+
+  void operator()(const Dismiss& /*dismiss*/) {}
+
+  void operator()(const CronCommand& command) {
+    std::visit([this](const auto& action) { (*this)(action); }, command.action);
+  }
+
+  void operator()(const TopicCommand& command) {
+    if (!broken_) broken_ = check_topic(command);
+  }
+
+ private:
+  void operator()(const TopicLetter& letter) {
+    const auto* record = std::get_if<AddRecord>(&letter);
+    if (!broken_)
+      broken_ =
+          record != nullptr ? check_record(*record) : check_topic(std::get<TopicCopy>(letter));
+  }
+  void operator()(const FollowUp& follow_up) { (*this)(follow_up.job); }
+  void operator()(const ChildEnded& ended) {
+    require(is_finished(ended.status) && ended.status <= Status::expired, "no such outcome");
+  }
+  void operator()(const CancelChild& /*cancel*/) {}
+  void operator()(const Overlapped& /*overlapped*/) {}
+
+  /// Its expression and zone are the router's to check, since replicas may differ about a zone.
+  void operator()(const SetSchedule& set) {
+    const Schedule& schedule = set.schedule;
+    const Scheduling& names = *schedule.job.options.scheduling;
+    name("the schedule's name", schedule.name);
+    (*this)(schedule.job);
+    require(schedule.overlap <= Overlap::skip && schedule.catch_up <= CatchUp::all, "no such rule");
+    require(!names.at, "a schedule's job cannot have AT: its expression gives the time");
+    require(schedule.overlap == Overlap::allow || names.claim().empty(),
+            "OVERLAP skip excludes UNIQUE, DEDUP and DEBOUNCE");
+  }
+
+  void operator()(const DeleteSchedule& removal) { name("the schedule's name", removal.name); }
+
+  void operator()(const SetStep& set) {
+    at_most("the value", set.value.size(), limits::body_bytes, "bytes");
+  }
+
+  void operator()(const FailStep& fail) {
+    require(fail.attempts > 0, "attempts must be at least 1");
+    duration("the delay", fail.delay);
+    backoff(fail);
+  }
+
+  void operator()(const Sleep& sleep) { duration("the sleep", sleep.duration); }
+
+  void operator()(const AwaitSignal& await) {
+    name("the signal's name", await.signal);
+    duration("WITHIN", await.within);
+  }
+
+  void operator()(const Spawn& spawn) { step_job(spawn.job); }
+  void operator()(const Undo& undo) { step_job(undo.job); }
+  void operator()(const Join& join) { require(join.count > 0, "COUNT must be at least 1"); }
+
+  void step_job(const NewJob& job) {
+    (*this)(job);
+    require(job.options.scheduling->claim().empty(),
+            "a child or an undo cannot have UNIQUE, DEDUP or DEBOUNCE: its step's name already "
+            "makes it happen once");
+  }
+
+  void operator()(const QueueSettings& settings) {
+    positive("a queue's lease", settings.lease);
+    duration("the retention", settings.retention);
+    retries(settings);
+    require(settings.width() > 0, "shards must be at least 1");
+    require(settings.width() <= 1 || settings.max_length.value_or(0) == 0,
+            "a queue on several shards cannot have a max-length");
+    const Rate rate = settings.rate.value_or(Rate{});
+    const Rate tenant_rate = settings.tenant_rate.value_or(Rate{});
+    for (const Rate& each : {rate, tenant_rate}) {
+      if (each.count > 0) positive("a rate's period", each.period);
+    }
+    const bool limited = settings.concurrency > 0U || settings.tenant_concurrency > 0U ||
+                         rate.count > 0 || tenant_rate.count > 0;
+    require(settings.width() <= 1 || !limited,
+            "a queue on several shards cannot have a concurrency or rate limit");
+    require(settings.priority_aging.value_or(Millis{0}) >= Millis{0} &&
+                settings.priority_aging <= max_aging,
+            "priority-aging must be at most 365d");
+    positive("the dedup-window", settings.dedup_window);
+    queue_name(settings.dead_letter_queue.value_or(""));
+    at_most("the topic name", settings.events_topic.value_or("").size(), limits::name_bytes,
+            "bytes");
+  }
+
+  void operator()(const NewJob& job) {
+    const JobOptions& options = job.options;
+    queue_name(job.queue);
+    at_most("the body", job.body.size(), limits::body_bytes, "bytes");
+    duration("the delay", options.delay);
+    duration("the lease", options.lease);
+    positive("the TTL", options.ttl);
+    require(!options.ttl || options.delay < *options.ttl, "the delay must be shorter than the TTL");
+    retries(options);
+    if (options.trace)
+      require(is_traceparent(*options.trace),
+              "TRACEPARENT must be as W3C Trace Context defines it");
+    if (!options.scheduling) return;
+    (*this)(*options.scheduling);
+    require(!options.scheduling->at || options.delay == Millis{0},
+            "AT and DELAY exclude each other");
+  }
+
+  void operator()(const Scheduling& scheduling) {
+    require(-limits::priority <= scheduling.priority && scheduling.priority <= limits::priority,
+            "the priority must be from -1000000 to 1000000");
+    require(!scheduling.at || (WallTime{} <= *scheduling.at && *scheduling.at <= last_time),
+            "AT must be from 1970 to 9999");
+    at_most("the key", scheduling.key.size(), limits::name_bytes, "bytes");
+    at_most("the tenant", scheduling.tenant.size(), limits::name_bytes, "bytes");
+    resources(scheduling.needs);
+    const std::size_t claim = scheduling.claim().size();
+    require(
+        scheduling.unique.size() + scheduling.dedup.size() + scheduling.debounce.size() == claim,
+        "UNIQUE, DEDUP and DEBOUNCE exclude each other");
+    at_most("the name for UNIQUE, DEDUP or DEBOUNCE", claim, limits::name_bytes, "bytes");
+    positive("DEDUPFOR", scheduling.dedup_for);
+    require(!scheduling.dedup_for || !scheduling.dedup.empty(), "DEDUPFOR needs DEDUP");
+  }
+
+  void resources(const Resources& list) {
+    require(is_well_formed(list), "resources must be a list such as gpu=1,ram=8");
+  }
+
+  template <class Options>
+  void retries(const Options& options) {
+    positive("max-run", options.max_run);
+    require(options.attempts != 0U, "attempts must be at least 1");
+    backoff(options);
+  }
+
+  template <class Options>
+  void backoff(const Options& options) {
+    duration("the backoff", options.backoff_min);
+    duration("the backoff", options.backoff_max);
+    require(!options.backoff_max || options.backoff_min <= options.backoff_max,
+            "the shortest backoff must not exceed the longest");
+  }
+
+  void queue_name(const std::string& queue) {
+    at_most("the queue name", queue.size(), limits::name_bytes, "bytes");
+  }
+
+  void name(const char* what, const std::string& text) {
+    if (!broken_ && text.empty()) broken_ = {ErrorCode::invalid, std::string{what} + " is empty"};
+    at_most(what, text.size(), limits::name_bytes, "bytes");
+  }
+
+  void token(const JobRef& job) {
+    if (!broken_ && !job.fence) broken_ = bare_id_error();
+  }
+
+  void duration(const char* what, std::optional<Millis> value, Millis least = Millis{0}) {
+    if (broken_ || !value || (*value >= least && *value <= max_duration)) return;
+    broken_ = {ErrorCode::invalid, std::string{what} + " must be from " + format_duration(least) +
+                                       " to " + format_duration(max_duration)};
+  }
+
+  void positive(const char* what, std::optional<Millis> value) { duration(what, value, Millis{1}); }
+
+  void at_most(const char* what, std::size_t size, std::size_t limit, const char* unit) {
+    if (broken_ || size <= limit) return;
+    broken_ = {ErrorCode::too_big, std::string{what} + " has " + std::to_string(size) + ' ' + unit +
+                                       "; the limit is " + std::to_string(limit)};
+  }
+
+  void require(bool holds, const char* rule) {
+    if (!broken_ && !holds) broken_ = {ErrorCode::invalid, rule};
+  }
+
+  std::optional<Error> broken_;
+};
+
+}  // namespace
+
+std::optional<Error> check(const Command& command) {
+  Rules rules;
+  std::visit([&](const auto& each) { rules(each); }, command);
+  return std::move(rules).verdict();
+}
+
+std::optional<Error> check(const Lease& lease) {
+  Rules rules;
+  rules(lease);
+  return std::move(rules).verdict();
+}
+
+}  // namespace muster::runtime

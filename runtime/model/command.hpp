@@ -1,0 +1,140 @@
+#pragma once
+
+// Commands change a shard, and so go through its log. Each names the reply that it gets when it is
+// not refused with an `Error`. They are stored as declared here: see encoding.hpp before changing
+// a field.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/model/cron.hpp"
+#include "runtime/model/id.hpp"
+#include "runtime/model/job.hpp"
+#include "runtime/model/queue.hpp"
+#include "runtime/model/roster.hpp"
+#include "runtime/model/task.hpp"
+#include "runtime/model/topic.hpp"
+
+namespace muster::runtime {
+
+/// -> Added
+struct Add {
+  NewJob job;
+  std::optional<std::uint64_t> max_length;  ///< Refuse if this many jobs are ready.
+  std::uint32_t origin = 0;                 ///< Filled in by the router.
+  ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
+};
+
+/// Takes ready jobs, one from each queue in turn. Clients ask for it through `Fetch`. -> Leased
+struct Lease {
+  std::vector<std::string> queues;
+  std::uint32_t count = 1;
+  std::optional<Millis> duration;  ///< In place of the job's own.
+  bool fenced = true;              ///< While the job runs, its bare id is answered with STALE.
+  Box<Offers> offers;  ///< Together, the jobs that are granted need no more than is free.
+  std::string worker;  ///< For the jobs' histories.
+};
+
+/// Extends a lease. With a bare id it is Disque's WORKING, which also takes hold of a job that is
+/// not running. -> Renewed
+struct Heartbeat {
+  JobRef job;
+  std::optional<Millis> duration;  ///< For this and later heartbeats.
+  std::optional<std::string> progress;
+};
+
+/// Needs a token. Sending it again is harmless. -> Done
+struct Finish {
+  JobRef job;
+  std::string result;
+  std::vector<NewJob> follow_ups;
+  std::vector<AddRecord> records;
+};
+
+/// Needs a token. -> Status
+struct Fail {
+  JobRef job;
+  std::string error;
+  std::optional<Millis> delay;  ///< In place of the backoff.
+  bool fatal = false;           ///< No further attempt.
+  bool crashed = false;         ///< The worker died; counted apart from a job's own errors.
+  /// The job waits until it is redriven. That uses no attempt, runs no undo and tells no parent.
+  bool park = false;
+};
+
+/// Hands a job back without using an attempt. Needs a token. -> Done
+struct Release {
+  JobRef job;
+  Millis delay{0};
+  /// No worker saw the job, so even one that runs at most once may go out again. Without this,
+  /// such a job is dead.
+  bool undelivered = false;
+};
+
+/// One action on many jobs. Unknown jobs, and those that it does not apply to, are skipped. If one
+/// is STALE, nothing on its shard changes. -> Count
+struct Bulk {
+  enum class Action : std::uint8_t { acknowledge, nack, enqueue, dequeue, remove, redrive, cancel };
+  Action action{};
+  std::vector<JobRef> jobs;
+};
+
+/// -> Done; from the home of a wide queue, the QueueCopy for its other parts
+struct Configure {
+  std::string queue;
+  QueueSettings change;
+};
+
+/// -> As for Configure
+struct SetPause {
+  std::string queue;
+  Pause pause;
+};
+
+/// A job that comes of a change that is already committed, so that no limit or pause refuses it.
+struct FollowUp {
+  NewJob job;
+  std::uint32_t origin = 0;
+  std::optional<Parent> parent;
+  std::optional<JobId> id;  ///< A child's, which its parent's shard has already given out.
+  std::string cause;        ///< For its history.
+  std::optional<ScheduleRef> schedule;  ///< It hears if the job is not added.
+};
+
+/// What one shard has committed, and another must therefore do.
+using Letter = std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter>;
+
+/// Letters from another shard's outbox, numbered from `first`. Those that have come before are
+/// dropped. Only shards send it. -> Count, the number of the last letter that has arrived
+struct Deliver {
+  ShardId from = 0;
+  ShardId to = 0;
+  std::uint64_t first = 0;
+  std::vector<Letter> letters;
+};
+
+/// Adds a node to the roster, or gives a member a new address. Only nodes send it. -> Done
+struct Enrol {
+  NodeId node = 0;
+  Contact contact;
+  std::uint32_t voters = 3;  ///< Only the founder's counts.
+};
+
+/// Has the shards move off a member. -> Done
+struct Dismiss {
+  NodeId node = 0;
+  bool released = false;  ///< They have: forget it. Only nodes say so.
+};
+
+using Command =
+    std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure, SetPause, Deliver,
+                 Enrol, Dismiss, QueueCopy, Step, Signal, Rewind, CronCommand, TopicCommand>;
+
+/// The rule that a command breaks whatever the state: a size, a range or a missing token.
+[[nodiscard]] std::optional<Error> check(const Command& command);
+[[nodiscard]] std::optional<Error> check(const Lease& lease);
+
+}  // namespace muster::runtime

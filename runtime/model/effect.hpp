@@ -1,0 +1,43 @@
+#pragma once
+
+// What applying an entry tells the world. Effects are hints: a change of leader may lose or repeat
+// them, so nothing that must happen depends on one.
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "runtime/model/job.hpp"
+#include "runtime/model/topic.hpp"
+
+namespace muster::runtime {
+
+/// A queue may have jobs to fetch that it did not have before.
+struct QueueStirred {
+  std::string queue;
+  std::uint64_t ready = 0;
+};
+
+/// A job has finished, or has been removed.
+struct JobEnded {
+  JobId id;
+};
+
+/// An attempt ended without success.
+struct AttemptFailed {
+  JobId id;
+  std::string queue;
+  std::uint32_t attempt = 0;
+  Status status{};
+  std::string error;
+};
+
+/// A partition has gained records; without one, a group of the topic has a new generation.
+struct TopicStirred {
+  std::string topic;
+  std::optional<PartitionId> partition;
+};
+
+using Effect = std::variant<QueueStirred, JobEnded, AttemptFailed, TopicStirred>;
+
+}  // namespace muster::runtime

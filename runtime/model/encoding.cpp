@@ -1,0 +1,17 @@
+#include "runtime/model/command.hpp"
+#include "runtime/model/encoder.hpp"
+#include "runtime/model/entry.hpp"
+#include "runtime/model/reply.hpp"
+
+namespace muster::runtime {
+
+MUSTER_ENCODE(std::uint64_t);
+MUSTER_ENCODE(std::string);
+MUSTER_ENCODE(Letter);
+MUSTER_ENCODE(Entry);
+MUSTER_ENCODE(Roster);
+MUSTER_ENCODE(Command);
+MUSTER_ENCODE(std::vector<Command>);
+MUSTER_ENCODE(std::vector<Reply>);
+
+}  // namespace muster::runtime

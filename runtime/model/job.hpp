@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/model/box.hpp"
+#include "runtime/model/id.hpp"
+#include "runtime/model/resources.hpp"
+#include "runtime/model/time.hpp"
+
+namespace muster::runtime {
+
+enum class Status : std::uint8_t {
+  scheduled,
+  ready,
+  running,
+  waiting,
+  succeeded,
+  dead,
+  cancelled,
+  expired,
+};
+inline constexpr std::size_t status_count = 8;
+
+constexpr bool is_finished(Status status) { return status >= Status::succeeded; }
+std::string_view name(Status status);
+std::optional<Status> parse_status(std::string_view text);
+
+/// What decides when a job runs, beyond its delay and its place. An empty name is none.
+struct Scheduling {
+  std::int32_t priority = 0;  ///< Higher first, among the jobs of its tenant.
+  std::optional<WallTime> at;
+  std::string key;     ///< Jobs of one key run one at a time, in order, through retries.
+  std::string tenant;  ///< Tenants take turns.
+  Resources needs;
+  // A job has at most one of these three.
+  std::string unique;    ///< One in its queue while it is unfinished.
+  std::string dedup;     ///< One in its queue within `dedup_for`, or the queue's window.
+  std::string debounce;  ///< Replaces the job of that name that has not started.
+  std::optional<Millis> dedup_for;
+
+  /// The one of the three that it has.
+  [[nodiscard]] const std::string& claim() const {
+    return !unique.empty() ? unique : !dedup.empty() ? dedup : debounce;
+  }
+  /// Jobs that share this must share a part of a wide queue.
+  [[nodiscard]] const std::string& affinity() const { return key.empty() ? claim() : key; }
+};
+
+/// What a job may ask for. Whatever is unset follows its queue's settings.
+struct JobOptions {
+  Millis delay{0};
+  std::optional<Millis> lease;  ///< Disque's RETRY. Zero means at most once.
+  std::optional<Millis> ttl;
+  std::optional<Millis> max_run;
+  std::optional<std::uint32_t> attempts;
+  std::optional<Millis> backoff_min;
+  std::optional<Millis> backoff_max;
+  Box<Scheduling> scheduling;
+  Box<std::string> trace;   ///< A W3C traceparent. The jobs that this one makes inherit it.
+  bool from_event = false;  ///< It was made of a life-cycle event, and so publishes none.
+};
+
+struct NewJob {
+  std::string queue;
+  std::string body;
+  JobOptions options;
+};
+
+/// How a job's attempts have ended so far. A redrive keeps them.
+struct Tally {
+  std::uint32_t failures = 0;
+  std::uint32_t crashes = 0;
+  std::uint32_t lapses = 0;
+  std::uint32_t releases = 0;
+  std::uint32_t nacks = 0;
+  std::uint32_t additional_deliveries = 0;  ///< Disque's: requeues by a lapse or by ENQUEUE.
+};
+
+/// A job as a reader sees it, with its queue's settings filled in.
+struct JobInfo {
+  JobId id;
+  std::string queue;
+  Status status{};
+  std::uint32_t attempt = 0;   ///< Attempts begun, not counting those handed back.
+  std::uint32_t attempts = 0;  ///< Attempts allowed.
+  Tally tally;
+  WallTime created;
+  std::optional<WallTime> finished;
+  Millis delay{0};
+  Millis lease{0};                       ///< Zero for a job that runs at most once.
+  std::optional<Millis> expires_within;  ///< What is left of its TTL.
+  std::optional<Millis> requeue_within;  ///< Until its delay ends, or its lease lapses to a retry.
+  std::string waiting_for;  ///< Why an unfinished job is not running, for people; may be empty.
+  std::string progress;
+  std::string error;  ///< Of the latest attempt that failed.
+  std::string body;
+  std::string result;
+  Box<Scheduling> scheduling;
+  Box<std::string> trace;
+  std::string worker;  ///< Of the latest attempt.
+  std::optional<JobId> parent;
+  std::uint32_t steps = 0;  ///< Of every kind, children included.
+  std::uint32_t children = 0;
+  std::uint32_t children_finished = 0;
+  bool parked = false;  ///< It is waiting for an operator to redrive it.
+};
+
+}  // namespace muster::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace muster::runtime::limits {
+
+// Refused with TOOBIG.
+inline constexpr std::size_t body_bytes = 16 << 20;  ///< Of a body or a result.
+inline constexpr std::size_t name_bytes = 512;
+inline constexpr std::size_t follow_ups = 10'000;
+inline constexpr std::size_t finish_bytes = 64 << 20;  ///< Of a result and its follow-ups.
+inline constexpr std::size_t jobs_per_command = 100'000;
+inline constexpr std::size_t queues_per_fetch = 1'000;
+inline constexpr std::uint32_t steps = 1'000'000;  ///< Of a task, with its children and undos.
+inline constexpr std::size_t undos = 1'000;
+inline constexpr std::size_t unused_signals = 1'000;
+inline constexpr std::size_t kinds_of_needs = 1'000;  ///< Among a queue's ready jobs.
+
+inline constexpr std::int32_t priority = 1'000'000;  ///< Either way from zero.
+inline constexpr std::size_t resources = 16;
+inline constexpr std::size_t resource_name_bytes = 64;
+
+// Cut to size: a long message must not keep a failure from being recorded.
+inline constexpr std::size_t error_bytes = 8 << 10;
+inline constexpr std::size_t progress_bytes = 1 << 10;
+inline constexpr std::size_t worker_bytes = 128;
+inline constexpr std::size_t detail_bytes = 512;     ///< Of an event in a job's history.
+inline constexpr std::size_t kept_events = 100;      ///< Of a job's attempts; its steps all stay.
+inline constexpr std::uint32_t shown_steps = 1'000;  ///< The latest, in a job's history.
+
+// A reply that lists jobs stops at whichever it reaches first, and always has room for one job.
+inline constexpr std::uint32_t jobs_per_reply = 10'000;
+inline constexpr std::uint32_t children_per_reply = 1'000;
+inline constexpr std::size_t reply_bytes = 16 << 20;
+
+/// Of all the replies to one request. What does not fit is asked for again.
+inline constexpr std::size_t response_bytes = 32 << 20;
+
+/// How many timers or jobs one log entry works through, so that bulk work delays nobody for long.
+inline constexpr std::uint32_t slice = 1'000;
+
+inline constexpr std::uint32_t shards = 256;
+inline constexpr std::size_t members = 64;
+
+}  // namespace muster::runtime::limits
