@@ -1,0 +1,4 @@
+add_subdirectory(model)
+add_subdirectory(shard)
+add_subdirectory(replication)
+add_subdirectory(storage)

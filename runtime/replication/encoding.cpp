@@ -1,0 +1,12 @@
+#include "runtime/model/encoder.hpp"
+#include "runtime/replication/message.hpp"
+
+namespace muster::runtime {
+
+MUSTER_ENCODE(Configuration);
+MUSTER_ENCODE(std::vector<Server>);
+MUSTER_ENCODE(LogEntry);
+MUSTER_ENCODE(LogHead);
+MUSTER_ENCODE(Envelope);
+
+}  // namespace muster::runtime

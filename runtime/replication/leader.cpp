@@ -1,0 +1,261 @@
+#include "runtime/replication/leader.hpp"
+
+#include "runtime/model/limits.hpp"
+#include "runtime/model/overloaded.hpp"
+#include "runtime/replication/cron_planner.hpp"
+#include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/outbox.hpp"
+#include "runtime/shard/queries.hpp"
+#include "runtime/shard/timers.hpp"
+
+namespace muster::runtime {
+namespace {
+
+constexpr std::size_t entry_bytes = 4 << 20;
+/// While jobs run, active time is logged this often. A new leader resumes from the last entry, so
+/// this is the most by which a failover lengthens a lease, beyond the outage itself.
+constexpr Millis lease_tick{1000};
+/// How soon a step of the wall clock is noticed. Looking writes nothing.
+constexpr Millis wall_check{1000};
+
+/// The time between two leaders is measured once, on the wall clock, and is never negative.
+LogTime resume(const LogTime& last, WallTime wall) {
+  const Micros outage = last.wall == WallTime{} ? Micros{0} : std::max(Micros{0}, wall - last.wall);
+  return {last.active, last.elapsed + outage, wall};
+}
+
+std::size_t weight(const JobInfo& job) {
+  return sizeof job + job.body.size() + job.result.size() + job.error.size();
+}
+
+std::size_t weight(const Records& records) {
+  std::size_t bytes = 0;
+  for (const RecordRun& run : records.runs) bytes += sizeof run + run.packed.size();
+  return bytes;
+}
+
+/// About how much memory the answer to a read takes.
+std::size_t weight(const Reply& reply) {
+  if (const auto* job = std::get_if<JobInfo>(&reply)) return weight(*job);
+  if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();
+  if (const auto* timeline = std::get_if<Timeline>(&reply))
+    return timeline->events.size() * limits::detail_bytes;
+  if (const auto* page = std::get_if<QueuePage>(&reply))
+    return page->queues.size() * sizeof(QueueInfo);
+  if (const auto* records = topic_reply<Records>(reply)) return weight(*records);
+  std::size_t bytes = 0;
+  if (const auto* page = std::get_if<JobPage>(&reply)) {
+    for (const JobInfo& job : page->jobs) bytes += weight(job);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& actions, Now now,
+               std::uint64_t seed)
+    : self_(self),
+      state_(state),
+      raft_(raft),
+      log_(log),
+      actions_(actions),
+      term_(raft.term()),
+      random_(seed),
+      began_(now.instant),
+      time_when_began_(resume(state.header.time, now.wall)),
+      letters_sent_(state.shards) {
+  send(every_node, Leading{term_});
+}
+
+void Leader::accept(NodeId router, Request request) {
+  // A router repeats a request that is merely slow. Logging it again would make it slower.
+  if (!unanswered_.emplace(request.batch.session, request.tag).second) return;
+  const bool writes = !request.batch.commands.empty();
+  arrived_.push_back({router, std::move(request), writes});
+}
+
+void Leader::delivered(ShardId to, const Reply& reply) {
+  const auto* received = std::get_if<Count>(&reply);
+  if (received != nullptr && received->jobs >= letters_sent_.at(to)) {
+    receipts_.push_back({to, received->jobs});
+  } else {
+    letters_sent_.at(to) = 0;
+  }
+}
+
+void Leader::propose(Now now, bool low_on_space) {
+  low_on_space_ = low_on_space;
+  send_letters();
+  if (!raft_.can_submit()) return;
+  while (!arrived_.empty()) {
+    std::vector<Batch> batches;
+    std::size_t bytes = 0;
+    const std::size_t first = proposed_.size();
+    bool entry_needed = false;
+    for (; !arrived_.empty() && bytes < entry_bytes; arrived_.pop_front()) {
+      Asked& asked = arrived_.front();
+      Batch& batch = asked.request.batch;
+      if (needs_entry(asked)) {
+        entry_needed = true;
+      } else if (applied_batches(batch.session) >= batch.number ||
+                 (batches.empty() && state_.header.applied_index == log_.head().last)) {
+        respond(now, asked);
+        continue;
+      }
+      bytes += batch.commands.size();
+      if (asked.writes)
+        batches.push_back(
+            {batch.session, batch.number, batch.confirmed, std::move(batch.commands)});
+      proposed_.push_back(std::move(asked));
+    }
+    if (entry_needed) submit(now, std::move(batches));
+    for (std::size_t i = first; i < proposed_.size(); ++i)
+      proposed_[i].answer_after = log_.head().last;
+  }
+  const auto due = next_tick(now);
+  if (!receipts_.empty() || (due && *due <= now.instant)) submit(now, {});
+}
+
+void Leader::applied(Now now, std::vector<Effect>& effects) {
+  for (; !proposed_.empty() && proposed_.front().answer_after <= state_.header.applied_index;
+       proposed_.pop_front()) {
+    respond(now, proposed_.front());
+  }
+  const Overloaded report{
+      [&](QueueStirred& stirred) {
+        for (auto& [router, glob] : globs_.stirred(stirred.queue))
+          send(router, Wake{std::move(glob), 0, true});
+        actions_.stirred.push_back({std::move(stirred.queue), stirred.ready});
+      },
+      [&](AttemptFailed& failure) { actions_.failures.push_back(std::move(failure)); },
+      [&](TopicStirred& stirred) {
+        for (const NodeId router : topics_.take(stirred)) send(router, stirred);
+      },
+      [&](JobEnded& ended) {
+        if (!job_watchers_.contains(ended.id)) return;
+        const Reply reply = outcome(now, ended.id);
+        if (std::holds_alternative<Nothing>(reply)) return;  // Redriven within the same entry.
+        const auto watchers = job_watchers_.extract(ended.id);
+        for (const NodeId router : watchers.mapped()) send(router, Ended{ended.id, reply});
+      }};
+  for (Effect& effect : effects) std::visit(report, effect);
+}
+
+std::optional<Instant> Leader::deadline(Now now) {
+  std::optional<Instant> earliest = next_tick(now);
+  if (earliest && follows_wall_clock(state_)) keep_earliest(earliest, now.instant + wall_check);
+  return earliest;
+}
+
+std::optional<Instant> Leader::next_tick(Now now) {
+  // An entry under way fires the timers by itself.
+  if (state_.header.applied_index < log_.head().last || !raft_.can_submit()) return std::nullopt;
+  const LogTime time = time_at(now);
+  const auto wait = next_timer(state_, time);
+  if (!wait) return std::nullopt;
+  if (state_.header.counts[Status::running] == 0) return now.instant + *wait;
+  return now.instant + std::min(*wait, state_.header.time.active - time.active + lease_tick);
+}
+
+LogTime Leader::time_at(Now now) const {
+  const Micros led = now.instant - began_;
+  return {time_when_began_.active + led, time_when_began_.elapsed + led, now.wall};
+}
+
+/// A read needs an entry to prove that this is still the leader, unless no other could be elected.
+/// Watching a queue does not: the worst that a deposed leader can do is to call it empty.
+bool Leader::needs_entry(const Asked& asked) const {
+  if (asked.writes) return true;
+  if (log_.configuration().voters() == 1 && raft_.configuration_settled()) return false;
+  return !std::ranges::all_of(asked.request.reads, [](const Read& read) {
+    return std::holds_alternative<WatchQueue>(read) || std::holds_alternative<WatchTopic>(read) ||
+           std::holds_alternative<CountLetters>(read);
+  });
+}
+
+std::uint64_t Leader::applied_batches(SessionId id) {
+  const Session* session = state_.sessions.find(static_cast<std::uint64_t>(id));
+  return session != nullptr ? session->applied : 0;
+}
+
+void Leader::submit(Now now, std::vector<Batch> batches) {
+  Entry entry{time_at(now), random_.next(), low_on_space_, std::move(batches),
+              std::exchange(receipts_, {})};
+  if (state_.header.applied_index >= planned_in_)
+    entry.plans = plan_schedules(state_, entry.time, low_on_space_);
+  raft_.submit(LogEntry::Kind::commands, encode(entry));
+  if (!entry.plans.empty()) planned_in_ = log_.head().last;
+}
+
+void Leader::respond(Now now, const Asked& asked) {
+  const Request& request = asked.request;
+  const Batch& batch = request.batch;
+  unanswered_.erase({batch.session, request.tag});
+  Response response{.session = batch.session, .tag = request.tag, .low_on_space = low_on_space_};
+  const std::uint64_t applied = applied_batches(batch.session);
+  if (applied < batch.number) {
+    // Unless the session is gone, an earlier batch was lost, and the router will repeat both.
+    response.expired = applied < batch.confirmed;
+    if (response.expired) send(asked.router, std::move(response));
+    return;
+  }
+  if (asked.writes) {
+    const auto& kept = state_.sessions.at(static_cast<std::uint64_t>(batch.session)).unconfirmed;
+    const auto answered = std::ranges::find(kept, batch.number, &AnsweredBatch::number);
+    if (answered == kept.end()) return;  // The router has confirmed it since.
+    response.replies = answered->replies;
+  }
+  std::size_t bytes = 0;
+  for (auto next = request.reads.begin();
+       next != request.reads.end() && bytes < limits::response_bytes; ++next) {
+    bytes += weight(response.replies.emplace_back(read(now, asked.router, *next)));
+  }
+  send(asked.router, std::move(response));
+}
+
+Reply Leader::read(Now now, NodeId router, const Read& read) {
+  const Overloaded answer_for{
+      [&](const Query& query) { return answer(state_, time_at(now), query); },
+      [&](const WatchQueue& watch) {
+        if (watch.is_glob) return Reply{globs_.look(watch, router, now.instant, random_)};
+        Supply supply = supply_of(state_, watch.queue, *watch.offers);
+        if (supply.ready == 0 && watch.waiting > 0)
+          actions_.watchers.push_back({watch.queue, router, watch.waiting});
+        return Reply{std::move(supply)};
+      },
+      [&](const CountLetters& letters) {
+        return Reply{Count{state_.header.post[letters.from % state_.shards].received}};
+      },
+      [&](const WatchTopic& watch) {
+        Reply reply = answer(state_, time_at(now), watch.query);
+        if (watch.waiting) topics_.note(router, watch.query, reply);
+        return reply;
+      },
+      [&](const WatchJob& watch) {
+        Reply reply = outcome(now, watch.id);
+        if (std::holds_alternative<Nothing>(reply)) job_watchers_[watch.id].insert(router);
+        return reply;
+      }};
+  return std::visit(answer_for, read);
+}
+
+Reply Leader::outcome(Now now, const JobId& id) {
+  const Job* job = state_.find_job(id);
+  if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
+  return is_finished(job->status) ? answer(state_, time_at(now), ShowJob{id}) : Nothing{};
+}
+
+void Leader::send_letters() {
+  for (ShardId to = 0; to < state_.shards; ++to) {
+    const Correspondence& post = state_.header.post[to];
+    if (post.delivered == post.written || letters_sent_[to] > post.delivered) continue;
+    const Deliver& deliver = actions_.deliveries.emplace_back(next_delivery(state_, to));
+    letters_sent_[to] = post.delivered + deliver.letters.size();
+  }
+}
+
+void Leader::send(NodeId router, ToRouter message) {
+  actions_.messages.push_back({self_, router, state_.shard, std::move(message)});
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,204 @@
+#include "runtime/replication/line.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/encoding.hpp"
+#include "runtime/shard/sessions.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// One request is being synced while the one before it is applied and answered.
+constexpr std::size_t max_flights = 2;
+/// A request costs about as much as this many items in it.
+constexpr std::size_t large_request_items = 64;
+constexpr Millis slow_request{10};
+constexpr std::size_t max_request_items = 4096;
+constexpr std::size_t max_request_bytes = 2 << 20;
+constexpr Millis repeat_after{1000};
+constexpr Millis locate_interval{100};
+/// How long new jobs are refused here, without filling the log, on a leader's word.
+constexpr Millis low_on_space_for{1000};
+
+}  // namespace
+
+Line::Line(NodeId self, ShardId shard, std::uint64_t seed)
+    : self_(self), shard_(shard), random_(seed) {
+  open_session();
+}
+
+void Line::write(Command&& command, Answer answer) {
+  queued_.push_back({std::move(command), std::move(answer), now_ + patience});
+}
+
+void Line::read(Read&& read, Answer answer) {
+  queued_.push_back({std::move(read), std::move(answer), now_ + patience});
+}
+
+void Line::receive(Response&& response) {
+  const auto found =
+      std::ranges::find(flights_, response.tag, [](const Flight& f) { return f.request.tag; });
+  if (response.session != session_ || found == flights_.end()) return;
+  if (response.expired) {
+    for (Flight& flight : std::exchange(flights_, {})) give_up(flight);
+    return open_session();
+  }
+  const std::size_t answered = response.replies.size();
+  if (answered < found->commands || answered > found->commands + found->request.reads.size())
+    return;
+  if (found == flights_.begin()) repeat_at_ = std::max(repeat_at_, now_ + repeat_after);
+  low_on_space_until_ = response.low_on_space ? now_ + low_on_space_for : Instant{};
+  Flight flight = std::move(*found);
+  flights_.erase(found);
+  if (flight.answers.empty()) return release_unclaimed(response.replies);
+  for (std::size_t i = flight.answers.size(); i-- > answered;) {
+    queued_.push_front({std::move(flight.request.reads[i - flight.commands]),
+                        std::move(flight.answers[i]), now_ + patience});
+  }
+  for (std::size_t i = 0; i < answered; ++i) flight.answers[i](std::move(response.replies[i]));
+}
+
+bool Line::follow(NodeId leader, Term term) {
+  if (term < term_ || (term == term_ && leader == leader_)) return false;
+  leader_ = leader;
+  term_ = term;
+  repeat_soon();
+  return true;
+}
+
+void Line::forget_leader(NodeId node) {
+  if (node == leader_) leader_ = 0;
+}
+
+void Line::expire() {
+  // A shard that had forgotten the session would take a repeat of its first batch for a new one.
+  if (!flights_.empty() && flights_.front().deadline + session_life / 2 <= now_) {
+    for (Flight& flight : std::exchange(flights_, {})) give_up(flight);
+    open_session();
+  }
+  for (Flight& flight : flights_) {
+    if (flight.deadline <= now_) give_up(flight);
+  }
+  while (!queued_.empty() && queued_.front().deadline <= now_) {
+    const Answer answer = std::move(queued_.front().answer);
+    queued_.pop_front();
+    answer(unavailable());
+  }
+}
+
+void Line::send(std::vector<Envelope>& out) {
+  if (!is_busy()) return;
+  const bool overdue = !flights_.empty() && repeat_at_ <= now_;
+  if ((leader_ == 0 || overdue) && locate_at_ <= now_) {
+    out.push_back({self_, every_node, shard_, Locate{}});
+    locate_at_ = now_ + locate_interval;
+  }
+  if (leader_ == 0) return;
+  if (overdue) {
+    for (const Flight& flight : flights_) out.push_back({self_, leader_, shard_, flight.request});
+  }
+  if (overdue || flights_.empty()) repeat_at_ = now_ + repeat_after;
+  while (!queued_.empty() && may_board()) {
+    out.push_back({self_, leader_, shard_, board().request});
+  }
+}
+
+std::optional<Instant> Line::deadline() const {
+  if (!is_busy()) return std::nullopt;
+  std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : repeat_at_;
+  if (!queued_.empty()) keep_earliest(earliest, queued_.front().deadline);
+  for (const Flight& flight : flights_) {
+    if (!flight.answers.empty()) keep_earliest(earliest, flight.deadline);
+  }
+  return earliest;
+}
+
+void Line::abandon() {
+  for (Flight& flight : std::exchange(flights_, {})) give_up(flight);
+  while (!queued_.empty()) {
+    for (const Item& item : std::exchange(queued_, {})) item.answer(unavailable());
+  }
+  open_session();
+}
+
+/// Two small requests under way would split a few clients into three crowds that take turns to be
+/// synced, where two are enough to keep the disk busy. So the second waits, unless the first is
+/// slow or there is much work to overlap.
+bool Line::may_board() const {
+  if (flights_.empty()) return true;
+  if (flights_.size() >= max_flights) return false;
+  const Flight& first = flights_.front();
+  return first.commands == 0 || first.boarded + slow_request <= now_ ||
+         std::max(first.commands, queued_.size()) >= large_request_items;
+}
+
+/// Makes the next request out of the first of the queued items.
+Line::Flight& Line::board() {
+  if (flights_.empty() && now_ > session_used_ + session_life / 2) open_session();
+  Flight flight{
+      .request = {.tag = ++last_tag_}, .boarded = now_, .deadline = queued_.front().deadline};
+  std::string commands;
+  std::vector<Answer> read_answers;
+  for (std::size_t items = 0;
+       !queued_.empty() && items < max_request_items && commands.size() < max_request_bytes;
+       ++items, queued_.pop_front()) {
+    Item& item = queued_.front();
+    if (const auto* command = std::get_if<Command>(&item.what)) {
+      encode_to(commands, *command);
+      flight.answers.push_back(std::move(item.answer));
+    } else {
+      flight.request.reads.push_back(std::get<Read>(std::move(item.what)));
+      read_answers.push_back(std::move(item.answer));
+    }
+  }
+  flight.commands = flight.answers.size();
+  std::ranges::move(read_answers, std::back_inserter(flight.answers));
+
+  Batch& batch = flight.request.batch;
+  batch = {.session = session_, .number = last_batch_, .confirmed = last_batch_};
+  for (const Flight& other : flights_) {
+    if (other.commands > 0)
+      batch.confirmed = std::min(batch.confirmed, other.request.batch.number - 1);
+  }
+  if (flight.commands > 0) {
+    batch.number = ++last_batch_;
+    batch.commands =
+        encode(std::uint64_t{flight.commands}) + commands;  // Which is a vector of them.
+    session_used_ = now_;
+  }
+  return flights_.emplace_back(std::move(flight));
+}
+
+/// The flight itself goes on: the batches after it cannot be applied before it is.
+void Line::give_up(Flight& flight) {
+  const std::vector<Answer> answers = std::exchange(flight.answers, {});
+  const Error unknown{ErrorCode::unknown,
+                      "shard " + std::to_string(shard_) +
+                          " did not answer in time; the change may have been applied"};
+  for (std::size_t i = 0; i < answers.size(); ++i)
+    answers[i](i < flight.commands ? unknown : unavailable());
+}
+
+/// Jobs that were leased for a fetch that has been given up on go back at once.
+void Line::release_unclaimed(const std::vector<Reply>& replies) {
+  for (const Reply& reply : replies) {
+    const auto* leased = std::get_if<Leased>(&reply);
+    if (leased == nullptr) continue;
+    for (const Grant& grant : leased->grants) {
+      write(Release{.job = grant.token(), .undelivered = true}, [](Reply&&) {});
+    }
+  }
+}
+
+void Line::open_session() {
+  session_ = SessionId{random_.next()};
+  session_used_ = now_;
+  last_batch_ = 0;
+}
+
+Error Line::unavailable() const {
+  return {ErrorCode::unavailable,
+          "shard " + std::to_string(shard_) + " has no leader that answers; nothing was changed"};
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,444 @@
+// The one file that knows libraft. Each "Guard" below works round a fault of version 0.22.1.
+//
+// The simulator (docs/simulation.md) passes with all of them, and fails without any one of these: a
+// configuration's index, a refused pre-vote's term, an unheard promotion, an uncommitted demotion,
+// entries below the snapshot, the sole voter's term, and the early TimeoutNow. The others come from
+// reading or probing libraft, so a run that passes without one is no reason to drop it.
+
+#include "runtime/replication/raft.hpp"
+
+#include <algorithm>
+#include <span>
+#include <stdexcept>
+
+#include "runtime/model/overloaded.hpp"
+#include "runtime/shard/table.hpp"
+
+// raft.h's size checks define types inside sizeof, which C++ forbids.
+#pragma GCC diagnostic push
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wkeyword-macro"
+#endif
+#define static_assert(...) static_assert(true)
+extern "C" {
+#include <raft.h>
+}
+#undef static_assert
+#pragma GCC diagnostic pop
+
+namespace muster::runtime {
+namespace {
+
+/// Of one `Append`. The follower refuses whatever comes after the gap, and is then sent the rest.
+constexpr std::size_t max_append_bytes = 8 << 20;
+constexpr unsigned max_entries_in_flight = 256;
+/// How much later each further voter stands for election once the leader's connection has broken.
+constexpr Millis candidate_spacing{120};
+
+raft_time to_raft(Instant time) {
+  return std::chrono::floor<Millis>(time.time_since_epoch()).count();
+}
+
+/// The caller, or libraft once it has been given it, closes the result.
+raft_configuration to_raft(const std::vector<Server>& servers) {
+  raft_configuration configuration{};
+  raft_configuration_init(&configuration);
+  for (const Server& server : servers) {
+    if (raft_configuration_add(&configuration, server.id, std::to_string(server.id).c_str(),
+                               server.voter ? RAFT_VOTER : RAFT_STANDBY) != 0) {
+      raft_configuration_close(&configuration);
+      throw std::invalid_argument{"a configuration names a server twice"};
+    }
+  }
+  return configuration;
+}
+
+raft_snapshot_metadata to_raft(const Manifest& manifest) {
+  return {manifest.index, manifest.term, to_raft(manifest.configuration.servers),
+          manifest.configuration.index};
+}
+
+/// Entries as libraft takes them. It reads their terms, and the data of configurations only.
+class Loan {
+ public:
+  Loan() = default;
+  Loan(const Loan&) = delete;
+  ~Loan() {
+    for (const raft_entry& entry : entries_) raft_free(entry.buf.base);
+  }
+
+  void add(Term term) { entries_.push_back({.term = term, .type = RAFT_COMMAND}); }
+
+  void add(const LogEntry& entry) {
+    add(entry.term);
+    if (entry.kind != LogEntry::Kind::configuration) return;
+    raft_configuration configuration = to_raft(decode_stored<std::vector<Server>>(entry.data));
+    entries_.back().type = RAFT_CHANGE;
+    raft_configuration_encode(&configuration, &entries_.back().buf);
+    raft_configuration_close(&configuration);
+  }
+
+  raft_entry* data() { return entries_.data(); }
+  [[nodiscard]] unsigned size() const { return static_cast<unsigned>(entries_.size()); }
+
+ private:
+  std::vector<raft_entry> entries_;
+};
+
+}  // namespace
+
+/// The part of `Raft` that speaks in libraft's types.
+struct Raft::Core {
+  explicit Core(Raft& owner) : self(owner), log(owner.log_) {
+    raft_init(&raft, nullptr, nullptr, self.options_.self, "self");
+    raft_seed(&raft, static_cast<unsigned>(self.options_.seed));
+    const auto election = static_cast<unsigned>(self.options_.election_timeout.count());
+    raft_set_election_timeout(&raft, election);
+    raft_set_heartbeat_timeout(&raft,
+                               static_cast<unsigned>(self.options_.heartbeat_interval.count()));
+    raft_set_install_snapshot_timeout(&raft, 2 * election);
+    raft_set_max_inflight_entries(&raft, max_entries_in_flight);
+    raft_set_pre_vote(&raft, true);
+  }
+  Core(const Core&) = delete;
+  ~Core() { raft_close(&raft, nullptr); }
+
+  /// `entries` are those that the event carries, which end at the log's new last index.
+  raft_update step(raft_event event, std::span<const SharedEntry> entries = {}) {
+    event.time = to_raft(self.now_);
+    raft_update update{};
+    if (const int error = raft_step(&raft, &event, &update)) {
+      throw std::logic_error{std::string{"Raft refused a step: "} + raft_strerror(error)};
+    }
+    log.promise(raft_current_term(&raft), raft_voted_for(&raft));
+    if ((update.flags & (RAFT_UPDATE_ENTRIES)) != 0) append(update, entries);
+    if ((update.flags & (RAFT_UPDATE_MESSAGES)) != 0) {
+      for (const raft_message& message : std::span{update.messages.batch, update.messages.n})
+        send(message);
+    }
+    return update;
+  }
+
+  void append(const raft_update& update, std::span<const SharedEntry> entries) {
+    if (update.entries.batch == &raft.barrier) {
+      raft_free(raft.barrier.buf.base);
+      const auto barrier =
+          std::make_shared<const LogEntry>(LogEntry{self.term(), LogEntry::Kind::barrier});
+      log.append(update.entries.index, {&barrier, 1});
+      return;
+    }
+    log.append(update.entries.index, entries.last(update.entries.n));
+    // Guard: libraft gives a configuration the index of the first entry of its message, and rolls
+    // back to the last one that was applied rather than to the one before it in the log.
+    if (log.configuration().index >= update.entries.index) {
+      raft.configuration_uncommitted_index = log.configuration().index;
+      raft.configuration_committed_index = log.previous_configuration().index;
+      raft_configuration_close(&raft.configuration_committed);
+      raft.configuration_committed = to_raft(log.previous_configuration().servers);
+    }
+  }
+
+  void send(const raft_message& message) {
+    const auto post = [&](RaftMessage body) {
+      self.outgoing_.push_back({message.server_id, std::move(body)});
+    };
+    switch (message.type) {
+      case RAFT_REQUEST_VOTE: {
+        const auto& m = message.request_vote;
+        return post(
+            RequestVote{m.term, m.last_log_index, m.last_log_term, m.pre_vote, m.disrupt_leader});
+      }
+      case RAFT_REQUEST_VOTE_RESULT: {
+        // Guard: a refused pre-vote echoes the candidate's term, which so would never catch up.
+        const auto& m = message.request_vote_result;
+        return post(Vote{m.vote_granted ? m.term : std::max<Term>(m.term, self.term()), m.pre_vote,
+                         m.vote_granted});
+      }
+      case RAFT_APPEND_ENTRIES: return post(fill(message.server_id, message.append_entries));
+      case RAFT_APPEND_ENTRIES_RESULT: {
+        const auto& m = message.append_entries_result;
+        return post(Appended{m.term, m.rejected, m.last_log_index});
+      }
+      case RAFT_INSTALL_SNAPSHOT: return self.snapshot_needs_.push_back(message.server_id);
+      case RAFT_TIMEOUT_NOW: return;  // See `urge_transferee`.
+    }
+  }
+
+  /// Guard: libraft sends its one TimeoutNow at the transferee's first progress, even if that still
+  /// lacks entries and must ignore it. The shard then takes no write for an election timeout.
+  void urge_transferee() {
+    const NodeId transferee = raft_transferee(&raft);
+    const LogIndex last = log.head().last;
+    if (transferee == 0 || self.match_index(transferee) < last) return;
+    const Term last_term = last < log.head().first ? raft.trail.snapshot.term : log.term_at(last);
+    self.outgoing_.push_back({transferee, TimeoutNow{self.term(), last, last_term}});
+  }
+
+  [[nodiscard]] Append fill(NodeId to, const raft_append_entries& m) const {
+    Append append{m.term, m.prev_log_index, m.prev_log_term, m.leader_commit};
+    // A silent server would be sent the same entries, read from disk, with every heartbeat.
+    if (!self.in_touch(to)) return append;
+    const LogIndex last = std::min<LogIndex>(m.prev_log_index + m.n_entries, last_entry_for(to));
+    std::size_t bytes = 0;
+    for (LogIndex index = m.prev_log_index + 1; index <= last && bytes < max_append_bytes; ++index)
+      bytes += append.entries.emplace_back(log.at(index))->data.size();
+    return append;
+  }
+
+  /// Guard: a server stops standing for election once it has its own demotion, committed or not. If
+  /// it alone had that entry it would refuse every candidate too, so it is told after the commit.
+  [[nodiscard]] LogIndex last_entry_for(NodeId server) const {
+    const Configuration& group = log.configuration();
+    const bool being_demoted = group.index > raft_commit_index(&raft) && !group.votes(server) &&
+                               log.previous_configuration().votes(server);
+    return being_demoted ? group.index - 1 : log.head().last;
+  }
+
+  raft_update deliver(NodeId from, raft_message message,
+                      std::span<const SharedEntry> entries = {}) {
+    message.server_id = from;
+    message.server_address = "peer";
+    raft_event event{.type = RAFT_RECEIVE};
+    event.receive.message = &message;
+    return step(event, entries);
+  }
+
+  /// Returns false for a message from a leader of an older term.
+  bool admit_leader(NodeId from, Term term) {
+    if (term < self.term()) {
+      // Guard: libraft's own reply has an uninitialised index, which a re-elected sender takes for
+      // what this replica has stored.
+      self.outgoing_.push_back({from, Appended{.term = self.term()}});
+      return false;
+    }
+    self.heard_leader_ = self.now_;
+    return true;
+  }
+
+  void receive(NodeId from, const RequestVote& m) {
+    // Guard: a server that is not a voter never forgets its leader, and so refuses all candidates.
+    const bool leader_silent =
+        raft_state(&raft) == RAFT_FOLLOWER &&
+        (!self.heard_leader_ || self.now_ > *self.heard_leader_ + self.options_.election_timeout);
+    raft_message message{.type = RAFT_REQUEST_VOTE};
+    message.request_vote = {
+        2, m.term, from, m.last_index, m.last_term, m.disrupt_leader || leader_silent, m.pre_vote};
+    // Guard: a server that has not yet heard of its promotion refuses to vote.
+    const std::span servers{raft.configuration.servers, raft.configuration.n};
+    const auto own = std::ranges::find(servers, raft.id, &raft_server::id);
+    const int role = own != servers.end() ? std::exchange(own->role, RAFT_VOTER) : 0;
+    deliver(from, message);
+    if (own != servers.end()) own->role = role;
+  }
+
+  void receive(NodeId from, const Vote& m) {
+    // Guard: libraft reads a candidate's part of a union whatever its state. By the luck of an
+    // address, a follower takes up the term of its own refused pre-vote, and deposes its leader.
+    if (raft_state(&raft) != RAFT_CANDIDATE) return;
+    raft_message message{.type = RAFT_REQUEST_VOTE_RESULT};
+    message.request_vote_result = {
+        .version = 2, .term = m.term, .vote_granted = m.granted, .pre_vote = m.pre_vote};
+    deliver(from, message);
+  }
+
+  void receive(NodeId from, Append& m) {
+    if (!admit_leader(from, m.term)) return;
+    std::span<const SharedEntry> entries{m.entries};
+    // Guard: libraft rejects entries that its snapshot covers, and is then sent older ones for
+    // ever.
+    if (const auto& snapshot = raft.trail.snapshot; m.previous_index < snapshot.index) {
+      entries =
+          entries.subspan(std::min<std::size_t>(entries.size(), snapshot.index - m.previous_index));
+      m.previous_index = snapshot.index;
+      m.previous_term = snapshot.term;
+    }
+    Loan loan;
+    for (const SharedEntry& entry : entries) loan.add(*entry);
+    raft_message message{.type = RAFT_APPEND_ENTRIES};
+    message.append_entries = {0,        m.term,      m.previous_index, m.previous_term,
+                              m.commit, loan.data(), loan.size()};
+    deliver(from, message, entries);
+  }
+
+  void receive(NodeId from, Appended m) {
+    // Guard: a late rejection would move the next index below the match index.
+    if (m.rejected != 0 && m.term <= self.term()) {
+      if (m.rejected <= self.match_index(from)) return;
+      m.last_index = std::max(m.last_index, self.match_index(from));
+    }
+    raft_message message{.type = RAFT_APPEND_ENTRIES_RESULT};
+    message.append_entries_result = {
+        .version = 2, .term = m.term, .rejected = m.rejected, .last_log_index = m.last_index};
+    deliver(from, message);
+    if (from == raft_transferee(&raft)) urge_transferee();
+  }
+
+  void receive(NodeId from, const TimeoutNow& m) {
+    // Guard: libraft assumes that a candidate has no write under way.
+    if (log.durable() < log.head().last) return;
+    prepare_to_stand();
+    raft_message message{.type = RAFT_TIMEOUT_NOW};
+    message.timeout_now = {0, m.term, m.last_index, m.last_term};
+    deliver(from, message);
+  }
+
+  /// Guard: a sole voter elects itself without a new term. After a crash it could then write a
+  /// second entry with the index and term of one that only a standby had stored.
+  void prepare_to_stand() {
+    if (raft_state(&raft) != RAFT_FOLLOWER || !is_sole_voter()) return;
+    ++raft.current_term;
+    raft.voted_for = raft.id;
+  }
+
+  [[nodiscard]] bool is_sole_voter() const {
+    return log.configuration().voters() == 1 && log.configuration().votes(raft.id);
+  }
+
+  Raft& self;
+  Log& log;
+  struct raft raft {};
+};
+
+Raft::Raft(const RaftOptions& options, Log& log, const Manifest& applied, Instant now)
+    : options_(options), log_(log), core_(std::make_unique<Core>(*this)), now_(now) {
+  Loan loan;
+  for (LogIndex index = log.head().first; index <= log.head().last; ++index) {
+    if (log.kind_at(index) == LogEntry::Kind::configuration) {
+      loan.add(*log.at(index));
+    } else {
+      loan.add(log.term_at(index));
+    }
+  }
+  if (core_->is_sole_voter()) log.promise(term() + 1, options.self);  // See `prepare_to_stand`.
+  raft_snapshot_metadata metadata = to_raft(applied);
+  raft_event event{.type = RAFT_START};
+  event.start = {term(),           log.head().voted_for, applied.index > 0 ? &metadata : nullptr,
+                 log.head().first, loan.data(),          loan.size()};
+  core_->step(event);
+}
+
+Raft::~Raft() = default;
+
+bool Raft::leading() const { return raft_state(&core_->raft) == RAFT_LEADER; }
+
+LogIndex Raft::applicable() const {
+  return std::min<LogIndex>(raft_commit_index(&core_->raft), log_.durable());
+}
+
+bool Raft::can_submit() const { return leading() && raft_transferee(&core_->raft) == 0; }
+
+bool Raft::configuration_settled() const {
+  return core_->raft.configuration_uncommitted_index == 0;
+}
+
+LogIndex Raft::match_index(NodeId server) const {
+  raft_index index = 0;
+  return raft_match_index(&core_->raft, server, &index) == 0 ? index : 0;
+}
+
+bool Raft::in_touch(NodeId server) const {
+  const auto heard = heard_.find(server);
+  return heard != heard_.end() && now_ < heard->second + options_.election_timeout;
+}
+
+std::optional<Instant> Raft::deadline() const {
+  const Configuration& group = log_.configuration();
+  if (leading() ? group.servers.size() == 1 : !group.votes(options_.self)) return std::nullopt;
+  return Instant{Millis{raft_timeout(&core_->raft)}};
+}
+
+void Raft::set_time(Instant now) { now_ = now; }
+
+void Raft::advance() {
+  if (const auto due = deadline(); !due || now_ < *due) return;
+  core_->prepare_to_stand();
+  core_->step({.type = RAFT_TIMEOUT});
+}
+
+void Raft::receive(NodeId from, RaftMessage message) {
+  heard_[from] = now_;
+  std::visit([&](auto& each) { core_->receive(from, each); }, message);
+}
+
+void Raft::synced(std::uint64_t serial) {
+  const LogIndex before = log_.durable();
+  log_.synced(serial);
+  if (log_.durable() == before) return;
+  raft_event event{.type = RAFT_PERSISTED_ENTRIES};
+  event.persisted_entries.index = log_.durable();
+  core_->step(event);
+}
+
+void Raft::lost(NodeId node) {
+  heard_.erase(node);
+  struct raft& raft = core_->raft;
+  if (raft_state(&raft) != RAFT_FOLLOWER || raft.follower_state.current_leader.id != node) return;
+  heard_leader_.reset();
+  // The voters take turns, so that they do not split the vote. If the leader is in fact alive, its
+  // next heartbeat or the others' refusal of the pre-vote calls this off.
+  Millis wait = candidate_spacing / 4;
+  for (const Server& server : log_.configuration().servers) {
+    if (server.voter && server.id != node && server.id < options_.self) wait += candidate_spacing;
+  }
+  // The timer is wound on rather than shortened, so that a heartbeat gives it its full time again.
+  raft.election_timer_start =
+      to_raft(now_ + wait) - raft.follower_state.randomized_election_timeout;
+}
+
+LogIndex Raft::submit(LogEntry::Kind kind, std::string data) {
+  const auto entry = std::make_shared<const LogEntry>(LogEntry{term(), kind, std::move(data)});
+  Loan loan;
+  loan.add(*entry);
+  raft_event event{.type = RAFT_SUBMIT};
+  event.submit = {loan.data(), 1};
+  core_->step(event, {&entry, 1});
+  return log_.head().last;
+}
+
+void Raft::transfer_leadership(NodeId voter) {
+  raft_event event{.type = RAFT_TRANSFER};
+  event.transfer.server_id = voter;
+  core_->step(event);
+  core_->urge_transferee();
+}
+
+void Raft::configuration_applied(const Configuration& configuration) {
+  raft_event event{.type = RAFT_CONFIGURATION};
+  event.configuration = {configuration.index, to_raft(configuration.servers)};
+  core_->step(event);
+}
+
+void Raft::compact(const Manifest& durable, LogIndex keep_from) {
+  if (durable.index < std::max<LogIndex>(log_.head().first, core_->raft.trail.snapshot.index))
+    return;
+  keep_from = std::clamp(keep_from, log_.head().first, durable.index + 1);
+  raft_event event{.type = RAFT_SNAPSHOT};
+  event.snapshot = {to_raft(durable), static_cast<unsigned>(durable.index + 1 - keep_from)};
+  core_->step(event);
+  log_.cut(keep_from);
+}
+
+void Raft::offer_snapshot(NodeId from, Term term, const Manifest& manifest,
+                          const std::function<void()>& install) {
+  if (!core_->admit_leader(from, term)) return;
+  raft_message message{.type = RAFT_INSTALL_SNAPSHOT};
+  message.install_snapshot = {.term = term,
+                              .last_index = manifest.index,
+                              .last_term = manifest.term,
+                              .conf = to_raft(manifest.configuration.servers),
+                              .conf_index = manifest.configuration.index};
+  const raft_update update = core_->deliver(from, message);
+  if ((update.flags & (RAFT_UPDATE_SNAPSHOT)) == 0) return;
+  install();
+  log_.restart_after(manifest);
+  raft_event event{.type = RAFT_PERSISTED_SNAPSHOT};
+  event.persisted_snapshot = {update.snapshot.metadata, 0, true};
+  core_->step(event);
+}
+
+std::vector<Raft::Outgoing> Raft::take_messages() {
+  if (!log_.promises_durable()) return {};
+  return std::exchange(outgoing_, {});
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,221 @@
+#include "runtime/replication/replica.hpp"
+
+#include "runtime/model/overloaded.hpp"
+#include "runtime/shard/machine.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// What applying an entry counts as beyond its size, so that runs of tiny ones are bounded too.
+constexpr std::size_t apply_overhead = 512;
+/// After this much, Raft's messages get a turn.
+constexpr std::size_t apply_slice_bytes = 2 << 20;
+constexpr Millis checkpoint_poll{100};
+
+Manifest manifest_of(const Header& header) {
+  Manifest manifest{header.applied_index, header.applied_term};
+  if (header.applied_index > 0)
+    manifest.configuration = decode_stored<Configuration>(header.configuration);
+  return manifest;
+}
+
+}  // namespace
+
+Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& store, Now now)
+    : options_(options),
+      store_(store),
+      random_(options.raft.seed),
+      state_(std::make_unique<State>(store, options.shard, options.shards)),
+      log_(logs, options.shard, manifest_of(state_->header), applied() == store.installed_index()),
+      raft_(options.raft, log_, manifest_of(state_->header), now.instant),
+      receiver_(store) {}
+
+void Replica::receive(NodeId from, ToReplica message, Now now) {
+  raft_.set_time(now.instant);
+  const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
+                          [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
+                          [&](SnapshotAck& ack) {
+                            if (const auto sender = senders_.find(from); sender != senders_.end()) {
+                              sender->second.acknowledged(ack, now.instant);
+                            }
+                          },
+                          [&](Request& request) {
+                            leader_ ? leader_->accept(from, std::move(request))
+                                    : send(from, NotLeading{});
+                          },
+                          [&](LinkDown&) { raft_.lost(from); },
+                          [&](Locate&) {
+                            if (leader_) send(from, Leading{leader_->term()});
+                          }};
+  std::visit(handle, message);
+  follow_role(now);
+}
+
+void Replica::synced(std::uint64_t serial, bool low_on_space, Now now) {
+  raft_.set_time(now.instant);
+  raft_.synced(serial);
+  low_on_space_ = low_on_space;
+}
+
+void Replica::delivered(ShardId to, const Reply& reply) {
+  if (leader_) leader_->delivered(to, reply);
+}
+
+void Replica::propose(Now now) {
+  raft_.set_time(now.instant);
+  raft_.advance();
+  follow_role(now);
+  if (leader_) leader_->propose(now, low_on_space_);
+  if (leader_) steward_.act(guidance_, now.instant);
+  send_snapshots(now);
+}
+
+void Replica::apply(Now now) {
+  raft_.set_time(now.instant);
+  checkpoint(now);  // For the entries of the last call, whose answers have left by now.
+  const std::size_t limit = bytes_since_checkpoint_ + apply_slice_bytes;
+  // A backlog of ticks is small in the log, however much they copy.
+  while (applied() < raft_.applicable() && bytes_since_checkpoint_ < limit &&
+         state_->copied_bytes < options_.cache_bytes) {
+    apply_next(now);
+  }
+  log_.release(applied());
+}
+
+bool Replica::has_work_to_apply() const {
+  return applied() < raft_.applicable() || cache_is_full();
+}
+
+Actions Replica::take_actions() {
+  actions_.write = log_.take_write();
+  for (Raft::Outgoing& outgoing : raft_.take_messages())
+    send(outgoing.to, std::move(outgoing.message));
+  return std::exchange(actions_, {});
+}
+
+std::optional<Instant> Replica::deadline(Now now) {
+  if (has_work_to_apply()) return now.instant;
+  std::optional<Instant> earliest = raft_.deadline();
+  keep_earliest(earliest, look_for_checkpoint_at_);
+  if (leader_) keep_earliest(earliest, leader_->deadline(now));
+  return earliest;
+}
+
+Standing Replica::standing() const {
+  return {raft_.term(), leader_.has_value(), raft_.configuration_settled(),
+          log_.configuration().servers};
+}
+
+void Replica::flush() {
+  state_->flush();
+  unflushed_bytes_ = 0;
+}
+
+bool Replica::cache_is_full() const {
+  return state_->weight() + unflushed_bytes_ >= options_.cache_bytes;
+}
+
+/// A new leader may not know all that is committed. Once an entry of its own term has been applied,
+/// it does.
+void Replica::follow_role(Now now) {
+  if (leader_ && (!raft_.leading() || raft_.term() != leader_->term())) {
+    leader_.reset();
+    send(every_node, NotLeading{});
+  }
+  if (!raft_.leading()) senders_.clear();
+  if (leader_ || !raft_.can_submit()) return;
+  if (state_->header.applied_term == raft_.term()) {
+    leader_.emplace(options_.raft.self, *state_, raft_, log_, actions_, now, random_.next());
+  } else if (std::exchange(barrier_term_, raft_.term()) != raft_.term()) {
+    raft_.submit(LogEntry::Kind::barrier, {});
+  }
+}
+
+void Replica::apply_next(Now now) {
+  Header& header = state_->header;
+  const SharedEntry entry = log_.at(header.applied_index + 1);
+  std::vector<Effect> effects;
+  ++header.applied_index;
+  header.applied_term = entry->term;
+  if (entry->kind == LogEntry::Kind::commands) {
+    effects = runtime::apply(*state_, decode_stored<Entry>(entry->data));
+  } else if (entry->kind == LogEntry::Kind::configuration) {
+    const Configuration group{decode_stored<std::vector<Server>>(entry->data),
+                              header.applied_index};
+    header.configuration = encode(group);
+    raft_.configuration_applied(group);
+  }
+  unflushed_bytes_ += entry->data.size();
+  bytes_since_checkpoint_ += entry->data.size() + apply_overhead;
+  if (leader_) leader_->applied(now, effects);
+}
+
+/// State is written behind the log and unsynced, so the log is only cut below what a flush of the
+/// store has made durable.
+void Replica::checkpoint(Now now) {
+  const bool due = bytes_since_checkpoint_ >= options_.checkpoint_bytes;
+  if (due || cache_is_full()) flush();
+  if (due) {
+    store_.start_flush();
+    bytes_since_checkpoint_ = 0;
+    checkpoint_index_ = applied();
+    look_for_checkpoint_at_ = look_for_checkpoint_at_.value_or(now.instant + checkpoint_poll);
+  }
+  if (!look_for_checkpoint_at_ || now.instant < *look_for_checkpoint_at_) return;
+  const Manifest durable = manifest_of(state_->durable_header());
+  raft_.compact(durable, first_needed_entry());
+  look_for_checkpoint_at_ = now.instant + checkpoint_poll;
+  if (durable.index >= checkpoint_index_) look_for_checkpoint_at_.reset();
+}
+
+/// The first entry that another server may yet ask for.
+LogIndex Replica::first_needed_entry() const {
+  const std::vector<Server>& servers = log_.configuration().servers;
+  LogIndex first = log_.start_of_tail(servers.size() > 1 ? options_.trailing_bytes : 0);
+  for (const Server& server : servers) {
+    // One that is being sent a snapshot matches nothing, and so keeps all that will follow it.
+    if (raft_.leading() && raft_.in_touch(server.id))
+      first = std::min(first, raft_.match_index(server.id));
+  }
+  return std::max(first, log_.start_of_tail(options_.catch_up_bytes));
+}
+
+void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
+  if (chunk.term < raft_.term()) return;
+  if (receiver_.receive(chunk)) {
+    raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
+      leader_.reset();
+      store_.install_staged(chunk.manifest.index);
+      state_ = std::make_unique<State>(store_, options_.shard, options_.shards);
+      actions_.installed_snapshot = true;
+    });
+    store_.clear_staged();
+  }
+  send(from, receiver_.ack(chunk));
+}
+
+void Replica::send_snapshots(Now now) {
+  std::erase_if(senders_, [&](const auto& slot) {
+    const auto& [server, sender] = slot;
+    // A rejection from just before an install starts another snapshot, which is then not needed.
+    const bool needless = raft_.match_index(server) >= std::min(log_.head().first, sender.index());
+    // The log moves on while a server is away, and may no longer continue its snapshot.
+    const bool outdated = sender.index() + 1 < log_.head().first;
+    return needless || outdated || sender.over(now.instant);
+  });
+  for (const NodeId server : raft_.take_snapshot_needs()) {
+    if (!raft_.leading() || senders_.contains(server)) continue;
+    flush();
+    senders_.try_emplace(server, store_.open_snapshot(), raft_.term(), random_.next(),
+                         manifest_of(state_->header), options_.snapshot_chunk_bytes, now.instant);
+  }
+  for (auto& [server, sender] : senders_) {
+    if (auto chunk = sender.take_chunk(now.instant)) send(server, std::move(*chunk));
+  }
+}
+
+void Replica::send(NodeId to, std::variant<ToReplica, ToRouter> message) {
+  actions_.messages.push_back({options_.raft.self, to, options_.shard, std::move(message)});
+}
+
+}  // namespace muster::runtime

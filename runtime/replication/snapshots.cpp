@@ -1,0 +1,50 @@
+#include "runtime/replication/snapshots.hpp"
+
+namespace muster::runtime {
+namespace {
+
+constexpr Millis repeat_chunk_after{500};
+constexpr Millis give_up_after{10'000};
+
+}  // namespace
+
+SnapshotSender::SnapshotSender(std::unique_ptr<Snapshot> snapshot, Term term,
+                               std::uint64_t transfer, Manifest manifest, std::size_t chunk_bytes,
+                               Instant now)
+    : snapshot_(std::move(snapshot)),
+      chunk_bytes_(chunk_bytes),
+      chunk_{term, transfer, 0, std::move(manifest), snapshot_->read(chunk_bytes)},
+      progressed_(now),
+      send_at_(now) {}
+
+bool SnapshotSender::over(Instant now) const { return ended_ || now > progressed_ + give_up_after; }
+
+void SnapshotSender::acknowledged(const SnapshotAck& ack, Instant now) {
+  if (ack.transfer != chunk_.transfer) return;
+  if (ack.next == 0) ended_ = true;
+  if (ack.next != chunk_.number + 1) return;
+  if (chunk_.pairs.empty()) ended_ = true;
+  ++chunk_.number;
+  chunk_.pairs = snapshot_->read(chunk_bytes_);
+  progressed_ = send_at_ = now;
+}
+
+std::optional<SnapshotChunk> SnapshotSender::take_chunk(Instant now) {
+  if (now < send_at_) return std::nullopt;
+  send_at_ = now + repeat_chunk_after;
+  return chunk_;
+}
+
+bool SnapshotReceiver::receive(const SnapshotChunk& chunk) {
+  if (chunk.transfer != transfer_ && chunk.number == 0) {
+    store_.clear_staged();
+    transfer_ = chunk.transfer;
+    next_ = 0;
+  }
+  if (chunk.transfer != transfer_ || chunk.number != next_) return false;
+  store_.stage(chunk.pairs);
+  ++next_;
+  return chunk.pairs.empty();
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,94 @@
+#include "runtime/replication/steward.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/encoding.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// A server counts as caught up while it lacks no more of the log than this.
+constexpr std::uint64_t tolerated_lag_bytes = 4 << 20;
+/// Leadership only goes back to a node that has been well for this long, in case it is flapping.
+constexpr Millis probation{3000};
+
+bool among(const std::vector<NodeId>& nodes, NodeId node) {
+  return std::ranges::count(nodes, node) > 0;
+}
+
+}  // namespace
+
+void Steward::act(const Guidance& guidance, Instant now) {
+  if (!raft_.can_submit() || !raft_.configuration_settled()) return;
+  if (const NodeId heir = successor(guidance, now); heir != 0) {
+    favourite_fit_since_.reset();
+    raft_.transfer_leadership(heir);
+  } else if (const auto servers = next_group(guidance)) {
+    raft_.submit(LogEntry::Kind::configuration, encode(*servers));
+  }
+}
+
+std::optional<std::vector<Server>> Steward::next_group(const Guidance& guidance) const {
+  if (guidance.voters.empty()) return std::nullopt;
+  const Configuration& group = log_.configuration();
+  for (const NodeId wanted : guidance.voters) {
+    if (group.find(wanted) != nullptr) continue;
+    std::vector<Server> servers = group.servers;
+    servers.push_back({wanted, false});
+    return servers;
+  }
+  const bool complete =
+      std::ranges::all_of(guidance.voters, [&](NodeId node) { return group.votes(node); });
+  for (std::size_t i = 0; i < group.servers.size(); ++i) {
+    const Server& server = group.servers[i];
+    const bool wanted = among(guidance.voters, server.id);
+    if (server.id == self_ || (wanted && server.voter)) continue;
+    const bool silent = !raft_.in_touch(server.id);
+    std::vector<Server> servers = group.servers;
+    if (wanted ? caught_up(server.id) : server.voter && (complete || silent)) {
+      servers[i].voter = wanted;
+    } else if (!wanted && !server.voter &&
+               (silent || raft_.match_index(server.id) >= group.index)) {
+      // It has heard that it no longer votes, if it can, and so will not stand for election.
+      servers.erase(servers.begin() + static_cast<std::ptrdiff_t>(i));
+    } else {
+      continue;
+    }
+    if (has_quorum(servers)) return servers;
+  }
+  return std::nullopt;
+}
+
+/// A leader never demotes itself: it hands over, and its successor does that.
+NodeId Steward::successor(const Guidance& guidance, Instant now) {
+  const auto fit = [&](NodeId node) {
+    return node != self_ && log_.configuration().votes(node) && caught_up(node) &&
+           !among(guidance.draining, node);
+  };
+  if (among(guidance.draining, self_) ||
+      (!guidance.voters.empty() && !among(guidance.voters, self_))) {
+    const auto heir = std::ranges::find_if(guidance.voters, fit);
+    return heir != guidance.voters.end() ? *heir : 0;
+  }
+  if (guidance.voters.empty() || !fit(guidance.voters.front())) {
+    favourite_fit_since_.reset();
+    return 0;
+  }
+  favourite_fit_since_ = favourite_fit_since_.value_or(now);
+  return now >= *favourite_fit_since_ + probation ? guidance.voters.front() : 0;
+}
+
+bool Steward::caught_up(NodeId server) const {
+  const LogIndex match = raft_.match_index(server);
+  return raft_.in_touch(server) && match >= log_.configuration().index &&
+         match + 1 >= log_.start_of_tail(tolerated_lag_bytes);
+}
+
+bool Steward::has_quorum(const std::vector<Server>& servers) const {
+  const auto present = std::ranges::count_if(servers, [&](const Server& server) {
+    return server.voter && (server.id == self_ || raft_.in_touch(server.id));
+  });
+  return 2 * present > std::ranges::count(servers, true, &Server::voter);
+}
+
+}  // namespace muster::runtime

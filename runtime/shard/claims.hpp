@@ -1,0 +1,37 @@
+#pragma once
+
+// The names that jobs hold: a KEY, and one of UNIQUE, DEDUP and DEBOUNCE. life_cycle.cpp takes and
+// drops them as a job becomes unfinished and ceases to be, so none can outlive its holder. Only a
+// DEDUP name is meant to, and it has a timer.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/shard/turn.hpp"
+
+namespace muster::runtime {
+
+enum class ClaimKind : char { key = 'k', unique = 'u', dedup = 'd', debounce = 'b' };
+
+/// Of `State::claims`. It names the queue, since a DEDUP name may outlive the queue's row.
+std::string claim_key(ClaimKind kind, std::string_view queue, std::string_view name);
+
+/// The job that has this UNIQUE or DEDUP name.
+std::optional<JobId> find_duplicate(State& state, std::string_view queue,
+                                    const Scheduling& scheduling);
+/// The job of this DEBOUNCE name that has not started.
+Job* find_replaceable(Turn& turn, std::string_view queue, const Scheduling& scheduling);
+
+/// Only for a job that is in no status, since it may be held back.
+void take_claims(Turn& turn, const Queue& queue, Job& job);
+void drop_claims(Turn& turn, const Queue& queue, Job& job);
+
+void take_dedup_name(Turn& turn, const Queue& queue, const Job& job);
+/// Its timer.
+void drop_dedup_name(Turn& turn, const IndexKey& timer);
+
+/// The job that this one is held back by, in words for people.
+std::string held_back_by(State& state, const Queue& queue, const Job& job);
+
+}  // namespace muster::runtime

@@ -1,0 +1,59 @@
+#pragma once
+
+// Which ready job runs next.
+//
+// Most jobs are *plain*: they go out in the order of `State::by_status`, and cost nothing here. One
+// with a priority, a tenant or needs stands in a *lane*, which holds one tenant's jobs with the
+// same needs, best first. For each *kind* of needs, a rotation lists the tenants that have such a
+// lane and are within their limits, in the order of their turns. A job behind a key or a debounced
+// job is in neither. So a lease looks at one job of each kind, however many are held back.
+
+#include <optional>
+#include <string>
+
+#include "runtime/shard/turn.hpp"
+
+namespace muster::runtime {
+
+inline bool is_held_back(const Job& job) {
+  return job.ties->behind_key || job.ties->behind_debounced;
+}
+
+inline bool needs_lane(const Job& job) {
+  const Scheduling& scheduling = *job.options.scheduling;
+  return scheduling.priority != 0 || !scheduling.tenant.empty() || !scheduling.needs.empty();
+}
+
+inline bool is_plain(const Job& job) { return !needs_lane(job) && !is_held_back(job); }
+
+/// The group of `State::by_status` that lists a job.
+inline std::uint64_t listing_of(const Job& job) {
+  return job.status == Status::ready && !is_plain(job) ? aside_group(job.queue)
+                                                       : status_group(job.queue, job.status);
+}
+
+/// Lower goes first. Aging needs no work as time passes: all jobs age alike, so a priority is worth
+/// a fixed head start.
+std::uint64_t rank_of(std::int32_t priority, const Queue& queue, ElapsedTime now);
+
+// For life_cycle.cpp, as a job enters or leaves its status. Entering `running` starts an attempt.
+void dispatch_enter(Turn& turn, Queue& queue, const Job& job);
+void dispatch_leave(Turn& turn, Queue& queue, const Job& job);
+
+/// The job that a worker with these offers gets now.
+std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers);
+
+Supply supply_of(State& state, const std::string& queue, const Offers& offers);
+/// How many jobs could start now, given workers that offer enough. It may be too high.
+std::uint64_t fetchable(const State& state, const Queue& queue);
+
+/// The limit, if any, that keeps a job from starting, in words for people.
+std::string limit_reached(State& state, const Queue& queue, const Job& job);
+
+/// After a queue's limits have changed.
+void apply_limits(Turn& turn, Queue& queue);
+// The timers of a queue and of a tenant. The first returns how much of `budget` it has used.
+std::uint32_t review_limits(Turn& turn, Queue& queue, std::uint32_t budget);
+void review_tenant(Turn& turn, std::uint64_t tenant);
+
+}  // namespace muster::runtime

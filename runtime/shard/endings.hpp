@@ -1,0 +1,22 @@
+#pragma once
+
+// What a job's end sets off: word to its parent, the cancelling of its children, its undos, and its
+// dead letter. All of it goes by letter, so no chain of endings deepens the stack.
+
+#include <string_view>
+
+#include "runtime/shard/turn.hpp"
+
+namespace muster::runtime {
+
+// For life_cycle.cpp.
+void after_finishing(Turn& turn, const Queue& queue, Job& job);
+void before_removing(Turn& turn, const Job& job);
+
+/// Returns whether the job was unfinished. Its descendants are cancelled either way.
+bool cancel_job(Turn& turn, Job& job, std::string_view reason);
+
+void obey(Turn& turn, ChildEnded&& ended);
+void obey(Turn& turn, CancelChild&& cancel);
+
+}  // namespace muster::runtime

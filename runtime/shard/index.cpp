@@ -1,0 +1,139 @@
+#include "runtime/shard/index.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/storage_fault.hpp"
+
+namespace muster::runtime {
+namespace {
+
+using Direction = StateStore::Direction;
+
+constexpr std::size_t read_ahead = 256;
+constexpr std::size_t max_window_keys = 4096;
+/// Of all windows together, where a window itself counts as two. Past it they are all dropped.
+constexpr std::size_t max_cached_keys = 128 << 10;
+constexpr std::size_t bytes_per_key = 64;
+
+IndexKey end_of(std::uint64_t group) { return {group + 1, 0, 0}; }
+
+}  // namespace
+
+void Index::insert(const IndexKey& key) { inserted_.insert(key); }
+
+void Index::erase(const IndexKey& key) {
+  if (inserted_.erase(key) == 1) return;
+  erased_.insert(key);
+  if (const auto window = windows_.find(key.group); window != windows_.end()) {
+    window->second.keys.erase(key);
+  }
+}
+
+std::uint64_t Index::open(std::uint64_t group) {
+  windows_[group].end = end_of(group);
+  window_growth_ += 2;
+  return group;
+}
+
+IndexKey Index::front(std::uint64_t group) {
+  if (const auto key = first(group)) return *key;
+  throw StorageFault{std::string{"a key is missing from index "} + tag_};
+}
+
+std::optional<IndexKey> Index::first(std::uint64_t group) {
+  const auto [slot, opened] = windows_.try_emplace(group);
+  Window& window = slot->second;
+  if (opened) window.end = {group, 0, 0};
+  if (window.keys.empty() && window.end != end_of(group)) widen(group, window);
+
+  IndexKey first = window.keys.empty() ? end_of(group) : *window.keys.begin();
+  if (const auto fresh = inserted_.lower_bound({group, 0, 0}); fresh != inserted_.end()) {
+    first = std::min(first, *fresh);
+  }
+  if (first.group != group) return std::nullopt;
+  return first;
+}
+
+std::vector<IndexKey> Index::read(std::uint64_t group, std::uint64_t from, std::size_t count) {
+  const auto front = first(group);
+  if (!front) return {};
+  const IndexKey begin = std::max(*front, {group, from, 0});
+  std::vector<IndexKey> keys = read_stored(begin, Direction::forward, count);
+  auto fresh = inserted_.lower_bound(begin);
+  for (std::size_t n = 0; n < count && fresh != inserted_.end() && fresh->group == group; ++n) {
+    keys.push_back(*fresh++);
+  }
+  std::sort(keys.begin(), keys.end());
+  keys.resize(std::min(count, keys.size()));
+  return keys;
+}
+
+std::vector<IndexKey> Index::read_last(std::uint64_t group, std::size_t count) {
+  const auto front = first(group);
+  if (!front) return {};
+  std::vector<IndexKey> keys = read_stored(*front, Direction::backward, count);
+  auto fresh = std::make_reverse_iterator(inserted_.lower_bound(end_of(group)));
+  for (std::size_t n = 0; n < count && fresh != inserted_.rend() && fresh->group == group; ++n) {
+    keys.push_back(*fresh++);
+  }
+  std::sort(keys.rbegin(), keys.rend());
+  keys.resize(std::min(count, keys.size()));
+  return keys;
+}
+
+void Index::flush() {
+  for (const IndexKey& key : erased_) store_.erase(stored_key(key));
+  for (const IndexKey& key : inserted_) {
+    store_.put(stored_key(key), {});
+    const auto slot = windows_.find(key.group);
+    if (slot == windows_.end() || key >= slot->second.end) continue;
+    Window& window = slot->second;
+    window.keys.insert(key);
+    if (window.keys.size() > max_window_keys) {
+      window.end = window.keys.extract(std::prev(window.keys.end())).value();
+    }
+  }
+  erased_.clear();
+  inserted_.clear();
+
+  std::size_t cached = 0;
+  for (const auto& [group, window] : windows_) cached += 2 + window.keys.size();
+  if (cached > max_cached_keys) windows_.clear();
+  window_growth_ = 0;
+}
+
+std::size_t Index::weight() const {
+  return (inserted_.size() + erased_.size() + window_growth_) * bytes_per_key;
+}
+
+void Index::widen(std::uint64_t group, Window& window) {
+  std::vector<IndexKey> keys = read_stored(window.end, Direction::forward, read_ahead + 1);
+  window.end = end_of(group);
+  if (keys.size() > read_ahead) {
+    window.end = keys.back();
+    keys.pop_back();
+  }
+  window.keys.insert(keys.begin(), keys.end());
+  window_growth_ += 2 + keys.size();
+}
+
+/// The stored keys, from `begin` to the end of its group, that have not been erased.
+std::vector<IndexKey> Index::read_stored(const IndexKey& begin, Direction direction,
+                                         std::size_t count) {
+  std::vector<IndexKey> keys;
+  store_.scan(stored_key(begin), stored_key(end_of(begin.group)), direction,
+              [&](std::string_view bytes, std::string_view /*value*/) {
+                const IndexKey key{begin.group, key_number(bytes, 9), key_number(bytes, 17)};
+                if (!erased_.contains(key)) keys.push_back(key);
+                return keys.size() < count;
+              });
+  return keys;
+}
+
+std::string Index::stored_key(const IndexKey& key) const {
+  std::string bytes(1, tag_);
+  for (const std::uint64_t number : {key.group, key.order, key.item}) append_key(bytes, number);
+  return bytes;
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/shard/state_store.hpp"
+
+namespace muster::runtime {
+
+struct IndexKey {
+  std::uint64_t group = 0;
+  std::uint64_t order = 0;
+  std::uint64_t item = 0;
+
+  auto operator<=>(const IndexKey&) const = default;
+};
+
+/// An ordered set in a `StateStore`, for groups of keys that are consumed from the front.
+///
+/// A key that comes and goes between two flushes never reaches the store. The others leave
+/// tombstones, which a seek from the start of the group would have to walk. So each group in use
+/// has a window that holds its first stored keys, and the store is only read beyond the window.
+class Index {
+ public:
+  Index(StateStore& store, char tag) : store_(store), tag_(tag) {}
+
+  /// The key must be absent.
+  void insert(const IndexKey& key);
+  /// The key must be present.
+  void erase(const IndexKey& key);
+
+  /// Says that a group has never been used, which saves reading the store for it. Returns it.
+  std::uint64_t open(std::uint64_t group);
+  /// Says that a group is empty and will not be used again.
+  void close(std::uint64_t group) { windows_.erase(group); }
+
+  std::optional<IndexKey> first(std::uint64_t group);
+  /// The first key of a group that other rows say is not empty.
+  IndexKey front(std::uint64_t group);
+  /// Up to `count` keys of a group, ascending, whose order is at least `from`.
+  std::vector<IndexKey> read(std::uint64_t group, std::uint64_t from, std::size_t count);
+  /// The last `count` keys of a group, descending.
+  std::vector<IndexKey> read_last(std::uint64_t group, std::size_t count);
+
+  /// Hands every change to the store.
+  void flush();
+  /// About how much memory a flush would free.
+  [[nodiscard]] std::size_t weight() const;
+
+ private:
+  /// Holds every stored key of a group that is below `end` and has not been erased.
+  struct Window {
+    std::set<IndexKey> keys;
+    IndexKey end;
+  };
+
+  void widen(std::uint64_t group, Window& window);
+  std::vector<IndexKey> read_stored(const IndexKey& begin, StateStore::Direction direction,
+                                    std::size_t count);
+  [[nodiscard]] std::string stored_key(const IndexKey& key) const;
+
+  StateStore& store_;
+  char tag_;
+  std::set<IndexKey> inserted_;
+  std::set<IndexKey> erased_;  // Of the stored keys. One that came back is in `inserted_` too.
+  std::unordered_map<std::uint64_t, Window> windows_;
+  std::size_t window_growth_ = 0;  // Since the last flush.
+};
+
+}  // namespace muster::runtime

@@ -1,0 +1,68 @@
+#include "runtime/shard/machine.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/encoding.hpp"
+#include "runtime/shard/adding.hpp"
+#include "runtime/shard/bulk.hpp"
+#include "runtime/shard/cron.hpp"
+#include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/leases.hpp"
+#include "runtime/shard/membership.hpp"
+#include "runtime/shard/outbox.hpp"
+#include "runtime/shard/queues.hpp"
+#include "runtime/shard/retries.hpp"
+#include "runtime/shard/sessions.hpp"
+#include "runtime/shard/steps.hpp"
+#include "runtime/shard/timers.hpp"
+#include "runtime/shard/topics/topics.hpp"
+
+namespace muster::runtime {
+namespace {
+
+Reply run(Turn& turn, Command& command) {
+  if (auto refusal = check(command)) return *refusal;
+  Reply reply =
+      std::visit([&](auto& each) { return runtime::apply(turn, std::move(each)); }, command);
+  obey_inbox(turn);
+  return reply;
+}
+
+std::vector<Reply> run(Turn& turn, const Batch& batch) {
+  // Our own router encoded these, and the log has checksums. To skip them would be to diverge.
+  auto commands = decode_stored<std::vector<Command>>(batch.commands);
+  std::vector<Reply> replies;
+  replies.reserve(commands.size());
+  turn.granted_bytes = 0;
+  for (Command& command : commands) replies.push_back(run(turn, command));
+  return replies;
+}
+
+void report_stirred_queues(Turn& turn) {
+  std::sort(turn.stirred.begin(), turn.stirred.end());
+  turn.stirred.erase(std::unique(turn.stirred.begin(), turn.stirred.end()), turn.stirred.end());
+  for (const QueueNumber number : turn.stirred) {
+    const Queue* queue = turn.state.queues.find(number);
+    const std::uint64_t ready = queue != nullptr ? fetchable(turn.state, *queue) : 0;
+    if (ready > 0) turn.effects.emplace_back(QueueStirred{queue->name, ready});
+  }
+}
+
+}  // namespace
+
+std::vector<Effect> apply(State& state, const Entry& entry) {
+  LogTime& time = state.header.time;
+  time = {std::max(time.active, entry.time.active), std::max(time.elapsed, entry.time.elapsed),
+          entry.time.wall};
+  Turn turn{state, time, Random{entry.seed}, entry.low_on_space};
+  fire_timers(turn);
+  for (const CronPlan& plan : entry.plans) runtime::apply(turn, plan);
+  for (const Receipt& receipt : entry.receipts) runtime::apply(turn, receipt);
+  for (const Batch& batch : entry.batches)
+    apply_once(turn, batch, [&] { return run(turn, batch); });
+  settle_partitions(turn);
+  report_stirred_queues(turn);
+  return std::move(turn.effects);
+}
+
+}  // namespace muster::runtime

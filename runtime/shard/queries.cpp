@@ -1,0 +1,258 @@
+#include "runtime/shard/queries.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/shard/cron.hpp"
+#include "runtime/shard/history.hpp"
+#include "runtime/shard/leases.hpp"
+#include "runtime/shard/policy.hpp"
+#include "runtime/shard/steps.hpp"
+#include "runtime/shard/topics/queries.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// A cursor within a queue is a status and then a position.
+constexpr unsigned position_bits = 51;
+
+Millis span(Micros duration) { return std::max(Millis{0}, std::chrono::ceil<Millis>(duration)); }
+
+std::size_t page_size(std::uint32_t count) { return std::clamp(count, 1U, limits::jobs_per_reply); }
+
+std::string waiting_for(State& state, const Job& job, const Queue& queue) {
+  if (job.status == Status::scheduled) {
+    if (const auto& at = job.ties->wait.at) return "its time, " + format_time(*at);
+    return job.attempt == 0 && job.error.empty() ? "its delay" : "its backoff";
+  }
+  if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
+    return counted(task->undos.size(), "undo", "undos") + " to finish";
+  if (job.status == Status::running || is_finished(job.status)) return {};
+  if (job.status == Status::ready && queue.pause.out) return "its queue to be resumed";
+  if (std::string obstacle = obstacle_of(state, job); !obstacle.empty()) return obstacle;
+  const Resources& needs = job.options.scheduling->needs;
+  return needs.empty() ? "a worker" : "a worker that offers " + to_string(needs);
+}
+
+bool passes(const Job& job, const JobFilter& filter) {
+  const Scheduling& scheduling = *job.options.scheduling;
+  const bool by_time = filter.finished_from || filter.finished_before;
+  return filter.tenant.value_or(scheduling.tenant) == scheduling.tenant &&
+         filter.key.value_or(scheduling.key) == scheduling.key &&
+         (!filter.error || job.error.find(*filter.error) != std::string::npos) &&
+         (!by_time || (is_finished(job.status) && filter.finished_from <= job.finished &&
+                       job.finished < filter.finished_before.value_or(WallTime::max())));
+}
+
+class Reader {
+ public:
+  Reader(State& state, const LogTime& now) : state_(state), now_(now) {}
+
+  Reply operator()(const ShowJob& show) {
+    const Job* job = state_.find_job(show.id);
+    return job != nullptr ? Reply{describe(*job, true)} : Nothing{};
+  }
+
+  Reply operator()(const ShowQueue& show) {
+    const Queue* queue = state_.find_queue(show.queue);
+    return queue != nullptr ? Reply{describe(*queue)} : Nothing{};
+  }
+
+  Reply operator()(const PeekQueue& peek) {
+    const Queue* queue = state_.find_queue(peek.queue);
+    if (queue == nullptr || peek.count == 0) return JobPage{};
+    const std::size_t count = page_size(peek.count);
+    const auto read = [&](std::uint64_t group) {
+      return peek.newest_first ? state_.by_status.read_last(group, count)
+                               : state_.by_status.read(group, 0, count);
+    };
+    for (const IndexKey& key : listed(*queue, Status::ready, read, peek.newest_first)) {
+      if (page_is_full(count)) break;
+      add_to_page(state_.jobs.at(key.item), true);
+    }
+    return std::move(page_);
+  }
+
+  /// A wide queue is listed by its home alone.
+  Reply operator()(const ScanQueues& scan) {
+    QueuePage page;
+    std::size_t seen = 0;
+    state_.flush();
+    state_.queues.scan(scan.cursor, [&](const Queue& queue) {
+      if (++seen > page_size(scan.count)) {
+        page.cursor = queue.number;
+      } else if (state_.is_home_of(queue.name)) {
+        page.queues.push_back(describe(queue));
+      }
+      return page.cursor == 0;
+    });
+    return page;
+  }
+
+  Reply operator()(const ScanJobs& scan) {
+    if (!scan.queue) {
+      scan_shard(scan);
+    } else if (const Queue* queue = state_.find_queue(*scan.queue)) {
+      scan_queue(scan, *queue);
+    }
+    return std::move(page_);
+  }
+
+  Reply operator()(const CountAll& /*count*/) const {
+    return Totals{.queues = state_.header.queues, .counts = state_.header.counts};
+  }
+
+  Reply operator()(const ScanSchedules& scan) { return list_schedules(state_, scan); }
+
+  Reply operator()(const GetStep& get) { return recorded_value(state_, get); }
+
+  Reply operator()(const ShowHistory& show) {
+    const Job* job = state_.find_job(show.id);
+    return job != nullptr ? Reply{timeline_of(state_, *job)} : Nothing{};
+  }
+
+  Reply operator()(const TopicQuery& query) { return answer_for_topics(state_, now_, query); }
+
+ private:
+  /// Ready jobs are listed in two groups. Only as many as `read` gives for one are without a gap.
+  template <class Read>
+  static std::vector<IndexKey> listed(const Queue& queue, Status status, const Read& read,
+                                      bool descending = false) {
+    std::vector<IndexKey> keys = read(status_group(queue.number, status));
+    if (status != Status::ready || queue.aside == 0) return keys;
+    for (const IndexKey& key : read(aside_group(queue.number))) keys.push_back(key);
+    std::sort(keys.begin(), keys.end(), [&](const IndexKey& a, const IndexKey& b) {
+      return descending ? a.order > b.order : a.order < b.order;
+    });
+    return keys;
+  }
+
+  static bool wants(const ScanJobs& scan, Status status) {
+    return scan.statuses.empty() || std::ranges::find(scan.statuses, status) != scan.statuses.end();
+  }
+
+  void scan_shard(const ScanJobs& scan) {
+    const auto matches = [&](Status status) { return state_.header.counts[status] > 0; };
+    if (!scan.statuses.empty() && std::ranges::none_of(scan.statuses, matches)) return;
+    std::size_t seen = 0;
+    state_.flush();
+    state_.jobs.scan(scan.cursor, [&](const Job& job) {
+      if (++seen > limits::jobs_per_reply || page_is_full(page_size(scan.count))) {
+        page_.cursor = job.id.number;
+      } else if (wants(scan, job.status) && passes(job, scan.filter)) {
+        add_to_page(job, scan.with_payloads);
+      }
+      return page_.cursor == 0;
+    });
+  }
+
+  void scan_queue(const ScanJobs& scan, const Queue& queue) {
+    const std::size_t count = page_size(scan.count);
+    std::size_t budget = std::max<std::size_t>(count, scan.filter.empty() ? 0 : limits::slice);
+    std::uint64_t from = scan.cursor & ((Cursor{1} << position_bits) - 1);
+    for (std::uint64_t number = scan.cursor >> position_bits; number < status_count;
+         ++number, from = 0) {
+      const auto status = static_cast<Status>(number);
+      if (queue.counts[status] == 0 || !wants(scan, status)) continue;
+      const auto read = [&](std::uint64_t group) {
+        return state_.by_status.read(group, from, budget + 1);
+      };
+      for (const IndexKey& key : listed(queue, status, read)) {
+        if (budget-- == 0 || page_is_full(count)) {
+          page_.cursor = number << position_bits | key.order;
+          return;
+        }
+        const Job& job = state_.jobs.at(key.item);
+        if (passes(job, scan.filter)) add_to_page(job, scan.with_payloads);
+      }
+    }
+  }
+
+  [[nodiscard]] bool page_is_full(std::size_t count) const {
+    return page_.jobs.size() == count || page_bytes_ >= limits::reply_bytes;
+  }
+
+  void add_to_page(const Job& job, bool with_payloads) {
+    const JobInfo& info = page_.jobs.emplace_back(describe(job, with_payloads));
+    page_bytes_ += info.body.size() + info.result.size() + info.error.size();
+  }
+
+  JobInfo describe(const Job& job, bool with_payloads) {
+    const Queue& queue = state_.queues.at(job.queue);
+    JobInfo info{.id = job.id,
+                 .queue = queue.name,
+                 .status = job.status,
+                 .attempt = job.attempt,
+                 .attempts = attempts_of(job, queue),
+                 .tally = job.tally,
+                 .created = job.created,
+                 .delay = job.options.delay,
+                 .lease = lease_of(job, queue),
+                 .waiting_for = waiting_for(state_, job, queue),
+                 .progress = job.progress,
+                 .error = job.error,
+                 .scheduling = job.options.scheduling,
+                 .trace = job.options.trace,
+                 .worker = job.hold.worker,
+                 .parked = job.ties->wait.what == Wait::For::redrive};
+    if (const auto& parent = job.ties->parent) info.parent = parent->id;
+    if (const Task* task = state_.find_task(job)) {
+      info.steps = task->steps;
+      info.children = task->children;
+      info.children_finished = task->ended;
+    }
+    if (is_finished(job.status)) info.finished = job.finished;
+    if (job.options.ttl) info.expires_within = span(job.born + *job.options.ttl - now_.elapsed);
+    if (const Wait& wait = job.ties->wait; wait.at) {
+      info.requeue_within = span(*wait.at - now_.wall);
+    } else if (job.status == Status::scheduled || wait.timed) {
+      info.requeue_within = span(job.due - now_.elapsed);
+    }
+    if (job.status == Status::running && !job.at_most_once()) {
+      info.requeue_within = span(job.hold.deadline - now_.active);
+    }
+    if (with_payloads) {
+      info.body = state_.read(job.body);
+      info.result = state_.read(job.result);
+    }
+    return info;
+  }
+
+  Millis oldest_ready(const Queue& queue) {
+    Millis oldest{0};
+    if (queue.counts[Status::ready] == 0) return oldest;
+    for (const auto group :
+         {status_group(queue.number, Status::ready), aside_group(queue.number)}) {
+      if (const auto first = state_.by_status.first(group))
+        oldest = std::max(oldest, span(now_.elapsed - state_.jobs.at(first->item).due));
+    }
+    return oldest;
+  }
+
+  QueueInfo describe(const Queue& queue) {
+    return {.name = queue.name,
+            .counts = queue.counts,
+            .jobs_in = queue.jobs_in,
+            .jobs_out = queue.jobs_out,
+            .age = span(now_.elapsed - queue.created),
+            .idle = span(now_.elapsed - queue.used),
+            .pause = queue.pause,
+            .settings = queue.settings,
+            .oldest_ready = oldest_ready(queue)};
+  }
+
+  State& state_;
+  LogTime now_;
+  JobPage page_;
+  std::size_t page_bytes_ = 0;
+};
+
+}  // namespace
+
+Reply answer(State& state, const LogTime& now, const Query& query) {
+  Reader reader{state, now};
+  return std::visit(reader, query);
+}
+
+}  // namespace muster::runtime

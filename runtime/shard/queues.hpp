@@ -1,0 +1,30 @@
+#pragma once
+
+// A queue comes to exist when it is first needed. Its one timer, the sweep, removes the finished
+// jobs whose retention is over, and in the end the queue itself.
+
+#include <string>
+
+#include "runtime/shard/turn.hpp"
+
+namespace muster::runtime {
+
+Queue& open_queue(Turn& turn, const std::string& name);
+
+inline Millis retention_of(const Queue& queue) {
+  return queue.settings.retention.value_or(defaults::retention);
+}
+
+/// Has the queue swept no later than `time`.
+void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time);
+/// If the queue has nothing left to remember, has it removed once it has been idle for a while.
+void plan_closing(Turn& turn, Queue& queue);
+
+/// Removes up to `budget` jobs, and returns how many. `queue` may dangle afterwards.
+std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget);
+
+Reply apply(Turn& turn, Configure&& configure);
+Reply apply(Turn& turn, SetPause&& pause);
+Reply apply(Turn& turn, QueueCopy&& copy);
+
+}  // namespace muster::runtime

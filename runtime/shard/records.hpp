@@ -1,0 +1,195 @@
+#pragma once
+
+// The rows of a shard's state. They are stored as declared here: see encoding.hpp before changing a
+// field.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/model/entry.hpp"
+#include "runtime/model/job.hpp"
+#include "runtime/model/queue.hpp"
+#include "runtime/model/reply.hpp"
+#include "runtime/model/roster.hpp"
+#include "runtime/shard/meter.hpp"
+
+namespace muster::runtime {
+
+using QueueNumber = std::uint64_t;
+
+/// A body or a result. A large one has a row of its own, so that a heartbeat does not rewrite it.
+struct Payload {
+  std::string bytes;
+  std::uint64_t blob = 0;  ///< That row's number, or zero.
+};
+
+/// When something happened, for a job's history.
+struct Moment {
+  std::uint64_t mark = 0;  ///< From `Header::last_number`, since the wall clock gives no order.
+  WallTime wall;
+};
+
+/// A job's latest lease. It is valid only while the job is running.
+struct Hold {
+  Fence fence{};
+  bool fenced = false;
+  Millis duration{0};
+  ActiveTime deadline;
+  ActiveTime limit;  ///< No heartbeat moves the deadline past this.
+  Moment started;    ///< Cleared once the job's history has it.
+  std::string worker;
+};
+
+/// What a job that is waiting, or is scheduled for a time of day, waits for.
+struct Wait {
+  enum class For : std::uint8_t {
+    nothing,
+    sleep,
+    signal,
+    any_child,
+    all_children,
+    redrive,
+    rewind
+  };
+  For what{};
+  std::string name;    ///< Of the signal, or else of the step.
+  bool timed = false;  ///< It ends at the job's `due`.
+  std::optional<WallTime> at;
+};
+
+struct PastEvent {
+  std::uint64_t mark = 0;
+  Event event;
+};
+
+/// All of a job that one which simply runs and succeeds does not need.
+struct Ties {
+  Wait wait;
+  bool behind_key = false;
+  bool behind_debounced = false;
+  bool is_task = false;
+  std::optional<Parent> parent;
+  std::string cause;
+  std::vector<PastEvent> past;
+  std::uint32_t omitted = 0;  ///< Events that have been dropped from the front of `past`.
+};
+
+struct Job {
+  JobId id;
+  QueueNumber queue = 0;
+  Status status{};
+  /// Its place among its queue's jobs of that status: `place` until it has finished, and
+  /// from then on a later one, so that finished jobs are in the order in which they finished.
+  std::uint64_t position = 0;
+  JobOptions options;
+  WallTime created;
+  ElapsedTime born;  ///< Its TTL counts from here.
+  ElapsedTime due;   ///< When a scheduled job becomes ready, or when a finished one finished.
+  WallTime finished;
+  std::uint32_t attempt = 0;
+  Tally tally;
+  Hold hold;
+  std::string progress;
+  std::string error;
+  Payload body;
+  Payload result;
+  std::uint64_t place = 0;  ///< In the order of adding.
+  std::uint64_t rank = 0;   ///< See `rank_of`.
+  Box<Ties> ties;
+
+  [[nodiscard]] bool at_most_once() const { return options.lease == Millis{0}; }
+};
+
+/// A key, or a name for UNIQUE, DEDUP or DEBOUNCE.
+struct Claim {
+  JobId holder;
+  std::uint64_t behind = 0;  ///< How many jobs wait for a key,
+  std::uint64_t line = 0;    ///< and their group in `State::lines`.
+  JobNumber successor = 0;   ///< The job that runs after a debounced one that has started.
+};
+
+/// The jobs in lanes that have the same needs. See dispatch.hpp.
+struct NeedsKind {
+  std::uint64_t number = 0;  ///< The group of its rotation in `State::lines`.
+  Resources needs;
+  std::uint64_t jobs = 0;
+  std::uint64_t open = 0;  ///< Those whose tenant is within its limits.
+};
+
+struct Lane {
+  std::uint64_t number = 0;  ///< Its group in `State::lines`.
+  std::uint64_t kind = 0;
+  std::uint64_t jobs = 0;
+};
+
+struct Tenant {
+  std::uint64_t number = 0;
+  QueueNumber queue = 0;
+  std::string name;
+  std::uint64_t turn = 0;  ///< The lowest goes next.
+  std::vector<Lane> lanes;
+  std::uint32_t running = 0;
+  Meter meter;
+  std::uint64_t limited_since = 0;  ///< Set while a limit keeps its lanes out of the rotations.
+  std::optional<ElapsedTime> review_at;
+};
+
+struct Queue {
+  QueueNumber number = 0;
+  std::string name;
+  QueueSettings settings;
+  Pause pause;
+  StatusCounts counts;
+  std::uint64_t jobs_in = 0;
+  std::uint64_t jobs_out = 0;
+  ElapsedTime created;
+  ElapsedTime used;
+  std::optional<ElapsedTime> sweep_at;
+  std::uint64_t version = 0;  ///< Of a wide queue's settings and pause.
+  std::uint64_t aside = 0;    ///< How many of its ready jobs are not plain.
+  std::vector<NeedsKind> kinds;
+  std::uint64_t tenants = 0;
+  std::uint64_t turns = 0;       ///< The latest that was given out.
+  std::uint64_t plain_turn = 0;  ///< That of the jobs without a tenant.
+  Meter meter;
+  std::uint64_t limits_since = 0;  ///< Set until the tenants limited before this are reviewed.
+  std::optional<ElapsedTime> review_at;
+};
+
+struct AnsweredBatch {
+  std::uint64_t number = 0;
+  std::vector<Reply> replies;
+};
+
+struct Session {
+  std::uint64_t applied = 0;
+  ActiveTime used;
+  std::vector<AnsweredBatch> unconfirmed;
+};
+
+/// The letters between this shard and one other, each way numbered from 1.
+struct Correspondence {
+  std::uint64_t written = 0;
+  std::uint64_t delivered = 0;
+  std::uint64_t received = 0;
+};
+
+/// The one row that every entry changes.
+struct Header {
+  std::uint64_t applied_index = 0;
+  std::uint64_t applied_term = 0;
+  std::string configuration;  ///< The Raft group as of that entry, in the replica's encoding.
+  LogTime time;
+  std::uint64_t last_number = 0;  ///< Whatever needs a number or an order draws from it.
+  std::uint64_t last_fence = 0;
+  std::uint64_t queues = 0;  ///< Those whose home this is.
+  StatusCounts counts;
+  std::uint64_t sessions = 0;
+  std::vector<Correspondence> post;  ///< By shard.
+  Roster roster;                     ///< Only shard 0 has one.
+  std::uint64_t schedules = 0;
+};
+
+}  // namespace muster::runtime

@@ -1,0 +1,116 @@
+#include "runtime/shard/state.hpp"
+
+#include "runtime/model/encoder.hpp"
+
+namespace muster::runtime {
+
+MUSTER_ENCODE(Header);
+MUSTER_ENCODE(Job);
+MUSTER_ENCODE(Queue);
+MUSTER_ENCODE(Session);
+MUSTER_ENCODE(Claim);
+MUSTER_ENCODE(Tenant);
+MUSTER_ENCODE(Task);
+MUSTER_ENCODE(StepRecord);
+MUSTER_ENCODE(StepNumber);
+MUSTER_ENCODE(ScheduleRecord);
+
+namespace {
+
+constexpr std::string_view header_key = "h";
+
+Header read_header(const std::optional<std::string>& bytes) {
+  return bytes ? decode_stored<Header>(*bytes) : Header{};
+}
+
+}  // namespace
+
+State::State(StateStore& store, ShardId shard, ShardId shards)
+    : shard(shard),
+      shards(shards),
+      header(read_header(store.get(header_key))),
+      jobs(store, 'j'),
+      blobs(store, 'b'),
+      queues(store, 'q'),
+      queue_numbers(store, 'n'),
+      sessions(store, 'c'),
+      outbox(store, 'o'),
+      claims(store, 'k'),
+      tenants(store, 'e'),
+      tenant_numbers(store, 'f'),
+      tasks(store, 'a'),
+      steps(store, 'p'),
+      step_numbers(store, 'm'),
+      schedules(store, 'C'),
+      schedule_numbers(store, 'E'),
+      by_status(store, 's'),
+      timers(store, 't'),
+      sessions_by_use(store, 'u'),
+      lines(store, 'l'),
+      topics(store),
+      store_(store) {
+  header.post.resize(shards);
+}
+
+void State::flush() {
+  store_.put(header_key, encode(header));
+  // What the next entries will need stays cached, so that they need not wait for the store.
+  constexpr auto always = [](const auto& /*row*/) { return true; };
+  jobs.flush([](const Job& job) { return !is_finished(job.status); });
+  blobs.flush();
+  queues.flush(always);
+  queue_numbers.flush(always);
+  sessions.flush(always);
+  outbox.flush();
+  claims.flush();
+  tenants.flush(always);
+  tenant_numbers.flush(always);
+  tasks.flush();
+  steps.flush();
+  step_numbers.flush();
+  schedules.flush();
+  schedule_numbers.flush();
+  by_status.flush();
+  timers.flush();
+  sessions_by_use.flush();
+  lines.flush();
+  topics.flush();
+  copied_bytes = 0;
+  store_.commit();
+}
+
+std::size_t State::weight() const {
+  return jobs.weight() + blobs.weight() + queues.weight() + queue_numbers.weight() +
+         sessions.weight() + outbox.weight() + by_status.weight() + timers.weight() +
+         sessions_by_use.weight() + claims.weight() + tenants.weight() + tenant_numbers.weight() +
+         tasks.weight() + steps.weight() + step_numbers.weight() + lines.weight() +
+         schedules.weight() + schedule_numbers.weight() + topics.weight() + copied_bytes;
+}
+
+Header State::durable_header() { return read_header(store_.get_durable(header_key)); }
+
+const Queue* State::find_queue(const std::string& name) {
+  const QueueNumber* number = queue_numbers.find(name);
+  return number != nullptr ? &queues.at(*number) : nullptr;
+}
+
+const Job* State::find_job(const JobId& id) {
+  // Looking up a number that has not been given out would only cache its absence.
+  const bool possible = id.number <= header.last_number || is_foreign(id.number);
+  const Job* job = possible ? jobs.find(id.number) : nullptr;
+  return job != nullptr && job->id == id ? job : nullptr;
+}
+
+std::string State::read(const Payload& payload) {
+  return payload.blob == 0 ? payload.bytes : blobs.at(payload.blob);
+}
+
+void State::set_timer(Timer timer, std::uint64_t subject, std::optional<ElapsedTime>& slot,
+                      std::optional<ElapsedTime> time) {
+  if (slot == time) return;
+  if (slot) timers.erase(timer_key(timer, *slot, subject));
+  if (time) timers.insert(timer_key(timer, *time, subject));
+  slot = time;
+}
+
+}  // namespace muster::runtime

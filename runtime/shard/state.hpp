@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/model/command.hpp"
+#include "runtime/shard/cron_records.hpp"
+#include "runtime/shard/index.hpp"
+#include "runtime/shard/records.hpp"
+#include "runtime/shard/state_store.hpp"
+#include "runtime/shard/table.hpp"
+#include "runtime/shard/task_records.hpp"
+#include "runtime/shard/topics/tables.hpp"
+
+namespace muster::runtime {
+
+/// The groups of `State::timers`. An entry fires them in this order, so a job that has both expired
+/// and lapsed is not retried.
+enum class Timer : std::uint8_t {
+  ttl,
+  lease,
+  delay,
+  sweep,
+  at,
+  dedup,
+  limits,
+  tenant,
+  chores,
+  cron_due,
+  cron_planned,
+  retention,
+  feed,
+  record_name,
+  member,
+};
+
+/// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
+/// the header that says how far the log has been applied.
+class State {
+ public:
+  State(StateStore& store, ShardId shard, ShardId shards);
+
+  /// Only between two entries. It invalidates every pointer into a table.
+  void flush();
+  /// About how much memory a flush would free.
+  [[nodiscard]] std::size_t weight() const;
+  /// The header that a restart after a crash would find.
+  Header durable_header();
+
+  [[nodiscard]] bool is_home_of(std::string_view queue) const {
+    return shard_of_queue(queue, shards) == shard;
+  }
+  const Queue* find_queue(const std::string& name);
+  const Job* find_job(const JobId& id);
+  const Task* find_task(const Job& job) {
+    return job.ties->is_task ? &tasks.at(job.id.number) : nullptr;
+  }
+  std::string read(const Payload& payload);
+  /// Moves the timer whose time a row keeps in `slot`.
+  void set_timer(Timer timer, std::uint64_t subject, std::optional<ElapsedTime>& slot,
+                 std::optional<ElapsedTime> time);
+
+  const ShardId shard;
+  const ShardId shards;
+  Header header;
+  Table<JobNumber, Job> jobs;
+  Table<std::uint64_t, std::string> blobs;
+  Table<QueueNumber, Queue> queues;
+  Table<std::string, QueueNumber> queue_numbers;
+  Table<std::uint64_t, Session> sessions;
+  Table<std::uint64_t, Letter> outbox;  ///< By `letter_key`.
+  Table<std::string, Claim> claims;     ///< By `claim_key`.
+  Table<std::uint64_t, Tenant> tenants;
+  Table<std::string, std::uint64_t> tenant_numbers;  ///< By `tenant_key`.
+  Table<JobNumber, Task> tasks;
+  Table<std::string, StepRecord> steps;  ///< By `step_key`, as is the next.
+  Table<std::string, StepNumber> step_numbers;
+  Table<std::uint64_t, ScheduleRecord> schedules;
+  Table<std::string, std::uint64_t> schedule_numbers;
+  Index by_status;        ///< `listing_of`, position, job.
+  Index timers;           ///< Timer, due time, subject.
+  Index sessions_by_use;  ///< 0, time of last use, session.
+  /// Lane, rank, job. Kind, turn, tenant. A key's line, place, job. Queue, `limited_since`, tenant.
+  Index lines;
+  TopicTables topics;
+  /// Of the bodies that rules have copied since the last flush, which no entry's size accounts for.
+  std::size_t copied_bytes = 0;
+
+ private:
+  StateStore& store_;
+};
+
+constexpr std::uint64_t status_group(QueueNumber queue, Status status) {
+  return queue << 8 | static_cast<std::uint64_t>(status);
+}
+
+/// Lists a queue's ready jobs that are not plain.
+constexpr std::uint64_t aside_group(QueueNumber queue) { return queue << 8 | status_count; }
+
+/// A parent must know its child's id at once, so it numbers a child for another shard itself, in a
+/// range that is its own shard's.
+constexpr JobNumber foreign_number(ShardId from, std::uint64_t number) {
+  return JobNumber{1} << 54 | JobNumber{from} << 46 | (number & ((JobNumber{1} << 46) - 1));
+}
+constexpr bool is_foreign(JobNumber number) { return number >> 54 == 1; }
+
+inline std::string tenant_key(QueueNumber queue, std::string_view name) {
+  std::string key;
+  append_key(key, queue);
+  return key.append(name);
+}
+
+template <class Time>
+constexpr IndexKey timer_key(Timer timer, Time due, std::uint64_t subject) {
+  return {static_cast<std::uint64_t>(timer),
+          static_cast<std::uint64_t>(due.time_since_epoch().count()), subject};
+}
+
+constexpr std::uint64_t letter_key(ShardId to, std::uint64_t number) {
+  return std::uint64_t{to} << 56 | number;
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,89 @@
+#include "runtime/shard/timers.hpp"
+
+#include <array>
+
+#include "runtime/model/limits.hpp"
+#include "runtime/shard/chores.hpp"
+#include "runtime/shard/claims.hpp"
+#include "runtime/shard/cron.hpp"
+#include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/outbox.hpp"
+#include "runtime/shard/queues.hpp"
+#include "runtime/shard/retries.hpp"
+#include "runtime/shard/topics/feeds.hpp"
+#include "runtime/shard/topics/groups.hpp"
+#include "runtime/shard/topics/partitions.hpp"
+#include "runtime/shard/topics/retention.hpp"
+
+namespace muster::runtime {
+namespace {
+
+constexpr std::array all_timers{Timer::ttl,    Timer::lease,     Timer::delay,  Timer::sweep,
+                                Timer::at,     Timer::dedup,     Timer::limits, Timer::tenant,
+                                Timer::chores, Timer::retention, Timer::feed,   Timer::record_name,
+                                Timer::member};
+
+Micros due_in(const IndexKey& key, const LogTime& now) {
+  const auto timer = static_cast<Timer>(key.group);
+  return Micros{key.order} - (timer == Timer::lease || timer == Timer::member
+                                  ? now.active.time_since_epoch()
+                              : timer == Timer::at ? now.wall.time_since_epoch()
+                                                   : now.elapsed.time_since_epoch());
+}
+
+/// Returns how much of the budget it has used.
+std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
+  State& state = turn.state;
+  const std::uint64_t subject = key.item;
+  switch (static_cast<Timer>(key.group)) {
+    case Timer::ttl: finish_job(turn, state.jobs.edit_at(subject), Status::expired); break;
+    case Timer::lease: lapse(turn, state.jobs.edit_at(subject)); break;
+    case Timer::delay:
+    case Timer::at: wake(turn, state.jobs.edit_at(subject)); break;
+    case Timer::sweep: return std::max(1U, sweep(turn, state.queues.edit_at(subject), budget));
+    case Timer::dedup: drop_dedup_name(turn, key); break;
+    case Timer::limits: return review_limits(turn, state.queues.edit_at(subject), budget);
+    case Timer::tenant: review_tenant(turn, subject); break;
+    case Timer::cron_due:
+    case Timer::cron_planned: return budget;  // They are for the leader to act on.
+    case Timer::chores:
+      do_chores(turn, state.tasks.edit_at(subject));
+      return turn.budget > 0 ? 1 : budget;
+    case Timer::retention: return trim(turn, state.topics.partitions.edit_at(subject), budget);
+    case Timer::feed:
+      return std::max(1U, run_feeds(turn, state.topics.partitions.edit_at(subject), budget));
+    case Timer::record_name: drop_record_name(turn, key); break;
+    case Timer::member: review_members(turn, state.topics.groups.edit_at(subject)); break;
+  }
+  return 1;
+}
+
+}  // namespace
+
+void fire_timers(Turn& turn) {
+  for (const Timer timer : all_timers) {
+    for (std::uint32_t budget = limits::slice; budget > 0;) {
+      const auto key = turn.state.timers.first(static_cast<std::uint64_t>(timer));
+      if (!key || due_in(*key, turn.now) > Micros{0}) break;
+      budget -= fire(turn, *key, budget);
+      obey_inbox(turn);
+    }
+  }
+}
+
+std::optional<Micros> next_timer(State& state, const LogTime& since) {
+  std::optional<Micros> next = next_plan(state, since.wall);
+  for (const Timer timer : all_timers) {
+    if (const auto key = state.timers.first(static_cast<std::uint64_t>(timer)))
+      next = std::min(next.value_or(Micros::max()), due_in(*key, since));
+  }
+  return next;
+}
+
+bool follows_wall_clock(State& state) {
+  return state.header.schedules > 0 ||
+         state.timers.first(static_cast<std::uint64_t>(Timer::at)).has_value();
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,91 @@
+#include "runtime/shard/topics/feeds.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/packed_records.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/shard/adding.hpp"
+#include "runtime/shard/outbox.hpp"
+#include "runtime/shard/topics/partitions.hpp"
+
+namespace muster::runtime {
+namespace {
+
+constexpr std::size_t feed_slice_bytes = 1 << 20;
+constexpr std::size_t feed_unit_bytes = 4 << 10;
+constexpr Millis wait_for_space{1000};
+
+bool can_feed(const State& state, const PartitionRow& partition, const Feed& feed) {
+  return feed.next < partition.end &&
+         feed.letter <= state.header.post[shard_of_queue(feed.queue, state.shards)].delivered;
+}
+
+void plan_feeds(Turn& turn, PartitionRow& partition) {
+  const bool has_work = std::ranges::any_of(
+      partition.feeds, [&](const Feed& feed) { return can_feed(turn.state, partition, feed); });
+  const ElapsedTime when = turn.now.elapsed + (turn.low_on_space ? wait_for_space : Millis{0});
+  turn.state.set_timer(Timer::feed, partition.number, partition.feed_at,
+                       has_work ? std::optional{when} : std::nullopt);
+}
+
+/// Returns how many units of budget it has used, which may be more than it had.
+std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
+                       std::uint32_t budget) {
+  State& state = turn.state;
+  const ShardId home = shard_of_queue(feed.queue, state.shards);
+  const RecordRun run = read_run(state, partition, {.offset = feed.next},
+                                 std::min(budget, limits::slice), feed_slice_bytes);
+  const std::string source = " of partition " + std::to_string(partition.id) + " of topic '" +
+                             printable(state.topics.rows.at(partition.topic).shared.topic) + "'";
+  for_each_record(run, [&](Offset offset, const RecordView& record) {
+    FollowUp job{.job = {feed.queue, std::string{record.body}},
+                 .cause = "record " + std::to_string(offset) + source};
+    if (!record.key.empty()) job.job.options.scheduling.edit().key = record.key;
+    job.job.options.from_event = record.is_event;
+    home == state.shard ? add_follow_up(turn, std::move(job)) : post(turn, home, std::move(job));
+  });
+  feed.next += run.count;
+  state.copied_bytes += run.packed.size();
+  if (home != state.shard && run.count > 0) {
+    feed.letter = state.header.post[home].written;
+    state.topics.awaited_letters.insert({home, feed.letter, partition.number});
+  }
+  return std::max<std::size_t>(run.count, 1 + run.packed.size() / feed_unit_bytes);
+}
+
+}  // namespace
+
+void match_feeds(Turn& turn, PartitionRow& partition,
+                 const std::vector<Subscription>& subscriptions) {
+  const std::vector<Feed> known = std::exchange(partition.feeds, {});
+  for (const Subscription& wanted : subscriptions) {
+    const auto feed = std::ranges::find(known, wanted.number, &Feed::subscription);
+    const Offset start = wanted.from_earliest ? partition.earliest : partition.end;
+    partition.feeds.push_back(feed != known.end() ? *feed
+                                                  : Feed{wanted.queue, wanted.number, start});
+  }
+  plan_feeds(turn, partition);
+}
+
+std::uint32_t run_feeds(Turn& turn, PartitionRow& partition, std::uint32_t budget) {
+  std::size_t used = 0;
+  // They take turns, so that one that is far behind does not starve the others.
+  for (std::size_t n = 0; n < partition.feeds.size() && used < budget && !turn.low_on_space; ++n) {
+    Feed& feed = partition.feeds[partition.feed_turn++ % partition.feeds.size()];
+    if (can_feed(turn.state, partition, feed))
+      used += feed_slice(turn, partition, feed, static_cast<std::uint32_t>(budget - used));
+  }
+  plan_feeds(turn, partition);
+  return static_cast<std::uint32_t>(std::min<std::size_t>(used, budget));
+}
+
+void resume_feeds(Turn& turn, ShardId shard) {
+  State& state = turn.state;
+  while (const auto awaited = state.topics.awaited_letters.first(shard)) {
+    if (awaited->order > state.header.post[shard].delivered) return;
+    state.topics.awaited_letters.erase(*awaited);
+    plan_feeds(turn, state.topics.partitions.edit_at(awaited->item));
+  }
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,4 @@
+muster_library(muster_storage
+  data_folder.cpp durable_file.cpp memory.cpp padding.cpp reclaimer.cpp recovery.cpp rocks.cpp rocks_logs.cpp
+  rocks_state.cpp write_ahead_check.cpp)
+target_link_libraries(muster_storage PUBLIC muster_replication PRIVATE PkgConfig::RocksDB)

@@ -1,0 +1,197 @@
+#include "runtime/storage/recovery.hpp"
+
+#include <deque>
+
+#include "runtime/replication/log.hpp"
+#include "runtime/shard/machine.hpp"
+#include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/quoted.hpp"
+
+namespace muster::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How much is held in memory at a time, however large a shard is.
+constexpr std::size_t chunk_bytes = 8 << 20;
+
+/// A stopped node's folder, locked and open for reading.
+struct Survivor {
+  explicit Survivor(const fs::path& path) : path(path), folder(path) {
+    const auto known = folder.identity();
+    if (!known) throw std::runtime_error{quoted(path) + " holds no node's data"};
+    identity = *known;
+    storage = folder.open_read_only();
+    if (fs::exists(folder.roster_file()))
+      roster = decode_stored<Roster>(read_file(folder.roster_file()));
+  }
+
+  /// A node keeps its copy of a shard that has moved away, however old that gets.
+  [[nodiscard]] bool has_lost(ShardId shard) const {
+    return shard < roster.placement.size() &&
+           std::ranges::count(roster.placement[shard], identity.node) == 0;
+  }
+
+  fs::path path;
+  DataFolder folder;
+  Identity identity;
+  std::unique_ptr<Storage> storage;
+  Roster roster;
+};
+
+/// One survivor's copy of a shard.
+struct Remains {
+  const Survivor* survivor = nullptr;
+  Term last_term = 0;
+  LogIndex last_index = 0;
+
+  /// Raft's order: the later log holds whatever the other holds that may have been committed.
+  [[nodiscard]] bool is_later_than(const Remains& other) const {
+    return std::pair{last_term, last_index} > std::pair{other.last_term, other.last_index};
+  }
+};
+
+void check_paths(const RecoveryPlan& plan) {
+  if (plan.survivors.empty()) throw std::runtime_error{"there is no folder to recover from"};
+  for (auto path = plan.survivors.begin(); path != plan.survivors.end(); ++path) {
+    if (!fs::is_directory(*path)) throw std::runtime_error{"there is no folder " + quoted(*path)};
+    if (std::any_of(plan.survivors.begin(), path,
+                    [&](const fs::path& other) { return fs::equivalent(*path, other); })) {
+      throw std::runtime_error{quoted(*path) + " is named twice"};
+    }
+  }
+  if (fs::exists(plan.target) && !(fs::is_directory(plan.target) && fs::is_empty(plan.target))) {
+    throw std::runtime_error{quoted(plan.target) + " is not empty: recover into a new folder"};
+  }
+}
+
+std::deque<Survivor> open_survivors(const std::vector<fs::path>& paths) {
+  std::deque<Survivor> survivors;
+  for (const fs::path& path : paths) {
+    if (survivors.emplace_back(path).identity.cluster != survivors.front().identity.cluster) {
+      throw std::runtime_error{quoted(paths.front()) + " and " + quoted(path) +
+                               " belong to different clusters"};
+    }
+  }
+  return survivors;
+}
+
+Remains examine(const Survivor& survivor, ShardId shard) try {
+  const auto store = survivor.storage->open_state(shard);
+  const Header header = State{*store, shard, survivor.identity.shards}.header;
+  // Opening the log checks it against the state, and drops one that a snapshot has replaced.
+  const Log log{survivor.storage->logs(),
+                shard,
+                {header.applied_index, header.applied_term},
+                header.applied_index == store->installed_index()};
+  const LogIndex last = log.head().last;
+  return {&survivor, last > header.applied_index ? log.term_at(last) : header.applied_term, last};
+} catch (const StorageFault& fault) {
+  throw StorageFault{"cannot recover from " + quoted(survivor.path) + ": " + fault.what()};
+}
+
+std::vector<Remains> choose_remains(const std::deque<Survivor>& survivors,
+                                    const RecoveryPlan& plan) {
+  std::vector<Remains> chosen(survivors.front().identity.shards);
+  std::string missing;
+  for (ShardId shard = 0; shard < survivors.front().identity.shards; ++shard) {
+    for (const Survivor& survivor : survivors) {
+      const Remains remains = examine(survivor, shard);
+      if (remains.is_later_than(chosen[shard])) chosen[shard] = remains;
+    }
+    const Survivor* best = chosen[shard].survivor;
+    if (best != nullptr && best->has_lost(shard) && !plan.accept_stale_shards) {
+      throw std::runtime_error{"the latest copy of shard " + std::to_string(shard) + " is in " +
+                               quoted(best->path) +
+                               ", which that shard had moved off, so it may be very old: name a "
+                               "folder with a later one, or take it with --accept-stale-shards"};
+    }
+    if (best == nullptr) missing += (missing.empty() ? "" : ", ") + std::to_string(shard);
+  }
+  if (!missing.empty() && !plan.accept_empty_shards) {
+    throw std::runtime_error{
+        "none of these folders holds shard " + missing +
+        ": name one that does, or give up those jobs with --accept-empty-shards"};
+  }
+  return chosen;
+}
+
+void copy_state(StateStore& from, StateStore& to) {
+  const auto snapshot = from.open_snapshot();
+  for (auto pairs = snapshot->read(chunk_bytes); !pairs.empty();
+       pairs = snapshot->read(chunk_bytes)) {
+    for (const KeyValue& pair : pairs) to.put(pair.key, pair.value);
+    to.commit();
+  }
+}
+
+/// All of the log, since any entry may have been committed by the nodes that are gone.
+void replay(const Remains& remains, State& state) {
+  std::size_t unflushed = 0;
+  while (state.header.applied_index < remains.last_index) {
+    const SharedEntry entry =
+        remains.survivor->storage->logs().read(state.shard, ++state.header.applied_index);
+    if (entry->kind == LogEntry::Kind::commands)
+      runtime::apply(state, decode_stored<Entry>(entry->data));
+    unflushed += entry->data.size();
+    if (state.weight() + unflushed < chunk_bytes) continue;
+    state.flush();
+    unflushed = 0;
+  }
+  state.flush();
+}
+
+/// Makes a state the snapshot that a group of one starts from, and returns its empty log.
+LogWrite refound(State& state, Term term, NodeId voter) {
+  Header& header = state.header;
+  const LogIndex index = ++header.applied_index;
+  header.applied_term = term;
+  header.configuration = encode(Configuration{{{voter, true}}, index});
+  header.roster = {};
+  state.flush();
+  return {.shard = state.shard, .head = {.term = term, .first = index + 1, .last = index}};
+}
+
+Recovery rebuild(const std::vector<Remains>& chosen, const Identity& identity, Storage& storage) {
+  Recovery recovery;
+  std::vector<std::shared_ptr<StateStore>> stores;
+  std::deque<State> states;
+  std::vector<State*> shards;
+  for (ShardId shard = 0; shard < identity.shards; ++shard) {
+    const Survivor* survivor = chosen[shard].survivor;
+    StateStore& store = *stores.emplace_back(storage.open_state(shard));
+    if (survivor != nullptr) copy_state(*survivor->storage->open_state(shard), store);
+    State& state = states.emplace_back(store, shard, identity.shards);
+    shards.push_back(&state);
+    replay(chosen[shard], state);
+
+    RecoveredShard& report = recovery.shards.emplace_back();
+    report = {.last_entry = chosen[shard].last_index, .counts = state.header.counts};
+    if (survivor != nullptr) report.source = survivor->path;
+    if (state.header.time.wall != WallTime{}) report.last_change = state.header.time.wall;
+  }
+  recovery.gaps = mend(shards);
+  std::vector<LogWrite> logs;
+  logs.reserve(states.size());
+  for (State& state : states)
+    logs.push_back(refound(state, chosen[state.shard].last_term + 1, identity.node));
+  storage.sync_state();
+  storage.logs().write(logs);
+  return recovery;
+}
+
+}  // namespace
+
+Recovery recover(const RecoveryPlan& plan) {
+  check_paths(plan);
+  const std::deque<Survivor> survivors = open_survivors(plan.survivors);
+  const std::vector<Remains> chosen = choose_remains(survivors, plan);
+  const Identity identity{plan.node, plan.cluster, survivors.front().identity.shards, true};
+  Recovery recovery;
+  DataFolder{plan.target}.initialise(
+      identity, [&](Storage& storage) { recovery = rebuild(chosen, identity, storage); });
+  return recovery;
+}
+
+}  // namespace muster::runtime

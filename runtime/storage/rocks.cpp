@@ -1,0 +1,111 @@
+#include "runtime/storage/rocks.hpp"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+
+#include "runtime/model/storage_fault.hpp"
+#include "runtime/storage/padding.hpp"
+#include "runtime/storage/write_ahead_check.hpp"
+
+namespace muster::runtime {
+namespace {
+
+rocksdb::Options common_options(Opening opening, std::size_t buffer_bytes,
+                                std::size_t cache_bytes) {
+  rocksdb::Options options;
+  options.create_if_missing = opening == Opening::create;
+  options.write_buffer_size = buffer_bytes;
+  options.max_write_buffer_number = 3;
+  options.max_open_files = 256;
+  options.max_file_opening_threads = 1;
+  options.allow_concurrent_memtable_write = false;
+  options.enable_write_thread_adaptive_yield = false;
+  options.bytes_per_sync = 1 << 20;      // Or a flush's last sync would hold up the log's.
+  options.max_bgerror_resume_count = 0;  // A failed write is never retried into a success.
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.max_log_file_size = 4 << 20;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.max_manifest_file_size = 16 << 20;
+
+  rocksdb::BlockBasedTableOptions table;
+  table.block_size = 16 << 10;
+  table.block_cache = rocksdb::NewLRUCache(cache_bytes, 2);
+  // A new key or step is first looked for, and must not cost a read of each level.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  return options;
+}
+
+rocksdb::Options log_options(Opening opening, rocksdb::Env& env) {
+  rocksdb::Options options = common_options(opening, 8 << 20, 1 << 20);
+  // The default silently drops all that follows a damaged record, answered jobs included.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.track_and_verify_wals_in_manifest = true;
+  options.compression = rocksdb::kNoCompression;
+  options.env = &env;
+  return options;
+}
+
+rocksdb::Options state_options(Opening opening) {
+  rocksdb::Options options = common_options(opening, 16 << 20, 16 << 20);
+  // Fresh files are soon compacted, so compressing them would be work done twice.
+  options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
+  options.level_compaction_dynamic_level_bytes = true;
+  options.enable_blob_files = true;  // Large bodies stay out of compactions.
+  options.min_blob_size = 4 << 10;
+  options.enable_blob_garbage_collection = true;
+  return options;
+}
+
+std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options& options,
+                                           const std::filesystem::path& path, Opening opening) {
+  rocksdb::DB* db = nullptr;
+  const rocksdb::Status status = opening == Opening::read_only
+                                     ? rocksdb::DB::OpenForReadOnly(options, path, &db)
+                                     : rocksdb::DB::Open(options, path, &db);
+  const bool damaged =
+      status.IsCorruption() || status.IsInvalidArgument() || status.IsPathNotFound();
+  require(status, ("open '" + path.string() + (damaged ? "', which is damaged" : "'")).c_str());
+  return std::unique_ptr<rocksdb::DB>{db};
+}
+
+class RocksStorage : public Storage {
+ public:
+  RocksStorage(const std::filesystem::path& folder, Opening opening)
+      : opening_(opening),
+        log_env_(make_padding_env(check_write_ahead_files(folder / "log"))),
+        log_db_(open_database(log_options(opening, *log_env_), folder / "log", opening)),
+        state_db_(open_database(state_options(opening), folder / "state", opening)),
+        logs_(make_rocks_logs(*log_db_, folder)) {}
+
+  LogStore& logs() override { return *logs_; }
+  std::shared_ptr<StateStore> open_state(ShardId shard) override {
+    auto state = make_rocks_state(*state_db_, shard);
+    if (opening_ != Opening::read_only) state->clear_staged();  // A crash may have left some.
+    return state;
+  }
+  void sync_state() override { require(state_db_->Flush({}), "flush the state"); }
+
+ private:
+  Opening opening_;
+  std::unique_ptr<rocksdb::Env> log_env_;
+  std::unique_ptr<rocksdb::DB> log_db_;
+  std::unique_ptr<rocksdb::DB> state_db_;
+  std::unique_ptr<LogStore> logs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, Opening opening) {
+  return std::make_unique<RocksStorage>(folder, opening);
+}
+
+void require(const rocksdb::Status& status, const char* action) {
+  if (!status.ok()) throw StorageFault{std::string{"cannot "} + action + ": " + status.ToString()};
+}
+
+}  // namespace muster::runtime
