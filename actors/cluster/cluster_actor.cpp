@@ -1,0 +1,294 @@
+// The cluster actor is a broker of CAF's I/O module: it runs on the multiplexer's thread, and owns
+// the connections to all peers. It frames its own messages, where CAF's remote actors would put
+// them in CAF's encoding, trust any length, buffer without bound, and let no connection be closed.
+
+#include <sys/socket.h>
+
+#include <caf/io/broker.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/io/system_messages.hpp>
+#include <caf/send.hpp>
+
+#include "actors/children.hpp"
+#include "actors/cluster/dialler.hpp"
+#include "actors/cluster/inquiries.hpp"
+#include "actors/cluster/links.hpp"
+#include "actors/halt.hpp"
+#include "actors/messages.hpp"
+#include "actors/tree_view.hpp"
+#include "muster/supervisors/reasons.hpp"
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+using caf::io::connection_handle;
+using TickAtom = caf::atom_constant<caf::atom("tick")>;
+using DutyAtom = caf::atom_constant<caf::atom("duty_done")>;
+using KillAtom = caf::atom_constant<caf::atom("kill")>;
+
+constexpr const char* child_id = "cluster";
+constexpr Millis time_to_answer{50};
+constexpr Millis tick_interval{250};
+constexpr Millis quick_tick_interval{5};
+constexpr Millis hand_over_within{3000};
+constexpr std::size_t read_bytes = 128 << 10;
+
+class ClusterActor final : public caf::io::broker, Links::Host {
+ public:
+  ClusterActor(caf::actor_config& config, Premises* premises, Descriptor* listener)
+      : broker(config),
+        premises_(*premises),
+        membership_(premises->membership),
+        listener_(std::move(*listener)),
+        links_(premises->identity, premises->worker, membership_, *this) {
+    supervisors::keep_exception_text(*this);
+  }
+
+  caf::behavior make_behavior() override {
+    if (listener_) add_doorman(listener_.release());
+    premises_.switchboard.connect_cluster(caf::actor{this});
+    set_exit_handler([this](const caf::exit_msg&) { begin_handover(); });
+    tick();
+    return {
+        [this](const caf::io::new_connection_msg& message) { adopt(message.handle, std::nullopt); },
+        [this](const caf::io::new_data_msg& data) {
+          try {
+            links_.received(data.handle.id(), {data.buf.data(), data.buf.size()}, now());
+          } catch (const StorageFault& fault) {
+            actors::halt(fault);
+          }
+          settle();
+        },
+        [this](const caf::io::data_transferred_msg& sent) {
+          links_.written(sent.handle.id(), sent.written);
+        },
+        [this](const caf::io::connection_closed_msg& message) {
+          links_.closed(message.handle.id());
+          settle();
+        },
+        [this](const caf::io::acceptor_closed_msg&) {
+          quit(supervisors::crash_reason("the cluster port has closed"));
+        },
+        [this](Mail& mail) {
+          for (Envelope& envelope : mail.envelopes) {
+            const NodeId to = envelope.to;
+            links_.send(to, std::move(envelope));
+          }
+          settle();
+        },
+        [this](std::shared_ptr<Inquiry>& inquiry) {
+          inquiries_.start(std::move(inquiry), links_, now());
+          settle();
+        },
+        [this](KillAtom, const std::string& path) { kill_actor(*premises_.registry, path); },
+        [this](DutyAtom) { on_duty_ = false; },
+        [this](TickAtom, std::uint64_t number) {
+          if (number == ticks_) tick();
+        }};
+  }
+
+  void on_exit() override {
+    inquiries_ = {};
+    links_.close_all();
+  }
+
+  /// CAF's own version skips the step that closes the mailbox. Mail to a dead broker would pile up
+  /// there: an inquiry would get no answer, and a late tick would keep its sender, this, for ever.
+  bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
+    close_all();
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call)
+    return scheduled_actor::cleanup(std::move(reason), host);
+  }
+
+ private:
+  void tick() {
+    links_.expire(now());
+    inquiries_.expire(now());
+    for (auto& [address, socket] : dialler_.take_connected(now()))
+      adopt(add_scribe(socket.release()), address);
+    if (now() >= report_at_) {
+      links_.report();
+      report_at_ = now() + tick_interval;
+    }
+    do_duty();
+    const bool has_peers = dial_members();
+    settle();
+    // A node on its own has nothing to do until something changes.
+    if (hand_over_by_ || dialler_.expects_news(now())) {
+      tick_within(quick_tick_interval);
+    } else if (has_peers || !links_.empty() || membership_.duty()) {
+      tick_within(tick_interval);
+    }
+  }
+
+  void tick_within(Millis wait) {
+    if (tick_at_ > now() && tick_at_ <= now() + wait) return;
+    tick_at_ = now() + wait;
+    delayed_send(this, wait, TickAtom::value, ++ticks_);
+  }
+
+  /// After every event: passes on what it has brought, and writes to the sockets.
+  void settle() {
+    if (const std::uint64_t revision = membership_.revision(); revision != revision_) {
+      revision_ = revision;
+      links_.report();
+      premises_.switchboard.nudge_replicas();
+      tick_within(quick_tick_interval);
+      if (membership_.roster().has_removed(premises_.identity.node)) {
+        retire("it has been removed from its cluster. Its data folder is of no more use");
+      }
+    }
+    premises_.switchboard.deliver(std::exchange(arrived_, {}));
+    for (const ConnectionId id : std::exchange(unflushed_, {}))
+      flush(connection_handle::from_int(id));
+    if (hand_over_by_ && (now() >= *hand_over_by_ || handed_over()))
+      quit(supervisors::shutdown_reason());
+  }
+
+  /// Returns whether there are other members.
+  bool dial_members() {
+    std::vector<Address> addresses;
+    bool all_up = true;
+    for (const ClusterStatus::Member& member : membership_.status().members) {
+      if (member.id == premises_.identity.node) continue;
+      addresses.push_back(member.contact.address);
+      all_up &= member.up;
+    }
+    // The roster's addresses may be out of date, and only a majority that has met can correct them.
+    if (!all_up) addresses.insert(addresses.end(), premises_.seeds.begin(), premises_.seeds.end());
+    for (const Address& address : addresses) {
+      // Its former self, before a loss of its disk, may be listed at its address.
+      if (address != premises_.advertised && !links_.has_dialled(address))
+        dialler_.dial(address, now());
+    }
+    return !addresses.empty();
+  }
+
+  void adopt(connection_handle handle, std::optional<Address> dialled) {
+    configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
+    ack_writes(handle, true);
+    std::string remote = dialled ? to_string(*dialled) : remote_addr(handle);
+    links_.opened(handle.id(), std::move(dialled), std::move(remote), now());
+    tick_within(tick_interval);
+    settle();
+  }
+
+  void do_duty() {
+    auto command = on_duty_ ? std::nullopt : membership_.duty();
+    if (!command) return;
+    on_duty_ = true;
+    Call call{.done = [self = caf::actor{this}](const std::vector<Reply>& replies) {
+      if (const auto* error = std::get_if<Error>(&replies.front())) {
+        spdlog::warn("cannot update the roster yet: {}", error->message);
+      }
+      caf::anon_send(self, DutyAtom::value);
+    }};
+    call.operations.emplace_back(std::move(*command));
+    premises_.desk->submit(std::move(call));
+  }
+
+  /// The replicas see that the node is draining, and each that leads hands over.
+  void begin_handover() {
+    if (hand_over_by_) return;
+    hand_over_by_ = now() + hand_over_within;
+    const ClusterStatus status = membership_.status();
+    for (ShardId shard = 0; shard < premises_.identity.shards; ++shard) {
+      if (status.shards[shard].leader == premises_.identity.node) led_.push_back(shard);
+    }
+    membership_.begin_draining();
+    settle();
+  }
+
+  /// Until another leads, this node's vote may be needed.
+  [[nodiscard]] bool handed_over() const {
+    const ClusterStatus status = membership_.status();
+    return std::ranges::all_of(led_, [&](ShardId id) {
+      const ClusterStatus::Shard& shard = status.shards[id];
+      const auto could_lead = [&](const ClusterStatus::Member& member) {
+        return member.up && !member.draining && std::ranges::count(shard.voters, member.id) > 0;
+      };
+      return (shard.leader && shard.leader != premises_.identity.node) ||
+             std::ranges::none_of(status.members, could_lead);
+    });
+  }
+
+  void write(ConnectionId id, std::string_view bytes) override {
+    broker::write(connection_handle::from_int(id), bytes.size(), bytes.data());
+    unflushed_.insert(id);
+  }
+
+  void hang_up(ConnectionId id, bool at_once) override {
+    const auto handle = connection_handle::from_int(id);
+    if (!valid(handle)) return;
+    if (unflushed_.erase(id) > 0) flush(handle);
+    if (at_once) ::shutdown(static_cast<int>(id), SHUT_RDWR);  // A handle is its socket's number.
+    close(handle);
+  }
+
+  void deliver(NodeId from, PeerMessage message) override {
+    if (auto* envelope = std::get_if<Envelope>(&message)) {
+      envelope->from = from;
+      arrived_.push_back(std::move(*envelope));
+    } else if (const auto* question = std::get_if<TreeQuestion>(&message)) {
+      TreeAnswer answer{question->number};
+      if (question->restart) {
+        answer.restarted = kill_for_peer(*question->restart);
+      } else {
+        answer.tree = view_tree(*premises_.registry);
+      }
+      links_.send(from, answer);
+    } else if (auto* answer = std::get_if<TreeAnswer>(&message)) {
+      inquiries_.answered(from, std::move(*answer));
+    }
+  }
+
+  /// A kill that takes this actor with it would also take the answer, so that goes out first.
+  bool kill_for_peer(const std::string& path) {
+    if (!is_at_or_above(path, child_id)) return kill_actor(*premises_.registry, path);
+    delayed_send(this, time_to_answer, KillAtom::value, path);
+    return true;
+  }
+
+  void retire(const std::string& reason) override { premises_.retire(reason); }
+
+  static Instant now() { return Clock{}.now(); }
+
+  Premises& premises_;
+  Membership& membership_;
+  Descriptor listener_;
+  Links links_;
+  Dialler dialler_;
+  Inquiries inquiries_;
+  std::vector<Envelope> arrived_;
+  std::set<ConnectionId> unflushed_;
+  std::uint64_t revision_ = 0;
+  std::uint64_t ticks_ = 0;
+  Instant tick_at_;
+  Instant report_at_;
+  bool on_duty_ = false;
+  std::optional<Instant> hand_over_by_;
+  std::vector<ShardId> led_;
+};
+
+/// CAF's own `spawn_broker` takes only functions.
+caf::actor spawn_broker(caf::actor_system& system, Premises& premises, Descriptor& listener) {
+  caf::actor_config config{&system.middleman().backend()};
+  return system.spawn_class<ClusterActor, caf::no_spawn_options>(config, &premises, &listener);
+}
+
+}  // namespace
+
+supervisors::ChildSpec cluster_child(Premises& premises, std::function<Descriptor()> open_port) {
+  const auto start = [&premises,
+                      open_port = std::move(open_port)](const supervisors::ChildContext& child) {
+    Descriptor listener = open_port();
+    return spawn_broker(child.system, premises, listener);
+  };
+  // Its predecessor's port may take a moment to close.
+  const supervisors::Backoff backoff{.min = Millis{10}, .max = Millis{1000}, .prompt_restarts = 1};
+  return supervisors::worker(child_id, start,
+                             {.abandon_after = supervisors::forever, .backoff = backoff});
+}
+
+}  // namespace muster::actors

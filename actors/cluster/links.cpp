@@ -1,0 +1,215 @@
+#include "actors/cluster/links.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/model/text.hpp"
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+
+/// Longer than an election timeout: this frees a dead connection, and is not how a silent leader is
+/// replaced.
+constexpr Millis silence_limit{3000};
+constexpr std::size_t max_unsent_bytes = 32 << 20;
+constexpr std::size_t max_connections = 4096;
+constexpr Millis complaint_interval{60'000};
+
+}  // namespace
+
+void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote,
+                   Instant now) {
+  const bool ours = dialled.has_value();
+  const Connection& connection = connections_[id] = {std::move(dialled), std::move(remote), now};
+  write(id, ours ? preamble() + frame(hello(connection, false)) : preamble());
+  if (!ours && connections_.size() > max_connections) {
+    drop(id, "there are more than " + std::to_string(max_connections) + " connections", true);
+  }
+}
+
+void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
+  auto slot = connections_.find(id);
+  if (slot == connections_.end()) return;
+  // A stranger has one silence limit in all to say who it is.
+  if (slot->second.peer) slot->second.heard = now;
+  slot->second.reader.feed(bytes);
+  for (; slot != connections_.end(); slot = connections_.find(id)) {
+    Connection& connection = slot->second;
+    auto message = connection.reader.next();
+    if (!message) return drop(id, message.error().message, false);
+    if (!*message) return;
+    connection.peer ? handle(*connection.peer, std::move(**message))
+                    : greet(id, connection, **message);
+  }
+}
+
+void Links::written(ConnectionId id, std::size_t bytes) {
+  const auto slot = connections_.find(id);
+  if (slot != connections_.end()) slot->second.unsent -= std::min(bytes, slot->second.unsent);
+}
+
+void Links::closed(ConnectionId id) {
+  const auto slot = connections_.extract(id);
+  if (!slot.empty() && slot.mapped().peer) choose_route(slot.mapped().peer->node);
+}
+
+void Links::expire(Instant now) {
+  if (now >= forget_complaints_at_) {
+    complaints_.clear();
+    forget_complaints_at_ = now + complaint_interval;
+  }
+  for (auto next = connections_.begin(); next != connections_.end();) {
+    const auto& [id, connection] = *next++;
+    if (now > connection.heard + silence_limit) drop(id, "it has gone silent", true);
+  }
+}
+
+void Links::close_all() {
+  for (const auto& [id, connection] : std::exchange(connections_, {}))
+    host_.hang_up(id, connection.unsent > 0);
+  for (const auto& route : std::exchange(routes_, {})) membership_.lost(route.first);
+}
+
+void Links::send(NodeId to, const PeerMessage& message) {
+  std::string bytes;
+  for (auto route = routes_.lower_bound(to);
+       route != routes_.end() && (to == every_node || to == route->first); ++route) {
+    if (connections_.at(route->second).unsent > max_unsent_bytes) continue;
+    if (bytes.empty()) bytes = frame(message);
+    write(route->second, bytes);
+  }
+}
+
+void Links::report() {
+  const std::string bytes = frame(membership_.report());
+  for (const auto& [id, connection] : connections_) {
+    if (connection.peer && connection.unsent <= max_unsent_bytes) write(id, bytes);
+  }
+}
+
+bool Links::has_dialled(const Address& address) const {
+  return std::ranges::any_of(connections_,
+                             [&](const auto& slot) { return slot.second.dialled == address; });
+}
+
+std::map<NodeId, bool> Links::peers() const {
+  std::map<NodeId, bool> peers;
+  for (const auto& [node, id] : routes_) peers[node] = connections_.at(id).peer->worker;
+  return peers;
+}
+
+Hello Links::hello(const Connection& connection, bool to_newcomer) const {
+  Hello hello{identity_.cluster, identity_.node, identity_.shards, worker_, membership_.process()};
+  for (const ClusterStatus::Member& member : membership_.status().members) {
+    hello.listed |= member.contact.address == connection.dialled;
+    if (to_newcomer && member.up) hello.present.push_back(member.id);
+  }
+  return hello;
+}
+
+void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& first) {
+  if (const auto* refusal = std::get_if<Refusal>(&first))
+    return drop(id, "it says: " + refusal->reason, true);
+  const auto* peer = std::get_if<Hello>(&first);
+  if (peer == nullptr) return drop(id, "it did not say who it is", true);
+  if (peer->process == membership_.process()) return drop(id, {}, true);  // It has dialled itself.
+  if (const auto why = objection(*peer, connection)) {
+    write(id, frame(Refusal{*why}));
+    return drop(id, *why, false);
+  }
+  if (!connection.dialled)
+    write(id, frame(hello(connection, peer->cluster == 0)) + frame(membership_.roster()));
+  if (peer->cluster == 0) return drop(id, {}, false);  // It comes back once it has an identity.
+
+  connection.peer = *peer;
+  connection.reader.allow_large_frames();
+  write(id, frame(membership_.report()));
+  choose_route(peer->node);
+}
+
+std::optional<std::string> Links::objection(const Hello& peer, const Connection& connection) {
+  const Roster roster = membership_.roster();
+  if (peer.cluster == 0 && !connection.dialled) {
+    if (roster.members.empty()) return "the cluster is still being founded";
+    return std::nullopt;
+  }
+  if (peer.cluster == identity_.cluster) {
+    // After a restart, the connections of its former self may take a silence limit to close.
+    const auto route = routes_.find(peer.node);
+    const bool has_twin =
+        route != routes_.end() && connections_.at(route->second).peer->process != peer.process;
+    if (has_twin || peer.node == identity_.node || peer.node == 0)
+      return "two nodes have the same id; a data folder must not be copied";
+    return std::nullopt;
+  }
+  const bool always_alone = roster.members.size() <= 1 && roster.removed.empty();
+  if (peer.listed && !connection.dialled && !peer.worker && always_alone && !identity_.recovered) {
+    host_.retire(
+        "another cluster (its node " + short_node_name(peer.node) + ", at " + connection.remote +
+        ") has a member at this address, so this node has probably lost its data and founded a "
+        "cluster by mistake. To rejoin, move its data folder away and start it with --join. If it "
+        "is meant to stand alone, remove that member from the other cluster");
+  }
+  return "the two nodes belong to different clusters";
+}
+
+void Links::handle(const Hello& peer, PeerMessage message) {
+  if (auto* report = std::get_if<Report>(&message)) {
+    if (report->roster_version < membership_.report().roster_version)
+      send(peer.node, membership_.roster());
+    if (!peer.worker) membership_.heard(peer.node, std::move(*report));
+  } else if (const auto* roster = std::get_if<Roster>(&message)) {
+    membership_.adopt(*roster);
+  } else {
+    host_.deliver(peer.node, std::move(message));
+  }
+}
+
+void Links::write(ConnectionId id, std::string_view bytes) {
+  connections_.at(id).unsent += bytes.size();
+  host_.write(id, bytes);
+}
+
+void Links::drop(ConnectionId id, const std::string& why, bool at_once) {
+  const Connection& connection = connections_.at(id);
+  const std::string complaint = connection.remote + ": " + printable(why);
+  if (!why.empty() && complaints_.size() < max_connections &&
+      complaints_.insert(complaint).second) {
+    spdlog::warn("closing the cluster connection with {}", complaint);
+  }
+  // Whatever a peer has left unread would otherwise be held for as long as it is frozen.
+  host_.hang_up(id, at_once || connection.peer);
+  closed(id);
+}
+
+/// Keeps the route while it lasts, so that messages stay in order.
+void Links::choose_route(NodeId node) {
+  const auto leads_there = [&](const auto& slot) {
+    return slot.second.peer && slot.second.peer->node == node;
+  };
+  const auto route = routes_.find(node);
+  const bool was_up = route != routes_.end();
+  if (was_up && connections_.contains(route->second)) return;
+  const auto other = std::ranges::find_if(connections_, leads_there);
+  const bool up = other != connections_.end();
+  if (up) {
+    routes_[node] = other->first;
+  } else {
+    routes_.erase(node);
+    membership_.lost(node);
+  }
+  if (up != was_up)
+    spdlog::info("{} node {}", up ? "connected to" : "lost touch with", short_node_name(node));
+  signal(node, up);
+}
+
+void Links::signal(NodeId node, bool up) {
+  for (ShardId shard = 0; shard < identity_.shards; ++shard) {
+    host_.deliver(node,
+                  Envelope{node, identity_.node, shard, up ? ToRouter{LinkUp{}} : LinkDown{}});
+    if (!up) host_.deliver(node, Envelope{node, identity_.node, shard, ToReplica{LinkDown{}}});
+  }
+}
+
+}  // namespace muster::actors

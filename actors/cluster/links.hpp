@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "actors/cluster/membership.hpp"
+#include "actors/cluster/peer_protocol.hpp"
+
+namespace muster::actors {
+
+using ConnectionId = std::int64_t;
+
+/// A node's connections to its peers: who is admitted, who is alive, and what may still be sent.
+///
+/// Every node dials every member, so two members have two connections and need no rule for who
+/// dials. Nothing is queued for a peer that is away, or beyond a limit for one that is slow: Raft
+/// and the routers repeat what they need.
+class Links {
+ public:
+  /// The sockets below, and the node above.
+  class Host {
+   public:
+    virtual void write(ConnectionId connection, std::string_view bytes) = 0;
+    /// Unless `at_once`, what has been written is sent first.
+    virtual void hang_up(ConnectionId connection, bool at_once) = 0;
+    /// Takes what an admitted peer has sent, and the envelopes that say `LinkUp` and `LinkDown`.
+    virtual void deliver(runtime::NodeId from, PeerMessage message) = 0;
+    /// This node must not go on.
+    virtual void retire(const std::string& reason) = 0;
+
+   protected:
+    ~Host() = default;
+  };
+
+  Links(const runtime::Identity& identity, bool worker, Membership& membership, Host& host)
+      : identity_(identity), worker_(worker), membership_(membership), host_(host) {}
+
+  /// `dialled` is unset for a connection that came in. `remote` names its other end in the log.
+  void opened(ConnectionId id, std::optional<runtime::Address> dialled, std::string remote,
+              runtime::Instant now);
+  void received(ConnectionId id, std::string_view bytes, runtime::Instant now);
+  void written(ConnectionId id, std::size_t bytes);
+  void closed(ConnectionId id);
+  /// Drops the connections that have gone silent.
+  void expire(runtime::Instant now);
+  void close_all();
+
+  /// To `runtime::every_node` it goes to all peers. A message may be dropped.
+  void send(runtime::NodeId to, const PeerMessage& message);
+  /// Sends this node's report on every connection, which also keeps each alive.
+  void report();
+
+  [[nodiscard]] bool empty() const { return connections_.empty(); }
+  [[nodiscard]] bool has_dialled(const runtime::Address& address) const;
+  /// Each peer, and whether it is a worker node.
+  [[nodiscard]] std::map<runtime::NodeId, bool> peers() const;
+
+ private:
+  struct Connection {
+    std::optional<runtime::Address> dialled;
+    std::string remote;
+    runtime::Instant heard;
+    FrameReader reader;
+    std::optional<Hello> peer;  // Once it has been admitted.
+    std::size_t unsent = 0;
+  };
+
+  [[nodiscard]] Hello hello(const Connection& connection, bool to_newcomer) const;
+  void greet(ConnectionId id, Connection& connection, const PeerMessage& first);
+  [[nodiscard]] std::optional<std::string> objection(const Hello& peer,
+                                                     const Connection& connection);
+  void handle(const Hello& peer, PeerMessage message);
+  void write(ConnectionId id, std::string_view bytes);
+  void drop(ConnectionId id, const std::string& why, bool at_once);
+  void choose_route(runtime::NodeId node);
+  void signal(runtime::NodeId node, bool up);
+
+  runtime::Identity identity_;
+  bool worker_;
+  Membership& membership_;
+  Host& host_;
+  std::map<ConnectionId, Connection> connections_;
+  std::map<runtime::NodeId, ConnectionId> routes_;
+  std::set<std::string> complaints_;  // Logged lately. A refused peer dials again and again.
+  runtime::Instant forget_complaints_at_;
+};
+
+}  // namespace muster::actors

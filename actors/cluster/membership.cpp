@@ -1,0 +1,152 @@
+#include "actors/cluster/membership.hpp"
+
+#include "runtime/shard/table.hpp"
+#include "runtime/storage/durable_file.hpp"
+
+namespace muster::actors {
+
+using namespace runtime;
+
+Membership::Membership(const Identity& identity, std::optional<std::filesystem::path> file)
+    : self_(identity.node), shards_(identity.shards), file_(std::move(file)) {
+  reports_[self_].standings.resize(shards_);
+  if (file_ && std::filesystem::exists(*file_)) roster_ = decode_stored<Roster>(read_file(*file_));
+}
+
+void Membership::announce(const Contact& contact, std::uint32_t voters) {
+  const std::lock_guard lock{mutex_};
+  announcement_ = {self_, contact, voters};
+}
+
+bool Membership::wait_until_enrolled(Millis limit) const {
+  std::unique_lock lock{mutex_};
+  return roster_changed_.wait_for(lock, limit, [this] { return enrolled(); });
+}
+
+void Membership::adopt(const Roster& roster) {
+  const std::lock_guard lock{mutex_};
+  if (roster.version <= roster_.version) return;
+  if (file_) {
+    const std::filesystem::path draft = file_->string() + ".new";
+    write_file_durably(draft, encode(roster));
+    rename_durably(draft, *file_);
+  }
+  roster_ = roster;
+  ++revision_;
+  roster_changed_.notify_all();
+}
+
+void Membership::set_standing(ShardId shard, Standing standing) {
+  const std::lock_guard lock{mutex_};
+  reports_[self_].standings.at(shard) = std::move(standing);
+  ++revision_;
+}
+
+void Membership::begin_draining() {
+  const std::lock_guard lock{mutex_};
+  reports_[self_].draining = true;
+  ++revision_;
+}
+
+void Membership::heard(NodeId node, Report report) {
+  report.standings.resize(shards_);
+  const std::lock_guard lock{mutex_};
+  Report& known = reports_[node];
+  if (known.draining != report.draining) ++revision_;
+  known = std::move(report);
+}
+
+void Membership::lost(NodeId node) {
+  const std::lock_guard lock{mutex_};
+  reports_.erase(node);
+  ++revision_;
+}
+
+Roster Membership::roster() const {
+  const std::lock_guard lock{mutex_};
+  return roster_;
+}
+
+Report Membership::report() const {
+  const std::lock_guard lock{mutex_};
+  Report report = reports_.at(self_);
+  report.roster_version = roster_.version;
+  return report;
+}
+
+Guidance Membership::guidance(ShardId shard) const {
+  const std::lock_guard lock{mutex_};
+  Guidance guidance;
+  if (shard < roster_.placement.size()) guidance.voters = roster_.placement[shard];
+  for (const auto& [node, report] : reports_) {
+    if (report.draining) guidance.draining.push_back(node);
+  }
+  return guidance;
+}
+
+ClusterStatus Membership::status() const {
+  const std::lock_guard lock{mutex_};
+  ClusterStatus status;
+  for (const Member& member : roster_.members) {
+    const auto report = reports_.find(member.id);
+    const bool up = report != reports_.end();
+    status.members.push_back(
+        {member.id, member.contact, up, member.leaving, up && report->second.draining});
+  }
+  if (status.members.empty()) status.members.push_back({.id = self_, .up = true});
+  for (ShardId shard = 0; shard < shards_; ++shard) {
+    ClusterStatus::Shard& shown = status.shards.emplace_back();
+    const Standing* best = &reports_.at(self_).standings[shard];
+    for (const auto& [node, report] : reports_) {
+      if (report.standings[shard].term > best->term) best = &report.standings[shard];
+    }
+    if (const auto led = leadership(shard)) {
+      shown.leader = led->leader;
+      best = led->standing;
+    }
+    for (const Server& server : best->servers)
+      (server.voter ? shown.voters : shown.standbys).push_back(server.id);
+  }
+  return status;
+}
+
+std::optional<Command> Membership::duty() const {
+  const std::lock_guard lock{mutex_};
+  if (announcement_ && !enrolled() && !roster_.has_removed(self_)) return *announcement_;
+  if (!reports_.at(self_).standings.front().leading) return std::nullopt;
+  for (const Member& member : roster_.members) {
+    if (member.leaving && released(member.id)) return Dismiss{member.id, true};
+  }
+  return std::nullopt;
+}
+
+bool Membership::enrolled() const {
+  const Member* own = roster_.find(self_);
+  return own != nullptr && announcement_ && own->contact == announcement_->contact;
+}
+
+/// A deposed leader may not know it yet, so the latest term counts.
+std::optional<Membership::Leadership> Membership::leadership(ShardId shard) const {
+  std::optional<Leadership> latest;
+  for (const auto& [node, report] : reports_) {
+    const Standing& standing = report.standings[shard];
+    if (standing.leading && (!latest || standing.term > latest->standing->term))
+      latest = {node, &standing};
+  }
+  return latest;
+}
+
+/// Whether every shard's leader has seen the node go, and has committed a group without it.
+bool Membership::released(NodeId node) const {
+  for (ShardId shard = 0; shard < shards_; ++shard) {
+    const auto led = leadership(shard);
+    if (!led || !led->standing->settled ||
+        std::ranges::count(led->standing->servers, node, &Server::id) > 0)
+      return false;
+    if (led->leader != self_ && reports_.at(led->leader).roster_version < roster_.version)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace muster::actors

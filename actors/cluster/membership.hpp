@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "actors/cluster/peer_protocol.hpp"
+#include "actors/cluster/status.hpp"
+#include "actors/entropy.hpp"
+#include "runtime/model/command.hpp"
+#include "runtime/replication/steward.hpp"
+#include "runtime/storage/storage.hpp"
+
+namespace muster::actors {
+
+/// What one node knows of its cluster: the latest roster that it has seen, and what its own
+/// replicas and its peers last said of themselves. Thread-safe.
+class Membership {
+ public:
+  /// The roster is kept in `file`, if there is one, so that a node knows whom to dial before any
+  /// shard has a leader. Throws `StorageFault`, as does `adopt`.
+  Membership(const runtime::Identity& identity, std::optional<std::filesystem::path> file);
+
+  /// Has this node enrol itself, or correct its entry.
+  void announce(const runtime::Contact& contact, std::uint32_t voters);
+  /// Returns false if the roster does not list this node as announced by then.
+  bool wait_until_enrolled(runtime::Millis limit) const;
+
+  /// Takes a committed roster, if it is newer.
+  void adopt(const runtime::Roster& roster);
+  void set_standing(runtime::ShardId shard, runtime::Standing standing);
+  void begin_draining();
+  void heard(runtime::NodeId node, Report report);
+  void lost(runtime::NodeId node);
+
+  /// Tells this run of the node from any other.
+  [[nodiscard]] std::uint64_t process() const { return process_; }
+  /// Grows whenever the result of `report` or of `guidance` may have changed.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  [[nodiscard]] runtime::Roster roster() const;
+  [[nodiscard]] Report report() const;
+  [[nodiscard]] runtime::Guidance guidance(runtime::ShardId shard) const;
+  [[nodiscard]] ClusterStatus status() const;
+  /// The change to the roster that it is this node's business to ask for.
+  [[nodiscard]] std::optional<runtime::Command> duty() const;
+
+ private:
+  struct Leadership {
+    runtime::NodeId leader;
+    const runtime::Standing* standing;
+  };
+
+  [[nodiscard]] bool enrolled() const;
+  [[nodiscard]] std::optional<Leadership> leadership(runtime::ShardId shard) const;
+  [[nodiscard]] bool released(runtime::NodeId node) const;
+
+  runtime::NodeId self_;
+  runtime::ShardId shards_;
+  std::optional<std::filesystem::path> file_;
+  std::uint64_t process_ = draw_entropy();
+  std::atomic<std::uint64_t> revision_ = 1;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable roster_changed_;
+  runtime::Roster roster_;
+  std::optional<runtime::Enrol> announcement_;
+  std::map<runtime::NodeId, Report> reports_;  // Its own, and those of the peers that are up.
+};
+
+}  // namespace muster::actors

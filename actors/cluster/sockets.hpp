@@ -1,0 +1,25 @@
+#pragma once
+
+// CAF's own way to connect blocks a shared thread for as long as a silent host likes, so sockets
+// are made here and then handed to it.
+
+#include "runtime/model/address.hpp"
+#include "runtime/model/time.hpp"
+#include "supervisors/process/descriptor.hpp"
+
+namespace muster::actors {
+
+using supervisors::Descriptor;
+
+/// Port 0 takes any free port.
+runtime::Result<Descriptor> listen_on(const runtime::Address& address);
+std::uint16_t bound_port(const Descriptor& socket);
+
+/// Blocks while it resolves the name, and for up to `timeout` for each address. Reads and writes of
+/// the socket time out likewise.
+runtime::Result<Descriptor> connect_to(const runtime::Address& address, runtime::Millis timeout);
+
+/// The name by which others can reach a port that is bound to `host`.
+std::string reachable_name(const std::string& host);
+
+}  // namespace muster::actors

@@ -1,0 +1,127 @@
+#include "actors/opening.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "actors/cluster/introduction.hpp"
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/storage/memory.hpp"
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+
+constexpr ShardId default_shards = 4;
+
+/// Who a new node is, and what it starts with.
+struct Beginning {
+  Identity identity;
+  Roster roster;
+  std::vector<LogWrite> first_writes;
+};
+
+Beginning begin(const NodeOptions& options, const Address& advertised) {
+  const NodeId node = draw_entropy();
+  if (options.cluster && (options.cluster->worker || !options.cluster->join.empty())) {
+    Introduction cluster =
+        seek_introduction(options.cluster->join, advertised, options.cluster->join_within);
+    return {{node, cluster.member.cluster, cluster.member.shards}, std::move(cluster.roster)};
+  }
+  const ShardId shards = options.shards.value_or(options.data ? default_shards : 1);
+  if (shards == 0 || shards > limits::shards) {
+    throw std::runtime_error{"the number of shards must be from 1 to " +
+                             std::to_string(limits::shards)};
+  }
+  if (options.cluster) spdlog::info("founding a new cluster of {} shards", shards);
+  return {{node, draw_entropy(), shards}, {}, founding_writes(node, shards)};
+}
+
+std::unique_ptr<Premises> open_in_memory(const NodeOptions& options, const Address& advertised) {
+  const Beginning beginning = begin(options, advertised);
+  auto premises = std::make_unique<Premises>(beginning.identity, std::nullopt);
+  premises->membership.adopt(beginning.roster);
+  premises->worker = options.cluster && options.cluster->worker;
+  if (premises->worker) return premises;
+  premises->storage = std::make_unique<MemoryStorage>(beginning.identity.shards);
+  premises->storage->logs().write(beginning.first_writes);
+  return premises;
+}
+
+std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address& advertised,
+                                      const std::filesystem::path& path) {
+  auto folder = std::make_unique<DataFolder>(path);
+  if (!folder->identity()) {
+    const Beginning beginning = begin(options, advertised);
+    // The roster goes first: a folder with an identity must know whom to dial.
+    std::filesystem::remove(folder->roster_file());
+    Membership{beginning.identity, folder->roster_file()}.adopt(beginning.roster);
+    folder->initialise(beginning.identity, beginning.first_writes);
+  }
+  auto premises = std::make_unique<Premises>(folder->identity().value(), folder->roster_file());
+  const Roster roster = premises->membership.roster();
+  if (roster.has_removed(premises->identity.node)) {
+    throw std::runtime_error{
+        "this node has been removed from its cluster. To join again, move its data folder away and "
+        "use --join"};
+  }
+  if (!options.cluster && roster.members.size() > 1) {
+    throw std::runtime_error{
+        "this data folder belongs to a cluster, so its node needs a cluster port"};
+  }
+  if (options.cluster && !options.cluster->join.empty() && roster.members.size() == 1 &&
+      roster.find(premises->identity.node) != nullptr) {
+    spdlog::warn(
+        "not joining: this data folder holds a cluster of its own. To join another, start on an "
+        "empty one");
+  }
+  premises->storage = folder->open();
+  premises->folder = std::move(folder);
+  return premises;
+}
+
+Descriptor listen_or_throw(const Address& address) {
+  auto socket = listen_on(address);
+  if (socket) return std::move(*socket);
+  throw std::runtime_error{"cannot open the cluster port " + printable(to_string(address)) + ": " +
+                           socket.error().message};
+}
+
+}  // namespace
+
+std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Address& advertised) {
+  auto premises = options.data ? open_folder(options, advertised, *options.data)
+                               : open_in_memory(options, advertised);
+  if (options.shards && options.shards != premises->identity.shards) {
+    spdlog::warn("the cluster keeps the {} shards that it was founded with",
+                 premises->identity.shards);
+  }
+  premises->clock = options.clock;
+  premises->advertised = advertised;
+  if (options.cluster) premises->seeds = options.cluster->join;
+  return premises;
+}
+
+ClusterPort::ClusterPort(const ClusterOptions& options) {
+  if (options.worker) return;
+  bound_ = {options.bind, options.port.value_or(default_cluster_port)};
+  if (options.port) {
+    first_ = listen_or_throw(bound_);
+  } else if (auto usual = listen_on(bound_)) {
+    first_ = std::move(*usual);
+  } else {
+    first_ = listen_or_throw({bound_.host, 0});
+    spdlog::warn("port {} is in use, so the cluster port is {}", bound_.port, bound_port(first_));
+  }
+  bound_.port = bound_port(first_);
+  const Address& wanted = options.advertise;
+  advertised_ = {wanted.host.empty() ? reachable_name(bound_.host) : wanted.host,
+                 wanted.port == 0 ? bound_.port : wanted.port};
+}
+
+Descriptor ClusterPort::open() {
+  if (first_ || bound_.port == 0) return std::move(first_);
+  return listen_or_throw(bound_);
+}
+
+}  // namespace muster::actors

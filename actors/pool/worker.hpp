@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "actors/pool/attempt.hpp"
+#include "runtime/model/job.hpp"
+#include "runtime/model/topic.hpp"
+
+namespace muster::actors {
+
+/// If the result or a follow-up breaks a limit, the attempt fails and says so.
+struct Finished {
+  std::string result;
+  std::vector<runtime::NewJob> follow_ups;
+  std::vector<runtime::AddRecord> records;
+};
+
+/// The step whose failure ends an attempt, and its own retry policy.
+struct FailedStep {
+  std::string name;
+  std::uint32_t attempts = 1;
+  std::optional<runtime::Millis> backoff_min;  ///< Unset, they are the job's.
+  std::optional<runtime::Millis> backoff_max;
+};
+
+struct Failed {
+  std::string error;
+  std::optional<runtime::Millis> delay;  ///< In place of the backoff.
+  bool fatal = false;                    ///< No further attempt.
+  bool crashed = false;                  ///< The worker is broken, and its supervisor replaces it.
+  bool park = false;                     ///< The job waits for an operator, and uses no attempt.
+  /// The step uses an attempt in place of the job, unless one of the three flags is set.
+  std::optional<FailedStep> step;
+};
+
+/// Hands the job back without using an attempt.
+struct Released {
+  runtime::Millis delay{0};
+};
+
+/// The task waits. The server has already ended the lease, so there is nothing to report.
+struct Suspended {};
+
+using Outcome = std::variant<Finished, Failed, Released, Suspended>;
+
+/// Runs a slot's jobs, one at a time. It is made, called and destroyed on a thread of its own.
+class Worker {
+ public:
+  virtual ~Worker() = default;
+
+  /// Blocks for as long as the job takes. A throw is a crash. Once the attempt has been asked to
+  /// stop it should return soon, with any outcome: work that was cut short must not pass for done,
+  /// so the reason for the stop decides what becomes of the job.
+  virtual Outcome run(Attempt& attempt) = 0;
+
+  /// Asked after each run that was no crash. Given a reason, the slot replaces the worker.
+  virtual std::optional<std::string> reason_to_retire() { return std::nullopt; }
+};
+
+/// Called at each start and restart of each slot's worker, so possibly on several threads at once.
+/// A throw fails the pool's first start; after that it is retried with backoff.
+using WorkerFactory = std::function<std::unique_ptr<Worker>()>;
+
+}  // namespace muster::actors

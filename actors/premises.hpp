@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "actors/clock.hpp"
+#include "actors/cluster/membership.hpp"
+#include "actors/desk.hpp"
+#include "actors/entropy.hpp"
+#include "actors/relay.hpp"
+#include "actors/switchboard.hpp"
+#include "muster/supervisors/registry.hpp"
+#include "runtime/storage/data_folder.hpp"
+
+namespace muster::actors {
+
+/// What a node keeps for its actors. It outlives them all.
+struct Premises {
+  Premises(const runtime::Identity& identity, std::optional<std::filesystem::path> roster_file)
+      : identity(identity), membership(identity, std::move(roster_file)) {}
+
+  runtime::Identity identity;
+  bool worker = false;
+  std::unique_ptr<runtime::DataFolder> folder;
+  std::unique_ptr<runtime::Storage> storage;  ///< A worker node has none.
+  std::shared_ptr<Clock> clock;
+  runtime::Address advertised;
+  std::vector<runtime::Address> seeds;  ///< Dialled too while a member is out of touch.
+  /// Logs why the node cannot go on, and has it stop. It does not wait.
+  std::function<void(const std::string&)> retire;
+
+  Membership membership;
+  Switchboard switchboard{identity.node, identity.shards};
+  std::shared_ptr<Desk> desk =
+      std::make_shared<Desk>(identity.node, identity.shards, draw_entropy());
+  std::shared_ptr<supervisors::Registry> registry = std::make_shared<supervisors::Registry>();
+  Relay relay{identity.shards + 2U};  ///< For the replicas, storage and the router.
+};
+
+}  // namespace muster::actors
