@@ -1,0 +1,2 @@
+add_subdirectory(resp)
+add_subdirectory(http)

@@ -1,0 +1,19 @@
+pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
+
+# Beast is slow to compile, so it has one small file, which seldom changes, to itself.
+muster_library(muster_http_reader reader.cpp)
+target_link_libraries(muster_http_reader PRIVATE Boost::headers)
+
+set(MUSTER_DASHBOARD ${PROJECT_SOURCE_DIR}/dashboard/dist CACHE PATH
+  "The folder of files that the HTTP port serves; it need not exist")
+include(Embed)
+muster_embed(muster_http_files ${MUSTER_DASHBOARD})
+
+muster_library(muster_http
+  fields.cpp form.cpp gateway.cpp json.cpp message.cpp metrics.cpp openapi.cpp routes.cpp
+  session.cpp shape.cpp site.cpp stream.cpp value.cpp)
+target_link_libraries(muster_http
+  PUBLIC muster_resp
+  PRIVATE muster_http_files muster_http_reader muster_resp_protocol nlohmann_json::nlohmann_json
+    OpenSSL::Crypto PkgConfig::Prometheus)
+target_compile_definitions(muster_http PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gateways/http/form.hpp"
+#include "gateways/http/json.hpp"
+#include "gateways/http/value.hpp"
+
+namespace muster::http {
+
+/// The command that these fields spell. Only their types are checked here: the command judges their
+/// values. `trace` is the traceparent of the jobs that name none. Throws `Problem`.
+Words fill_in(const Form& form, Members fields, std::string_view trace);
+
+}  // namespace muster::http

@@ -1,0 +1,46 @@
+#pragma once
+
+// JSON as text. A payload must keep its bytes, with its order, its spacing and every digit of its
+// numbers, so documents are checked and cut up here, and never turned into trees.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace muster::http {
+
+/// One value of a request.
+struct Datum {
+  /// What comes from a URL is `untyped`.
+  enum class Type : std::uint8_t { untyped, null, boolean, number, string, array, object };
+
+  Type type{};
+  std::string raw;  ///< As it was written.
+
+  /// A string's contents; of anything else, `raw`.
+  [[nodiscard]] std::string text() const;
+};
+
+using Members = std::vector<std::pair<std::string, Datum>>;
+
+// These three throw `Problem`.
+Datum read_json(std::string_view text);
+Members members_of(const Datum& object);
+std::vector<Datum> items_of(const Datum& array);
+
+/// A JSON string, in which whatever is not UTF-8 has been replaced.
+std::string json_text(std::string_view bytes);
+
+struct Payload {
+  std::string json;
+  std::string_view encoding;
+};
+
+Payload encode_payload(std::string_view bytes);
+/// Returns nothing unless `text` is base64, with its padding.
+std::optional<std::string> decode_base64(std::string_view text);
+
+}  // namespace muster::http

@@ -1,0 +1,203 @@
+// An HTTP connection is a layer around a RESP pipeline: each request is spelled as commands, and
+// their replies as a response. So the two gateways cannot come to differ in what a command means,
+// in how a wait ends, or in what becomes of a job whose worker has gone.
+
+#include "gateways/http/session.hpp"
+
+#include <utility>
+
+#include "gateways/http/limits.hpp"
+#include "gateways/http/reader.hpp"
+#include "gateways/http/site.hpp"
+#include "gateways/resp/pipeline.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::http {
+namespace {
+
+class HttpSession final : public resp::Session {
+ public:
+  HttpSession(resp::Client client, resp::Host& host, resp::Dispatcher& dispatcher)
+      : host_(host), pipeline_(std::move(client), host, dispatcher) {}
+
+  void receive(std::string_view bytes) override {
+    if (!closing_) input_.back() += bytes;
+    last_input_ = Steady::now();
+  }
+  void hang_up() override { hung_up_ = true; }
+  void drain() override {
+    closing_ = true;
+    pipeline_.drain();
+  }
+  void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
+    pipeline_.complete(call, std::move(replies));
+  }
+  void sent(std::size_t bytes) override {
+    output_.take(bytes);
+    pipeline_.sent(std::exchange(translated_, 0));
+    if (phase_ == Phase::idle) since_ = Steady::now();
+  }
+
+  bool advance() override {
+    try {
+      // One response at a time bounds what a client that does not read can cost.
+      while (!output_full() && (phase_ == Phase::running ? run() : read())) continue;
+    } catch (const Problem& problem) {
+      if (phase_ != Phase::running) closing_ = true;  // The rest of the request has not been read.
+      follow({respond(problem)});
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string_view output() const override { return output_.bytes(); }
+  [[nodiscard]] bool output_full() const override { return output_.size() > 0; }
+  [[nodiscard]] bool wants_input() const override {
+    return !hung_up_ && (closing_ || input_.size() <= 4 * limits::head_bytes);
+  }
+  [[nodiscard]] bool hung_up() const override { return hung_up_; }
+  [[nodiscard]] bool finished() const override {
+    return output().empty() && (phase_ == Phase::running ? pipeline_.finished() : closing_);
+  }
+  [[nodiscard]] const resp::Client& client() const override { return pipeline_.client(); }
+
+  [[nodiscard]] Alarm alarm() const override {
+    if (closing_ || output_full()) return std::nullopt;
+    switch (phase_) {
+      case Phase::idle: return since_ + limits::idle;
+      case Phase::head: return since_ + limits::head_time;
+      case Phase::body:
+        return std::min(since_ + limits::body_time,
+                        std::max(since_, last_input_) + limits::body_pause);
+      case Phase::running: break;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Steady = std::chrono::steady_clock;
+  enum class Phase : std::uint8_t { idle, head, body, running };
+
+  void enter(Phase phase) {
+    phase_ = phase;
+    since_ = Steady::now();
+  }
+
+  /// Returns whether it got anywhere, as does `run`.
+  bool read() {
+    if (closing_) return false;
+    if (phase_ == Phase::idle && !begin_request()) return wait_for_input();
+    std::string_view unread = input_.bytes();
+    const Reader::Outcome outcome = reader_->read(unread);
+    input_.take(input_.size() - unread.size());
+    if (outcome == Reader::Outcome::incomplete) return wait_for_input();
+
+    const Request& request = reader_->request();
+    if (outcome == Reader::Outcome::head) {
+      head_only_ = request.method == "HEAD";
+      check_provenance(request, host_.keyring != nullptr);
+      if (host_.keyring) sign_in(request);
+      enter(Phase::body);
+      if (runtime::equal_ignoring_case(request.header("Expect"), "100-continue")) {
+        output_.back() += "HTTP/1.1 100 Continue\r\n\r\n";
+      }
+      return true;
+    }
+    closing_ = !request.keep_alive;
+    enter(Phase::running);
+    follow(first_step(request));
+    reader_.reset();
+    return true;
+  }
+
+  /// Each request brings its own token, since a proxy shares its connections between clients.
+  void sign_in(const Request& request) {
+    constexpr std::string_view scheme = "Bearer ";
+    const std::string_view given = request.header("Authorization");
+    resp::Client& client = pipeline_.client();
+    client.trusted = request.path() == "/readyz";
+    client.credential.reset();
+    if (runtime::equal_ignoring_case(given.substr(0, scheme.size()), scheme)) {
+      client.credential = resp::digest_of(given.substr(scheme.size()));
+    }
+    if (is_public(request) || host_.permit_of(client.credential)) return;
+    throw Problem{401, "NOAUTH", "this node needs a valid token, as 'Authorization: Bearer TOKEN'"};
+  }
+
+  bool begin_request() {
+    // Some clients send an empty line after a body.
+    input_.take(std::min(input_.size(), input_.bytes().find_first_not_of("\r\n")));
+    if (input_.size() == 0) return false;
+    reader_.emplace();
+    head_only_ = false;
+    enter(Phase::head);
+    return true;
+  }
+
+  bool wait_for_input() {
+    const bool overdue = alarm() <= Steady::now();
+    if (overdue && phase_ != Phase::idle) throw Problem{408, "ERR", "the request came too slowly"};
+    closing_ = overdue || hung_up_;
+    return false;
+  }
+
+  bool run() {
+    if (hung_up_ && !pipeline_.hung_up()) pipeline_.hang_up();
+    while (pipeline_.advance()) continue;
+    std::string_view unread = pipeline_.output().substr(translated_);
+    if (unread.empty()) return false;
+    while (!unread.empty()) replies_.push_back(take_reply(unread));
+    translated_ = pipeline_.output().size();
+    if (replies_.size() == awaited_) follow(std::exchange(then_, {})(std::exchange(replies_, {})));
+    // A lease is handed back unless some of its response has been sent.
+    if (output().empty()) pipeline_.sent(std::exchange(translated_, 0));
+    return true;
+  }
+
+  void follow(Step step) {
+    if (step.response) {
+      if (step.response->endless) closing_ = true;
+      output_.back() += head_of(*step.response, !closing_);
+      if (head_only_) return enter(Phase::idle);
+      output_.back() += step.response->body;
+    }
+    output_.back() += step.more;
+    if (step.commands.empty()) return enter(Phase::idle);
+    for (const Words& words : step.commands) pipeline_.receive(to_resp(words));
+    awaited_ = step.commands.size();
+    then_ = std::move(step.then);
+  }
+
+  const resp::Host& host_;
+  resp::Pipeline pipeline_;
+  resp::ByteQueue input_;
+  resp::ByteQueue output_;
+  std::optional<Reader> reader_;
+
+  Phase phase_ = Phase::idle;
+  Steady::time_point since_ = Steady::now();
+  Steady::time_point last_input_;
+
+  std::size_t awaited_ = 0;
+  std::vector<Value> replies_;
+  std::function<Step(std::span<const Value>)> then_;
+  std::size_t translated_ = 0;  ///< Of the pipeline's output, which it still takes for unsent.
+
+  bool head_only_ = false;
+  bool hung_up_ = false;
+  bool closing_ = false;  ///< No further request will be read.
+};
+
+}  // namespace
+
+resp::Dialect http_dialect() {
+  return {"http",
+          [](resp::Client client, resp::Host& host, resp::Dispatcher& dispatcher) {
+            return std::make_unique<HttpSession>(std::move(client), host, dispatcher);
+          },
+          [](std::string_view why) {
+            const Response response = respond({503, "UNAVAILABLE", std::string{why}});
+            return head_of(response, false) + response.body;
+          }};
+}
+
+}  // namespace muster::http

@@ -1,0 +1,47 @@
+#pragma once
+
+// Who a client is. docs/security.md says what each may do.
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace muster::resp {
+
+enum class Role : std::uint8_t { reader, producer, worker, admin };
+inline constexpr auto role_names =
+    std::to_array<std::string_view>({"reader", "producer", "worker", "admin"});
+
+struct Permit {
+  Role role{};
+  std::vector<std::string> globs{"*"};  ///< Of queues, and of topics.
+};
+
+struct Token {
+  std::string secret;
+  Permit permit;
+};
+
+/// Tokens are compared by these, so that not even their length shows in the time that it takes.
+using Digest = std::array<unsigned char, 32>;
+Digest digest_of(std::string_view secret);
+
+/// The tokens that are valid now. Thread-safe.
+class Keyring {
+ public:
+  void replace(std::span<const Token> tokens);
+  /// Null if there is no such token.
+  [[nodiscard]] std::shared_ptr<const Permit> find(const Digest& digest) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::pair<Digest, std::shared_ptr<const Permit>>> keys_;
+};
+
+}  // namespace muster::resp

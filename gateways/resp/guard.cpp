@@ -1,0 +1,153 @@
+#include "gateways/resp/guard.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "gateways/resp/reach.hpp"
+#include "gateways/resp/table.hpp"
+#include "runtime/model/glob.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::resp {
+namespace {
+
+/// Each look-up brings the job's body along.
+constexpr std::size_t lookups_at_once = 8;
+
+// The commands of each role but admin, each between spaces. One that is in no list is admin's.
+constexpr std::string_view to_sign_in = " AUTH HELLO QUIT ";
+constexpr std::string_view for_every_role =
+    " PING ECHO CLIENT COMMAND INFO CLUSTER SHOW HISTORY WAITJOB QLEN QSTAT QCONFIG PAUSE TSTAT"
+    " TCONFIG ";
+constexpr auto for_role = std::to_array<std::string_view>({
+    " JSCAN QSCAN QPEEK CRON TREE TSCAN TREAD ",
+    " ADDJOB SIGNAL TADD TBATCH ",
+    " GETJOB WORKING HEARTBEAT FINISH FAIL RELEASE ACKJOB FASTACK NACK STEPGET STEPSET CHECKPOINT"
+    " STEPFAIL SLEEP AWAIT SPAWN JOIN UNDO TREAD TPOLL TCOMMIT TJOIN TLEAVE ",
+});
+/// These have forms that read and forms that change. The latter are admin's.
+constexpr std::string_view only_to_read = " CLUSTER QCONFIG PAUSE TCONFIG CRON ";
+
+bool lists(std::string_view commands, const CommandSpec& command) {
+  return commands.find(' ' + std::string{command.name} + ' ') != std::string_view::npos;
+}
+
+bool role_allows(Role role, const CommandSpec& command, const Plan& plan) {
+  if (role == Role::admin) return true;
+  if (lists(only_to_read, command) && !plan.operations.empty() &&
+      !std::holds_alternative<runtime::Query>(plan.operations.front())) {
+    return false;
+  }
+  return lists(for_every_role, command) ||
+         lists(for_role.at(static_cast<std::size_t>(role)), command);
+}
+
+bool covers(const Permit& permit, std::string_view name) {
+  return std::ranges::any_of(
+      permit.globs, [name](const std::string& glob) { return runtime::matches_glob(glob, name); });
+}
+
+/// Whether it covers all that `wanted` can match. It may say no where that is hard to tell.
+bool covers_glob(const Permit& permit, std::string_view wanted) {
+  if (!runtime::is_glob(wanted)) return covers(permit, wanted);
+  return std::ranges::any_of(permit.globs, [wanted](std::string_view glob) {
+    const std::string_view stem = glob.substr(0, glob.size() - 1);
+    return glob == wanted ||
+           (glob.ends_with('*') && !runtime::is_glob(stem) && wanted.starts_with(stem));
+  });
+}
+
+Plan forbid(std::string why) { return refuse({runtime::ErrorCode::no_permission, std::move(why)}); }
+
+Plan forbid_name(std::string_view name) {
+  return forbid("this token does not cover '" + runtime::printable(name, 80) + "'");
+}
+
+void leave_out_others(const Permit& permit, runtime::Reply& reply) {
+  const auto keep = [&permit](auto& list, auto name_of) {
+    std::erase_if(list, [&](const auto& item) { return !covers(permit, name_of(item)); });
+  };
+  if (auto* queues = std::get_if<runtime::QueuePage>(&reply)) {
+    keep(queues->queues, [](const auto& queue) { return queue.name; });
+  } else if (auto* jobs = std::get_if<runtime::JobPage>(&reply)) {
+    keep(jobs->jobs, [](const auto& job) { return job.queue; });
+  } else if (auto* cron = std::get_if<runtime::SchedulePage>(&reply)) {
+    keep(cron->schedules, [](const auto& info) { return info.schedule.job.queue; });
+  } else if (auto* topics = runtime::topic_reply<runtime::TopicPage>(reply)) {
+    keep(topics->topics, [](const auto& topic) { return topic; });
+  }
+}
+
+}  // namespace
+
+Plan Guard::admit(const Request& request, const Host& host, const Client& client) {
+  const CommandSpec* command = find_command(request[0]);
+  if (client.trusted || (command != nullptr && lists(to_sign_in, *command))) {
+    Plan plan = plan_request(request, host);
+    // What follows must be judged by the token that this gives.
+    return plan.later == Plan::Later::proceed ? by_itself(std::move(plan)) : std::move(plan);
+  }
+  permit_ = host.permit_of(client.credential);
+  if (!permit_) return refuse(no_token_error());
+  Plan plan = plan_request(request, host);
+  if (command == nullptr) return plan;
+  if (!role_allows(permit_->role, *command, plan)) {
+    return forbid(std::string{"a "}
+                      .append(role_names.at(static_cast<std::size_t>(permit_->role)))
+                      .append(lists(only_to_read, *command) ? "'s token may not do this with "
+                                                            : "'s token may not use ")
+                      .append(command->name));
+  }
+  if (std::ranges::find(permit_->globs, "*") != permit_->globs.end()) return plan;
+  if (command->name == "RESTART") return forbid("this needs a token that covers every queue");
+  return confine(std::move(plan));
+}
+
+Plan Guard::confine(Plan plan) {
+  Reach reach = reach_of(plan.operations);
+  if (reach.everything) return forbid("this needs a token that covers every queue");
+  for (const std::string_view name : reach.names) {
+    if (!covers(*permit_, name)) return forbid_name(name);
+  }
+  for (const std::string_view glob : reach.globs) {
+    if (!covers_glob(*permit_, glob)) return forbid_name(glob);
+  }
+  if (reach.scans) {
+    plan.respond = [permit = permit_, respond = std::move(plan.respond)](Response& response) {
+      std::vector<runtime::Reply> visible(response.replies.begin(), response.replies.end());
+      for (runtime::Reply& reply : visible) leave_out_others(*permit, reply);
+      const auto all = std::exchange(response.replies, visible);
+      respond(response);
+      response.replies = all;
+    };
+  }
+  kept_ = std::move(plan);
+  unchecked_ = std::move(reach.jobs);
+  return resume().value();
+}
+
+std::optional<Plan> Guard::resume() {
+  if (unchecked_.empty()) return std::exchange(kept_, std::nullopt);
+  // A job never changes its queue. One that is unknown is left for the command to answer.
+  Plan lookup = by_itself(answer([this](Response& response) {
+    for (const runtime::Reply& reply : response.replies) {
+      const auto* job = std::get_if<runtime::JobInfo>(&reply);
+      if (const auto* error = std::get_if<runtime::Error>(&reply)) {
+        kept_ = refuse(*error);
+      } else if (job != nullptr && !covers(*permit_, job->queue)) {
+        kept_ = forbid("this token does not cover the queue of " + to_string(job->id));
+      } else {
+        continue;
+      }
+      return unchecked_.clear();
+    }
+  }));
+  while (!unchecked_.empty() && lookup.operations.size() < lookups_at_once) {
+    lookup.operations.emplace_back(runtime::Query{runtime::ShowJob{unchecked_.back()}});
+    unchecked_.pop_back();
+  }
+  return lookup;
+}
+
+}  // namespace muster::resp

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/cluster/status.hpp"
+#include "gateways/resp/access.hpp"
+#include "gateways/resp/polls.hpp"
+#include "gateways/resp/writer.hpp"
+
+namespace muster::resp {
+
+/// Counted since the gateway last started.
+struct Traffic {
+  std::uint64_t connected = 0;
+  std::uint64_t accepted = 0;
+  std::uint64_t rejected = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t bytes_in = 0;
+  std::uint64_t bytes_out = 0;
+};
+
+/// What commands know of the node, beside its broker.
+struct Host {
+  std::string node_id;
+  std::uint16_t port = 0;
+  std::size_t max_connections = 0;
+  // As those of `actors::Node`.
+  std::function<actors::ClusterStatus()> look_at_cluster;
+  std::function<void(std::function<void(std::vector<actors::NodeTree>)>)> all_trees;
+  std::function<void(std::string_view path, std::function<void(bool)>)> restart;
+  std::shared_ptr<const Keyring> keyring;  ///< Null if the node asks for no tokens.
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  Traffic traffic;
+  /// The loop drops it at each turn, so that thousands of commands share one look.
+  mutable std::optional<actors::ClusterStatus> cluster_seen;
+
+  [[nodiscard]] const actors::ClusterStatus& cluster() const {
+    if (!cluster_seen) cluster_seen = look_at_cluster();
+    return *cluster_seen;
+  }
+
+  /// Null unless the node has this token now.
+  [[nodiscard]] std::shared_ptr<const Permit> permit_of(const std::optional<Digest>& token) const {
+    return keyring && token ? keyring->find(*token) : nullptr;
+  }
+
+  /// The members that stay, whether they are up or not.
+  [[nodiscard]] std::size_t cluster_size() const {
+    return std::ranges::count(cluster().members, false, &actors::ClusterStatus::Member::leaving);
+  }
+};
+
+enum class ClientId : std::uint64_t {};
+
+/// What commands know of their connection.
+struct Client {
+  ClientId id{};
+  std::string peer;     ///< Its address and port.
+  std::string dialled;  ///< The address and port by which it reached this node.
+  std::string name;
+  Protocol protocol = Protocol::resp2;
+  Polls polls;
+  std::optional<Digest> credential;
+  bool trusted = false;  ///< The node itself is asking, and needs no token.
+};
+
+}  // namespace muster::resp

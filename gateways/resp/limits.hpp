@@ -1,0 +1,37 @@
+#pragma once
+
+// What one connection may cost. docs/protocol.md says what happens at each bound.
+
+#include <cstddef>
+
+#include "runtime/model/limits.hpp"
+
+namespace muster::resp::limits {
+
+// Refused with TOOBIG; the rest of the command is skipped.
+inline constexpr std::size_t argument_bytes = runtime::limits::body_bytes;
+/// The largest FINISH, with room for the names and options of its follow-ups.
+inline constexpr std::size_t request_bytes = runtime::limits::finish_bytes + (8 << 20);
+
+// Taken for broken framing.
+inline constexpr std::size_t skippable_bytes = 512 << 20;
+inline constexpr std::size_t arguments = 1 << 20;
+inline constexpr std::size_t inline_bytes = 64 << 10;
+
+/// Of a client that has yet to give a token, where one is needed. Past it, it is closed.
+inline constexpr std::size_t anonymous_request_bytes = 16 << 10;
+
+// No further command starts.
+inline constexpr std::size_t commands_in_flight = 4096;
+inline constexpr std::size_t bytes_in_flight = 16 << 20;
+inline constexpr std::size_t large_reads_in_flight = 4;
+inline constexpr std::size_t unsent_bytes = 16 << 20;
+
+/// The socket is no longer read. It is generous because many clients write a whole pipeline before
+/// they read any reply, and would otherwise deadlock.
+inline constexpr std::size_t read_ahead_bytes = 16 << 20;
+
+/// A scan with BUSYLOOP stops here, and returns a cursor after all.
+inline constexpr std::size_t busy_scan_bytes = 64 << 20;
+
+}  // namespace muster::resp::limits

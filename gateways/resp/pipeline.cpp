@@ -1,0 +1,279 @@
+#include "gateways/resp/pipeline.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <iterator>
+#include <utility>
+
+#include "gateways/resp/limits.hpp"
+#include "gateways/resp/table.hpp"
+#include "runtime/model/overloaded.hpp"
+
+namespace muster::resp {
+
+using runtime::ErrorCode;
+using runtime::Reply;
+
+Dialect resp_dialect() {
+  return {"resp",
+          [](Client client, Host& host, Dispatcher& dispatcher) {
+            return std::make_unique<Pipeline>(std::move(client), host, dispatcher);
+          },
+          [](std::string_view why) {
+            std::string reply;
+            Writer{reply, Protocol::resp2}.error("ERR", why);
+            return reply;
+          }};
+}
+
+Pipeline::Pipeline(Client client, Host& host, Dispatcher& dispatcher)
+    : client_(std::move(client)), host_(host), dispatcher_(dispatcher) {}
+
+Pipeline::~Pipeline() {
+  stop_waiting();
+  for (const Unsent& reply : unsent_) dispatcher_.release(reply.tokens);
+  for (const Batch& batch : batches_) {
+    if (batch.replies) dispatcher_.release(granted_tokens(*batch.replies));
+  }
+}
+
+void Pipeline::receive(std::string_view bytes) {
+  if (!closing_) input_.back() += bytes;
+}
+
+void Pipeline::hang_up() {
+  hung_up_ = true;
+  stop_waiting();
+}
+
+void Pipeline::drain() {
+  draining_ = true;
+  closing_ = true;
+  stop_waiting();
+}
+
+void Pipeline::complete(actors::CallId call, std::vector<Reply> replies) {
+  for (Batch& batch : batches_) {
+    if (batch.call != call) continue;
+    batch.replies = std::move(replies);
+    return;
+  }
+}
+
+void Pipeline::sent(std::size_t bytes) {
+  output_.take(bytes);
+  sent_ += bytes;
+  while (!unsent_.empty() && unsent_.front().offset < sent_) unsent_.pop_front();
+}
+
+bool Pipeline::output_full() const { return output_.size() >= limits::unsent_bytes; }
+
+bool Pipeline::wants_input() const {
+  return !hung_up_ && (closing_ || input_.size() < limits::read_ahead_bytes);
+}
+
+bool Pipeline::advance() {
+  std::size_t started = 0;
+  for (; started < limits::commands_in_flight; ++started) {
+    answer_in_order();
+    if (closing_ || !read_next() || !may_start(next_->access)) break;
+    start(std::move(*next_));
+    next_.reset();
+  }
+  submit_gathered();
+  return started == limits::commands_in_flight;
+}
+
+Pipeline::Access Pipeline::access_of(const Plan& plan) {
+  if (plan.operations.empty()) return Access::none;
+  return std::visit(
+      runtime::Overloaded{[](const runtime::Command&) { return Access::write; },
+                          [](const runtime::Query& query) {
+                            const bool small = std::holds_alternative<runtime::ShowQueue>(query) ||
+                                               std::holds_alternative<runtime::CountAll>(query);
+                            return small ? Access::read : Access::large_read;
+                          },
+                          [](const runtime::Fetch& fetch) {
+                            return fetch.wait == runtime::Millis{0} ? Access::fetch : Access::wait;
+                          },
+                          [](const runtime::TopicFetch& fetch) {
+                            // A poll goes on from the answer to the last.
+                            const auto* read = std::get_if<runtime::ReadRecords>(&fetch);
+                            return read != nullptr && read->wait == runtime::Millis{0}
+                                       ? Access::large_read
+                                       : Access::wait;
+                          },
+                          [](const runtime::AwaitJob&) { return Access::wait; },
+                          [](const runtime::ActOnJobs&) { return Access::write; }},
+      plan.operations.front());
+}
+
+/// Returns whether there is a next command.
+bool Pipeline::read_next() {
+  if (next_) return true;
+  std::optional<Plan> plan = parse_next();
+  if (!plan) return false;
+  const Access access = access_of(*plan);
+  // Even an empty word takes room once it has been read.
+  const Request& request = parser_.request();
+  next_ = Next{std::move(*plan), access, request.bytes() + request.size() * sizeof(std::string)};
+  return true;
+}
+
+std::optional<Plan> Pipeline::parse_next() {
+  if (host_.keyring) {
+    if (held_back_) return std::nullopt;  // What runs may decide what is allowed next.
+    if (auto kept = guard_.resume()) return kept;
+  }
+  std::string_view unread = input_.bytes();
+  const Parser::Outcome outcome = parser_.parse(unread);
+  input_.take(input_.size() - unread.size());
+  const Request& request = parser_.request();
+  if (host_.keyring && !client_.credential &&
+      request.bytes() + request.size() > limits::anonymous_request_bytes) {
+    Plan plan = refuse(no_token_error());
+    plan.later = Plan::Later::discard;
+    return plan;
+  }
+  switch (outcome) {
+    case Parser::Outcome::request:
+      return host_.keyring ? guard_.admit(request, host_, client_) : plan_request(request, host_);
+    case Parser::Outcome::too_big: return refuse({ErrorCode::too_big, parser_.problem()});
+    case Parser::Outcome::broken: {
+      spdlog::info("resp: closing client {}: {}", client_.peer, parser_.problem());
+      Plan plan = refuse({ErrorCode::invalid, parser_.problem()});
+      plan.later = Plan::Later::discard;
+      return plan;
+    }
+    case Parser::Outcome::http:
+      spdlog::warn("resp: dropping client {}: it sent HTTP to the RESP port", client_.peer);
+      closing_ = true;
+      break;
+    case Parser::Outcome::incomplete: closing_ = hung_up_; break;
+  }
+  return std::nullopt;
+}
+
+bool Pipeline::may_start(Access access) const {
+  if (held_back_ || output_full() || running_.size() >= limits::commands_in_flight ||
+      running_bytes_ >= limits::bytes_in_flight) {
+    return false;
+  }
+  switch (access) {
+    case Access::none:
+    case Access::read: return true;
+    case Access::large_read: return running_large_reads_ < limits::large_reads_in_flight;
+    case Access::write:
+    case Access::fetch:
+    case Access::wait: break;
+  }
+  return running_reads_ == 0;
+}
+
+void Pipeline::start(Next next) {
+  Plan& plan = next.plan;
+  const Access access = next.access;
+  ++host_.traffic.commands;
+  if (plan.prepare != nullptr) plan.prepare(client_, plan.operations.front());
+  if (auto* fetch =
+          plan.operations.empty() ? nullptr : std::get_if<runtime::Fetch>(&plan.operations.front());
+      fetch != nullptr && fetch->lease.worker.empty()) {
+    fetch->lease.worker = client_.name.empty() ? client_.peer : client_.name;
+  }
+  running_.push_back({std::move(plan.respond), access, plan.operations.size(), next.bytes});
+  running_bytes_ += next.bytes;
+  if (access == Access::read || access == Access::large_read) ++running_reads_;
+  if (access == Access::large_read) ++running_large_reads_;
+  held_back_ = access == Access::fetch || access == Access::wait || plan.later == Plan::Later::wait;
+  closing_ = plan.later == Plan::Later::discard;
+  if (access == Access::none) return;
+
+  // A call is answered as a whole, so only operations of one kind share it.
+  if (!gathered_.empty() && gathered_.back().index() != plan.operations.front().index()) {
+    submit_gathered();
+  }
+  if (gathered_.empty()) {
+    gathered_ = std::move(plan.operations);
+  } else {
+    gathered_.insert(gathered_.end(), std::make_move_iterator(plan.operations.begin()),
+                     std::make_move_iterator(plan.operations.end()));
+  }
+  if (held_back_) submit_gathered();
+  if (hung_up_) stop_waiting();
+}
+
+void Pipeline::submit_gathered() {
+  if (gathered_.empty()) return;
+  batches_.push_back({.call = dispatcher_.submit(client_.id, std::exchange(gathered_, {}))});
+}
+
+void Pipeline::stop_waiting() {
+  // Nothing starts behind a wait, so it is both the last command and the last batch.
+  if (!running_.empty() && running_.back().access == Access::wait && !batches_.empty()) {
+    dispatcher_.stop_waiting(batches_.back().call);
+  }
+}
+
+void Pipeline::answer_in_order() {
+  while (!running_.empty() && !output_full() && answer(running_.front())) {
+    const Running& command = running_.front();
+    running_bytes_ -= command.bytes;
+    if (command.access == Access::read || command.access == Access::large_read) --running_reads_;
+    if (command.access == Access::large_read) --running_large_reads_;
+    running_.pop_front();
+  }
+  if (running_.empty()) held_back_ = false;
+}
+
+/// Returns false if the command still waits for the broker, or for its errand.
+bool Pipeline::answer(Running& command) {
+  Response response{writer(), {}, client_, host_};
+  if (command.operations == 0) {
+    command.respond(response);
+    if (!response.errand) return true;
+    command.operations = 1;
+    const auto call = dispatcher_.run(client_.id, response.errand);
+    batches_.push_front(call ? Batch{.call = *call}
+                             : Batch{.replies = std::vector<Reply>{runtime::Done{}}});
+    return answer(command);
+  }
+  if (batches_.empty() || !batches_.front().replies) return false;
+  Batch& batch = batches_.front();
+  response.replies = std::span{*batch.replies}.subspan(batch.used, command.operations);
+
+  if (command.access != Access::wait || !answer_cut_short(response.replies.front())) {
+    if (auto tokens = granted_tokens(response.replies); !tokens.empty()) {
+      unsent_.push_back({sent_ + output_.size(), std::move(tokens)});
+    }
+    command.respond(response);
+  }
+
+  batch.used += command.operations;
+  if (batch.used == batch.replies->size()) batches_.pop_front();
+  if (!response.follow_with) return true;
+  command.operations = 1;
+  batches_.push_front({.call = dispatcher_.submit(client_.id, {std::move(*response.follow_with)})});
+  return false;
+}
+
+/// Answers a wait that the gateway ended, if its reply would mislead or might be lost.
+bool Pipeline::answer_cut_short(const Reply& reply) {
+  const auto* leased = std::get_if<runtime::Leased>(&reply);
+  const bool has_jobs = leased != nullptr && !leased->grants.empty();
+  if (has_jobs && hung_up_) {
+    // A worker that has died looks the same as one that has only finished writing.
+    dispatcher_.release(granted_tokens({&reply, 1}));
+    writer().error("ERR", "a client that has closed its end is given jobs only with NOHANG");
+    return true;
+  }
+  if (!draining_ || has_jobs) return false;
+  if (leased != nullptr) {
+    writer().error("LEAVING", "this node is stopping");
+    return true;
+  }
+  if (!std::holds_alternative<runtime::Nothing>(reply)) return false;
+  writer().error({ErrorCode::unavailable, "this node is stopping"});
+  return true;
+}
+
+}  // namespace muster::resp

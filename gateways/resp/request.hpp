@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace muster::resp {
+
+/// The words of one command, its name first. They share a buffer that the next command reuses.
+class Request {
+ public:
+  [[nodiscard]] std::size_t size() const { return ends_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
+
+  std::string_view operator[](std::size_t index) const {
+    const std::size_t start = index == 0 ? 0 : ends_[index - 1];
+    return std::string_view{text_}.substr(start, ends_[index] - start);
+  }
+
+  void extend_word(std::string_view bytes) { text_ += bytes; }
+  void extend_word(char byte) { text_ += byte; }
+  void end_word() { ends_.push_back(static_cast<std::uint32_t>(text_.size())); }
+
+  void clear() {
+    text_.clear();
+    ends_.clear();
+    if (text_.capacity() > kept_bytes) text_.shrink_to_fit();
+    if (ends_.capacity() * sizeof(std::uint32_t) > kept_bytes) ends_.shrink_to_fit();
+  }
+
+ private:
+  static constexpr std::size_t kept_bytes = 64 << 10;
+
+  std::string text_;
+  std::vector<std::uint32_t> ends_;
+};
+
+}  // namespace muster::resp

@@ -1,0 +1,363 @@
+// The loop works in turns. Events only note what happened and mark their connection; a turn then
+// advances every marked session, submits all their calls at once, and writes to each socket once.
+// The busier the node, the more one turn gathers, and an idle one adds no delay.
+//
+// Handlers hold a client's id, never its connection, so that closing one is just erasing it.
+
+#include "gateways/resp/server.hpp"
+
+#include <linux/sockios.h>
+#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/model/time.hpp"
+
+namespace muster::resp {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+using runtime::Millis;
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr std::size_t read_bytes = 128 << 10;
+constexpr int accepts_per_turn = 64;
+constexpr Millis accept_pause{100};
+/// How long a connection that is being closed gets to take its last replies.
+constexpr Millis parting_time{2000};
+/// Between two warnings about connections that cannot be taken.
+constexpr Millis warning_interval{10'000};
+
+std::string to_string(const tcp::endpoint& endpoint) {
+  const std::string address = endpoint.address().to_string();
+  return (endpoint.address().is_v6() ? '[' + address + ']' : address) + ':' +
+         std::to_string(endpoint.port());
+}
+
+bool kernel_holds_output(tcp::socket& socket) {
+  int bytes = 0;
+  return ioctl(socket.native_handle(), SIOCOUTQNSD, &bytes) == 0 && bytes > 0;
+}
+
+struct Connection {
+  Connection(tcp::socket accepted, std::unique_ptr<Session> opened)
+      : socket(std::move(accepted)),
+        timer(socket.get_executor()),
+        alarm(socket.get_executor()),
+        session(std::move(opened)) {}
+
+  [[nodiscard]] ClientId id() const { return session->client().id; }
+
+  tcp::socket socket;
+  asio::steady_timer timer;
+  asio::steady_timer alarm;
+  std::unique_ptr<Session> session;
+  Session::Alarm alarm_set;
+  /// Set while the socket takes none of the output, and once the last of it has been written.
+  std::optional<SteadyClock::time_point> deadline;
+  bool marked = false;
+  bool awaiting_input = false;
+  bool awaiting_room = false;
+  bool parting = false;
+};
+
+class Server final : public actors::Service {
+ public:
+  Server(int listening_socket, Host host, std::shared_ptr<actors::Broker> broker,
+         Millis send_timeout, Dialect dialect)
+      : dialect_(std::move(dialect)),
+        host_(std::move(host)),
+        send_timeout_(send_timeout),
+        dispatcher_(std::move(broker), [this] { asio::post(io_, [this] { turn(); }); }),
+        listener_(io_, listening_socket) {}
+
+  ~Server() override { listener_.release(); }
+
+  void run() override {
+    const auto keep_running =
+        asio::require(io_.get_executor(), asio::execution::outstanding_work.tracked);
+    await_clients();
+    io_.run();
+    connections_.clear();
+    dispatcher_.flush();
+  }
+
+  void drain() override {
+    asio::post(io_, [this] {
+      draining_ = true;
+      send_timeout_ = std::min(send_timeout_, parting_time);
+      for (const auto& [id, connection] : connections_) {
+        connection->session->drain();
+        connection->deadline.reset();
+        mark(*connection);
+      }
+      schedule_turn();
+    });
+  }
+
+  void abort() override { io_.stop(); }
+
+ private:
+  void await_clients() {
+    listener_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code error) {
+      if (error) throw boost::system::system_error{error, "waiting for clients"};
+      if (!draining_) accept_clients();
+    });
+  }
+
+  void accept_clients() {
+    for (int i = 0; i < accepts_per_turn; ++i) {
+      // Asio's own accept lacks SOCK_CLOEXEC, and child processes must not inherit connections.
+      tcp::endpoint peer;
+      auto size = static_cast<socklen_t>(peer.capacity());
+      const int descriptor = accept4(listener_.native_handle(), peer.data(), &size, SOCK_CLOEXEC);
+      if (descriptor >= 0) {
+        admit(descriptor, peer);
+      } else if (errno == EAGAIN) {
+        break;
+      } else if (errno != ECONNABORTED && errno != EINTR) {
+        return pause_accepting(errno);
+      }
+    }
+    await_clients();
+  }
+
+  /// Without a free descriptor the listener stays ready, and trying again at once would spin.
+  void pause_accepting(int error) {
+    warn_sparingly("cannot accept connections: " + std::generic_category().message(error));
+    accept_timer_.expires_after(accept_pause);
+    accept_timer_.async_wait([this](error_code) { await_clients(); });
+  }
+
+  void admit(int descriptor, const tcp::endpoint& peer) {
+    error_code error;
+    tcp::socket socket{io_};
+    socket.assign(peer.protocol(), descriptor, error);
+    if (error) return static_cast<void>(::close(descriptor));
+    socket.non_blocking(true, error);
+    if (error) return;
+    if (connections_.size() >= host_.max_connections) return turn_away(socket);
+
+    const ClientId id{++host_.traffic.accepted};
+    Client client{id, to_string(peer), to_string(socket.local_endpoint(error))};
+    auto& connection = connections_[id] = std::make_unique<Connection>(
+        std::move(socket), dialect_.open(std::move(client), host_, dispatcher_));
+    host_.traffic.connected = connections_.size();
+    await_input(*connection);
+    set_alarm(*connection);
+  }
+
+  void turn_away(tcp::socket& socket) {
+    const std::string why =
+        "max number of clients reached; the limit is " + std::to_string(host_.max_connections);
+    ++host_.traffic.rejected;
+    warn_sparingly("refusing connections: " + why);
+    const std::string reply = dialect_.turn_away(why);
+    error_code ignored;
+    socket.write_some(asio::buffer(reply), ignored);
+  }
+
+  void warn_sparingly(const std::string& message) {
+    if (SteadyClock::now() < next_warning_) return;
+    next_warning_ = SteadyClock::now() + warning_interval;
+    spdlog::warn("{}: {}", dialect_.name, message);
+  }
+
+  Connection* find(ClientId id) {
+    const auto found = connections_.find(id);
+    return found == connections_.end() ? nullptr : found->second.get();
+  }
+
+  /// A handler that runs only if its wait succeeded and the connection is still open.
+  auto handler(const Connection& connection, void (Server::*handle)(Connection&)) {
+    return [this, id = connection.id(), handle](error_code error) {
+      if (Connection* open = error ? nullptr : find(id)) (this->*handle)(*open);
+    };
+  }
+
+  void close(Connection& connection) {
+    connections_.erase(connection.id());
+    host_.traffic.connected = connections_.size();
+    schedule_turn();  // Its session may have left jobs to release.
+  }
+
+  void mark(Connection& connection) {
+    if (!std::exchange(connection.marked, true)) marked_.push_back(connection.id());
+    schedule_turn();
+  }
+
+  void schedule_turn() {
+    if (!std::exchange(turn_scheduled_, true)) asio::post(io_, [this] { turn(); });
+  }
+
+  void turn() {
+    turn_scheduled_ = true;  // This turn serves whatever the completions mark.
+    for (Completion& completion : dispatcher_.take_completions()) {
+      if (Connection* connection = find(completion.client)) {
+        connection->session->complete(completion.call, std::move(completion.replies));
+        mark(*connection);
+      } else {
+        dispatcher_.release(granted_tokens(completion.replies));
+      }
+    }
+    turn_scheduled_ = false;
+
+    host_.cluster_seen.reset();
+    serving_.swap(marked_);
+    for (const ClientId id : serving_) {
+      if (Connection* connection = find(id)) {
+        connection->marked = false;
+        if (connection->session->advance()) mark(*connection);
+      }
+    }
+    // The broker gets to work while this thread writes.
+    dispatcher_.flush();
+    for (const ClientId id : serving_) {
+      if (Connection* connection = find(id)) exchange_bytes(*connection);
+    }
+    serving_.clear();
+    if (draining_ && connections_.empty()) io_.stop();
+  }
+
+  void exchange_bytes(Connection& connection) {
+    if (!write(connection)) return close(connection);
+    if (connection.session->finished() && !part(connection)) return close(connection);
+    await_input(connection);
+    set_alarm(connection);
+  }
+
+  /// An alarm that has become too early is left to ring, which costs less than moving it each turn.
+  void set_alarm(Connection& connection) {
+    const Session::Alarm wanted = connection.session->alarm();
+    if (!wanted || (connection.alarm_set && *connection.alarm_set <= *wanted)) return;
+    connection.alarm_set = wanted;
+    connection.alarm.expires_at(*wanted);
+    connection.alarm.async_wait(handler(connection, &Server::on_alarm));
+  }
+
+  void on_alarm(Connection& connection) {
+    connection.alarm_set.reset();
+    mark(connection);
+  }
+
+  void await_input(Connection& connection) {
+    if (connection.awaiting_input || !connection.session->wants_input()) return;
+    connection.awaiting_input = true;
+    connection.socket.async_wait(tcp::socket::wait_read, handler(connection, &Server::read));
+  }
+
+  void read(Connection& connection) {
+    connection.awaiting_input = false;
+    error_code error;
+    const std::size_t bytes = connection.socket.read_some(asio::buffer(scratch_), error);
+    if (error == asio::error::eof) {
+      connection.session->hang_up();
+    } else if (error && error != asio::error::would_block) {
+      return close(connection);
+    }
+    host_.traffic.bytes_in += bytes;
+    connection.session->receive({scratch_.data(), bytes});
+    mark(connection);
+  }
+
+  /// Returns false if the connection is broken.
+  bool write(Connection& connection) {
+    Session& session = *connection.session;
+    if (session.output().empty()) return true;
+    error_code error;
+    const std::size_t bytes = connection.socket.write_some(asio::buffer(session.output()), error);
+    if (error && error != asio::error::would_block) return false;
+    if (bytes > 0) {
+      if (session.output_full()) mark(connection);
+      host_.traffic.bytes_out += bytes;
+      session.sent(bytes);
+      connection.deadline.reset();
+    }
+    if (session.output().empty()) return true;
+
+    if (!connection.deadline) set_deadline(connection, send_timeout_);
+    if (!std::exchange(connection.awaiting_room, true)) {
+      connection.socket.async_wait(tcp::socket::wait_write, handler(connection, &Server::on_room));
+    }
+    return true;
+  }
+
+  void on_room(Connection& connection) {
+    connection.awaiting_room = false;
+    mark(connection);
+  }
+
+  /// Closing a socket that the client still writes to resets it, which can destroy replies on their
+  /// way. So the client is told that no more come, and gets a moment to close first. Returns false
+  /// once there is no need to wait.
+  bool part(Connection& connection) {
+    if (connection.session->hung_up()) return false;
+    if (draining_ && !kernel_holds_output(connection.socket)) return false;
+    if (!std::exchange(connection.parting, true)) {
+      error_code ignored;
+      connection.socket.shutdown(tcp::socket::shutdown_send, ignored);
+    }
+    if (!connection.deadline) set_deadline(connection, parting_time);
+    return true;
+  }
+
+  void set_deadline(Connection& connection, Millis within) {
+    connection.deadline = SteadyClock::now() + within;
+    connection.timer.expires_at(*connection.deadline);
+    connection.timer.async_wait(handler(connection, &Server::on_deadline));
+  }
+
+  void on_deadline(Connection& connection) {
+    const auto overdue = [&] {
+      return connection.deadline && *connection.deadline <= SteadyClock::now();
+    };
+    if (!overdue()) return;
+    // The kernel reports room only when there is plenty, so a slow reader may have made some.
+    if (connection.parting || !write(connection)) return close(connection);
+    if (!overdue()) return mark(connection);
+    spdlog::warn("{}: dropping client {}: it has not read its replies for {}", dialect_.name,
+                 connection.session->client().peer, runtime::format_duration(send_timeout_));
+    close(connection);
+  }
+
+  // Each member may use those above it as it is destroyed.
+  asio::io_context io_{1};
+  Dialect dialect_;
+  Host host_;
+  Millis send_timeout_;
+  Dispatcher dispatcher_;
+  std::unordered_map<ClientId, std::unique_ptr<Connection>> connections_;
+  asio::steady_timer accept_timer_{io_};
+  /// After all that can throw, so that a failed start does not close the borrowed socket.
+  asio::posix::stream_descriptor listener_;
+
+  std::vector<ClientId> marked_;
+  std::vector<ClientId> serving_;
+  std::array<char, read_bytes> scratch_{};
+  SteadyClock::time_point next_warning_;
+  bool turn_scheduled_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
+                                             std::shared_ptr<actors::Broker> broker,
+                                             std::chrono::milliseconds send_timeout,
+                                             Dialect dialect) {
+  return std::make_unique<Server>(listening_socket, std::move(host), std::move(broker),
+                                  send_timeout, std::move(dialect));
+}
+
+}  // namespace muster::resp
