@@ -1,0 +1,247 @@
+// A slot's thread sends each job to the user's actor and waits: for the answer, for the actor's
+// exit, or for the attempt to be stopped. To the pool it is a worker like any other.
+
+#include "muster/actor.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <caf/send.hpp>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "actors/system.hpp"
+#include "api/node_parts.hpp"
+#include "api/run.hpp"
+#include "muster/supervisors/actor_ref.hpp"
+#include "muster/supervisors/reasons.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::detail {
+
+/// A new job. A bare `Delivery` is left for users to send among their own actors.
+struct Offer {
+  Delivery job;
+};
+
+}  // namespace muster::detail
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::detail::Offer)
+
+namespace muster {
+namespace detail {
+namespace {
+
+/// Users' actors, and whatever they spawn, have an actor system to themselves, so that they cannot
+/// hold up heartbeats. It is never destroyed: that would wait for an actor that is stuck.
+caf::actor_system& handlers_system() {
+  static const auto* const system = new std::shared_ptr{actors::make_actor_system()};
+  return **system;
+}
+
+/// What a slot's thread has heard of one life of an actor.
+struct News {
+  struct Facts {
+    std::optional<supervisors::Exit> exit;
+    // Of the job that was sent last.
+    std::uint64_t job = 0;
+    bool taken = false;
+    bool given_up = false;  ///< It was dropped or stopped, so no answer is waited for.
+    std::optional<actors::Outcome> outcome;
+  };
+
+  template <class Change>
+  void tell(Change change) {
+    const std::lock_guard lock{mutex};
+    change(facts);
+    changed.notify_one();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Facts facts;
+};
+
+}  // namespace
+
+/// The way back for one job, shared by the copies of its `Delivery`.
+class Answer {
+ public:
+  Answer(std::shared_ptr<News> news, std::uint64_t job) : news_(std::move(news)), job_(job) {}
+  Answer(const Answer&) = delete;
+  Answer& operator=(const Answer&) = delete;
+  ~Answer() {
+    tell([](News::Facts& facts) { facts.given_up = true; });
+  }
+
+  void taken() {
+    tell([](News::Facts& facts) { facts.taken = true; });
+  }
+
+  void give(actors::Outcome outcome) {
+    tell([&](News::Facts& facts) {
+      if (!facts.outcome) facts.outcome = std::move(outcome);
+    });
+  }
+
+ private:
+  template <class Change>
+  void tell(Change change) {
+    news_->tell([&](News::Facts& facts) {
+      if (facts.job == job_) change(facts);
+    });
+  }
+
+  std::shared_ptr<News> news_;
+  std::uint64_t job_;
+};
+
+namespace {
+
+class ActorWorker : public actors::Worker {
+ public:
+  ActorWorker(ActorFactory factory, StepLink link)
+      : factory_(std::move(factory)), link_(std::move(link)) {
+    spawn();
+  }
+
+  ~ActorWorker() override {
+    actor_.ask_to_stop();
+    await_exit();
+  }
+
+  actors::Outcome run(actors::Attempt& attempt) override {
+    if (auto outcome = offer(attempt)) return std::move(*outcome);
+    // The actor had ended before this job reached it, which should not cost the job an attempt.
+    if (const supervisors::Exit exit = await_exit(); !exit.clean && !stopped_) {
+      spdlog::warn("queue={} an actor died between jobs: {}",
+                   runtime::printable(attempt.grant().queue), runtime::printable(exit.reason));
+    }
+    spawn();
+    if (auto outcome = offer(attempt)) return std::move(*outcome);
+    return crash("the actor ended as it started: " + await_exit().reason);
+  }
+
+ private:
+  static actors::Failed crash(std::string reason) {
+    return {.error = std::move(reason), .crashed = true};
+  }
+
+  void spawn() {
+    actor_ = factory_.spawn(handlers_system());
+    news_ = std::make_shared<News>();
+    stopped_ = false;
+    actor_.on_exit([news = news_](const supervisors::Exit& exit) {
+      news->tell([&](News::Facts& facts) { facts.exit = exit; });
+    });
+  }
+
+  /// An interruption is the job's answer at once, wherever its exception then ends up.
+  Delivery deliver(actors::Attempt& attempt) {
+    const auto answer = std::make_shared<Answer>(news_, jobs_);
+    const auto on_interrupt = [weak = std::weak_ptr{answer}](actors::Outcome outcome) {
+      if (const auto held = weak.lock()) held->give(std::move(outcome));
+    };
+    return {std::make_shared<Run>(attempt, link_, on_interrupt), answer};
+  }
+
+  /// Returns nothing if the actor is gone and never took the job.
+  std::optional<actors::Outcome> offer(actors::Attempt& attempt) {
+    News& news = *news_;
+    news.tell([&](News::Facts& facts) { facts = {.exit = facts.exit, .job = ++jobs_}; });
+    caf::anon_send(actor_.get(), Offer{deliver(attempt)});
+    const std::stop_callback on_stop{attempt.stop_token(), [&] {
+                                       news.tell([](News::Facts& facts) { facts.given_up = true; });
+                                     }};
+    std::unique_lock lock{news.mutex};
+    const News::Facts& facts = news.facts;
+    news.changed.wait(lock, [&] { return facts.outcome || facts.exit || facts.given_up; });
+    if (facts.outcome) return std::move(news.facts.outcome);
+
+    // A kill is read between messages, so an actor that was dying still gives its own reason.
+    lock.unlock();
+    actor_.kill();
+    const supervisors::Exit exit = await_exit();
+    lock.lock();
+    if (attempt.stop_reason()) {
+      stopped_ = true;
+      return actors::Released{};
+    }
+    if (!facts.taken) return std::nullopt;
+    if (exit == supervisors::to_exit(caf::exit_reason::kill)) {
+      return crash("the actor dropped the job without an answer, or was killed");
+    }
+    return crash("the actor died: " + exit.reason);
+  }
+
+  supervisors::Exit await_exit() {
+    std::unique_lock lock{news_->mutex};
+    news_->changed.wait(lock, [&] { return news_->facts.exit.has_value(); });
+    return news_->facts.exit.value_or(supervisors::Exit{});
+  }
+
+  ActorFactory factory_;
+  StepLink link_;
+  supervisors::ActorRef actor_;
+  std::shared_ptr<News> news_;
+  std::uint64_t jobs_ = 0;
+  bool stopped_ = false;  ///< The actor was ended here, because its attempt was stopped.
+};
+
+}  // namespace
+
+ActorBase::ActorBase(caf::actor_config& config) : event_based_actor(config) {
+  supervisors::keep_exception_text(*this);
+}
+
+caf::behavior ActorBase::make_behavior() {
+  return caf::message_handler{[this](const Offer& offer) { take(offer.job); }}.or_else(start());
+}
+
+caf::message_handler ActorBase::start() { return {}; }
+
+void ActorBase::take(const Delivery& job) {
+  job.answer_->taken();
+  try {
+    decode_and_work(job, job.run().attempt().grant().body);
+  } catch (const Fatal& error) {
+    job.fail(error);
+  } catch (const RetryAfter& error) {
+    job.fail(error);
+  } catch (const Interrupted&) {
+    return;
+  } catch (...) {
+    // It kills the actor like any other, but a step that has attempts pays with one of those.
+    actors::Failed failed = job.run().journal().attribute(current_failure());
+    if (failed.step) job.answer_->give(job.run().journal().conclude(std::move(failed)));
+    throw;
+  }
+}
+
+}  // namespace detail
+
+void Delivery::finish_with(std::string result) const {
+  answer_->give(run().finish(std::move(result)));
+}
+
+void Delivery::fail(std::string_view error) const {
+  answer_->give(run().fail({.error = std::string{error}}));
+}
+
+void Delivery::fail(const RetryAfter& error) const {
+  answer_->give(run().fail(detail::to_failure(error)));
+}
+
+void Delivery::fail(const Fatal& error) const {
+  answer_->give(run().fail(detail::to_failure(error)));
+}
+
+void Node::start_actors(std::string_view queue, const WorkOptions& options,
+                        detail::ActorFactory factory) {
+  parts().start_pool(detail::to_pool_options(queue, options),
+                     [factory = std::move(factory), link = parts().step_link()] {
+                       return std::make_unique<detail::ActorWorker>(factory, link);
+                     });
+}
+
+}  // namespace muster

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "muster/codec.hpp"
+
+namespace muster {
+
+using Duration = std::chrono::milliseconds;
+/// Amounts by name, such as `{{"gpu", 1}, {"ram", 8}}`.
+using Resources = std::map<std::string, std::uint64_t>;
+
+/// The last four are final, though a dead job can be redriven.
+enum class Status { scheduled, ready, running, waiting, succeeded, dead, cancelled, expired };
+
+[[nodiscard]] std::string_view to_string(Status status);
+
+// Options structs gain members only at their end, so designated initialisers keep compiling.
+
+/// Whatever is unset follows the settings of the job's queue.
+struct JobOptions {
+  Duration delay{0};
+  std::optional<std::uint32_t> attempts{};
+  std::optional<Duration> backoff_min{};
+  std::optional<Duration> backoff_max{};
+  std::optional<Duration> max_run{};  ///< Of one attempt.
+  std::optional<Duration> ttl{};      ///< The job expires if it is unfinished by then.
+  /// Once a handler has seen the job it is never run again, whatever becomes of that attempt.
+  bool at_most_once = false;
+  /// Not before this time, in place of `delay`.
+  std::optional<std::chrono::system_clock::time_point> at{};
+  std::int32_t priority =
+      0;                 ///< Higher first, among its tenant's jobs. Up to a million either way.
+  std::string key{};     ///< Jobs of one key run one at a time, in order, through retries.
+  std::string tenant{};  ///< Tenants take turns, so a flood from one does not delay the others.
+  Resources needs{};     ///< Only for a pool that offers that much.
+  // A job has at most one of the next three. If its queue has a job of that name, adding gives
+  // that.
+  std::string unique{};    ///< One while it is unfinished.
+  std::string debounce{};  ///< Replaces the body and delay of one that has not started.
+  std::string dedup{};     ///< One within `dedup_for`, or its queue's window, even once finished.
+  std::optional<Duration> dedup_for{};
+  std::string traceparent{};  ///< As W3C Trace Context defines it.
+};
+
+struct JobInfo {
+  std::string id;
+  std::string queue;
+  Status status{};
+  std::uint32_t attempt = 0;   ///< Attempts begun, not counting those handed back.
+  std::uint32_t attempts = 0;  ///< Attempts allowed.
+  std::uint32_t failures = 0;  ///< Attempts that a handler failed.
+  std::uint32_t crashes = 0;   ///< Attempts whose worker died.
+  std::uint32_t lapses = 0;    ///< Attempts whose lease ran out.
+  std::uint32_t releases = 0;  ///< Times that it was handed back.
+  std::chrono::system_clock::time_point created;
+  std::optional<std::chrono::system_clock::time_point> finished;
+  std::string progress;
+  std::string error;   ///< Of the latest attempt that failed.
+  std::string body;    ///< Encoded; see `decode`.
+  std::string result;  ///< Encoded.
+  /// Why an unfinished job is not running, for people: which key, limit, signal or child.
+  std::string waiting_for;
+  bool parked = false;  ///< It is `waiting` for a redrive, and `error` says why.
+  std::int32_t priority = 0;
+  std::string key;
+  std::string tenant;
+  Resources needs;
+  std::string traceparent;
+  std::string worker;  ///< Of the latest attempt.
+  std::optional<std::string> parent;
+  std::uint32_t steps = 0;  ///< Of every kind, children included.
+  std::uint32_t children = 0;
+  std::uint32_t children_finished = 0;
+};
+
+/// A line of a job's history.
+struct JobEvent {
+  std::chrono::system_clock::time_point at;
+  std::string event;          ///< As HISTORY names it, such as "started", "step" or "child-ended".
+  std::uint32_t attempt = 0;  ///< Zero if it belongs to none.
+  std::string name;           ///< Of the step or signal.
+  std::string worker;
+  std::string detail;  ///< For people: an error, a child's id, the start of a value.
+};
+
+namespace detail {
+class Client;
+}
+
+/// A handle to a job that is stored. Thread-safe and cheap to copy. Once its node has shut down,
+/// all but `id` throw `Error`.
+class Job {
+ public:
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] JobInfo info() const;
+  /// Its attempts, steps and signals, oldest first.
+  [[nodiscard]] std::vector<JobEvent> history() const;
+  /// Whether adding found this job under its `unique`, `dedup` or `debounce` name, and made none.
+  [[nodiscard]] bool existed() const { return existed_; }
+
+  /// Blocks until the job has succeeded, and returns its result. If it ends in any other way,
+  /// throws `Error` with the code `job_failed` and the job's own error.
+  template <class T = void>
+  T wait() const {
+    [[maybe_unused]] const std::optional<std::string> result = await(std::nullopt);
+    if constexpr (!std::is_void_v<T>) return decode<T>(result.value_or(""));
+  }
+
+  /// The same, but gives up after `timeout` of real time. Returns a `std::optional<T>`, or without
+  /// a `T`, whether the job has succeeded.
+  template <class T = void>
+  [[nodiscard]] auto wait_for(Duration timeout) const {
+    const std::optional<std::string> result = await(timeout);
+    if constexpr (std::is_void_v<T>) {
+      return result.has_value();
+    } else {
+      return result ? std::optional<T>{decode<T>(*result)} : std::nullopt;
+    }
+  }
+
+  /// Signals queue up until the task awaits them. Throws `too_late` if it has finished.
+  void signal(std::string_view name) const { send_signal(name, {}); }
+  template <class T>
+  void signal(std::string_view name, const T& payload) const {
+    send_signal(name, encode(payload));
+  }
+
+  /// Ends the job and its descendants, stops their handlers, and starts their undos. False if it
+  /// had finished.
+  bool cancel() const;
+  /// Makes a dead or parked job ready again, with fresh attempts. A task goes on after its last
+  /// finished step. False if the job is neither, or its undos are still running.
+  bool redrive() const;
+  /// The same, but forgets that step and all that were recorded after it. Throws if it cannot.
+  void redrive_from(std::string_view step) const;
+  /// Deletes the job, whatever its status. False if it was gone. If it is running, its handler is
+  /// asked to stop at its next heartbeat.
+  bool remove() const;
+
+ private:
+  friend class Node;
+  Job(std::shared_ptr<detail::Client> client, std::string id, bool existed = false);
+
+  void send_signal(std::string_view name, std::string payload) const;
+  [[nodiscard]] std::optional<std::string> await(std::optional<Duration> timeout) const;
+
+  std::shared_ptr<detail::Client> client_;
+  std::string id_;
+  bool existed_;
+};
+
+}  // namespace muster

@@ -1,0 +1,257 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "muster/cron.hpp"
+#include "muster/handler.hpp"
+#include "muster/job.hpp"
+#include "muster/process.hpp"
+#include "muster/queue.hpp"
+#include "muster/supervisors/tree.hpp"
+#include "muster/topic.hpp"
+
+namespace muster {
+
+using supervisors::TreeEntry;
+
+/// What makes an embedded node a member of a cluster. Whoever reaches its port is trusted.
+struct ClusterOptions {
+  /// Members to join, each as the "HOST:PORT" of its cluster port; any that answers will do. With
+  /// none, a new folder founds a cluster. A used folder ignores them.
+  std::vector<std::string> join{};
+  /// How long to keep trying them.
+  Duration join_timeout = std::chrono::seconds{30};
+  std::string bind = "127.0.0.1";
+  /// With 0 it takes any free port, and by default 7713 if that is free.
+  std::optional<std::uint16_t> port{};
+  /// The "HOST[:PORT]" by which the others reach this node, if that is not the bound one.
+  std::string advertise{};
+  /// Copies of each shard, from 1 to 64. Only the founder's counts.
+  std::uint32_t voters = 3;
+};
+
+struct NodeOptions {
+  /// Serves RESP on this port, for Redis clients and the `muster` program: on 127.0.0.1, or on the
+  /// cluster's `bind`. With 0, it takes any free port.
+  std::optional<std::uint16_t> port{};
+  /// Of a folder that founds a cluster or stays alone: 4 by default, and at most 256.
+  std::optional<std::uint16_t> shards{};
+  /// Unset keeps the node to itself, with no cluster port.
+  std::optional<ClusterOptions> cluster{};
+  /// Called, on one of the node's threads, if the node has stopped by itself: its supervision tree
+  /// gave up, or it no longer belongs to its cluster. It must neither block nor use the node.
+  std::function<void()> on_failure{};
+};
+
+struct ConnectOptions {
+  /// How long to keep trying until a first member answers. Later it reconnects for ever.
+  Duration timeout = std::chrono::seconds{30};
+  /// As in `NodeOptions`.
+  std::function<void()> on_failure{};
+};
+
+struct WorkOptions {
+  /// How many jobs run at once, each on a thread of its own. At most 1,024.
+  std::uint32_t concurrency = 1;
+  /// If set, the pool grows from `concurrency` up to this while there is a backlog, and back.
+  std::optional<std::uint32_t> max_concurrency{};
+  /// Together, the jobs that run at once need no more than this.
+  Resources offers{};
+  /// Reads the queue's name as a glob, such as "mail.*", which also covers queues made later.
+  bool match = false;
+  /// How long a job stays away from other workers after this process has died. It is renewed
+  /// automatically, and so does not limit how long a job may take. At least 100 ms.
+  Duration lease = std::chrono::seconds{10};
+  /// At shutdown, how long running jobs have before they are stopped and handed back.
+  Duration grace = std::chrono::seconds{30};
+  /// An attempt that reports no progress for this long is stopped, and fails.
+  std::optional<Duration> stall_timeout{};
+  /// How long a handler has to return once it is asked to stop. Then a child process is killed;
+  /// a thread, which cannot be, is left running and replaced.
+  Duration stop_timeout = std::chrono::seconds{10};
+  /// A child process is replaced after this many jobs, or after a job that leaves it with more
+  /// resident memory than this. Only for `work_process`.
+  std::optional<std::uint64_t> recycle_after_jobs{};
+  std::optional<std::uint64_t> recycle_above_bytes{};
+};
+
+namespace detail {
+struct NodeParts;
+struct ActorFactory;
+}  // namespace detail
+
+/// A Muster node inside this program: its jobs, its workers and their supervisors.
+///
+/// Thread-safe, and handlers may use it too. A call that changes something returns once the change
+/// is synced to disk. Failures are thrown as `Error`. It logs to spdlog's default logger.
+class Node {
+ public:
+  /// Opens the data folder, which is made if it is missing. One node at a time can have it open.
+  [[nodiscard]] static Node open(const std::filesystem::path& folder, NodeOptions options = {});
+  /// Joins a cluster as a worker node, which has no storage and no port. Each of `members` is the
+  /// "HOST:PORT" of a cluster port, or several with commas between; one that answers is enough.
+  [[nodiscard]] static Node connect(const std::vector<std::string>& members,
+                                    ConnectOptions options = {});
+
+  Node(Node&& other) noexcept;
+  Node& operator=(Node&& other) noexcept;
+  /// Shuts down.
+  virtual ~Node();
+
+  /// Starts no more jobs, gives running ones their grace period, then stops those that are left
+  /// and hands them back without using an attempt. Blocks until it is done, so a handler must not
+  /// call it. Calling it again is harmless.
+  void shutdown();
+
+  // Working. A node has one pool of workers for each queue, "pools/QUEUE" in its tree.
+
+  /// Runs `function` for each job of the queue, on `concurrency` threads at once.
+  ///
+  /// It takes `(Context&, T)` or `(T)`, and what it returns, if anything, is the job's result. If
+  /// it throws, the attempt fails: see also `Fatal` and `RetryAfter`. A job whose body is not a
+  /// `T` is dead at once.
+  template <class T, class Function>
+  void work(std::string_view queue, const WorkOptions& options, Function function) {
+    start_functions(queue, options, detail::make_handler<T>(std::move(function)));
+  }
+  template <class T, class Function>
+  void work(std::string_view queue, Function function) {
+    work<T>(queue, {}, std::move(function));
+  }
+
+  /// Gives the queue's jobs to `concurrency` actors of class `A`, each made from copies of
+  /// `arguments`. Needs <muster/actor.hpp>.
+  template <class A, class... Arguments>
+  void work_actor(std::string_view queue, const WorkOptions& options = {}, Arguments... arguments);
+
+  /// Gives the queue's jobs to `concurrency` child processes, each of which lives until it crashes
+  /// or is stopped. A stop is SIGTERM, which sets the stop token, and then SIGKILL.
+  template <class T>
+  void work_process(std::string_view queue, const WorkOptions& options,
+                    const ProcessHandler<T>& handler) {
+    start_processes(queue, options, handler.name());
+  }
+  template <class T>
+  void work_process(std::string_view queue, const ProcessHandler<T>& handler) {
+    work_process(queue, {}, handler);
+  }
+
+  // Adding. Queues need no declaration.
+
+  template <class T>
+  Job add(std::string_view queue, const T& body, const JobOptions& options = {}) {
+    std::vector<std::string> bodies;
+    bodies.push_back(encode(body));
+    std::vector<Job> added;
+    add_batch(queue, std::move(bodies), options, added);
+    return std::move(added.front());
+  }
+
+  /// Adds a job for each item, in batches that share a sync, and returns them in the same order.
+  /// It is not one transaction: if it throws, some of the jobs may have been added.
+  template <class Range>
+  std::vector<Job> add_many(std::string_view queue, Range&& bodies,
+                            const JobOptions& options = {}) {
+    static_assert(!std::is_convertible_v<Range, std::string_view>,
+                  "that would add a job for each character");
+    std::vector<Job> added;
+    std::vector<std::string> batch;
+    std::size_t bytes = 0;
+    for (const auto& body : bodies) {
+      bytes += batch.emplace_back(encode(body)).size();
+      if (!detail::is_full_batch(batch.size(), bytes)) continue;
+      add_batch(queue, std::exchange(batch, {}), options, added);
+      bytes = 0;
+    }
+    add_batch(queue, std::move(batch), options, added);
+    return added;
+  }
+
+  // Jobs and queues.
+
+  /// The job with that id, if there is one.
+  [[nodiscard]] std::optional<Job> find(std::string_view id) const;
+
+  /// A queue's jobs, by status and then oldest first. A job whose status changes meanwhile may be
+  /// missed or repeated.
+  [[nodiscard]] std::vector<JobInfo> jobs(std::string_view queue,
+                                          const JobFilter& filter = {}) const;
+  /// The same, with only a page of them in memory at a time.
+  void for_each_job(std::string_view queue, const JobFilter& filter,
+                    const std::function<void(const JobInfo&)>& visit) const;
+
+  [[nodiscard]] QueueCounts counts(std::string_view queue) const;
+  void configure(std::string_view queue, const QueueSettings& settings);
+  /// Makes the queue's dead jobs ready again, with fresh attempts, and returns how many. With the
+  /// status `waiting`, it takes the parked ones. It works in slices, so it is not one transaction.
+  std::uint64_t redrive(std::string_view queue, const JobFilter& filter = {});
+  /// Cancels the queue's unfinished jobs in the same way.
+  std::uint64_t cancel(std::string_view queue, const JobFilter& filter = {});
+  /// For the whole cluster, and through restarts.
+  void pause(std::string_view queue, Pause what = Pause::out);
+  void resume(std::string_view queue);
+
+  /// The schedules, which add jobs at the times of cron expressions.
+  [[nodiscard]] Cron cron() const;
+
+  // Topics.
+
+  [[nodiscard]] Topic topic(std::string_view name) const;
+
+  /// Joins a consumer group, as "pools/GROUP@TOPIC" in the tree, and runs `function` for each
+  /// record of the partitions that it is given, in order. It commits by itself.
+  ///
+  /// The function takes `(const Record<T>&)`, and may take a `std::stop_token` too. If it throws,
+  /// its member is restarted with backoff, at that record. Shutdown waits for it to return.
+  template <class T, class Function>
+  void consume(std::string_view topic, std::string_view group, const ConsumeOptions& options,
+               Function function) {
+    start_consumer(topic, group, options, detail::make_record_handler<T>(std::move(function)),
+                   std::is_invocable_v<const Function&, const Record<T>&, std::stop_token>);
+  }
+  template <class T, class Function>
+  void consume(std::string_view topic, std::string_view group, Function function) {
+    consume<T>(topic, group, {}, std::move(function));
+  }
+
+  // Supervision.
+
+  /// This node's own.
+  [[nodiscard]] TreeEntry tree() const;
+  /// Kills the actor at a path of the tree, such as "pools/mail/slot-0/worker", as a crash would.
+  /// False if none runs there.
+  bool restart(std::string_view path);
+
+  /// The RESP port, if one is open.
+  [[nodiscard]] std::optional<std::uint16_t> port() const;
+  /// The "HOST:PORT" by which other nodes join or connect to this one, if it has a cluster port.
+  [[nodiscard]] std::optional<std::string> cluster_address() const;
+
+ protected:
+  explicit Node(std::unique_ptr<detail::NodeParts> parts);
+  [[nodiscard]] detail::NodeParts& parts() const;
+
+ private:
+  void start_functions(std::string_view queue, const WorkOptions& options, detail::Handler handler);
+  void start_actors(std::string_view queue, const WorkOptions& options,
+                    detail::ActorFactory factory);
+  void start_consumer(std::string_view topic, std::string_view group, const ConsumeOptions& options,
+                      detail::RecordHandler handler, bool takes_stop_token);
+  void start_processes(std::string_view queue, const WorkOptions& options, const std::string& name);
+
+  void add_batch(std::string_view queue, std::vector<std::string> bodies, const JobOptions& options,
+                 std::vector<Job>& added);
+
+  std::unique_ptr<detail::NodeParts> parts_;
+};
+
+}  // namespace muster

@@ -1,0 +1,63 @@
+#include "muster/job.hpp"
+
+#include "api/client.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster {
+namespace {
+
+/// A handle's id was written by the runtime, so it reads back.
+runtime::JobId parse(const std::string& id) { return *runtime::parse_job_id(id); }
+
+bool act_on(detail::Client& client, const std::string& id, runtime::Bulk::Action action) {
+  const runtime::Command command = runtime::Bulk{action, {{.id = parse(id)}}};
+  return client.ask<runtime::Count>(command).value_or(runtime::Count{}).jobs > 0;
+}
+
+}  // namespace
+
+std::string_view to_string(Status status) { return runtime::name(detail::to_runtime(status)); }
+
+Job::Job(std::shared_ptr<detail::Client> client, std::string id, bool existed)
+    : client_(std::move(client)), id_(std::move(id)), existed_(existed) {}
+
+JobInfo Job::info() const {
+  auto job = client_->ask<runtime::JobInfo>(runtime::Query{runtime::ShowJob{parse(id_)}});
+  if (!job) throw Error{ErrorCode::not_found, "there is no job " + id_};
+  return detail::to_public(std::move(*job));
+}
+
+std::vector<JobEvent> Job::history() const {
+  auto timeline = client_->ask<runtime::Timeline>(runtime::Query{runtime::ShowHistory{parse(id_)}});
+  if (!timeline) throw Error{ErrorCode::not_found, "there is no job " + id_};
+  std::vector<JobEvent> events;
+  for (runtime::Event& event : timeline->events)
+    events.push_back(detail::to_public(std::move(event)));
+  return events;
+}
+
+void Job::send_signal(std::string_view name, std::string payload) const {
+  client_->ask<runtime::Done>(
+      runtime::Command{runtime::Signal{parse(id_), std::string{name}, std::move(payload)}});
+}
+
+bool Job::cancel() const { return act_on(*client_, id_, runtime::Bulk::Action::cancel); }
+
+void Job::redrive_from(std::string_view step) const {
+  client_->ask<runtime::Count>(runtime::Command{runtime::Rewind{parse(id_), std::string{step}}});
+}
+
+bool Job::redrive() const { return act_on(*client_, id_, runtime::Bulk::Action::redrive); }
+
+bool Job::remove() const { return act_on(*client_, id_, runtime::Bulk::Action::remove); }
+
+std::optional<std::string> Job::await(std::optional<Duration> timeout) const {
+  auto job = client_->await(parse(id_), timeout);
+  if (!job) return std::nullopt;
+  if (job->status == runtime::Status::succeeded) return std::move(job->result);
+  std::string message = "job " + id_ + " is " + std::string{runtime::name(job->status)};
+  if (!job->error.empty()) message += ": " + runtime::printable(job->error, 1'000);
+  throw Error{ErrorCode::job_failed, message};
+}
+
+}  // namespace muster

@@ -1,0 +1,83 @@
+#include "api/node_parts.hpp"
+
+#include <stdexcept>
+
+#include "muster/supervisors/spec.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::detail {
+namespace {
+
+/// Heartbeats cannot keep up with a clock that jumps, so a test's leases outlast any jump. Nor can
+/// anything wait for that clock to move by itself.
+void suit_to_manual_clock(actors::PoolOptions& options) {
+  options.lease = runtime::max_duration;
+  options.grace = Duration{0};
+  options.pace = {.progress = Duration{0}, .retry_min = Duration{0}, .retry_max = Duration{0}};
+}
+
+}  // namespace
+
+NodeParts::NodeParts(const actors::NodeOptions& options) try
+    : clock(options.clock), node(options), client(std::make_shared<Client>(node.broker())) {
+} catch (const std::runtime_error& error) {
+  throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
+}
+
+void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker) {
+  client->require_open();
+  if (const auto broken = check(options)) throw to_public(*broken);
+  for (const actors::Pool& pool : pools()) {
+    if (pool.options().name != options.name) continue;
+    throw Error{ErrorCode::invalid,
+                "this node already works the queue " + runtime::printable(options.name)};
+  }
+  if (manual_clock) suit_to_manual_clock(options);
+
+  actors::Pool pool{std::move(options), std::move(make_worker), node.broker(), clock};
+  try {
+    node.add_pool(pool.spec());
+  } catch (const std::runtime_error& error) {
+    throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
+  }
+  const std::lock_guard lock{mutex_};
+  pools_.push_back(std::move(pool));
+}
+
+std::vector<actors::Pool> NodeParts::pools() const {
+  const std::lock_guard lock{mutex_};
+  return pools_;
+}
+
+StepLink NodeParts::step_link() const {
+  return
+      [client = client](const actors::Attempt& attempt, const std::vector<StepRequest>& requests) {
+        return client->insist(requests, attempt.stop_token());
+      };
+}
+
+void NodeParts::shut_down() {
+  // Handlers may use the node until they have drained.
+  node.stop();
+  client->close();
+  for (const actors::Pool& pool : pools()) pool.await_handlers();
+}
+
+actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& options) {
+  if (options.recycle_after_jobs || options.recycle_above_bytes) {
+    throw Error{ErrorCode::invalid, "only a child process can be recycled: see work_process"};
+  }
+  return {.name = std::string{queue},
+          .queues = {std::string{queue}},
+          .match = options.match,
+          .concurrency = options.concurrency,
+          .scale_to = options.max_concurrency,
+          .offers = to_runtime(options.offers),
+          .lease = options.lease,
+          .grace = options.grace,
+          .stall_timeout = options.stall_timeout,
+          .abandon_after = options.stop_timeout,
+          .shares_crashes = true};
+}
+
+}  // namespace muster::detail

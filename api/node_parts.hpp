@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "actors/node.hpp"
+#include "actors/pool/pool.hpp"
+#include "api/client.hpp"
+#include "muster/node.hpp"
+
+namespace muster::detail {
+
+/// A clock that stands still between jumps.
+class ManualClock : public actors::Clock {
+ public:
+  [[nodiscard]] runtime::Instant now() const override { return start_ + passed(); }
+  [[nodiscard]] runtime::WallTime wall() const override { return wall_start_ + passed(); }
+
+  [[nodiscard]] Duration passed() const { return Duration{passed_.load()}; }
+  void advance(Duration duration) { passed_ += duration.count(); }
+
+ private:
+  const runtime::Instant start_ = Clock::now();
+  const runtime::WallTime wall_start_ = Clock::wall();
+  std::atomic<Duration::rep> passed_ = 0;
+};
+
+/// What a `Node` is made of.
+struct NodeParts {
+  /// Throws `Error` if the node cannot start.
+  explicit NodeParts(const actors::NodeOptions& options);
+
+  void start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker);
+  [[nodiscard]] std::vector<actors::Pool> pools() const;
+  [[nodiscard]] StepLink step_link() const;
+  void shut_down();
+
+  const std::shared_ptr<actors::Clock> clock;
+  actors::Node node;
+  const std::shared_ptr<Client> client;
+  std::optional<std::uint16_t> port;
+  std::shared_ptr<ManualClock> manual_clock;  ///< Only a `TestNode` has one.
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<actors::Pool> pools_;
+};
+
+/// For handlers that run in this process.
+actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& options);
+
+}  // namespace muster::detail
