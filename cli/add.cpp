@@ -1,0 +1,264 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/job_file.hpp"
+#include "cli/job_words.hpp"
+#include "cli/line_set.hpp"
+#include "cli/race.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// What is in flight at once, and so the most that a broken connection leaves in doubt.
+constexpr std::size_t batch_jobs = 1'000;
+constexpr std::size_t batch_bytes = 4 << 20;
+
+/// How long `--wait` bears with servers that cannot be reached.
+constexpr auto longest_outage = 60s;
+constexpr auto reconnect_pause = 250ms;
+
+Words add_command(const Add& add, std::string_view body) {
+  Words words{"ADDJOB", add.queue, std::string{body}, "0"};
+  append_options(words, add.options);
+  return words;
+}
+
+/// Prints an entry for each job as it comes. With `--file --json` they form one array.
+class Output {
+ public:
+  explicit Output(const Add& add) : json_(add.client.json), many_(add.file.has_value()) {}
+
+  void id(const std::string& id, std::size_t line = 0) {
+    if (!json_) {
+      pending_ += runtime::printable(id) + '\n';
+    } else if (many_) {
+      entry(fmt::format(R"({{"line":{},"id":{}}})", line, json_string(id)));
+    } else {
+      entry(fmt::format(R"({{"id":{}}})", json_string(id)));
+    }
+  }
+
+  void entry(const std::string& json) {
+    if (many_) pending_ += entries_++ == 0 ? "[\n" : ",\n";
+    pending_ += json;
+  }
+
+  /// A lone result that goes to a file or a pipe is left exactly as it is.
+  void result(const std::string& bytes) {
+    const bool terminal = output_is_terminal();
+    pending_ += terminal ? printable_lines(bytes) : bytes;
+    if ((many_ || terminal) && !bytes.ends_with('\n')) pending_ += '\n';
+  }
+
+  void flush() { print(std::exchange(pending_, {})); }
+
+  void finish() {
+    if (json_) pending_ += !many_ ? "\n" : entries_ == 0 ? "[]\n" : "\n]\n";
+    flush();
+  }
+
+ private:
+  bool json_;
+  bool many_;
+  std::size_t entries_ = 0;
+  std::string pending_;
+};
+
+/// Waits for jobs to finish, through restarts of the server.
+class Waiter {
+ public:
+  Waiter(const ClientOptions& options, Output& output) : options_(options), output_(output) {}
+
+  /// Prints the job once it has finished, and says whether it succeeded.
+  bool await(const std::string& id) {
+    Answer end;
+    while (end.is_null()) end = ask({"WAITJOB", id, std::to_string(Connection::slice.count())});
+    const std::string& status = end.at(0).text();
+    const std::string& result_or_error = end.at(1).bytes;
+    const bool succeeded = status == "succeeded";
+    if (options_.json) {
+      const Answer job = ask({"SHOW", id});
+      if (job.is_null()) throw Failure{"job " + id + " has finished, and is no longer kept"};
+      output_.entry(json_job(job));
+    } else if (succeeded) {
+      output_.result(result_or_error);
+    }
+    output_.flush();
+    if (!succeeded) {
+      complain(printable_lines(fmt::format("job {} is {}{}{}", id, status,
+                                           result_or_error.empty() ? "" : ": ", result_or_error)));
+    }
+    return succeeded;
+  }
+
+ private:
+  Answer ask(const Words& words) {
+    const auto deadline = std::chrono::steady_clock::now() + longest_outage;
+    for (;;) {
+      try {
+        return ask_once(words);
+      } catch (const Disconnected& failure) {
+        connection_.reset();
+        std::rotate(servers_.begin(), servers_.begin() + 1, servers_.end());
+        if (std::chrono::steady_clock::now() > deadline) {
+          throw Failure{fmt::format("job {} was added, but cannot be waited for: {}", words[1],
+                                    failure.what())};
+        }
+        std::this_thread::sleep_for(reconnect_pause);
+      }
+    }
+  }
+
+  Answer ask_once(const Words& words) {
+    if (!connection_) {
+      connection_ = connect_to_any(servers_);
+      std::rotate(servers_.begin(), std::ranges::find(servers_, connection_->address()),
+                  servers_.end());
+    }
+    connection_->send(words);
+    Answer answer = connection_->receive(Connection::slice + Connection::short_patience);
+    if (answer.code() == "UNAVAILABLE") throw Disconnected{describe_refusal(answer)};
+    if (answer.is_error()) throw Failure{"job " + words[1] + ": " + describe_refusal(answer)};
+    return answer;
+  }
+
+  const ClientOptions& options_;
+  Output& output_;
+  std::vector<Address> servers_ = options_.servers;  ///< The one in use comes first.
+  std::optional<Connection> connection_;
+};
+
+/// Sends a file's jobs, and keeps track of what became of each line.
+class Upload {
+ public:
+  Upload(const Add& add, Output& output)
+      : add_(add), output_(output), file_(*add.file), client_(add.client) {}
+
+  /// Stops after the first batch with a fault, and throws a `Failure` that accounts for every line.
+  void send_all() try {
+    // A pipeline cannot move halfway, so it starts on a server that has a majority for the queue.
+    if (add_.client.servers.size() > 1) client_.read({"QLEN", add_.queue});
+    while (send_batch()) receive_batch();
+    if (jobs_ == 0) complain("the file holds no jobs");
+  } catch (const Failure& failure) {
+    throw Failure{failure.what() + account()};
+  }
+
+  /// Kept only for `--wait`.
+  [[nodiscard]] const std::vector<std::string>& ids() const { return ids_; }
+
+ private:
+  struct Place {
+    std::size_t job;
+    std::size_t line;
+  };
+
+  bool send_batch() {
+    std::vector<Place> batch;
+    for (std::size_t bytes = 0; batch.size() < batch_jobs && bytes < batch_bytes;) {
+      const auto line = file_.next();
+      if (!line) break;
+      client_.connection().send(add_command(add_, line->body));
+      batch.push_back({++jobs_, line->number});
+      bytes += line->body.size();
+    }
+    if (batch.empty()) return false;
+    last_sent_line_ = batch.back().line;
+    unanswered_.assign(batch.rbegin(), batch.rend());
+    return true;
+  }
+
+  void receive_batch() {
+    std::string refusal;
+    for (; !unanswered_.empty(); unanswered_.pop_back()) {
+      const auto [job, line] = unanswered_.back();
+      const Answer answer = client_.connection().receive(Client::patience);
+      if (answer.is_error()) {
+        (answer.code() == "UNKNOWN" ? doubtful_ : refused_).add(job, line);
+        if (refusal.empty()) refusal = fmt::format("line {}: {}", line, describe_refusal(answer));
+      } else {
+        add_.wait ? ids_.push_back(answer.text()) : output_.id(answer.text(), line);
+        added_.add(job, line);
+      }
+    }
+    if (!refusal.empty()) throw Failure{refusal};
+    output_.flush();
+  }
+
+  std::string account() {
+    for (; !unanswered_.empty(); unanswered_.pop_back()) {
+      doubtful_.add(unanswered_.back().job, unanswered_.back().line);
+    }
+    std::string text = "\n  added: " + added_.describe();
+    if (!doubtful_.empty()) text += "\n  perhaps added: " + doubtful_.describe();
+    if (!refused_.empty()) text += "\n  refused: " + refused_.describe();
+    if (last_sent_line_ < file_.last_job_line()) {
+      text += fmt::format("\n  not sent: line {} and on", last_sent_line_ + 1);
+    }
+    return text;
+  }
+
+  const Add& add_;
+  Output& output_;
+  JobFile file_;
+  Client client_;
+  std::size_t jobs_ = 0;
+  std::size_t last_sent_line_ = 0;
+  std::vector<Place> unanswered_;  ///< The next to be answered is last.
+  LineSet added_, doubtful_, refused_;
+  std::vector<std::string> ids_;
+};
+
+std::vector<std::string> add_file(const Add& add, Output& output) {
+  Upload upload{add, output};
+  try {
+    upload.send_all();
+  } catch (const Failure& failure) {
+    // The account of the lines matters more than a fault in printing their ids.
+    try {
+      output.finish();
+    } catch (const Failure&) {
+      throw failure;
+    }
+    throw;
+  }
+  return upload.ids();
+}
+
+std::vector<std::string> add_one(const Add& add, Output& output) {
+  const std::string body = read_operand(add.body.value_or(""));
+  Client client{add.client};
+  try {
+    const std::string id = client.call(add_command(add, body)).text();
+    if (!add.wait) output.id(id);
+    return {id};
+  } catch (const Disconnected& failure) {
+    throw Failure{std::string{failure.what()} + "; the job may have been added"};
+  }
+}
+
+}  // namespace
+
+int run(const Add& add) {
+  check_job(add.queue, add.options);
+  Output output{add};
+  const std::vector<std::string> ids = add.file ? add_file(add, output) : add_one(add, output);
+  bool all_succeeded = true;
+  if (add.wait) {
+    Waiter waiter{add.client, output};
+    for (const std::string& id : ids) all_succeeded &= waiter.await(id);
+  }
+  output.finish();
+  return all_succeeded ? exit_success : exit_failure;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,54 @@
+// The subcommands for schedules.
+
+#include "cli/arguments/subcommands.hpp"
+#include "runtime/model/cron_rules.hpp"
+
+namespace muster::cli {
+namespace {
+
+void describe_timetable(Syntax& syntax, std::string& expression, std::string& zone) {
+  syntax.text("EXPR", "", "Five fields, six with the second first, or @daily", expression)
+      ->required();
+  syntax.name("--tz", "ZONE", "The time zone, such as Europe/Berlin (UTC)", zone);
+}
+
+}  // namespace
+
+void describe(Syntax syntax, CronSet& set) {
+  runtime::Schedule& schedule = set.schedule;
+  syntax.name("NAME", "", "The schedule's name", schedule.name)->required();
+  describe_timetable(syntax, schedule.expression, schedule.zone);
+  describe_queue_and_body(syntax, schedule.job);
+  syntax.option("--overlap", "RULE", "While the last job is unfinished: allow or skip (allow)",
+                [&schedule](Text text) {
+                  const auto rule = runtime::parse_overlap(text);
+                  if (!rule) refuse_value("--overlap", "allow or skip", text);
+                  schedule.overlap = *rule;
+                });
+  syntax.option("--catchup", "RULE", "Missed times that still fire: none, last or all (last)",
+                [&schedule](Text text) {
+                  const auto rule = runtime::parse_catch_up(text);
+                  if (!rule) refuse_value("--catchup", "none, last or all", text);
+                  schedule.catch_up = *rule;
+                });
+  describe_job(syntax, schedule.job.options);
+  describe_claims(syntax, schedule.job.options.scheduling.edit());
+  syntax.client(set.client);
+  syntax.footer("Example:\n  muster cron set nightly '30 2 * * *' reports --tz Europe/Berlin");
+}
+
+void describe(Syntax syntax, CronDelete& removal) {
+  syntax.name("NAME", "", "The schedule's name", removal.name)->required();
+  syntax.client(removal.client);
+}
+
+void describe(Syntax syntax, CronList& list) { syntax.client(list.client); }
+
+void describe(Syntax syntax, CronNext& next) {
+  describe_timetable(syntax, next.expression, next.zone);
+  syntax.time("--after", "Start from this time (now)", next.after);
+  syntax.number("--count", "How many times (5)", next.count, runtime::limits::coming_times);
+  syntax.client(next.client);
+}
+
+}  // namespace muster::cli

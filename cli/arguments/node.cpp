@@ -1,0 +1,61 @@
+// The subcommands for a node and its cluster.
+
+#include "cli/arguments/subcommands.hpp"
+
+namespace muster::cli {
+
+void describe(Syntax syntax, ServeFlags& serve) {
+  syntax.text("--config", "FILE", "JSON file whose keys are these flags' names", serve.file);
+  for (const Setting& setting : settings()) {
+    const auto set = [&serve, &setting](Text text) { serve.flags[setting.name] = text; };
+    const std::string name = std::string{"--"} + setting.name;
+    if (setting.type == JsonType::boolean) {
+      syntax.flag(name, setting.help, [set] { set("true"); });
+    } else {
+      syntax.option(name, setting.placeholder, setting.help, set);
+    }
+  }
+  syntax.footer(
+      "Each flag has a variable, such as MUSTER_LOG_LEVEL. Flags win over variables, and\n"
+      "variables over the file. SIGTERM or Ctrl-C stops the node gracefully.");
+}
+
+Invocation complete(const ServeFlags& serve) {
+  const auto read = [serve] { return load_config(serve.file, serve.flags); };
+  return Serve{read(), read};
+}
+
+void describe(Syntax syntax, Tree& tree) { syntax.client(tree.client); }
+
+void describe(Syntax syntax, Restart& restart) {
+  syntax.text("PATH", "", "The actor's path, as `muster tree` shows it", restart.path)->required();
+  syntax.client(restart.client);
+}
+
+void describe(Syntax syntax, ClusterStatus& status) { syntax.client(status.client); }
+
+void describe(Syntax syntax, ClusterRemove& remove) {
+  syntax.text("NODE", "", "The member's id, or the start of it", remove.node)->required();
+  syntax.duration("--timeout", "How long to wait for it to leave (5m)", remove.timeout);
+  syntax.client(remove.client);
+  syntax.footer("Its shards move to the other members first. If it is running, it then stops.");
+}
+
+void describe(Syntax syntax, ClusterRecover& recover) {
+  syntax
+      .option("--from", "DIR", "A stopped node's data folder; repeat it for each that is left",
+              [&recover](Text text) { recover.survivors.push_back(text); })
+      ->required()
+      ->take_all();
+  syntax.text("--data", "NEW_DIR", "Where to put the new cluster's first node", recover.data)
+      ->required();
+  syntax.flag("--accept-empty-shards", "Give up the jobs of shards that no folder holds",
+              [&recover] { recover.accept_empty_shards = true; });
+  syntax.flag("--accept-stale-shards", "Take old copies of shards that had moved to other nodes",
+              [&recover] { recover.accept_stale_shards = true; });
+  syntax.footer(
+      "Only for when a majority is gone for good: changes that had been answered may be missing.\n"
+      "It needs no running node, and changes nothing in the old folders.");
+}
+
+}  // namespace muster::cli

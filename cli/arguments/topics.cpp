@@ -1,0 +1,108 @@
+// The subcommands for topics.
+
+#include "cli/arguments/subcommands.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/model/topic.hpp"
+
+namespace muster::cli {
+namespace {
+
+void describe_topic(Syntax& syntax, std::string& topic) {
+  syntax.name("TOPIC", "", "The topic", topic)->required();
+}
+
+CLI::Option* describe_partition(Syntax& syntax, Text help,
+                                std::optional<std::uint32_t>& partition) {
+  return syntax.option("--partition", "N", help, [&partition](Text text) {
+    partition = read_number("--partition", text, 0, runtime::limits::partitions - 1);
+  });
+}
+
+std::vector<std::string> read_start(std::string_view what, Text text) {
+  if (runtime::equal_ignoring_case(text, "earliest")) return {"EARLIEST"};
+  if (runtime::equal_ignoring_case(text, "latest")) return {"LATEST"};
+  if (runtime::parse_number(text)) return {text};
+  if (runtime::parse_time(text)) return {"TIME", text};
+  refuse_value(what, "earliest, latest, an offset, or a time such as 2027-03-14T07:00:00Z", text);
+}
+
+}  // namespace
+
+void describe(Syntax syntax, TopicAdd& add) {
+  describe_topic(syntax, add.topic);
+  syntax.text("BODY", "", "The record's body; - reads it from standard input", add.body);
+  auto* file = syntax.text("--file", "RECORDS.jsonl", "Append each line, a JSON value", add.file);
+  auto* key = syntax.name("--key", "K", "Records of one key keep their order", add.key);
+  syntax.text("--key-field", "NAME", "With --file: take each key from this field", add.key_field)
+      ->needs(file)
+      ->excludes(key);
+  syntax.name("--dedup", "NAME", "Makes it safe to run again within the topic's window", add.dedup);
+  syntax.client(add.client, "Print one JSON object a line");
+}
+
+Invocation complete(const TopicAdd& add) {
+  if (add.body.has_value() == add.file.has_value())
+    throw UsageError{"topic add takes one of a BODY, - for standard input, or --file"};
+  return add;
+}
+
+void describe(Syntax syntax, TopicRead& read) {
+  describe_topic(syntax, read.topic);
+  auto* partition = describe_partition(syntax, "Only this partition", read.partition);
+  auto* from =
+      syntax.option("--from", "START", "earliest (the default), latest, an offset or a time",
+                    [&read](Text text) { read.from = read_start("--from", text); });
+  syntax
+      .text("--group", "GROUP", "Go on where this group is, and commit what is printed", read.group)
+      ->excludes(partition)
+      ->excludes(from);
+  syntax.number("--count", "Stop after this many records", read.count);
+  syntax.flag("--follow", "Wait at the end for more", [&read] { read.follow = true; });
+  syntax.client(read.client, "Print one JSON object a line, with the offset, key and time");
+}
+
+void describe(Syntax syntax, TopicList& list) { syntax.client(list.client); }
+
+void describe(Syntax syntax, TopicGroups& groups) {
+  describe_topic(syntax, groups.topic);
+  syntax.client(groups.client);
+}
+
+void describe(Syntax syntax, TopicSeek& seek) {
+  describe_topic(syntax, seek.topic);
+  syntax.name("GROUP", "", "The group, which need not exist yet", seek.group)->required();
+  syntax
+      .option("START", "", "earliest, latest, a time, or an offset of --partition",
+              [&seek](Text text) { seek.to = read_start("START", text); })
+      ->required();
+  describe_partition(syntax, "The partition whose offset it is", seek.partition);
+  syntax.client(seek.client);
+}
+
+Invocation complete(const TopicSeek& seek) {
+  if (runtime::parse_number(seek.to.front()).has_value() != seek.partition.has_value())
+    throw UsageError{"an offset and --partition go together"};
+  return seek;
+}
+
+void describe(Syntax syntax, TopicSubscribe& subscribe) {
+  describe_topic(syntax, subscribe.topic);
+  syntax.text("QUEUE", "", "The queue", subscribe.queue)->required();
+  if (!subscribe.ends) {
+    syntax.option("--from", "START", "earliest or latest (the default)", [&subscribe](Text text) {
+      if (text != "earliest" && text != "latest")
+        refuse_value("--from", "earliest or latest", text);
+      subscribe.from = text;
+    });
+  }
+  syntax.client(subscribe.client);
+}
+
+void describe(Syntax syntax, TopicConfig& config) {
+  describe_topic(syntax, config.topic);
+  syntax.list("NAME=VALUE...", "The settings to change", config.settings);
+  syntax.client(config.client);
+  syntax.footer("Example:\n  muster topic config orders partitions=8 retention=30d");
+}
+
+}  // namespace muster::cli

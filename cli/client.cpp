@@ -1,0 +1,60 @@
+#include "cli/client.hpp"
+
+#include "cli/race.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+namespace {
+
+Connection connect(const ClientOptions& options) {
+  try {
+    return connect_to_any(options.servers);
+  } catch (const Disconnected& failure) {
+    if (std::string_view{failure.what()}.find("NOAUTH") != std::string_view::npos) {
+      throw Disconnected{std::string{failure.what()} + "\nGive one with --token or MUSTER_TOKEN."};
+    }
+    throw Disconnected{std::string{failure.what()} +
+                       "\nStart a node with `muster serve`, or name one with --server."};
+  }
+}
+
+}  // namespace
+
+Client::Client(const ClientOptions& options)
+    : servers_(options.servers), connection_(connect(options)) {}
+
+Answer Client::call(const Words& words, runtime::Millis within) {
+  for (std::vector<Address> untried = servers_;;) {
+    connection().send(words);
+    Answer answer = connection().receive(within);
+    if (!answer.is_error()) return answer;
+    std::erase(untried, connection().address());
+    if (answer.code() != "UNAVAILABLE" || untried.empty()) throw Failure{describe_refusal(answer)};
+    try {
+      connection_ = connect_to_any(untried);
+    } catch (const Disconnected& failure) {
+      throw Failure{describe_refusal(answer) + "; " + failure.what()};
+    }
+  }
+}
+
+Answer Client::ask(const Words& words) { return race(connection_, servers_, words, patience); }
+
+Answer Client::read(const Words& words) {
+  Answer answer = ask(words);
+  if (answer.is_error()) throw Failure{describe_refusal(answer)};
+  return answer;
+}
+
+Connection& Client::connection() {
+  if (!connection_) connection_ = connect_to_any(servers_);
+  return *connection_;
+}
+
+std::string describe_refusal(const Answer& error) {
+  std::string_view text = error.bytes;
+  if (text.starts_with("ERR ")) text.remove_prefix(4);
+  return runtime::printable(text, 1000);
+}
+
+}  // namespace muster::cli

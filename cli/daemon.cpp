@@ -1,0 +1,82 @@
+#include "cli/daemon.hpp"
+
+#include <poll.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <system_error>
+
+#include "cli/report.hpp"
+
+namespace muster::cli {
+namespace {
+
+/// The message of a log line, as a JSON string.
+class JsonMessage : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& entry, const std::tm&,
+              spdlog::memory_buf_t& out) override {
+    out.append(json_string({entry.payload.data(), entry.payload.size()}));
+  }
+  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<JsonMessage>();
+  }
+};
+
+}  // namespace
+
+void start_log(LogLevel level, bool json) {
+  namespace levels = spdlog::level;
+  constexpr std::array spdlog_levels{levels::trace, levels::debug, levels::info,
+                                     levels::warn,  levels::err,   levels::off};
+  auto format = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
+  format->add_flag<JsonMessage>('*').set_pattern(
+      json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":%*})"
+           : "%Y-%m-%dT%T.%eZ %^%l%$ %v");
+
+  auto log = std::make_shared<spdlog::logger>(
+      "muster", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+  log->set_formatter(std::move(format));
+  log->set_level(spdlog_levels.at(static_cast<std::size_t>(level)));
+  spdlog::set_default_logger(std::move(log));
+}
+
+void raise_open_file_limit(std::size_t wanted) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::clamp<rlim_t>(wanted, limit.rlim_cur, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+StopSignals::StopSignals() : interruptions_(eventfd(0, EFD_CLOEXEC)) {
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGTERM);
+  sigaddset(&stops, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  signals_ = supervisors::Descriptor{signalfd(-1, &stops, SFD_CLOEXEC)};
+  if (!signals_ || !interruptions_) {
+    throw std::system_error{errno, std::generic_category(), "cannot receive signals"};
+  }
+}
+
+bool StopSignals::wait() {
+  std::array<pollfd, 2> sources{{{interruptions_.get(), POLLIN}, {signals_.get(), POLLIN}}};
+  TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1));
+  eventfd_t interruptions = 0;
+  if (sources[0].revents != 0 && eventfd_read(interruptions_.get(), &interruptions) == 0)
+    return false;
+  signalfd_siginfo signal{};
+  return read(signals_.get(), &signal, sizeof signal) > 0;
+}
+
+void StopSignals::interrupt() { eventfd_write(interruptions_.get(), 1); }
+
+}  // namespace muster::cli

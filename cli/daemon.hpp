@@ -1,0 +1,34 @@
+#pragma once
+
+// What the two commands that run until they are stopped, `serve` and `work`, have in common.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cli/values.hpp"
+#include "supervisors/process/descriptor.hpp"
+
+namespace muster::cli {
+
+/// Sends the log to standard error: lines for people, or a JSON object a line.
+void start_log(LogLevel level, bool json = false);
+
+/// Raises the soft limit on open files, often 1,024, to `wanted` or as far as the hard one allows.
+void raise_open_file_limit(std::size_t wanted = SIZE_MAX);
+
+/// Receives SIGTERM and SIGINT. Make it before any thread, since threads inherit its signal mask.
+class StopSignals {
+ public:
+  StopSignals();
+
+  /// Blocks until a signal comes, and returns true; or until `interrupt`, and returns false.
+  bool wait();
+  /// From any thread. It ends the `wait` that is under way, or else the next.
+  void interrupt();
+
+ private:
+  supervisors::Descriptor signals_;
+  supervisors::Descriptor interruptions_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,82 @@
+// The commands that look at a node: show, queues, jobs and tree.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/job_words.hpp"
+#include "cli/report.hpp"
+#include "cli/selection.hpp"
+#include "cli/terminal.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+namespace {
+
+constexpr std::size_t page_size = 1'000;
+
+/// Follows a scan until it ends or has found `enough` items. The field `key` tells them apart,
+/// since a scan may repeat one.
+std::vector<Answer> scan(Client& client, const char* command, const Words& filters, const char* key,
+                         std::size_t enough) {
+  std::vector<Answer> found;
+  std::set<std::string> seen;
+  std::string cursor = "0";
+  do {
+    Words words{command, cursor, "COUNT", std::to_string(std::min(enough, page_size))};
+    words.insert(words.end(), filters.begin(), filters.end());
+    const Answer page = client.read(words);
+    cursor = page.at(0).text();
+    for (const Answer& item : page.at(1).list()) {
+      if (seen.insert(item.field(key).text()).second) found.push_back(item);
+    }
+  } while (cursor != "0" && found.size() < enough);
+  return found;
+}
+
+}  // namespace
+
+int run(const Show& show) {
+  Client client{show.client};
+  const Answer job = client.read({"SHOW", show.id});
+  if (job.is_null()) throw Failure{"there is no job " + runtime::printable(show.id)};
+  // If the job has just been removed, this is null, and has no items.
+  const Answer history = client.read({"HISTORY", show.id});
+  print(show.client.json ? json_job(job, history.items) + '\n'
+                         : job_text(job) + '\n' + timeline_text(history.items));
+  return exit_success;
+}
+
+int run(const Queues& queues) {
+  Client client{queues.client};
+  std::vector<Answer> all = scan(client, "QSCAN", {"REPLY", "all"}, "name", SIZE_MAX);
+  std::ranges::sort(all, [](const Answer& left, const Answer& right) {
+    return left.field("name").text() < right.field("name").text();
+  });
+  print(queues.client.json ? json_listing(all) + '\n' : queues_text(all));
+  return exit_success;
+}
+
+int run(const Jobs& jobs) {
+  Words filters{"QUEUE", jobs.queue, "REPLY", "brief"};
+  if (jobs.selection.statuses.empty()) append(filters, {"STATUS", "any"});
+  append(filters, filter_words(jobs.selection));
+  Client client{jobs.client};
+  std::vector<Answer> found = scan(client, "JSCAN", filters, "id", std::size_t{jobs.limit} + 1);
+  const bool has_more = found.size() > jobs.limit;
+  if (has_more) found.resize(jobs.limit);
+  print(jobs.client.json ? json_listing(found) + '\n' : jobs_text(found));
+  if (has_more) complain(fmt::format("these are the first {}; --limit shows more", jobs.limit));
+  return exit_success;
+}
+
+int run(const Tree& tree) {
+  const Answer nodes = Client{tree.client}.read({"TREE"});
+  print(tree.client.json ? json_ascii(nodes.text()) + '\n' : tree_text(nodes.text()));
+  return exit_success;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+// Reads users' JSON, and says where and why it is wrong.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace muster::cli {
+
+struct JsonFault {
+  std::size_t line = 1;
+  std::size_t column = 1;
+  std::string cause;  ///< Safe for a terminal.
+};
+
+enum class JsonType { null, boolean, number, string, array, object };
+
+struct JsonMember {
+  std::string key;
+  std::size_t line = 1;
+  JsonType type{};
+  std::string value;  ///< A string's contents, or any other value as it was written.
+};
+
+/// Why `text` is not exactly one JSON value.
+std::optional<JsonFault> find_json_fault(std::string_view text);
+
+/// The members of the one object that `text` holds, in order and with any repeats. Comments are
+/// allowed.
+std::variant<std::vector<JsonMember>, JsonFault> read_json_object(std::string_view text);
+
+}  // namespace muster::cli

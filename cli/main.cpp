@@ -1,0 +1,49 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+
+#include "cli/commands.hpp"
+#include "cli/failure.hpp"
+#include "cli/terminal.hpp"
+
+/// jemalloc's settings. By default each thread has an arena, which keeps what a burst has freed for
+/// ten seconds; that is nearly half of a busy node's memory.
+extern "C" {
+const char* malloc_conf = "narenas:1,dirty_decay_ms:1000";
+}
+
+namespace {
+
+/// A closed standard stream would lend its number to the next socket or data file, which would then
+/// be printed into. Writing to the stand-in fails, as it would have.
+void reserve_standard_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace muster::cli;
+
+  reserve_standard_streams();
+  // A peer that has gone is an error to report, and no reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    const auto invocation = parse_arguments({argv + 1, argv + argc});
+    if (!invocation) return exit_success;
+    return std::visit([](const auto& command) { return run(command); }, *invocation);
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return exit_usage;
+  } catch (const Suspended& reason) {
+    complain(reason.what());
+    return exit_suspended;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return exit_failure;
+  }
+}

@@ -1,0 +1,94 @@
+// The commands by which an operator steps in: retry, cancel, signal and restart.
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/job_words.hpp"
+#include "cli/report.hpp"
+#include "cli/selection.hpp"
+#include "cli/terminal.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+namespace {
+
+/// What can be done to jobs, by their ids or in bulk.
+struct Remedy {
+  const char* command;
+  const char* done;
+  const char* suits;  ///< The jobs that it is for.
+  Words after_id{};
+};
+
+std::int64_t remedy_queue(Client& client, const Remedy& remedy, const Targets& targets) {
+  Words words{remedy.command, "QUEUE", targets.queue.value_or("")};
+  if (targets.count) append(words, {"COUNT", std::to_string(*targets.count)});
+  append(words, filter_words(targets.selection));
+  // The server is silent until it has been through all of them, and there may be millions.
+  return client.call(words, std::chrono::minutes{10}).number();
+}
+
+std::string obstacle(const Remedy& remedy, const Answer& job) {
+  if (remedy.command != std::string_view{"REDRIVE"} || job.field("status").text() != "dead")
+    return fmt::format("and only {} job can be {}", remedy.suits, remedy.done);
+  const std::string unique = runtime::printable(job.field("unique").text());
+  if (unique.empty() || !job.field("waiting-for").text().empty())
+    return "but its undos are still running";
+  return fmt::format("but another job has its unique name '{}' now", unique);
+}
+
+/// Says why if nothing was done.
+bool remedy_job(Client& client, const Remedy& remedy, const std::string& id) {
+  Words words{remedy.command, id};
+  append(words, remedy.after_id);
+  if (client.call(words).number() > 0) return true;
+  const Answer job = client.read({"SHOW", id});
+  complain(job.is_null()
+               ? "there is no job " + runtime::printable(id)
+               : fmt::format("{} is {}, {}", id, runtime::printable(job.field("status").text()),
+                             obstacle(remedy, job)));
+  return false;
+}
+
+int apply_remedy(const Remedy& remedy, const ClientOptions& options, const Targets& targets) {
+  Client client{options};
+  std::int64_t jobs = targets.queue ? remedy_queue(client, remedy, targets) : 0;
+  std::set<std::string> asked;
+  for (const std::string& id : targets.ids) {
+    if (asked.insert(id).second && remedy_job(client, remedy, id)) ++jobs;
+  }
+  print(options.json ? fmt::format("{{\"{}\":{}}}\n", remedy.done, jobs)
+                     : fmt::format("{} {} job{}\n", remedy.done, jobs, jobs == 1 ? "" : "s"));
+  return jobs < std::ssize(asked) ? exit_failure : exit_success;
+}
+
+}  // namespace
+
+int run(const Retry& retry) {
+  Remedy redrive{"REDRIVE", "retried", "a dead or parked"};
+  if (retry.from) redrive.after_id = {"FROM", *retry.from};
+  return apply_remedy(redrive, retry.client, retry.targets);
+}
+
+int run(const Cancel& cancel) {
+  return apply_remedy({"CANCEL", "cancelled", "an unfinished"}, cancel.client, cancel.targets);
+}
+
+int run(const Signal& signal) {
+  const std::string payload = read_operand(signal.payload);
+  Client{signal.client}.call({"SIGNAL", signal.id, signal.name, payload});
+  if (signal.client.json) print(fmt::format("{{\"signalled\":{}}}\n", json_string(signal.id)));
+  return exit_success;
+}
+
+int run(const Restart& restart) {
+  Client{restart.client}.call({"RESTART", restart.path});
+  print(restart.client.json ? fmt::format("{{\"killed\":{}}}\n", json_string(restart.path))
+                            : fmt::format("killed {}\n", runtime::printable(restart.path)));
+  return exit_success;
+}
+
+}  // namespace muster::cli

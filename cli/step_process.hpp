@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace muster::cli {
+
+struct StepOutcome {
+  int code = 0;  ///< As a shell has it: 128 more than the number of a signal.
+  std::string output;
+  std::string error;         ///< Unless `code` is 0: how it ended, and the end of standard error.
+  bool interrupted = false;  ///< This process was asked to stop meanwhile.
+};
+
+/// Runs the command of `muster step`, with `variables`, each NAME=VALUE, added to its environment.
+/// It shares this process's group, standard input and standard error, so that it is to the job as
+/// if the script had run it itself. Too much output kills it.
+StepOutcome run_step_process(std::vector<std::string> argv,
+                             const std::vector<std::string>& variables);
+
+}  // namespace muster::cli
