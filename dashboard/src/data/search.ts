@@ -1,0 +1,52 @@
+// Finding jobs, and the reasons why they fail.
+
+import { gist } from "../format";
+import { get } from "./api";
+import { census } from "./census";
+import { statuses, type Job, type JobPage, type Status } from "./types";
+
+export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "key", string>>;
+
+/**
+ * A queue has an index by status, and a whole shard has none. So while few queues have jobs of a
+ * status, asking each is far quicker than reading through a million others.
+ */
+function places({ queue, status }: Filter): (string | undefined)[] {
+  const { data, error } = census.value;
+  if (queue !== undefined || !data || error || !statuses.includes(status as Status)) return [queue];
+  const having = [...data.queues.values()].filter((each) => each[status as Status] > 0);
+  return having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];
+}
+
+/** Pages of the jobs that pass, some of them empty. */
+export async function* search(filter: Filter, count: number): AsyncGenerator<{ jobs: Job[]; last: boolean }> {
+  const queues = places(filter);
+  for (const queue of queues) {
+    let cursor: string | null = null;
+    do {
+      const page: JobPage = await get("/jobs", { ...filter, status: filter.status ?? "any", queue, cursor, count });
+      cursor = page.cursor;
+      yield { jobs: page.jobs, last: cursor === null && queue === queues.at(-1) };
+    } while (cursor !== null);
+  }
+}
+
+export interface Reason {
+  /** The latest of those that were read. */
+  example: Job;
+  count: number;
+  /** There were more jobs than were read. */
+  atLeast: boolean;
+}
+
+/** The commonest errors in a sample of a queue's jobs. Errors that differ only in numbers are one. */
+export async function reasons(queue: string, status: Status, most: number): Promise<Reason[]> {
+  const page = await get<JobPage>("/jobs", { queue, status, count: 200 });
+  const found = new Map<string, Reason>();
+  for (const job of page.jobs) {
+    if (status === "waiting" ? !job.parked : status !== "dead" && !job.error) continue;
+    const kind = gist(job.error).replace(/\d+/g, "0");
+    found.set(kind, { example: job, count: (found.get(kind)?.count ?? 0) + 1, atLeast: page.cursor !== null });
+  }
+  return [...found.values()].sort((a, b) => b.count - a.count).slice(0, most);
+}

@@ -1,0 +1,102 @@
+// The replies of the HTTP API, as far as the dashboard reads them.
+
+export const statuses = [
+  "ready", "running", "scheduled", "waiting", "succeeded", "dead", "cancelled", "expired",
+] as const;
+export type Status = (typeof statuses)[number];
+
+export const isFinished = (status: Status): boolean => statuses.indexOf(status) >= statuses.indexOf("succeeded");
+
+export type Encoding = "json" | "text" | "base64";
+
+export interface Counts extends Record<Status, number> {
+  "jobs-in": number;
+  "jobs-out": number;
+  "oldest-ready-ms": number;
+}
+
+export interface Queue extends Counts {
+  name: string;
+  blocked: number;
+  pause: "in" | "out" | "all" | "none";
+}
+
+export interface Job {
+  id: string;
+  queue: string;
+  status: Status;
+  ctime: number;
+  body: unknown;
+  encoding: Encoding;
+  result: unknown;
+  "result-encoding": Encoding;
+  error: string;
+  progress: string;
+  "waiting-for": string;
+  "next-requeue-within": number | null;
+  "finished-at": number | null;
+  attempt: number;
+  attempts: number;
+  priority: number;
+  key: string;
+  tenant: string;
+  needs: string;
+  unique: string;
+  dedup: string;
+  debounce: string;
+  traceparent: string;
+  worker: string;
+  parent: string;
+  children: number;
+  "children-finished": number;
+  parked: number;
+}
+
+export interface JobPage {
+  cursor: string | null;
+  jobs: Job[];
+}
+
+export interface JobEvent {
+  at: number;
+  event: string;
+  attempt: number;
+  name: string;
+  worker: string;
+  detail: string;
+}
+
+export interface Cluster {
+  nodes: { id: string; address: string; port: number; up: boolean; leaving: boolean; self: boolean }[];
+  shards: { id: number; leader: string | null; voters: string[]; standbys: string[] }[];
+}
+
+export interface Actor {
+  path: string;
+  kind: string;
+  state: string;
+  restarts: number;
+  last_exit: string;
+  children: Actor[];
+}
+
+export interface Topic {
+  name: string;
+  partitions: number;
+  records: number;
+  bytes: number;
+  subscriptions: { queue: string; lag: number }[];
+  groups: { name: string; lag: number; missed: number; members: string[] }[];
+}
+
+export interface Schedule {
+  name: string;
+  expr: string;
+  queue: string;
+  tz: string;
+  next: string | null;
+  last: string | null;
+  fired: number;
+  skipped: number;
+  error: string;
+}

@@ -1,0 +1,179 @@
+import { useMemo, useState } from "preact/hooks";
+import { get, path, Refusal } from "../data/api";
+import { usePoll } from "../data/poll";
+import { isFinished, type Encoding, type Job, type JobEvent } from "../data/types";
+import { duration, number, visible } from "../format";
+import { JobActions } from "../parts/actions";
+import { Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { Table, type Column } from "../parts/table";
+import { link, type Route } from "../route";
+
+const longestPayload = 64 * 1024;
+const latestEvents = 60;
+
+function Payload({ title, value, encoding }: { title: string; value: unknown; encoding: Encoding }) {
+  const text = useMemo(() => (encoding === "json" ? JSON.stringify(value, null, 2) : String(value)), [value]);
+  return (
+    <Card title={title} tools={text && <span class="muted">{encoding}</span>}>
+      {text ? <pre tabIndex={0}>{visible(text.slice(0, longestPayload))}</pre> : <p class="muted inset">Empty</p>}
+      {text.length > longestPayload && (
+        <footer><span>The first {number(longestPayload)} of {number(text.length)} characters.</span></footer>
+      )}
+    </Card>
+  );
+}
+
+/** Why the job is where it is, in the first place that one looks. */
+function Verdict({ job }: { job: Job }) {
+  const due = job["next-requeue-within"];
+  const when = due === null ? "" : duration(due);
+  if (job.status === "succeeded") return null;
+  const [tone, headline] =
+    job.status === "dead" ? ["dead", `It failed for good, at attempt ${job.attempt} of ${job.attempts}.`]
+    : job.parked ? ["dead", "It is parked: its code no longer fits its recorded steps. Fix that, and retry it."]
+    : isFinished(job.status) ? [job.status, job.status === "expired" ? "It expired before it finished." : "It was cancelled."]
+    : job.status === "running" ? ["running", `Attempt ${job.attempt} is running on ${job.worker}.`]
+    : job.status === "scheduled" && job.error ? ["warning", `It has failed, and is tried again in ${when}.`]
+    : [job.status, `It waits for ${job["waiting-for"]}${when && `, for ${when} at most`}.`];
+  return (
+    <section class={`verdict ${tone}`}>
+      <h2><Text>{headline}</Text></h2>
+      {job.error && <pre tabIndex={0} aria-label="Latest error">{visible(job.error)}</pre>}
+    </section>
+  );
+}
+
+const tones: Record<string, string> = {
+  failed: "dead", crashed: "dead", lapsed: "dead", parked: "dead", dead: "dead",
+  succeeded: "succeeded", step: "succeeded", checkpoint: "succeeded", join: "succeeded",
+  started: "running", added: "ready", redriven: "ready", spawn: "ready",
+  suspended: "waiting", sleep: "waiting", signal: "waiting", await: "waiting",
+};
+
+function Detail({ text }: { text: string }) {
+  const [first = "", ...rest] = text.split(/\r?\n/);
+  if (rest.length === 0) return <p><Text>{first}</Text></p>;
+  return <details><summary><Text>{first}</Text></summary><Text>{rest.join("\n")}</Text></details>;
+}
+
+function Timeline({ events }: { events: JobEvent[] }) {
+  const [whole, setWhole] = useState(false);
+  const hidden = whole ? 0 : Math.max(0, events.length - latestEvents);
+  const began = events[0]?.at ?? 0;
+  return (
+    <Card title="Timeline" tools={hidden > 0 && <button onClick={() => setWhole(true)}>Show {number(hidden)} earlier</button>}>
+      <ol class="timeline">
+        {events.slice(hidden).map(({ at, event, attempt, name, worker, detail }) => (
+          <li class={tones[event] ?? "cancelled"}>
+            <div>
+              <b>{event}</b>
+              {name && <code><Text>{name}</Text></code>}
+              {event === "started" && <span class="muted">attempt {attempt} on <Text>{worker}</Text></span>}
+              {event === "spawn" && <JobLink id={detail} />}
+              <time title={new Date(at).toString()}>+{duration(Math.max(0, at - began))}</time>
+            </div>
+            {detail && event !== "spawn" && <Detail text={detail.trim()} />}
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}
+
+interface Child {
+  name: string;
+  id: string;
+  ending?: string;
+}
+
+const childColumns: Column<Child>[] = [
+  { title: "Name", kind: "wide", cell: (child) => <Text>{child.name}</Text> },
+  { title: "Job", cell: (child) => <JobLink id={child.id} /> },
+  { title: "Status", cell: ({ ending }) => (ending ? <Badge tone={ending} /> : <Badge tone="ready">unfinished</Badge>) },
+];
+
+/** As the history tells of them, so it costs no request for each. Those that failed come first. */
+function childrenIn(events: JobEvent[]): Child[] {
+  const ended = events.filter(({ event }) => event === "child-ended");
+  const endings = new Map(ended.map(({ name, detail }) => [name, /^\S+ ([a-z]+)/.exec(detail)?.[1]]));
+  const rank = ({ ending }: Child) => (ending === "succeeded" ? 2 : ending ? 0 : 1);
+  return events
+    .filter(({ event }) => event === "spawn")
+    .map(({ name, detail }) => ({ name, id: detail, ending: endings.get(name) }))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+const Details = ({ job }: { job: Job }) => (
+  <Card title="Details">
+    <Facts of={{
+      status: <JobBadge job={job} />,
+      queue: <QueueLink name={job.queue} />,
+      attempt: `${job.attempt} of ${job.attempts}`,
+      added: <Time at={job.ctime / 1e6} />,
+      finished: job["finished-at"] && <Time at={job["finished-at"]} />,
+      progress: job.progress,
+      worker: job.worker,
+      parent: job.parent && <JobLink id={job.parent} />,
+      priority: job.priority,
+      key: job.key,
+      tenant: job.tenant,
+      needs: job.needs,
+      unique: job.unique,
+      dedup: job.dedup,
+      debounce: job.debounce,
+      trace: job.traceparent,
+    }} />
+  </Card>
+);
+
+async function load(id: string): Promise<{ job: Job; events: JobEvent[] } | null> {
+  try {
+    const [job, { events }] = await Promise.all([
+      get<Job>(path`/jobs/${id}`),
+      get<{ events: JobEvent[] }>(path`/jobs/${id}/history`),
+    ]);
+    return { job, events };
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return null;
+    throw error;
+  }
+}
+
+function Found({ job, events }: { job: Job; events: JobEvent[] }) {
+  const children = childrenIn(events);
+  return (
+    <>
+      <Verdict job={job} />
+      <div class="split">
+        <div>
+          <Timeline events={events} />
+          {children.length > 0 && (
+            <Card title="Children" tools={<span class="muted">{number(job["children-finished"])} of {number(job.children)} finished</span>}>
+              <Table rows={children} columns={childColumns} id={(child) => child.id} />
+            </Card>
+          )}
+        </div>
+        <div>
+          <Details job={job} />
+          <Payload title="Body" value={job.body} encoding={job.encoding} />
+          {job.status === "succeeded" && <Payload title="Result" value={job.result} encoding={job["result-encoding"]} />}
+        </div>
+      </div>
+    </>
+  );
+}
+
+export function JobPage({ query: { id = "" } }: Route) {
+  const shown = usePoll(() => load(id));
+  const job = shown.data?.job;
+  const above = <><a href={link("jobs")}>Jobs</a>{job && <> / <QueueLink name={job.queue} /></>}</>;
+  return (
+    <Page title={id} above={above} tools={job && <JobActions jobs={[job]} />}>
+      <Loaded from={shown}>
+        {(found) => found ? <Found {...found} /> : (
+          <Card><Empty icon="search" title="No such job">It was deleted, or it finished longer ago than its queue's retention.</Empty></Card>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
