@@ -1,0 +1,117 @@
+import type { ConnectionOptions } from "node:tls";
+import type { Handler } from "./job.js";
+import { Nodes } from "./nodes.js";
+import type { Reply, Word } from "./resp.js";
+import { consume, records, type ConsumeOptions, type TopicRecord } from "./topics.js";
+import { encode, fields, millis, named, optionWords, outcome } from "./values.js";
+import type { Duration, JobOptions, Outcome } from "./values.js";
+import { Worker, type WorkOptions } from "./worker.js";
+
+export interface ClientOptions {
+  /** HOST:PORT, with commas between several. By default MUSTER_SERVER, or else this machine. */
+  servers?: string | string[];
+  /** By default MUSTER_TOKEN. */
+  token?: string;
+  tls?: ConnectionOptions;
+  /** How long a node has to answer: 10 s by default. */
+  timeout?: Duration;
+  /** How long a command goes round the nodes: 30 s by default. */
+  patience?: Duration;
+  /** Hears of the failures that workers and consumers get over. By default `console.warn`. */
+  warn?: (message: string) => void;
+}
+
+// A long wait is asked in pieces of these many milliseconds, so that a silent node is noticed.
+const longestPoll = 10_000;
+
+/** It connects when it is first used, and keeps no process alive while it is idle. */
+export class Client {
+  readonly #nodes: Nodes;
+
+  constructor(options: ClientOptions = {}) {
+    const { servers = process.env.MUSTER_SERVER || "127.0.0.1" } = options;
+    this.#nodes = new Nodes(typeof servers === "string" ? servers.split(",") : servers, {
+      token: options.token ?? process.env.MUSTER_TOKEN,
+      tls: options.tls,
+      timeout: millis(options.timeout ?? "10s"),
+      patience: millis(options.patience ?? "30s"),
+      warn: options.warn ?? ((message) => console.warn(`muster: ${message}`)),
+    });
+  }
+
+  /** Gives the job's id once it is stored. Only with `dedup` is it repeated when in doubt. */
+  async add(queue: string, body?: unknown, options: JobOptions = {}): Promise<string> {
+    const words = ["ADDJOB", queue, encode(body), 0, ...optionWords(options)];
+    return String(await this.call(words, { repeatable: Boolean(options.dedup) }));
+  }
+
+  /** How the job ended, or null if it has not by then. */
+  wait(job: string): Promise<Outcome>;
+  wait(job: string, timeout: Duration): Promise<Outcome | null>;
+  async wait(job: string, timeout?: Duration): Promise<Outcome | null> {
+    const deadline = performance.now() + (timeout ? millis(timeout) : Infinity);
+    do {
+      const blocks = Math.ceil(Math.max(1, Math.min(longestPoll, deadline - performance.now())));
+      const ended = await this.#nodes.call(["WAITJOB", job, blocks], { repeatable: true, blocks });
+      if (Array.isArray(ended)) return outcome(ended[0], ended[1]);
+    } while (performance.now() < deadline);
+    return null;
+  }
+
+  /** The fields of SHOW. Text comes as buffers. */
+  async show(job: string): Promise<Record<string, Reply> | null> {
+    const shown = await this.call(["SHOW", job], { repeatable: true });
+    return Array.isArray(shown) ? fields(shown) : null;
+  }
+
+  async signal(job: string, name: string, payload?: unknown): Promise<void> {
+    await this.call(["SIGNAL", job, name, encode(payload)]);
+  }
+
+  /** Whether this call ended the job. */
+  async cancel(job: string): Promise<boolean> {
+    return (await this.call(["CANCEL", job], { repeatable: true })) !== 0;
+  }
+
+  /** Runs `handler` for the queues' jobs until `stop` aborts and the last of them has ended. */
+  async work(queues: string | string[], handler: Handler, options: WorkOptions = {}): Promise<void> {
+    await new Worker(this.#nodes, handler, options).run([queues].flat());
+  }
+
+  /** Appends a record. It is repeated as `add` is. */
+  async publish(
+    topic: string,
+    body: unknown,
+    { key, dedup }: { key?: string; dedup?: string } = {},
+  ): Promise<{ partition: number; offset: number }> {
+    const words = ["TADD", topic, encode(body), ...named({ KEY: key, DEDUP: dedup })];
+    const [partition, offset] = (await this.call(words, { repeatable: Boolean(dedup) })) as Reply[];
+    return { partition: Number(partition), offset: Number(offset) };
+  }
+
+  async read(topic: string, { partition = 0, offset = 0, count = 100 } = {}): Promise<TopicRecord[]> {
+    return records(await this.call(["TREAD", topic, partition, offset, "COUNT", count], { repeatable: true }));
+  }
+
+  /**
+   * Gives `handler` this member's share of the records, at least once each, until `stop` aborts.
+   * What it throws ends the call, and the group goes on at that record.
+   */
+  consume(
+    topic: string,
+    group: string,
+    handler: (record: TopicRecord) => unknown,
+    options: ConsumeOptions = {},
+  ): Promise<void> {
+    return consume(this.#nodes, [topic, group], handler, options);
+  }
+
+  /** Any other command that does not wait. */
+  call(words: Word[], { repeatable = false } = {}): Promise<Reply> {
+    return this.#nodes.call(words, { repeatable });
+  }
+
+  close(): void {
+    this.#nodes.close();
+  }
+}

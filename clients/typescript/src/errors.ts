@@ -1,0 +1,45 @@
+// What the client throws, and what a handler may.
+
+import type { Duration } from "./values.js";
+
+/** A refusal. */
+export class MusterError extends Error {
+  override name = "MusterError";
+  /** Its first word, such as NOJOB or TOOBIG. */
+  readonly code = this.message.split(" ", 1).join();
+}
+
+/** No node could take the command. It was not applied. */
+export class Unavailable extends MusterError {
+  override name = "Unavailable";
+}
+
+/** The command was sent and not answered. It may have been applied. */
+export class Unknown extends MusterError {
+  override name = "Unknown";
+}
+
+/** Thrown by a handler: the job is dead, whatever attempts it has left. */
+export class Fatal extends Error {
+  override name = "Fatal";
+}
+
+/** Thrown by a handler: the attempt fails, and the next comes after `delay`. */
+export class RetryAfter extends Error {
+  override name = "RetryAfter";
+  constructor(readonly delay: Duration, reason = "") {
+    super(reason);
+  }
+}
+
+/** Unwinds a handler whose task waits, or that must stop. Catching it changes nothing. */
+export class Interrupted extends Error {
+  override name = "Interrupted";
+}
+
+/** Whether asking again later may help. */
+export const isOutage = (error: unknown): error is Unavailable | Unknown =>
+  error instanceof Unavailable || error instanceof Unknown;
+
+export const endsLease = (error: unknown): boolean =>
+  error instanceof MusterError && ["STALE", "CANCELLED", "SUSPENDED", "NOJOB"].includes(error.code);

@@ -1,0 +1,104 @@
+// Bodies, durations and options, and how they are written in a command.
+
+import type { Reply, Word } from "./resp.js";
+
+export type Duration = `${number}${"ms" | "s" | "m" | "h" | "d"}`;
+
+/** A body, a result or a signal's payload, as it was stored. */
+export class Payload {
+  constructor(readonly bytes: Uint8Array) {}
+
+  get text(): string {
+    return Buffer.from(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length).toString();
+  }
+
+  json<T = unknown>(): T {
+    return JSON.parse(this.text) as T;
+  }
+}
+
+export type Outcome =
+  | { status: "succeeded"; result: Payload }
+  | { status: "dead" | "cancelled" | "expired"; error: string };
+
+export type Child = Outcome & { name: string; id: string };
+
+/** Those of ADDJOB. What is left out comes from the queue's settings. */
+export interface JobOptions {
+  delay?: Duration;
+  at?: Date;
+  ttl?: Duration;
+  maxRun?: Duration;
+  attempts?: number;
+  backoff?: [shortest: Duration, longest: Duration];
+  priority?: number;
+  key?: string;
+  tenant?: string;
+  needs?: Record<string, number>;
+  unique?: string;
+  dedup?: string;
+  dedupFor?: Duration;
+  debounce?: string;
+  traceparent?: string;
+}
+
+export function optionWords(options: JobOptions): Word[] {
+  const { at, backoff, needs = {} } = options;
+  const amounts = Object.entries(needs).map(([name, amount]) => `${name}=${amount}`);
+  return [
+    ...named({
+      DELAY: span(options.delay),
+      AT: at?.toISOString(),
+      TTL: span(options.ttl),
+      MAXRUN: span(options.maxRun),
+      ATTEMPTS: options.attempts,
+      PRIORITY: options.priority,
+      KEY: options.key,
+      TENANT: options.tenant,
+      NEEDS: amounts.join() || undefined,
+      UNIQUE: options.unique,
+      DEDUP: options.dedup,
+      DEDUPFOR: span(options.dedupFor),
+      DEBOUNCE: options.debounce,
+      TRACEPARENT: options.traceparent,
+    }),
+    ...(backoff ? ["BACKOFF", ...backoff.map((bound) => `${millis(bound)}ms`)] : []),
+  ];
+}
+
+/** Bytes stay as they are, a string is UTF-8, and anything else is JSON. */
+export function encode(value: unknown): Word {
+  if (value instanceof Payload) return value.bytes;
+  if (value instanceof Uint8Array || typeof value === "string") return value;
+  return JSON.stringify(value) ?? "";
+}
+
+export function outcome(ended: Reply | undefined, said: Reply | undefined): Outcome {
+  const status = String(ended) as Outcome["status"];
+  return status === "succeeded"
+    ? { status, result: new Payload(said as Buffer) }
+    : { status, error: String(said) };
+}
+
+export function fields(pairs: Reply[]): Record<string, Reply> {
+  const found: Record<string, Reply> = {};
+  for (let at = 0; at < pairs.length; at += 2) found[String(pairs[at])] = pairs[at + 1] ?? null;
+  return found;
+}
+
+const units: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+
+export function millis(duration: Duration): number {
+  const [, amount, unit = ""] = /^([\d.]+)([a-z]+)$/.exec(duration) ?? [];
+  // Rounded up, since 0 often means for ever.
+  const value = Math.ceil(Number(amount) * (units[unit] ?? NaN));
+  if (Number.isNaN(value)) throw new RangeError(`a duration is such as "30s", not "${duration}"`);
+  return value;
+}
+
+export const span = (duration: Duration | undefined): string | undefined =>
+  duration === undefined ? undefined : `${millis(duration)}ms`;
+
+/** The name and value of each option that is set. */
+export const named = (options: Record<string, Word | undefined>): Word[] =>
+  Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [name, value]));
