@@ -1,0 +1,1 @@
+"""Measures Muster beside its peers. scripts/bench runs it; docs/performance.md has the method."""

@@ -1,0 +1,112 @@
+"""The results as Markdown, which reads well in a terminal too."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from .measure import Rest, Run, workloads
+from .topics import Topics
+from .trials import CatchUp, Elections, Failover
+
+
+def table(heading: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(heading, *rows)]
+    lines = [heading, ["-" * width for width in widths], *rows]
+    return "\n".join(
+        "| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths)) + " |"
+        for line in lines
+    )
+
+
+def load_tables(runs: list[Run]) -> str:
+    """For systems of one size."""
+    names = list(dict.fromkeys(run.system for run in runs))
+    heading = [
+        "system", "life cycles/s", "the first ÷ it", "p50 ms", "p99 ms", "server CPU µs/job",
+        "driver cores", "acknowledged",
+    ]
+    sections = []
+    for workload in workloads(runs[0].nodes):
+        by_system = [
+            [run for run in runs if (run.system, run.workload) == (name, workload.name)]
+            for name in names
+        ]
+        rows = [_load_row(rounds, by_system[0]) for rounds in by_system]
+        sections.append(f"{workload.name}: {workload.description}.\n\n{table(heading, rows)}")
+    return "\n\n".join(sections)
+
+
+def rest_table(rests: list[Rest]) -> str:
+    rows = [[rest.system, f"{rest.cpu_percent:.2f}", f"{rest.resident_mb:.1f}"] for rest in rests]
+    heading = ["system", "% of a core", "resident MB"]
+    return f"At rest, over {rests[0].seconds:g} s.\n\n{table(heading, rows)}"
+
+
+def failover_table(failover: Failover) -> str:
+    heading = ["kills", "ms until every shard takes writes again"]
+    row = [str(len(failover.resumed_ms)), _spread(failover.resumed_ms, ",.0f")]
+    return f"Failover: a leader's kill -9, in a cluster of three.\n\n{table(heading, [row])}"
+
+
+def elections_table(busy: Elections) -> str:
+    heading = ["seconds", "% of the machine idle", "life cycles/s", "elections"]
+    row = [str(busy.seconds), f"{busy.idle_percent:.1f}", f"{busy.jobs_per_s:,.0f}",
+           str(busy.elections)]
+    return f"Elections: three nodes under load, on saturated cores.\n\n{table(heading, [row])}"
+
+
+def catch_up_table(run: CatchUp) -> str:
+    heading = ["queued jobs", "seconds until it votes", "its peak MB", "the others' peak MB",
+               "requests failed", "slowest ms"]
+    row = [f"{run.jobs:,}", f"{run.seconds:.1f}", f"{run.newcomer_peak_mb:.0f}",
+           f"{run.others_peak_mb:.0f}", f"{run.failed:,} of {run.requests:,}",
+           f"{run.slowest_ms:,.0f}"]
+    return f"Catch-up: a third node joins two that are serving.\n\n{table(heading, [row])}"
+
+
+def topics_tables(topics: Topics) -> str:
+    names = list(dict.fromkeys(run.system for run in topics.runs))
+    by_system = [[run for run in topics.runs if run.system == name] for name in names]
+    rows = []
+    for rounds in by_system:
+        row = [rounds[0].system]
+        for rate in ("appends_per_s", "reads_per_s"):
+            ratios = [getattr(ours, rate) / getattr(run, rate)
+                      for ours, run in zip(by_system[0], rounds)]
+            row += [_spread((getattr(run, rate) for run in rounds), ",.0f"),
+                    "" if rounds is by_system[0] else _spread(ratios, ".2f")]
+        rows.append(row)
+    speed = table(["system", "appends/s", "the first ÷ it", "reads/s", "the first ÷ it"], rows)
+    memory = table(
+        ["records", "resident MB before", "at the peak"],
+        [[f"{run.records:,}", f"{run.before_mb:.0f}", f"{run.peak_mb:.0f}"]
+         for run in topics.memory])
+    return (
+        f"Topics: {topics.records:,} records of 128 bytes in one log. 4 producers append 100 at a "
+        f"time each; then one reader takes 1,000 at a time from the start.\n\n{speed}\n\n"
+        f"Reading a topic from its start, after a restart.\n\n{memory}"
+    )
+
+
+def _load_row(rounds: list[Run], baseline: list[Run]) -> list[str]:
+    # A ratio is taken within each round, whose runs met much the same machine.
+    ratios = (ours.jobs_per_s / run.jobs_per_s for ours, run in zip(baseline, rounds))
+    accounted = f"{sum(run.acked for run in rounds):,} of {sum(run.added for run in rounds):,}"
+    if duplicates := sum(run.duplicates for run in rounds):
+        accounted += f", {duplicates:,} twice"
+    return [
+        rounds[0].system,
+        _spread((run.jobs_per_s for run in rounds), ",.0f"),
+        "" if rounds is baseline else _spread(ratios, ".2f"),
+        _spread((run.p50_ms for run in rounds), ".2f"),
+        _spread((run.p99_ms for run in rounds), ".2f"),
+        f"{median(run.cpu_us_per_job for run in rounds):.1f}",
+        f"{median(run.driver_cores for run in rounds):.2f}",
+        accounted,
+    ]
+
+
+def _spread(values: Iterable[float], style: str) -> str:
+    """The median, then the lowest and the highest."""
+    ordered = sorted(values)
+    middle = format(median(ordered), style)
+    return f"{middle} ({ordered[0]:{style}}–{ordered[-1]:{style}})" if ordered[1:] else middle

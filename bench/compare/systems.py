@@ -1,0 +1,52 @@
+"""The systems that are compared. Another peer is one more row."""
+
+from functools import partial
+from pathlib import Path
+
+from . import muster, nats, rabbitmq
+from .deployment import Launch, Setup, Site, System
+
+
+def systems(build: Path) -> list[System]:
+    """Among those of one size, the first is the one that the ratios are about."""
+    program = build / "bin" / "muster"
+    return [
+        System(
+            row="muster", name="Muster", protocol="disque", nodes=1,
+            synced="every add, lease and acknowledgement (fdatasync of the Raft log)",
+            version=[program, "--version"],
+            set_up=partial(muster.set_up, program),
+        ),
+        System(
+            row="redis", name="Redis streams", protocol="redis", nodes=1,
+            synced="every add, delivery and acknowledgement (appendfsync always)",
+            version=["redis-server", "--version"],
+            set_up=_set_up_redis,
+        ),
+        System(
+            row="muster-3", name="Muster, 3 nodes", protocol="disque", nodes=3,
+            synced="every add, lease and acknowledgement, on a majority",
+            version=[program, "--version"],
+            set_up=partial(muster.set_up, program),
+        ),
+        System(
+            row="nats-3", name="NATS JetStream, 3 replicas", protocol="nats", nodes=3,
+            synced="nothing; a majority has written an add, and the leader has seen an ack",
+            version=["nats-server", "--version"],
+            set_up=nats.set_up,
+        ),
+        System(
+            row="rabbitmq-3", name="RabbitMQ quorum queue, 3 nodes", protocol="amqp", nodes=3,
+            synced="every add, on a majority; an ack gets no answer",
+            version=["dpkg-query", "--show", "--showformat=${source:Upstream-Version}",
+                     "rabbitmq-server"],
+            set_up=rabbitmq.set_up,
+        ),
+    ]
+
+
+def _set_up_redis(site: Site) -> Setup:
+    return Setup([Launch([
+        "redis-server", "--bind", "127.0.0.1", "--port", site.ports[0], "--dir", site.folder,
+        "--appendonly", "yes", "--appendfsync", "always", "--save", "",
+    ])])

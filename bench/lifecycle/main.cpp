@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <string_view>
+
+#include "bench/lifecycle/body.hpp"
+#include "bench/lifecycle/load.hpp"
+#include "bench/lifecycle/number.hpp"
+
+namespace muster::bench {
+namespace {
+
+constexpr std::string_view help = R"(Usage: muster-lifecycle --port N[,N...] [option value]...
+A closed-loop load driver for a job queue on 127.0.0.1. Prints one line of JSON.
+
+  --port       several are the nodes of a cluster, and the connections take them in turn
+  --protocol   disque (Muster's, the default), redis (streams), beanstalkd, nats (JetStream)
+               or amqp (RabbitMQ's quorum queues)
+  --producers  connections that send a window of adds, then read the replies (16)
+  --consumers  connections that fetch up to a window of jobs, then acknowledge them (16)
+  --window     adds in flight for each producer, and jobs for each fetch (1)
+  --seconds    the measured time, after half a second of warm-up (4)
+  --bytes      the size of a body, at least 16 (128)
+  --queues     connection i uses queue i mod queues (1)
+  --backlog    most jobs sent and not yet acknowledged (2 * (producers + consumers) * window)
+  --replicas   Disque's REPLICATE, or the copies of a stream or queue (the server's default)
+  --name       the prefix of the queues' names; they must be empty (unique to this run)
+  --fill       only add this many jobs, and leave them queued
+
+Exits with 0 if every added job was fetched intact and acknowledged (duplicates are counted, and
+allowed), with 1 if not, and with 2 for wrong usage or a socket or protocol error.
+)";
+
+struct Arguments {
+  Workload workload;
+  std::size_t fill = 0;
+};
+
+Protocol protocol_named(const std::string& name) {
+  if (name == "disque") return connect_disque;
+  if (name == "redis") return connect_redis;
+  if (name == "beanstalkd") return connect_beanstalkd;
+  if (name == "nats") return connect_nats;
+#ifdef MUSTER_HAS_AMQP
+  if (name == "amqp") return connect_amqp;
+#else
+  if (name == "amqp") fail("this was built without librabbitmq; scripts/bench builds it with that");
+#endif
+  fail("unknown protocol '" + name + "'; see --help");
+}
+
+std::vector<std::uint16_t> parse_ports(std::string_view list) {
+  std::vector<std::uint16_t> ports;
+  for (std::size_t start = 0, end = 0; end != list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    const auto port = parse_number(list.substr(start, end - start));
+    if (port == 0 || port > 65535) fail("a port is from 1 to 65535");
+    ports.push_back(static_cast<std::uint16_t>(port));
+  }
+  return ports;
+}
+
+void check(const Workload& workload) {
+  if (workload.ports.empty()) fail("--port is required");
+  if (workload.bytes < sizeof(Stamp)) fail("--bytes must be at least 16");
+  if (workload.backlog < workload.window) fail("--backlog must be at least --window");
+  if (workload.queues > std::min(workload.producers, workload.consumers)) {
+    fail("each queue needs a producer and a consumer");
+  }
+}
+
+Arguments parse(std::span<char*> words) {
+  Arguments arguments{.workload = {.name = "lc" + std::to_string(getpid())}};
+  auto& workload = arguments.workload;
+  const std::map<std::string_view, std::size_t*> numbers{
+      {"--producers", &workload.producers}, {"--consumers", &workload.consumers},
+      {"--window", &workload.window},       {"--seconds", &workload.seconds},
+      {"--bytes", &workload.bytes},         {"--queues", &workload.queues},
+      {"--backlog", &workload.backlog},     {"--replicas", &workload.replicas},
+      {"--fill", &arguments.fill}};
+
+  for (std::size_t i = 0; i < words.size(); i += 2) {
+    const std::string flag = words[i];
+    if (i + 1 == words.size()) fail(flag + " has no value; see --help");
+    const std::string value = words[i + 1];
+    if (flag == "--protocol") {
+      workload.protocol = protocol_named(value);
+    } else if (flag == "--port") {
+      workload.ports = parse_ports(value);
+    } else if (flag == "--name") {
+      workload.name = value;
+    } else if (const auto number = numbers.find(flag); number != numbers.end()) {
+      *number->second = parse_number(value);
+      if (*number->second == 0) fail(flag + " must be positive");
+    } else {
+      fail("unknown option " + flag + "; see --help");
+    }
+  }
+  if (workload.backlog == 0) {
+    workload.backlog = 2 * (workload.producers + workload.consumers) * workload.window;
+  }
+  check(workload);
+  return arguments;
+}
+
+int run(std::span<char*> words) {
+  if (!words.empty() && words[0] == std::string_view("--help")) {
+    fmt::print("{}", help);
+    return 0;
+  }
+  const auto arguments = parse(words);
+  if (arguments.fill > 0) {
+    const double seconds = fill(arguments.workload, arguments.fill);
+    fmt::print("{{\"added\":{},\"seconds\":{:.3f}}}\n", arguments.fill, seconds);
+    return 0;
+  }
+  const auto result = measure(arguments.workload);
+  fmt::print(R"({{"jobs_per_s":{:.0f},"p50_ms":{:.3f},"p99_ms":{:.3f},"driver_cores":{:.2f},)"
+             R"("added":{},"acked":{},"lost":{},"duplicates":{},"corrupt":{},"ok":{}}})"
+             "\n",
+             result.jobs_per_second, result.p50_ms, result.p99_ms, result.driver_cores,
+             result.added, result.acknowledged, result.added - result.acknowledged,
+             result.duplicates, result.corrupt, result.is_accounted_for());
+  return result.is_accounted_for() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace muster::bench
+
+int main(int argc, char** argv) { return muster::bench::run({argv + 1, argv + argc}); }

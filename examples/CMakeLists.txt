@@ -1,0 +1,18 @@
+muster_program(function-handler function_handler.cpp)
+target_link_libraries(function-handler PRIVATE muster::muster)
+
+muster_program(actor-handler actor_handler.cpp)
+target_link_libraries(actor-handler PRIVATE muster::muster)
+
+muster_program(order-task order_task.cpp)
+target_link_libraries(order-task PRIVATE muster::muster)
+
+muster_program(orders orders.cpp)
+target_link_libraries(orders PRIVATE muster::muster)
+
+find_package(ZLIB REQUIRED)
+muster_program(muster-archive
+  archive/chaos.cpp archive/compress.cpp archive/destination.cpp archive/display.cpp
+  archive/files.cpp archive/jobs.cpp archive/main.cpp archive/names.cpp archive/survey.cpp)
+target_link_libraries(muster-archive
+  PRIVATE muster::muster OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB)
