@@ -1,0 +1,191 @@
+// Two nodes' links, joined by a wire that the test moves by hand, on a clock that it moves too.
+
+#include "actors/cluster/links.hpp"
+
+#include <gmock/gmock.h>
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+
+const Address somewhere{"10.0.0.9", 7713};
+
+Roster roster_of(const std::vector<NodeId>& nodes, std::uint64_t version = 1) {
+  Roster roster{.version = version, .voters = 3, .placement = {nodes}};
+  for (const NodeId node : nodes) roster.members.push_back({node, {somewhere}});
+  return roster;
+}
+
+struct Peer final : Links::Host {
+  Peer(Identity who, const Roster& roster) : identity(who) { membership.adopt(roster); }
+
+  void write(ConnectionId id, std::string_view bytes) override { unsent[id] += bytes; }
+  void hang_up(ConnectionId id, bool /*at_once*/) override { hung_up.push_back(id); }
+  void retire(const std::string& reason) override { retired = reason; }
+  void deliver(NodeId /*from*/, PeerMessage message) override {
+    const auto* news = std::get_if<ToRouter>(&std::get<Envelope>(message).body);
+    if (news == nullptr) return;
+    heard.emplace_back(std::holds_alternative<LinkUp>(*news)     ? "up"
+                       : std::holds_alternative<LinkDown>(*news) ? "down"
+                                                                 : "message");
+  }
+
+  Identity identity;
+  Membership membership{identity, std::nullopt};
+  Links links{identity, false, membership, *this};
+  std::map<ConnectionId, std::string> unsent;
+  std::vector<ConnectionId> hung_up;
+  std::vector<std::string> heard;
+  std::string retired;
+};
+
+void carry(Peer& from, Peer& to, ConnectionId id, Instant now) {
+  const std::string bytes = std::exchange(from.unsent[id], {});
+  from.links.written(id, bytes.size());
+  for (std::size_t at = 0; at < bytes.size(); at += 3)
+    to.links.received(id, bytes.substr(at, 3), now);
+}
+
+void converse(Peer& a, Peer& b, ConnectionId id, Instant now = {}) {
+  while (!a.unsent[id].empty() || !b.unsent[id].empty()) {
+    carry(a, b, id, now);
+    carry(b, a, id, now);
+  }
+}
+
+void dial(Peer& caller, Peer& callee, ConnectionId id) {
+  caller.links.opened(id, somewhere, "callee", {});
+  callee.links.opened(id, std::nullopt, "caller", {});
+  converse(caller, callee, id);
+}
+
+Envelope letter(std::size_t bytes) { return {1, 2, 0, Wake{std::string(bytes, 'x')}}; }
+
+struct TwoMembers : testing::Test {
+  Peer a{{1, 77, 1}, roster_of({1, 2})};
+  Peer b{{2, 77, 1}, roster_of({1, 2})};
+};
+
+TEST_F(TwoMembers, AdmitEachOtherAndPassMessagesOn) {
+  dial(a, b, 1);
+  a.links.send(2, letter(5000));
+  converse(a, b, 1);
+  EXPECT_THAT(b.heard, ElementsAre("up", "message"));
+  EXPECT_THAT(a.links.peers(), ElementsAre(Pair(2, false)));
+  EXPECT_TRUE(a.membership.status().members[1].up);
+}
+
+TEST_F(TwoMembers, AreOnlyOutOfTouchOnceBothConnectionsHaveClosed) {
+  dial(a, b, 1);
+  dial(b, a, 2);
+  a.links.closed(1);
+  EXPECT_THAT(a.heard, ElementsAre("up", "up")) << "what was on the first must be repeated";
+  a.links.closed(2);
+  EXPECT_THAT(a.heard, ElementsAre("up", "up", "down"));
+  EXPECT_FALSE(a.membership.status().members[1].up);
+}
+
+TEST_F(TwoMembers, DropOnlyAConnectionThatHasGoneSilent) {
+  dial(a, b, 1);
+  b.links.report();
+  converse(a, b, 1, Instant{2s});
+  a.links.expire(Instant{4s});
+  EXPECT_THAT(a.hung_up, IsEmpty());
+  a.links.expire(Instant{6s});
+  EXPECT_THAT(a.hung_up, ElementsAre(1));
+  EXPECT_THAT(a.heard, ElementsAre("up", "down"));
+}
+
+TEST_F(TwoMembers, QueueOnlySoMuchForOneThatDoesNotRead) {
+  dial(a, b, 1);
+  for (int i = 0; i < 100; ++i) a.links.send(2, letter(1 << 20));
+  EXPECT_LT(a.unsent[1].size(), 34 << 20);
+
+  a.links.written(1, std::exchange(a.unsent[1], {}).size());
+  a.links.send(2, letter(10));
+  EXPECT_FALSE(a.unsent[1].empty());
+}
+
+TEST_F(TwoMembers, ShareTheNewerRoster) {
+  a.membership.adopt(roster_of({1, 2, 3}, 2));
+  dial(a, b, 1);
+  EXPECT_EQ(b.membership.roster().members.size(), 3);
+  EXPECT_EQ(a.membership.roster().version, 2);
+}
+
+TEST_F(TwoMembers, RefuseANodeOfAnotherClusterAndACopyOfThemselves) {
+  Peer stranger{{3, 88, 1}, roster_of({3, 4})};
+  Peer twin{{1, 77, 1}, roster_of({1, 2})};
+  dial(stranger, a, 1);
+  dial(twin, a, 2);
+  EXPECT_THAT(a.hung_up, ElementsAre(1, 2));
+  EXPECT_THAT(a.heard, IsEmpty());
+  EXPECT_THAT(stranger.heard, IsEmpty());
+  EXPECT_EQ(a.retired, "");
+}
+
+TEST_F(TwoMembers, RefuseACopyOfAPeerWhileThatIsUp) {
+  Peer copy{{2, 77, 1}, roster_of({1, 2})};
+  dial(b, a, 1);
+  dial(copy, a, 2);
+  EXPECT_THAT(a.hung_up, ElementsAre(2));
+
+  a.links.closed(1);
+  dial(copy, a, 3);
+  EXPECT_THAT(a.heard, ElementsAre("up", "down", "up"));
+}
+
+TEST_F(TwoMembers, MakeAWipedFounderStopButNotARecoveredOne) {
+  Peer wiped{{3, 88, 1}, roster_of({3})};
+  Peer recovered{{4, 99, 1, true}, roster_of({4})};
+  dial(a, wiped, 1);
+  dial(a, recovered, 2);
+  EXPECT_THAT(wiped.retired, HasSubstr("--join"));
+  EXPECT_EQ(recovered.retired, "");
+  EXPECT_THAT(a.heard, IsEmpty());
+}
+
+std::string fault_in(const std::string& bytes) {
+  FrameReader reader;
+  reader.feed(bytes);
+  auto message = reader.next();
+  return message ? "" : message.error().message;
+}
+
+TEST(PeerProtocol, NamesWhatIsWrongWithAStream) {
+  EXPECT_EQ(fault_in(preamble() + frame(Hello{})), "");
+  EXPECT_EQ(fault_in("MUSTER\x01\x09" + frame(Hello{})), "") << "a newer peer that speaks ours";
+  EXPECT_THAT(fault_in("MUSTER\x08\x09"), HasSubstr("incompatible version"));
+  EXPECT_THAT(fault_in("GET / HTTP/1.1\r\n"), HasSubstr("not a Muster cluster port"));
+  EXPECT_THAT(fault_in(preamble() + "\xff\xff\xff\xff"), HasSubstr("the limit is 1024"));
+  EXPECT_THAT(fault_in(preamble() + std::string{"\x01\0\0\0\x7f", 5}), HasSubstr("cannot be read"));
+}
+
+std::string hex(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes)
+    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  return text;
+}
+
+// If this fails, nodes of two versions can no longer talk: see encoding.hpp.
+TEST(PeerProtocol, KeepsItsBytes) {
+  using namespace supervisors;
+  EXPECT_EQ(hex(frame(Hello{1, 2, 3, true, 4, true, {5}})), "0a00000000070102030104010105");
+  EXPECT_EQ(hex(frame(actors::Refusal{"no"})), "050000000101026e6f");
+  EXPECT_EQ(hex(frame(Report{5, true, {{6, true, false, {{7, true}}}}})),
+            "0d00000002030501010406010001020701");
+  EXPECT_EQ(hex(frame(TreeQuestion{8, "p"})), "06000000050208010170");
+  EXPECT_EQ(
+      hex(frame(TreeAnswer{8, TreeEntry{"i", "p", Kind::supervisor, State::stopped, 9, "x"}})),
+      "1000000006030801070169017001030901780000");
+}
+
+}  // namespace
+}  // namespace muster::actors

@@ -1,0 +1,7 @@
+muster_test(api_test cluster_test.cpp handlers_test.cpp isolation_test.cpp resilience_test.cpp
+  scaling_test.cpp cron_test.cpp scheduling_test.cpp tasks_test.cpp topics_test.cpp)
+target_link_libraries(api_test PRIVATE muster::muster)
+
+# The worker that tests/system/test_cpp_tasks.py kills.
+muster_test_program(stepper stepper.cpp)
+target_link_libraries(stepper PRIVATE muster::muster)

@@ -1,0 +1,80 @@
+// Members and worker nodes in one process, on real folders and loopback ports.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <muster/muster.hpp>
+
+#include "tests/api/errors.hpp"
+
+namespace muster::tests {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Cluster : public testing::Test {
+ protected:
+  Cluster() { EXPECT_NE(::mkdtemp(folder_.data()), nullptr); }
+  ~Cluster() override { std::filesystem::remove_all(folder_); }
+
+  Node member(const std::string& name, std::vector<std::string> join = {}) {
+    return Node::open(folder_ + '/' + name, {.cluster = {{.join = std::move(join), .port = 0}}});
+  }
+
+  std::string folder_ = testing::TempDir() + "muster-api-XXXXXX";
+};
+
+TEST_F(Cluster, AWorkerNodeRunsTheJobsOfAnyMember) {
+  auto founder = member("a");
+  auto joiner = member("b", {founder.cluster_address().value()});
+  auto worker = Node::connect({joiner.cluster_address().value()});
+  EXPECT_EQ(worker.cluster_address(), std::nullopt);
+
+  worker.work<int>("double", [](int number) { return 2 * number; });
+  for (Node* node : {&founder, &joiner, &worker})
+    EXPECT_EQ(node->add("double", 21).wait<int>(), 42);
+
+  EXPECT_TRUE(worker.restart("pools/double/slot-0/worker"));
+  EXPECT_EQ(worker.add("double", 4).wait<int>(), 8);
+  EXPECT_THAT(worker.tree().children, testing::Contains(testing::Field(&TreeEntry::path, "pools")));
+}
+
+TEST_F(Cluster, AWorkerNodeKeepsItsJobWhileItsOnlyMemberRestarts) {
+  std::atomic<int> starts = 0;
+  std::atomic<bool> restarted = false;
+  auto node = member("a");
+  const std::string address = node.cluster_address().value();
+  auto worker = Node::connect({address});
+  worker.work<int>("q", {.lease = 1min}, [&](int number) {
+    ++starts;
+    starts.notify_all();
+    restarted.wait(false);
+    return number;
+  });
+  const Job job = worker.add("q", 7);
+  starts.wait(0);
+
+  node.shutdown();
+  const auto port = static_cast<std::uint16_t>(std::stoi(address.substr(address.find(':') + 1)));
+  node = Node::open(folder_ + "/a", {.cluster = {{.port = port}}});
+  restarted = true;
+  restarted.notify_all();
+  EXPECT_EQ(job.wait<int>(), 7);
+  EXPECT_EQ(starts, 1);
+}
+
+TEST_F(Cluster, WhatCannotBeReachedOrReadIsNamed) {
+  const std::string gone = member("a").cluster_address().value();
+  EXPECT_THAT([&] { return Node::connect({gone}, {.timeout = 200ms}); },
+              throws(ErrorCode::cannot_start, gone));
+  EXPECT_THAT([] { return Node::connect({}); }, throws(ErrorCode::invalid, "address"));
+  EXPECT_THAT([] { return Node::connect({"127.0.0.1:x"}); },
+              throws(ErrorCode::invalid, "'127.0.0.1:x'"));
+  EXPECT_THAT([&] { return Node::open(folder_ + "/b", {.cluster = {{.port = 0, .voters = 0}}}); },
+              throws(ErrorCode::invalid, "voters"));
+}
+
+}  // namespace
+}  // namespace muster::tests

@@ -1,0 +1,96 @@
+#include "tests/runtime/simulation/faults.hpp"
+
+namespace muster::simulation {
+
+Faults::Faults(Stage& stage, Cluster& cluster)
+    : stage_(stage),
+      world_(stage.world),
+      cluster_(cluster),
+      mix_(planned_work()),
+      longest_lull_(world_.pick<Micros>({600ms, 1500ms, 3s})),
+      delicate_crash_(stage.plan.calm ? 0 : world_.pick<std::uint64_t>({0, 40, 8})) {
+  if (stage.plan.calm) return;
+  for (const Fault& accident : accidents()) mix_.insert(mix_.end(), world_.below(4), accident);
+}
+
+void Faults::start() {
+  world_.after(world_.between(stage_.plan.calm ? 400ms : 0ms, longest_lull_), [this] {
+    if (stopped_) return;
+    const Fault fault = world_.pick(mix_);
+    fault(victim());
+    start();
+  });
+}
+
+void Faults::stop() {
+  world_.trace("the faults stop");
+  stopped_ = true;
+  stage_.network.heal();
+  for (Node* node : cluster_.nodes()) node->start();
+}
+
+void Faults::tempt(Node& node) {
+  if (stopped_ || !world_.one_in(delicate_crash_)) return;
+  world_.after(world_.between(0ms, 8ms), [this, &node] { crash(node, 10ms); });
+}
+
+std::vector<Faults::Fault> Faults::planned_work() {
+  return {
+      [this](Node& node) { cluster_.dismiss(node); },
+      [this](Node& node) { cluster_.restart_gracefully(node); },
+      [this](Node& node) { node.step_wall_clock(world_.between(-10min, 10min)); },
+      [this](Node& node) { stage_.network.flap(world_.pick(cluster_.nodes())->id(), node.id()); },
+  };
+}
+
+std::vector<Faults::Fault> Faults::accidents() {
+  return {
+      [this](Node& node) { crash(node, 4s); },
+      [this](Node& node) { crash(node, 20ms); },
+      [this](Node& /*node*/) {
+        for (Node* each : cluster_.nodes()) crash(*each, 1s);
+      },
+      [this](Node& node) { node.pause(world_.between(10ms, 4s)); },
+      [this](Node& node) {
+        node.kill_replica(static_cast<ShardId>(world_.below(stage_.plan.replica.shards)));
+      },
+      [](Node& node) { node.kill_router(); },
+      [this](Node& node) { cluster_.lose_disk(node); },
+      [this](Node& node) { split({&node}, true); },
+      [this](Node& node) {
+        split({&node, &victim()}, true);
+      },
+      [this](Node& node) { split({&node}, false); },
+      [this](Node& node) {
+        for (const Node* each : cluster_.nodes()) stage_.network.flap(each->id(), node.id());
+      },
+  };
+}
+
+/// A leader more often than not.
+Node& Faults::victim() {
+  Node* leader = cluster_.leader(static_cast<ShardId>(world_.below(stage_.plan.replica.shards)));
+  return leader != nullptr && world_.one_in(2) ? *leader : *world_.pick(cluster_.nodes());
+}
+
+void Faults::crash(Node& node, Micros longest_outage) {
+  node.crash(!world_.one_in(3));
+  world_.after(world_.between(0ms, longest_outage), [this, &node] {
+    if (std::ranges::count(cluster_.nodes(), &node) > 0) node.start();
+  });
+}
+
+/// Cuts `side` off from the rest: wholly, or else each link in one direction or not at all.
+void Faults::split(const std::vector<Node*>& side, bool both_ways) {
+  for (const Node* inside : side) {
+    for (Node* outside : cluster_.nodes()) {
+      if (std::ranges::count(side, outside) > 0) continue;
+      const std::uint64_t way = world_.below(3);
+      if (both_ways || way == 0) stage_.network.cut(inside->id(), outside->id());
+      if (both_ways || way == 1) stage_.network.cut(outside->id(), inside->id());
+    }
+  }
+  world_.after(world_.between(50ms, 7s), [this] { stage_.network.heal(); });
+}
+
+}  // namespace muster::simulation

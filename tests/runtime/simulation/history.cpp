@@ -1,0 +1,117 @@
+#include "tests/runtime/simulation/history.hpp"
+
+#include "runtime/shard/machine.hpp"
+#include "tests/runtime/simulation/describe.hpp"
+
+namespace muster::simulation {
+
+History::History(World& world, const Plan& plan) : world_(world), plan_(plan) {
+  for (ShardId shard = 0; shard < plan.replica.shards; ++shard)
+    shards_.emplace_back(shard, plan.replica.shards);
+}
+
+void History::sent(const Envelope& envelope) {
+  if (const auto* to_router = std::get_if<ToRouter>(&envelope.body)) {
+    if (const auto* leading = std::get_if<Leading>(to_router))
+      led(envelope.shard, leading->term, envelope.from);
+    return;
+  }
+  const auto& to_replica = std::get<ToReplica>(envelope.body);
+  if (const auto* message = std::get_if<RaftMessage>(&to_replica)) sent(envelope, *message);
+  if (const auto* chunk = std::get_if<SnapshotChunk>(&to_replica)) {
+    if (chunk->pairs.empty() && chunk->number > 1) world_.saw(Sight::long_snapshot);
+  }
+}
+
+void History::applied(NodeId node, ShardId shard, LogIndex index, const SharedEntry& entry) {
+  Shard& known = shards_.at(shard);
+  if (index > known.entries.size()) extend(known, entry);
+  const LogEntry& first = *known.entries.at(index - 1);
+  require(entry->term == first.term && entry->kind == first.kind && entry->data == first.data,
+          "replicas of s{} diverge at entry {}: n{} applied one of term {}, another one of term {}",
+          shard, index, node, entry->term, first.term);
+}
+
+void History::compare(NodeId node, ShardId shard, HashedState& store) {
+  const LogIndex index = State{store, shard, plan_.replica.shards}.header.applied_index;
+  if (index == 0) return;
+  world_.saw(Sight::state_compared);
+  require(store.hash() == shards_.at(shard).hashes.at(index - 1),
+          "the state of s{} on n{} at entry {} is not what the log gives", shard, node, index);
+}
+
+Term History::latest_term(ShardId shard) const {
+  const auto& leaders = shards_.at(shard).leaders;
+  return leaders.empty() ? 0 : leaders.rbegin()->first;
+}
+
+void History::sent(const Envelope& envelope, const RaftMessage& message) {
+  if (const auto* append = std::get_if<Append>(&message)) {
+    led(envelope.shard, append->term, envelope.from);
+    check_demotions(envelope, *append);
+  } else if (const auto* vote = std::get_if<Vote>(&message)) {
+    if (vote->granted && !vote->pre_vote)
+      voted(envelope.shard, vote->term, envelope.from, envelope.to);
+  } else if (const auto* request = std::get_if<RequestVote>(&message)) {
+    if (request->pre_vote) return;
+    voted(envelope.shard, request->term, envelope.from, envelope.from);
+    require(!plan_.calm || request->disrupt_leader,
+            "n{} called an election in s{} although its leader was well", envelope.from,
+            envelope.shard);
+  } else if (std::holds_alternative<TimeoutNow>(message)) {
+    world_.saw(Sight::handover);
+  }
+}
+
+/// Only one seed in thousands has the crash that would turn this into a shard without a leader.
+void History::check_demotions(const Envelope& envelope, const Append& append) const {
+  const Header& header = shards_.at(envelope.shard).state.header;
+  LogIndex index = append.previous_index;
+  for (const SharedEntry& entry : append.entries) {
+    if (++index <= std::max(append.commit, header.applied_index) || header.applied_index == 0 ||
+        entry->kind != LogEntry::Kind::configuration) {
+      continue;
+    }
+    const Configuration next{decode_stored<std::vector<Server>>(entry->data)};
+    require(next.votes(envelope.to) ||
+                !decode_stored<Configuration>(header.configuration).votes(envelope.to),
+            "n{} was told of its demotion in s{} before the commit", envelope.to, envelope.shard);
+  }
+}
+
+void History::led(ShardId shard, Term term, NodeId leader) {
+  const auto [known, first] = shards_.at(shard).leaders.try_emplace(term, leader);
+  require(known->second == leader, "n{} and n{} both lead s{} in term {}", known->second, leader,
+          shard, term);
+  if (!first) return;
+  world_.saw(Sight::leader_elected);
+  world_.trace("s{} is led by n{} in term {}", shard, leader, term);
+}
+
+void History::voted(ShardId shard, Term term, NodeId voter, NodeId candidate) {
+  const NodeId first = shards_.at(shard).votes.try_emplace({term, voter}, candidate).first->second;
+  require(first == candidate, "n{} voted for both n{} and n{} in term {} of s{}", voter, first,
+          candidate, term, shard);
+}
+
+void History::extend(Shard& shard, const SharedEntry& entry) {
+  world_.saw(Sight::entry_applied);
+  Header& header = shard.state.header;
+  ++header.applied_index;
+  header.applied_term = entry->term;
+  if (entry->kind == LogEntry::Kind::commands) {
+    runtime::apply(shard.state, decode_stored<Entry>(entry->data));
+  } else if (entry->kind == LogEntry::Kind::configuration) {
+    const auto servers = decode_stored<std::vector<Server>>(entry->data);
+    header.configuration = encode(Configuration{servers, header.applied_index});
+    world_.saw(Sight::group_changed);
+    world_.trace("s{} is {} from entry {}", shard.state.shard, describe(servers),
+                 header.applied_index);
+  }
+  shard.state.flush();
+  shard.entries.push_back(entry);
+  shard.hashes.push_back(shard.store.hash());
+  world_.mix(shard.store.hash());
+}
+
+}  // namespace muster::simulation

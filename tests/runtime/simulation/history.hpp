@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <tuple>
+
+#include "runtime/shard/state.hpp"
+#include "tests/runtime/simulation/disk.hpp"
+
+namespace muster::simulation {
+
+/// Checks what replicas promise. For each shard it keeps the entries that any replica has applied,
+/// and a state of its own, which never crashes and is written out after every entry.
+class History {
+ public:
+  History(World& world, const Plan& plan);
+
+  void sent(const Envelope& envelope);
+  void applied(NodeId node, ShardId shard, LogIndex index, const SharedEntry& entry);
+  /// The store must hold what the shard's state was at the store's own index.
+  void compare(NodeId node, ShardId shard, HashedState& store);
+
+  [[nodiscard]] Term latest_term(ShardId shard) const;
+  [[nodiscard]] const Roster& roster() const { return shards_.front().state.header.roster; }
+  State& state(ShardId shard) { return shards_.at(shard).state; }
+  [[nodiscard]] const HashedState& store(ShardId shard) const { return shards_.at(shard).store; }
+
+ private:
+  struct Shard {
+    Shard(ShardId shard, ShardId shards) : state(store, shard, shards) {}
+
+    HashedState store;
+    State state;
+    std::vector<SharedEntry> entries;
+    std::vector<std::uint64_t> hashes;  // Of the store, after each entry.
+    std::map<Term, NodeId> leaders;
+    std::map<std::pair<Term, NodeId>, NodeId> votes;
+  };
+
+  void sent(const Envelope& envelope, const RaftMessage& message);
+  void check_demotions(const Envelope& envelope, const Append& append) const;
+  void led(ShardId shard, Term term, NodeId leader);
+  void voted(ShardId shard, Term term, NodeId voter, NodeId candidate);
+  void extend(Shard& shard, const SharedEntry& entry);
+
+  World& world_;
+  const Plan& plan_;
+  std::deque<Shard> shards_;
+};
+
+}  // namespace muster::simulation

@@ -1,0 +1,232 @@
+#include "tests/runtime/simulation/node.hpp"
+
+namespace muster::simulation {
+namespace {
+
+/// Several times what the clients give cause for.
+constexpr int max_requests_a_second = 600;
+
+}  // namespace
+
+Node::Node(Stage& stage, NodeId id, Contact contact, bool founder)
+    : stage_(stage),
+      world_(stage.world),
+      contact_(std::move(contact)),
+      process_{world_, id},
+      logs_(world_, stage.plan.weather) {
+  const ShardId shards = stage.plan.replica.shards;
+  for (ShardId shard = 0; shard < shards; ++shard) shards_.emplace_back(*this, shard);
+  if (founder) logs_.store().write(founding_writes(id, shards));
+}
+
+Replica* Node::replica(ShardId shard) {
+  std::optional<Replica>& replica = shards_.at(shard).replica;
+  return replica ? &*replica : nullptr;
+}
+
+void Node::submit(Operation operation, Answer answer) {
+  desk_.emplace_back(std::move(operation), std::move(answer));
+  if (router_attended_) router_actor_.settle_soon();
+}
+
+void Node::learn(const Roster& roster, const std::vector<NodeId>& draining) {
+  if (roster.version <= roster_.version && draining == draining_) return;
+  if (roster.version > roster_.version) roster_ = roster;
+  draining_ = draining;
+  world_.trace("n{} has roster {}, and knows of {} draining", id(), roster_.version,
+               draining.size());
+  for (Shard& shard : shards_) guide(shard);
+}
+
+void Node::start() {
+  if (up()) return;
+  world_.trace("n{} starts", id());
+  process_.booted = world_.between(0s, 100s) - world_.now();
+  router_.emplace(id(), stage_.plan.replica.shards, world_.draw());
+  router_attended_ = true;
+  for (Shard& shard : shards_) open(shard);
+  stage_.network.attach(id(), [this](Envelope&& envelope) { receive(std::move(envelope)); });
+  stage_.on_start(*this);
+}
+
+void Node::crash(bool noticed) {
+  if (!up()) return;
+  world_.trace("n{} crashes", id());
+  world_.saw(Sight::crash);
+  stage_.network.detach(id(), noticed);
+  logs_.crash();
+  for (Shard& shard : shards_) {
+    close(shard);
+    shard.store.crash();
+    if (shard.store.installed_index() > logs_.store().head(shard.id).last)
+      world_.saw(Sight::crash_within_install);
+  }
+  router_actor_.kill();
+  tenant_.kill();
+  router_.reset();
+  desk_.clear();
+  draining_.clear();
+  process_.paused_until = 0s;
+}
+
+void Node::pause(Micros duration) {
+  if (!up() || paused()) return;
+  world_.trace("n{} is paused for {} ms", id(), duration / 1ms);
+  process_.paused_until = world_.now() + duration;
+  stalled_ += duration;
+}
+
+void Node::kill_replica(ShardId shard) {
+  if (replica(shard) == nullptr) return;
+  world_.trace("s{} n{} is killed", shard, id());
+  Shard& victim = shards_[shard];
+  close(victim);
+  victim.actor.after(world_.between(0ms, 50ms), [this, &victim] { open(victim); });
+}
+
+/// The router itself outlives its actor.
+void Node::kill_router() {
+  if (!up() || !std::exchange(router_attended_, false)) return;
+  world_.trace("n{} loses its router's mailbox", id());
+  const Micros gap = world_.between(0ms, 50ms);
+  stalled_ += gap;
+  router_actor_.kill();
+  router_actor_.after(gap, [this] {
+    router_attended_ = true;
+    router_->resume();
+    router_actor_.settle_soon();
+  });
+}
+
+void Node::receive(Envelope&& envelope) {
+  if (std::holds_alternative<ToRouter>(envelope.body)) {
+    if (!router_attended_) return;
+    return router_actor_.run([this, mail = std::move(envelope)]() mutable {
+      router_->set_time(process_.now().instant);
+      router_->receive(mail.from, mail.shard, std::get<ToRouter>(std::move(mail.body)));
+      router_actor_.settle_soon();
+    });
+  }
+  Shard& shard = shards_.at(envelope.shard);
+  if (!shard.replica) return;
+  shard.actor.run([this, &shard, mail = std::move(envelope)]() mutable {
+    const LogIndex installed = shard.store.installed_index();
+    auto& message = std::get<ToReplica>(mail.body);
+    const auto* chunk = std::get_if<SnapshotChunk>(&message);
+    // One that a handover has overtaken is rightly ignored.
+    const bool ends_snapshot =
+        chunk != nullptr && chunk->pairs.empty() && chunk->term >= shard.replica->standing().term;
+    shard.replica->receive(mail.from, std::move(message), process_.now());
+    shard.actor.settle_soon();
+    if (shard.store.installed_index() != installed) return stage_.on_delicate_moment(*this);
+    require(!stage_.plan.calm || !ends_snapshot, "n{} was sent a whole snapshot of s{} in vain",
+            id(), shard.id);
+  });
+}
+
+void Node::open(Shard& shard) {
+  // A predecessor's writes are stored before the log is read.
+  if (logs_.is_writing(shard.id)) return shard.actor.after(5ms, [this, &shard] { open(shard); });
+  ReplicaOptions options = stage_.plan.replica;
+  options.raft = {.self = id(), .seed = world_.draw()};
+  options.shard = shard.id;
+  shard.store.clear_staged();
+  shard.replica.emplace(options, logs_.store(), shard.store, process_.now());
+  guide(shard);
+}
+
+void Node::close(Shard& shard) {
+  shard.actor.kill();
+  shard.replica.reset();
+  shard.watchers.clear();
+}
+
+void Node::guide(Shard& shard) {
+  if (!shard.replica) return;
+  Guidance guidance{.draining = draining_};
+  if (roster_.version > 0) guidance.voters = roster_.placement.at(shard.id);
+  shard.replica->guide(std::move(guidance));
+  shard.actor.settle_soon();
+}
+
+void Node::settle(Shard& shard) {
+  Replica& replica = *shard.replica;
+  const Now now = process_.now();
+  const LogIndex applied_before = replica.applied();
+  replica.propose(now);
+  carry_out(shard, replica.take_actions());
+  replica.apply(now);
+  replica.propose(now);
+  audit(shard, applied_before);
+  carry_out(shard, replica.take_actions());
+  shard.actor.settle_by(replica.deadline(now));
+}
+
+void Node::carry_out(Shard& shard, Actions actions) {
+  if (actions.write) store(shard, std::move(*actions.write));
+  for (Envelope& envelope : actions.messages) {
+    stage_.history.sent(envelope);
+    stage_.network.post(std::move(envelope));
+  }
+  for (const Watcher& watcher : actions.watchers) {
+    const auto [first, end] = shard.watchers.equal_range(watcher.queue);
+    if (std::none_of(first, end, [&](const auto& known) { return known.second == watcher.node; }))
+      shard.watchers.emplace(watcher.queue, watcher.node);
+  }
+  for (Wake& wake : actions.stirred) {
+    while (const auto watcher = shard.watchers.extract(wake.queue)) {
+      stage_.network.post({id(), watcher.mapped(), shard.id, wake});
+      wake.ready = 0;
+    }
+  }
+  for (Deliver& deliver : actions.deliveries) {
+    const ShardId to = deliver.to;
+    submit(std::move(deliver), [&shard, to, life = shard.actor.life()](Reply&& reply) {
+      if (life != shard.actor.life()) return;
+      shard.actor.after(20us, [&shard, to, reply = std::move(reply)] {
+        shard.replica->delivered(to, reply);
+        shard.actor.settle_soon();
+      });
+    });
+  }
+}
+
+void Node::store(Shard& shard, LogWrite write) {
+  const bool votes = write.head.voted_for != logs_.store().head(shard.id).voted_for;
+  const bool regroups = std::ranges::any_of(write.entries, [](const SharedEntry& entry) {
+    return entry->kind == LogEntry::Kind::configuration;
+  });
+  if (votes || regroups) stage_.on_delicate_moment(*this);
+  const std::uint64_t serial = write.serial;
+  logs_.write(std::move(write), [this, &shard, serial, life = shard.actor.life()] {
+    if (life != shard.actor.life()) return;
+    shard.actor.run([this, &shard, serial] {
+      shard.replica->synced(serial, false, process_.now());
+      shard.actor.settle_soon();
+    });
+  });
+}
+
+void Node::audit(Shard& shard, LogIndex applied_before) {
+  for (LogIndex index = applied_before + 1; index <= shard.replica->applied(); ++index) {
+    require(index <= logs_.store().head(shard.id).last,
+            "n{} applied entry {} of s{} before it had synced it", id(), index, shard.id);
+    stage_.history.applied(id(), shard.id, index, logs_.store().read(shard.id, index));
+  }
+  if (std::exchange(shard.compared_hash, shard.store.hash()) != shard.store.hash())
+    stage_.history.compare(id(), shard.id, shard.store);
+}
+
+void Node::settle_router() {
+  router_->set_time(process_.now().instant);
+  for (auto& [operation, answer] : std::exchange(desk_, {}))
+    router_->start(++last_ticket_, std::move(operation), std::move(answer));
+  for (Envelope& envelope : router_->settle()) {
+    if (std::exchange(busy_second_, world_.now() / 1s) != world_.now() / 1s) requests_ = 0;
+    require(++requests_ < max_requests_a_second, "the router of n{} asks in a loop", id());
+    stage_.network.post(std::move(envelope));
+  }
+  router_actor_.settle_by(router_->deadline());
+}
+
+}  // namespace muster::simulation

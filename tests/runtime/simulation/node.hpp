@@ -1,0 +1,102 @@
+#pragma once
+
+#include <deque>
+
+#include "runtime/replication/router.hpp"
+#include "tests/runtime/simulation/history.hpp"
+#include "tests/runtime/simulation/network.hpp"
+#include "tests/runtime/simulation/process.hpp"
+
+namespace muster::simulation {
+
+class Node;
+
+/// What all nodes share.
+struct Stage {
+  World& world;
+  const Plan& plan;
+  Network network{world, plan};
+  History history{world, plan};
+  std::function<void(Node&)> on_start;
+  /// A node has just done something that a crash right now would put to the test.
+  std::function<void(Node&)> on_delicate_moment;
+};
+
+/// One data folder, and the process that serves it: a router, and a replica of every shard. It
+/// drives them as the actors in actors/ do. An object lasts for the whole run, through any crash.
+class Node {
+ public:
+  Node(Stage& stage, NodeId id, Contact contact, bool founder);
+  Node(const Node&) = delete;
+
+  [[nodiscard]] NodeId id() const { return process_.id; }
+  [[nodiscard]] const Contact& contact() const { return contact_; }
+  [[nodiscard]] bool up() const { return router_.has_value(); }
+  [[nodiscard]] bool paused() const { return process_.paused_until > world_.now(); }
+  /// Null while that replica is down.
+  [[nodiscard]] Replica* replica(ShardId shard);
+  [[nodiscard]] const HashedState& store(ShardId shard) const { return shards_.at(shard).store; }
+
+  /// For whatever else lives in the process, and dies with it.
+  Actor& tenant() { return tenant_; }
+  void submit(Operation operation, Answer answer);
+  /// For how long in all the router has been unable to run.
+  [[nodiscard]] Micros stalled() const { return stalled_; }
+  /// Whether the router has sent nothing for longer than it waits to repeat a request.
+  [[nodiscard]] bool quiet() const { return world_.now() / 1s > busy_second_ + 2; }
+
+  /// Its own copy, which outlives a crash.
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+  void learn(const Roster& roster, const std::vector<NodeId>& draining);
+
+  void start();
+  void crash(bool noticed);
+  void pause(Micros duration);
+  void kill_replica(ShardId shard);
+  void kill_router();
+  void step_wall_clock(Micros step) { process_.wall_skew += step; }
+
+ private:
+  struct Shard {
+    Shard(Node& node, ShardId id)
+        : id(id), store(node.world_), actor(node.process_, [&node, this] { node.settle(*this); }) {}
+
+    ShardId id;
+    StateDisk store;
+    Actor actor;
+    std::optional<Replica> replica;
+    std::multimap<std::string, NodeId> watchers;  // In place of the queues' actors.
+    std::uint64_t compared_hash = 0;
+  };
+
+  void receive(Envelope&& envelope);
+  void open(Shard& shard);
+  void close(Shard& shard);
+  void guide(Shard& shard);
+  void settle(Shard& shard);
+  void carry_out(Shard& shard, Actions actions);
+  void store(Shard& shard, LogWrite write);
+  void audit(Shard& shard, LogIndex applied_before);
+  void settle_router();
+
+  Stage& stage_;
+  World& world_;
+  Contact contact_;
+  Process process_;
+  LogDisk logs_;
+  std::deque<Shard> shards_;
+  Roster roster_;
+  std::vector<NodeId> draining_;
+
+  std::optional<Router> router_;
+  Actor router_actor_{process_, [this] { settle_router(); }};
+  bool router_attended_ = false;
+  std::vector<std::pair<Operation, Answer>> desk_;
+  Ticket last_ticket_ = 0;
+  Micros stalled_{0};
+  std::int64_t busy_second_ = 0;
+  int requests_ = 0;  // In that second.
+  Actor tenant_{process_};
+};
+
+}  // namespace muster::simulation

@@ -1,0 +1,128 @@
+#include "tests/runtime/simulation/run.hpp"
+
+#include "runtime/shard/queries.hpp"
+#include "tests/runtime/simulation/clients.hpp"
+#include "tests/runtime/simulation/faults.hpp"
+
+namespace muster::simulation {
+namespace {
+
+constexpr Micros time_under_faults = 20s;
+constexpr Micros time_to_recover = 40s;
+
+class Run {
+ public:
+  explicit Run(World& world) : world_(world) {
+    stage_.on_start = [this](Node& node) { clients_.start(node); };
+    stage_.on_delicate_moment = [this](Node& node) { faults_.tempt(node); };
+  }
+
+  void play() {
+    world_.trace("{} nodes, {} shards of {} voters{}", plan_.nodes, plan_.replica.shards,
+                 plan_.voters, plan_.calm ? ", calm" : "");
+    cluster_.found();
+    faults_.start();
+    world_.run_for(time_under_faults);
+
+    faults_.stop();
+    plan_.weather = {};
+    clients_.wind_down();
+    await([this] { return unfinished_business(); });
+    audit();
+
+    clients_.stop();
+    await([this] { return loose_ends(); });
+  }
+
+ private:
+  using Complaint = std::optional<std::string>;
+
+  void await(const std::function<Complaint()>& complain) {
+    const Micros deadline = world_.now() + time_to_recover;
+    while (const Complaint complaint = complain()) {
+      require(world_.now() < deadline, "the cluster has not recovered: {}", *complaint);
+      world_.run_for(200ms);
+    }
+  }
+
+  Complaint unfinished_business() {
+    if (Complaint unrest = cluster_.unrest()) return unrest;
+    for (ShardId shard = 0; shard < plan_.replica.shards; ++shard) {
+      const Header& header = stage_.history.state(shard).header;
+      if (cluster_.leader(shard) != members(shard).front())
+        return fmt::format("s{} is not led by its preferred node", shard);
+      for (const Status status : {Status::scheduled, Status::ready, Status::running}) {
+        if (header.counts[status] > 0) return fmt::format("s{} has {} jobs", shard, name(status));
+      }
+      for (const Correspondence& post : header.post) {
+        if (post.delivered < post.written)
+          return fmt::format("s{} has follow-ups to deliver", shard);
+      }
+      for (Node* node : members(shard)) {
+        if (node->replica(shard) == nullptr ||
+            node->replica(shard)->applied() < header.applied_index)
+          return fmt::format("n{} is behind in s{}", node->id(), shard);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// A router repeats a request until it is answered, even if its client has been told UNKNOWN.
+  Complaint loose_ends() {
+    if (clients_.waiting()) return "an operation is unanswered";
+    for (const Node* node : cluster_.nodes()) {
+      if (!node->quiet()) return fmt::format("the router of n{} is still asking", node->id());
+    }
+    return std::nullopt;
+  }
+
+  /// As the roster lists them.
+  std::vector<Node*> members(ShardId shard) {
+    std::vector<Node*> members;
+    for (const NodeId id : stage_.history.roster().placement.at(shard))
+      members.push_back(*std::ranges::find(cluster_.nodes(), id, &Node::id));
+    return members;
+  }
+
+  void audit() {
+    std::vector<JobInfo> jobs;
+    for (ShardId shard = 0; shard < plan_.replica.shards; ++shard) {
+      for (Node* node : members(shard)) {
+        node->replica(shard)->flush();
+        require(node->store(shard).pairs() == stage_.history.store(shard).pairs(),
+                "the final state of s{} on n{} is not what the log gives", shard, node->id());
+      }
+      State& state = stage_.history.state(shard);
+      ScanJobs scan{.with_payloads = true};
+      do {
+        auto page = std::get<JobPage>(answer(state, state.header.time, scan));
+        std::ranges::move(page.jobs, std::back_inserter(jobs));
+        scan.cursor = page.cursor;
+      } while (scan.cursor != 0);
+    }
+    ledger_.audit(jobs);
+  }
+
+  World& world_;
+  Plan plan_ = draw_plan(world_);
+  Stage stage_{world_, plan_};
+  Ledger ledger_{world_};
+  Clients clients_{world_, plan_, ledger_};
+  Cluster cluster_{stage_};
+  Faults faults_{stage_, cluster_};
+};
+
+}  // namespace
+
+Verdict run(std::uint64_t seed, bool tracing) {
+  World world{seed, tracing};
+  std::optional<std::string> failure;
+  try {
+    Run{world}.play();
+  } catch (const std::exception& error) {
+    failure = fmt::format("at {} ms: {}", world.now() / 1ms, error.what());
+  }
+  return {failure, world.digest(), world.sightings()};
+}
+
+}  // namespace muster::simulation

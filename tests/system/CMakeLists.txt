@@ -1,0 +1,6 @@
+# Preloaded into a server by the tests of power cuts.
+add_library(sync-shim MODULE durability/sync_shim.cpp)
+muster_target_defaults(sync-shim)
+set_target_properties(sync-shim PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(tests sync-shim muster-lifecycle)

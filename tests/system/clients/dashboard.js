@@ -1,0 +1,170 @@
+// Usage: dashboard.js CHROMIUM FOLDER. One visit to the dashboard, as by someone who is on call.
+// test_dashboard.py has prepared the node, and says how in SCENE. Screenshots go to FOLDER.
+
+import assert from "node:assert/strict";
+import { chromium } from "playwright-core";
+
+const [executablePath, folder] = process.argv.slice(2);
+const scene = JSON.parse(process.env.SCENE);
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
+const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, colorScheme: "light" });
+page.setDefaultTimeout(60_000);
+
+const complaints = [];
+page.on("pageerror", (error) => complaints.push(error));
+page.on("console", (message) => /Content Security Policy/.test(message.text()) && complaints.push(message.text()));
+page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || complaints.push(request.url()));
+
+const main = page.locator("main");
+const sees = (text) => page.getByText(text).first().waitFor();
+const visit = (name) => page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+const shoot = (name) => page.screenshot({ path: `${folder}/${name}.png` });
+
+async function act(label, outcome, fill = async () => {}) {
+  await main.getByRole("button", { name: label, exact: true }).click();
+  await fill();
+  await page.getByRole("dialog").getByRole("button", { name: label }).click();
+  await sees(outcome);
+}
+
+async function find(text) {
+  await page.keyboard.press("/");
+  await page.keyboard.type(text);
+  await page.keyboard.press("Enter");
+}
+
+async function seesAsText(text) {
+  await sees(text);
+  assert.equal(await main.locator("img, script").count(), 0);
+  assert.doesNotMatch(await main.innerText(), /\p{Bidi_Control}/u);
+}
+
+const steps = {
+  async "an empty node says how to begin"() {
+    await page.goto(scene.emptyUrl);
+    await sees("muster add greetings hello");
+    await shoot("empty");
+    for (const [section, text] of [["Jobs", "right now"], ["Topics", "No topics yet"], ["Cron", "No schedules yet"]]) {
+      await visit(section);
+      await sees(text);
+    }
+  },
+
+  async "a token is asked for"() {
+    await page.goto(scene.url);
+    for (const [token, answer] of [["wrong", "That token is not known"], [scene.token, "Needs attention"]]) {
+      await page.getByLabel("Token").fill(token);
+      await page.keyboard.press("Enter");
+      await sees(answer);
+    }
+  },
+
+  async "the first page names the failure, and keys alone retry the job"() {
+    const finding = main.getByRole("link", { name: /dead.*payments.*card declined.*3 jobs/ });
+    await finding.waitFor();
+    await page.locator("canvas").nth(2).waitFor();
+    await shoot("overview");
+    await finding.press("Enter");
+    await sees("It failed for good");
+    await sees("9007199254740993");
+    await shoot("job");
+    await main.getByRole("button", { name: "Retry" }).press("Enter");
+    await page.getByRole("dialog").waitFor();
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await sees("Retried 1 job.");
+    await sees("It waits for a worker");
+  },
+
+  async "a task shows its steps and children, and takes a signal"() {
+    await find(scene.task);
+    await sees("It waits for signal 'approval'");
+    await main.getByRole("row", { name: /label.*dead/ }).waitFor();
+    await sees("reserve");
+    await shoot("task");
+    await act("Signal", "Signalled 1 job.", () => page.getByLabel("Payload").fill("yes"));
+  },
+
+  async "jobs are searched, and acted on in bulk"() {
+    await visit("Jobs");
+    await page.getByLabel("Error contains").fill("declined");
+    await page.getByRole("button", { name: "Search" }).click();
+    await sees(/^3 jobs$/);
+    await page.getByLabel("Select this page").check();
+    await shoot("jobs");
+    await act("Retry", "Retried 2 jobs.");
+    await find("mail");
+    await sees("Settings");
+    await main.getByRole("link", { name: /^ready/i }).click();
+    await sees("jobs so far");
+    await act("Cancel all", "Cancelled 120 jobs.");
+  },
+
+  async "many queues take one page, and are paused in bulk"() {
+    await visit("Queues");
+    await sees(/1–50 of \d+/);
+    assert.equal(await main.locator("tbody tr").count(), 50);
+    await shoot("queues");
+    await page.getByLabel("Filter by name").fill("tenant-1");
+    await main.locator("tbody tr").nth(11).waitFor({ state: "detached" });
+    await page.getByLabel("Select this page").check();
+    await act("Pause", "Paused 11 queues.");
+  },
+
+  async "hostile text stays text"() {
+    const spelled = scene.hostile.replace("\u001b", "\\u{1b}").replace("\u202e", "\\u{202e}");
+    await visit("Overview");
+    await seesAsText(spelled);
+    await main.getByRole("link", { name: /^dead.*<img/ }).click();
+    await sees("Timeline");
+    await seesAsText(spelled);
+    await main.getByRole("link", { name: spelled }).first().click();
+    await sees("Settings");
+    await seesAsText(spelled);
+    await act("Retry all", "Retried 1 job.");
+    for (const [section, text] of [["Topics", "Subscribed queue"], ["Cron", "0 3 * * *"]]) {
+      await visit(section);
+      await sees(text);
+      await seesAsText(spelled);
+      await shoot(section.toLowerCase());
+    }
+  },
+
+  async "the tree shows a restart and its reason, in the dark too"() {
+    const background = () => page.locator("html").evaluate((root) => globalThis.getComputedStyle(root).backgroundColor);
+    const light = await background();
+    await page.getByRole("button", { name: "Dark theme" }).click();
+    assert.notEqual(await background(), light);
+    await visit("Supervision");
+    const actor = main.locator(".actor", { has: page.getByText("resp", { exact: true }) });
+    await actor.getByRole("button", { name: "Restart" }).click();
+    await page.getByRole("dialog").getByRole("button", { name: "Restart" }).click();
+    await actor.getByText("1 restart").waitFor();
+    assert.notEqual(await actor.locator("code").innerText(), "");
+    await shoot("tree");
+    await visit("Cluster");
+    await sees("1 of 1 voters up");
+    await shoot("cluster");
+  },
+
+  async "a lost node is said to be lost, and the page keeps what it had"() {
+    await page.context().setOffline(true);
+    await sees("The node does not answer");
+    await sees("1 of 1 voters up");
+    await page.context().setOffline(false);
+    await main.getByRole("alert").waitFor({ state: "detached" });
+  },
+};
+
+try {
+  for (const [title, step] of Object.entries(steps)) {
+    console.error(title);
+    await step();
+  }
+  assert.deepEqual(complaints, []);
+} catch (error) {
+  console.error(complaints, await page.locator("body").innerText());
+  throw error;
+} finally {
+  await browser.close();
+}

@@ -1,0 +1,31 @@
+// Takes one job through its life with a Redis client as it comes, and prints what it saw as JSON.
+// Usage: node lifecycle.js ioredis|redis PORT
+
+const host = "127.0.0.1";
+
+const connectors = {
+  async ioredis(port) {
+    const { Redis } = await import("ioredis");
+    const client = new Redis({ host, port });
+    client.on("error", (error) => { throw error; });
+    return { call: (...words) => client.call(...words), close: () => client.quit() };
+  },
+  async redis(port) {
+    const { createClient } = await import("redis");
+    const client = await createClient({ socket: { host, port } }).connect();
+    return { call: (...words) => client.sendCommand(words), close: () => client.close() };
+  },
+};
+
+const [library, port] = process.argv.slice(2);
+const { call, close } = await connectors[library](Number(port));
+
+const id = await call("ADDJOB", "mail", "héllo", "0");
+const [[, , body, , token]] = await call("GETJOB", "WITHLEASE", "FROM", "mail");
+await call("FINISH", token, "RESULT", body.toUpperCase());
+console.log(JSON.stringify({
+  outcome: await call("WAITJOB", id, "0"),
+  empty: await call("GETJOB", "NOHANG", "FROM", "mail"),
+  refusal: await call("SHOW", "nonsense").catch((error) => error.message.split(" ")[0]),
+}));
+await close();

@@ -1,0 +1,183 @@
+// Usage: scenarios.js NAME QUEUE. Uses the installed TypeScript client as scenarios.py does its own.
+
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+import { Client, Fatal, RetryAfter, Unavailable, Unknown } from "muster-client";
+
+const client = new Client();
+const queue = process.argv[3];
+
+async function until(condition) {
+  while (!(await condition())) await pause(20);
+}
+
+/** Starts a loop, and returns what stops it. */
+function start(loop) {
+  const stop = new AbortController();
+  const ended = loop(stop.signal);
+  return () => (stop.abort(), ended);
+}
+
+const work = (queues, handler, options) =>
+  start((stop) => client.work(queues, handler, { ...options, stop }));
+const run = async (body, options) => client.wait(await client.add(queue, body, options));
+const show = async (job, ...names) => {
+  const shown = await client.show(job);
+  return names.map((name) => String(shown[name]));
+};
+
+const scenarios = {
+  async jobs() {
+    const stop = work(queue, (job) => {
+      if (job.body.text === "fatal") throw new Fatal("no such user");
+      if (job.body.text === "later" && job.attempt === 1) throw new RetryAfter("10ms");
+      if (job.body.text === "bug") return 1n;
+      job.followUp(`${queue}.next`);
+      return job.body;
+    }, { concurrency: 3 });
+    const big = Buffer.alloc(1 << 20, Buffer.from([0, 13, 10, 255]));
+    const echoes = await Promise.all([big, "é\r\n", { a: 1 }].map((body) => run(body)));
+    assert.deepEqual(echoes.map((echo) => echo.result.bytes), [big, "é\r\n", '{"a":1}'].map(Buffer.from));
+    assert.match((await run("fatal")).error, /^Fatal: no such user\n/);
+    assert.match((await run("bug", { attempts: 1 })).error, /^TypeError/);
+    assert.equal((await run("later", { backoff: ["1h", "1h"] })).result.text, "later");
+    await stop();
+    assert.equal(await client.call(["QLEN", `${queue}.next`]), 4);
+
+    const job = await client.add(queue, "", {
+      at: new Date(Date.now() + 36e5), ttl: "1d", maxRun: "1.5m", priority: -3, key: "k", tenant: "t",
+      needs: { gpu: 2 }, unique: "u",
+    });
+    assert.deepEqual(await show(job, "status", "priority", "key", "tenant", "needs", "unique"),
+      ["scheduled", "-3", "k", "t", "gpu=2", "u"]);
+    assert.equal(await client.wait(job, "0s"), null);
+    await assert.rejects(client.signal("nonsense", "go"), { code: "BADID" });
+  },
+
+  async tasks() {
+    const keys = [];
+    const charge = (key) => {
+      if (keys.push(key) === 1) throw new RetryAfter("0s", "the bank is busy");
+      return { paid: 5 };
+    };
+    const stop = work([queue, `${queue}.child`], async (job) => {
+      if (job.queue !== queue) return job.body.text.toUpperCase();
+      await job.undo("charge", `${queue}.undo`, "refund");
+      assert.deepEqual(await job.step("charge", charge, { attempts: 2 }), { paid: 5 });
+      assert.equal(await job.step("nothing", () => {}), undefined);
+      await job.sleep("nap", "50ms").catch(() => {});
+      assert.equal(await job.awaitSignal("silence", { within: "50ms" }), null);
+      for (const name of "ab") await job.spawn(name, `${queue}.child`, name);
+      const children = await job.joinAll("both");
+      assert.deepEqual(children.map((child) => child.name + child.result.text), ["aA", "bB"]);
+      await job.progress("asking");
+      throw new Fatal((await job.awaitSignal("answer", { signal: "vote" })).json().why);
+    });
+    const job = await client.add(queue, "", { attempts: 1 });
+    await until(async () => (await show(job, "progress"))[0] === "asking" || client.wait(job, "0s"));
+    await client.signal(job, "vote", { why: "too dear" });
+    assert.match((await client.wait(job)).error, /^Fatal: too dear/);
+    await stop();
+    assert.deepEqual(keys, [`${job}/0/charge`, `${job}/0/charge`]);
+    await until(async () => (await client.call(["QLEN", `${queue}.undo`])) === 1);
+  },
+
+  async stopping() {
+    const [started, stopped] = [[], []];
+    const [cancelled, released] = [await client.add(queue), await client.add(queue)];
+    const stop = work(queue, async (job) => {
+      started.push(job.id);
+      await until(() => job.stop.aborted);
+      stopped.push(job.id);
+      return "cut short";
+    }, { concurrency: 2, grace: "0s" });
+    await until(() => started.length === 2);
+    await client.cancel(cancelled);
+    await until(() => stopped.length);
+    assert.deepEqual(stopped, [cancelled]);
+    await stop();
+    assert.deepEqual(await show(released, "status", "attempt", "result"), ["ready", "0", ""]);
+  },
+
+  /** Once the handler runs, the test lets nothing more through to the only node. */
+  async silence() {
+    await client.add(queue);
+    await client.work(queue, async (job) => {
+      console.log("running");
+      await until(() => job.stop.aborted);
+      process.exit(0);
+    }, { lease: "1s" });
+  },
+
+  async topics() {
+    for (const offset of [0, 1, 1, 2]) {
+      const added = await client.publish(queue, offset, { key: "k", dedup: String(offset) });
+      assert.deepEqual(added, { partition: 0, offset });
+    }
+    const read = await client.read(queue, { offset: 1 });
+    assert.deepEqual(read.map((record) => record.key + record.body.json()), ["k1", "k2"]);
+
+    const seen = [];
+    const fussy = (record) => {
+      if (seen.push(record.offset) === 2) throw new RangeError();
+    };
+    await assert.rejects(client.consume(queue, "group", fussy), RangeError);
+    const stops = [
+      start((stop) => client.consume(queue, "group", fussy, { stop })),
+      work(queue, (job) => job.emit(queue, "done")),
+    ];
+    await client.add(queue);
+    await until(() => seen.includes(3));
+    await Promise.all(stops.map((stop) => stop()));
+    assert.deepEqual(seen, [0, 1, 1, 2, 3]);
+  },
+
+  /** The first server loses every answer but that to the greeting. */
+  async doubt() {
+    await assert.rejects(new Client().add(queue, "once"), Unknown);
+    await new Client().add(queue, "named", { dedup: "name" });
+    await assert.rejects(new Client({ servers: process.env.NOBODY, patience: "0s" }).add(queue), Unavailable);
+  },
+
+  /** Holds one job and adds others while the test kills the leader, which then makes a file. */
+  async failover() {
+    const held = await client.add(queue, "held");
+    let [over, added] = [false, 0];
+    const stop = work(queue, async (job) => {
+      if (job.body.text === "held") await until(() => over);
+      return job.step("echo", () => job.body.text);
+    }, { concurrency: 3, lease: "30s" });
+    const left = async () => (await client.show(held))["next-requeue-within"];
+    const isRenewed = async () => {
+      const before = await left();
+      await pause(200);
+      return before && (await left()) > before;
+    };
+    await until(isRenewed);
+    console.log("ready");
+    for (let last = false; !last; added++) {
+      last = existsSync(process.env.KILLED);
+      await client.add(queue, added, { dedup: String(added) });
+    }
+    await until(isRenewed);
+    over = true;
+    await client.wait(held);
+    assert.deepEqual(await show(held, "status", "attempt"), ["succeeded", "1"]);
+    await stop();
+    console.log(added + 1);
+  },
+
+  /** MUSTER_TOKEN is a producer's, for this queue alone. */
+  async secured() {
+    const tls = { ca: readFileSync(process.env.CA) };
+    const producer = new Client({ tls });
+    assert.equal(String((await producer.show(await producer.add(queue, "secret"))).body), "secret");
+    await assert.rejects(producer.add("other"), { code: "NOPERM" });
+    await assert.rejects(producer.work(queue, () => {}), { code: "NOPERM" });
+    await assert.rejects(new Client({ tls, token: "wrong" }).add(queue), { code: "NOAUTH" });
+    await assert.rejects(new Client({ tls: {}, patience: "0s" }).add(queue), /certificate/);
+  },
+};
+
+await scenarios[process.argv[2]]();

@@ -1,0 +1,211 @@
+"""Usage: scenarios.py NAME QUEUE. Uses the installed Python client as scenarios.js does its own."""
+
+import contextlib
+import itertools
+import os
+import ssl
+import sys
+import threading
+import time
+from datetime import datetime, timedelta
+
+import muster
+from muster import Options
+
+client = muster.Client()
+queue = sys.argv[2]
+
+
+def until(condition):
+    while not condition():
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def running(loop, *arguments, **options):
+    stop = threading.Event()
+    thread = threading.Thread(target=loop, args=arguments, kwargs=options | {"stop": stop})
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def refusal(action):
+    try:
+        action()
+    except muster.MusterError as error:
+        return error
+    raise AssertionError("it was not refused")
+
+
+def jobs():
+    def handle(job):
+        if job.body == b"fatal":
+            raise muster.Fatal("no such user")
+        if job.body == b"later" and job.attempt == 1:
+            raise muster.RetryAfter(0.01)
+        if job.body == b"bug":
+            return object()
+        job.then(queue + ".next")
+        return job.body
+
+    big = bytes(range(256)) * 4096
+    with running(client.work, queue, handle, concurrency=3):
+        for body, stored in [(big, big), ("é\r\n", "é\r\n".encode()), ({"a": 1}, b'{"a":1}')]:
+            assert client.wait(client.add(queue, body)).result == stored
+        dead = client.wait(client.add(queue, "fatal"))
+        assert (dead.status, dead.error.splitlines()[0]) == ("dead", "Fatal: no such user")
+        assert "TypeError" in client.wait(client.add(queue, "bug", Options(attempts=1))).error
+        later = client.add(queue, "later", Options(backoff=(3600, 3600)))
+        assert client.wait(later).result.text == "later" and client.show(later)["attempt"] == 2
+    assert client.call("QLEN", queue + ".next") == 4
+
+    job = client.add(queue, options=Options(
+        at=datetime.now() + timedelta(hours=1), ttl=timedelta(days=1), max_run=60, priority=-3,
+        key="k", tenant="t", needs={"gpu": 2}, unique="u"))
+    shown = client.show(job)
+    assert [shown[name] for name in ("status", "priority", "key", "tenant", "needs", "unique")] \
+        == [b"scheduled", -3, b"k", b"t", b"gpu=2", b"u"]
+    assert client.wait(job, 0) is None
+    assert refusal(lambda: client.signal("nonsense", "go")).code == "BADID"
+
+
+def tasks():
+    keys = []
+
+    def charge(key):
+        keys.append(key)
+        if len(keys) == 1:
+            raise muster.RetryAfter(0, "the bank is busy")
+        return {"paid": 5}
+
+    def handle(job):
+        if job.queue != queue:
+            return job.body.text.upper()
+        job.undo("charge", queue + ".undo", "refund")
+        assert job.step("charge", charge, attempts=2) == {"paid": 5}
+        with contextlib.suppress(BaseException):
+            job.sleep("nap", 0.05)
+        assert job.await_signal("silence", within=0.05) is None
+        for name in "ab":
+            job.spawn(name, queue + ".child", name)
+        children = [(child.name, child.result.text) for child in job.join_all("both")]
+        assert children == [("a", "A"), ("b", "B")]
+        job.progress("asking")
+        raise muster.Fatal(job.await_signal("answer", signal="vote").json()["why"])
+
+    with running(client.work, [queue, queue + ".child"], handle):
+        job = client.add(queue, options=Options(attempts=1))
+        until(lambda: client.show(job)["progress"] == b"asking" or client.wait(job, 0))
+        client.signal(job, "vote", {"why": "too dear"})
+        assert client.wait(job).error.startswith("Fatal: too dear")
+    assert keys == [f"{job}/0/charge"] * 2
+    until(lambda: client.call("QLEN", queue + ".undo") == 1)
+
+
+def stopping():
+    started, stopped = [], []
+
+    def handle(job):
+        started.append(job.id)
+        job.stop.wait()
+        stopped.append(job.id)
+        return "cut short"
+
+    cancelled, released = client.add(queue), client.add(queue)
+    with running(client.work, queue, handle, concurrency=2, grace=0):
+        until(lambda: len(started) == 2)
+        client.cancel(cancelled)
+        until(lambda: stopped)
+        assert stopped == [cancelled]
+    shown = client.show(released)
+    assert (shown["status"], shown["attempt"], shown["result"]) == (b"ready", 0, b""), shown
+
+
+def silence():
+    """Once the handler runs, the test lets nothing more through to the only node."""
+    def handle(job):
+        print("running", flush=True)
+        job.stop.wait()
+        os._exit(0)
+
+    client.add(queue)
+    client.work(queue, handle, lease=1)
+
+
+def topics():
+    for number in [0, 1, 1, 2]:
+        assert client.publish(queue, number, key="k", dedup=str(number)) == (0, number)
+    assert [(each.key, each.body.json()) for each in client.read(queue, 0, 1)] == \
+        [("k", 1), ("k", 2)]
+
+    seen = []
+
+    def fussy(record):
+        seen.append(record.offset)
+        if seen == [0, 1]:
+            raise KeyError
+
+    with contextlib.suppress(KeyError):
+        client.consume(queue, "group", fussy)
+    with running(client.consume, queue, "group", fussy):
+        with running(client.work, queue, lambda job: job.emit(queue, "done")):
+            client.add(queue)
+            until(lambda: 3 in seen)
+    assert seen == [0, 1, 1, 2, 3]
+
+
+def doubt():
+    """The first server loses every answer but that to the greeting."""
+    assert isinstance(refusal(lambda: muster.Client().add(queue, "once")), muster.Unknown)
+    muster.Client().add(queue, "named", Options(dedup="name"))
+    nobody = muster.Client(os.environ["NOBODY"], patience=0)
+    assert isinstance(refusal(lambda: nobody.add(queue)), muster.Unavailable)
+
+
+def failover():
+    """Holds one job and adds others while the test kills the leader, which then makes a file."""
+    held = client.add(queue, "held")
+    over = threading.Event()
+    added = []
+
+    def handle(job):
+        if job.body == b"held":
+            over.wait()
+        return job.step("echo", lambda key: job.body.text)
+
+    def is_renewed():
+        before = client.show(held)["next-requeue-within"]
+        time.sleep(0.2)
+        return before and client.show(held)["next-requeue-within"] > before
+
+    with running(client.work, queue, handle, concurrency=3, lease=30):
+        until(is_renewed)
+        print("ready", flush=True)
+        for number in itertools.count():
+            last = os.path.exists(os.environ["KILLED"])
+            added.append(client.add(queue, number, Options(dedup=str(number))))
+            if last:
+                break
+        until(is_renewed)
+        over.set()
+        assert client.wait(held).status == "succeeded" and client.show(held)["attempt"] == 1
+    print(len(added) + 1)
+
+
+def secured():
+    """MUSTER_TOKEN is a producer's, for this queue alone."""
+    tls = ssl.create_default_context(cafile=os.environ["CA"])
+    producer = muster.Client(tls=tls)
+    assert producer.show(producer.add(queue, "secret"))["body"] == b"secret"
+    assert refusal(lambda: producer.add("other")).code == "NOPERM"
+    assert refusal(lambda: producer.work(queue, print)).code == "NOPERM"
+    assert refusal(lambda: muster.Client(tls=tls, token="wrong").add(queue)).code == "NOAUTH"
+    wary = muster.Client(tls=ssl.create_default_context(), patience=0)
+    assert "certificate" in str(refusal(lambda: wary.add(queue)))
+
+
+globals()[sys.argv[1]]()

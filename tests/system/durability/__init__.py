@@ -1,0 +1,1 @@
+"""Answered means kept: through crashes, power cuts, failing disks and dying actors."""

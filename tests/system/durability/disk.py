@@ -1,0 +1,98 @@
+"""A server's disk, as sync_shim.cpp lets a test see and break it.
+
+A power cut keeps what a file held when its last successful sync began, and perhaps part of what has
+been written since. Most files only grow. A write-ahead file is also written over its padding, where
+each sector arrives or not by itself. Names in folders are taken to be safe.
+"""
+
+import os
+from collections import defaultdict
+
+from harness import program
+
+SECTOR = 512
+PADDING_LINE = b"Muster has not written here yet\n"
+
+
+def padding(start, end):
+    skipped = start % len(PADDING_LINE)
+    return (PADDING_LINE * ((end - start) // len(PADDING_LINE) + 2))[skipped:][:end - start]
+
+
+def written_size(log):
+    """Where the padding of a write-ahead file's bytes begins."""
+    end = len(log)
+    while end >= SECTOR and log[end - SECTOR:end] == padding(end - SECTOR, end):
+        end -= SECTOR
+    while end > 0 and log[end - 1:end] == padding(end - 1, end):
+        end -= 1
+    return end
+
+
+class Disk:
+    def __init__(self, server, folder):
+        """Call it before the server starts. `folder` must be on the file system of its data."""
+        self._server = server
+        self._folder = folder
+        self._journal = folder / "synced"
+        self._journal.touch()
+        server.env |= {
+            "LD_PRELOAD": "sync-shim.so",
+            # LD_PRELOAD itself cannot hold a path with a space in it.
+            "LD_LIBRARY_PATH": program("sync-shim.so").parent,
+            "SYNC_SHIM_DIR": folder,
+            # ASan would rather be loaded first, but has nothing to do with these two calls.
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+
+    def ignore_syncs(self):
+        """Until the power is cut."""
+        (self._folder / "ignore").touch()
+
+    def fail_next_sync(self):
+        (self._folder / "fail").touch()
+
+    def cut_power(self, surviving=lambda unsynced: 0, arrives=lambda sector: False):
+        """Kills the server, and leaves each file `surviving(n)` of the n bytes that it has grown by
+        since its last sync. Of the sectors written over padding since then, counted from 0, it
+        leaves those for which `arrives` is true.
+        """
+        if self._server.process is not None:
+            self._server.kill()
+        sizes, positions = self._synced()
+        lines = []
+        for path in filter(os.path.isfile, self._server.data.rglob("*")):
+            file = path.stat()
+            safe = min(sizes[file.st_ino], file.st_size)
+            size = safe + surviving(file.st_size - safe)
+            os.truncate(path, size)
+            if path.suffix == ".log":
+                _restore_padding(path, positions[file.st_ino], safe, arrives)
+            self._pin(path, file.st_ino)
+            lines.append(f"{file.st_ino} {size} {size}\n")
+        self._journal.write_text("".join(lines))  # Whatever is left is on the disk now.
+        (self._folder / "ignore").unlink(missing_ok=True)
+
+    def _pin(self, path, inode):
+        if not (self._folder / str(inode)).exists():
+            os.link(path, self._folder / str(inode))
+
+    def _synced(self):
+        sizes, positions = defaultdict(int), defaultdict(int)
+        *whole_lines, _ = self._journal.read_text().split("\n")
+        for line in whole_lines:
+            inode, size, position = map(int, line.split())
+            sizes[inode] = max(size, sizes[inode])
+            positions[inode] = max(position, positions[inode])
+        assert sizes, "the shim saw no sync at all"
+        return sizes, positions
+
+
+def _restore_padding(path, start, end, arrives):
+    if start >= end:
+        return
+    with path.open("r+b") as file:
+        for number, sector in enumerate(range(start - start % SECTOR, end, SECTOR)):
+            if not arrives(number):
+                first = file.seek(max(sector, start))
+                file.write(padding(first, min(sector + SECTOR, end)))

@@ -1,0 +1,185 @@
+"""The log is damaged while the node is down. Starting with fewer jobs would be the worst answer."""
+
+import os
+import struct
+
+import pytest
+
+from harness import ReplyError
+
+from .disk import SECTOR, padding, written_size
+
+# RocksDB's write-ahead file is cut into blocks. Each holds records, whose header is a checksum,
+# a length and a type.
+BLOCK = 32768
+HEADER = struct.Struct("<IHB")
+
+
+def add_jobs(server, count):
+    """One at a time, so that each is a record of its own. Returns the bodies."""
+    bodies = [b"%04d" % number * 250 for number in range(count)]
+    client = server.client()
+    for body in bodies:
+        client.call("ADDJOB", "q", body, 0)
+    return bodies
+
+
+def queued_bodies(server):
+    return [body for _, _, body in server.call("QPEEK", "q", 1000)]
+
+
+def newest_log(server):
+    return max((server.data / "log").glob("*.log"))
+
+
+def record_offsets(log):
+    offset, end = 0, written_size(log)
+    while offset + HEADER.size <= end:
+        yield offset
+        offset += HEADER.size + HEADER.unpack_from(log, offset)[1]
+        if -offset % BLOCK < HEADER.size:
+            offset += -offset % BLOCK
+
+
+def flip_a_bit_of_data(log, record):
+    log[record + HEADER.size] ^= 1
+
+
+def flip_a_bit_of_the_length(log, record):
+    log[record + 5] ^= 0x40
+
+
+def zero_a_sector(log, record):
+    log[record:record + 512] = bytes(512)
+
+
+def zero_from_inside_a_record_to_the_end(log, record):
+    log[record + 100:] = bytes(len(log) - record - 100)
+
+
+def zero_from_inside_a_record_to_the_padding(log, record):
+    end = written_size(log)
+    log[record + 100:end] = bytes(end - record - 100)
+
+
+def put_the_padding_back_in_a_sector(log, record):
+    start = record - record % SECTOR + SECTOR
+    log[start:start + SECTOR] = padding(start, start + SECTOR)
+
+
+def assert_refused(server):
+    # A refusal must not tidy the damage away, for the next start to succeed with less.
+    for _ in range(2):
+        ended = server.try_start()
+        assert ended, f"it started, with {server.call('QLEN', 'q')} jobs"
+        assert ended.returncode == 1
+        assert "damaged" in ended.stderr
+        assert str(server.data) in ended.stderr
+
+
+@pytest.mark.parametrize("damage", [
+    flip_a_bit_of_data, flip_a_bit_of_the_length, zero_a_sector,
+    zero_from_inside_a_record_to_the_end, zero_from_inside_a_record_to_the_padding,
+    put_the_padding_back_in_a_sector,
+])
+@pytest.mark.parametrize("jobs", [10, 100], ids=["in the last block", "in an earlier block"])
+def test_damage_in_the_middle_of_the_log_is_refused(server, damage, jobs):
+    bodies = add_jobs(server, jobs)
+    server.kill()
+    path = newest_log(server)
+    intact = path.read_bytes()
+    log = bytearray(intact)
+    middle = written_size(log) // 2
+    damage(log, next(offset for offset in record_offsets(log) if offset > middle))
+    path.write_bytes(log)
+    assert_refused(server)
+
+    path.write_bytes(intact)
+    assert queued_bodies(server.start()) == bodies
+
+
+@pytest.mark.parametrize("damage", [
+    flip_a_bit_of_data, zero_a_sector, zero_from_inside_a_record_to_the_padding,
+])
+def test_damage_to_the_last_write_is_not_taken_for_a_tear(server, damage):
+    add_jobs(server, 10)
+    server.kill()
+    log = bytearray(newest_log(server).read_bytes())
+    damage(log, max(record_offsets(log)))
+    newest_log(server).write_bytes(log)
+    assert_refused(server)
+
+
+def use_up_the_padding(server):
+    """Large writes get no more of it, so the next one makes the file grow. Returns the bodies."""
+    body = b"large" * 60_000
+    server.call("ADDJOB", "q", body, 0)
+    assert not newest_log(server).read_bytes().endswith(b"yet\n")
+    return [body]
+
+
+def tear_a_write(server, disk, body, **power_cut):
+    """The power fails when only part of an add, never answered, is on the disk.
+
+    Returns the size that the log would have had.
+    """
+    disk.fail_next_sync()
+    with pytest.raises((ConnectionError, ReplyError)):
+        server.call("ADDJOB", "q", body, 0)
+    server.wait_for_exit()
+    whole = newest_log(server).read_bytes()
+    disk.cut_power(**power_cut)
+    assert newest_log(server).read_bytes() != whole
+    return len(whole)
+
+
+def assert_forgiven(server, disk, bodies):
+    assert queued_bodies(server.start()) == bodies
+
+    # The torn record must not become damage in the middle once more has been written.
+    server.call("ADDJOB", "q", "later", 0)
+    disk.cut_power()
+    assert queued_bodies(server.start()) == [*bodies, b"later"]
+
+
+@pytest.mark.parametrize("size, surviving", [(2000, 3), (2000, 500), (100_000, 70_000)])
+@pytest.mark.parametrize("filled", [False, True], ids=["cut short", "filled with zeros"])
+def test_a_torn_write_that_grew_the_log_is_forgiven(server_and_disk, size, surviving, filled):
+    server, disk = server_and_disk
+    bodies = add_jobs(server, 10) + use_up_the_padding(server)
+    whole_size = tear_a_write(server, disk, b"x" * size,
+                              surviving=lambda unsynced: min(surviving, unsynced))
+    if filled:  # Some file systems grow a file before its data arrives.
+        os.truncate(newest_log(server), whole_size)
+    assert_forgiven(server, disk, bodies)
+
+
+@pytest.mark.parametrize("size, lost", [
+    (2000, [0]), (2000, [2]), (2000, range(1, 9)), (100_000, [100]), (300_000, [400]),
+])
+def test_a_torn_write_over_the_padding_is_forgiven(server_and_disk, size, lost):
+    server, disk = server_and_disk
+    bodies = add_jobs(server, 10)
+    tear_a_write(server, disk, b"x" * size, surviving=lambda unsynced: unsynced,
+                 arrives=lambda sector: sector not in lost)
+    assert_forgiven(server, disk, bodies)
+
+
+def test_padding_that_arrived_only_in_part_is_forgiven(server_and_disk):
+    server, disk = server_and_disk
+    bodies = add_jobs(server, 10)
+    disk.cut_power()
+    log = bytearray(newest_log(server).read_bytes())
+    last = max(record_offsets(log))
+    end = last + HEADER.size + HEADER.unpack_from(log, last)[1]
+    log[end:BLOCK] = bytes(BLOCK - end)
+    newest_log(server).write_bytes(log)
+    assert_forgiven(server, disk, bodies)
+
+
+def test_records_inside_the_body_of_a_torn_write_are_not_taken_for_later_writes(server_and_disk):
+    """A job may carry any file, such as a copy of a log."""
+    server, disk = server_and_disk
+    bodies = add_jobs(server, 10)
+    tear_a_write(server, disk, newest_log(server).read_bytes(), arrives=lambda sector: sector < 16)
+    assert queued_bodies(server.start()) == bodies

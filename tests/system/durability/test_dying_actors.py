@@ -1,0 +1,41 @@
+"""Any actor may die at any moment."""
+
+import time
+
+from harness import eventually
+from harness.load import Load
+
+
+def actors(server):
+    """The path of every entry of the tree, the deepest first and the root last."""
+    level = server.run("tree", "--json").json()
+    paths = []
+    while level:
+        paths = [entry["path"] for entry in level] + paths
+        level = [child for entry in level for child in entry["children"]]
+    return paths
+
+
+def test_killing_each_actor_in_turn_loses_no_job_and_leaves_the_node_serving(server):
+    # A queue has an actor only while somebody waits on it, which a busy queue's workers rarely do.
+    server.spawn("work", "quiet", "--lease", "2s", "--", "cat")
+    eventually(lambda: any(path.endswith("/quiet") for path in actors(server)), "a queue's actor")
+
+    with Load(server) as load:
+        load.wait_for_progress(100)
+        killed = set()
+        for path in actors(server):
+            next_kill = time.monotonic() + 1
+            may_have_left = "/queues/" in path
+            if server.run("restart", path, expect=None if may_have_left else 0).returncode != 0:
+                continue
+            eventually(lambda: f"{path} crashed" in server.log, f"the crash of {path}")
+            killed.add(path.rpartition("/")[2])
+
+            load.wait_for_progress(50)
+            assert server.run("add", "quiet", path, "--wait").stdout.strip() == path
+            # The pace is the point: the restart budgets must absorb one kill a second.
+            time.sleep(max(0, next_kill - time.monotonic()))
+
+        assert killed >= {"quiet", "replica", "storage", "router", "resp", "node"}
+        assert load.audit() == {}

@@ -1,0 +1,68 @@
+"""A loopback TCP proxy that breaks its connections on request."""
+
+import contextlib
+import socket
+import struct
+import threading
+
+
+class Proxy:
+    """Passes connections on to a loopback port. Use it in a `with`.
+
+    While `silent` is set it discards all traffic and closes nothing. With `reply_limit` it resets
+    a connection once it has passed on that many bytes from the server. `requests` and `replies`
+    hold all that each side has sent.
+    """
+
+    def __init__(self, port, reply_limit=None):
+        self.silent = False
+        self.requests, self.replies = bytearray(), bytearray()
+        self._port = port
+        self._reply_limit = reply_limit
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets = []
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self.reset()
+
+    def reset(self):
+        """Resets every connection that is open."""
+        sockets, self._sockets = self._sockets, []
+        for each in sockets:
+            with contextlib.suppress(OSError):
+                each.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                each.shutdown(socket.SHUT_RD)  # Wakes the thread that reads it.
+            each.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                try:
+                    server = socket.create_connection(("127.0.0.1", self._port))
+                except ConnectionError:
+                    client.close()
+                    continue
+                self._sockets += [client, server]
+                for flow in ((client, server, self.requests, None),
+                             (server, client, self.replies, self._reply_limit)):
+                    threading.Thread(target=self._pass_on, args=flow, daemon=True).start()
+
+    def _pass_on(self, source, sink, record, limit):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                record += data
+                if not self.silent:
+                    sink.sendall(data[:limit])
+                if limit is not None and (limit := limit - len(data)) <= 0:
+                    return self.reset()
+        with contextlib.suppress(OSError):
+            if not self.silent:
+                sink.shutdown(socket.SHUT_WR)

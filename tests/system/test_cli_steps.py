@@ -1,0 +1,209 @@
+"""Shell scripts that `muster step` and its kin make durable, under a real `muster work`."""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+from harness import ROOT, eventually, fields, program
+
+
+class Scripts:
+    """A server, and workers that run shell scripts in one folder."""
+
+    def __init__(self, server, folder):
+        self.server, self.folder = server, folder
+        self.path = f"{folder}/bin:{program('muster').parent}:{os.environ['PATH']}"
+
+    def work(self, *command, queue="q", lease="10s"):
+        return self.server.spawn("work", queue, "--lease", lease, "--", *command,
+                                 cwd=self.folder, env={"PATH": self.path})
+
+    def start(self, script, *options):
+        """Adds a job, and a worker that runs this for it."""
+        self.work("sh", "-c", script)
+        return self.server.call("ADDJOB", "q", "body", 0, *options)
+
+    def show(self, job):
+        return self.server.run("show", job, "--json").json()
+
+    def until(self, job, status):
+        eventually(lambda: fields(self.server.call("SHOW", job))["status"] == status.encode(),
+                   f"the job to be {status}")
+        return self.show(job)
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def hold(self):
+        """Leases a job by hand. Returns it, and what runs a subcommand as a part of it."""
+        job = self.server.call("ADDJOB", "held", "body", 0)
+        [grant] = self.server.call("GETJOB", "WITHLEASE", "FROM", "held")
+        env = {"MUSTER_LEASE": fields(grant[3:])["lease"].decode()}
+        return job, lambda *words, how=self.server.run, **options: how(
+            *words, env=env, cwd=self.folder, **options)
+
+
+@pytest.fixture
+def scripts(server, tmp_path):
+    return Scripts(server, tmp_path)
+
+
+def test_a_step_runs_once_and_replays_its_bytes(scripts):
+    _, run = scripts.hold()
+    command = ["--", "sh", "-c", r"echo $MUSTER_STEP >> ran; echo note >&2; cat; printf '\0\377'"]
+    first = run("step", "a", *command, stdin="in")
+    assert (first.stdout_bytes, first.stderr) == (b"in\0\xff", "note\n")
+    assert run("step", "a", *command).stdout_bytes == b"in\0\xff"
+    assert run("step", "a", "--json", *command).json() == {
+        "encoding": "base64", "value": base64.b64encode(b"in\0\xff").decode()}
+    assert scripts.lines("ran") == ["a"]
+
+
+def test_a_step_that_fails_passes_on_its_code_and_records_nothing(scripts):
+    _, run = scripts.hold()
+    assert run("step", "a", "--", "sh", "-c", "echo half; exit 3", expect=3).stdout == "half\n"
+    run("step", "a", "--", "sh", "-c", "kill -PIPE $$", expect=141)
+    assert "cannot run 'no-such'" in run("step", "a", "--", "no-such", expect=127).stderr
+    assert "larger than the limit" in run("step", "a", "--", "yes", expect=1).stderr
+    assert run("step", "a", "--", "echo", "whole").stdout == "whole\n"
+
+
+def test_a_step_that_is_stopped_is_not_recorded_whatever_it_exits_with(scripts):
+    _, run = scripts.hold()
+    polite = "trap 'exit 0' TERM; echo > begun; while :; do sleep 0.05; done"
+    step = run("step", "a", "--", "sh", "-c", polite, how=scripts.server.spawn)
+    eventually(lambda: scripts.lines("begun"))
+    assert step.stop() == 143
+    assert run("step", "a", "--", "echo", "again").stdout == "again\n"
+
+
+def test_a_step_that_ends_in_an_outage_is_recorded_afterwards(scripts, server):
+    _, run = scripts.hold()
+    held = "echo >> begun; until [ -e go ]; do sleep 0.05; done; echo paid | tee ended"
+    step = run("step", "a", "--", "sh", "-c", held, how=server.spawn)
+    eventually(lambda: scripts.lines("begun"))
+    server.kill()
+    (scripts.folder / "go").touch()
+    eventually(lambda: scripts.lines("ended"))
+    server.start()
+    assert (step.wait(), step.stdout) == (0, "paid\n")
+    assert run("step", "a", "--", "false").stdout == "paid\n"
+
+
+def test_after_a_suspension_nothing_more_runs(scripts):
+    job, run = scripts.hold()
+    assert "sleep 'nap'" in run("sleep", "nap", "1h", expect=75).stderr
+    assert "STALE" in run("step", "later", "--", "touch", "ran", expect=1).stderr
+    assert not (scripts.folder / "ran").exists()
+    assert "wakes in" in scripts.server.run("show", job).stdout
+
+
+def test_a_script_that_ignores_a_suspension_is_not_taken_for_finished(scripts, server):
+    job = scripts.start("got=$(muster await go); muster step a -- echo \"got $got\"; exit 0",
+                        "ATTEMPTS", 1)
+    assert scripts.until(job, "waiting")["waiting-for"] == "signal 'go'"
+    server.run("signal", job, "go", "-", stdin="it")
+    assert scripts.until(job, "succeeded")["result"] == "got it\n"
+
+
+def test_an_await_times_out(scripts):
+    job = scripts.start("""
+        muster await first --for never --within 50ms; code=$?; [ $code != 75 ] || exit
+        echo $code $(muster await second --within 0 --otherwise nothing)""")
+    assert scripts.until(job, "succeeded")["result"] == "124 nothing\n"
+
+
+def test_a_step_has_its_own_attempts_and_one_key_until_it_is_forgotten(scripts, server):
+    job = scripts.start("""set -e
+        muster step a -- sh -c 'echo $MUSTER_IDEMPOTENCY_KEY >> keys'
+        muster step b --attempts 3 --backoff 1ms -- \
+            sh -c 'echo $MUSTER_IDEMPOTENCY_KEY >> keys; echo declined >&2; test -e fixed'
+        """, "ATTEMPTS", 1)
+    assert scripts.until(job, "dead")["error"] == "step 'b': exit code 1: declined"
+    assert scripts.lines("keys") == [f"{job}/0/a"] + 3 * [f"{job}/0/b"]
+    (scripts.folder / "fixed").touch()
+    assert "typo" in server.run("retry", job, "--from", "typo", expect=1).stderr
+    server.run("retry", job, "--from", "a")
+    scripts.until(job, "succeeded")
+    assert scripts.lines("keys")[4:] == [f"{job}/1/a", f"{job}/1/b"]
+
+
+def test_a_loop_resumes_from_its_checkpoint(scripts):
+    job = scripts.start("""set -e
+        n=$(muster checkpoint row --otherwise 0)
+        while [ $n -lt 4 ]; do
+            n=$((n + 1)); echo $n >> rows
+            muster checkpoint row $n --progress "$n of 4"
+            [ $n != 2 ]
+        done""", "BACKOFF", "1ms", "1ms")
+    assert scripts.until(job, "succeeded").items() >= {"attempt": 2, "progress": "4 of 4"}.items()
+    assert scripts.lines("rows") == ["1", "2", "3", "4"]
+
+
+def test_children_are_spawned_once_and_joined(scripts, server):
+    scripts.work("sh", "-c", r'read -r word; printf "%s\t!\n" $word; [ $word = good ]',
+                 queue="kids")
+    job = scripts.start("""set -e
+        for word in good bad; do muster spawn $word kids $word --attempts 1 > /dev/null; done
+        muster join all > lines
+        muster join all --json""")
+    result = scripts.until(job, "succeeded")["result"]
+    rows = [line.split("\t") for line in scripts.lines("lines")]
+    assert [(name, status, text) for name, _, status, text in rows] == [
+        ("good", "succeeded", r"good\t!"), ("bad", "dead", "exit code 1")]
+    assert [child.get("result") for child in json.loads(result)] == ["good\t!\n", None]
+    assert "2 of 2 finished" in server.run("show", job).stdout
+    assert scripts.show(rows[0][1])["parent"] == job
+
+
+def test_cancelling_a_script_runs_its_undo(scripts, server):
+    job = scripts.start("muster undo charge refunds 'order 7' && muster sleep cooling-off 1d")
+    scripts.until(job, "waiting")
+    server.run("cancel", job)
+    assert server.call("GETJOB", "TIMEOUT", 50_000, "FROM", "refunds")[0][2] == b"order 7"
+
+
+def test_a_name_that_has_changed_its_kind_parks_the_job(scripts, server):
+    job, run = scripts.hold()
+    run("step", "a", "--", "true")
+    assert "recorded as a step" in run("sleep", "a", "1s", expect=1).stderr
+    assert scripts.show(job)["parked"] == 1
+    assert server.run("retry", job).stdout == "retried 1 job\n"
+
+
+def test_the_release_example_survives_its_worker_and_its_server(scripts, server):
+    site, downloads, stubs = (scripts.folder / name for name in ("site", "downloads", "bin"))
+    for folder in (site, downloads, stubs):
+        folder.mkdir()
+    (site / "index.html").write_text("hello")
+    # These note each run, and the second waits to be killed the first time.
+    for name, wait in (("tar", ""), ("sha256sum", "[ -e killed ] || sleep 600")):
+        (stubs / name).write_text(
+            f'#!/bin/sh\necho {name} >> ran\n{wait}\nexec {shutil.which(name)} "$@"\n')
+        (stubs / name).chmod(0o755)
+
+    def work():
+        return scripts.work(ROOT / "examples/release.sh", downloads, lease="3s")
+
+    worker = work()
+    job = server.run("add", "q", site).stdout.strip()
+    eventually(lambda: "sha256sum" in scripts.lines("ran"))
+    worker.kill()
+    (scripts.folder / "killed").touch()
+    work()
+    assert scripts.until(job, "waiting")["waiting-for"] == "signal 'approval'"
+    server.kill()
+    server.start()
+    server.run("signal", job, "approval", "yes")
+
+    checksum, name = scripts.until(job, "succeeded")["result"].split()
+    assert scripts.lines("ran") == ["tar", "sha256sum", "sha256sum"]
+    assert [path.name for path in downloads.iterdir()] == [name]
+    assert hashlib.sha256((downloads / name).read_bytes()).hexdigest() == checksum
+    with tarfile.open(downloads / name) as pack:
+        assert pack.extractfile("./index.html").read() == b"hello"

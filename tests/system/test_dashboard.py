@@ -1,0 +1,75 @@
+"""The dashboard, in one session of a real Chromium. clients/dashboard.js drives it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import SANITIZED, ReplyError, fields
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the HTTP API has tests of its own")
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'&/?#%\x1b\u202e"
+TOKEN = "the-dashboard-test-admin-token"
+
+
+def connect(server):
+    client = server.client()
+    client.call("AUTH", TOKEN)
+    return client
+
+
+def lease(client, queue):
+    [job] = client.call("GETJOB", "WITHLEASE", "FROM", queue)
+    return fields(job[3:])["lease"]
+
+
+def add_dead(client, queue, body, error):
+    client.call("ADDJOB", queue, body, 0)
+    client.call("FAIL", lease(client, queue), "ERROR", error, "FATAL")
+
+
+def add_waiting_task(client):
+    task = client.call("ADDJOB", "orders", "{}", 0)
+    token = lease(client, "orders")
+    client.call("STEPSET", token, "reserve", "shelf 4")
+    client.call("SPAWN", token, "label", "labels", "")
+    client.call("FAIL", lease(client, "labels"), "ERROR", "out of paper", "FATAL")
+    with pytest.raises(ReplyError, match="SUSPENDED"):
+        client.call("AWAIT", token, "approval")
+    return task
+
+
+def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, processes, tmp_path):
+    config = tmp_path / "muster.json"
+    config.write_text(json.dumps({"tokens": [{"token": TOKEN, "role": "admin"}]}))
+    server, empty = new_server("--config", config), new_server("--shards", 1)
+    client = connect(server)
+    for code in (51, 54, 57):
+        add_dead(client, "payments", '{"order": 9007199254740993}',
+                 f"exit code 1: Traceback\n  in charge\ncard declined: {code}\n")
+    add_dead(client, HOSTILE, HOSTILE, HOSTILE)
+    task = add_waiting_task(client)
+    client.pipeline([["ADDJOB", "mail", number, 0] for number in range(120)])
+    client.pipeline([["ADDJOB", f"tenant-{number}", "", 0] for number in range(60)])
+    client.call("TSUBSCRIBE", HOSTILE, "audit")
+    client.call("CRON", "SET", HOSTILE, "0 3 * * *", "reports", "")
+
+    scene = {
+        "url": f"http://127.0.0.1:{server.http_port}/",
+        "emptyUrl": f"http://127.0.0.1:{empty.http_port}/",
+        "token": TOKEN, "task": str(task), "hostile": HOSTILE,
+    }
+    processes.run("node", Path(__file__).parent / "clients/dashboard.js", shutil.which("chromium"),
+                  tmp_path, env={"SCENE": json.dumps(scene)}, timeout=600)
+
+    client = connect(server)  # The visit has restarted the RESP gateway.
+
+    def stat(queue, name):
+        return fields(client.call("QSTAT", queue))[name]
+
+    assert (stat("payments", "ready"), stat(HOSTILE, "ready")) == (3, 1)
+    assert stat("mail", "cancelled") == 120
+    assert (stat("tenant-19", "pause"), stat("tenant-20", "pause")) == (b"out", b"none")
+    assert client.call("AWAIT", lease(client, "orders"), "approval") == b"yes"

@@ -1,0 +1,244 @@
+"""Tokens, roles and TLS, on both gateways."""
+
+import json
+import re
+import signal
+import socket
+import ssl
+
+import pytest
+import redis
+
+from harness import PATIENCE, ROOT, ReplyError, eventually, fields
+from harness.web import Web
+
+ROLES = ("admin", "producer", "worker", "reader")
+READING_FORMS = {"CLUSTER": ["STATUS"], "CRON": ["LIST"], "PAUSE": ["q", "state"],
+                 "QCONFIG": ["q"], "TCONFIG": ["t"]}
+CHANGING_FORMS = {"CRON": ["DEL", "c"], "PAUSE": ["q", "none"], "QCONFIG": ["q", "attempts", 3],
+                  "TCONFIG": ["t", "retention", "1h"]}
+
+
+def secret(name):
+    return f"{name}-0123456789abcdef"
+
+
+def token(role, name=None, **more):
+    return {"token": secret(name or role), "role": role, **more}
+
+
+TOKENS = [*map(token, ROLES), token("admin", "mail", queues=["mail.*"])]
+
+
+@pytest.fixture
+def config(tmp_path):
+    """`config(**settings)` writes the file, and returns its path."""
+    def write(**settings):
+        path = tmp_path / "muster.json"
+        path.write_text(json.dumps(settings))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def guarded(new_server, config):
+    server = new_server("--config", config(tokens=TOKENS), "--log-level", "trace")
+    yield server
+    assert "0123456789abcdef" not in server.log
+
+
+def signed_in(server, name):
+    client = server.client()
+    if name:
+        assert client.call("AUTH", secret(name)) == "OK"
+    return client
+
+
+def code(client, *words):
+    [reply] = client.pipeline([words])
+    return reply.code if isinstance(reply, ReplyError) else None
+
+
+def reload(server, outcome):
+    before = server.log.count(outcome)
+    server.process.signal(signal.SIGHUP)
+    eventually(lambda: server.log.count(outcome) > before)
+
+
+def documented_refusal(role, command, changes):
+    """What docs/security.md says that the role gets: NOAUTH, NOPERM or None."""
+    if role in (None, "admin"):
+        return None if role else "NOAUTH"
+    rows = re.findall(rf"^\| (?:every role|{role}) \| (.*) \|$",
+                      (ROOT / "docs/security.md").read_text(), re.MULTILINE)
+    usable = "".join(row.partition("only to read")[0] if changes else row for row in rows)
+    return None if f"`{command}`" in usable else "NOPERM"
+
+
+@pytest.mark.parametrize("role", [None, *ROLES])
+def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, role):
+    admin, client = signed_in(guarded, "admin"), signed_in(guarded, role)
+    job = admin.call("ADDJOB", "elsewhere", "x", 0)
+    commands = {row[0].decode().upper() for row in admin.call("COMMAND")}
+    node = admin.call("HELLO")[1].decode()  # The last member cannot be removed.
+    attempts = [("CLUSTER", ["REMOVE", node], True)]
+    attempts += [(name, words, False) for name, words in READING_FORMS.items()]
+    attempts += [(name, words, True) for name, words in CHANGING_FORMS.items()]
+    attempts += [(name, [], True) for name in commands - {*READING_FORMS, "AUTH", "HELLO", "QUIT"}]
+    for name, words, changes in attempts:
+        found = code(client, name, *words)
+        assert (found if found in ("NOAUTH", "NOPERM") else None) == documented_refusal(
+            role, name, changes), (name, words)
+
+    samples = {"id": job, "ids": [job], "token": f"{job}:1", "leases": ["x"], "queues": ["q"],
+               "bodies": ["x"], "pause": "none", "node": node, "expr": "@daily"}
+    web = Web(guarded, role and secret(role))
+    for route, operation in web.routes().items():
+        request = re.sub(r"{(\w+)}", lambda found: samples.get(found[1], "1"), route)
+        request += {"awaitResult": "?timeout=0", "listCronTimes": "?expr=@daily",
+                    "streamRecords": "?offset=x"}.get(operation["operationId"], "")
+        body = {"retention": "1h"} if route.startswith("PATCH") else None
+        if "requestBody" in operation and not body:
+            schema = operation["requestBody"]["content"]["application/json"]["schema"]
+            numbers = {"attempts", "generation", "partition", "offset"}
+            body = {name: samples.get(name, 1 if name in numbers else "1")
+                    for name in schema.get("required", ())}
+        reply = web.ask(request, body)
+        assert {401: "NOAUTH", 403: "NOPERM"}.get(reply.status) == documented_refusal(
+            role, operation["x-command"], not route.startswith("GET")), (route, reply)
+    assert [web.ask(f"GET {path}").status for path in ("/healthz", "/readyz", "/metrics")] == [
+        200, 200, {None: 401, "producer": 403, "worker": 403}.get(role, 200)]
+
+
+def test_signing_in(guarded):
+    replies = guarded.client().pipeline([
+        ["HELLO"], ["HELLO", 2], ["AUTH", secret("admin")[:-1]], ["QLEN", "q"],
+        ["AUTH", "anyone", secret("reader")], ["QLEN", "q"], ["ADDJOB", "q", "x", 0],
+        ["HELLO", 2, "AUTH", "default", secret("producer")], ["ADDJOB", "q", "x", 0]])
+    assert [reply.code if isinstance(reply, ReplyError) else None for reply in replies] == [
+        *["NOAUTH"] * 4, None, None, "NOPERM", None, None]
+    stranger = guarded.client()
+    stranger.send_raw(b"*2\r\n$4\r\nECHO\r\n$1000000\r\n" + b"x" * 20_000)
+    assert stranger.read().code == "NOAUTH" and stranger.is_closed()
+
+    web = Web(guarded)
+    web("GET /v1/queues", headers={"Authorization": f"bearer {secret('reader')}", "Host": "a.test"})
+    assert web.ask("GET /readyz").status == 200
+    assert web.refused("GET /%761/queues")[0] == web.refused("GET /v1/queues")[0] == 401
+    assert "--token" in guarded.run("queues", expect=1).stderr
+    assert "NOPERM" in guarded.run("add", "q", "x", "--token", secret("reader"), expect=1).stderr
+
+
+def test_a_token_reaches_only_its_queues(guarded):
+    admin, mail = signed_in(guarded, "admin"), signed_in(guarded, "mail")
+
+    def running(queue):
+        job = admin.call("ADDJOB", queue, "x", 0)
+        return job, fields(admin.call("GETJOB", "WITHLEASE", "FROM", queue)[0][3:])["lease"]
+
+    (other, other_lease), (own, own_lease) = running("pay"), running("mail.eu")
+    admin.pipeline([["TADD", "pay", "x"], ["TADD", "mail.log", "x"],
+                    ["CRON", "SET", "c", "@yearly", "pay", "x"]])
+    node = admin.call("HELLO")[1].decode()
+    commands = f"""
+        ADDJOB pay x 0; GETJOB NOHANG FROM mail.eu pay; GETJOB NOHANG MATCH FROM mail*; QLEN pay;
+        QPEEK pay 1; QSTAT pay; PAUSE pay all; QCONFIG mail.eu dead-letter-queue pay;
+        QCONFIG mail.eu events-topic pay; JSCAN QUEUE pay; CANCEL QUEUE pay; SHOW {other};
+        HISTORY {other}; WAITJOB {other} 1; SIGNAL {other} s; CANCEL {other} {f'{own} ' * 20};
+        DELJOB {own} {other}; REDRIVE {other} FROM s; FINISH THEIRS; FAIL THEIRS; RELEASE THEIRS;
+        HEARTBEAT THEIRS; STEPGET THEIRS s; STEPSET THEIRS s v; FINISH OURS THEN pay x;
+        FINISH OURS EMIT pay x; SPAWN OURS s pay x; UNDO OURS s pay x; TADD pay x; TREAD pay 0 0;
+        TPOLL pay g m; TSTAT pay; TSUBSCRIBE pay mail.eu; TSUBSCRIBE mail.log pay; CRON DEL c;
+        CRON SET c @daily mail.eu x; RESTART router; CLUSTER REMOVE {node}"""
+    for command in commands.split(";"):
+        words = [{"THEIRS": other_lease, "OURS": own_lease}.get(word, word)
+                 for word in command.split()]
+        assert code(mail, *words) == "NOPERM", command
+    assert [fields(admin.call("SHOW", job))["status"] for job in (own, other)] == [b"running"] * 2
+
+    assert mail.call("QSCAN", "BUSYLOOP")[1] == [b"mail.eu"]
+    assert mail.call("JSCAN", "BUSYLOOP")[1] == [own]
+    assert mail.call("CRON", "LIST") == []
+    web = Web(guarded, secret("mail"))
+    metrics = web.ask("GET /metrics").raw
+    assert b"mail.log" in metrics and b"pay" not in metrics
+    assert web.refused(f"GET /v1/jobs/{other}")[0] == 403
+    assert web(f"GET /v1/jobs/{own}")["queue"] == "mail.eu"
+    assert mail.pipeline([
+        ["GETJOB", "NOHANG", "MATCH", "FROM", "mail.*", "mail.e?"],
+        ["STEPSET", own_lease, "s", "v"],
+        ["FINISH", own_lease, "THEN", "mail.us", "x"], ["DELJOB", *[own] * 20], ["SHOW", own],
+    ]) == [None, b"v", "OK", 1, None]
+
+
+def test_tokens_change_without_a_restart(guarded, config):
+    client = signed_in(guarded, "reader")
+    for broken in ({}, {"tokens": [token("owner")]}):
+        config(**broken)
+        reload(guarded, "keeping the old")
+    config().write_text(json.dumps({"tokens": TOKENS}).replace('f", "role"', 'f" "role"'))
+    reload(guarded, "keeping the old")
+    assert client.call("QLEN", "q") == 0
+    config(tokens=[token("reader", "new")])
+    reload(guarded, "reloaded")
+    assert code(client, "QLEN", "q") == "NOAUTH"
+    assert Web(guarded, secret("new"))("GET /v1/queues/q/length") == {"length": 0}
+
+
+@pytest.mark.parametrize("settings, cause", [
+    ({"tokens": []}, "at least one token"),
+    ({"tokens": [secret("bare")]}, "entry 1 must be an object"),
+    ({"tokens": [token("reader", queue=["q"])]}, "no keys but"),
+    ({"tokens": [token("reader", queues="q")]}, "a list of globs"),
+    ({"tokens": [token("reader"), token("admin", "reader")]}, "entry 2 has the same token"),
+    ({"tls": {"cert": "c.pem"}}, 'needs "key"'),
+    ({"tls": {"cert": "gone.pem", "key": "k"}}, "gone.pem as the TLS cert: No such file"),
+    ({"tokens": TOKENS, "bind": "0.0.0.0"}, "--insecure"),
+])
+def test_a_mistake_in_the_settings_stops_the_start(muster, config, tmp_path, settings, cause):
+    ended = muster("serve", "--port", 0, "--config", config(**settings), cwd=tmp_path, expect=None)
+    assert ended.returncode != 0 and cause in ended.stderr
+    assert "0123456789abcdef" not in ended.stderr
+
+
+def test_tls_on_both_ports_and_a_new_certificate(new_server, config, processes, tmp_path):
+    def certificate(name):
+        files = {"cert": str(tmp_path / f"{name}.pem"), "key": str(tmp_path / f"{name}.key")}
+        processes.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                      "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", "-addext",
+                      "subjectAltName=IP:127.0.0.1", "-out", files["cert"], "-keyout", files["key"])
+        return files
+
+    def web(files):
+        return Web(server, secret("admin"), ssl.create_default_context(cafile=files["cert"]))
+
+    first, second = certificate("first"), certificate("second")
+    server = new_server("--config", config(tokens=TOKENS, tls=first))
+    assert "only TLS" in str(server.client().refused("PING"))
+    assert "only TLS" in Web(server).refused("GET /healthz")[2]
+    silent = socket.create_connection(("127.0.0.1", server.port), PATIENCE)
+
+    large = "0123456789" * 200_000
+    old = web(first)
+    job = old("POST /v1/queues/q/jobs", {"body": large})["id"]
+    with redis.Redis("127.0.0.1", server.port, password=secret("reader"), ssl=True,
+                     ssl_ca_certs=first["cert"]) as library:
+        assert library.execute_command("QPEEK", "q", 1)[0][2] == large.encode()
+    worker = server.spawn("work", "q", "--token", secret("worker"), "--tls-ca", first["cert"],
+                          "--", "cat")
+    assert old(f"GET /v1/jobs/{job}/result")["result"] == large
+    worker.signal(signal.SIGTERM)
+    assert worker.wait() == 0
+
+    config(tokens=TOKENS, tls={"cert": second["cert"], "key": first["key"]})
+    reload(server, "keeping the old")
+    config(tokens=TOKENS, tls=second)
+    reload(server, "reloaded")
+    assert old("GET /v1/queues/q/length") == web(second)("GET /v1/queues/q/length")
+    env = {"MUSTER_TOKEN": secret("reader"), "MUSTER_TLS_CA": second["cert"]}
+    server.run("queues", env=env)
+    for mistake in (["--tls-ca", first["cert"]], ["--server", f"localhost:{server.port}"]):
+        assert "certificate is refused" in server.run("queues", *mistake, env=env, expect=1).stderr
+    with silent:
+        assert silent.recv(1) == b""
