@@ -1,0 +1,32 @@
+# Example alert rules for Prometheus. Every node reports the queues of the whole cluster, hence `max by`.
+groups:
+  - name: muster
+    rules:
+      - alert: MusterUnavailable
+        expr: muster_available == 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} cannot reach a leader for every shard"}
+      - alert: MusterNodeDown
+        expr: max(muster_nodes{state="down"}) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: "A member is down; see `muster cluster status`"}
+      - alert: MusterActorsRestarting
+        expr: increase(muster_restarts_total[10m]) > 3
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.branch }} keeps restarting on {{ $labels.instance }}; see `muster tree`"}
+      - alert: MusterJobsWaitTooLong
+        expr: max by (queue) (muster_queue_oldest_ready_seconds) > 300 unless max by (queue) (muster_queue_paused) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "A job of {{ $labels.queue }} has been ready for over five minutes"}
+      - alert: MusterJobsDying
+        expr: max by (queue) (delta(muster_queue_jobs{status="dead"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations: {summary: "Jobs of {{ $labels.queue }} are dying; see `muster jobs QUEUE --status dead`"}
+      - alert: MusterGroupLagging
+        expr: max by (topic, group) (muster_topic_group_lag_records) > 100000
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.group }} is far behind on {{ $labels.topic }}"}
