@@ -3,7 +3,7 @@ pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 
 muster_program(muster_cli
   main.cpp values.cpp address.cpp config.cpp input.cpp json_syntax.cpp
-  terminal.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
+  terminal.cpp progress.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
   answer.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
   replay.cpp topic.cpp topic_read.cpp
   cluster.cpp recover.cpp queue.cpp cron.cpp job_words.cpp steps.cpp step_process.cpp task.cpp

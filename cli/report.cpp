@@ -129,10 +129,7 @@ std::string tally(const Answer& job) {
 std::string wakes_in(const Answer& job) {
   const Answer& left = job.field("next-requeue-within");
   if (left.is_null() || job.field("status").text() == "running") return {};
-  const std::int64_t seconds = (left.number() + 999) / 1000;
-  if (seconds < 60) return fmt::format("{}s", seconds);
-  if (seconds < 3600) return fmt::format("{}m {}s", seconds / 60, seconds % 60);
-  return fmt::format("{}h {}m", seconds / 3600, seconds / 60 % 60);
+  return rough_duration(std::chrono::ceil<std::chrono::seconds>(runtime::Millis{left.number()}));
 }
 
 /// What matters most about a job, given its status.

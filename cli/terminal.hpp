@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,25 @@ void print(std::string_view bytes);
 void complain(std::string_view message);
 
 bool output_is_terminal();
+
+/// Whether `stream` is a terminal that can move its cursor, and this process is in its foreground.
+bool can_draw_on(int stream);
+
+struct ScreenSize {
+  std::size_t rows = 24;
+  std::size_t columns = 80;
+};
+ScreenSize screen_size(int stream);
+
+/// Draws a line on standard error over the last such line. `print` and `complain` erase it.
+void show_status_line(std::string_view text);
+void erase_status_line();
+
+/// The start of `text`, which must be safe for a terminal, that takes at most so many columns.
+std::string_view fit(std::string_view text, std::size_t columns);
+
+/// "45s", "3m 20s" or "26h 5m".
+std::string rough_duration(std::chrono::seconds duration);
 
 /// A user's bytes, escaped like `runtime::printable` but whole, and with their line breaks.
 std::string printable_lines(std::string_view bytes);
