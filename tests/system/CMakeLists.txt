@@ -4,3 +4,10 @@ muster_target_defaults(sync-shim)
 set_target_properties(sync-shim PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_dependencies(tests sync-shim muster-lifecycle)
+
+# Preloaded into a server by scripts/chaos, which steps its wall clock.
+add_library(clock-shim MODULE chaos/clock_shim.cpp)
+muster_target_defaults(clock-shim)
+set_target_properties(clock-shim PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(tests clock-shim)

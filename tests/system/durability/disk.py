@@ -71,6 +71,9 @@ class Disk:
             self._pin(path, file.st_ino)
             lines.append(f"{file.st_ino} {size} {size}\n")
         self._journal.write_text("".join(lines))  # Whatever is left is on the disk now.
+        for pin in self._folder.glob("[0-9]*"):
+            if pin.stat().st_nlink == 1:
+                pin.unlink()  # Of a deleted file, which the journal no longer names.
         (self._folder / "ignore").unlink(missing_ok=True)
 
     def _pin(self, path, inode):

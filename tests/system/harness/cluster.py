@@ -105,17 +105,20 @@ class Cluster:
         names = (f"{prefix}-{number}" for number in itertools.count())
         return next(name for name in names if self.shard_of(name) == shard)
 
-    def load(self, *nodes, **options):
-        """A Load on every shard, with follow-ups for the next one; by default through all nodes."""
-        lanes = [
+    def lanes(self):
+        """One for every shard, with follow-ups for the next one."""
+        return [
             Lane(self.queue_on(shard, "work"),
                  self.queue_on((shard + 1) % self.shard_count, "follow-ups"),
                  self.queue_on(shard, "kept"))
             for shard in range(self.shard_count)
         ]
+
+    def load(self, *nodes, **options):
+        """A Load on every shard; by default through all nodes."""
         # The pause keeps the history of a long test short enough to audit.
         pause = 0.25 if SANITIZED else 0.02
-        return Load(*nodes or self.nodes, lanes=lanes, **{"pause": pause} | options)
+        return Load(*nodes or self.nodes, lanes=self.lanes(), **{"pause": pause} | options)
 
     def leader(self, queue, asked=None):
         """The node that leads a queue's shard, once one that is awake does."""

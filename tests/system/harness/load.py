@@ -7,7 +7,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from .ledger import Delivery, Ledger
+from .checks import audit
+from .history import History
+from .ledger import Delivery
 from .paths import SANITIZED
 from .resp import ReplyError, fields
 from .waiting import eventually
@@ -22,6 +24,9 @@ SHARE_OF_JOBS = 0.25 if SANITIZED else 1
 JOB_OPTIONS = ("RETRY", 1, "ATTEMPTS", 1000)
 # The answers of a node in trouble: certainly not applied, perhaps applied, and about to stop.
 TROUBLE = ("UNAVAILABLE", "UNKNOWN", "LEAVING")
+# The answers to a former holder. NOJOB means that the job is lost, which the audit will say.
+TOO_LATE = ("STALE", "NOJOB")
+UNFINISHED = ("scheduled", "ready", "running", "waiting")
 
 
 @dataclass(frozen=True)
@@ -34,19 +39,23 @@ class Lane:
 
 
 class Load:
-    """Runs from when it is entered until `audit`, or until it is left.
+    """Runs from when it is entered until `drain` or `audit`, or until it is left.
 
     Each client stays with one of the servers, and rests for `pause` seconds between rounds.
     """
 
-    def __init__(self, *servers, lanes=(Lane(),), body_bytes=0, pause=0):
+    def __init__(self, *servers, lanes=(Lane(),), body_bytes=0, pause=0, history=None):
         self._servers = list(servers)
         self._lanes = lanes
         self._body_bytes = body_bytes
         self._pause = pause
-        self._follow_ups = {lane.work.encode(): lane.follow_ups for lane in lanes}
+        self._history = history or History()
+        self._lane_of = {lane.work: lane for lane in lanes}
         self._worked = [queue for lane in lanes for queue in (lane.work, lane.follow_ups)]
-        self._ledger = Ledger()
+        self._numbers = itertools.count()
+        self._jobs = set()  # The id of each that was answered for or delivered.
+        self._delivered = set()  # (queue, the first two words of the body)
+        self._settled = set()  # ids
         self._answered = Counter()  # (server, lane): adds
         self._failures = []  # (server, error)
         self._stopping = threading.Event()
@@ -71,21 +80,25 @@ class Load:
         """Returns once that many more jobs have been acknowledged or finished, and each server
         (or each of `through`) has taken new jobs for every lane."""
         servers = self._servers if through is None else through
-        goal = self._ledger.settlements + jobs * SHARE_OF_JOBS
+        goal = len(self._settled) + jobs * SHARE_OF_JOBS
         before = {key: self._answered[key] for key in itertools.product(servers, self._lanes)}
 
         def progress():
-            for client in self._clients:
-                if client.done():
-                    raise RuntimeError("a client gave up") from client.exception()
+            self.require_clients()
             for server in servers:
                 if not server.process.running:
                     raise RuntimeError(f"{server} died")
             stalled = [key for key, count in before.items() if self._answered[key] == count]
             assert not stalled
-            return self._ledger.settlements >= goal
+            return len(self._settled) >= goal
 
         eventually(progress)
+
+    def require_clients(self):
+        """Raises what has made a client give up, if anything has."""
+        for client in self._clients:
+            if client.done():
+                client.result()
 
     def take_failures(self):
         """Each (server, error) of TROUBLE or of a lost connection, since the last call."""
@@ -93,118 +106,131 @@ class Load:
         del self._failures[:len(taken)]
         return taken
 
-    def audit(self):
-        """Stops, works off every job that is left, and returns the Ledger's faults."""
+    def stop(self):
+        """Returns once every client has ended its round."""
         self._stopping.set()
+        self._pool.shutdown()
+
+    def drain(self):
+        """Stops, works off every job that is left, and asks how each one has ended."""
+        self.stop()
         for client in self._clients:
             client.result()
         server = next(server for server in self._servers if server.process)
-        with server.connect() as client:
-            def show(ids):
-                for first in range(0, len(ids), 200):
-                    replies = client.pipeline(("SHOW", job) for job in ids[first:first + 200])
-                    yield from (reply and fields(reply) for reply in replies)
+        with self._history.connect(server) as client:
+            for lane in self._lanes:
+                self._work_off(client, [lane.kept])
+            self._drain_worked(client)
+            jobs = list(self._jobs)
+            for first in range(0, len(jobs), BATCH):
+                self._insist(client, *(("SHOW", job) for job in jobs[first:first + BATCH]))
 
-            self._drain_kept(client)
-            self._drain_worked(server, client)
-            return self._ledger.audit(show)
+    def audit(self):
+        """Drains, and returns each kind of broken promise with its cases."""
+        self.drain()
+        return audit(self._history.calls)
 
-    def _drain_kept(self, client):
-        """Fetches all before it settles any, on leases that outlast that."""
-        deliveries = []
-        for lane in self._lanes:
-            while jobs := self._fetch(client.call, "NOHANG", "COUNT", BATCH, "LEASE", "1h",
-                                      "FROM", lane.kept):
-                deliveries += jobs
-        self._ledger.lined_up(deliveries)
-        for first in range(0, len(deliveries), BATCH):
-            client.call("ACKJOB", *(each.token for each in deliveries[first:first + BATCH]))
-
-    def _drain_worked(self, server, client):
-        def is_empty():
-            while self._work(server, client, "NOHANG", "COUNT", 200):
-                pass
-            counts = [fields(client.call("QSTAT", queue) or []) for queue in self._worked]
-            return not any(
-                count[status] for count in counts if count
-                for status in ("scheduled", "ready", "running")
-            )
-
-        eventually(is_empty)
+    def _drain_worked(self, client):
+        self._work_off(client, self._worked)
         # An outbox is delivered in order, so once the follow-ups of these are out, all are.
-        last = {self._add_parent(client, lane) for lane in self._lanes}
-        eventually(lambda: is_empty() and last <= self._ledger.followed(), "the last follow-ups")
+        parents = self._insist(client, *(
+            self._addition(lane.work, body := self._body("parent"), "DEDUP", body)
+            for lane in self._lanes
+        ))
+        self._jobs.update(parents)
+        last = {each for lane, job in zip(self._lanes, parents) for each in self._sequel(lane, job)}
+        self._work_off(client, self._worked, last)
 
-    def _add_parent(self, client, lane):
-        body = self._ledger.new_body(has_follow_up=True)
-        job = client.call("ADDJOB", lane.work, body, 0, *JOB_OPTIONS).encode()
-        self._ledger.added(body, job, client)
-        return job
+    def _sequel(self, lane, parent):
+        """The jobs that come of a parent's finish, as `_delivered` has them."""
+        return [(lane.follow_ups, f"after {parent}")]
+
+    def _work_off(self, client, queues, awaited=frozenset()):
+        def all_work_done():
+            while self._work(client, queues, "NOHANG", "COUNT", BATCH, "LEASE", "10s"):
+                pass
+            assert awaited <= self._delivered, awaited - self._delivered
+            for stat in filter(None, self._insist(client, *(("QSTAT", each) for each in queues))):
+                assert not any(fields(stat)[status] for status in UNFINISHED), stat
+            return True
+
+        eventually(all_work_done)
 
     def _run_client(self, server):
         # A timeout is not caught: every command must get an answer, or its connection an end.
         lanes = itertools.cycle(self._lanes)
         while not self._stopping.is_set():
             try:
-                with server.connect() as client:
+                with self._history.connect(server) as client:
                     while not self._stopping.wait(self._pause):
-                        self._add(server, client, next(lanes))
-                        # With their follow-ups that makes six jobs, so a backlog builds up.
-                        self._work(server, client, "TIMEOUT", 50, "COUNT", 5)
+                        self._round(client, next(lanes))
             except ConnectionError as error:
                 self._failures.append((server, error))
-                self._stopping.wait(0.02)
+                self._stopping.wait(max(self._pause, 0.02))
 
-    def _add(self, server, client, lane):
-        jobs = [
-            (lane.work, self._ledger.new_body(has_follow_up).ljust(self._body_bytes))
-            for has_follow_up in (False, True) * 2
-        ] + [(lane.kept, self._ledger.new_body(has_follow_up=False)) for _ in range(2)]
-        for queue, body in jobs:
-            client.send("ADDJOB", queue, body, 0, *JOB_OPTIONS)
-        for _, body in jobs:
-            reply = self._read(server, client)
-            if not isinstance(reply, ReplyError):
-                self._ledger.added(body, reply.encode(), client)
-                self._answered[server, lane] += 1
-            elif reply.code == "UNAVAILABLE":
-                self._ledger.refused(body)
+    def _round(self, client, lane):
+        self._add(client, lane, self._additions(lane))
+        # With their follow-ups that makes six jobs, so a backlog builds up.
+        self._work(client, self._worked, "TIMEOUT", 50, "COUNT", 5)
 
-    def _work(self, server, client, *fetch_options):
-        """Fetches some jobs and settles them. Returns whether there were any."""
-        def call(*words):
-            client.send(*words)
-            return self._read(server, client)
+    def _body(self, kind):
+        return f"{kind}-{next(self._numbers)}"
 
-        queues = random.sample(self._worked, len(self._worked))
-        deliveries = self._fetch(call, *fetch_options, "FROM", *queues)
-        self._ledger.lined_up(deliveries)
-        for delivery in deliveries:
-            if delivery.has_follow_up:
-                client.send("FINISH", delivery.token, "RESULT", delivery.token, "THEN",
-                            self._follow_ups[delivery.queue], delivery.follow_up, *JOB_OPTIONS)
-            else:
-                client.send("ACKJOB", delivery.token)
-        for delivery in deliveries:
-            # NOJOB for a job that was delivered means that it is lost, which the audit will say.
-            if self._read(server, client, "STALE", "NOJOB") in ("OK", 1):
-                self._ledger.settled(delivery)
+    def _addition(self, queue, body, *options):
+        return "ADDJOB", queue, body, 0, *JOB_OPTIONS, *options
+
+    def _additions(self, lane):
+        return [
+            self._addition(lane.work, self._body(kind).ljust(self._body_bytes))
+            for kind in ("plain", "parent") * 2
+        ] + [self._addition(lane.kept, self._body("plain")) for _ in range(2)]
+
+    def _add(self, client, lane, additions):
+        replies = self._exchange(client, additions)
+        ids = [reply for reply in replies if not isinstance(reply, ReplyError)]
+        self._jobs.update(ids)
+        self._answered[client.server, lane] += len(ids)
+        return replies
+
+    def _work(self, client, queues, *options):
+        """Fetches some jobs and handles them. Returns whether there were any."""
+        queues = random.sample(queues, len(queues))
+        [reply] = self._exchange(client, [("GETJOB", "WITHLEASE", *options, "FROM", *queues)])
+        deliveries = [Delivery.of(job) for job in (reply if isinstance(reply, list) else [])]
+        for each in deliveries:
+            self._jobs.add(each.id)
+            self._delivered.add((each.queue, " ".join(each.body.split()[:2])))
+        self._handle(client, deliveries)
         return bool(deliveries)
 
-    def _fetch(self, call, *words):
-        asked_at = self._ledger.now()
-        reply = call("GETJOB", "WITHLEASE", *words)
-        jobs = reply if isinstance(reply, list) else []
-        deliveries = [Delivery(*job[:3], token=fields(job[3:])["lease"]) for job in jobs]
-        for delivery in deliveries:
-            self._ledger.delivered(delivery, asked_at)
-        return deliveries
+    def _handle(self, client, deliveries):
+        replies = self._exchange(client, map(self._settlement, deliveries), *TOO_LATE)
+        self._settled.update(d.id for d, reply in zip(deliveries, replies) if reply in ("OK", 1))
 
-    def _read(self, server, client, *expected_errors):
-        reply = client.read()
-        if isinstance(reply, ReplyError):
-            if reply.code in TROUBLE:
-                self._failures.append((server, reply))
-            elif reply.code not in expected_errors:
-                raise reply
-        return reply
+    def _settlement(self, delivery):
+        if not delivery.body.startswith("parent-"):
+            return "ACKJOB", delivery.token
+        # The follow-up names the lease too, so that it shows which attempt's finish was kept.
+        return ("FINISH", delivery.token, "RESULT", delivery.token,
+                "THEN", self._lane_of[delivery.queue].follow_ups,
+                f"after {delivery.id} {delivery.token}", *JOB_OPTIONS)
+
+    def _insist(self, client, *commands):
+        """Repeats commands, which must be safe to repeat, until none of them meets trouble."""
+        def answered():
+            replies = self._exchange(client, commands)
+            assert not any(isinstance(reply, ReplyError) for reply in replies), replies
+            return replies
+
+        return eventually(answered)
+
+    def _exchange(self, client, commands, *expected_errors):
+        """Pipelines the commands. Trouble and the expected errors are returned as values."""
+        sent = [client.send(*words) for words in commands]
+        replies = [client.read() for _ in sent]
+        for error in (reply for reply in replies if isinstance(reply, ReplyError)):
+            if error.code in TROUBLE:
+                self._failures.append((client.server, error))
+            elif error.code not in expected_errors:
+                raise error
+        return replies

@@ -119,6 +119,11 @@ class Network:
         rules = [f"{source} ip length > 80 drop", f"{source} tcp flags & psh != 0 drop"]
         return self._filtered({host: rules for host in listeners})
 
+    def lossy(self, hosts, percent):
+        """While it is entered, they miss that share of the packets from other hosts."""
+        rule = f"iif eth0 numgen random mod 100 < {percent} drop"
+        return self._filtered({host: [rule] for host in hosts})
+
     def close(self):
         for namespace in [*self._hosts, self._hub]:
             namespace.close()

@@ -1,9 +1,10 @@
 """Waiting on a condition, which tests do in place of sleeping."""
 
+import os
 import time
 
 # Seconds that anything may take. Only a failing test waits this long, so it is generous.
-PATIENCE = 60.0
+PATIENCE = float(os.environ.get("MUSTER_TEST_PATIENCE", 60))
 
 
 def eventually(condition, what=None, timeout=PATIENCE):

@@ -1,0 +1,64 @@
+import argparse
+import random
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from harness.network import NoNamespaces
+
+from . import verdict
+from .run import run
+
+
+def main():
+    options = _parse()
+    # So that the nodes, which have sessions of their own, end with this process.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        if options.mode == "check":
+            return verdict.judge(options.history)
+        return _in_folder(options.dir, lambda folder: run(folder, options.seconds, options.seed))
+    except NoNamespaces as refusal:
+        print(f"chaos: it needs root, a user namespace or sudo: {refusal}", file=sys.stderr)
+    except (OSError, ValueError) as error:
+        print(f"chaos: {error}", file=sys.stderr)
+    return verdict.UNFINISHED
+
+
+def _parse():
+    parser = argparse.ArgumentParser(prog="scripts/chaos", add_help=False)
+    parser.add_argument("mode", nargs="?", choices=["check"])
+    parser.add_argument("history", nargs="?", type=Path)
+    parser.add_argument("--seconds", type=_seconds, default=60)
+    parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
+    parser.add_argument("--dir", type=Path)
+    options = parser.parse_args()
+    if (options.mode == "check") != (options.history is not None):
+        parser.error("`check`, and nothing else, takes the file of a history")
+    return options
+
+
+def _seconds(text):
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _in_folder(given, work):
+    """A folder that was not asked for is kept only if there is something to look into."""
+    folder = given.resolve() if given else Path(tempfile.mkdtemp(prefix="muster-chaos-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise ValueError(f"{folder} is not empty")
+    status = work(folder)
+    if status == verdict.PASSED and not given:
+        shutil.rmtree(folder)
+    else:
+        print(f"What it recorded, and the nodes' logs and folders, are in {folder}")
+    return status
+
+
+sys.exit(main())
