@@ -1,15 +1,24 @@
-# The load driver. scripts/bench builds it; it is no part of the product.
-muster_program(muster-lifecycle
-  lifecycle/beanstalkd.cpp lifecycle/connection.cpp lifecycle/load.cpp lifecycle/main.cpp
-  lifecycle/nats.cpp lifecycle/resp.cpp)
-find_package(fmt REQUIRED)
-target_link_libraries(muster-lifecycle PRIVATE fmt::fmt Threads::Threads)
-set_target_properties(muster-lifecycle PROPERTIES EXCLUDE_FROM_ALL ON)
+# The programs of the benchmark. scripts/bench builds them; they are no part of the product.
+add_custom_target(bench)
+function(muster_bench_program name)
+  muster_program(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_dependencies(bench ${name})
+endfunction()
 
-# The same for topics.
-muster_program(muster-log lifecycle/connection.cpp log/main.cpp)
+find_package(fmt REQUIRED)
+muster_bench_program(muster-lifecycle
+  lifecycle/beanstalkd.cpp lifecycle/connection.cpp lifecycle/main.cpp lifecycle/nats.cpp
+  lifecycle/resp.cpp)
+target_link_libraries(muster-lifecycle PRIVATE muster_load fmt::fmt)
+
+muster_bench_program(muster-log lifecycle/connection.cpp log/main.cpp)
 target_link_libraries(muster-log PRIVATE Threads::Threads)
-set_target_properties(muster-log PROPERTIES EXCLUDE_FROM_ALL ON)
+
+muster_bench_program(muster-echo echo/main.cpp)
+
+muster_bench_program(muster-embedded embedded/main.cpp)
+target_link_libraries(muster-embedded PRIVATE muster::muster)
 
 # Only the comparison with RabbitMQ needs its client library, which scripts/bench installs.
 find_package(PkgConfig REQUIRED)

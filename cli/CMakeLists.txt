@@ -1,7 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
 pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 
+add_subdirectory(load)
+
 muster_program(muster_cli
+  bench.cpp
   main.cpp values.cpp address.cpp config.cpp input.cpp json_syntax.cpp
   terminal.cpp progress.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
   answer.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
@@ -11,6 +14,8 @@ muster_program(muster_cli
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_storage muster_supervisors
   nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)
+
+target_link_libraries(muster_cli PRIVATE muster_load)
 
 # A command's memory is freed on another thread than took it, which glibc's allocator is slow at.
 # A sanitizer brings its own, and a program that embeds Muster chooses for itself.

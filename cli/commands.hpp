@@ -260,6 +260,16 @@ struct Tree {
   ClientOptions client;
 };
 
+struct Bench {
+  ClientOptions client;
+  std::uint32_t producers = 16;
+  std::uint32_t consumers = 16;
+  std::uint32_t batch = 1;
+  std::uint32_t queues = 1;
+  std::uint32_t bytes = 128;
+  std::uint32_t seconds = 5;
+};
+
 struct Restart {
   ClientOptions client;
   std::string path;
@@ -285,7 +295,7 @@ struct ClusterRecover {
 using Invocation =
     std::variant<Serve, Add, Work, Show, Queues, Jobs, Retry, Cancel, Signal, Pause, Resume,
                  Configure, CronSet, CronDelete, CronList, CronNext, Step, Sleep, Await, Checkpoint,
-                 Progress, Spawn, Join, Undo, Tree, Restart, ClusterStatus, ClusterRemove,
+                 Progress, Spawn, Join, Undo, Tree, Bench, Restart, ClusterStatus, ClusterRemove,
                  ClusterRecover, Replay, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek,
                  TopicSubscribe, TopicConfig>;
 
@@ -326,6 +336,7 @@ int run(const TopicSeek& seek);
 int run(const TopicSubscribe& subscribe);
 int run(const TopicConfig& config);
 int run(const Tree& tree);
+int run(const Bench& bench);
 int run(const Restart& restart);
 int run(const ClusterStatus& status);
 int run(const ClusterRemove& remove);

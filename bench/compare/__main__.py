@@ -6,12 +6,16 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import machine, report, scale, topics, trials
+from . import goals, handlers, machine, plot, report, scale, shapes, topics, trials
 from .deployment import BenchError, System, deploy
-from .measure import Run, at_rest, under_load, workloads
-from .systems import systems
+from .measure import Rig, Run, at_rest, under_load, workloads
+from .rounds import Contest, take_turns
+from .systems import running_at, systems
 
-MEASUREMENTS = ["rest", "failover", "elections", "catch-up", "topics", *scale.TRIALS]
+MEASUREMENTS = [
+    "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
+    "catch-up", "topics", *scale.TRIALS,
+]
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,13 @@ class Effort:
     kills: int
     busy_seconds: int
     backlog: int
+    standing: list[int]
 
 
-FULL = Effort(rounds=3, seconds=3, rest_seconds=10, kills=10, busy_seconds=20, backlog=1_000_000)
-QUICK = Effort(rounds=1, seconds=1, rest_seconds=1, kills=1, busy_seconds=1, backlog=20_000)
+FULL = Effort(rounds=3, seconds=3, rest_seconds=10, kills=10, busy_seconds=20, backlog=1_000_000,
+              standing=[1_000_000, 10_000_000])
+QUICK = Effort(rounds=1, seconds=1, rest_seconds=1, kills=1, busy_seconds=1, backlog=20_000,
+               standing=[20_000])
 
 
 def positive(text: str) -> int:
@@ -43,6 +50,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=positive, help="the measured time of a run")
     parser.add_argument("--dir", type=Path, help="a folder on the disk to measure (build/)")
     parser.add_argument("--json", type=argparse.FileType("w"), help="where to write every run")
+    parser.add_argument("--plot", type=Path, help="where to draw the plot (build/bench.svg)")
+    parser.add_argument("--disque", type=positive, action="append", default=[], metavar="PORT",
+                        help="also measure the server on this port of 127.0.0.1")
     options = parser.parse_intermixed_args()
     options.build = options.build.resolve()
     options.dir = (options.dir or options.build).resolve()
@@ -54,30 +64,24 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"there is no row {row!r}; there are: {' '.join(rows)}")
     options.rows = options.rows or rows
     options.effort = QUICK if options.quick else FULL
-    options.rounds = options.rounds or options.effort.rounds
-    options.seconds = options.seconds or options.effort.seconds
-    options.driver = options.build / "bin" / "muster-lifecycle"
+    options.rig = Rig(options.build, options.dir, options.rounds or options.effort.rounds,
+                      options.seconds or options.effort.seconds)
     return options
 
 
-def run_rounds(compared: list[System], options: argparse.Namespace) -> list[Run]:
+def run_rounds(compared: list[System], rig: Rig) -> list[Run]:
     runs = []
-    for number in range(options.rounds):
-        # The systems take turns to go first, so that a drift in the machine favours none.
-        first = number % len(compared)
-        for system in compared[first:] + compared[:first]:
-            with deploy(system, options.dir) as deployment:
-                for workload in workloads(system.nodes):
-                    run = under_load(system, deployment, workload, options.driver, options.seconds)
-                    runs.append(run)
-                    print(
-                        f"round {number + 1} of {options.rounds}, {run.workload}, {run.system}: "
-                        f"{run.jobs_per_s:,.0f}/s", file=sys.stderr,
-                    )
+    for system in take_turns(compared, rig.rounds):
+        with deploy(system, rig.folder) as deployment:
+            for workload in workloads(system.nodes):
+                runs.append(run := under_load(system, deployment, workload, rig))
+                print(f"{run.workload}, {run.system}: {run.jobs_per_s:,.0f}/s", file=sys.stderr)
     return runs
 
 
 def version_of(system: System) -> str:
+    if system.version is None:
+        return ""
     words = subprocess.check_output(list(map(str, system.version)), text=True).split()
     return next(word for word in words if "." in word).lstrip("v=")
 
@@ -87,22 +91,40 @@ def show(section: str) -> None:
     print(section, end="\n\n", flush=True)
 
 
-def compare(chosen: list[System], options: argparse.Namespace) -> dict[str, object]:
+def compare(chosen: list[System], rig: Rig) -> list[Run]:
     terms = [[system.name, version_of(system), system.synced] for system in chosen]
-    show(f"Median (lowest–highest) of {options.rounds} × {options.seconds} s; 128-byte bodies.")
     show(report.table(["system", "version", "synced before it answers"], terms))
     runs = []
     for nodes in sorted({system.nodes for system in chosen}):
-        alike = run_rounds([system for system in chosen if system.nodes == nodes], options)
+        alike = run_rounds([system for system in chosen if system.nodes == nodes], rig)
         show(report.load_tables(alike))
         runs += alike
-    return {"systems": terms, "runs": runs}
+    return runs
 
 
-def measure(row: str, options: argparse.Namespace) -> object:
-    known = {system.row: system for system in systems(options.build)}
-    cluster, folder, effort = known["muster-3"], options.dir, options.effort
+def measure(row: str, rig: Rig, effort: Effort, contests: list[Contest]) -> object:
+    """Adds to `contests` those that the goals may be about."""
+    def held(contest: Contest) -> Contest:
+        show(report.contest_table(contest))
+        contests.append(contest)
+        return contest
+
+    known = {system.row: system for system in systems(rig.build)}
+    cluster, folder = known["muster-3"], rig.folder
     match row:
+        case "handlers":
+            return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))
+        case "commands":
+            return held(handlers.commands(known["muster"], rig, effort.backlog // 200))
+        case "shapes":
+            return held(shapes.shapes(known["muster"], rig))
+        case "large":
+            return held(shapes.large([known["redis"], known["muster"]], rig))
+        case "backlog":
+            backlogs = shapes.backlogs(known["muster"], rig, effort.standing)
+            show(report.backlog_tables(backlogs))
+            contests += [backlog.contest for backlog in backlogs]
+            return backlogs
         case "rest":
             rests = [at_rest(known[name], folder, effort.rest_seconds)
                      for name in ("muster", "redis")]
@@ -113,17 +135,17 @@ def measure(row: str, options: argparse.Namespace) -> object:
             show(report.failover_table(failover))
             return failover
         case "elections":
-            elections = trials.elections(cluster, folder, options.driver, effort.busy_seconds)
+            elections = trials.elections(cluster, folder, rig.driver, effort.busy_seconds)
             show(report.elections_table(elections))
             return elections
         case "catch-up":
-            catch_up = trials.catch_up(cluster, folder, options.driver, effort.backlog)
+            catch_up = trials.catch_up(cluster, folder, rig.driver, effort.backlog)
             show(report.catch_up_table(catch_up))
             return catch_up
         case "topics":
-            driver = options.driver.with_name("muster-log")
+            driver = rig.program("muster-log")
             logs = topics.measure(
-                known, folder, driver, options.rounds, effort.backlog, 10 * effort.backlog)
+                known, folder, driver, rig.rounds, effort.backlog, 10 * effort.backlog)
             show(report.topics_tables(logs))
             return logs
         case _:
@@ -134,11 +156,23 @@ def measure(row: str, options: argparse.Namespace) -> object:
 
 def main() -> None:
     options = parse_arguments()
-    results: dict[str, object] = {"machine": machine.describe(options.dir)}
+    rig: Rig = options.rig
+    results: dict[str, object] = {"machine": machine.describe(rig.folder)}
     show(f"Machine: {results['machine']}.")
-    if chosen := [system for system in systems(options.build) if system.row in options.rows]:
-        results |= compare(chosen, options)
-    results |= {row: measure(row, options) for row in MEASUREMENTS if row in options.rows}
+    show(f"Median (lowest–highest) of {rig.rounds} × {rig.seconds} s; 128-byte bodies.")
+    chosen = [system for system in systems(rig.build) if system.row in options.rows]
+    chosen += map(running_at, options.disque)
+    runs = results["runs"] = compare(chosen, rig) if chosen else []
+    if runs:
+        unsynced = {system.name for system in chosen if system.synced.startswith("nothing")}
+        plot.draw(runs, unsynced, path := options.plot or rig.build / "bench.svg")
+        show(f"The plot is in {path}.")
+    contests: list[Contest] = []
+    for row in MEASUREMENTS:
+        if row in options.rows:
+            results[row] = measure(row, rig, options.effort, contests)
+    if standings := goals.standings(goals.scores_of(runs, contests)):
+        show(report.goals_table(standings))
     if options.json:
         with options.json as file:
             json.dump(results, file, default=asdict, indent=2)

@@ -41,6 +41,8 @@ class Setup:
     launches: list[Launch]
     # Asked once every port listens: whether the nodes have found each other.
     has_formed: Callable[[], bool] = lambda: True
+    # Those of a server that is already running, in place of the site's.
+    ports: list[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class System:
     protocol: str  # As muster-lifecycle calls it.
     nodes: int
     synced: str  # What is on disk when a client gets its answer.
-    version: Command
+    version: Command | None
     set_up: Callable[[Site], Setup]
 
 
@@ -77,6 +79,10 @@ class Server:
         self._process.kill()
         self._process.wait()
 
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+
     def check_alive(self) -> None:
         if self._process.poll() is not None:
             raise BenchError(f"a server exited with {self._process.returncode}")
@@ -94,7 +100,7 @@ class Server:
 
 class Deployment:
     def __init__(self, site: Site, setup: Setup) -> None:
-        self.ports = site.ports
+        self.ports = setup.ports or site.ports
         self.servers: list[Server] = []
         self._folder = site.folder
         self._setup = setup
@@ -104,13 +110,27 @@ class Deployment:
         for launch in self._setup.launches[len(self.servers):][:count]:
             self.servers.append(Server(launch, self._folder / f"{len(self.servers)}.log"))
 
-    def wait_until(self, condition: Callable[[], bool], what: str) -> None:
+    def start_beside(self, launch: Launch) -> Server:
+        """A client, which its caller must stop."""
+        return Server(launch, self._folder / "client.log")
+
+    def restart(self, ask: Callable[[], object]) -> float:
+        """The seconds from starting a single node, after a kill -9, until `ask` has its answer."""
+        [node] = self.servers
+        node.kill()
+        began = time.monotonic()
+        node.start()
+        self.wait_until(lambda: listens(self.ports[0]), "the node to listen", every=0.01)
+        ask()
+        return time.monotonic() - began
+
+    def wait_until(self, condition: Callable[[], bool], what: str, every: float = 0.1) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             self.check_alive()
             if time.monotonic() > deadline:
                 raise BenchError(f"waited {PATIENCE_SECONDS} s for {what}")
-            time.sleep(0.1)
+            time.sleep(every)
 
     def wait_until_ready(self) -> None:
         self.wait_until(lambda: all(map(listens, self.ports)), "the servers to listen")

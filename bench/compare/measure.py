@@ -8,6 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from .deployment import BenchError, Deployment, System, deploy
+from .rounds import Sample
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Where the programs are, where servers keep their data, and how long to measure."""
+
+    build: Path
+    folder: Path
+    rounds: int
+    seconds: int
+
+    def program(self, name: str) -> Path:
+        return self.build / "bin" / name
+
+    @property
+    def driver(self) -> Path:
+        return self.program("muster-lifecycle")
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,9 @@ class Run:
     acked: int
     duplicates: int
 
+    def sample(self) -> Sample:
+        return Sample(self.jobs_per_s, self.cpu_us_per_job)
+
 
 @dataclass(frozen=True)
 class Rest:
@@ -69,13 +90,11 @@ def drive(driver: Path, ports: list[int], flags: str) -> dict[str, Any]:
     return dict(json.loads(load.stdout))
 
 
-def under_load(
-    system: System, deployment: Deployment, workload: Workload, driver: Path, seconds: int
-) -> Run:
+def under_load(system: System, deployment: Deployment, workload: Workload, rig: Rig) -> Run:
     cpu_before = deployment.cpu_seconds()
     result = drive(
-        driver, deployment.ports,
-        f"--protocol {system.protocol} --replicas {system.nodes} --seconds {seconds} "
+        rig.driver, deployment.ports,
+        f"--protocol {system.protocol} --replicas {system.nodes} --seconds {rig.seconds} "
         + workload.flags,
     )
     cpu_seconds = deployment.cpu_seconds() - cpu_before

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from statistics import median
 
+from .goals import Goal
 from .measure import Rest, Run, workloads
+from .rounds import Contest
+from .shapes import Backlog
 from .topics import Topics
 from .trials import CatchUp, Elections, Failover
 
@@ -33,6 +36,36 @@ def load_tables(runs: list[Run]) -> str:
         rows = [_load_row(rounds, by_system[0]) for rounds in by_system]
         sections.append(f"{workload.name}: {workload.description}.\n\n{table(heading, rows)}")
     return "\n\n".join(sections)
+
+
+def contest_table(contest: Contest) -> str:
+    baseline, *_ = contest.samples.values()
+    rows = [
+        [name, _spread((sample.jobs_per_s for sample in samples), ",.0f"),
+         "" if samples is baseline else _spread(
+             (its.jobs_per_s / first.jobs_per_s for its, first in zip(samples, baseline)), ".2f"),
+         f"{median(sample.cpu_us_per_job for sample in samples):.1f}"]
+        for name, samples in contest.samples.items()
+    ]
+    heading = ["", "life cycles/s", "÷ the first", "CPU µs/job"]
+    return f"{contest.name}: {contest.description}.\n\n{table(heading, rows)}"
+
+
+def backlog_tables(backlogs: list[Backlog]) -> str:
+    rows = [[backlog.contest.name, f"{backlog.peak_mb:.0f}", f"{backlog.disk_mb:,.0f}",
+             f"{backlog.restart_seconds:.2f}"] for backlog in backlogs]
+    costs = table(["jobs", "peak resident MB", "disk MB", "seconds to serve after kill -9"], rows)
+    return "\n\n".join([*(contest_table(backlog.contest) for backlog in backlogs), costs])
+
+
+def goals_table(standings: dict[Goal, list[float]]) -> str:
+    rows = [
+        [goal.work, f"{goal.ours} ÷ {goal.theirs}", _spread(ratios, ".2f"), f"{goal.ratio:g}",
+         "yes" if median(ratios) >= goal.ratio else "no"]
+        for goal, ratios in standings.items()
+    ]
+    heading = ["work", "ratio of speeds", "measured", "goal", "met"]
+    return f"The goals.\n\n{table(heading, rows)}"
 
 
 def rest_table(rests: list[Rest]) -> str:
@@ -99,7 +132,7 @@ def _load_row(rounds: list[Run], baseline: list[Run]) -> list[str]:
         "" if rounds is baseline else _spread(ratios, ".2f"),
         _spread((run.p50_ms for run in rounds), ".2f"),
         _spread((run.p99_ms for run in rounds), ".2f"),
-        f"{median(run.cpu_us_per_job for run in rounds):.1f}",
+        f"{cpu:.1f}" if (cpu := median(run.cpu_us_per_job for run in rounds)) else "unknown",
         f"{median(run.driver_cores for run in rounds):.2f}",
         accounted,
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from .deployment import BenchError, Deployment, System, deploy
+from .deployment import BenchError, System, deploy
 from .muster import Connection
 
 BATCH = 1000
@@ -111,7 +111,7 @@ def churn(system: System, folder: Path, jobs: int) -> Finding:
                         _send(server, [f"ADDJOB mail {KILOBYTE} 0 DELAY 365d"])
             done = total
             row = [f"{total:,}", f"{node.resident_mb():.0f}", f"{deployment.disk_mb():.0f}"]
-            rows.append([*row, f"{_restart_seconds(deployment):.2f}"])
+            rows.append([*row, f"{deployment.restart(deployment.wait_until_ready):.2f}"])
     return Finding("Churn: 1 KB jobs pass through, and a few stay.",
                    ["jobs so far", "resident MB", "disk MB", "seconds to restart"], rows)
 
@@ -145,12 +145,3 @@ def _work(server: Connection, queue: str, jobs: int, answer: Callable[[str], str
         tokens = _lease(server, queue, min(jobs, BATCH))
         _send(server, map(answer, tokens), refusal)
         jobs -= len(tokens)
-
-
-def _restart_seconds(deployment: Deployment) -> float:
-    node = deployment.servers[0]
-    node.kill()
-    began = time.monotonic()
-    node.start()
-    deployment.wait_until_ready()
-    return time.monotonic() - began

@@ -9,7 +9,7 @@ from .deployment import Launch, Setup, Site, System
 
 def systems(build: Path) -> list[System]:
     """Among those of one size, the first is the one that the ratios are about."""
-    program = build / "bin" / "muster"
+    program, echo = build / "bin" / "muster", build / "bin" / "muster-echo"
     return [
         System(
             row="muster", name="Muster", protocol="disque", nodes=1,
@@ -21,7 +21,31 @@ def systems(build: Path) -> list[System]:
             row="redis", name="Redis streams", protocol="redis", nodes=1,
             synced="every add, delivery and acknowledgement (appendfsync always)",
             version=["redis-server", "--version"],
-            set_up=_set_up_redis,
+            set_up=partial(_set_up_redis, ["--appendonly", "yes", "--appendfsync", "always"]),
+        ),
+        System(
+            row="redis-no-log", name="Redis streams, no log", protocol="redis", nodes=1,
+            synced="nothing; it writes nothing",
+            version=["redis-server", "--version"],
+            set_up=partial(_set_up_redis, ["--appendonly", "no"]),
+        ),
+        System(
+            row="beanstalkd", name="beanstalkd", protocol="beanstalkd", nodes=1,
+            synced="every add and acknowledgement, each by itself (-f0)",
+            version=["beanstalkd", "-v"],
+            set_up=lambda site: Setup([Launch([
+                "beanstalkd", "-l", "127.0.0.1", "-p", site.ports[0], "-b", site.folder, "-f0",
+            ])]),
+        ),
+        System(
+            row="echo-synced", name="Echo, synced", protocol="disque", nodes=1,
+            synced="every request, as it came; it could not read them back", version=None,
+            set_up=lambda site: Setup([Launch([echo, site.ports[0], site.folder / "journal"])]),
+        ),
+        System(
+            row="echo", name="Echo", protocol="disque", nodes=1,
+            synced="nothing; it only passes bodies on", version=None,
+            set_up=lambda site: Setup([Launch([echo, site.ports[0]])]),
         ),
         System(
             row="muster-3", name="Muster, 3 nodes", protocol="disque", nodes=3,
@@ -45,8 +69,16 @@ def systems(build: Path) -> list[System]:
     ]
 
 
-def _set_up_redis(site: Site) -> Setup:
+def running_at(port: int) -> System:
+    """A server that speaks Disque's protocol, and that someone else has started."""
+    return System(
+        row=f"port-{port}", name=f"The server on port {port}", protocol="disque", nodes=1,
+        synced="as its own settings say", version=None, set_up=lambda _: Setup([], ports=[port]),
+    )
+
+
+def _set_up_redis(log: list[str], site: Site) -> Setup:
     return Setup([Launch([
         "redis-server", "--bind", "127.0.0.1", "--port", site.ports[0], "--dir", site.folder,
-        "--appendonly", "yes", "--appendfsync", "always", "--save", "",
+        "--save", "", *log,
     ])])

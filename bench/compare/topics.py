@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .deployment import BenchError, Deployment, Launch, Setup, Site, System, deploy
+from .rounds import take_turns
 
 SHORT_TOPIC = 10_000
 
@@ -41,17 +42,11 @@ def measure(
     )
     compared = [muster, known["redis"], nats]
     runs = []
-    for number in range(rounds):
-        # They take turns to go first, so that a drift in the machine favours none.
-        first = number % len(compared)
-        found = {}
-        for system in compared[first:] + compared[:first]:
-            with deploy(system, folder) as deployment:
-                appends, reads = (
-                    _drive(driver, system, deployment, verb, records) for verb in ("append", "read")
-                )
-            found[system.name] = LogRun(system.name, appends, reads)
-        runs += [found[system.name] for system in compared]
+    for system in take_turns(compared, rounds):
+        with deploy(system, folder) as deployment:
+            appends = _drive(driver, system, deployment, "append", records)
+            reads = _drive(driver, system, deployment, "read", records)
+        runs.append(LogRun(system.name, appends, reads))
     memory = [_read_memory(muster, folder, driver, size) for size in (SHORT_TOPIC, long_topic)]
     return Topics(records, runs, memory)
 
@@ -61,9 +56,7 @@ def _read_memory(system: System, folder: Path, driver: Path, records: int) -> Re
     with deploy(system, folder) as deployment:
         [server] = deployment.servers
         _drive(driver, system, deployment, "append", records)
-        server.kill()
-        server.start()
-        deployment.wait_until_ready()
+        deployment.restart(deployment.wait_until_ready)
         _drive(driver, system, deployment, "read", 1)
         seen = [server.resident_mb()]
         _drive(driver, system, deployment, "read", records,

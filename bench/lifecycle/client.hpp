@@ -6,31 +6,28 @@
 #include <string>
 #include <vector>
 
+#include "cli/load/client.hpp"
+
 namespace muster::bench {
 
-struct Job {
-  std::string id;
-  std::string body;
-};
+using load::Client;
+using load::Job;
 
-/// One connection to one queue. Each call returns only once the server has confirmed it.
-class Client {
- public:
-  virtual ~Client() = default;
-
-  virtual void create_queue() {}
-  virtual void add(const std::vector<std::string>& bodies) = 0;
-  /// Up to a window of jobs, or none after a short wait.
-  virtual std::vector<Job> fetch() = 0;
-  virtual void acknowledge(const std::vector<Job>& jobs) = 0;
+/// What only Muster is asked to do. Each says among how many values the jobs take turns.
+struct Variety {
+  std::size_t spread = 0;  ///< Queues.
+  std::size_t priorities = 0;
+  std::size_t keys = 0;
+  std::size_t tenants = 0;
 };
 
 struct ClientOptions {
-  std::uint16_t port;
+  std::uint16_t port = 0;
   std::string queue;
   std::string name;  ///< Unique among the server's clients.
-  std::size_t window;
-  std::size_t replicas;  ///< 0 leaves it to the server.
+  std::size_t window = 0;
+  std::size_t replicas = 0;  ///< 0 leaves it to the server.
+  Variety variety;
 };
 
 using Protocol = std::unique_ptr<Client> (*)(const ClientOptions&);

@@ -6,9 +6,10 @@
 #include <span>
 #include <string_view>
 
-#include "bench/lifecycle/body.hpp"
-#include "bench/lifecycle/load.hpp"
+#include "bench/lifecycle/client.hpp"
 #include "bench/lifecycle/number.hpp"
+#include "cli/load/body.hpp"
+#include "cli/load/load.hpp"
 
 namespace muster::bench {
 namespace {
@@ -29,13 +30,21 @@ A closed-loop load driver for a job queue on 127.0.0.1. Prints one line of JSON.
   --replicas   Disque's REPLICATE, or the copies of a stream or queue (the server's default)
   --name       the prefix of the queues' names; they must be empty (unique to this run)
   --fill       only add this many jobs, and leave them queued
+  --standing   yes: the queues hold the jobs of a --fill, and are left as long as they were
+
+For Muster, the number of values that the jobs take turns to have:
+  --priorities, --keys, --tenants
+  --spread     queues in place of each one; needs as many --queues as producers and as consumers
 
 Exits with 0 if every added job was fetched intact and acknowledged (duplicates are counted, and
 allowed), with 1 if not, and with 2 for wrong usage or a socket or protocol error.
 )";
 
 struct Arguments {
-  Workload workload;
+  load::Workload workload;
+  Protocol protocol = connect_disque;
+  std::vector<std::uint16_t> ports;
+  ClientOptions client;
   std::size_t fill = 0;
 };
 
@@ -63,33 +72,46 @@ std::vector<std::uint16_t> parse_ports(std::string_view list) {
   return ports;
 }
 
-void check(const Workload& workload) {
-  if (workload.ports.empty()) fail("--port is required");
-  if (workload.bytes < sizeof(Stamp)) fail("--bytes must be at least 16");
-  if (workload.backlog < workload.window) fail("--backlog must be at least --window");
+void check(const Arguments& arguments) {
+  const load::Workload& workload = arguments.workload;
+  if (arguments.ports.empty()) fail("--port is required");
+  if (workload.bytes < sizeof(load::Stamp)) fail("--bytes must be at least 16");
+  if (workload.backlog != 0 && workload.backlog < workload.window) {
+    fail("--backlog must be at least --window");
+  }
   if (workload.queues > std::min(workload.producers, workload.consumers)) {
     fail("each queue needs a producer and a consumer");
+  }
+  const std::size_t spread = arguments.client.variety.spread;
+  if (spread != 0 && (spread < workload.window ||
+                      workload.queues != std::max(workload.producers, workload.consumers))) {
+    fail("--spread must be at least --window, and needs as many --queues as producers");
   }
 }
 
 Arguments parse(std::span<char*> words) {
   Arguments arguments{.workload = {.name = "lc" + std::to_string(getpid())}};
   auto& workload = arguments.workload;
+  auto& variety = arguments.client.variety;
   const std::map<std::string_view, std::size_t*> numbers{
-      {"--producers", &workload.producers}, {"--consumers", &workload.consumers},
-      {"--window", &workload.window},       {"--seconds", &workload.seconds},
-      {"--bytes", &workload.bytes},         {"--queues", &workload.queues},
-      {"--backlog", &workload.backlog},     {"--replicas", &workload.replicas},
-      {"--fill", &arguments.fill}};
+      {"--producers", &workload.producers},  {"--consumers", &workload.consumers},
+      {"--window", &workload.window},        {"--seconds", &workload.seconds},
+      {"--bytes", &workload.bytes},          {"--queues", &workload.queues},
+      {"--backlog", &workload.backlog},      {"--replicas", &arguments.client.replicas},
+      {"--fill", &arguments.fill},           {"--spread", &variety.spread},
+      {"--priorities", &variety.priorities}, {"--keys", &variety.keys},
+      {"--tenants", &variety.tenants}};
 
   for (std::size_t i = 0; i < words.size(); i += 2) {
     const std::string flag = words[i];
     if (i + 1 == words.size()) fail(flag + " has no value; see --help");
     const std::string value = words[i + 1];
     if (flag == "--protocol") {
-      workload.protocol = protocol_named(value);
+      arguments.protocol = protocol_named(value);
     } else if (flag == "--port") {
-      workload.ports = parse_ports(value);
+      arguments.ports = parse_ports(value);
+    } else if (flag == "--standing") {
+      workload.standing = value == "yes";
     } else if (flag == "--name") {
       workload.name = value;
     } else if (const auto number = numbers.find(flag); number != numbers.end()) {
@@ -99,10 +121,7 @@ Arguments parse(std::span<char*> words) {
       fail("unknown option " + flag + "; see --help");
     }
   }
-  if (workload.backlog == 0) {
-    workload.backlog = 2 * (workload.producers + workload.consumers) * workload.window;
-  }
-  check(workload);
+  check(arguments);
   return arguments;
 }
 
@@ -111,19 +130,22 @@ int run(std::span<char*> words) {
     fmt::print("{}", help);
     return 0;
   }
-  const auto arguments = parse(words);
+  auto arguments = parse(words);
+  arguments.workload.connect = [&arguments](const load::Member& member) {
+    ClientOptions client = arguments.client;
+    client.port = arguments.ports[member.index % arguments.ports.size()];
+    client.queue = member.queue;
+    client.name = member.name;
+    client.window = arguments.workload.window;
+    return arguments.protocol(client);
+  };
   if (arguments.fill > 0) {
     const double seconds = fill(arguments.workload, arguments.fill);
     fmt::print("{{\"added\":{},\"seconds\":{:.3f}}}\n", arguments.fill, seconds);
     return 0;
   }
   const auto result = measure(arguments.workload);
-  fmt::print(R"({{"jobs_per_s":{:.0f},"p50_ms":{:.3f},"p99_ms":{:.3f},"driver_cores":{:.2f},)"
-             R"("added":{},"acked":{},"lost":{},"duplicates":{},"corrupt":{},"ok":{}}})"
-             "\n",
-             result.jobs_per_second, result.p50_ms, result.p99_ms, result.driver_cores,
-             result.added, result.acknowledged, result.added - result.acknowledged,
-             result.duplicates, result.corrupt, result.is_accounted_for());
+  fmt::print("{}\n", to_json(result));
   return result.is_accounted_for() ? 0 : 1;
 }
 

@@ -1,6 +1,7 @@
 // The two servers that speak RESP.
 
 #include <initializer_list>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -19,9 +20,18 @@ class RespClient : public Client {
  protected:
   /// Writes a command: the words, then the ids of the jobs.
   void send(std::initializer_list<std::string_view> words, const std::vector<Job>& jobs = {}) {
-    connection_.write("*", std::to_string(words.size() + jobs.size()), "\r\n");
-    for (const auto word : words) write_bulk(word);
+    begin(words, jobs.size());
     for (const auto& job : jobs) write_bulk(job.id);
+  }
+
+  /// Writes the first words of a command that has `more` of them.
+  void begin(std::initializer_list<std::string_view> words, std::size_t more) {
+    connection_.write("*", std::to_string(words.size() + more), "\r\n");
+    for (const auto word : words) write_bulk(word);
+  }
+
+  void write_bulk(std::string_view word) {
+    connection_.write("$", std::to_string(word.size()), "\r\n", word, "\r\n");
   }
 
   /// The next reply, with its arrays flattened and its nulls dropped.
@@ -56,11 +66,6 @@ class RespClient : public Client {
   const ClientOptions options_;
   const std::string window_;
   Connection connection_;
-
- private:
-  void write_bulk(std::string_view word) {
-    connection_.write("$", std::to_string(word.size()), "\r\n", word, "\r\n");
-  }
 };
 
 class Disque final : public RespClient {
@@ -68,22 +73,27 @@ class Disque final : public RespClient {
   using RespClient::RespClient;
 
   void add(const std::vector<std::string>& bodies) override {
-    const auto replicas = std::to_string(options_.replicas);
     for (const auto& body : bodies) {
-      if (options_.replicas == 0) {
-        send({"ADDJOB", options_.queue, body, "10000"});
-      } else {
-        send({"ADDJOB", options_.queue, body, "10000", "REPLICATE", replicas});
-      }
+      const auto more = options_of(turn_);
+      begin({"ADDJOB", queue_of(turn_++), body, "10000"}, more.size());
+      for (const auto& word : more) write_bulk(word);
     }
     read_ids(bodies.size());
   }
 
+  /// With a spread, it follows its producer through the queues, a window of them at a time.
   std::vector<Job> fetch() override {
-    send({"GETJOB", "TIMEOUT", "250", "COUNT", window_, "FROM", options_.queue});
+    const bool spread = options_.variety.spread != 0;
+    if (due_.empty()) {
+      while (due_.size() < (spread ? options_.window : 1)) due_.insert(queue_of(turn_++));
+    }
+    const std::string count = spread ? std::to_string(due_.size()) : window_;
+    begin({"GETJOB", "TIMEOUT", "250", "COUNT", count, "FROM"}, due_.size());
+    for (const auto& queue : due_) write_bulk(queue);
     auto reply = read_reply();  // (queue, id, body)...
     std::vector<Job> jobs;
     for (std::size_t i = 0; i + 2 < reply.size(); i += 3) {
+      if (spread) due_.erase(reply[i]);
       jobs.push_back({std::move(reply[i + 1]), std::move(reply[i + 2])});
     }
     return jobs;
@@ -93,6 +103,28 @@ class Disque final : public RespClient {
     send({"ACKJOB"}, jobs);
     read_count(jobs.size());
   }
+
+ private:
+  [[nodiscard]] std::string queue_of(std::size_t turn) const {
+    const std::size_t spread = options_.variety.spread;
+    return spread == 0 ? options_.queue : options_.queue + '.' + std::to_string(turn % spread);
+  }
+
+  [[nodiscard]] std::vector<std::string> options_of(std::size_t turn) const {
+    std::vector<std::string> words;
+    const auto option = [&](const char* name, std::size_t values, std::size_t value) {
+      if (values != 0) words.insert(words.end(), {name, std::to_string(value % values + 1)});
+    };
+    option("REPLICATE", options_.replicas, options_.replicas - 1);
+    option("PRIORITY", options_.variety.priorities, turn);
+    option("KEY", options_.variety.keys, first_key_ + turn);
+    option("TENANT", options_.variety.tenants, turn);
+    return words;
+  }
+
+  const std::size_t first_key_ = std::hash<std::string>{}(options_.name) >> 1;
+  std::size_t turn_ = 0;
+  std::set<std::string> due_;
 };
 
 class RedisStream final : public RespClient {

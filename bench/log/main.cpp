@@ -11,12 +11,17 @@
 #include <thread>
 #include <vector>
 
-#include "bench/lifecycle/body.hpp"
 #include "bench/lifecycle/connection.hpp"
 #include "bench/lifecycle/number.hpp"
+#include "cli/load/body.hpp"
 
 namespace muster::bench {
 namespace {
+
+using load::check_body;
+using load::Clock;
+using load::make_body;
+using load::Stamp;
 
 constexpr std::uint32_t producers = 4;
 constexpr std::size_t window = 100;

@@ -27,6 +27,20 @@ Invocation complete(const ServeFlags& serve) {
 
 void describe(Syntax syntax, Tree& tree) { syntax.client(tree.client); }
 
+void describe(Syntax syntax, Bench& bench) {
+  syntax.number("--producers", "Connections that add jobs (16)", bench.producers, 1'000);
+  syntax.number("--consumers", "Connections that fetch and acknowledge them (16)", bench.consumers,
+                1'000);
+  syntax.number("--batch", "Jobs at a time, for each connection (1)", bench.batch, 10'000);
+  syntax.number("--queues", "Queues to deal the connections out over (1)", bench.queues, 1'000);
+  syntax.number("--bytes", "The size of a body (128)", bench.bytes, 1 << 20);
+  syntax.number("--seconds", "How long to measure (5)", bench.seconds, 600);
+  syntax.client(bench.client);
+  syntax.footer(
+      "The load is real, and competes with other work. It uses the queues muster-bench.q0, .q1\n"
+      "and so on, which keep their jobs for a minute. Connections are dealt out over the servers.");
+}
+
 void describe(Syntax syntax, Restart& restart) {
   syntax.text("PATH", "", "The actor's path, as `muster tree` shows it", restart.path)->required();
   syntax.client(restart.client);

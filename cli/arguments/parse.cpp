@@ -76,6 +76,7 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("undo", "In a job: name a job to run if it dies or is cancelled", Undo{});
   command("tree", "Show every node's supervision tree", Tree{});
   command("restart", "Kill an actor of the tree, as a crash would", Restart{});
+  command("bench", "Measure how many jobs a second a node or a cluster takes", Bench{});
   group = app.add_subcommand("cron", "Add jobs on a schedule");
   group->require_subcommand(1);
   command("set", "Make or replace a schedule", CronSet{});

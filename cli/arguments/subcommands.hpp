@@ -17,6 +17,7 @@ struct ServeFlags {
 void describe(Syntax syntax, ServeFlags& serve);
 Invocation complete(const ServeFlags& serve);
 void describe(Syntax syntax, Tree& tree);
+void describe(Syntax syntax, Bench& bench);
 void describe(Syntax syntax, Restart& restart);
 void describe(Syntax syntax, ClusterStatus& status);
 void describe(Syntax syntax, ClusterRemove& remove);

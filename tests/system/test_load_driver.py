@@ -43,3 +43,10 @@ def test_fill_leaves_exactly_that_many_jobs(server, processes):
 def test_wrong_usage_is_explained(processes, ports, flags, complaint):
     run = processes.run(program("muster-lifecycle"), "--port", ports.take(), *flags, expect=2)
     assert complaint in run.stderr
+
+
+def test_standing_jobs_are_taken_first_and_replaced(server, processes):
+    processes.run(*driver(server, "--fill", 5000, "--window", 100))
+    result = processes.run(*driver(server, "--seconds", 1, "--standing", "yes")).json()
+    assert server.call("QLEN", "loadq0") == 5000 + result["added"] - result["acked"]
+    assert abs(result["added"] - result["acked"]) <= 64

@@ -1,15 +1,17 @@
-#include "bench/lifecycle/load.hpp"
+#include "cli/load/load.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <ctime>
+#include <future>
 #include <mutex>
-#include <thread>
 
-#include "bench/lifecycle/body.hpp"
+#include "cli/load/body.hpp"
 
-namespace muster::bench {
+namespace muster::load {
 namespace {
 
 using namespace std::chrono_literals;
@@ -30,7 +32,14 @@ class Backlog {
     std::unique_lock lock(mutex_);
     if (!room_.wait_for(lock, 100ms, [this] { return has_room(); })) return false;
     size_ += window_;
+    filled_.notify_all();
     return true;
+  }
+
+  /// Keeps consumers from getting ahead of the producers by eating into jobs that are standing.
+  void await_jobs(long jobs, Clock::time_point until) {
+    std::unique_lock lock(mutex_);
+    filled_.wait_until(lock, until, [&] { return size_ >= jobs; });
   }
 
   void leave(long jobs) {
@@ -53,6 +62,7 @@ class Backlog {
   const long window_;
   std::mutex mutex_;
   std::condition_variable room_;
+  std::condition_variable filled_;
   long size_ = 0;
 };
 
@@ -77,11 +87,9 @@ struct Consumer {
 };
 
 std::unique_ptr<Client> connect(const Workload& workload, const char* role, std::size_t index) {
-  return workload.protocol({.port = workload.ports[index % workload.ports.size()],
-                            .queue = workload.name + "q" + std::to_string(index % workload.queues),
-                            .name = workload.name + role + std::to_string(index),
-                            .window = workload.window,
-                            .replicas = workload.replicas});
+  return workload.connect({.index = index,
+                           .queue = workload.name + "q" + std::to_string(index % workload.queues),
+                           .name = workload.name + role + std::to_string(index)});
 }
 
 std::vector<Producer> connect_producers(const Workload& workload) {
@@ -101,25 +109,46 @@ std::vector<Consumer> connect_consumers(const Workload& workload) {
   return consumers;
 }
 
-/// Gives each member a thread. Destroying the result waits for them all.
-template <class Member, class Work>
-std::vector<std::jthread> start_threads(std::vector<Member>& members, Work work) {
-  std::vector<std::jthread> threads;
-  threads.reserve(members.size());
-  for (auto& member : members) threads.emplace_back([&member, work] { work(member); });
-  return threads;
-}
+/// Gives each member a thread. Once one has thrown, `failed` tells the others to return.
+class Crew {
+ public:
+  template <class Each, class Work>
+  Crew(std::vector<Each>& members, std::atomic<bool>& failed, Work work) {
+    for (Each& member : members) {
+      threads_.push_back(std::async(std::launch::async, [&member, &failed, work] {
+        try {
+          work(member);
+        } catch (...) {
+          failed = true;
+          throw;
+        }
+      }));
+    }
+  }
+
+  /// Throws what a member has thrown.
+  void join() {
+    for (auto& thread : threads_) thread.get();
+  }
+
+ private:
+  std::vector<std::future<void>> threads_;
+};
 
 class ClosedLoop {
  public:
-  explicit ClosedLoop(const Workload& workload)
+  ClosedLoop(const Workload& workload, const std::atomic<bool>& failed)
       : workload_(workload),
-        backlog_(workload.backlog, workload.window),
+        failed_(failed),
+        backlog_(workload.backlog != 0
+                     ? workload.backlog
+                     : 2 * (workload.producers + workload.consumers) * workload.window,
+                 workload.window),
         begin_(Clock::now() + warm_up),
         end_(begin_ + std::chrono::seconds(workload.seconds)) {}
 
   void produce(Producer& producer) {
-    while (Clock::now() < end_) {
+    while (Clock::now() < end_ && !failed_) {
       if (backlog_.enter()) producer.add(workload_.window, workload_.bytes);
     }
   }
@@ -128,10 +157,12 @@ class ClosedLoop {
   void drain() { draining_ = true; }
 
   void consume(Consumer& consumer) {
-    while (Clock::now() < end_ + drain_limit) {
+    while (Clock::now() < end_ + drain_limit && !failed_) {
+      if (draining_ && workload_.standing) return;
       const bool drained = draining_ && backlog_.is_empty();
       const auto jobs = consumer.client->fetch();
       if (!jobs.empty()) {
+        if (workload_.standing) backlog_.await_jobs(std::ssize(jobs), end_);
         settle(consumer, jobs);
       } else if (drained) {
         return;
@@ -159,34 +190,31 @@ class ClosedLoop {
   }
 
   const Workload& workload_;
+  const std::atomic<bool>& failed_;
   Backlog backlog_;
   const Clock::time_point begin_;
   const Clock::time_point end_;
   std::atomic<bool> draining_ = false;
 };
 
-/// Checks what was acknowledged against what was added, job by job.
-Measurement account(const std::vector<Producer>& producers,
-                    const std::vector<Consumer>& consumers) {
+/// Checks what was acknowledged against what was added since `began`, job by job.
+Measurement account(const std::vector<Producer>& producers, const std::vector<Consumer>& consumers,
+                    Clock::time_point began, bool standing) {
   Measurement result;
-  std::vector<std::vector<bool>> seen;
-  for (const auto& producer : producers) {
-    seen.emplace_back(producer.added);
-    result.added += producer.added;
-  }
+  for (const auto& producer : producers) result.added += producer.added;
+  std::vector<Stamp> stamps;
   for (const auto& consumer : consumers) {
     result.corrupt += consumer.corrupt;
-    for (const auto& stamp : consumer.acknowledged) {
-      if (stamp.producer >= seen.size() || stamp.sequence >= seen[stamp.producer].size()) {
-        ++result.corrupt;
-      } else if (seen[stamp.producer][stamp.sequence]) {
-        ++result.duplicates;
-      } else {
-        seen[stamp.producer][stamp.sequence] = true;
-        ++result.acknowledged;
-      }
-    }
+    stamps.insert(stamps.end(), consumer.acknowledged.begin(), consumer.acknowledged.end());
   }
+  result.corrupt += std::erase_if(stamps, [&](const Stamp& stamp) {
+    if (stamp.sent < began.time_since_epoch().count()) return !standing;
+    return stamp.producer >= producers.size() || stamp.sequence >= producers[stamp.producer].added;
+  });
+  std::sort(stamps.begin(), stamps.end());
+  result.acknowledged = std::unique(stamps.begin(), stamps.end()) - stamps.begin();
+  result.duplicates = stamps.size() - result.acknowledged;
+  if (!standing) result.lost = result.added - result.acknowledged;
   return result;
 }
 
@@ -210,16 +238,16 @@ Measurement measure(const Workload& workload) {
   auto consumers = connect_consumers(workload);
 
   const auto began = Clock::now();
-  ClosedLoop loop(workload);
-  auto consuming = start_threads(consumers, [&](Consumer& consumer) { loop.consume(consumer); });
-  auto producing = start_threads(producers, [&](Producer& producer) { loop.produce(producer); });
-  producing.clear();
+  std::atomic<bool> failed = false;
+  ClosedLoop loop(workload, failed);
+  Crew consuming(consumers, failed, [&](Consumer& consumer) { loop.consume(consumer); });
+  Crew(producers, failed, [&](Producer& producer) { loop.produce(producer); }).join();
   const double cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   const double driver_cores = cpu_seconds / in_seconds(Clock::now() - began);
   loop.drain();
-  consuming.clear();
+  consuming.join();
 
-  auto result = account(producers, consumers);
+  auto result = account(producers, consumers, began, workload.standing);
   const auto latencies = sorted_latencies(consumers);
   result.jobs_per_second =
       static_cast<double>(latencies.size()) / static_cast<double>(workload.seconds);
@@ -233,13 +261,22 @@ double fill(const Workload& workload, std::size_t jobs) {
   auto producers = connect_producers(workload);
   const auto began = Clock::now();
   std::atomic<std::size_t> claimed = 0;
-  auto producing = start_threads(producers, [&](Producer& producer) {
-    for (std::size_t first = 0; (first = claimed.fetch_add(workload.window)) < jobs;) {
+  std::atomic<bool> failed = false;
+  Crew(producers, failed, [&](Producer& producer) {
+    for (std::size_t first = 0; !failed && (first = claimed.fetch_add(workload.window)) < jobs;) {
       producer.add(std::min(workload.window, jobs - first), workload.bytes);
     }
-  });
-  producing.clear();
+  }).join();
   return in_seconds(Clock::now() - began);
 }
 
-}  // namespace muster::bench
+std::string to_json(const Measurement& result) {
+  return fmt::format(
+      R"({{"jobs_per_s":{:.0f},"p50_ms":{:.3f},"p99_ms":{:.3f},"driver_cores":{:.2f},)"
+      R"("added":{},"acked":{},"lost":{},"duplicates":{},"corrupt":{},"ok":{}}})",
+      result.jobs_per_second, result.p50_ms, result.p99_ms, result.driver_cores, result.added,
+      result.acknowledged, result.lost, result.duplicates, result.corrupt,
+      result.is_accounted_for());
+}
+
+}  // namespace muster::load

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <compare>
 #include <cstdint>
 #include <cstring>
 #include <optional>
 #include <string>
 
-namespace muster::bench {
+#include "runtime/model/random.hpp"
+
+namespace muster::load {
 
 using Clock = std::chrono::steady_clock;
 
@@ -15,16 +19,19 @@ struct Stamp {
   std::uint32_t producer;
   std::uint32_t sequence;
   Clock::rep sent;
+
+  auto operator<=>(const Stamp&) const = default;
 };
 
 /// The stamp, then letters derived from it: checkable, and hard to compress.
 inline std::string make_body(Stamp stamp, std::size_t size) {
+  constexpr std::uint64_t each_byte = 0x0101010101010101;
   std::string body(size, '\0');
   std::memcpy(body.data(), &stamp, sizeof stamp);
-  std::uint64_t state = stamp.sent ^ (std::uint64_t{stamp.producer} << 32 | stamp.sequence);
-  for (std::size_t i = sizeof stamp; i < size; ++i) {
-    state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's 64-bit generator.
-    body[i] = static_cast<char>('0' + (state >> 58));
+  runtime::Random random{stamp.sent ^ (std::uint64_t{stamp.producer} << 32 | stamp.sequence)};
+  for (std::size_t i = sizeof stamp; i < size; i += sizeof each_byte) {
+    const std::uint64_t letters = (random.next() & 63 * each_byte) + '0' * each_byte;
+    std::memcpy(body.data() + i, &letters, std::min(sizeof letters, size - i));
   }
   return body;
 }
@@ -38,4 +45,4 @@ inline std::optional<Stamp> check_body(const std::string& body, std::size_t size
   return stamp;
 }
 
-}  // namespace muster::bench
+}  // namespace muster::load

@@ -1,0 +1,38 @@
+"""Measuring several contenders in rounds, so that ratios can be taken within each."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Sample:
+    jobs_per_s: float
+    cpu_us_per_job: float
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The first contender is the one that the others are held against."""
+
+    name: str
+    description: str
+    samples: dict[str, list[Sample]]
+
+
+def take_turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
+    """Each round starts with the next one, so that a drift in the machine favours none."""
+    for number in range(rounds):
+        first = number % len(contenders)
+        yield from (*contenders[first:], *contenders[:first])
+
+
+def contest(
+    name: str, description: str, contenders: Mapping[str, Callable[[], Sample]], rounds: int
+) -> Contest:
+    samples: dict[str, list[Sample]] = {contender: [] for contender in contenders}
+    for contender in take_turns(list(contenders), rounds):
+        samples[contender].append(contenders[contender]())
+    return Contest(name, description, samples)
