@@ -106,7 +106,11 @@ void Line::send(std::vector<Envelope>& out) {
 std::optional<Instant> Line::deadline() const {
   if (!is_busy()) return std::nullopt;
   std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : repeat_at_;
-  if (!queued_.empty()) keep_earliest(earliest, queued_.front().deadline);
+  if (!queued_.empty()) {
+    keep_earliest(earliest, queued_.front().deadline);
+    if (leader_ != 0 && !flights_.empty() && flights_.size() < max_flights)
+      keep_earliest(earliest, flights_.front().boarded + slow_request);
+  }
   for (const Flight& flight : flights_) {
     if (!flight.answers.empty()) keep_earliest(earliest, flight.deadline);
   }

@@ -34,6 +34,8 @@ constexpr std::size_t max_append_bytes = 8 << 20;
 constexpr unsigned max_entries_in_flight = 256;
 /// How much later each further voter stands for election once the leader's connection has broken.
 constexpr Millis candidate_spacing{120};
+/// A replica that has just started listens for so many heartbeats before it believes in no leader.
+constexpr int heartbeats_to_listen = 3;
 
 raft_time to_raft(Instant time) {
   return std::chrono::floor<Millis>(time.time_since_epoch()).count();
@@ -111,6 +113,7 @@ struct Raft::Core {
       throw std::logic_error{std::string{"Raft refused a step: "} + raft_strerror(error)};
     }
     log.promise(raft_current_term(&raft), raft_voted_for(&raft));
+    if (raft_state(&raft) != RAFT_LEADER) awaited_snapshots.clear();
     if ((update.flags & (RAFT_UPDATE_ENTRIES)) != 0) append(update, entries);
     if ((update.flags & (RAFT_UPDATE_MESSAGES)) != 0) {
       for (const raft_message& message : std::span{update.messages.batch, update.messages.n})
@@ -159,7 +162,9 @@ struct Raft::Core {
         const auto& m = message.append_entries_result;
         return post(Appended{m.term, m.rejected, m.last_log_index});
       }
-      case RAFT_INSTALL_SNAPSHOT: return self.snapshot_needs_.push_back(message.server_id);
+      case RAFT_INSTALL_SNAPSHOT:
+        awaited_snapshots[message.server_id] = message.install_snapshot.last_index;
+        return self.snapshot_needs_.push_back(message.server_id);
       case RAFT_TIMEOUT_NOW: return;  // See `urge_transferee`.
     }
   }
@@ -216,6 +221,8 @@ struct Raft::Core {
   }
 
   void receive(NodeId from, const RequestVote& m) {
+    // Or one broken connection would be enough to depose a leader that is well.
+    if (m.pre_vote && self.now_ < listens_until) return;
     // Guard: a server that is not a voter never forgets its leader, and so refuses all candidates.
     const bool leader_silent =
         raft_state(&raft) == RAFT_FOLLOWER &&
@@ -265,12 +272,21 @@ struct Raft::Core {
     if (m.rejected != 0 && m.term <= self.term()) {
       if (m.rejected <= self.match_index(from)) return;
       m.last_index = std::max(m.last_index, self.match_index(from));
+      reject_awaited_snapshot(from, m);
     }
     raft_message message{.type = RAFT_APPEND_ENTRIES_RESULT};
     message.append_entries_result = {
         .version = 2, .term = m.term, .rejected = m.rejected, .last_log_index = m.last_index};
     deliver(from, message);
     if (from == raft_transferee(&raft)) urge_transferee();
+  }
+
+  /// Guard: while libraft awaits a snapshot it heeds only a rejection of that snapshot's index, but
+  /// its heartbeats move on with each checkpoint. A server whose transfer has failed, or has
+  /// brought an older snapshot, would be sent nothing more until the install timed out.
+  void reject_awaited_snapshot(NodeId from, Appended& rejection) {
+    const auto awaited = awaited_snapshots.extract(from);
+    if (awaited && rejection.last_index < awaited.mapped()) rejection.rejected = awaited.mapped();
   }
 
   void receive(NodeId from, const TimeoutNow& m) {
@@ -297,10 +313,13 @@ struct Raft::Core {
   Raft& self;
   Log& log;
   struct raft raft {};
+  Instant listens_until;
+  std::map<NodeId, LogIndex> awaited_snapshots;
 };
 
 Raft::Raft(const RaftOptions& options, Log& log, const Manifest& applied, Instant now)
     : options_(options), log_(log), core_(std::make_unique<Core>(*this)), now_(now) {
+  core_->listens_until = now + heartbeats_to_listen * options.heartbeat_interval;
   Loan loan;
   for (LogIndex index = log.head().first; index <= log.head().last; ++index) {
     if (log.kind_at(index) == LogEntry::Kind::configuration) {
@@ -374,6 +393,7 @@ void Raft::lost(NodeId node) {
   struct raft& raft = core_->raft;
   if (raft_state(&raft) != RAFT_FOLLOWER || raft.follower_state.current_leader.id != node) return;
   heard_leader_.reset();
+  core_->listens_until = {};
   // The voters take turns, so that they do not split the vote. If the leader is in fact alive, its
   // next heartbeat or the others' refusal of the pre-vote calls this off.
   Millis wait = candidate_spacing / 4;

@@ -4,7 +4,7 @@ muster_test(runtime_test
   audit.cpp audit_scheduling.cpp audit_tasks.cpp interpreter.cpp interpreter_tasks.cpp property.cpp
   rig.cpp
   encoding_test.cpp features_test.cpp line_test.cpp model_test.cpp recovery_test.cpp
-  scenarios_test.cpp storage_test.cpp structures_test.cpp
+  raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
   audit_cron.cpp cron_test.cpp timetable_test.cpp
   audit_topics.cpp interpreter_topics.cpp cache_test.cpp)
 target_link_libraries(runtime_test PRIVATE muster_storage rapidcheck)

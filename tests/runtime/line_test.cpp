@@ -46,6 +46,16 @@ TEST_F(BusyLine, DoesNotWaitForASlowRequest) {
   EXPECT_EQ(write(1).size(), 1);
 }
 
+TEST_F(BusyLine, AsksToBeWokenWhenARequestBecomesSlow) {
+  EXPECT_EQ(write(1).size(), 1);
+  EXPECT_EQ(write(1).size(), 0);
+  const Instant woken = line.deadline().value_or(Instant::max());
+  EXPECT_LT(woken, Instant{} + Millis{50});
+  line.set_time(woken);
+  EXPECT_EQ(write(0).size(), 1);
+  EXPECT_GT(line.deadline(), woken);
+}
+
 TEST_F(BusyLine, DoesNotWaitForARequestThatOnlyReads) {
   line.read(CountAll{}, [](Reply&&) {});
   EXPECT_EQ(write(0).size(), 1);
