@@ -12,6 +12,9 @@ namespace muster::runtime {
 namespace {
 
 constexpr std::size_t entry_bytes = 4 << 20;
+/// Replicating an entry costs about as much as this many bytes of commands in it.
+constexpr std::size_t large_entry_bytes = 8 << 10;
+constexpr Millis slow_entry{10};
 /// While jobs run, active time is logged this often. A new leader resumes from the last entry, so
 /// this is the most by which a failover lengthens a lease, beyond the outage itself.
 constexpr Millis lease_tick{1000};
@@ -86,7 +89,7 @@ void Leader::delivered(ShardId to, const Reply& reply) {
 void Leader::propose(Now now, bool low_on_space) {
   low_on_space_ = low_on_space;
   send_letters();
-  if (!raft_.can_submit()) return;
+  if (!raft_.can_submit() || gathers_until() > now.instant) return;
   while (!arrived_.empty()) {
     std::vector<Batch> batches;
     std::size_t bytes = 0;
@@ -144,7 +147,18 @@ void Leader::applied(Now now, std::vector<Effect>& effects) {
 std::optional<Instant> Leader::deadline(Now now) {
   std::optional<Instant> earliest = next_tick(now);
   if (earliest && follows_wall_clock(state_)) keep_earliest(earliest, now.instant + wall_check);
+  keep_earliest(earliest, gathers_until());
   return earliest;
+}
+
+/// Each entry costs every voter a sync and two messages. So small requests from several routers
+/// wait for the entry before them, unless that is slow, and then share one.
+std::optional<Instant> Leader::gathers_until() const {
+  if (arrived_.empty() || !raft_.can_submit() || raft_.applicable() >= log_.head().last)
+    return std::nullopt;
+  std::size_t bytes = submitted_bytes_;
+  for (const Asked& asked : arrived_) bytes += asked.request.batch.commands.size();
+  return bytes < large_entry_bytes ? std::optional{submitted_at_ + slow_entry} : std::nullopt;
 }
 
 std::optional<Instant> Leader::next_tick(Now now) {
@@ -183,7 +197,10 @@ void Leader::submit(Now now, std::vector<Batch> batches) {
               std::exchange(receipts_, {})};
   if (state_.header.applied_index >= planned_in_)
     entry.plans = plan_schedules(state_, entry.time, low_on_space_);
-  raft_.submit(LogEntry::Kind::commands, encode(entry));
+  std::string data = encode(entry);
+  submitted_at_ = now.instant;
+  submitted_bytes_ = data.size();
+  raft_.submit(LogEntry::Kind::commands, std::move(data));
   if (!entry.plans.empty()) planned_in_ = log_.head().last;
 }
 

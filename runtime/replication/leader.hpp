@@ -44,6 +44,7 @@ class Leader {
 
   [[nodiscard]] LogTime time_at(Now now) const;
   [[nodiscard]] std::optional<Instant> next_tick(Now now);
+  [[nodiscard]] std::optional<Instant> gathers_until() const;
   [[nodiscard]] bool needs_entry(const Asked& asked) const;
   [[nodiscard]] std::uint64_t applied_batches(SessionId id);
   void submit(Now now, std::vector<Batch> batches);
@@ -63,6 +64,9 @@ class Leader {
   Instant began_;
   LogTime time_when_began_;
   bool low_on_space_ = false;
+  // Of the latest entry.
+  Instant submitted_at_;
+  std::size_t submitted_bytes_ = 0;
 
   std::deque<Asked> arrived_;
   std::deque<Asked> proposed_;
