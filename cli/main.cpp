@@ -9,9 +9,10 @@
 #include "cli/terminal.hpp"
 
 /// jemalloc's settings. By default each thread has an arena, which keeps what a burst has freed for
-/// ten seconds; that is nearly half of a busy node's memory.
+/// ten seconds; that is nearly half of a busy node's memory. And a flush's large buffers would go
+/// back to the kernel each time.
 extern "C" {
-const char* malloc_conf = "narenas:1,dirty_decay_ms:1000";
+const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,oversize_threshold:0";
 }
 
 namespace {

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <utility>
 
+#include "runtime/storage/blob_garbage.hpp"
+
 namespace muster::runtime {
 
 Reclaimer::~Reclaimer() {
@@ -43,6 +45,7 @@ void Reclaimer::run() {
       // A fault that matters also fails the shard's next write, which reports it.
       if (!db_.CompactRange(options, &first, &last).ok()) break;
     }
+    steer_blob_garbage(db_);
     rest = 10 * (Clock::now() - began);
     lock.lock();
   }

@@ -55,9 +55,14 @@ rocksdb::Options state_options(Opening opening) {
   // Fresh files are soon compacted, so compressing them would be work done twice.
   options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
   options.level_compaction_dynamic_level_bytes = true;
-  options.enable_blob_files = true;  // Large bodies stay out of compactions.
-  options.min_blob_size = 4 << 10;
+  // Every flush spans all keys, so all of the first level is rewritten for every few of them.
+  options.max_bytes_for_level_base = 16 << 20;
+  options.target_file_size_base = 8 << 20;
+  options.enable_blob_files = true;  // Bodies and pages stay out of compactions.
+  options.min_blob_size = 1 << 10;
+  options.blob_compression_type = rocksdb::kLZ4Compression;
   options.enable_blob_garbage_collection = true;
+  options.blob_garbage_collection_age_cutoff = 0;  // See blob_garbage.hpp.
   return options;
 }
 

@@ -26,12 +26,23 @@ std::string entry_key(ShardId shard, LogIndex index) {
   return key;
 }
 
+/// About how large their batch is.
+std::size_t size_of(const std::vector<LogWrite>& writes) {
+  constexpr std::size_t overhead = 64;
+  std::size_t bytes = 0;
+  for (const LogWrite& write : writes) {
+    bytes += overhead;
+    for (const SharedEntry& entry : write.entries) bytes += overhead + entry->data.size();
+  }
+  return bytes;
+}
+
 class RocksLogs : public LogStore {
  public:
   RocksLogs(rocksdb::DB& db, std::filesystem::path folder) : db_(db), folder_(std::move(folder)) {}
 
   void write(const std::vector<LogWrite>& writes) override {
-    rocksdb::WriteBatch batch;
+    rocksdb::WriteBatch batch{size_of(writes)};
     for (const LogWrite& write : writes) {
       LogIndex index = write.head.last - write.entries.size();
       for (const SharedEntry& entry : write.entries) {

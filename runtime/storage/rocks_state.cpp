@@ -12,63 +12,78 @@
 #include <future>
 
 #include "runtime/shard/table.hpp"
+#include "runtime/storage/blob_garbage.hpp"
+#include "runtime/storage/pages.hpp"
 #include "runtime/storage/reclaimer.hpp"
 #include "runtime/storage/rocks.hpp"
+#include "runtime/storage/rocks_range.hpp"
 
 namespace muster::runtime {
 namespace {
 
 constexpr std::size_t large_commit_bytes = 256 << 10;
 
-/// Keeps the bounds that RocksDB only points to.
-class Range {
- public:
-  Range(rocksdb::DB& db, std::string begin, std::string end, bool fill_cache)
-      : begin_(std::move(begin)), end_(std::move(end)) {
-    rocksdb::ReadOptions options;
-    options.iterate_lower_bound = &begin_slice_;
-    options.iterate_upper_bound = &end_slice_;
-    options.fill_cache = fill_cache;
-    iterator_.reset(db.NewIterator(options));
-  }
-  Range(const Range&) = delete;
-
-  rocksdb::Iterator* operator->() { return iterator_.get(); }
-
-  bool has_pair() {
-    require(iterator_->status(), "read the state");
-    return iterator_->Valid();
-  }
-  /// Without its prefix.
-  std::string_view key() { return iterator_->key().ToStringView().substr(2); }
-  std::string_view value() { return iterator_->value().ToStringView(); }
-
- private:
-  std::string begin_;
-  std::string end_;
-  rocksdb::Slice begin_slice_{begin_};
-  rocksdb::Slice end_slice_{end_};
-  std::unique_ptr<rocksdb::Iterator> iterator_;
-};
-
 class RocksSnapshot : public Snapshot {
  public:
-  RocksSnapshot(rocksdb::DB& db, std::string begin, std::string end)
-      : range_(db, std::move(begin), std::move(end), false) {
-    range_->SeekToFirst();
-  }
+  RocksSnapshot(rocksdb::DB& db, const std::string& prefix)
+      : range_(db, prefix, {}, std::nullopt, StateStore::Direction::forward, false) {}
 
   std::vector<KeyValue> read(std::size_t bytes) override {
     std::vector<KeyValue> pairs;
-    for (std::size_t size = 0; size < bytes && range_.has_pair(); range_->Next()) {
-      pairs.push_back({std::string{range_.key()}, std::string{range_.value()}});
-      size += pairs.back().key.size() + pairs.back().value.size();
+    for (std::size_t size = 0; size < bytes && range_.has_more();) {
+      for (KeyValue& pair : range_.take()) {
+        size += pair.key.size() + pair.value.size();
+        pairs.push_back(std::move(pair));
+      }
     }
     return pairs;
   }
 
  private:
   Range range_;
+};
+
+/// Changes on their way into one generation.
+class Commit {
+ public:
+  Commit() = default;
+  /// Growing by steps would copy it, and touch twice as much fresh memory.
+  static Commit with_room_for(const Commit& other) {
+    Commit commit;
+    commit.batch_ = rocksdb::WriteBatch{other.bytes() * 5 / 4};
+    commit.rows_ = pages::Changes{other.rows_.bytes() * 5 / 4};
+    return commit;
+  }
+
+  void change(const std::string& prefix, std::string_view key,
+              std::optional<std::string_view> value) {
+    rows_.add(key, value, writer(prefix));
+  }
+
+  /// Of a key as it is stored.
+  void store(const std::string& prefix, std::string_view key,
+             std::optional<std::string_view> value) {
+    key_.assign(prefix).append(key);
+    require(value ? batch_.Put(key_, *value) : batch_.Delete(key_), "write the state");
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return batch_.GetDataSize() + rows_.bytes(); }
+
+  rocksdb::WriteBatch& pack(const std::string& prefix, const pages::Read& read) {
+    rows_.pack(read, writer(prefix));
+    return batch_;
+  }
+
+ private:
+  pages::Changes::Write writer(const std::string& prefix) {
+    return [this, &prefix](std::string_view key, std::optional<std::string_view> value) {
+      store(prefix, key, value);
+    };
+  }
+
+  rocksdb::WriteBatch batch_;
+  pages::Changes rows_;
+  std::string key_;
 };
 
 class RocksState : public StateStore {
@@ -83,31 +98,28 @@ class RocksState : public StateStore {
 
   std::optional<std::string> get(std::string_view key) override {
     finish_background();
-    return fetch(live(key), {});
+    auto page = pages::page_of_row(key);
+    if (!page) return fetch(live(key), {});
+    if (*page != last_page_.key) last_page_ = {*page, fetch(live(*page), {}).value_or("")};
+    return pages::find(key, last_page_.value, reader(generation_));
   }
 
   void scan(std::string_view begin, std::string_view end, Direction direction,
             const Visitor& visit) override {
     finish_background();
-    Range range{db_, prefix(generation_).append(begin), prefix(generation_).append(end), true};
-    const bool forward = direction == Direction::forward;
-    forward ? range->SeekToFirst() : range->SeekToLast();
-    while (range.has_pair() && visit(range.key(), range.value()))
-      forward ? range->Next() : range->Prev();
+    Range{db_, prefix(generation_), begin, end, direction, true}.walk(visit);
   }
 
   void scan_once(std::string_view begin, std::string_view end, const Visitor& visit) override {
     finish_background();
-    Range range{db_, prefix(generation_).append(begin), prefix(generation_).append(end), false};
-    for (range->SeekToFirst(); range.has_pair() && visit(range.key(), range.value());)
-      range->Next();
+    Range{db_, prefix(generation_), begin, end, Direction::forward, false}.walk(visit);
   }
 
   void put(std::string_view key, std::string_view value) override {
-    require(batch_.Put(live(key), value), "write the state");
+    commit_.change(prefix(generation_), key, value);
   }
   void erase(std::string_view key) override {
-    require(batch_.Delete(live(key)), "write the state");
+    commit_.change(prefix(generation_), key, std::nullopt);
   }
 
   void reclaim(std::string_view first, std::string_view last) override {
@@ -116,17 +128,19 @@ class RocksState : public StateStore {
 
   void commit() override {
     finish_background();
-    rocksdb::WriteBatch batch = std::exchange(batch_, rocksdb::WriteBatch{});
-    if (!emptied_.empty()) {
-      write(std::move(batch));
-      for (auto& [first, last] : std::exchange(emptied_, {}))
-        reclaimer_.add(std::move(first), std::move(last));
+    last_page_ = {};
+    const bool large = commit_.bytes() >= large_commit_bytes;
+    auto work = [this, commit = std::exchange(commit_, Commit::with_room_for(commit_)),
+                 generation = generation_]() mutable {
+      write(Commit{std::move(commit)}.pack(prefix(generation), reader(generation)));
+    };
+    if (large && emptied_.empty()) {
+      background_ = std::async(std::launch::async, std::move(work));
       return;
     }
-    if (batch.GetDataSize() < large_commit_bytes) return write(std::move(batch));
-    background_ = std::async(std::launch::async, [this, batch = std::move(batch)]() mutable {
-      write(std::move(batch));
-    });
+    work();
+    for (auto& [first, last] : std::exchange(emptied_, {}))
+      reclaimer_.add(std::move(first), std::move(last));
   }
 
   std::optional<std::string> get_durable(std::string_view key) override {
@@ -143,28 +157,28 @@ class RocksState : public StateStore {
     background_ = std::async(std::launch::async, [this, commit = std::move(background_)]() mutable {
       if (commit.valid()) commit.get();
       flush(false);
+      steer_blob_garbage(db_);
     });
   }
 
   std::unique_ptr<Snapshot> open_snapshot() override {
     finish_background();
-    return std::make_unique<RocksSnapshot>(db_, prefix(generation_), prefix(generation_ + 1));
+    return std::make_unique<RocksSnapshot>(db_, prefix(generation_));
   }
 
   void clear_staged() override { clear(1 - generation_); }
 
   void stage(const std::vector<KeyValue>& pairs) override {
-    rocksdb::WriteBatch batch;
-    for (const KeyValue& pair : pairs) {
-      require(batch.Put(prefix(1 - generation_) + pair.key, pair.value), "stage a snapshot");
-    }
-    write(std::move(batch));
+    const std::string staged = prefix(1 - generation_);
+    Commit commit;
+    for (const KeyValue& pair : pairs) commit.change(staged, pair.key, pair.value);
+    write(commit.pack(staged, reader(1 - generation_)));
   }
 
   void install_staged(std::uint64_t log_index) override {
     generation_ = 1 - generation_;
     installed_index_ = log_index;
-    require(batch_.Put(shard_key_, encode(log_index << 1 | generation_)), "install a snapshot");
+    commit_.store(shard_key_, {}, encode(log_index << 1 | generation_));
     commit();
     finish_background();
     flush(true);
@@ -189,11 +203,18 @@ class RocksState : public StateStore {
     return value;
   }
 
+  /// Any thread may use it.
+  pages::Read reader(int generation) {
+    return [this, generation](std::string_view key) {
+      return fetch(prefix(generation).append(key), {});
+    };
+  }
+
   void finish_background() {
     if (background_.valid()) background_.get();
   }
 
-  void write(rocksdb::WriteBatch&& batch) {
+  void write(rocksdb::WriteBatch& batch) {
     rocksdb::WriteOptions options;
     options.disableWAL = true;
     options.memtable_insert_hint_per_batch = true;
@@ -209,19 +230,20 @@ class RocksState : public StateStore {
 
   void clear(int generation) {
     finish_background();
-    Range range{db_, prefix(generation), prefix(generation + 1), false};
-    range->SeekToFirst();
-    if (!range.has_pair()) return;  // Every range deletion slows reads until it is compacted away.
+    // Every range deletion slows reads until it is compacted away.
+    if (!Range{db_, prefix(generation), {}, std::nullopt, Direction::forward, false}.has_more())
+      return;
     rocksdb::WriteBatch batch;
     require(batch.DeleteRange(prefix(generation), prefix(generation + 1)), "drop a snapshot");
-    write(std::move(batch));
+    write(batch);
   }
 
   rocksdb::DB& db_;
   std::string shard_key_;
   int generation_ = 0;
   std::uint64_t installed_index_ = 0;
-  rocksdb::WriteBatch batch_;
+  Commit commit_;
+  KeyValue last_page_;  ///< Jobs are mostly read in order.
   std::string key_;
   std::vector<std::pair<std::string, std::string>> emptied_;
   Reclaimer reclaimer_{db_};

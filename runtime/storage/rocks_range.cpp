@@ -1,0 +1,77 @@
+#include "runtime/storage/rocks_range.hpp"
+
+#include <algorithm>
+
+#include "runtime/storage/pages.hpp"
+#include "runtime/storage/rocks.hpp"
+
+namespace muster::runtime {
+namespace {
+
+std::string after_prefix(std::string prefix) {
+  ++prefix.back();
+  return prefix;
+}
+
+}  // namespace
+
+Range::Range(rocksdb::DB& db, const std::string& prefix, std::string_view begin,
+             std::optional<std::string_view> end, StateStore::Direction direction, bool fill_cache)
+    : begin_(begin),
+      end_(end),
+      forward_(direction == StateStore::Direction::forward),
+      prefix_size_(prefix.size()),
+      lower_(prefix + pages::stored_begin(begin)),
+      upper_(end ? prefix + pages::stored_end(*end) : after_prefix(prefix)) {
+  rocksdb::ReadOptions options;
+  options.iterate_lower_bound = &lower_slice_;
+  options.iterate_upper_bound = &upper_slice_;
+  options.fill_cache = fill_cache;
+  iterator_.reset(db.NewIterator(options));
+  forward_ ? iterator_->SeekToFirst() : iterator_->SeekToLast();
+}
+
+bool Range::has_more() {
+  require(iterator_->status(), "read the state");
+  return iterator_->Valid();
+}
+
+void Range::walk(const StateStore::Visitor& visit) {
+  while (has_more()) {
+    const auto of_page = pages::page_of_stored(key());
+    if (!of_page) {
+      // Moving reads the next value, which may be large, so it waits until that is wanted.
+      if (!visit(key(), iterator_->value().ToStringView())) return;
+      move();
+      continue;
+    }
+    for (const KeyValue& row : take_page(std::string{*of_page})) {
+      const bool within = row.key >= begin_ && (!end_ || row.key < *end_);
+      if (within && !visit(row.key, row.value)) return;
+    }
+  }
+}
+
+std::vector<KeyValue> Range::take() {
+  if (const auto page = pages::page_of_stored(key())) return take_page(std::string{*page});
+  std::vector<KeyValue> rows;
+  rows.push_back({std::string{key()}, iterator_->value().ToString()});
+  move();
+  return rows;
+}
+
+std::vector<KeyValue> Range::take_page(const std::string& page) {
+  std::vector<KeyValue> rows;
+  for (; has_more() && key().starts_with(page); move())
+    pages::unpack(key(), iterator_->value().ToStringView(), rows);
+  std::sort(rows.begin(), rows.end(), [this](const KeyValue& a, const KeyValue& b) {
+    return forward_ ? a.key < b.key : b.key < a.key;
+  });
+  return rows;
+}
+
+std::string_view Range::key() const { return iterator_->key().ToStringView().substr(prefix_size_); }
+
+void Range::move() { forward_ ? iterator_->Next() : iterator_->Prev(); }
+
+}  // namespace muster::runtime

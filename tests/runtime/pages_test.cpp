@@ -1,0 +1,88 @@
+// A store that keeps rows in pages must look like one that does not.
+
+#include <gtest/gtest.h>
+
+#include "runtime/storage/blob_garbage.hpp"
+#include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/memory.hpp"
+#include "tests/runtime/audit.hpp"
+#include "tests/runtime/property.hpp"
+#include "tests/runtime/scratch_folder.hpp"
+
+namespace muster::runtime::test {
+namespace {
+
+/// Of a job, of its index entry or of a table between them, around a carry into the next byte.
+std::string key_near_pages(int table, int number) {
+  std::string key(1, "jks"[table % 3]);
+  if (key == "s") append_key(key, table / 3 % 2);
+  append_key(key, 200 + number % 130);
+  if (key[0] == 's') append_key(key, table / 6 % 2 == 0 ? 0 : UINT64_MAX);
+  return key;
+}
+
+std::vector<std::string> first_rows(StateStore& store, const std::string& begin,
+                                    const std::string& end, StateStore::Direction direction,
+                                    std::size_t count) {
+  std::vector<std::string> rows;
+  store.scan(begin, end, direction, [&](std::string_view key, std::string_view value) {
+    rows.push_back(std::string{key}.append(value));
+    return rows.size() < count;
+  });
+  return rows;
+}
+
+void compare_pages_with_memory(StateStore& paged, const std::vector<Dice>& steps) {
+  MemoryStateStore plain;
+  paged.clear_staged();
+  paged.install_staged(1);
+  for (const Dice& dice : steps) {
+    for (std::uint8_t n = 0; n <= dice[0] % 20; ++n) {
+      const std::string key = key_near_pages(dice[1], dice[2] + n * (dice[3] % 4));
+      const std::string value(std::array{0, 9, 384, 385, 2000}.at((dice[4] + n) % 5),
+                              char(dice[5]));
+      for (StateStore* store : {&paged, static_cast<StateStore*>(&plain)})
+        (dice[6] + n * dice[7]) % 3 == 0 ? store->erase(key) : store->put(key, value);
+    }
+    if (dice[8] % 3 == 0) continue;
+    paged.commit();
+    plain.commit();
+    const std::string begin = key_near_pages(dice[1], dice[2]);
+    const std::string end = std::max(begin + '\0', key_near_pages(dice[3], dice[4]));
+    const auto direction = static_cast<StateStore::Direction>(dice[9] % 2);
+    require(paged.get(begin) == plain.get(begin), "a row is read as it was written");
+    require(first_rows(paged, begin, end, direction, dice[5] + 1) ==
+                first_rows(plain, begin, end, direction, dice[5] + 1),
+            "a scan sees the same rows");
+  }
+  paged.commit();
+  plain.commit();
+  const Pairs all = read_all(plain);
+  require(read_all(paged) == all, "a snapshot has the same rows");
+  paged.clear_staged();
+  for (const auto& [key, value] : all) paged.stage({{key, value}});
+  paged.install_staged(2);
+  require(read_all(paged) == all, "a page may be staged in pieces");
+}
+
+TEST(Pages, DoNotShowAboveTheStore) {
+  const ScratchFolder scratch;
+  const DataFolder folder{scratch / "data"};
+  folder.initialise({1, 1, 1}, founding_writes(1, 1));
+  const auto storage = folder.open();
+  const auto state = storage->open_state(0);
+  EXPECT_EQ(falsify(25, 80, [&](const auto& steps) { compare_pages_with_memory(*state, steps); }),
+            "");
+}
+
+TEST(BlobGarbage, IsCollectedOnlyWhereThatFreesAsMuchAsItCopies) {
+  const auto worth = [](const std::vector<BlobFile>& files) { return files_worth_emptying(files); };
+  EXPECT_EQ(worth({}), 0);
+  EXPECT_EQ(worth({{100, 0}, {100, 10}, {100, 0}}), 0);
+  EXPECT_EQ(worth({{100, 99}, {100, 99}, {100, 0}, {100, 0}}), 2);
+  EXPECT_EQ(worth({{100, 0}, {100, 0}, {100, 99}}), 0);
+  EXPECT_EQ(worth({{100, 0}, {100, 99}, {100, 99}, {100, 0}}), 3);
+}
+
+}  // namespace
+}  // namespace muster::runtime::test
