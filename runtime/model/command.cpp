@@ -33,6 +33,7 @@ class Rules {
     require(!lease.queues.empty(), "a fetch needs at least one queue");
     at_most("the fetch", lease.queues.size(), limits::queues_per_fetch, "queues");
     for (const std::string& queue : lease.queues) queue_name(queue);
+    at_most("the receive's name", lease.receive->name.size(), limits::name_bytes, "bytes");
     require(lease.count > 0, "COUNT must be at least 1");
     positive("the lease", lease.duration);
     const Offers& offers = *lease.offers;
@@ -126,6 +127,14 @@ class Rules {
     if (!broken_) broken_ = check_topic(command);
   }
 
+  void operator()(const MessageCommand& command) {
+    name("the queue name", command.queue);
+    std::visit([this](const auto& action) { (*this)(action); }, command.action);
+    const auto* move = std::get_if<StartMove>(&command.action);
+    require(move == nullptr || move->destination != command.queue,
+            "a queue's messages cannot be moved to itself");
+  }
+
  private:
   void operator()(const TopicLetter& letter) {
     const auto* record = std::get_if<AddRecord>(&letter);
@@ -139,6 +148,35 @@ class Rules {
   }
   void operator()(const CancelChild& /*cancel*/) {}
   void operator()(const Overlapped& /*overlapped*/) {}
+
+  void operator()(const DeclareQueue& declare) { (*this)(declare.change); }
+  void operator()(const AmendQueue& amend) { (*this)(amend.change); }
+  void operator()(const PurgeQueue& /*purge*/) {}
+  void operator()(const DeleteQueue& /*deletion*/) {}
+  void operator()(const DeleteMessage& deletion) { token(deletion.receipt); }
+  void operator()(const CancelMove& /*cancel*/) {}
+
+  void operator()(const SetVisibility& change) {
+    token(change.receipt);
+    duration("the timeout", change.timeout);
+  }
+
+  void operator()(const RepeatReceive& repeat) {
+    name("the receive's name", repeat.name);
+    duration("the timeout", repeat.timeout);
+  }
+
+  void operator()(const StartMove& start) {
+    queue_name(start.destination);
+    require(start.rate != 0U && start.rate <= limits::moves_per_second,
+            "the rate must be from 1 to 500");
+  }
+
+  void operator()(const QueueChange& change) {
+    duration("the delay", change.delay);
+    duration("the wait", change.wait);
+    positive("the retention", change.life);
+  }
 
   /// Its expression and zone are the router's to check, since replicas may differ about a zone.
   void operator()(const SetSchedule& set) {
@@ -216,6 +254,11 @@ class Rules {
     positive("the TTL", options.ttl);
     require(!options.ttl || options.delay < *options.ttl, "the delay must be shorter than the TTL");
     retries(options);
+    if (options.message) {
+      duration("the delay", options.message->delay);
+      at_most("the group", options.message->group.size(), limits::name_bytes, "bytes");
+      at_most("what the message carries", options.message->weight(), limits::body_bytes, "bytes");
+    }
     if (options.trace)
       require(is_traceparent(*options.trace),
               "TRACEPARENT must be as W3C Trace Context defines it");

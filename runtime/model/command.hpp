@@ -13,6 +13,7 @@
 #include "runtime/model/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
+#include "runtime/model/message_command.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/roster.hpp"
 #include "runtime/model/task.hpp"
@@ -20,7 +21,7 @@
 
 namespace muster::runtime {
 
-/// -> Added
+/// -> Added; for a message, Nothing if its queue is not declared
 struct Add {
   NewJob job;
   std::optional<std::uint64_t> max_length;  ///< Refuse if this many jobs are ready.
@@ -36,6 +37,7 @@ struct Lease {
   bool fenced = true;              ///< While the job runs, its bare id is answered with STALE.
   Box<Offers> offers;  ///< Together, the jobs that are granted need no more than is free.
   std::string worker;  ///< For the jobs' histories.
+  Box<Receive> receive;
 };
 
 /// Extends a lease. With a bare id it is Disque's WORKING, which also takes hold of a job that is
@@ -102,6 +104,7 @@ struct FollowUp {
   std::optional<JobId> id;  ///< A child's, which its parent's shard has already given out.
   std::string cause;        ///< For its history.
   std::optional<ScheduleRef> schedule;  ///< It hears if the job is not added.
+  bool only_if_declared = false;        ///< Otherwise it is dropped.
 };
 
 /// What one shard has committed, and another must therefore do.
@@ -129,9 +132,9 @@ struct Dismiss {
   bool released = false;  ///< They have: forget it. Only nodes say so.
 };
 
-using Command =
-    std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure, SetPause, Deliver,
-                 Enrol, Dismiss, QueueCopy, Step, Signal, Rewind, CronCommand, TopicCommand>;
+using Command = std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure,
+                             SetPause, Deliver, Enrol, Dismiss, QueueCopy, Step, Signal, Rewind,
+                             CronCommand, TopicCommand, MessageCommand>;
 
 /// The rule that a command breaks whatever the state: a size, a range or a missing token.
 [[nodiscard]] std::optional<Error> check(const Command& command);

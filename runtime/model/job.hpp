@@ -7,6 +7,7 @@
 
 #include "runtime/model/box.hpp"
 #include "runtime/model/id.hpp"
+#include "runtime/model/message.hpp"
 #include "runtime/model/resources.hpp"
 #include "runtime/model/time.hpp"
 
@@ -61,6 +62,7 @@ struct JobOptions {
   Box<Scheduling> scheduling;
   Box<std::string> trace;   ///< A W3C traceparent. The jobs that this one makes inherit it.
   bool from_event = false;  ///< It was made of a life-cycle event, and so publishes none.
+  Box<Message> message;     ///< Only a declared queue takes one from a client.
 };
 
 struct NewJob {

@@ -4,6 +4,8 @@
 // copying bytes. Each is four numbers in LEB128, then its key and its body:
 //
 //   wall time in ms, elapsed time in ms, 2 * the key's length + is_event, the body's length
+//
+// With `has_message` added to the third, a fifth is the length of a `Message` after the body.
 
 #include <algorithm>
 #include <array>
@@ -22,23 +24,30 @@ struct RecordView {
   Millis wall{0};     ///< Since 1970. It never goes back within a partition.
   Millis elapsed{0};  ///< On the shard's elapsed clock, which drives retention.
   bool is_event = false;
-  std::string_view packed;  ///< All of it, once it has been unpacked.
+  std::string_view packed;   ///< All of it, once it has been unpacked.
+  std::string_view message;  ///< Encoded, or empty.
 };
 
-/// The most that packing adds to a key and a body.
+/// The most that packing adds to a key, a body and a message.
 inline constexpr std::size_t record_overhead = 40;
+/// Above twice the length of any key.
+inline constexpr std::uint64_t has_message = 1 << 13;
 
 inline void pack_record(std::string& out, const RecordView& record) {
   std::array<char, record_overhead> head;
   char* next = head.data();
-  for (std::uint64_t value : {static_cast<std::uint64_t>(record.wall.count()),
-                              static_cast<std::uint64_t>(record.elapsed.count()),
-                              std::uint64_t{record.key.size() << 1 | (record.is_event ? 1U : 0U)},
-                              std::uint64_t{record.body.size()}}) {
+  const auto number = [&next](std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
     *next++ = static_cast<char>(value);
-  }
+  };
+  number(record.wall.count());
+  number(record.elapsed.count());
+  number(record.key.size() << 1 | (record.is_event ? 1U : 0U) |
+         (record.message.empty() ? 0 : has_message));
+  number(record.body.size());
+  if (!record.message.empty()) number(record.message.size());
   out.append(head.data(), next - head.data()).append(record.key).append(record.body);
+  out.append(record.message);
 }
 
 /// Takes the first record off `packed`. Whatever the bytes are, it stays within them.
@@ -64,9 +73,11 @@ inline RecordView unpack_record(std::string_view& packed) {
   record.elapsed = Millis{number()};
   const std::uint64_t key = number();
   const std::uint64_t body = number();
+  const std::uint64_t message = (key & has_message) != 0 ? number() : 0;
   record.is_event = (key & 1) == 1;
-  record.key = bytes(key >> 1);
+  record.key = bytes((key & ~has_message) >> 1);
   record.body = bytes(body);
+  record.message = bytes(message);
   record.packed = packed.substr(0, next - packed.data());
   packed.remove_prefix(record.packed.size());
   return record;

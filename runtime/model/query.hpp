@@ -41,6 +41,7 @@ struct PeekQueue {
 struct ScanQueues {
   Cursor cursor = 0;
   std::uint32_t count = 100;
+  bool only_declared = false;
 };
 
 /// A job must meet all that is set.

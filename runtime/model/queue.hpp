@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/model/declaration.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/time.hpp"
@@ -113,6 +114,7 @@ struct QueueInfo {
   QueueSettings settings;
   std::uint32_t blocked = 0;  ///< Fetches that wait on the node that was asked.
   Millis oldest_ready{0};     ///< How long the first of its ready jobs has been ready.
+  Box<Declaration> declared;
 };
 
 }  // namespace muster::runtime

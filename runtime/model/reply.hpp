@@ -47,6 +47,7 @@ struct Grant {
   std::uint32_t steps = 0;  ///< Recorded so far. If none, there is no need to ask for any.
   /// How often recorded steps have been forgotten. A step's idempotency key includes it.
   std::uint32_t round = 0;
+  Box<Message> message;  ///< For a `Receive`.
 
   [[nodiscard]] JobRef token() const { return {id, fence}; }
 };

@@ -19,7 +19,8 @@ class TopicRules {
     at_most("the key", record.key.size(), limits::name_bytes);
     at_most("the name for DEDUP", record.dedup.size(), limits::name_bytes);
     at_most("the batch", record.more_bodies.size() + 1, limits::records_per_batch, "records");
-    std::size_t bytes = record.body.size();
+    at_most("the group", record.message->group.size(), limits::name_bytes);
+    std::size_t bytes = record.body.size() + record.message->weight();
     for (const std::string& body : record.more_bodies) bytes += body.size() + record.key.size();
     at_most(record.more_bodies.empty() ? "the body" : "the batch", bytes, limits::body_bytes);
     require(record.partitions <= limits::partitions &&
@@ -37,6 +38,12 @@ class TopicRules {
   void operator()(const Subscribe& subscribe) {
     topic(subscribe.topic);
     at_most("the queue name", subscribe.queue.size(), limits::name_bytes);
+    at_most("the topic's ARN", subscribe.delivery->topic_arn.size(), limits::name_bytes);
+  }
+
+  void operator()(const DeclareTopic& declare) {
+    topic(declare.topic);
+    require(declare.action <= DeclareTopic::Action::remove, "unknown action");
   }
 
   void operator()(const Unsubscribe& unsubscribe) { topic(unsubscribe.topic); }

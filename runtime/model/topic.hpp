@@ -12,8 +12,11 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/model/box.hpp"
+#include "runtime/model/declaration.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/id.hpp"
+#include "runtime/model/message.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {
@@ -72,6 +75,7 @@ struct AddRecord {
   // Filled in by the router, or by the topic's home.
   PartitionId partition = 0;
   PartitionId partitions = 0;
+  Box<Message> message;  ///< Of the first body. Only subscriptions hand it on.
 };
 
 /// Fixes a topic's partitions, ahead of its first record. Only routers send it. -> TopicCopy
@@ -90,6 +94,7 @@ struct Subscribe {
   std::string topic;
   std::string queue;
   bool from_earliest = false;
+  Box<Delivery> delivery;  ///< It replaces that of a subscription that exists.
 };
 
 /// -> As for ConfigureTopic
@@ -102,6 +107,18 @@ struct Subscription {
   std::string queue;
   std::uint64_t number = 0;  ///< Tells it from an earlier one of the same queue.
   bool from_earliest = false;
+  Box<Delivery> delivery;
+};
+
+/// -> As for ConfigureTopic; CONFLICT if `create` finds other notes; Nothing if the others find no
+/// declaration
+struct DeclareTopic {
+  /// `remove` ends the subscriptions that have a `Delivery`, and leaves the rest of the topic.
+  enum class Action : std::uint8_t { create, amend, remove };
+  std::string topic;
+  Action action{};
+  Relabel notes;
+  Relabel tags;
 };
 
 /// What the home tells a topic's other shards whenever it changes. As a command: -> Done
@@ -111,6 +128,7 @@ struct TopicCopy {
   TopicSettings settings;
   bool fixed = false;  ///< Its partitions exist, and their number is final.
   std::vector<Subscription> subscriptions;
+  Box<TopicDeclaration> declared;
 };
 
 /// Joins a group, or renews the member's lease. -> Assignment
@@ -167,7 +185,7 @@ struct DeleteGroup {
 
 using TopicCommand =
     std::variant<AddRecord, OpenTopic, ConfigureTopic, Subscribe, Unsubscribe, TopicCopy, JoinGroup,
-                 LeaveGroup, CommitOffset, SeekGroup, DeleteGroup>;
+                 LeaveGroup, CommitOffset, SeekGroup, DeleteGroup, DeclareTopic>;
 using TopicLetter = std::variant<AddRecord, TopicCopy>;
 
 // Queries.
@@ -182,6 +200,7 @@ struct ShowTopic {
 struct ScanTopics {
   std::uint64_t cursor = 0;
   std::uint32_t count = 100;
+  bool only_declared = false;
 };
 
 struct PartitionStart {
@@ -282,6 +301,7 @@ struct PartitionInfo {
 struct SubscriptionInfo {
   std::string queue;
   std::uint64_t lag = 0;  ///< Records that have yet to be sent on as jobs.
+  Box<Delivery> delivery;
 };
 
 struct GroupInfo {
@@ -298,6 +318,7 @@ struct TopicInfo {
   std::vector<PartitionInfo> partitions;
   std::vector<SubscriptionInfo> subscriptions;
   std::vector<GroupInfo> groups;
+  Box<TopicDeclaration> declared;
 };
 
 struct TopicPage {

@@ -275,6 +275,7 @@ void Fetches::lease(Ticket ticket, Waiter& waiter) {
     lease.fenced = waiter.lease.fenced;
     lease.offers = offers;
     lease.worker = waiter.lease.worker;
+    lease.receive = waiter.lease.receive;
     ++waiter.leases_due;
     lines_[shard].write(std::move(lease),
                         [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });

@@ -132,6 +132,7 @@ void Router::write(Command&& command, Answer&& answer) {
       },
       [&](CronCommand& cron) { write_cron(std::move(cron), std::move(answer)); },
       [&](TopicCommand& topic) { topics_.write(std::move(topic), std::move(answer)); },
+      [&](MessageCommand& messages) { send(parts_.line(messages.queue)); },
       [&](Enrol&) { send(lines_.front()); },
       [&](Dismiss&) { send(lines_.front()); },
       [&](Deliver& deliver) { send(lines_.at(deliver.to)); }};

@@ -78,6 +78,7 @@ void Topics::write(TopicCommand&& command, Answer&& answer) {
       [&](ConfigureTopic&) { send_home(after_sharing(std::move(answer))); },
       [&](Subscribe&) { send_home(after_sharing(std::move(answer))); },
       [&](Unsubscribe&) { send_home(after_sharing(std::move(answer))); },
+      [&](DeclareTopic&) { send_home(after_sharing(std::move(answer))); },
       [&](TopicCopy&) { refuse(); },
       [&](JoinGroup&) { send_home(std::move(answer)); },
       [&](LeaveGroup&) { send_home(std::move(answer)); },

@@ -6,6 +6,7 @@
 #include "runtime/model/text.hpp"
 #include "runtime/shard/claims.hpp"
 #include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/messages.hpp"
 #include "runtime/shard/outbox.hpp"
 
 namespace muster::runtime {
@@ -58,6 +59,11 @@ ShardId shard_for(State& state, const FollowUp& follow_up) {
 Reply apply(Turn& turn, Add&& add) {
   State& state = turn.state;
   const Queue* queue = state.find_queue(add.job.queue);
+  if (add.job.options.message) {
+    if (queue == nullptr || !queue->declared) return Nothing{};
+    if (auto refusal = check_message(*queue->declared, *add.job.options.message)) return *refusal;
+    fit_message(*queue->declared, add.job.options);
+  }
   const Scheduling& names = *add.job.options.scheduling;
   const ShardId width = queue != nullptr ? queue->settings.width() : ShardId{1};
   if (queue != nullptr) {
@@ -92,6 +98,12 @@ void add_follow_up(Turn& turn, FollowUp&& follow_up) {
   if (const ShardId to = shard_for(state, follow_up); to != state.shard)
     return post(turn, to, std::move(follow_up));
   NewJob& request = follow_up.job;
+  if (request.options.message) {
+    const Queue* queue = state.find_queue(request.queue);
+    const bool declared = queue != nullptr && queue->declared;
+    if (declared) fit_message(*queue->declared, request.options);
+    if (!declared && follow_up.only_if_declared) return;
+  }
   const Scheduling& names = *request.options.scheduling;
   if (find_duplicate(state, request.queue, names)) {
     if (const auto& from = follow_up.schedule) send_letter(turn, from->shard, Overlapped{*from});

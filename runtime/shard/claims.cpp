@@ -114,14 +114,17 @@ void drop_claims(Turn& turn, const Queue& queue, Job& job) {
 void take_dedup_name(Turn& turn, const Queue& queue, const Job& job) {
   const Scheduling& names = *job.options.scheduling;
   if (names.dedup.empty()) return;
-  State& state = turn.state;
   const Millis window =
       names.dedup_for.value_or(queue.settings.dedup_window.value_or(defaults::dedup_window));
+  claim_for_a_time(turn, claim_key(ClaimKind::dedup, queue.name, names.dedup), {job.id}, window);
+}
+
+void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Millis time) {
+  State& state = turn.state;
   // A timer can only name a number, so a blob holds the claim's key.
   const std::uint64_t blob = turn.next_number();
-  state.claims.insert(
-      state.blobs.insert(blob, claim_key(ClaimKind::dedup, queue.name, names.dedup)), {job.id});
-  state.timers.insert(timer_key(Timer::dedup, turn.now.elapsed + window, blob));
+  state.claims.insert(state.blobs.insert(blob, key), claim);
+  state.timers.insert(timer_key(Timer::dedup, turn.now.elapsed + time, blob));
 }
 
 void drop_dedup_name(Turn& turn, const IndexKey& timer) {

@@ -12,7 +12,7 @@
 
 namespace muster::runtime {
 
-enum class ClaimKind : char { key = 'k', unique = 'u', dedup = 'd', debounce = 'b' };
+enum class ClaimKind : char { key = 'k', unique = 'u', dedup = 'd', debounce = 'b', receive = 'r' };
 
 /// Of `State::claims`. It names the queue, since a DEDUP name may outlive the queue's row.
 std::string claim_key(ClaimKind kind, std::string_view queue, std::string_view name);
@@ -28,7 +28,8 @@ void take_claims(Turn& turn, const Queue& queue, Job& job);
 void drop_claims(Turn& turn, const Queue& queue, Job& job);
 
 void take_dedup_name(Turn& turn, const Queue& queue, const Job& job);
-/// Its timer.
+void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Millis time);
+/// The timer of both.
 void drop_dedup_name(Turn& turn, const IndexKey& timer);
 
 /// The job that this one is held back by, in words for people.

@@ -7,6 +7,7 @@
 #include "runtime/shard/children.hpp"
 #include "runtime/shard/chores.hpp"
 #include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/moves.hpp"
 #include "runtime/shard/outbox.hpp"
 
 namespace muster::runtime {
@@ -48,12 +49,7 @@ void wind_up(Turn& turn, Task& task, Status outcome) {
 }
 
 void send_dead_letter(Turn& turn, const Job& job, const std::string& queue) {
-  NewJob copy{queue, turn.state.read(job.body)};
-  if (const Box<Scheduling>& original = job.options.scheduling) {
-    copy.options.scheduling = Scheduling{
-        .priority = original->priority, .key = original->key, .tenant = original->tenant};
-  }
-  FollowUp letter = follow_up_of(job, std::move(copy));
+  FollowUp letter = follow_up_of(job, copy_of(turn.state, job, queue));
   letter.cause = "dead letter of " + to_string(job.id) + ": " + job.error;
   send_letter(turn, shard_of_queue(queue, turn.state.shards), std::move(letter));
 }

@@ -9,6 +9,7 @@
 #include "runtime/shard/dispatch.hpp"
 #include "runtime/shard/history.hpp"
 #include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/messages.hpp"
 #include "runtime/shard/policy.hpp"
 #include "runtime/shard/retries.hpp"
 #include "runtime/shard/steps.hpp"
@@ -22,23 +23,6 @@ constexpr std::size_t grant_overhead = 128;
 
 Millis time_left(const Turn& turn, const Job& job) {
   return std::max(Millis{0}, std::chrono::floor<Millis>(job.hold.deadline - turn.now.active));
-}
-
-Grant grant_job(Turn& turn, Queue& queue, Job& job, const Lease& lease) {
-  start_attempt(turn, job, lease);
-  ++queue.jobs_out;
-  const Task* task = turn.state.find_task(job);
-  return {.id = job.id,
-          .fence = job.hold.fence,
-          .queue = queue.name,
-          .body = turn.state.read(job.body),
-          .attempt = job.attempt,
-          .lease = time_left(turn, job),
-          .tally = job.tally,
-          .scheduling = job.options.scheduling,
-          .trace = job.options.trace,
-          .steps = task != nullptr ? task->steps : 0,
-          .round = task != nullptr ? task->round : 0};
 }
 
 /// Disque's rules for WORKING with a bare id.
@@ -72,12 +56,15 @@ Reply apply(Turn& turn, Lease&& lease) {
   for (bool found = true; std::exchange(found, false);) {
     for (Queue* queue : queues) {
       if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
-      const auto job = choose_job(turn, *queue, offers);
-      if (!job) continue;
+      const auto number = choose_job(turn, *queue, offers);
+      if (!number) continue;
+      Job& job = turn.state.jobs.edit_at(*number);
+      start_attempt(turn, job, lease);
+      ++queue->jobs_out;
+      if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());
       const Grant& grant =
-          leased.grants.emplace_back(grant_job(turn, *queue, turn.state.jobs.edit_at(*job), lease));
+          leased.grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
       if (!offers.free.empty()) offers.free = subtract(offers.free, grant.scheduling->needs);
-      turn.granted_bytes += grant.body.size() + grant.queue.size() + grant_overhead;
       found = true;
     }
   }
@@ -126,6 +113,27 @@ Reply apply(Turn& turn, Release&& release) {
     enqueue_job(turn, job, release.delay);
   }
   return Done{};
+}
+
+Grant grant_of(Turn& turn, const Job& job, bool as_message) {
+  const Task* task = turn.state.find_task(job);
+  Grant grant{.id = job.id,
+              .fence = job.hold.fence,
+              .queue = turn.state.queues.at(job.queue).name,
+              .body = turn.state.read(job.body),
+              .attempt = job.attempt,
+              .lease = time_left(turn, job),
+              .tally = job.tally,
+              .scheduling = job.options.scheduling,
+              .trace = job.options.trace,
+              .steps = task != nullptr ? task->steps : 0,
+              .round = task != nullptr ? task->round : 0};
+  turn.granted_bytes += grant.body.size() + grant.queue.size() + grant_overhead;
+  if (as_message) {
+    grant.message = message_of(job);
+    turn.granted_bytes += grant.message->weight();
+  }
+  return grant;
 }
 
 std::optional<Error> check_holder(const Job& job, const JobRef& ref) {

@@ -11,6 +11,9 @@ Reply apply(Turn& turn, Heartbeat&& heartbeat);
 Reply apply(Turn& turn, Finish&& finish);
 Reply apply(Turn& turn, Release&& release);
 
+/// What the holder of a running job is told. It counts towards `Turn::granted_bytes`.
+Grant grant_of(Turn& turn, const Job& job, bool as_message);
+
 /// STALE if `ref` is a token of another lease than the job's current one, or the bare id of a job
 /// that runs under a fenced lease. CANCELLED if the job was cancelled under that token.
 std::optional<Error> check_holder(const Job& job, const JobRef& ref);

@@ -6,6 +6,7 @@
 #include "runtime/shard/adding.hpp"
 #include "runtime/shard/bulk.hpp"
 #include "runtime/shard/cron.hpp"
+#include "runtime/shard/declared.hpp"
 #include "runtime/shard/dispatch.hpp"
 #include "runtime/shard/leases.hpp"
 #include "runtime/shard/membership.hpp"

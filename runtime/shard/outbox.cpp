@@ -25,7 +25,8 @@ void obey_letter(Turn& turn, Letter&& letter) {
 std::size_t bytes_in(const Letter& letter) {
   if (const auto* record = std::get_if<AddRecord>(std::get_if<TopicLetter>(&letter)))
     return record->body.size();
-  if (const auto* follow_up = std::get_if<FollowUp>(&letter)) return follow_up->job.body.size();
+  if (const auto* follow_up = std::get_if<FollowUp>(&letter))
+    return follow_up->job.body.size() + follow_up->job.options.message->weight();
   if (const auto* ended = std::get_if<ChildEnded>(&letter)) return ended->text.size();
   return 0;
 }

@@ -82,7 +82,7 @@ class Reader {
     state_.queues.scan(scan.cursor, [&](const Queue& queue) {
       if (++seen > page_size(scan.count)) {
         page.cursor = queue.number;
-      } else if (state_.is_home_of(queue.name)) {
+      } else if (state_.is_home_of(queue.name) && (queue.declared || !scan.only_declared)) {
         page.queues.push_back(describe(queue));
       }
       return page.cursor == 0;
@@ -239,7 +239,8 @@ class Reader {
             .idle = span(now_.elapsed - queue.used),
             .pause = queue.pause,
             .settings = queue.settings,
-            .oldest_ready = oldest_ready(queue)};
+            .oldest_ready = oldest_ready(queue),
+            .declared = queue.declared};
   }
 
   State& state_;

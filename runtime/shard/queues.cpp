@@ -13,7 +13,7 @@ constexpr Millis sweep_interval{250};
 
 bool is_disposable(const Queue& queue) {
   return queue.counts == StatusCounts{} && queue.settings == QueueSettings{} &&
-         queue.pause == Pause{} && queue.tenants == 0;
+         queue.pause == Pause{} && queue.tenants == 0 && !queue.declared && queue.purge_before == 0;
 }
 
 void cancel_sweep(Turn& turn, Queue& queue) {
@@ -26,14 +26,6 @@ void close_queue(Turn& turn, Queue& queue) {
   if (turn.state.is_home_of(queue.name)) --turn.state.header.queues;
   turn.state.queue_numbers.erase(queue.name);
   turn.state.queues.erase(QueueNumber{queue.number});
-}
-
-void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
-  if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.now.elapsed);
-  queue.settings = settings;
-  queue.pause = pause;
-  apply_limits(turn, queue);
-  plan_closing(turn, queue);
 }
 
 /// The outbox makes sure that a change reaches the other parts of a wide queue. The reply lets the
@@ -64,6 +56,14 @@ Queue& open_queue(Turn& turn, const std::string& name) {
                                       .pause = {.out = !home},
                                       .created = turn.now.elapsed,
                                       .used = turn.now.elapsed});
+}
+
+void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
+  if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.now.elapsed);
+  queue.settings = settings;
+  queue.pause = pause;
+  apply_limits(turn, queue);
+  plan_closing(turn, queue);
 }
 
 void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time) {
@@ -106,6 +106,7 @@ Reply apply(Turn& turn, Configure&& configure) {
   if (const auto wanted = configure.change.shards) {
     const std::uint64_t unfinished = known != nullptr ? known->counts.unfinished() : 0;
     if (auto error = check_width(settings, unfinished, *wanted, turn.state.shards)) return *error;
+    if (*wanted > 1 && known != nullptr && known->declared) return wide_and_declared_error();
   }
   merge(settings, configure.change);
   if (auto error = check(Configure{configure.queue, settings})) return *error;

@@ -10,6 +10,11 @@
 namespace muster::runtime {
 
 Queue& open_queue(Turn& turn, const std::string& name);
+void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause);
+
+inline Error wide_and_declared_error() {
+  return {ErrorCode::invalid, "a queue of the SQS API cannot be on several shards"};
+}
 
 inline Millis retention_of(const Queue& queue) {
   return queue.settings.retention.value_or(defaults::retention);

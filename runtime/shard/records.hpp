@@ -102,12 +102,13 @@ struct Job {
   [[nodiscard]] bool at_most_once() const { return options.lease == Millis{0}; }
 };
 
-/// A key, or a name for UNIQUE, DEDUP or DEBOUNCE.
+/// A key, a name for UNIQUE, DEDUP or DEBOUNCE, or that of a receive.
 struct Claim {
   JobId holder;
   std::uint64_t behind = 0;  ///< How many jobs wait for a key,
   std::uint64_t line = 0;    ///< and their group in `State::lines`.
   JobNumber successor = 0;   ///< The job that runs after a debounced one that has started.
+  Fence fence{};             ///< For the name of a receive: the lease that it gave.
 };
 
 /// The jobs in lanes that have the same needs. See dispatch.hpp.
@@ -156,6 +157,9 @@ struct Queue {
   Meter meter;
   std::uint64_t limits_since = 0;  ///< Set until the tenants limited before this are reviewed.
   std::optional<ElapsedTime> review_at;
+  Box<Declaration> declared;
+  std::uint64_t purge_before = 0;  ///< Set until the jobs with an earlier place are removed.
+  std::optional<ElapsedTime> upkeep_at;
 };
 
 struct AnsweredBatch {

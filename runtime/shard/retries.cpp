@@ -7,6 +7,7 @@
 #include "runtime/shard/history.hpp"
 #include "runtime/shard/leases.hpp"
 #include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/moves.hpp"
 #include "runtime/shard/policy.hpp"
 #include "runtime/shard/steps.hpp"
 
@@ -73,7 +74,7 @@ void end_attempt(Turn& turn, Job& job, Event::Kind how, std::string_view error,
   note_attempt(turn, job, how, error);
   if (retry_after && job.attempt < attempts_of(job, turn.queue_of(job))) {
     enqueue_job(turn, job, *retry_after);
-  } else {
+  } else if (!move_to_dead_letters(turn, job)) {
     finish_job(turn, job, Status::dead);
   }
   report_failure(turn, job, job.attempt);
@@ -92,7 +93,7 @@ void lapse(Turn& turn, Job& job) {
   end_attempt(turn, job, Event::Kind::lapsed,
               ran_too_long ? "the attempt reached its max-run" : "the lease lapsed",
               pause_delay(job, turn.queue_of(job)));
-  if (job.status != Status::dead) ++job.tally.additional_deliveries;
+  if (!is_finished(job.status)) ++job.tally.additional_deliveries;
 }
 
 void wake(Turn& turn, Job& job) {

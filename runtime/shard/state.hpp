@@ -32,6 +32,7 @@ enum class Timer : std::uint8_t {
   feed,
   record_name,
   member,
+  upkeep,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with

@@ -6,6 +6,7 @@
 #include "runtime/shard/chores.hpp"
 #include "runtime/shard/claims.hpp"
 #include "runtime/shard/cron.hpp"
+#include "runtime/shard/declared.hpp"
 #include "runtime/shard/dispatch.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -22,7 +23,7 @@ namespace {
 constexpr std::array all_timers{Timer::ttl,    Timer::lease,     Timer::delay,  Timer::sweep,
                                 Timer::at,     Timer::dedup,     Timer::limits, Timer::tenant,
                                 Timer::chores, Timer::retention, Timer::feed,   Timer::record_name,
-                                Timer::member};
+                                Timer::member, Timer::upkeep};
 
 Micros due_in(const IndexKey& key, const LogTime& now) {
   const auto timer = static_cast<Timer>(key.group);
@@ -55,6 +56,7 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
       return std::max(1U, run_feeds(turn, state.topics.partitions.edit_at(subject), budget));
     case Timer::record_name: drop_record_name(turn, key); break;
     case Timer::member: review_members(turn, state.topics.groups.edit_at(subject)); break;
+    case Timer::upkeep: return keep_up(turn, state.queues.edit_at(subject), budget);
   }
   return 1;
 }

@@ -6,7 +6,7 @@ muster_test(runtime_test
   encoding_test.cpp features_test.cpp line_test.cpp model_test.cpp recovery_test.cpp
   raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
   audit_cron.cpp cron_test.cpp timetable_test.cpp
-  audit_topics.cpp interpreter_topics.cpp cache_test.cpp)
+  audit_topics.cpp interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp)
 target_sources(runtime_test PRIVATE pages_test.cpp)
 target_link_libraries(runtime_test PRIVATE muster_storage rapidcheck)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")

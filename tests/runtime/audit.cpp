@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/moves.hpp"
 #include "tests/runtime/auditor.hpp"
 
 namespace muster::runtime::test {
@@ -34,10 +35,14 @@ void audit_queue(Auditor& auditor, const Queue& queue, const StatusCounts& count
   Auditor::check(counts == queue.counts, "a queue's counts match its jobs");
   auditor.expect('n', queue.name);
   auditor.expect_timer(Timer::sweep, queue.sweep_at, queue.number);
+  auditor.expect_timer(Timer::upkeep, queue.upkeep_at, queue.number);
+  Auditor::check(queue.upkeep_at.has_value() == (queue.purge_before != 0 || next_move(queue)),
+                 "a purge or a move task, and nothing else, has a timer");
   const bool retains =
       counts[Status::succeeded] + counts[Status::cancelled] + counts[Status::expired] > 0;
   const bool bare = counts == StatusCounts{} && queue.settings == QueueSettings{} &&
-                    queue.pause == Pause{} && queue.tenants == 0;
+                    queue.pause == Pause{} && queue.tenants == 0 && !queue.declared &&
+                    queue.purge_before == 0;
   Auditor::check(queue.sweep_at || !(retains || bare), "whatever is to be removed has a timer");
 }
 

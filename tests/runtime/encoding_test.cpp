@@ -142,6 +142,33 @@ std::vector<Sample> samples() {
   all.push_back(sample(
       "CronPlan", Entry{.plans = {{1, 2, {WallTime{3us}}, 4, WallTime{5us}, WallTime{6us}, "e"}}}));
 
+  const Message carried{{{"n", "t", "v"}}, "g",           "d", "h", "s", "x", "w", 1ms, 2, id,
+                        WallTime{3us},     WallTime{4us}, 5,   "q"};
+  const Relabel labels{{{"n", "v"}}, {"u"}};
+  const QueueChange change{{.attempts = 1}, 2ms, 3ms, 4ms, 5, true, false, labels, {}};
+  for (const MessageCommand::Action& action : std::vector<MessageCommand::Action>{
+           DeclareQueue{true, change}, AmendQueue{change, 1}, PurgeQueue{}, DeleteQueue{},
+           DeleteMessage{token}, SetVisibility{token, 1ms}, RepeatReceive{"n", 1ms},
+           StartMove{"d", 1}, CancelMove{1}}) {
+    command("MessageCommand", MessageCommand{"q", action});
+  }
+  command("Deliver-message", Deliver{.letters = {FollowUp{.job = {.options = {.message = carried}},
+                                                          .only_if_declared = true}}});
+  command("Lease-receive", Lease{.receive = Receive{"n"}});
+  command("DeclareTopic", TopicCommand{DeclareTopic{"t", DeclareTopic::Action::remove, labels}});
+  command("TopicCopy-declared",
+          TopicCommand{TopicCopy{.subscriptions = {{.delivery = Delivery{true, "a"}}},
+                                 .declared = TopicDeclaration{1, labels.set}}});
+  const MoveTask move{1, "d", 2, WallTime{3us}, 4, 5, MoveTask::State::failed, ElapsedTime{6us}};
+  reply("QueueInfo-declared", QueueInfo{.declared = Declaration{true,
+                                                                {1ms, 2ms, 3ms, 4, true, false},
+                                                                labels.set,
+                                                                {},
+                                                                WallTime{5us},
+                                                                WallTime{6us},
+                                                                7,
+                                                                {move}}});
+
   reply("Done", Done{});
   reply("Error", Error{ErrorCode::unknown, "why"});
   reply("Nothing", Nothing{});

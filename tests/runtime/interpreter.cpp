@@ -146,6 +146,7 @@ std::string Interpreter::perform(Step& step) {
   if (auto seen = repeat(step)) return *seen;
   if (auto seen = control(step)) return *seen;
   if (auto seen = inspect(step)) return *seen;
+  if (auto seen = inspect_messages(step)) return *seen;
   if (step.options.contains("session")) return send_batch(step);
   if (const auto name = step.text("as")) {
     pending_[*name] = rig_->start(operation(step));
@@ -278,6 +279,7 @@ Operation Interpreter::operation(Step& step) {
     return Fetch{lease(step), step.duration("wait").value_or(Millis{0}), step.flag("match")};
   if (auto operation = task_operation(step)) return *operation;
   if (auto operation = topic_operation(step)) return *operation;
+  if (auto operation = message_operation(step)) return *operation;
   if (const bool cancel = step.verb == "cancel-queue"; cancel || step.verb == "redrive-queue") {
     ActOnJobs bulk{{.queue = step.words.at(0), .filter = filter(step)},
                    cancel ? Action::cancel : Action::redrive,

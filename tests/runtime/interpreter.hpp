@@ -55,6 +55,8 @@ class Interpreter {
   static std::optional<std::string> task_word(const Reply& reply);
   std::optional<Operation> topic_operation(Step& step);
   std::optional<std::string> topic_word(const Reply& reply);
+  std::optional<Operation> message_operation(Step& step);
+  std::optional<std::string> inspect_messages(Step& step);
   JobOptions job_options(Step& step);
   Finish finish(Step& step);
   JobRef job(const std::string& name) const;

@@ -83,7 +83,11 @@ std::optional<Operation> Interpreter::topic_operation(Step& step) {
   const auto as_command = [](TopicCommand command) { return Operation{Command{command}}; };
   if (verb == "append") return as_command(record_step(step));
   if (verb == "topic-config") return as_command(settings_step(step));
-  if (verb == "subscribe") return as_command(Subscribe{word(0), word(1), step.flag("earliest")});
+  if (verb == "subscribe") {
+    Subscribe subscribe{word(0), word(1), step.flag("earliest")};
+    if (const auto form = step.text("form")) subscribe.delivery = Delivery{form != "raw", "arn"};
+    return as_command(subscribe);
+  }
   if (verb == "unsubscribe") return as_command(Unsubscribe{word(0), word(1)});
   if (verb == "leave") return as_command(LeaveGroup{word(0), word(1), word(2)});
   if (verb == "delete-group") return as_command(DeleteGroup{word(0), word(1)});

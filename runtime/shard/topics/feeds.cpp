@@ -6,6 +6,7 @@
 #include "runtime/model/text.hpp"
 #include "runtime/shard/adding.hpp"
 #include "runtime/shard/outbox.hpp"
+#include "runtime/shard/topics/notifications.hpp"
 #include "runtime/shard/topics/partitions.hpp"
 
 namespace muster::runtime {
@@ -35,12 +36,20 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   const ShardId home = shard_of_queue(feed.queue, state.shards);
   const RecordRun run = read_run(state, partition, {.offset = feed.next},
                                  std::min(budget, limits::slice), feed_slice_bytes);
+  const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   const std::string source = " of partition " + std::to_string(partition.id) + " of topic '" +
-                             printable(state.topics.rows.at(partition.topic).shared.topic) + "'";
+                             printable(topic.topic) + "'";
+  const Box<Delivery>& delivery =
+      std::ranges::find(topic.subscriptions, feed.subscription, &Subscription::number)->delivery;
   for_each_record(run, [&](Offset offset, const RecordView& record) {
     FollowUp job{.job = {feed.queue, std::string{record.body}},
                  .cause = "record " + std::to_string(offset) + source};
-    if (!record.key.empty()) job.job.options.scheduling.edit().key = record.key;
+    if (delivery) {
+      make_notification(job, record, *delivery,
+                        record_message_id(topic.declared->id, partition.id, offset), offset);
+    } else if (!record.key.empty()) {
+      job.job.options.scheduling.edit().key = record.key;
+    }
     job.job.options.from_event = record.is_event;
     home == state.shard ? add_follow_up(turn, std::move(job)) : post(turn, home, std::move(job));
   });

@@ -20,7 +20,8 @@ void seal_tail(State& state, PartitionRow& partition) {
 
 void append_record(State& state, PartitionRow& partition, const RecordView& record) {
   std::string& tail = partition.tail;
-  const std::size_t most = record_overhead + record.key.size() + record.body.size();
+  const std::size_t most =
+      record_overhead + record.key.size() + record.body.size() + record.message.size();
   if (!tail.empty() && tail.size() + most > segment_bytes) seal_tail(state, partition);
   const std::size_t before = tail.size();
   pack_record(tail, record);
@@ -82,12 +83,15 @@ Offset append_records(Turn& turn, PartitionRow& partition, const AddRecord& reco
   if (!record.dedup.empty()) take_record_name(turn, partition, record.dedup);
   partition.last_wall =
       std::max(partition.last_wall, floor<Millis>(turn.now.wall.time_since_epoch()));
+  const std::string message = record.message ? encode(*record.message) : "";
   RecordView view{.key = record.key,
                   .body = record.body,
                   .wall = partition.last_wall,
                   .elapsed = std::chrono::ceil<Millis>(turn.now.elapsed.time_since_epoch()),
-                  .is_event = record.is_event};
+                  .is_event = record.is_event,
+                  .message = message};
   append_record(turn.state, partition, view);
+  view.message = {};
   for (const std::string& body : record.more_bodies) {
     view.body = body;
     append_record(turn.state, partition, view);

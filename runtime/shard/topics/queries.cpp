@@ -13,8 +13,9 @@ Reply show_topic(State& state, const ShowTopic& show) {
   const TopicRow* topic = state.topics.find(show.topic);
   if (topic == nullptr) return Nothing{};
   TopicInfo info{show.topic, topic->shared.settings, topic->shared.fixed};
+  info.declared = topic->shared.declared;
   for (const Subscription& subscription : topic->shared.subscriptions)
-    info.subscriptions.push_back({subscription.queue});
+    info.subscriptions.push_back({subscription.queue, 0, subscription.delivery});
   for (const std::uint64_t number : topic->partitions) {
     if (number == 0) continue;
     const PartitionRow& partition = state.topics.partitions.at(number);
@@ -39,7 +40,8 @@ Reply scan_topics(State& state, const ScanTopics& scan) {
   state.topics.rows.scan(scan.cursor, [&](const TopicRow& topic) {
     if (++seen > std::clamp(scan.count, 1U, limits::jobs_per_reply)) {
       page.cursor = topic.number;
-    } else if (shard_of_partition(topic.shared.topic, state.shards) == state.shard) {
+    } else if (shard_of_partition(topic.shared.topic, state.shards) == state.shard &&
+               (topic.shared.declared || !scan.only_declared)) {
       page.topics.push_back(topic.shared.topic);
     }
     return page.cursor == 0;

@@ -104,15 +104,20 @@ Reply apply(Turn& turn, ConfigureTopic&& configure) {
 Reply apply(Turn& turn, Subscribe&& subscribe) {
   TopicRow& topic = open_topic(turn, subscribe.topic);
   TopicCopy copy = topic.shared;
-  if (std::ranges::count(copy.subscriptions, subscribe.queue, &Subscription::queue) > 0)
-    return TopicReply{std::move(copy)};
+  const auto known = std::ranges::find(copy.subscriptions, subscribe.queue, &Subscription::queue);
+  if (known != copy.subscriptions.end()) {
+    if (!subscribe.delivery) return TopicReply{std::move(copy)};
+    known->delivery = std::move(subscribe.delivery);
+    return TopicReply{share_topic(turn, topic, std::move(copy))};
+  }
   if (copy.subscriptions.size() >= limits::subscriptions) {
     return Error{ErrorCode::too_big, "topic '" + printable(copy.topic) + "' already has " +
                                          std::to_string(limits::subscriptions) + " subscriptions"};
   }
   // Before the first record both starts are the same, and this one survives a late copy.
-  copy.subscriptions.push_back(
-      {std::move(subscribe.queue), turn.next_number(), subscribe.from_earliest || !copy.fixed});
+  copy.subscriptions.push_back({std::move(subscribe.queue), turn.next_number(),
+                                subscribe.from_earliest || !copy.fixed,
+                                std::move(subscribe.delivery)});
   return TopicReply{share_topic(turn, topic, std::move(copy))};
 }
 
@@ -123,6 +128,28 @@ Reply apply(Turn& turn, Unsubscribe&& unsubscribe) {
   std::erase_if(copy.subscriptions,
                 [&](const Subscription& each) { return each.queue == unsubscribe.queue; });
   return TopicReply{share_topic(turn, topic, std::move(copy))};
+}
+
+Reply apply(Turn& turn, DeclareTopic&& declare) {
+  using Action = DeclareTopic::Action;
+  const TopicRow* known = turn.state.topics.find(declare.topic);
+  TopicCopy copy = known != nullptr ? known->shared : TopicCopy{declare.topic};
+  const bool again = static_cast<bool>(copy.declared);
+  if (!again && declare.action != Action::create) return Nothing{};
+  TopicDeclaration& declared = copy.declared.edit();
+  if (auto error = relabel(declared.notes, declare.notes)) return *error;
+  if (auto error = relabel(declared.tags, declare.tags)) return *error;
+  if (!again) {
+    declared.id = turn.random.next();
+    if (!copy.settings.dedup_window) copy.settings.dedup_window = defaults::message_dedup_window;
+  } else if (declare.action == Action::remove) {
+    copy.declared = {};
+    std::erase_if(copy.subscriptions,
+                  [](const Subscription& each) { return static_cast<bool>(each.delivery); });
+  } else if (declare.action == Action::create && declared.notes != known->shared.declared->notes) {
+    return Error{ErrorCode::conflict, "the topic exists, with other attributes"};
+  }
+  return TopicReply{share_topic(turn, open_topic(turn, declare.topic), std::move(copy))};
 }
 
 Reply apply(Turn& turn, TopicCopy&& copy) {

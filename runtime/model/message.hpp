@@ -1,0 +1,61 @@
+#pragma once
+
+// What a job or a record carries, beside its body, when it has come as a message of the SQS or SNS
+// API. These types are stored as declared here: see encoding.hpp before changing a field.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/model/id.hpp"
+#include "runtime/model/time.hpp"
+
+namespace muster::runtime {
+
+struct Attribute {
+  std::string name;
+  std::string type;   ///< Such as "String", or "Binary.png".
+  std::string value;  ///< A binary one is in base64.
+};
+
+struct Message {
+  std::vector<Attribute> attributes;
+  std::string group;    ///< Becomes the job's key in a FIFO queue, and its tenant in any other.
+  std::string dedup;    ///< Its sender's name for it.
+  std::string digest;   ///< Of the body. It stands in for `dedup` where the queue says so.
+  std::string subject;  ///< For an envelope.
+  std::string trace;    ///< An X-Ray header.
+  std::string sender;
+  std::optional<Millis> delay;  ///< Unset, the queue's.
+  std::uint32_t bytes = 0;      ///< As the queue's limit counts them.
+
+  // What shards note. A move to a dead-letter queue makes a new job, and these make it the same
+  // message. A grant has them all, also for a job that was not sent as a message.
+  std::optional<JobId> id;
+  std::optional<WallTime> sent;
+  std::optional<WallTime> first_received;
+  std::uint32_t receives = 0;  ///< In a job, those before it came to its queue.
+  std::string source;          ///< The queue that gave it up.
+
+  /// About how many bytes it takes.
+  [[nodiscard]] std::size_t weight() const;
+};
+
+/// Has a lease hand out its jobs as messages.
+struct Receive {
+  std::string name;  ///< If it has one, `RepeatReceive` finds the same jobs by it.
+};
+
+/// Has a subscription hand on its records as messages, and only while its queue is declared.
+struct Delivery {
+  bool enveloped = false;
+  std::string topic_arn;  ///< For the envelope.
+};
+
+/// A record's id as a message, in the shape of a UUID. `topic` is `TopicDeclaration::id`.
+std::string record_message_id(std::uint64_t topic, std::uint16_t partition, std::uint64_t offset);
+/// Twenty digits, so that text sorts as the numbers do.
+std::string sequence_number(std::uint64_t number);
+
+}  // namespace muster::runtime

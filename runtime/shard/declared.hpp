@@ -1,0 +1,17 @@
+#pragma once
+
+// The life of a declared queue. Purging it and moving its jobs take many entries, and one timer,
+// the upkeep, brings the next entry back to the rest.
+
+#include <cstdint>
+
+#include "runtime/shard/turn.hpp"
+
+namespace muster::runtime {
+
+Reply apply(Turn& turn, MessageCommand&& command);
+
+/// Returns how much of `budget` it has used.
+std::uint32_t keep_up(Turn& turn, Queue& queue, std::uint32_t budget);
+
+}  // namespace muster::runtime
