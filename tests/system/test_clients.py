@@ -103,7 +103,8 @@ def test_the_readme_example_runs(installed, server, processes):
     assert (ran.stdout, ran.stderr) == ("shipped for 950\n", "")
 
 
-@pytest.mark.parametrize("scenario", ["jobs", "tasks", "stopping", "topics"])
+@pytest.mark.parametrize(
+    "scenario", ["jobs", "tasks", "checkpoints", "resources", "stopping", "topics"])
 def test_a_client_does(scenario, installed, nodes, processes):
     ran = processes.run(*installed.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert "Traceback" not in ran.stderr

@@ -7,7 +7,7 @@ import socket
 import ssl
 import threading
 import time
-from typing import Any, Callable, Self, Sequence
+from typing import Any, Callable, Mapping, Self, Sequence
 
 from .job import Job
 from .nodes import Nodes
@@ -64,16 +64,20 @@ class Client:
 
     def work(self, queues: str | Sequence[str], handler: Callable[[Job], object], *,
              concurrency: int = 1, lease: Duration = 10, grace: Duration = 30,
+             match: bool = False, offers: Mapping[str, int] | None = None,
              stop: threading.Event | None = None) -> None:
         """Runs `handler` on threads until `stop` is set, or Ctrl-C. What it returns is the result.
 
-        Running jobs then have `grace` to end. After that their own `stop` is set, and each is
-        handed back when its handler returns.
+        With `match` the queues are globs. The jobs that run at one time need no more than `offers`.
+
+        Once it is stopped, running jobs have `grace` to end. After that their own `stop` is set,
+        and each is handed back when its handler returns.
         """
         if concurrency < 1 or seconds(lease) <= 0:
             raise ValueError("concurrency and lease must be above 0")
         Worker(self._nodes, [queues] if isinstance(queues, str) else queues, handler,
-               seconds(lease), stop or threading.Event()).run(concurrency, seconds(grace))
+               seconds(lease), stop or threading.Event(), match, offers or {},
+               ).run(concurrency, seconds(grace))
 
     def publish(self, topic: str, body: object, *, key: str | None = None,
                 dedup: str | None = None) -> tuple[int, int]:

@@ -10,8 +10,8 @@ from typing import Any, Callable, TypeVar, cast
 from .errors import Fatal, Interrupted, MusterError, RetryAfter, Unavailable, Unknown
 from .nodes import Nodes
 from .values import (
-    Child, Duration, Options, Payload, Word, encode, fields, millis, named, outcome, span, text,
-    to_json,
+    Child, Duration, Options, Payload, Word, encode, fields, millis, named, outcome, read_amounts,
+    span, text, to_json,
 )
 
 T = TypeVar("T")
@@ -34,6 +34,9 @@ class Job:
         self.id = text(grant[1])
         self.body = Payload(grant[2])
         self.attempt: int = details["attempt"]
+        self.key = text(details["key"])
+        self.tenant = text(details["tenant"])
+        self.needs = read_amounts(text(details["needs"]))
         self.traceparent = text(details["traceparent"])
         #: Set when the job is cancelled, its lease is lost, or the worker's grace is over.
         self.stop = threading.Event()
@@ -59,6 +62,15 @@ class Job:
                 raise
             stored = self._ask("STEPSET", name, value)
         return cast(T, json.loads(stored))
+
+    def checkpoint(self, name: str, state: object, *, progress: str | None = None) -> None:
+        """Records how far a loop has come, as JSON. Unlike a step, it replaces what was there."""
+        self._ask("CHECKPOINT", name, to_json(state), *named(PROGRESS=progress))
+
+    def resume(self, name: str, start: T) -> T:
+        """The latest checkpoint of that name, or else `start`."""
+        stored = self._ask("STEPGET", name)
+        return start if stored is None else cast(T, json.loads(stored))
 
     def idempotency_key(self, step: str) -> str:
         """The same at every attempt, until a redrive has the step done afresh."""

@@ -114,6 +114,11 @@ def amounts(resources: Mapping[str, int]) -> str | None:
     return ",".join(f"{name}={amount}" for name, amount in resources.items()) or None
 
 
+def read_amounts(listed: str) -> dict[str, int]:
+    pairs = (each.split("=") for each in listed.split(",") if each)
+    return {name: int(amount) for name, amount in pairs}
+
+
 def named(**options: Word | None) -> list[Word]:
     """The name and value of each option that is set."""
     words: list[Word] = []

@@ -1,15 +1,16 @@
 """A thread for each job that may run at once, and one that keeps all their leases."""
 
+import contextlib
 import os
 import socket
 import threading
 import time
-from typing import Callable, Sequence
+from typing import Callable, Mapping, Sequence
 
 from .errors import MusterError, Unavailable, Unknown
 from .job import LEASE_ENDS, Job, log
 from .nodes import Nodes
-from .values import Word, millis
+from .values import Word, amounts, millis, named
 
 # Seconds in which an idle thread notices a stop, and a running job its cancellation.
 _TURN = 1.0
@@ -17,13 +18,18 @@ _TURN = 1.0
 
 class Worker:
     def __init__(self, nodes: Nodes, queues: Sequence[str], handler: Callable[[Job], object],
-                 lease: float, stop: threading.Event) -> None:
+                 lease: float, stop: threading.Event, match: bool,
+                 offers: Mapping[str, int]) -> None:
         self._nodes, self._handler, self._lease, self._stop = nodes, handler, lease, stop
         self._fetch: list[Word] = [
-            "GETJOB", "WITHLEASE", "WITHDETAILS", "LEASE", f"{millis(lease)}ms",
+            "WITHLEASE", "WITHDETAILS", "LEASE", f"{millis(lease)}ms",
             "WORKER", f"{socket.gethostname()}:{os.getpid()}", "TIMEOUT", millis(_TURN),
-            "FROM", *queues,
+            *named(CAPACITY=amounts(offers)), *(["MATCH"] if match else []), "FROM", *queues,
         ]
+        self._offers = offers
+        # Two fetches at once would offer the same resources twice.
+        self._fetching: contextlib.AbstractContextManager[object] = (
+            threading.Lock() if offers else contextlib.nullcontext())
         self._lock = threading.Lock()
         self._lapses: dict[Job, float] = {}  # When each running job's lease ends unless renewed.
         self._failure: BaseException | None = None
@@ -60,16 +66,29 @@ class Worker:
             self._stop.set()
 
     def _take(self) -> Job | None:
-        try:
-            grants = self._nodes.call(*self._fetch, repeatable=True, blocks=_TURN, patience=_TURN)
-        except (Unavailable, Unknown) as error:
-            log.warning("cannot fetch jobs: %s", error)
-            return None
-        return Job(self._nodes, grants[0]) if grants else None
+        with self._fetching:
+            if self._stop.is_set():
+                return None
+            try:
+                grants = self._nodes.call("GETJOB", *named(OFFERS=amounts(self._free())),
+                                          *self._fetch, repeatable=True, blocks=_TURN,
+                                          patience=_TURN)
+            except (Unavailable, Unknown) as error:
+                log.warning("cannot fetch jobs: %s", error)
+                return None
+            if not grants:
+                return None
+            job = Job(self._nodes, grants[0])
+            with self._lock:
+                self._lapses[job] = time.monotonic() + self._lease
+            return job
+
+    def _free(self) -> dict[str, int]:
+        running = self._running()
+        return {name: amount - sum(job.needs.get(name, 0) for job in running)
+                for name, amount in self._offers.items()}
 
     def _work(self, job: Job) -> None:
-        with self._lock:
-            self._lapses[job] = time.monotonic() + self._lease
         try:
             if not self._stop.is_set():
                 job._run(self._handler)

@@ -4,7 +4,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { endsLease, Fatal, Interrupted, isOutage, MusterError, RetryAfter } from "./errors.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
-import { encode, fields, millis, named, optionWords, outcome, Payload, span } from "./values.js";
+import { encode, fields, millis, named, optionWords, outcome, Payload, readAmounts, span } from "./values.js";
 import type { Child, Duration, JobOptions } from "./values.js";
 
 /** What it returns is the job's result. */
@@ -19,6 +19,9 @@ export class Job {
   readonly id: string;
   readonly body: Payload;
   readonly attempt: number;
+  readonly key: string;
+  readonly tenant: string;
+  readonly needs: ReadonlyMap<string, number>;
   readonly traceparent: string;
   /** @internal */
   readonly token: string;
@@ -36,6 +39,9 @@ export class Job {
     this.id = String(id);
     this.body = new Payload(body as Uint8Array);
     this.attempt = Number(details.attempt);
+    this.key = String(details.key);
+    this.tenant = String(details.tenant);
+    this.needs = readAmounts(String(details.needs));
     this.traceparent = String(details.traceparent);
     this.token = String(details.lease);
     this.#round = Number(details.round);
@@ -70,6 +76,17 @@ export class Job {
     }
     const json = String(stored);
     return (json ? JSON.parse(json) : undefined) as T;
+  }
+
+  /** Records how far a loop has come, as JSON. Unlike a step, it replaces what was there. */
+  async checkpoint(name: string, state: unknown, { progress }: { progress?: string } = {}): Promise<void> {
+    await this.#ask("CHECKPOINT", [name, JSON.stringify(state) ?? "null", ...named({ PROGRESS: progress })]);
+  }
+
+  /** The latest checkpoint of that name, or else `start`. */
+  async resume<T>(name: string, start: T): Promise<T> {
+    const stored = await this.#ask("STEPGET", [name]);
+    return stored === null ? start : (JSON.parse(String(stored)) as T);
   }
 
   /** The same at every attempt, until a redrive has the step done afresh. */

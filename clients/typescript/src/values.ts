@@ -44,7 +44,6 @@ export interface JobOptions {
 
 export function optionWords(options: JobOptions): Word[] {
   const { at, backoff, needs = {} } = options;
-  const amounts = Object.entries(needs).map(([name, amount]) => `${name}=${amount}`);
   return [
     ...named({
       DELAY: span(options.delay),
@@ -55,7 +54,7 @@ export function optionWords(options: JobOptions): Word[] {
       PRIORITY: options.priority,
       KEY: options.key,
       TENANT: options.tenant,
-      NEEDS: amounts.join() || undefined,
+      NEEDS: amounts(Object.entries(needs)),
       UNIQUE: options.unique,
       DEDUP: options.dedup,
       DEDUPFOR: span(options.dedupFor),
@@ -64,6 +63,14 @@ export function optionWords(options: JobOptions): Word[] {
     }),
     ...(backoff ? ["BACKOFF", ...backoff.map((bound) => `${millis(bound)}ms`)] : []),
   ];
+}
+
+export const amounts = (resources: [string, number][]): string | undefined =>
+  resources.map(([name, amount]) => `${name}=${amount}`).join() || undefined;
+
+export function readAmounts(listed: string): Map<string, number> {
+  const pairs = listed.split(",").filter(Boolean).map((each) => each.split("="));
+  return new Map(pairs.map(([name = "", amount]) => [name, Number(amount)]));
 }
 
 /** Bytes stay as they are, a string is UTF-8, and anything else is JSON. */

@@ -5,14 +5,18 @@ import { setTimeout as pause } from "node:timers/promises";
 import { endsLease, isOutage, type MusterError } from "./errors.js";
 import { Job, type Handler } from "./job.js";
 import type { Nodes } from "./nodes.js";
-import type { Reply } from "./resp.js";
-import { millis, type Duration } from "./values.js";
+import type { Reply, Word } from "./resp.js";
+import { amounts, millis, named, type Duration } from "./values.js";
 
 export interface WorkOptions {
   /** 1 by default. */
   concurrency?: number;
   /** 10 s by default. */
   lease?: Duration;
+  /** Reads the queues as globs, which also cover queues made later. */
+  match?: boolean;
+  /** The jobs that run at one time need no more than this. */
+  offers?: Record<string, number>;
   /** Once it aborts, no more jobs are taken. */
   stop?: AbortSignal;
   /**
@@ -31,6 +35,8 @@ export class Worker {
   readonly #lease: number;
   readonly #grace: number;
   readonly #concurrency: number;
+  readonly #match: boolean;
+  readonly #offers: [string, number][];
   readonly #stop?: AbortSignal;
   #wake = (): void => {};
 
@@ -38,6 +44,8 @@ export class Worker {
     this.#lease = millis(options.lease ?? "10s");
     this.#grace = millis(options.grace ?? "30s");
     this.#concurrency = options.concurrency ?? 1;
+    this.#match = options.match ?? false;
+    this.#offers = Object.entries(options.offers ?? {});
     this.#stop = options.stop;
     if (!(this.#concurrency >= 1 && this.#lease > 0))
       throw new RangeError("concurrency and lease must be above 0");
@@ -68,9 +76,16 @@ export class Worker {
     return new Promise((resolve) => (this.#wake = resolve));
   }
 
+  #free(): [string, number][] {
+    const running = [...this.#lapses.keys()];
+    return this.#offers.map(([name, amount]) => [name, running.reduce((left, job) => left - (job.needs.get(name) ?? 0), amount)]);
+  }
+
   async #fetch(queues: string[], count: number): Promise<Reply[][]> {
-    const words = ["GETJOB", "WITHLEASE", "WITHDETAILS", "LEASE", `${this.#lease}ms`, "COUNT", count];
+    const words: Word[] = ["GETJOB", "WITHLEASE", "WITHDETAILS", "LEASE", `${this.#lease}ms`, "COUNT", count];
     words.push("WORKER", `${hostname()}:${process.pid}`);
+    words.push(...named({ OFFERS: amounts(this.#free()), CAPACITY: amounts(this.#offers) }));
+    if (this.#match) words.push("MATCH");
     try {
       const grants = await this.nodes.call([...words, "TIMEOUT", turn, "FROM", ...queues], {
         repeatable: true,

@@ -83,6 +83,38 @@ const scenarios = {
     await until(async () => (await client.call(["QLEN", `${queue}.undo`])) === 1);
   },
 
+  async checkpoints() {
+    const turns = [];
+    const stop = work(queue, async (job) => {
+      for (let turn = await job.resume("rows", 0); turn < 4; turn++) {
+        if (turns.push(turn) === 3) throw new RetryAfter("0s");
+        await job.checkpoint("rows", turn + 1, { progress: `${turn + 1} of 4` });
+      }
+      return (await client.show(job.id)).progress;
+    });
+    assert.equal((await run()).result.text, "4 of 4");
+    await stop();
+    assert.deepEqual(turns, [0, 1, 2, 2, 3]);
+  },
+
+  async resources() {
+    const started = [];
+    let goOn = false;
+    const stop = work(`${queue}.*`, async (job) => {
+      started.push([job.tenant, job.needs.get("gpu")]);
+      await until(() => goOn || job.needs.size === 0);
+    }, { concurrency: 4, match: true, offers: { gpu: 2 } });
+    const jobs = await Promise.all(["a", "b"].map((name) => client.add(`${queue}.${name}`, "", { needs: { gpu: 2 }, tenant: "t" })));
+    await until(() => started.length);
+    // It goes on fetching, and has no room for the other.
+    for (let turn = 0; turn < 2; turn++) await client.wait(await client.add(`${queue}.c`));
+    assert.deepEqual((await Promise.all(jobs.map((job) => show(job, "status")))).flat().sort(), ["ready", "running"]);
+    goOn = true;
+    for (const job of jobs) assert.equal((await client.wait(job)).status, "succeeded");
+    await stop();
+    assert.deepEqual(started[0], ["t", 2]);
+  },
+
   async stopping() {
     const [started, stopped] = [[], []];
     const [cancelled, released] = [await client.add(queue), await client.add(queue)];

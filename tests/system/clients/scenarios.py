@@ -106,6 +106,42 @@ def tasks():
     until(lambda: client.call("QLEN", queue + ".undo") == 1)
 
 
+def checkpoints():
+    turns = []
+
+    def handle(job):
+        for turn in range(job.resume("rows", 0), 4):
+            turns.append(turn)
+            if turns == [0, 1, 2]:
+                raise muster.RetryAfter(0)
+            job.checkpoint("rows", turn + 1, progress=f"{turn + 1} of 4")
+        return client.show(job.id)["progress"]
+
+    with running(client.work, queue, handle):
+        assert client.wait(client.add(queue)).result == b"4 of 4"
+    assert turns == [0, 1, 2, 2, 3]
+
+
+def resources():
+    started, go_on = [], threading.Event()
+
+    def handle(job):
+        started.append((job.tenant, job.needs))
+        if job.needs:
+            go_on.wait()
+
+    big = Options(needs={"gpu": 2}, tenant="t")
+    with running(client.work, queue + ".*", handle, concurrency=4, match=True, offers={"gpu": 2}):
+        jobs = [client.add(f"{queue}.{name}", options=big) for name in "ab"]
+        until(lambda: started)
+        for _ in range(2):  # It goes on fetching, and has no room for the other.
+            client.wait(client.add(queue + ".c"))
+        assert sorted(client.show(job)["status"] for job in jobs) == [b"ready", b"running"]
+        go_on.set()
+        assert [client.wait(job).status for job in jobs] == ["succeeded"] * 2
+    assert started[0] == ("t", {"gpu": 2})
+
+
 def stopping():
     started, stopped = [], []
 
