@@ -113,8 +113,10 @@ int run(const Serve& serve) {
   // Whoever finds the RESP port open may count on the other.
   if (!http_listener) http_listener.emplace(usual_or_free_http_port(config.bind));
   const Address http_address{address.host, http_listener->port()};
-  http::serve(node, std::move(*http_listener), address.port, security.gateway_options());
-  resp::serve(node, std::move(listener), security.gateway_options());
+  resp::Options gateway_options = security.gateway_options();
+  gateway_options.census = resp::start_census(node);
+  http::serve(node, std::move(*http_listener), address.port, gateway_options);
+  resp::serve(node, std::move(listener), gateway_options);
   spdlog::info("the dashboard and the HTTP API are at {}://{}", config.tls ? "https" : "http",
                to_string(http_address));
   spdlog::info("serving on {} with data in {}", to_string(address),

@@ -3,6 +3,7 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 
 export const number = (value: number): string => whole.format(value);
 export const short = (value: number): string => compact.format(value);
+export const perSecond = (perMinute: number): string => short(perMinute / 60);
 export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 const timeUnits = [["d", 864e5], ["h", 36e5], ["min", 6e4], ["s", 1e3]] as const;

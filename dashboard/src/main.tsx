@@ -1,6 +1,6 @@
 import { render, type ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { challenge, token } from "./data/api";
+import { challenge, get, path, token } from "./data/api";
 import { census, startCensus } from "./data/census";
 import { useStore } from "./data/store";
 import { short } from "./format";
@@ -47,7 +47,8 @@ function Finder() {
     const name = input.current?.value.trim() ?? "";
     const [id] = /^D-[0-9a-f]{8}-\w{24}-[0-9a-f]{4}/.exec(name) ?? [];
     if (id) go("job", { id });
-    else go(census.value.data?.queues.has(name) ? "queue" : "queues", { name });
+    else if (!name) go("queues");
+    else get(path`/queues/${name}`).then(() => go("queue", { name }), () => go("queues", { name }));
     (event.target as HTMLFormElement).reset();
   }
 
@@ -67,7 +68,7 @@ function signOut(): void {
 
 function Sidebar({ page }: { page: string }) {
   const { data, error } = useStore(census);
-  const dead = data?.total.dead ?? 0;
+  const dead = data?.dead ?? 0;
   const other = useStore(theme) === "dark" ? "Light" : "Dark";
   return (
     <aside>

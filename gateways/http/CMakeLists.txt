@@ -11,7 +11,7 @@ muster_embed(muster_http_files ${MUSTER_DASHBOARD})
 
 muster_library(muster_http
   fields.cpp form.cpp gateway.cpp json.cpp message.cpp metrics.cpp openapi.cpp routes.cpp
-  session.cpp shape.cpp site.cpp stream.cpp value.cpp)
+  session.cpp shape.cpp site.cpp specimens.cpp stream.cpp value.cpp)
 target_link_libraries(muster_http
   PUBLIC muster_resp
   PRIVATE muster_http_files muster_http_reader muster_resp_protocol nlohmann_json::nlohmann_json

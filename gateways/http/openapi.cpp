@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "gateways/http/limits.hpp"
 #include "gateways/http/routes.hpp"
+#include "gateways/http/specimens.hpp"
 #include "gateways/resp/table.hpp"
 
 namespace muster::http {
@@ -97,22 +100,37 @@ Schema form_schema(const Form& form) {
   return schema;
 }
 
-Schema shape_schema(const Shape& shape) {
-  Schema schema = schema_with("type", "object");
-  Schema& properties = schema["properties"] = Schema::object();
-  for (const Part& part : shape) {
-    const std::string name = part.name.substr(0, part.name.find_first_of("$#."));
-    if (name == "outcome") properties["error"] = schema_with("type", "string");
-    if (name == "outcome" || is_payload(name)) {
-      properties[name == "outcome" ? "result" : name] = schema_named("Payload");
-      properties["encoding"] = schema_named("Encoding");
-    } else if (part.is_list) {
-      properties[name] = array_of(part.parts.empty() ? Schema::object() : shape_schema(part.parts));
-    } else if (!name.empty()) {
-      properties[name] = Schema::object();
-    }
+/// The schema of what one field has been seen to hold.
+Schema schema_of(const std::vector<const Schema*>& values) {
+  std::set<std::string> types;
+  std::vector<const Schema*> items;
+  std::map<std::string, std::vector<const Schema*>> members;
+  std::size_t objects = 0;
+  for (const Schema* value : values) {
+    types.insert(value->is_number_integer() ? "integer" : value->type_name());
+    if (!value->is_structured()) continue;
+    objects += value->is_object() ? 1 : 0;
+    for (auto each = value->begin(); each != value->end(); ++each)
+      (value->is_object() ? members[each.key()] : items).push_back(&*each);
+  }
+  Schema schema = schema_with("type", types.size() == 1 ? Schema(*types.begin()) : Schema(types));
+  if (!items.empty()) schema["items"] = schema_of(items);
+  for (const auto& [name, seen] : members) {
+    schema["properties"][name] = is_payload(name)             ? schema_named("Payload")
+                                 : name.ends_with("encoding") ? schema_named("Encoding")
+                                                              : schema_of(seen);
+    if (seen.size() == objects) schema["required"].push_back(name);
   }
   return schema;
+}
+
+Schema reply_schema(const Route& route) {
+  Schema bodies = Schema::array();
+  for (const std::string& body : specimens_of(route))
+    bodies.push_back(Schema::parse(body.data(), body.data() + body.size()));
+  std::vector<const Schema*> values;
+  for (const Schema& body : bodies) values.push_back(&body);
+  return schema_of(values);
 }
 
 void describe_fields(const Route& route, Schema& operation) {
@@ -146,7 +164,7 @@ Schema describe_route(const Route& route) {
   Schema& success = responses[route.manner == Manner::creates ? "201" : "200"];
   success["description"] = "The reply to " + route.command();
   success["content"][route.manner == Manner::streams ? "text/event-stream" : "application/json"]
-         ["schema"] = shape_schema(route.shape);
+         ["schema"] = reply_schema(route);
   if (route.manner == Manner::waits) responses["204"]["description"] = "The time ran out";
   responses["default"]["$ref"] = "#/components/responses/Problem";
   return operation;

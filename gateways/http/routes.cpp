@@ -35,6 +35,8 @@ constexpr auto route_rows = std::to_array<RouteRow>({
     {"rewindJob", "POST /jobs/{id}/rewind", "REDRIVE {id} FROM {from}", "count"},
 
     {"listQueues", "GET /queues", "QSCAN {cursor:n?} REPLY all ...", "cursor queues[...]"},
+    {"rankQueues", "GET /queue-ranking", "QTOP ...", "..."},
+    {"getTrend", "GET /queue-trend", "QTREND ...", "samples[at ready running in-per-minute out-per-minute oldest-ready-ms]"},
     {"getQueue", "GET /queues/{queue}", "QSTAT {queue}", "..."},
     {"getQueueLength", "GET /queues/{queue}/length", "QLEN {queue}", "length"},
     {"peekQueue", "GET /queues/{queue}/peek", "QPEEK {queue} {count:n=10}", "jobs[queue id body]"},

@@ -1,7 +1,7 @@
 # The protocol, with no socket and no node.
 muster_library(muster_resp_protocol
   access.cpp arguments.cpp dispatcher.cpp guard.cpp parser.cpp pipeline.cpp reach.cpp table.cpp
-  writer.cpp
+  writer.cpp census.cpp commands/census.cpp
   commands/cluster.cpp commands/connection.cpp commands/cron.cpp commands/info.cpp commands/inspection.cpp
   commands/jobs.cpp commands/leases.cpp commands/new_job.cpp commands/node.cpp commands/queues.cpp
   commands/records.cpp commands/selection.cpp commands/steps.cpp commands/topics.cpp)
@@ -10,7 +10,7 @@ target_link_libraries(muster_resp_protocol
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(muster_resp_protocol PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
-muster_library(muster_resp gateway.cpp listener.cpp server.cpp tls.cpp)
+muster_library(muster_resp census_taker.cpp gateway.cpp listener.cpp server.cpp tls.cpp)
 target_link_libraries(muster_resp
   PUBLIC muster_actors
   PRIVATE muster_resp_protocol muster_supervisors Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -5,7 +5,24 @@
 
 #include <stdexcept>
 
+#include <algorithm>
+
+#include "runtime/model/glob.hpp"
+#include "runtime/model/text.hpp"
+
 namespace muster::resp {
+
+bool Permit::covers(std::string_view name) const {
+  return std::ranges::any_of(
+      globs, [name](const std::string& glob) { return runtime::matches_glob(glob, name); });
+}
+
+bool Permit::covers_all() const { return std::ranges::find(globs, "*") != globs.end(); }
+
+runtime::Error not_covered_error(std::string_view name) {
+  return {runtime::ErrorCode::no_permission,
+          "this token does not cover '" + runtime::printable(name, 80) + "'"};
+}
 
 Digest digest_of(std::string_view secret) {
   Digest digest{};

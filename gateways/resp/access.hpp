@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/model/error.hpp"
+
 namespace muster::resp {
 
 enum class Role : std::uint8_t { reader, producer, worker, admin };
@@ -21,7 +23,12 @@ inline constexpr auto role_names =
 struct Permit {
   Role role{};
   std::vector<std::string> globs{"*"};  ///< Of queues, and of topics.
+
+  [[nodiscard]] bool covers(std::string_view name) const;
+  [[nodiscard]] bool covers_all() const;
 };
+
+runtime::Error not_covered_error(std::string_view name);
 
 struct Token {
   std::string secret;

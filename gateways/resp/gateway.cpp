@@ -46,6 +46,7 @@ void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect
       .restart = [&node](std::string_view path,
                          auto done) { node.restart_anywhere(path, std::move(done)); },
       .keyring = options.keyring,
+      .census = options.census,
   };
   const Dialect spoken = options.certificate ? over_tls(dialect, options.certificate) : dialect;
   const int socket = listener.listen();

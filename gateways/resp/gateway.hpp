@@ -17,6 +17,8 @@ class Node;
 
 namespace muster::resp {
 
+class Census;
+
 /// Kept from clients for storage and child processes: a store that cannot open a file stops the
 /// node.
 inline constexpr std::size_t reserved_descriptors = 1024;
@@ -55,7 +57,12 @@ struct Options {
   std::shared_ptr<const Keyring> keyring;
   /// With one, the port speaks only TLS.
   std::shared_ptr<const Certificate> certificate;
+  /// With one, QTOP and QTREND are answered.
+  std::shared_ptr<Census> census;
 };
+
+/// Has the node's child "gateways/census" read all queues every few seconds.
+std::shared_ptr<Census> start_census(actors::Node& node);
 
 /// Opens the port and serves it as the node's child "gateways/resp", until the node stops. The port
 /// stays open while the gateway restarts, which so drops its connections but refuses none.

@@ -7,7 +7,6 @@
 #include "gateways/resp/reach.hpp"
 #include "gateways/resp/table.hpp"
 #include "runtime/model/glob.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::resp {
 namespace {
@@ -21,7 +20,7 @@ constexpr std::string_view for_every_role =
     " PING ECHO CLIENT COMMAND INFO CLUSTER SHOW HISTORY WAITJOB QLEN QSTAT QCONFIG PAUSE TSTAT"
     " TCONFIG ";
 constexpr auto for_role = std::to_array<std::string_view>({
-    " JSCAN QSCAN QPEEK CRON TREE TSCAN TREAD ",
+    " JSCAN QSCAN QTOP QTREND QPEEK CRON TREE TSCAN TREAD ",
     " ADDJOB SIGNAL TADD TBATCH ",
     " GETJOB WORKING HEARTBEAT FINISH FAIL RELEASE ACKJOB FASTACK NACK STEPGET STEPSET CHECKPOINT"
     " STEPFAIL SLEEP AWAIT SPAWN JOIN UNDO TREAD TPOLL TCOMMIT TJOIN TLEAVE ",
@@ -43,14 +42,9 @@ bool role_allows(Role role, const CommandSpec& command, const Plan& plan) {
          lists(for_role.at(static_cast<std::size_t>(role)), command);
 }
 
-bool covers(const Permit& permit, std::string_view name) {
-  return std::ranges::any_of(
-      permit.globs, [name](const std::string& glob) { return runtime::matches_glob(glob, name); });
-}
-
 /// Whether it covers all that `wanted` can match. It may say no where that is hard to tell.
 bool covers_glob(const Permit& permit, std::string_view wanted) {
-  if (!runtime::is_glob(wanted)) return covers(permit, wanted);
+  if (!runtime::is_glob(wanted)) return permit.covers(wanted);
   return std::ranges::any_of(permit.globs, [wanted](std::string_view glob) {
     const std::string_view stem = glob.substr(0, glob.size() - 1);
     return glob == wanted ||
@@ -60,13 +54,11 @@ bool covers_glob(const Permit& permit, std::string_view wanted) {
 
 Plan forbid(std::string why) { return refuse({runtime::ErrorCode::no_permission, std::move(why)}); }
 
-Plan forbid_name(std::string_view name) {
-  return forbid("this token does not cover '" + runtime::printable(name, 80) + "'");
-}
+Plan forbid_name(std::string_view name) { return refuse(not_covered_error(name)); }
 
 void leave_out_others(const Permit& permit, runtime::Reply& reply) {
   const auto keep = [&permit](auto& list, auto name_of) {
-    std::erase_if(list, [&](const auto& item) { return !covers(permit, name_of(item)); });
+    std::erase_if(list, [&](const auto& item) { return !permit.covers(name_of(item)); });
   };
   if (auto* queues = std::get_if<runtime::QueuePage>(&reply)) {
     keep(queues->queues, [](const auto& queue) { return queue.name; });
@@ -99,7 +91,7 @@ Plan Guard::admit(const Request& request, const Host& host, const Client& client
                                                             : "'s token may not use ")
                       .append(command->name));
   }
-  if (std::ranges::find(permit_->globs, "*") != permit_->globs.end()) return plan;
+  if (permit_->covers_all()) return plan;
   if (command->name == "RESTART") return forbid("this needs a token that covers every queue");
   return confine(std::move(plan));
 }
@@ -108,7 +100,7 @@ Plan Guard::confine(Plan plan) {
   Reach reach = reach_of(plan.operations);
   if (reach.everything) return forbid("this needs a token that covers every queue");
   for (const std::string_view name : reach.names) {
-    if (!covers(*permit_, name)) return forbid_name(name);
+    if (!permit_->covers(name)) return forbid_name(name);
   }
   for (const std::string_view glob : reach.globs) {
     if (!covers_glob(*permit_, glob)) return forbid_name(glob);
@@ -135,7 +127,7 @@ std::optional<Plan> Guard::resume() {
       const auto* job = std::get_if<runtime::JobInfo>(&reply);
       if (const auto* error = std::get_if<runtime::Error>(&reply)) {
         kept_ = refuse(*error);
-      } else if (job != nullptr && !covers(*permit_, job->queue)) {
+      } else if (job != nullptr && !permit_->covers(job->queue)) {
         kept_ = forbid("this token does not cover the queue of " + to_string(job->id));
       } else {
         continue;

@@ -17,6 +17,8 @@
 
 namespace muster::resp {
 
+class Census;
+
 /// Counted since the gateway last started.
 struct Traffic {
   std::uint64_t connected = 0;
@@ -37,6 +39,7 @@ struct Host {
   std::function<void(std::function<void(std::vector<actors::NodeTree>)>)> all_trees;
   std::function<void(std::string_view path, std::function<void(bool)>)> restart;
   std::shared_ptr<const Keyring> keyring;  ///< Null if the node asks for no tokens.
+  std::shared_ptr<Census> census;          ///< Null if it takes none.
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   Traffic traffic;
   /// The loop drops it at each turn, so that thousands of commands share one look.

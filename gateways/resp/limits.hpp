@@ -34,4 +34,12 @@ inline constexpr std::size_t read_ahead_bytes = 16 << 20;
 /// A scan with BUSYLOOP stops here, and returns a cursor after all.
 inline constexpr std::size_t busy_scan_bytes = 64 << 20;
 
+// Of the census.
+inline constexpr std::size_t counted_queues = 100'000;  ///< A reading stops after so many.
+inline constexpr std::uint32_t census_page = 250;       ///< A shard's other work waits for one.
+inline constexpr std::size_t census_samples = 720;
+inline constexpr std::size_t charted_queues = 200;  ///< A sample keeps the busiest,
+inline constexpr std::size_t watched_queues = 100;  ///< and those whose history was last asked for.
+inline constexpr std::size_t ranked_queues = 1'000;  ///< In one reply.
+
 }  // namespace muster::resp::limits

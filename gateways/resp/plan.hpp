@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -81,6 +82,17 @@ Plan ask(runtime::Operation operation, Format format) {
 inline Plan by_itself(Plan plan) {
   plan.later = Plan::Later::wait;
   return plan;
+}
+
+/// Has `response` get another turn once `start(keep)` has led to `keep(value)`.
+template <class Value, class Start>
+void await(Response& response, const std::shared_ptr<Value>& kept, Start start) {
+  response.errand = [kept, start](const std::function<void()>& done) {
+    start([kept, done](Value value) {
+      *kept = std::move(value);
+      done();
+    });
+  };
 }
 
 // The formats that many commands share.

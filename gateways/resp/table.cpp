@@ -8,9 +8,10 @@ namespace muster::resp {
 
 std::span<const CommandGroup* const> command_groups() {
   // The busiest come first, since `find_command` looks through them in order.
-  static constexpr std::array all{&job_commands,  &topic_commands,      &lease_commands,
-                                  &step_commands, &queue_commands,      &inspection_commands,
-                                  &cron_commands, &connection_commands, &node_commands};
+  static constexpr std::array all{&job_commands,   &topic_commands,      &lease_commands,
+                                  &step_commands,  &queue_commands,      &inspection_commands,
+                                  &cron_commands,  &connection_commands, &node_commands,
+                                  &census_commands};
   return all;
 }
 

@@ -39,6 +39,7 @@ extern const CommandGroup queue_commands;
 extern const CommandGroup topic_commands;
 extern const CommandGroup cron_commands;
 extern const CommandGroup inspection_commands;
+extern const CommandGroup census_commands;
 extern const CommandGroup connection_commands;
 extern const CommandGroup node_commands;
 

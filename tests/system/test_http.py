@@ -5,9 +5,11 @@ import json
 import re
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from harness import BUILD, ROOT, eventually, fields
+from harness.openapi import CheckedWeb
 from harness.web import Web, quoted
 
 ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "ECHO", "HELLO", "PING", "QUIT"}
@@ -17,7 +19,7 @@ TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 @pytest.fixture
 def web(server):
-    return Web(server)
+    return CheckedWeb(server)
 
 
 def add(web, queue="q", body="x", **options):
@@ -58,6 +60,29 @@ def test_the_commands_the_routes_the_document_and_the_manual_agree(web, client):
         assert "nonsense" in detail
         if not route.startswith("PATCH"):
             assert set(re.findall(r"\w+", detail.partition("the fields are")[2])) == documented
+
+
+def test_every_field_of_every_reply_has_a_type(web):
+    def check(schema, where):
+        assert schema.get("type") or "$ref" in schema, where
+        for name, field in schema.get("properties", {}).items():
+            check(field, f"{where} {name}")
+        # Two lists are always empty, and the tree is described two levels deep.
+        if schema.get("type") == "array" and not where.endswith(
+                ("import-from", "nodes-confirmed", "children children")):
+            check(schema.get("items", {}), where)
+
+    for route, operation in web.routes().items():
+        responses = operation["responses"]
+        [media] = (responses.get("200") or responses["201"])["content"].values()
+        jsonschema.Draft202012Validator.check_schema(media["schema"])
+        check(media["schema"], route)
+
+    [media] = web.routes()["GET /v1/jobs/{id}"]["responses"]["200"]["content"].values()
+    job = web(f"GET /v1/jobs/{add(web)}")
+    for wrong in (job | {"attempt": "1"}, job | {"extra": 1}, {"id": job["id"]}):
+        with pytest.raises(jsonschema.ValidationError):
+            web.check(wrong, media)
 
 
 def test_a_job_from_start_to_finish(web, server):
@@ -119,7 +144,7 @@ def test_payloads_and_names_keep_their_bytes(web, server):
     assert web(f"GET /v1/jobs?queue={quoted(name)}")["jobs"][0]["queue"] == name
     deep = b"[" * 100_000 + b"]" * 100_000
     job = web("POST /v1/queues/q/jobs", b'{"body":' + deep + b"}")["id"]
-    assert deep in web.ask(f"GET /v1/jobs/{job}").raw
+    assert deep in Web(server).ask(f"GET /v1/jobs/{job}").raw
 
 
 def test_a_refusal_names_its_cause_and_changes_nothing(web):
@@ -256,6 +281,8 @@ def test_topics_and_their_groups(web):
         {"partition": 0, "holder": "m", "committed": 3, "lag": 1}]
     web(f"POST {topic}/groups/g/seek", {"offset": [0, 1]})
     assert web(f"POST {member}/poll")["records"] == records[1:]
+    web(f"PATCH {topic}/settings", {"retention": "1h"})
+    assert web(f"GET {topic}/settings")["retention"] == "1h"
     web(f"DELETE {member}")
     assert web(f"DELETE {topic}/groups/g") == {"count": 1}
     web(f"PUT {topic}/subscriptions/copies", {"from": "earliest"})
@@ -272,7 +299,10 @@ def test_the_event_stream_follows_a_partition_and_resumes(web, server):
 
     def event(response):
         line = next(line for line in response if line.startswith(b"id: "))
-        return int(line[4:]), json.loads(next(response).removeprefix(b"data: "))["body"]
+        record = json.loads(next(response).removeprefix(b"data: "))
+        route = web.routes()["GET /v1/topics/{topic}/partitions/{partition}/events"]
+        web.check(record, route["responses"]["200"]["content"]["text/event-stream"])
+        return int(line[4:]), record["body"]
 
     web("POST /v1/topics/t/records", {"body": "old"})
     live = stream()
@@ -287,6 +317,7 @@ def test_the_node_and_the_restart_of_its_gateway(web, server):
     assert (web.ask("GET /healthz").raw, web.ask("GET /readyz").raw) == (b"ok\n", b"ready\n")
     assert web("GET /v1/cluster") == json.loads(server.call("CLUSTER", "STATUS"))
     assert web("GET /v1/info")["tcp_port"] == server.port
+    assert len(web("GET /v1/tree")["nodes"]) == 1
     assert web("POST /v1/tree/restart", {"path": "gateways/http"}) == {}
 
     def restarts():
@@ -297,7 +328,8 @@ def test_the_node_and_the_restart_of_its_gateway(web, server):
         return {gateway["path"]: gateway["restarts"] for child in node["children"]
                 if child["path"] == "gateways" for gateway in child["children"]}
 
-    eventually(lambda: restarts() == {"gateways/http": 1, "gateways/resp": 0})
+    eventually(lambda: restarts() == {
+        "gateways/census": 0, "gateways/http": 1, "gateways/resp": 0})
 
 
 def test_the_embedded_files_are_served_with_a_policy_and_a_validator(web):

@@ -2,7 +2,7 @@
 
 import { gist } from "../format";
 import { get } from "./api";
-import { census } from "./census";
+import { rank } from "./census";
 import { statuses, type Job, type JobPage, type Status } from "./types";
 
 export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "key", string>>;
@@ -11,16 +11,16 @@ export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "k
  * A queue has an index by status, and a whole shard has none. So while few queues have jobs of a
  * status, asking each is far quicker than reading through a million others.
  */
-function places({ queue, status }: Filter): (string | undefined)[] {
-  const { data, error } = census.value;
-  if (queue !== undefined || !data || error || !statuses.includes(status as Status)) return [queue];
-  const having = [...data.queues.values()].filter((each) => each[status as Status] > 0);
-  return having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];
+async function places({ queue, status }: Filter): Promise<(string | undefined)[]> {
+  if (queue !== undefined || !statuses.includes(status as Status)) return [queue];
+  const { queues, complete } = await rank({ sort: status, count: 101 });
+  const having = queues.filter((each) => each[status as Status] > 0);
+  return complete && having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];
 }
 
 /** Pages of the jobs that pass, some of them empty. */
 export async function* search(filter: Filter, count: number): AsyncGenerator<{ jobs: Job[]; last: boolean }> {
-  const queues = places(filter);
+  const queues = await places(filter);
   for (const queue of queues) {
     let cursor: string | null = null;
     do {

@@ -10,8 +10,6 @@ export const isFinished = (status: Status): boolean => statuses.indexOf(status) 
 export type Encoding = "json" | "text" | "base64";
 
 export interface Counts extends Record<Status, number> {
-  "jobs-in": number;
-  "jobs-out": number;
   "oldest-ready-ms": number;
 }
 
@@ -19,6 +17,27 @@ export interface Queue extends Counts {
   name: string;
   blocked: number;
   pause: "in" | "out" | "all" | "none";
+}
+
+export interface Rates {
+  "in-per-minute": number;
+  "out-per-minute": number;
+}
+
+export interface RankedQueue extends Queue, Rates {
+  /** Its latest numbers of ready jobs. */
+  trend: number[];
+}
+
+/** The figures are the totals of the queues that match. */
+export interface Ranking extends Counts, Rates {
+  matching: number;
+  complete: number;
+  queues: RankedQueue[];
+}
+
+export interface Sample extends Pick<Counts, "ready" | "running" | "oldest-ready-ms">, Rates {
+  at: number;
 }
 
 export interface Job {

@@ -1,39 +1,37 @@
 import { get } from "../data/api";
-import { census, top, type Census } from "../data/census";
+import { census, rank } from "../data/census";
 import { usePoll } from "../data/poll";
 import { reasons } from "../data/search";
 import { useStore } from "../data/store";
-import type { Cluster, Status } from "../data/types";
-import { counted } from "../format";
+import type { Cluster, Ranking, Status } from "../data/types";
+import { counted, number } from "../format";
 import { clusterRows, heldUpRow, isHeldUp, reasonRow } from "../parts/attention";
 import { Card, Empty, Loaded, Page, Problem } from "../parts/basics";
 import { Charts, Tiles } from "../parts/charts";
 import { link } from "../route";
 import { NoQueues, QueueTable } from "./queues";
 
-/** The jobs that are looked into: the fullest queues of each status that a failure leads to. */
-const suspects = (all: Census): [string, Status][] =>
-  (["dead", "waiting", "scheduled"] as const).flatMap((status) =>
-    top(all, (queue) => queue[status], 5).map(({ name }): [string, Status] => [name, status]));
+/** Looks into the fullest queues of a status that a failure leads to. */
+async function failures(status: Status) {
+  const { queues } = await rank({ sort: status, count: 5 });
+  const found = await Promise.all(queues.filter((queue) => queue[status] > 0).map(({ name }) => reasons(name, status, 2)));
+  return found.flat();
+}
 
-function Attention({ all, cluster }: { all: Census; cluster?: Cluster }) {
-  const asked = suspects(all);
-  const found = usePoll(
-    () => Promise.all(asked.map(([queue, status]) => reasons(queue, status, 2))),
-    [JSON.stringify(asked.toSorted())],
-    5000,
-  );
+function Attention({ all, cluster }: { all: Ranking; cluster?: Cluster }) {
+  const found = usePoll(() => Promise.all((["dead", "waiting", "scheduled"] as const).map(failures)), [all.dead > 0], 5000);
+  const stalled = usePoll(() => rank({ sort: "stalled", count: 4 }));
   const rows = [
     ...(cluster ? clusterRows(cluster) : []),
     ...(found.data?.flat().map(reasonRow) ?? []),
-    ...top(all, (queue) => (isHeldUp(queue) ? queue.ready + 1 : 0), 4).map(heldUpRow),
+    ...(stalled.data?.queues.filter(isHeldUp).map(heldUpRow) ?? []),
   ];
-  const { dead } = all.total;
+  const { dead } = all;
   return (
     <Card title="Needs attention" tools={dead > 0 && <a href={link("jobs", { status: "dead" })}>See {counted(dead, "dead job")}</a>}>
       <Problem error={found.error} />
       {rows}
-      {rows.length === 0 && found.data && dead === 0 && (
+      {rows.length === 0 && found.data && stalled.data && dead === 0 && (
         <Empty icon="check" title="All is well">No job is dead, and no queue is held up.</Empty>
       )}
     </Card>
@@ -45,19 +43,20 @@ export function Overview() {
   const { data: cluster } = usePoll(() => get<Cluster>("/cluster"));
   const faults = cluster ? clusterRows(cluster) : [];
   const size = cluster && all.data && [
-    counted(cluster.nodes.length, "node"), counted(cluster.shards.length, "shard"), counted(all.data.queues.size, "queue"),
+    counted(cluster.nodes.length, "node"), counted(cluster.shards.length, "shard"), counted(all.data.matching, "queue"),
   ];
   return (
     <Page title="Overview" tools={size && <span class="muted">{size.join(" · ")}</span>}>
-      {!all.data?.queues.size && faults.length > 0 && <Card title="Needs attention">{faults}</Card>}
+      {!all.data?.matching && faults.length > 0 && <Card title="Needs attention">{faults}</Card>}
       <Loaded from={all}>
-        {(all) => all.queues.size === 0 ? <Card><NoQueues /></Card> : (
+        {(all) => all.matching === 0 ? <Card><NoQueues /></Card> : (
           <>
-            <Tiles counts={all.total} />
+            {!all.complete && <p class="muted">There are more queues than a node counts. These figures are of {number(all.matching)}.</p>}
+            <Tiles counts={all} />
             <Attention all={all} cluster={cluster} />
-            <Charts history={all.history} />
+            <Charts />
             <Card title="Busiest queues" tools={<a href={link("queues")}>See all</a>}>
-              <QueueTable queues={top(all, (queue) => 1 + queue.ready + queue.running + (queue.started ?? 0), 6)} />
+              <QueueTable queues={all.queues} />
             </Card>
           </>
         )}

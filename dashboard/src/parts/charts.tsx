@@ -1,16 +1,37 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
-import type { Sample } from "../data/census";
+import { trend } from "../data/census";
+import { usePoll } from "../data/poll";
 import { useStore } from "../data/store";
+import type { Counts, Sample } from "../data/types";
 import { duration, number, short } from "../format";
 import { link } from "../route";
 import { theme } from "../theme";
 
+/** In Unix seconds and in jobs a second. Where the node has no sample, there is only a time. */
+type Point = { at: number } & Partial<Record<"ready" | "running" | "added" | "started" | "latency", number>>;
+
+function points(samples: Sample[]): Point[] {
+  const pauses = samples.map(({ at }, index) => at - (samples[index - 1]?.at ?? at));
+  const usual = Math.max(5000, pauses.toSorted((a, b) => a - b)[pauses.length >> 1] ?? 0);
+  return samples.flatMap((sample, index) => [
+    ...((pauses[index] ?? 0) > 4 * usual ? [{ at: (sample.at - usual) / 1000 }] : []),
+    {
+      at: sample.at / 1000,
+      ready: sample.ready,
+      running: sample.running,
+      added: sample["in-per-minute"] / 60,
+      started: sample["out-per-minute"] / 60,
+      latency: sample["oldest-ready-ms"],
+    },
+  ]);
+}
+
 interface Props {
   title: string;
-  history: Sample[];
-  lines: { label: string; tone: string; of: keyof Sample }[];
+  history: Point[];
+  lines: { label: string; tone: string; of: keyof Point }[];
   format(value: number): string;
 }
 
@@ -66,7 +87,7 @@ function Chart(props: Props) {
   }, [scheme]);
 
   useEffect(() => {
-    plot.current?.setData([history.map(({ at }) => at), ...lines.map(({ of }) => history.map((each) => each[of]))]);
+    plot.current?.setData([history.map(({ at }) => at), ...lines.map(({ of }) => history.map((each) => each[of] ?? null))]);
   }, [history, scheme]);
 
   const shown = history.at(pointed ?? -1);
@@ -83,16 +104,22 @@ function Chart(props: Props) {
   );
 }
 
-export const Charts = ({ history }: { history: Sample[] }) => (
-  <div class="charts">
-    <Chart title="Depth" history={history} format={short}
-      lines={[{ label: "ready", tone: "ready", of: "ready" }, { label: "running", tone: "running", of: "running" }]} />
-    <Chart title="Jobs a second" history={history} format={short}
-      lines={[{ label: "in", tone: "waiting", of: "added" }, { label: "out", tone: "succeeded", of: "started" }]} />
-    <Chart title="Latency" history={history} format={duration}
-      lines={[{ label: "oldest ready job", tone: "warning", of: "oldest-ready-ms" }]} />
-  </div>
-);
+const noPoints: Point[] = [];
+
+/** Of one queue, or of all. A node that cannot answer is reported by the page around them. */
+export function Charts({ queue }: { queue?: string }) {
+  const { data: history = noPoints } = usePoll(async () => points(await trend(queue)), [queue], 5000);
+  return (
+    <div class="charts">
+      <Chart title="Depth" history={history} format={short}
+        lines={[{ label: "ready", tone: "ready", of: "ready" }, { label: "running", tone: "running", of: "running" }]} />
+      <Chart title="Jobs a second" history={history} format={short}
+        lines={[{ label: "in", tone: "waiting", of: "added" }, { label: "out", tone: "succeeded", of: "started" }]} />
+      <Chart title="Latency" history={history} format={duration}
+        lines={[{ label: "oldest ready job", tone: "warning", of: "latency" }]} />
+    </div>
+  );
+}
 
 const meanings = {
   ready: "need a worker",
@@ -103,7 +130,7 @@ const meanings = {
   dead: "failed for good",
 } as const;
 
-export const Tiles = ({ counts, queue }: { counts: Sample; queue?: string }) => (
+export const Tiles = ({ counts, queue }: { counts: Counts; queue?: string }) => (
   <div class="tiles">
     {(Object.keys(meanings) as (keyof typeof meanings)[]).map((status) => (
       <a class={`tile ${status} ${counts[status] ? "some" : ""}`} href={link("jobs", { queue, status })}>

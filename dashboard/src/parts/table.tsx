@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { number, visible } from "../format";
 
 export interface Column<T> {
@@ -7,8 +7,17 @@ export interface Column<T> {
   cell(row: T): ComponentChildren;
   /** `number` is set to the right, and `wide` takes the room that is left. */
   kind?: "number" | "wide";
-  order?(a: T, b: T): number;
+  /** What the node calls this order. */
+  sort?: string;
 }
+
+export interface View {
+  sort?: string;
+  reversed: boolean;
+  page: number;
+}
+
+export const pageSize = 50;
 
 interface Props<T> {
   rows: T[];
@@ -16,23 +25,21 @@ interface Props<T> {
   id(row: T): string;
   /** Unless the caller bounds the rows, the document holds only a page of them. */
   paged?: boolean;
+  /** The node sorts and pages them, and `rows` is the page that `view` names. */
+  remote?: { total: number; view: View; setView(view: View): void };
   /** With this rows can be selected, and it gives the buttons for those that are. */
   bulk?(selected: T[]): ComponentChildren;
 }
 
-export function Table<T>({ rows, columns, id, bulk, paged = true }: Props<T>) {
-  const pageSize = paged ? 50 : Math.max(1, rows.length);
-  const [sort, setSort] = useState<{ title: string; reversed: boolean }>();
-  const [wanted, setPage] = useState(0);
+export function Table<T>({ rows, columns, id, bulk, remote, paged = true }: Props<T>) {
+  const [own, setOwn] = useState<View>({ reversed: false, page: 0 });
+  const { total, view, setView } = remote ?? { total: rows.length, view: own, setView: setOwn };
   const [marked, setMarked] = useState<ReadonlySet<string>>(new Set());
 
-  const sorted = useMemo(() => {
-    const order = columns.find((column) => column.title === sort?.title)?.order;
-    return order ? rows.toSorted((a, b) => (sort?.reversed ? order(b, a) : order(a, b))) : rows;
-  }, [rows, sort]);
-  const pages = Math.ceil(rows.length / pageSize);
-  const page = Math.max(0, Math.min(wanted, pages - 1));
-  const shown = sorted.slice(page * pageSize, (page + 1) * pageSize);
+  const pages = paged ? Math.ceil(total / pageSize) : 1;
+  const page = Math.max(0, Math.min(view.page, pages - 1));
+  const setPage = (page: number) => setView({ ...view, page });
+  const shown = paged && !remote ? rows.slice(page * pageSize, (page + 1) * pageSize) : rows;
   const selected = marked.size > 0 ? rows.filter((row) => marked.has(id(row))) : [];
 
   function checkbox(label: string, covered: T[]) {
@@ -45,16 +52,13 @@ export function Table<T>({ rows, columns, id, bulk, paged = true }: Props<T>) {
     return <input type="checkbox" aria-label={label} checked={checked} onChange={toggle} />;
   }
 
-  function heading({ title, kind, order }: Column<T>) {
-    const active = sort?.title === title;
-    const descending = (kind === "number") !== sort?.reversed;
-    const choose = () => {
-      setSort({ title, reversed: active && !sort.reversed });
-      setPage(0);
-    };
+  function heading({ title, kind, sort }: Column<T>) {
+    const active = sort !== undefined && sort === view.sort;
+    const descending = (kind === "number") !== view.reversed;
+    const choose = () => setView({ sort, reversed: active && !view.reversed, page: 0 });
     return (
       <th scope="col" class={kind} aria-sort={active ? (descending ? "descending" : "ascending") : undefined}>
-        {order ? <button onClick={choose}>{title}</button> : title}
+        {remote && sort ? <button onClick={choose}>{title}</button> : title}
       </th>
     );
   }
@@ -81,7 +85,7 @@ export function Table<T>({ rows, columns, id, bulk, paged = true }: Props<T>) {
       </div>
       {pages > 1 && (
         <footer>
-          <span>{number(page * pageSize + 1)}–{number(page * pageSize + shown.length)} of {number(rows.length)}</span>
+          <span>{number(page * pageSize + 1)}–{number(page * pageSize + shown.length)} of {number(total)}</span>
           <button disabled={page === 0} onClick={() => setPage(page - 1)}>Previous</button>
           <button disabled={page === pages - 1} onClick={() => setPage(page + 1)}>Next</button>
         </footer>

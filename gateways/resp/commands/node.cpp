@@ -33,17 +33,6 @@ Json describe(const actors::NodeTree& node) {
   return object;
 }
 
-/// Has `response` get another turn once `start(keep)` has led to `keep(value)`.
-template <class Value, class Start>
-void await(Response& response, const std::shared_ptr<Value>& kept, Start start) {
-  response.errand = [kept, start](const std::function<void()>& done) {
-    start([kept, done](Value value) {
-      *kept = std::move(value);
-      done();
-    });
-  };
-}
-
 Plan tree(Arguments& /*arguments*/, const Host& /*host*/) {
   Plan plan =
       answer([trees = std::make_shared<std::vector<actors::NodeTree>>()](Response& response) {

@@ -62,7 +62,7 @@ const steps = {
   async "the first page names the failure, and keys alone retry the job"() {
     const finding = main.getByRole("link", { name: /dead.*payments.*card declined.*3 jobs/ });
     await finding.waitFor();
-    await page.locator("canvas").nth(2).waitFor();
+    await main.locator("figcaption", { hasText: /Depth.*ready 180/ }).waitFor();
     await shoot("overview");
     await finding.press("Enter");
     await sees("It failed for good");
@@ -105,10 +105,16 @@ const steps = {
     await sees(/1–50 of \d+/);
     assert.equal(await main.locator("tbody tr").count(), 50);
     await shoot("queues");
+    await main.getByRole("button", { name: "Next" }).click();
+    await sees(/51–\d+ of/);
+    await main.getByRole("button", { name: "ready" }).click();
+    await sees(/1–50 of/);
+    await main.locator("tbody tr").first().getByText("payments").waitFor();
     await page.getByLabel("Filter by name").fill("tenant-1");
     await main.locator("tbody tr").nth(11).waitFor({ state: "detached" });
     await page.getByLabel("Select this page").check();
     await act("Pause", "Paused 11 queues.");
+    await main.getByText("paused", { exact: true }).nth(10).waitFor();
   },
 
   async "hostile text stays text"() {
