@@ -28,13 +28,16 @@ endif()
 # copies of std::string's functions for the whole program.
 add_library(muster_cli_arguments OBJECT
   arguments/cron.cpp arguments/jobs.cpp arguments/new_job.cpp arguments/node.cpp
-  arguments/parse.cpp arguments/steps.cpp arguments/topics.cpp)
+  arguments/outbox.cpp arguments/parse.cpp arguments/steps.cpp arguments/topics.cpp)
 muster_target_defaults(muster_cli_arguments)
 target_compile_options(muster_cli_arguments PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(muster_cli_arguments PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(muster_cli_arguments PRIVATE muster_supervisors
   CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
 target_link_libraries(muster_cli PRIVATE muster_cli_arguments)
+
+add_subdirectory(outbox)
+target_link_libraries(muster_cli PRIVATE muster_outbox)
 
 include(GNUInstallDirs)
 install(TARGETS muster_cli)

@@ -49,6 +49,18 @@ struct Work {
   LogLevel log_level = LogLevel::info;
 };
 
+struct Outbox {
+  ClientOptions client;
+  std::string url;
+  bool schema = false;
+  std::string table = "muster_outbox";
+  std::optional<std::string> baton;
+  runtime::Millis lease = std::chrono::seconds{10};
+  runtime::Millis poll = std::chrono::seconds{5};
+  runtime::Millis remember = std::chrono::hours{24};
+  LogLevel log_level = LogLevel::info;
+};
+
 struct Show {
   ClientOptions client;
   std::string id;
@@ -297,7 +309,7 @@ using Invocation =
                  Configure, CronSet, CronDelete, CronList, CronNext, Step, Sleep, Await, Checkpoint,
                  Progress, Spawn, Join, Undo, Tree, Bench, Restart, ClusterStatus, ClusterRemove,
                  ClusterRecover, Replay, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek,
-                 TopicSubscribe, TopicConfig>;
+                 TopicSubscribe, TopicConfig, Outbox>;
 
 /// Returns nothing if the arguments only asked for the help or the version, which it has printed.
 /// Throws `UsageError`.
@@ -306,6 +318,7 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments);
 int run(const Serve& serve);
 int run(const Add& add);
 int run(const Work& work);
+int run(const Outbox& options);
 int run(const Show& show);
 int run(const Queues& queues);
 int run(const Jobs& jobs);

@@ -55,6 +55,7 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("serve", "Run a node", ServeFlags{});
   command("add", "Add jobs, and print their ids", Add{});
   command("work", "Run a command for each job", Work{.command = take_command(arguments, "work")});
+  command("outbox", "Make a job of each row that is committed to a PostgreSQL table", Outbox{});
   command("show", "Show a job", Show{});
   command("queues", "List the queues, with their jobs by status", Queues{});
   command("jobs", "List a queue's jobs", Jobs{});

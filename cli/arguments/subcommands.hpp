@@ -55,6 +55,10 @@ void describe(Syntax syntax, CronDelete& removal);
 void describe(Syntax syntax, CronList& list);
 void describe(Syntax syntax, CronNext& next);
 
+// outbox.cpp
+void describe(Syntax syntax, Outbox& outbox);
+Invocation complete(const Outbox& outbox);
+
 // steps.cpp
 void describe(Syntax syntax, Step& step);
 Invocation complete(const Step& step);

@@ -1,0 +1,40 @@
+// The subcommand that relays a table of PostgreSQL's.
+
+#include "cli/arguments/subcommands.hpp"
+
+namespace muster::cli {
+
+void describe(Syntax syntax, Outbox& outbox) {
+  syntax.text("--postgres", "URL", "The database, as libpq takes it (MUSTER_POSTGRES)", outbox.url)
+      ->envname("MUSTER_POSTGRES");
+  syntax.flag("--schema", "Print the SQL that makes the table, and exit",
+              [&outbox] { outbox.schema = true; });
+  syntax.text("--table", "[SCHEMA.]NAME", "The table (muster_outbox)", outbox.table);
+  syntax.name("--baton", "QUEUE", "The queue by which relays take turns (outbox.*)", outbox.baton);
+  syntax.duration("--lease", "How long a relay that has died holds up the next (10s)", outbox.lease,
+                  1s);
+  syntax.duration("--poll", "How often to look without a notification (5s)", outbox.poll, 100ms);
+  syntax.duration("--remember", "How long a row that a restore brings back adds nothing (1d)",
+                  outbox.remember);
+  syntax
+      .option("--log-level", "LEVEL", "trace, debug, info, warn, error or off (info)",
+              [&outbox](Text text) { outbox.log_level = read_log_level("--log-level", text); })
+      ->envname("MUSTER_LOG_LEVEL");
+  syntax.client(outbox.client, "Log one JSON object a line");
+  // Else the refusal of a URL without its flag would quote the password.
+  syntax
+      .option("OPERAND", "", "",
+              [](Text) { throw UsageError{"outbox takes no operand; see --postgres"}; })
+      ->group("");
+  syntax.footer(
+      "Each row that is committed becomes exactly one job, and is then deleted. A row that cannot\n"
+      "stays, with the reason in its column `error`. Any number of relays may run.");
+}
+
+Invocation complete(const Outbox& outbox) {
+  if (!outbox.schema && outbox.url.empty())
+    throw UsageError{"outbox needs --postgres URL, or --schema"};
+  return outbox;
+}
+
+}  // namespace muster::cli

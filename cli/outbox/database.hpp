@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/model/time.hpp"
+
+struct pg_conn;
+
+namespace muster::cli::outbox {
+
+/// Throws a `UsageError`, which quotes none of it, unless libpq reads `url` as it was meant.
+void check_url(const std::string& url);
+
+/// A connection to PostgreSQL on which no wait is endless. Its functions throw `Failure`, after
+/// which it is of no further use.
+class Database {
+ public:
+  /// Each value is in PostgreSQL's binary form, which of text and of bytea is their bytes.
+  using Rows = std::vector<std::vector<std::optional<std::string>>>;
+
+  /// How long the server may be silent.
+  static constexpr runtime::Millis patience = std::chrono::seconds{60};
+
+  /// `meanwhile` runs several times a second while a statement is waited for, and may throw.
+  Database(const std::string& url, std::function<void()> meanwhile);
+
+  /// Runs one statement, in a transaction of its own.
+  Rows run(const std::string& statement, const std::vector<std::string>& parameters = {});
+
+  /// Whether a notification has come since the last call, or comes within `wait`.
+  bool await_notification(runtime::Millis wait);
+
+ private:
+  struct Finish {
+    void operator()(pg_conn* connection) const;
+  };
+
+  void await_socket(short events);
+  void take_input();
+  bool take_notifications();
+  [[noreturn]] void fail(const char* message = nullptr) const;
+
+  std::unique_ptr<pg_conn, Finish> connection_;
+  std::function<void()> meanwhile_;
+};
+
+}  // namespace muster::cli::outbox

@@ -1,0 +1,148 @@
+#include "cli/outbox/relay.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <sstream>
+
+#include "cli/job_words.hpp"
+#include "cli/outbox/baton.hpp"
+#include "cli/outbox/table.hpp"
+#include "gateways/http/fields.hpp"
+#include "gateways/http/message.hpp"
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli::outbox {
+namespace {
+
+constexpr std::size_t batch_rows = 1'000;
+constexpr runtime::Millis idle_slice{200};
+
+/// The row as a follow-up. Its options are spelled as over HTTP. Throws `http::Problem`.
+Words follow_up_of(Row& row, runtime::Millis remember) {
+  static const http::Form form = [] {
+    http::Form undo = http::read_form("UNDO ...");  // Which has just the options of a follow-up.
+    undo.erase(undo.begin());
+    return undo;
+  }();
+  if (row.too_big || row.body.size() > runtime::limits::body_bytes)
+    throw http::Problem{.detail = "the row has more than 16 MiB"};
+  const http::Datum options = http::read_json(row.options);
+  if (options.type != http::Datum::Type::object)
+    throw http::Problem{.detail = "its options must be a JSON object"};
+  http::Members fields = http::members_of(options);
+  const bool has_claim = std::ranges::any_of(fields, [](const auto& field) {
+    return field.second.type != http::Datum::Type::null &&
+           (field.first == "unique" || field.first.starts_with("dedup") ||
+            field.first == "debounce");
+  });
+
+  Words words{"THEN", std::move(row.queue), std::move(row.body)};
+  append(words, http::fill_in(form, std::move(fields), ""));
+  // The baton cannot know of a row that was deleted, and that a restore has brought back.
+  if (!has_claim && remember.count() > 0)
+    append(words, {"DEDUP", "outbox:" + row.name, "DEDUPFOR", runtime::format_duration(remember)});
+  return words;
+}
+
+std::set<std::string> split_names(const std::string& names) {
+  std::set<std::string> all;
+  std::istringstream text{names};
+  for (std::string name; std::getline(text, name, ',');) all.insert(name);
+  return all;
+}
+
+class Relay final : public actors::Service {
+ public:
+  explicit Relay(Outbox options) : options_(std::move(options)) {}
+
+  void run() override {
+    std::optional<Baton> baton;
+    const auto carry_on = [&] {
+      if (aborted_) throw Failure{"it was stopped"};
+      if (baton) baton->keep();
+    };
+    Database database{options_.url, carry_on};
+    Table table{database, quote_table(options_.table)};
+    queue_ = options_.baton.value_or("outbox." + table.identity());
+    baton.emplace(options_.client.servers, queue_, options_.lease);
+    spdlog::info("relaying {} to {}; its baton is in the queue {}",
+                 runtime::printable(options_.table), to_string(options_.client.servers),
+                 runtime::printable(queue_, runtime::limits::name_bytes));
+    for (;;) {
+      carry_on();
+      // The next read sees all that has been notified. And PostgreSQL keeps what is not taken.
+      database.await_notification(runtime::Millis{0});
+      if (const auto names = baton->is_held() ? std::nullopt : baton->take()) {
+        table.remove(*names);
+        removed_ = split_names(*names);
+      }
+      // Only here, so that a stop leaves no row behind that has become a job.
+      if (draining_) return;
+      if (!baton->is_held()) continue;
+      if (std::vector<Row> rows = table.read(most_rows_); !rows.empty()) {
+        relay(std::move(rows), table, *baton);
+        continue;
+      }
+      const auto next_look = std::chrono::steady_clock::now() + options_.poll;
+      while (!draining_ && std::chrono::steady_clock::now() < next_look &&
+             !database.await_notification(idle_slice)) {
+        carry_on();
+      }
+    }
+  }
+
+  void drain() override { draining_ = true; }
+  void abort() override { aborted_ = true; }
+
+ private:
+  void relay(std::vector<Row> rows, Table& table, Baton& baton) {
+    std::vector<const Row*> good;
+    std::string names;
+    Words jobs;
+    for (Row& row : rows) {
+      if (removed_.contains(row.name))  // It would be added again and again.
+        throw Failure{"row " + row.name + " outlives its DELETE: a policy or a trigger keeps it"};
+      try {
+        if (row.queue == queue_) throw http::Problem{.detail = "that queue is the baton's"};
+        append(jobs, follow_up_of(row, options_.remember));
+        names.append(good.empty() ? "" : ",").append(row.name);
+        good.push_back(&row);
+      } catch (const http::Problem& problem) {
+        set_aside(table, row, problem.detail);
+      }
+    }
+    if (good.empty()) return;
+    const auto refusal = baton.pass(names, jobs);
+    // The server refuses a batch as a whole, so halving it finds the row at fault.
+    most_rows_ = refusal ? (good.size() + 1) / 2 : std::min(2 * most_rows_, batch_rows);
+    if (refusal && good.size() == 1) set_aside(table, *good.front(), *refusal);
+  }
+
+  static void set_aside(Table& table, const Row& row, std::string_view reason) {
+    // In ASCII, which every database's encoding can hold.
+    std::string text = runtime::printable(reason, 1000);
+    std::ranges::replace_if(
+        text, [](unsigned char byte) { return byte > 127; }, '?');
+    table.set_aside(row.name, text);
+    spdlog::warn("row {} is set aside: {}", row.name, text);
+  }
+
+  Outbox options_;
+  std::string queue_;
+  std::set<std::string> removed_;  ///< The names that came with the baton.
+  std::size_t most_rows_ = batch_rows;
+  std::atomic<bool> draining_ = false;
+  std::atomic<bool> aborted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<actors::Service> make_relay(const Outbox& options) {
+  return std::make_unique<Relay>(options);
+}
+
+}  // namespace muster::cli::outbox

@@ -1,0 +1,50 @@
+#pragma once
+
+// The outbox's table, and all the SQL that is said about it.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/outbox/database.hpp"
+
+namespace muster::cli::outbox {
+
+/// `[SCHEMA.]NAME` as SQL. Throws a `UsageError` if PostgreSQL would not keep it as it is.
+std::string quote_table(const std::string& name);
+/// The statements that make that table.
+std::string schema_of(const std::string& name);
+
+struct Row {
+  /// `ID:UID`. Ids start again in a new or a restored table, and this does not.
+  std::string name;
+  bool too_big = false;  ///< The rest was not read.
+  std::string queue;
+  std::string body;
+  std::string options;  ///< JSON.
+};
+
+class Table {
+ public:
+  /// Listens for its notifications. `quoted` is from `quote_table`.
+  Table(Database& database, std::string quoted);
+
+  /// `SYSTEM.DATABASE.SCHEMA.NAME`, which is the same however it was reached, also after a
+  /// failover.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+
+  /// The first rows that are not set aside, as many as fit in a batch. There is no position to go
+  /// on from, and so none that a late commit could fall behind.
+  std::vector<Row> read(std::size_t most);
+  /// Takes rows' names, with commas between them. Those that are gone are skipped.
+  void remove(const std::string& names);
+  void set_aside(const std::string& name, const std::string& reason);
+
+ private:
+  Database& database_;
+  std::string quoted_;
+  std::string identity_;
+};
+
+}  // namespace muster::cli::outbox
