@@ -18,7 +18,7 @@ using namespace runtime;
 
 void log_failure(const AttemptFailed& failure) {
   if (FailureClaim::exists(failure.id)) return;
-  const bool dead = failure.status == Status::dead;
+  const bool dead = is_finished(failure.status);  // It may have moved to a dead-letter queue.
   spdlog::log(dead ? spdlog::level::warn : spdlog::level::info,
               "{}: job={} queue={} attempt={} error={}", dead ? "dead" : "will retry",
               to_string(failure.id), printable(failure.queue), failure.attempt,

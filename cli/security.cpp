@@ -32,12 +32,12 @@ nlohmann::json read_secret_json(std::string_view what, std::string_view text) {
 }
 
 void expect_keys(std::string_view what, const nlohmann::json& object,
-                 const std::array<const char*, 3>& keys) {
+                 const std::vector<const char*>& keys) {
   std::size_t known = 0;
   for (const char* key : keys) known += object.count(key);
   if (object.is_object() && known == object.size()) return;
-  throw UsageError{fmt::format(R"({} must be an object with no keys but "{}", "{}" and "{}")", what,
-                               keys[0], keys[1], keys[2])};
+  throw UsageError{fmt::format(R"({} must be an object with no keys but "{}" and "{}")", what,
+                               fmt::join(keys.begin(), keys.end() - 1, R"(", ")"), keys.back())};
 }
 
 std::string string_at(std::string_view what, const nlohmann::json& object, const char* key) {
@@ -50,7 +50,7 @@ std::string string_at(std::string_view what, const nlohmann::json& object, const
 }
 
 resp::Token read_token(const std::string& what, const nlohmann::json& entry) {
-  expect_keys(what, entry, {"token", "role", "queues"});
+  expect_keys(what, entry, {"token", "role", "queues", "access-key"});
   resp::Token token{string_at(what, entry, "token")};
   if (token.secret.size() > 1024 ||
       std::ranges::any_of(token.secret, [](char byte) { return byte < '!' || byte > '~'; })) {
@@ -68,6 +68,13 @@ resp::Token read_token(const std::string& what, const nlohmann::json& entry) {
     }
     token.permit.globs = globs->get<std::vector<std::string>>();
   }
+  if (entry.contains("access-key")) token.access_key = string_at(what, entry, "access-key");
+  if (token.access_key.size() > 128 ||
+      std::ranges::any_of(token.access_key, [](unsigned char byte) {
+        return std::isalnum(byte) == 0 && byte != '-' && byte != '_';
+      })) {
+    throw UsageError{what + ": an access key has up to 128 letters, digits, - and _"};
+  }
   return token;
 }
 
@@ -84,6 +91,10 @@ std::vector<resp::Token> read_tokens(std::string_view what, std::string_view jso
     resp::Token token = read_token(place, entry);
     if (std::ranges::find(tokens, token.secret, &resp::Token::secret) != tokens.end()) {
       throw UsageError{place + " has the same token as an earlier one"};
+    }
+    if (!token.access_key.empty() &&
+        std::ranges::count(tokens, token.access_key, &resp::Token::access_key) > 0) {
+      throw UsageError{place + " has the same access key as an earlier one"};
     }
     tokens.push_back(std::move(token));
   }

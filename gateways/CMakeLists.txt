@@ -1,2 +1,3 @@
 add_subdirectory(resp)
 add_subdirectory(http)
+add_subdirectory(sqs)

@@ -9,11 +9,16 @@ set(MUSTER_DASHBOARD ${PROJECT_SOURCE_DIR}/dashboard/dist CACHE PATH
 include(Embed)
 muster_embed(muster_http_files ${MUSTER_DASHBOARD})
 
+# Requests and responses, which gateways/sqs has too.
+muster_library(muster_http_message json.cpp message.cpp)
+target_link_libraries(muster_http_message
+  PRIVATE muster_model nlohmann_json::nlohmann_json OpenSSL::Crypto)
+
 muster_library(muster_http
-  fields.cpp form.cpp gateway.cpp json.cpp message.cpp metrics.cpp openapi.cpp routes.cpp
+  fields.cpp form.cpp gateway.cpp metrics.cpp openapi.cpp routes.cpp
   session.cpp shape.cpp site.cpp specimens.cpp stream.cpp value.cpp)
 target_link_libraries(muster_http
   PUBLIC muster_resp
-  PRIVATE muster_http_files muster_http_reader muster_resp_protocol nlohmann_json::nlohmann_json
-    OpenSSL::Crypto PkgConfig::Prometheus)
+  PRIVATE muster_http_files muster_http_message muster_http_reader muster_resp_protocol muster_sqs
+    nlohmann_json::nlohmann_json PkgConfig::Prometheus)
 target_compile_definitions(muster_http PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")

@@ -91,14 +91,6 @@ bool needs_no_escape(std::string_view bytes) {
       bytes, [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; });
 }
 
-std::string encode_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
-
 }  // namespace
 
 std::string Datum::text() const {
@@ -150,6 +142,14 @@ Payload encode_payload(std::string_view bytes) {
   } catch (const Json::type_error&) {
     return {'"' + encode_base64(bytes) + '"', "base64"};
   }
+}
+
+std::string encode_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {

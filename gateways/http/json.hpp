@@ -40,6 +40,7 @@ struct Payload {
 };
 
 Payload encode_payload(std::string_view bytes);
+std::string encode_base64(std::string_view bytes);
 /// Returns nothing unless `text` is base64, with its padding.
 std::optional<std::string> decode_base64(std::string_view text);
 

@@ -91,6 +91,10 @@ std::vector<std::string> Request::segments() const {
 Pairs Request::query() const {
   std::string_view rest = target;
   take_until(rest, '?');
+  return parse_pairs(rest);
+}
+
+Pairs parse_pairs(std::string_view rest) {
   Pairs pairs;
   while (!rest.empty()) {
     std::string_view value = take_until(rest, '&');

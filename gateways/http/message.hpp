@@ -24,6 +24,9 @@ struct Request {
   [[nodiscard]] Pairs query() const;
 };
 
+/// Reads a query, or a form. Throws `Problem`.
+Pairs parse_pairs(std::string_view text);
+
 struct Response {
   int status = 200;
   std::string body;

@@ -1,6 +1,7 @@
 // An HTTP connection is a layer around a RESP pipeline: each request is spelled as commands, and
 // their replies as a response. So the two gateways cannot come to differ in what a command means,
-// in how a wait ends, or in what becomes of a job whose worker has gone.
+// in how a wait ends, or in what becomes of a job whose worker has gone. A request of the SQS
+// API, which RESP has no commands for, goes to an `sqs::Exchange` instead.
 
 #include "gateways/http/session.hpp"
 
@@ -10,6 +11,7 @@
 #include "gateways/http/reader.hpp"
 #include "gateways/http/site.hpp"
 #include "gateways/resp/pipeline.hpp"
+#include "gateways/sqs/exchange.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::http {
@@ -18,22 +20,29 @@ namespace {
 class HttpSession final : public resp::Session {
  public:
   HttpSession(resp::Client client, resp::Host& host, resp::Dispatcher& dispatcher)
-      : host_(host), pipeline_(std::move(client), host, dispatcher) {}
+      : host_(host), dispatcher_(dispatcher), pipeline_(std::move(client), host, dispatcher) {}
 
   void receive(std::string_view bytes) override {
     if (!closing_) input_.back() += bytes;
     last_input_ = Steady::now();
   }
-  void hang_up() override { hung_up_ = true; }
+  void hang_up() override {
+    hung_up_ = true;
+    if (exchange_) exchange_->hang_up();
+  }
   void drain() override {
     closing_ = true;
     pipeline_.drain();
+    if (exchange_) exchange_->drain();
   }
   void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
+    if (exchange_) return exchange_->complete(call, std::move(replies));
     pipeline_.complete(call, std::move(replies));
   }
   void sent(std::size_t bytes) override {
     output_.take(bytes);
+    if (exchange_) exchange_->sent();
+    if (phase_ == Phase::idle) exchange_.reset();
     pipeline_.sent(std::exchange(translated_, 0));
     if (phase_ == Phase::idle) since_ = Steady::now();
   }
@@ -44,7 +53,7 @@ class HttpSession final : public resp::Session {
       while (!output_full() && (phase_ == Phase::running ? run() : read())) continue;
     } catch (const Problem& problem) {
       if (phase_ != Phase::running) closing_ = true;  // The rest of the request has not been read.
-      follow({respond(problem)});
+      follow({exchange_ ? exchange_->refusal(problem) : respond(problem)});
     }
     return false;
   }
@@ -56,7 +65,8 @@ class HttpSession final : public resp::Session {
   }
   [[nodiscard]] bool hung_up() const override { return hung_up_; }
   [[nodiscard]] bool finished() const override {
-    return output().empty() && (phase_ == Phase::running ? pipeline_.finished() : closing_);
+    return output().empty() &&
+           (phase_ == Phase::running ? !exchange_ && pipeline_.finished() : closing_);
   }
   [[nodiscard]] const resp::Client& client() const override { return pipeline_.client(); }
 
@@ -94,8 +104,15 @@ class HttpSession final : public resp::Session {
     const Request& request = reader_->request();
     if (outcome == Reader::Outcome::head) {
       head_only_ = request.method == "HEAD";
+      if (sqs::is_addressed(request)) exchange_.emplace(request, host_, client(), dispatcher_);
+      if (exchange_ && hung_up_) exchange_->hang_up();
       check_provenance(request, host_.keyring != nullptr);
-      if (host_.keyring) sign_in(request);
+      if (host_.keyring && !exchange_) sign_in(request);
+      if (auto refusal = exchange_ ? exchange_->admit(request) : std::nullopt) {
+        closing_ = true;
+        follow({std::move(refusal)});
+        return true;
+      }
       enter(Phase::body);
       if (runtime::equal_ignoring_case(request.header("Expect"), "100-continue")) {
         output_.back() += "HTTP/1.1 100 Continue\r\n\r\n";
@@ -104,7 +121,7 @@ class HttpSession final : public resp::Session {
     }
     closing_ = !request.keep_alive;
     enter(Phase::running);
-    follow(first_step(request));
+    exchange_ ? exchange_->start(request) : follow(first_step(request));
     reader_.reset();
     return true;
   }
@@ -128,6 +145,7 @@ class HttpSession final : public resp::Session {
     input_.take(std::min(input_.size(), input_.bytes().find_first_not_of("\r\n")));
     if (input_.size() == 0) return false;
     reader_.emplace();
+    exchange_.reset();
     head_only_ = false;
     enter(Phase::head);
     return true;
@@ -140,7 +158,15 @@ class HttpSession final : public resp::Session {
     return false;
   }
 
+  bool run_exchange(sqs::Exchange& exchange) {
+    auto response = exchange.take_response();
+    if (!response) return false;
+    follow({std::move(response)});
+    return true;
+  }
+
   bool run() {
+    if (exchange_) return run_exchange(*exchange_);
     if (hung_up_ && !pipeline_.hung_up()) pipeline_.hang_up();
     while (pipeline_.advance()) continue;
     std::string_view unread = pipeline_.output().substr(translated_);
@@ -168,7 +194,9 @@ class HttpSession final : public resp::Session {
   }
 
   const resp::Host& host_;
+  resp::Dispatcher& dispatcher_;
   resp::Pipeline pipeline_;
+  std::optional<sqs::Exchange> exchange_;  ///< Of the latest request, if that is of the SQS API.
   resp::ByteQueue input_;
   resp::ByteQueue output_;
   std::optional<Reader> reader_;

@@ -3,9 +3,8 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
-#include <stdexcept>
-
 #include <algorithm>
+#include <stdexcept>
 
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
@@ -35,11 +34,26 @@ Digest digest_of(std::string_view secret) {
 
 void Keyring::replace(std::span<const Token> tokens) {
   decltype(keys_) keys;
+  decltype(signers_) signers;
   for (const Token& token : tokens) {
-    keys.emplace_back(digest_of(token.secret), std::make_shared<Permit>(token.permit));
+    const auto permit = std::make_shared<const Permit>(token.permit);
+    keys.emplace_back(digest_of(token.secret), permit);
+    if (!token.access_key.empty())
+      signers.emplace_back(digest_of(token.access_key), Signer{token.secret, permit});
   }
   const std::lock_guard lock{mutex_};
   keys_ = std::move(keys);
+  signers_ = std::move(signers);
+}
+
+std::optional<Signer> Keyring::find_signer(std::string_view access_key) const {
+  const Digest digest = digest_of(access_key);
+  const std::lock_guard lock{mutex_};
+  std::optional<Signer> found;
+  for (const auto& [known, signer] : signers_) {
+    if (CRYPTO_memcmp(known.data(), digest.data(), digest.size()) == 0) found = signer;
+  }
+  return found;
 }
 
 std::shared_ptr<const Permit> Keyring::find(const Digest& digest) const {

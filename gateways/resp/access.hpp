@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,12 @@ runtime::Error not_covered_error(std::string_view name);
 struct Token {
   std::string secret;
   Permit permit;
+  std::string access_key;  ///< If it has one, it is also that key's secret in the SQS API.
+};
+
+struct Signer {
+  std::string secret;
+  std::shared_ptr<const Permit> permit;
 };
 
 /// Tokens are compared by these, so that not even their length shows in the time that it takes.
@@ -43,12 +50,14 @@ Digest digest_of(std::string_view secret);
 class Keyring {
  public:
   void replace(std::span<const Token> tokens);
+  [[nodiscard]] std::optional<Signer> find_signer(std::string_view access_key) const;
   /// Null if there is no such token.
   [[nodiscard]] std::shared_ptr<const Permit> find(const Digest& digest) const;
 
  private:
   mutable std::mutex mutex_;
   std::vector<std::pair<Digest, std::shared_ptr<const Permit>>> keys_;
+  std::vector<std::pair<Digest, Signer>> signers_;
 };
 
 }  // namespace muster::resp

@@ -45,6 +45,7 @@ void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect
       .all_trees = [&node](auto done) { node.all_trees(std::move(done)); },
       .restart = [&node](std::string_view path,
                          auto done) { node.restart_anywhere(path, std::move(done)); },
+      .encrypted = options.certificate != nullptr,
       .keyring = options.keyring,
       .census = options.census,
   };

@@ -38,6 +38,7 @@ struct Host {
   std::function<actors::ClusterStatus()> look_at_cluster;
   std::function<void(std::function<void(std::vector<actors::NodeTree>)>)> all_trees;
   std::function<void(std::string_view path, std::function<void(bool)>)> restart;
+  bool encrypted = false;                  ///< The port speaks TLS.
   std::shared_ptr<const Keyring> keyring;  ///< Null if the node asks for no tokens.
   std::shared_ptr<Census> census;          ///< Null if it takes none.
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();

@@ -1,0 +1,26 @@
+#pragma once
+
+// An action on one message, by itself or as an entry of a batch.
+
+#include "gateways/sqs/call.hpp"
+
+namespace muster::sqs {
+
+struct Entry {
+  runtime::Operation operation;
+  std::function<Json(runtime::Reply&)> result;
+  std::size_t bytes = 0;
+};
+
+Step run_one(Entry entry);
+
+/// An entry's fault is its own, unless it is one that all of them share.
+Step run_batch(const Call& call, const std::vector<Input>& inputs,
+               const std::function<Entry(const Input&)>& read, std::size_t most_bytes = 0);
+
+/// Of SQS's batches.
+inline std::vector<Input> entries_of(const Call& call) {
+  return call.input.list("Entries", call.action + "RequestEntry");
+}
+
+}  // namespace muster::sqs
