@@ -179,8 +179,8 @@ std::string job_text(const Answer& job) {
   row("attempt", attempts(job));
   row("setbacks", tally(job));
   row("priority", job.field("priority").number() == 0 ? "" : count(job, "priority"));
-  for (const char* name :
-       {"key", "tenant", "needs", "unique", "dedup", "debounce", "traceparent", "worker", "parent"})
+  for (const char* name : {"key", "tenant", "needs", "unique", "dedup", "debounce", "traceparent",
+                           "options", "worker", "parent"})
     row(name, printable(job.field(name).bytes, runtime::limits::name_bytes));
   if (job.field("children").number() > 0)
     row("children",

@@ -70,7 +70,7 @@ Field read_option(std::string_view term) {
 void add_options(Form& form, const Terms& usage, const Terms& except) {
   for (const std::string_view term : usage) {
     if (term == "[option...]") {
-      add_options(form, usage_of("ADDJOB"), {"MAXLEN", "REPLICATE"});
+      add_options(form, usage_of("ADDJOB"), {"MAXLEN", "ONCE", "REPLICATE"});
     } else if (term == "[filter...]") {
       add_options(form, usage_of("JSCAN"), {"COUNT", "QUEUE"});
     } else if (term.starts_with('[') && std::isupper(term[1]) != 0) {

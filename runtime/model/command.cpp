@@ -1,6 +1,7 @@
 #include "runtime/model/command.hpp"
 
 #include "runtime/model/limits.hpp"
+#include "runtime/model/verdict.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -19,14 +20,12 @@ bool is_traceparent(std::string_view text) {
          (text.size() == shape.size() || (!text.starts_with("00") && text[shape.size()] == '-'));
 }
 
-/// Remembers the first rule that is broken.
-class Rules {
+class Rules : public Verdict {
  public:
-  std::optional<Error> verdict() && { return std::move(broken_); }
-
   void operator()(const Add& add) {
     (*this)(add.job);
     require(add.max_length != 0U, "MAXLEN must be at least 1");
+    at_most("the name for ONCE", add.once->size(), limits::name_bytes);
   }
 
   void operator()(const Lease& lease) {
@@ -47,7 +46,7 @@ class Rules {
 
   void operator()(const Finish& finish) {
     token(finish.job);
-    at_most("the result", finish.result.size(), limits::body_bytes, "bytes");
+    at_most("the result", finish.result.size(), limits::body_bytes);
     at_most("the finish", finish.follow_ups.size() + finish.records.size(), limits::follow_ups,
             "follow-ups");
     std::size_t bytes = finish.result.size();
@@ -56,11 +55,11 @@ class Rules {
       bytes += job.body.size();
     }
     for (const AddRecord& record : finish.records) {
-      if (!broken_) broken_ = check_record(record);
+      refuse(check_record(record));
       bytes += record.body.size();
       for (const std::string& body : record.more_bodies) bytes += body.size();
     }
-    at_most("the result with its follow-ups", bytes, limits::finish_bytes, "bytes");
+    at_most("the result with its follow-ups", bytes, limits::finish_bytes);
   }
 
   void operator()(const Fail& fail) {
@@ -87,7 +86,7 @@ class Rules {
 
   void operator()(const Signal& signal) {
     name("the signal's name", signal.name);
-    at_most("the payload", signal.payload.size(), limits::body_bytes, "bytes");
+    at_most("the payload", signal.payload.size(), limits::body_bytes);
   }
 
   void operator()(const Rewind& rewind) { name("the step's name", rewind.step); }
@@ -114,7 +113,7 @@ class Rules {
 
   void operator()(const Enrol& enrol) {
     require(enrol.node != 0 && enrol.voters > 0, "a member needs an id, and a shard a voter");
-    at_most("the host name", enrol.contact.address.host.size(), limits::name_bytes, "bytes");
+    at_most("the host name", enrol.contact.address.host.size(), limits::name_bytes);
   }
 
   void operator()(const Dismiss& /*dismiss*/) {}
@@ -123,9 +122,7 @@ class Rules {
     std::visit([this](const auto& action) { (*this)(action); }, command.action);
   }
 
-  void operator()(const TopicCommand& command) {
-    if (!broken_) broken_ = check_topic(command);
-  }
+  void operator()(const TopicCommand& command) { refuse(check_topic(command)); }
 
   void operator()(const MessageCommand& command) {
     name("the queue name", command.queue);
@@ -138,9 +135,7 @@ class Rules {
  private:
   void operator()(const TopicLetter& letter) {
     const auto* record = std::get_if<AddRecord>(&letter);
-    if (!broken_)
-      broken_ =
-          record != nullptr ? check_record(*record) : check_topic(std::get<TopicCopy>(letter));
+    refuse(record != nullptr ? check_record(*record) : check_topic(std::get<TopicCopy>(letter)));
   }
   void operator()(const FollowUp& follow_up) { (*this)(follow_up.job); }
   void operator()(const ChildEnded& ended) {
@@ -193,7 +188,7 @@ class Rules {
   void operator()(const DeleteSchedule& removal) { name("the schedule's name", removal.name); }
 
   void operator()(const SetStep& set) {
-    at_most("the value", set.value.size(), limits::body_bytes, "bytes");
+    at_most("the value", set.value.size(), limits::body_bytes);
   }
 
   void operator()(const FailStep& fail) {
@@ -241,14 +236,13 @@ class Rules {
             "priority-aging must be at most 365d");
     positive("the dedup-window", settings.dedup_window);
     queue_name(settings.dead_letter_queue.value_or(""));
-    at_most("the topic name", settings.events_topic.value_or("").size(), limits::name_bytes,
-            "bytes");
+    at_most("the topic name", settings.events_topic.value_or("").size(), limits::name_bytes);
   }
 
   void operator()(const NewJob& job) {
     const JobOptions& options = job.options;
     queue_name(job.queue);
-    at_most("the body", job.body.size(), limits::body_bytes, "bytes");
+    at_most("the body", job.body.size(), limits::body_bytes);
     duration("the delay", options.delay);
     duration("the lease", options.lease);
     positive("the TTL", options.ttl);
@@ -273,14 +267,14 @@ class Rules {
             "the priority must be from -1000000 to 1000000");
     require(!scheduling.at || (WallTime{} <= *scheduling.at && *scheduling.at <= last_time),
             "AT must be from 1970 to 9999");
-    at_most("the key", scheduling.key.size(), limits::name_bytes, "bytes");
-    at_most("the tenant", scheduling.tenant.size(), limits::name_bytes, "bytes");
+    at_most("the key", scheduling.key.size(), limits::name_bytes);
+    at_most("the tenant", scheduling.tenant.size(), limits::name_bytes);
     resources(scheduling.needs);
     const std::size_t claim = scheduling.claim().size();
     require(
         scheduling.unique.size() + scheduling.dedup.size() + scheduling.debounce.size() == claim,
         "UNIQUE, DEDUP and DEBOUNCE exclude each other");
-    at_most("the name for UNIQUE, DEDUP or DEBOUNCE", claim, limits::name_bytes, "bytes");
+    at_most("the name for UNIQUE, DEDUP or DEBOUNCE", claim, limits::name_bytes);
     positive("DEDUPFOR", scheduling.dedup_for);
     require(!scheduling.dedup_for || !scheduling.dedup.empty(), "DEDUPFOR needs DEDUP");
   }
@@ -305,37 +299,12 @@ class Rules {
   }
 
   void queue_name(const std::string& queue) {
-    at_most("the queue name", queue.size(), limits::name_bytes, "bytes");
-  }
-
-  void name(const char* what, const std::string& text) {
-    if (!broken_ && text.empty()) broken_ = {ErrorCode::invalid, std::string{what} + " is empty"};
-    at_most(what, text.size(), limits::name_bytes, "bytes");
+    at_most("the queue name", queue.size(), limits::name_bytes);
   }
 
   void token(const JobRef& job) {
-    if (!broken_ && !job.fence) broken_ = bare_id_error();
+    if (!job.fence) refuse(bare_id_error());
   }
-
-  void duration(const char* what, std::optional<Millis> value, Millis least = Millis{0}) {
-    if (broken_ || !value || (*value >= least && *value <= max_duration)) return;
-    broken_ = {ErrorCode::invalid, std::string{what} + " must be from " + format_duration(least) +
-                                       " to " + format_duration(max_duration)};
-  }
-
-  void positive(const char* what, std::optional<Millis> value) { duration(what, value, Millis{1}); }
-
-  void at_most(const char* what, std::size_t size, std::size_t limit, const char* unit) {
-    if (broken_ || size <= limit) return;
-    broken_ = {ErrorCode::too_big, std::string{what} + " has " + std::to_string(size) + ' ' + unit +
-                                       "; the limit is " + std::to_string(limit)};
-  }
-
-  void require(bool holds, const char* rule) {
-    if (!broken_ && !holds) broken_ = {ErrorCode::invalid, rule};
-  }
-
-  std::optional<Error> broken_;
 };
 
 }  // namespace

@@ -21,12 +21,22 @@
 
 namespace muster::runtime {
 
+inline constexpr Millis once_window = std::chrono::hours{7 * 24};
+
 /// -> Added; for a message, Nothing if its queue is not declared
 struct Add {
   NewJob job;
   std::optional<std::uint64_t> max_length;  ///< Refuse if this many jobs are ready.
   std::uint32_t origin = 0;                 ///< Filled in by the router.
   ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
+  /// Refuse if the queue took a job under this name within `once_window`. It is no part of the job.
+  Box<std::string> once;
+
+  /// Adds that share this must share a part of a wide queue.
+  [[nodiscard]] const std::string& affinity() const {
+    const std::string& of_job = job.options.scheduling->affinity();
+    return of_job.empty() ? *once : of_job;
+  }
 };
 
 /// Takes ready jobs, one from each queue in turn. Clients ask for it through `Fetch`. -> Leased

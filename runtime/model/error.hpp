@@ -24,7 +24,7 @@ enum class ErrorCode : std::uint8_t {
   unknown,        ///< UNKNOWN: may have been applied.
   cancelled,      ///< CANCELLED: the job was cancelled under this lease.
   suspended,      ///< SUSPENDED: the task now waits, and its lease has ended.
-  conflict,       ///< CONFLICT: that name is another kind of step's.
+  conflict,       ///< CONFLICT: that name is another kind of step's, or ONCE forbids an add.
   out_of_range,   ///< OUTOFRANGE: past a topic's retention.
   no_auth,        ///< NOAUTH
   no_permission,  ///< NOPERM

@@ -107,7 +107,8 @@ struct JobInfo {
   std::uint32_t steps = 0;  ///< Of every kind, children included.
   std::uint32_t children = 0;
   std::uint32_t children_finished = 0;
-  bool parked = false;  ///< It is waiting for an operator to redrive it.
+  bool parked = false;      ///< It is waiting for an operator to redrive it.
+  Box<JobOptions> options;  ///< As it was added, without its queue's settings.
 };
 
 }  // namespace muster::runtime

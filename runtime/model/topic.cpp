@@ -5,15 +5,13 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/model/verdict.hpp"
 
 namespace muster::runtime {
 namespace {
 
-/// Remembers the first rule that is broken.
-class TopicRules {
+class TopicRules : public Verdict {
  public:
-  std::optional<Error> verdict() && { return std::move(broken_); }
-
   void operator()(const AddRecord& record) {
     topic(record.topic);
     at_most("the key", record.key.size(), limits::name_bytes);
@@ -55,7 +53,7 @@ class TopicRules {
 
   void operator()(const JoinGroup& join) {
     member(join);
-    duration("the lease", join.lease, Millis{1});
+    positive("the lease", join.lease);
   }
 
   void operator()(const LeaveGroup& leave) { member(leave); }
@@ -88,8 +86,8 @@ class TopicRules {
   void settings(const TopicSettings& settings) {
     require(settings.width() >= 1 && settings.width() <= limits::partitions,
             "partitions must be from 1 to 256");
-    duration("the retention", settings.retention, Millis{0});
-    duration("the dedup-window", settings.dedup_window, Millis{1});
+    duration("the retention", settings.retention);
+    positive("the dedup-window", settings.dedup_window);
   }
 
   void start(const Start& start) { require(start.at <= Start::At::time, "unknown start"); }
@@ -106,29 +104,6 @@ class TopicRules {
     group(command);
     name("the member's name", command.member);
   }
-
-  void name(const char* what, const std::string& text) {
-    if (!broken_ && text.empty()) broken_ = {ErrorCode::invalid, std::string{what} + " is empty"};
-    at_most(what, text.size(), limits::name_bytes);
-  }
-
-  void duration(const char* what, std::optional<Millis> value, Millis least) {
-    if (broken_ || !value || (*value >= least && *value <= max_duration)) return;
-    broken_ = {ErrorCode::invalid, std::string{what} + " must be from " + format_duration(least) +
-                                       " to " + format_duration(max_duration)};
-  }
-
-  void at_most(const char* what, std::size_t size, std::size_t limit, const char* unit = "bytes") {
-    if (broken_ || size <= limit) return;
-    broken_ = {ErrorCode::too_big, std::string{what} + " has " + std::to_string(size) + ' ' + unit +
-                                       "; the limit is " + std::to_string(limit)};
-  }
-
-  void require(bool holds, const char* rule) {
-    if (!broken_ && !holds) broken_ = {ErrorCode::invalid, rule};
-  }
-
-  std::optional<Error> broken_;
 };
 
 template <class Request>

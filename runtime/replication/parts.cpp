@@ -48,13 +48,13 @@ ShardId Parts::next_part(const std::string& queue) {
 }
 
 ShardId Parts::choose(const Add& add) {
-  const std::string& affinity = add.job.options.scheduling->affinity();
+  const std::string& affinity = add.affinity();
   if (!affinity.empty()) return part_of_key(affinity, known_width(add.job.queue));
   return add.max_length ? 0 : next_part(add.job.queue);  // The home refuses MAXLEN.
 }
 
 void Parts::add(Add&& add, ShardId part, Answer answer) {
-  if (!add.job.options.scheduling->affinity().empty()) {
+  if (!add.affinity().empty()) {
     KeyedAdds& adds = keyed_[add.job.queue];
     if (adds.under_way == 0) adds.width = known_width(add.job.queue);
     if (adds.width == known_width(add.job.queue) && adds.held.empty())
@@ -143,12 +143,13 @@ void Parts::scan(const ScanJobs& scan, Answer answer) {
 void Parts::add_keyed(KeyedAdds& adds, std::uint64_t number, Add&& add, Answer answer) {
   add.width = adds.width;
   ++adds.under_way;
-  Line& to = line(add.job.queue, part_of_key(add.job.options.scheduling->affinity(), add.width));
-  Answer settle = [this, &adds, number, queue = add.job.queue, origin = add.origin,
+  Line& to = line(add.job.queue, part_of_key(add.affinity(), add.width));
+  Answer settle = [this, &adds, number, queue = add.job.queue, origin = add.origin, once = add.once,
                    answer = std::move(answer)](Reply&& reply) mutable {
     if (auto* returned = std::get_if<Misrouted>(&reply)) {
       learn(queue, returned->width);
-      adds.held.try_emplace(number, Add{.job = std::move(returned->job), .origin = origin},
+      adds.held.try_emplace(number,
+                            Add{.job = std::move(returned->job), .origin = origin, .once = once},
                             std::move(answer));
     } else {
       answer(std::move(reply));

@@ -44,6 +44,17 @@ std::optional<Error> check_room(const Add& add, const Queue& queue) {
   return std::nullopt;
 }
 
+/// Under ONCE the caller is told whenever nothing is added.
+std::optional<Error> check_once(State& state, const Add& add) {
+  if (add.once->empty()) return std::nullopt;
+  if (const Claim* claim = state.claims.find(claim_key(ClaimKind::once, add.job.queue, *add.once)))
+    return Error{ErrorCode::conflict, "it was added before, as job " + to_string(claim->holder)};
+  if (const auto holder = find_duplicate(state, add.job.queue, *add.job.options.scheduling))
+    return Error{ErrorCode::conflict,
+                 "job " + to_string(*holder) + " has its name for UNIQUE or DEDUP"};
+  return std::nullopt;
+}
+
 ShardId shard_for(State& state, const FollowUp& follow_up) {
   if (follow_up.id) return follow_up.id->shard;
   const NewJob& job = follow_up.job;
@@ -69,7 +80,8 @@ Reply apply(Turn& turn, Add&& add) {
   if (queue != nullptr) {
     if (auto refusal = check_wide(add, *queue)) return *refusal;
   }
-  if (add.width < width && !names.affinity().empty()) return Misrouted{std::move(add.job), width};
+  if (add.width < width && !add.affinity().empty()) return Misrouted{std::move(add.job), width};
+  if (auto refusal = check_once(state, add)) return *refusal;
   if (const auto holder = find_duplicate(state, add.job.queue, names))
     return Added{*holder, width, true};
 
@@ -80,11 +92,15 @@ Reply apply(Turn& turn, Add&& add) {
       return *refusal;
     if (queue->pause.in) return Error{ErrorCode::paused, named(*queue) + " is paused for input"};
   }
+  const JobId id = replaced != nullptr
+                       ? replaced->id
+                       : draw_job_id(turn, add.job.options, add.origin, state.shard);
+  if (!add.once->empty())
+    claim_for_a_time(turn, claim_key(ClaimKind::once, add.job.queue, *add.once), {id}, once_window);
   if (replaced != nullptr) {
     replace_job(turn, *replaced, std::move(add.job));
-    return Added{replaced->id, width, true};
+    return Added{id, width, true};
   }
-  const JobId id = draw_job_id(turn, add.job.options, add.origin, state.shard);
   return Added{create_job(turn, std::move(add.job), id).id, width};
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // The names that jobs hold: a KEY, and one of UNIQUE, DEDUP and DEBOUNCE. life_cycle.cpp takes and
-// drops them as a job becomes unfinished and ceases to be, so none can outlive its holder. Only a
-// DEDUP name is meant to, and it has a timer.
+// drops them as a job becomes unfinished and ceases to be, so none can outlive its holder. Only the
+// names for DEDUP and ONCE are meant to, and they have timers.
 
 #include <optional>
 #include <string>
@@ -12,7 +12,14 @@
 
 namespace muster::runtime {
 
-enum class ClaimKind : char { key = 'k', unique = 'u', dedup = 'd', debounce = 'b', receive = 'r' };
+enum class ClaimKind : char {
+  key = 'k',
+  unique = 'u',
+  dedup = 'd',
+  debounce = 'b',
+  receive = 'r',
+  once = 'o'
+};
 
 /// Of `State::claims`. It names the queue, since a DEDUP name may outlive the queue's row.
 std::string claim_key(ClaimKind kind, std::string_view queue, std::string_view name);

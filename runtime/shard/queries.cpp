@@ -195,7 +195,8 @@ class Reader {
                  .scheduling = job.options.scheduling,
                  .trace = job.options.trace,
                  .worker = job.hold.worker,
-                 .parked = job.ties->wait.what == Wait::For::redrive};
+                 .parked = job.ties->wait.what == Wait::For::redrive,
+                 .options = job.options};
     if (const auto& parent = job.ties->parent) info.parent = parent->id;
     if (const Task* task = state_.find_task(job)) {
       info.steps = task->steps;

@@ -23,6 +23,8 @@ Plan add_job(Arguments& arguments, const Host& host) {
       copies = arguments.number("REPLICATE", 1, UINT16_MAX);
     } else if (arguments.accept("MAXLEN")) {
       add.max_length = arguments.number("MAXLEN", 1);
+    } else if (arguments.accept("ONCE")) {
+      add.once = arguments.name("ONCE");
     } else if (!arguments.accept("ASYNC") && !accept_job_option(arguments, add.job.options)) {
       arguments.refuse_unknown();
     }
@@ -109,7 +111,7 @@ constexpr auto job_rows = std::to_array<CommandSpec>({
     {"ADDJOB", 3, any, add_job,
      "queue body ms [DELAY d] [RETRY d] [TTL d] [MAXRUN d] [ATTEMPTS n] [BACKOFF d d] [MAXLEN n] "
      "[PRIORITY n] [AT time] [KEY k] [TENANT t] [NEEDS a=n,...] [UNIQUE k] [DEDUP k] [DEDUPFOR d] "
-     "[DEBOUNCE k] [TRACEPARENT text] [REPLICATE n] [ASYNC]",
+     "[DEBOUNCE k] [TRACEPARENT text] [ONCE name] [REPLICATE n] [ASYNC]",
      "Add a job to a queue"},
     {"ACKJOB", 0, any, act_on_jobs<Action::acknowledge>, "id...", "Finish jobs"},
     {"FASTACK", 0, any, act_on_jobs<Action::acknowledge>, "id...", "The same as ACKJOB"},

@@ -28,10 +28,30 @@ Millis next_timer(const JobInfo& job) {
   return std::min(*job.requeue_within, job.expires_within.value_or(Millis::max()));
 }
 
+/// Those that the other fields round, mix with the queue's settings, or leave out.
+std::string own_options(const JobOptions& options) {
+  std::string text;
+  const auto add = [&](const char* name, const std::string& value) {
+    text.append(text.empty() ? "" : ",").append(name).append("=").append(value);
+  };
+  const auto duration = [&](const char* name, std::optional<Millis> value) {
+    if (value) add(name, format_duration(*value));
+  };
+  if (const auto& at = options.scheduling->at) add("at", format_time(*at));
+  duration("ttl", options.ttl);
+  duration("lease", options.lease);
+  duration("max-run", options.max_run);
+  if (options.attempts) add("attempts", std::to_string(*options.attempts));
+  duration("backoff-min", options.backoff_min);
+  duration("backoff-max", options.backoff_max);
+  duration("dedup-for", options.scheduling->dedup_for);
+  return text;
+}
+
 }  // namespace
 
 void write_job(Writer& out, const JobInfo& job, const Host& host) {
-  constexpr std::size_t fields = 41;
+  constexpr std::size_t fields = 42;
   const auto& holders = host.cluster().shards.at(job.id.shard);
   out.array(2 * fields);
   out.field("id", to_string(job.id));
@@ -84,6 +104,7 @@ void write_job(Writer& out, const JobInfo& job, const Host& host) {
   out.field("children", job.children);
   out.field("children-finished", job.children_finished);
   out.field("parked", job.parked ? 1 : 0);
+  out.field("options", own_options(*job.options));
 }
 
 void write_event(Writer& out, const Event& event) {
