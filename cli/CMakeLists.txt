@@ -8,6 +8,8 @@ muster_program(muster_cli
   main.cpp values.cpp address.cpp config.cpp input.cpp json_syntax.cpp
   terminal.cpp progress.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
   answer.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
+  export.cpp exported_job.cpp import.cpp settings.cpp upload.cpp
+  top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   replay.cpp topic.cpp topic_read.cpp
   cluster.cpp recover.cpp queue.cpp cron.cpp job_words.cpp steps.cpp step_process.cpp task.cpp
   work.cpp command_worker.cpp remote_broker.cpp worker_protocol.cpp)
@@ -27,6 +29,7 @@ endif()
 # CLI11 is slow to optimise fully. With no optimisation at all, the linker would take these files'
 # copies of std::string's functions for the whole program.
 add_library(muster_cli_arguments OBJECT
+  arguments/completion.cpp arguments/man_page.cpp
   arguments/cron.cpp arguments/jobs.cpp arguments/new_job.cpp arguments/node.cpp
   arguments/outbox.cpp arguments/parse.cpp arguments/steps.cpp arguments/topics.cpp)
 muster_target_defaults(muster_cli_arguments)
@@ -38,6 +41,3 @@ target_link_libraries(muster_cli PRIVATE muster_cli_arguments)
 
 add_subdirectory(outbox)
 target_link_libraries(muster_cli PRIVATE muster_outbox)
-
-include(GNUInstallDirs)
-install(TARGETS muster_cli)

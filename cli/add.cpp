@@ -7,20 +7,17 @@
 #include "cli/commands.hpp"
 #include "cli/job_file.hpp"
 #include "cli/job_words.hpp"
-#include "cli/line_set.hpp"
+#include "cli/progress.hpp"
 #include "cli/race.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
+#include "cli/upload.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
 namespace {
 
 using namespace std::chrono_literals;
-
-// What is in flight at once, and so the most that a broken connection leaves in doubt.
-constexpr std::size_t batch_jobs = 1'000;
-constexpr std::size_t batch_bytes = 4 << 20;
 
 /// How long `--wait` bears with servers that cannot be reached.
 constexpr auto longest_outage = 60s;
@@ -137,89 +134,17 @@ class Waiter {
   std::optional<Connection> connection_;
 };
 
-/// Sends a file's jobs, and keeps track of what became of each line.
-class Upload {
- public:
-  Upload(const Add& add, Output& output)
-      : add_(add), output_(output), file_(*add.file), client_(add.client) {}
-
-  /// Stops after the first batch with a fault, and throws a `Failure` that accounts for every line.
-  void send_all() try {
-    // A pipeline cannot move halfway, so it starts on a server that has a majority for the queue.
-    if (add_.client.servers.size() > 1) client_.read({"QLEN", add_.queue});
-    while (send_batch()) receive_batch();
-    if (jobs_ == 0) complain("the file holds no jobs");
-  } catch (const Failure& failure) {
-    throw Failure{failure.what() + account()};
-  }
-
-  /// Kept only for `--wait`.
-  [[nodiscard]] const std::vector<std::string>& ids() const { return ids_; }
-
- private:
-  struct Place {
-    std::size_t job;
-    std::size_t line;
-  };
-
-  bool send_batch() {
-    std::vector<Place> batch;
-    for (std::size_t bytes = 0; batch.size() < batch_jobs && bytes < batch_bytes;) {
-      const auto line = file_.next();
-      if (!line) break;
-      client_.connection().send(add_command(add_, line->body));
-      batch.push_back({++jobs_, line->number});
-      bytes += line->body.size();
-    }
-    if (batch.empty()) return false;
-    last_sent_line_ = batch.back().line;
-    unanswered_.assign(batch.rbegin(), batch.rend());
-    return true;
-  }
-
-  void receive_batch() {
-    std::string refusal;
-    for (; !unanswered_.empty(); unanswered_.pop_back()) {
-      const auto [job, line] = unanswered_.back();
-      const Answer answer = client_.connection().receive(Client::patience);
-      if (answer.is_error()) {
-        (answer.code() == "UNKNOWN" ? doubtful_ : refused_).add(job, line);
-        if (refusal.empty()) refusal = fmt::format("line {}: {}", line, describe_refusal(answer));
-      } else {
-        add_.wait ? ids_.push_back(answer.text()) : output_.id(answer.text(), line);
-        added_.add(job, line);
-      }
-    }
-    if (!refusal.empty()) throw Failure{refusal};
-    output_.flush();
-  }
-
-  std::string account() {
-    for (; !unanswered_.empty(); unanswered_.pop_back()) {
-      doubtful_.add(unanswered_.back().job, unanswered_.back().line);
-    }
-    std::string text = "\n  added: " + added_.describe();
-    if (!doubtful_.empty()) text += "\n  perhaps added: " + doubtful_.describe();
-    if (!refused_.empty()) text += "\n  refused: " + refused_.describe();
-    if (last_sent_line_ < file_.last_job_line()) {
-      text += fmt::format("\n  not sent: line {} and on", last_sent_line_ + 1);
-    }
-    return text;
-  }
-
-  const Add& add_;
-  Output& output_;
-  JobFile file_;
-  Client client_;
-  std::size_t jobs_ = 0;
-  std::size_t last_sent_line_ = 0;
-  std::vector<Place> unanswered_;  ///< The next to be answered is last.
-  LineSet added_, doubtful_, refused_;
-  std::vector<std::string> ids_;
-};
-
-std::vector<std::string> add_file(const Add& add, Output& output) {
-  Upload upload{add, output};
+/// The ids are kept only for `--wait`.
+std::vector<std::string> add_file(const Add& add, const std::string& path, Output& output) {
+  std::vector<std::string> ids;
+  JobFile file{path};
+  Upload upload{
+      file,
+      add.client,
+      {.command = [&](std::string_view body) { return add_command(add, body); },
+       .on_added = [&](const std::string& id,
+                       std::size_t line) { add.wait ? ids.push_back(id) : output.id(id, line); },
+       .on_batch_end = [&] { output.flush(); }}};
   try {
     upload.send_all();
   } catch (const Failure& failure) {
@@ -231,7 +156,7 @@ std::vector<std::string> add_file(const Add& add, Output& output) {
     }
     throw;
   }
-  return upload.ids();
+  return ids;
 }
 
 std::vector<std::string> add_one(const Add& add, Output& output) {
@@ -251,11 +176,17 @@ std::vector<std::string> add_one(const Add& add, Output& output) {
 int run(const Add& add) {
   check_job(add.queue, add.options);
   Output output{add};
-  const std::vector<std::string> ids = add.file ? add_file(add, output) : add_one(add, output);
+  const std::vector<std::string> ids =
+      add.file ? add_file(add, *add.file, output) : add_one(add, output);
   bool all_succeeded = true;
   if (add.wait) {
     Waiter waiter{add.client, output};
-    for (const std::string& id : ids) all_succeeded &= waiter.await(id);
+    std::optional<ProgressBar> progress;
+    if (ids.size() > 1) progress.emplace("waiting", ids.size());
+    for (const std::string& id : ids) {
+      all_succeeded &= waiter.await(id);
+      if (progress) progress->advance();
+    }
   }
   output.finish();
   return all_succeeded ? exit_success : exit_failure;

@@ -96,7 +96,7 @@ std::string state(const View::Member& member) {
                      member.draining ? ", stopping" : "", member.self ? " (this node)" : "");
 }
 
-std::string status_text(const View& view) {
+std::string members_table(const View& view) {
   Table members;
   members.add({"NODE", "ADDRESS", "PORT", "LEADS", "STATE"});
   for (const View::Member& member : view.members) {
@@ -105,6 +105,10 @@ std::string status_text(const View& view) {
                  std::to_string(std::ranges::count(view.shards, member.id, &View::Shard::leader)),
                  state(member)});
   }
+  return members.render();
+}
+
+std::string status_text(const View& view) {
   Table shards;
   shards.add({"SHARD", "LEADER", "VOTERS", "STANDBYS"});
   for (std::size_t i = 0; i < view.shards.size(); ++i) {
@@ -112,7 +116,7 @@ std::string status_text(const View& view) {
     shards.add({std::to_string(i), shard.leader.empty() ? "none" : brief(shard.leader),
                 brief(shard.voters), brief(shard.standbys)});
   }
-  std::string text = members.render() + '\n' + shards.render();
+  std::string text = members_table(view) + '\n' + shards.render();
   if (!leaderless(view).empty()) {
     text +=
         "\nThis node cannot serve a shard without a leader, which needs a majority of its "
@@ -177,6 +181,8 @@ void await_leaving(const ClientOptions& options, const std::string& id, runtime:
 }
 
 }  // namespace
+
+std::string members_text(const Answer& status) { return members_table(parse_view(status)); }
 
 int run(const ClusterStatus& status) {
   const Answer answer = Client{status.client}.read({"CLUSTER", "STATUS"});

@@ -80,6 +80,11 @@ struct Selection {
   std::optional<runtime::WallTime> until;
 };
 
+inline std::vector<runtime::Status> unfinished_statuses() {
+  using runtime::Status;
+  return {Status::scheduled, Status::ready, Status::running, Status::waiting};
+}
+
 struct Jobs {
   ClientOptions client;
   std::string queue;
@@ -217,6 +222,25 @@ struct Replay {
   bool dry_run = false;
 };
 
+struct Export {
+  ClientOptions client;
+  std::vector<std::string> queues;  ///< Each may be a glob. Empty means all.
+  Selection selection;
+};
+
+struct Import {
+  ClientOptions client;
+  std::string file;
+  std::optional<std::string> to;
+  std::string name = "import";
+};
+
+struct Top {
+  ClientOptions client;
+  runtime::Millis interval = std::chrono::seconds{1};
+  bool once = false;
+};
+
 struct TopicAdd {
   ClientOptions client;
   std::string topic;
@@ -309,9 +333,9 @@ using Invocation =
                  Configure, CronSet, CronDelete, CronList, CronNext, Step, Sleep, Await, Checkpoint,
                  Progress, Spawn, Join, Undo, Tree, Bench, Restart, ClusterStatus, ClusterRemove,
                  ClusterRecover, Replay, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek,
-                 TopicSubscribe, TopicConfig, Outbox>;
+                 TopicSubscribe, TopicConfig, Outbox, Export, Import, Top>;
 
-/// Returns nothing if the arguments only asked for the help or the version, which it has printed.
+/// Returns nothing if the arguments only asked for a text such as the help, which it has printed.
 /// Throws `UsageError`.
 std::optional<Invocation> parse_arguments(std::vector<std::string> arguments);
 
@@ -341,6 +365,9 @@ int run(const Spawn& spawn);
 int run(const Join& join);
 int run(const Undo& undo);
 int run(const Replay& replay);
+int run(const Export& request);
+int run(const Import& request);
+int run(const Top& top);
 int run(const TopicAdd& add);
 int run(const TopicRead& read);
 int run(const TopicList& list);

@@ -20,6 +20,7 @@ Input::Input(const std::string& path)
   struct stat status {};
   if (!file_ || fstat(file_.get(), &status) != 0) fail();
   if (S_ISREG(status.st_mode)) start_ = lseek(file_.get(), 0, SEEK_CUR);
+  if (can_rewind() && status.st_size > start_) size_ = status.st_size - start_;
 }
 
 bool Input::read(std::string& bytes) {

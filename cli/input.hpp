@@ -26,6 +26,8 @@ class Input {
   /// False for a pipe or a terminal.
   [[nodiscard]] bool can_rewind() const { return start_ >= 0; }
   void rewind();
+  /// Of an input that can rewind, when it was opened.
+  [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
   [[noreturn]] void fail() const;
@@ -33,6 +35,7 @@ class Input {
   std::string name_;
   supervisors::Descriptor file_;
   off_t start_ = -1;
+  std::size_t size_ = 0;
 };
 
 /// "UTF-16" or "UTF-32" if a text that begins with `start` is in one of them.

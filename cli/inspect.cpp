@@ -3,41 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_words.hpp"
 #include "cli/report.hpp"
+#include "cli/scan.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
-namespace {
-
-constexpr std::size_t page_size = 1'000;
-
-/// Follows a scan until it ends or has found `enough` items. The field `key` tells them apart,
-/// since a scan may repeat one.
-std::vector<Answer> scan(Client& client, const char* command, const Words& filters, const char* key,
-                         std::size_t enough) {
-  std::vector<Answer> found;
-  std::set<std::string> seen;
-  std::string cursor = "0";
-  do {
-    Words words{command, cursor, "COUNT", std::to_string(std::min(enough, page_size))};
-    words.insert(words.end(), filters.begin(), filters.end());
-    const Answer page = client.read(words);
-    cursor = page.at(0).text();
-    for (const Answer& item : page.at(1).list()) {
-      if (seen.insert(item.field(key).text()).second) found.push_back(item);
-    }
-  } while (cursor != "0" && found.size() < enough);
-  return found;
-}
-
-}  // namespace
 
 int run(const Show& show) {
   Client client{show.client};
@@ -52,7 +28,7 @@ int run(const Show& show) {
 
 int run(const Queues& queues) {
   Client client{queues.client};
-  std::vector<Answer> all = scan(client, "QSCAN", {"REPLY", "all"}, "name", SIZE_MAX);
+  std::vector<Answer> all = scan_queues(client);
   std::ranges::sort(all, [](const Answer& left, const Answer& right) {
     return left.field("name").text() < right.field("name").text();
   });

@@ -6,33 +6,33 @@
 
 #include "cli/failure.hpp"
 #include "cli/json_syntax.hpp"
-#include "runtime/model/limits.hpp"
+#include "cli/progress.hpp"
 
 namespace muster::cli {
 namespace {
 
-using runtime::limits::body_bytes;
-
-/// Room for a byte order mark and a line ending.
-constexpr std::size_t max_line_bytes = body_bytes + 5;
+/// A byte order mark and a line ending.
+constexpr std::size_t line_margin = 5;
 
 bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
 
 }  // namespace
 
-JobFile::JobFile(const std::string& path) : input_(path) {
+JobFile::JobFile(const std::string& path, LineRules rules)
+    : input_(path), rules_(std::move(rules)) {
   if (!input_.can_rewind()) buffer_ = input_.read_all(max_pipe_bytes);
   read_more();
   if (const auto encoding = wide_encoding(buffer_)) {
     throw Failure{fmt::format("{} is in {}; save it as UTF-8", input_.name(), *encoding)};
   }
   std::size_t last = 0;
+  ProgressBar progress{"checking", input_.can_rewind() ? input_.size() : buffer_.size(),
+                       ProgressBar::Unit::bytes};
   while (const auto line = next()) {
+    check(*line);
     last = line->number;
-    if (const auto fault = find_json_fault(line->body)) {
-      throw Failure{fmt::format("{}, line {}, column {}: {} (each line must be one JSON value)",
-                                input_.name(), line->number, fault->column, fault->cause)};
-    }
+    ++jobs_;
+    progress.advance(line->body.size() + 1);
   }
 
   last_job_line_ = last;
@@ -44,14 +44,28 @@ JobFile::JobFile(const std::string& path) : input_(path) {
   }
 }
 
+void JobFile::check(const Line& line) const {
+  if (const auto fault = find_json_fault(line.body)) {
+    const bool opens_list = jobs_ == 0 && line.body.starts_with('[');
+    throw Failure{fmt::format("{}, line {}, column {}: {} (each line must be one JSON value{})",
+                              input_.name(), line.number, fault->column, fault->cause,
+                              opens_list ? "; `jq -c '.[]'` makes such lines of an array" : "")};
+  }
+  try {
+    if (rules_.check) rules_.check(line.body);
+  } catch (const UsageError& fault) {
+    throw Failure{fmt::format("{}, line {}: {}", input_.name(), line.number, fault.what())};
+  }
+}
+
 std::optional<JobFile::Line> JobFile::next() {
   while (line_ < last_job_line_ && (taken_ < buffer_.size() || read_more())) {
     ++line_;
     // Files that were joined with `cat` have marks in the middle too.
     const std::string_view body = without_bom(take_line());
-    if (body.size() > body_bytes) {
-      throw Failure{fmt::format("{}, line {}: the body is larger than the limit of {} bytes",
-                                input_.name(), line_, body_bytes)};
+    if (body.size() > rules_.max_bytes) {
+      throw Failure{fmt::format("{}, line {}: the {} is larger than the limit of {} bytes",
+                                input_.name(), line_, rules_.noun, rules_.max_bytes)};
     }
     if (body.find_first_not_of(" \t") != body.npos) return Line{line_, body};
   }
@@ -65,7 +79,7 @@ std::string_view JobFile::take_line() {
   do {
     rest = std::string_view{buffer_}.substr(taken_);
     length = std::find_if(rest.begin() + length, rest.end(), ends_line) - rest.begin();
-  } while (length + 1 >= rest.size() && length <= max_line_bytes && read_more());
+  } while (length + 1 >= rest.size() && length <= rules_.max_bytes + line_margin && read_more());
 
   rest = std::string_view{buffer_}.substr(taken_);
   taken_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));

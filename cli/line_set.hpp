@@ -14,9 +14,11 @@ class LineSet {
     if (ranges_.empty() || job != last_job_ + 1) ranges_.push_back({line, line});
     ranges_.back().last = line;
     last_job_ = job;
+    ++size_;
   }
 
   [[nodiscard]] bool empty() const { return ranges_.empty(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
 
   /// "none", "line 4" or "lines 1-3, 7".
   [[nodiscard]] std::string describe() const {
@@ -38,6 +40,7 @@ class LineSet {
 
   std::vector<Range> ranges_;
   std::size_t last_job_ = 0;
+  std::size_t size_ = 0;
 };
 
 }  // namespace muster::cli

@@ -1,13 +1,17 @@
 // The commands by which an operator steps in: retry, cancel, signal and restart.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <future>
 #include <set>
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_words.hpp"
+#include "cli/progress.hpp"
 #include "cli/report.hpp"
+#include "cli/scan.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
 #include "runtime/model/text.hpp"
@@ -19,16 +23,42 @@ namespace {
 struct Remedy {
   const char* command;
   const char* done;
-  const char* suits;  ///< The jobs that it is for.
+  const char* suits;                      ///< The jobs that it is for.
+  std::vector<runtime::Status> statuses;  ///< Those that it takes in bulk, unless others are named.
   Words after_id{};
 };
 
-std::int64_t remedy_queue(Client& client, const Remedy& remedy, const Targets& targets) {
+/// The server is silent until it has been through all the jobs, so a second connection watches how
+/// many are left.
+std::int64_t act_with_progress(const ClientOptions& options, const Remedy& remedy,
+                               const Targets& targets, const std::function<std::int64_t()>& act) {
+  const auto& named = targets.selection.statuses;
+  Client watcher{options};
+  const auto count_left = [&] {
+    return count_jobs(watcher.read({"QSTAT", targets.queue.value_or("")}),
+                      named.empty() ? remedy.statuses : named);
+  };
+  const std::uint64_t at_first = count_left();
+  const std::uint64_t most = std::min<std::uint64_t>(at_first, targets.count.value_or(UINT32_MAX));
+  ProgressBar progress{remedy.done, has_filters(targets.selection) ? 0 : most};
+  auto outcome = std::async(std::launch::async, act);
+  try {
+    while (outcome.wait_for(std::chrono::milliseconds{200}) != std::future_status::ready)
+      progress.show(std::min(most, at_first - std::min(at_first, count_left())));
+  } catch (const Failure&) {
+    // Whatever is wrong, the outcome says it better.
+  }
+  return outcome.get();
+}
+
+std::int64_t remedy_queue(Client& client, const ClientOptions& options, const Remedy& remedy,
+                          const Targets& targets) {
   Words words{remedy.command, "QUEUE", targets.queue.value_or("")};
   if (targets.count) append(words, {"COUNT", std::to_string(*targets.count)});
   append(words, filter_words(targets.selection));
-  // The server is silent until it has been through all of them, and there may be millions.
-  return client.call(words, std::chrono::minutes{10}).number();
+  // There may be millions.
+  const auto act = [&] { return client.call(words, std::chrono::minutes{10}).number(); };
+  return can_draw_on(STDERR_FILENO) ? act_with_progress(options, remedy, targets, act) : act();
 }
 
 std::string obstacle(const Remedy& remedy, const Answer& job) {
@@ -55,7 +85,7 @@ bool remedy_job(Client& client, const Remedy& remedy, const std::string& id) {
 
 int apply_remedy(const Remedy& remedy, const ClientOptions& options, const Targets& targets) {
   Client client{options};
-  std::int64_t jobs = targets.queue ? remedy_queue(client, remedy, targets) : 0;
+  std::int64_t jobs = targets.queue ? remedy_queue(client, options, remedy, targets) : 0;
   std::set<std::string> asked;
   for (const std::string& id : targets.ids) {
     if (asked.insert(id).second && remedy_job(client, remedy, id)) ++jobs;
@@ -68,13 +98,14 @@ int apply_remedy(const Remedy& remedy, const ClientOptions& options, const Targe
 }  // namespace
 
 int run(const Retry& retry) {
-  Remedy redrive{"REDRIVE", "retried", "a dead or parked"};
+  Remedy redrive{"REDRIVE", "retried", "a dead or parked", {runtime::Status::dead}};
   if (retry.from) redrive.after_id = {"FROM", *retry.from};
   return apply_remedy(redrive, retry.client, retry.targets);
 }
 
 int run(const Cancel& cancel) {
-  return apply_remedy({"CANCEL", "cancelled", "an unfinished"}, cancel.client, cancel.targets);
+  return apply_remedy({"CANCEL", "cancelled", "an unfinished", unfinished_statuses()},
+                      cancel.client, cancel.targets);
 }
 
 int run(const Signal& signal) {

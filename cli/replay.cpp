@@ -8,7 +8,9 @@
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_words.hpp"
+#include "cli/progress.hpp"
 #include "cli/report.hpp"
+#include "cli/scan.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
 #include "runtime/model/text.hpp"
@@ -27,15 +29,15 @@ struct Original {
 /// Oldest first, so that the jobs of one key run in the order that they had.
 std::vector<Original> find_originals(Client& client, const Replay& replay) {
   std::vector<Original> found;
-  std::string cursor = "0";
-  do {
-    Words words{"JSCAN", cursor, "COUNT", "1000", "QUEUE", replay.queue, "REPLY", "brief"};
-    append(words, filter_words(replay.selection));
-    const Answer page = client.read(words);
-    cursor = page.at(0).text();
-    for (const Answer& job : page.at(1).list())
+  Words filters{"QUEUE", replay.queue, "REPLY", "brief"};
+  append(filters, filter_words(replay.selection));
+  ProgressBar progress{"listing"};
+  scan_pages(client, "JSCAN", filters, [&](const std::vector<Answer>& page) {
+    for (const Answer& job : page)
       found.push_back({job.field("ctime").number(), job.field("id").text()});
-  } while (cursor != "0");
+    progress.show(found.size());
+    return true;
+  });
   std::stable_sort(found.begin(), found.end(),
                    [](const Original& a, const Original& b) { return a.created < b.created; });
   return found;
@@ -103,9 +105,11 @@ int run(const Replay& replay) {
   }
   Replayer replayer{replay, client.connection()};
   try {
+    ProgressBar progress{"replaying", originals.size()};
     for (std::size_t first = 0; first < originals.size(); first += replay_batch) {
       replayer.add_again(
           std::span{originals}.subspan(first, std::min(replay_batch, originals.size() - first)));
+      progress.show(replayer.added + replayer.gone);
     }
   } catch (const Failure& failure) {
     throw Failure{

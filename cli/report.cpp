@@ -22,24 +22,8 @@ constexpr std::size_t shown_cell_bytes = 60;
 
 std::string dump(const Json& value) { return value.dump(-1, ' ', /*ensure_ascii=*/true); }
 
-bool is_utf8(std::string_view bytes) {
-  try {
-    return !Json(bytes).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
 std::string as_text(std::string_view bytes) {
   return is_utf8(bytes) ? std::string{bytes} : printable_lines(bytes);
-}
-
-std::string base64(const std::string& bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
 }
 
 Json to_json(const Answer& value) {
@@ -160,6 +144,22 @@ void add_branch(Table& table, const Json& entry, const std::string& own_lines,
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view bytes) {
+  try {
+    return !Json(bytes).dump().empty();
+  } catch (const Json::type_error&) {
+    return false;
+  }
+}
+
+std::string base64(const std::string& bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
+  return text;
+}
 
 std::string job_text(const Answer& job) {
   Table table;

@@ -11,6 +11,9 @@
 
 namespace muster::cli {
 
+bool is_utf8(std::string_view bytes);
+std::string base64(const std::string& bytes);
+
 /// From a reply to SHOW. A long body or result is cut.
 std::string job_text(const Answer& job);
 /// From the reply to HISTORY.
@@ -21,6 +24,8 @@ std::string jobs_text(std::span<const Answer> jobs);
 std::string queues_text(std::span<const Answer> queues);
 /// From the reply to QCONFIG.
 std::string settings_text(const Answer& settings);
+/// From the reply to CLUSTER STATUS. It is in cluster.cpp, with the reading of that reply.
+std::string members_text(const Answer& status);
 /// From the reply to TREE.
 std::string tree_text(std::string_view json);
 

@@ -20,4 +20,9 @@ inline Words filter_words(const Selection& selection) {
   return words;
 }
 
+/// Whether it may leave out jobs that have one of its statuses.
+inline bool has_filters(const Selection& selection) {
+  return selection.tenant || selection.key || selection.error || selection.since || selection.until;
+}
+
 }  // namespace muster::cli

@@ -1,4 +1,4 @@
-// The commands that change or describe a topic: add, list, groups, seek, subscribe and config.
+// The commands that change or describe a topic: add, list, groups, seek and subscribe.
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 #include "cli/commands.hpp"
 #include "cli/job_file.hpp"
 #include "cli/job_words.hpp"
+#include "cli/progress.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
-#include "cli/values.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/model/topic.hpp"
 
@@ -63,6 +63,7 @@ std::vector<std::size_t> send_lines(const TopicAdd& add, JobFile& file, Connecti
 void add_record_file(const TopicAdd& add, const std::string& path) {
   JobFile file{path};
   Client client{add.client};
+  ProgressBar progress{"adding", file.jobs()};
   for (std::size_t added = 0;;) {
     std::vector<std::size_t> lines;
     try {
@@ -89,6 +90,7 @@ void add_record_file(const TopicAdd& add, const std::string& path) {
     }
     print(places);
     added = lines.back();
+    progress.advance(lines.size());
   }
 }
 
@@ -224,25 +226,6 @@ int run(const TopicSubscribe& subscribe) {
                           !subscribe.ends)
             : fmt::format("{} {}\n", subscribe.ends ? "unsubscribed" : "subscribed",
                           runtime::printable(subscribe.queue)));
-  return exit_success;
-}
-
-int run(const TopicConfig& config) {
-  const Words question{"TCONFIG", config.topic};
-  Words change = question;
-  for (const std::string& text : config.settings) {
-    const std::size_t equals = text.find('=');
-    if (equals == text.npos) refuse_value("a setting", "NAME=VALUE, such as retention=30d", text);
-    const Words pair{text.substr(0, equals), text.substr(equals + 1)};
-    runtime::TopicSettings checked;
-    if (const auto error = parse_setting(checked, pair[0], pair[1]))
-      throw UsageError{error->message};
-    append(change, pair);
-  }
-  Client client{config.client};
-  if (change != question) client.call(change);
-  const Answer settings = client.read(question);
-  print(config.client.json ? json_record(settings) + '\n' : settings_text(settings));
   return exit_success;
 }
 

@@ -193,4 +193,40 @@ Invocation complete(Replay replay) {
   return replay;
 }
 
+void describe(Syntax syntax, Export& request) {
+  syntax.list("QUEUE", "The queues, or globs; without any, all of them", request.queues);
+  describe_selection(syntax, request.selection);
+  syntax.client(request.client, "Changes nothing: it always prints JSON Lines");
+  syntax.footer(
+      "Without --status it takes the unfinished jobs, and leaves them where they are.\n\n"
+      "Example:\n  muster export 'mail.*' --status ready,dead > jobs.jsonl");
+}
+
+Invocation complete(Export request) {
+  Selection& selection = request.selection;
+  if (!selection.statuses.empty()) return request;
+  if (selection.since || selection.until)
+    throw UsageError{"--since and --until are about finished jobs, so they need --status"};
+  selection.statuses = unfinished_statuses();
+  return request;
+}
+
+void describe(Syntax syntax, Import& request) {
+  syntax.text("FILE", "", "What `muster export` wrote; - is standard input", request.file)
+      ->required();
+  syntax.text("--to", "QUEUE", "Add them all to this queue instead", request.to);
+  syntax.name("--name", "NAME", "Under a new name, jobs that were imported are added again",
+              request.name);
+  syntax.client(request.client);
+  syntax.footer(
+      "The whole file is checked first. For 7 days, running it again adds only what is missing.");
+}
+
+void describe(Syntax syntax, Top& top) {
+  syntax.duration("--interval", "The pause between two looks (1s)", top.interval, 100ms);
+  syntax.flag("--once", "Print one look and exit, as it does without a terminal",
+              [&top] { top.once = true; });
+  syntax.client(top.client, "Print one look as JSON");
+}
+
 }  // namespace muster::cli

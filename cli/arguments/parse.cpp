@@ -1,3 +1,4 @@
+#include "cli/arguments/manual.hpp"
 #include "cli/arguments/subcommands.hpp"
 #include "cli/terminal.hpp"
 #include "runtime/model/text.hpp"
@@ -58,9 +59,12 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("outbox", "Make a job of each row that is committed to a PostgreSQL table", Outbox{});
   command("show", "Show a job", Show{});
   command("queues", "List the queues, with their jobs by status", Queues{});
+  command("top", "Watch the queues, failures, nodes and restarts", Top{});
   command("jobs", "List a queue's jobs", Jobs{});
   command("retry", "Make dead jobs ready again", Retry{});
   command("replay", "Add the jobs that finished in a time range again", Replay{});
+  command("export", "Print jobs as JSON Lines, with their options", Export{});
+  command("import", "Add the jobs of an export", Import{});
   command("cancel", "Cancel jobs, with their descendants", Cancel{});
   command("signal", "Send a signal to a job", Signal{});
   command("pause", "Pause a queue", Pause{});
@@ -99,8 +103,16 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("status", "Show the members, and where each shard is", ClusterStatus{});
   command("remove", "Take a member out of the cluster", ClusterRemove{});
   command("recover", "Found a new cluster on the folders of a lost one", ClusterRecover{});
+  std::string shell;
+  CLI::App* completion = app.add_subcommand("completion", "Print a shell's completion script");
+  Syntax{*completion}.text("SHELL", "", "bash, zsh or fish", shell)->required();
+  const CLI::App* manual = app.add_subcommand("manual", "Print the man page");
   app.footer("`muster SUBCOMMAND --help` says more. Exit 0 is success, 1 failure, 2 wrong usage.");
 
+  if (!arguments.empty() && arguments.front() == "__complete") {
+    print(completions(app, {arguments.begin() + 1, arguments.end()}));
+    return std::nullopt;
+  }
   try {
     std::ranges::reverse(arguments);  // CLI11 reads from the back.
     app.parse(arguments);
@@ -112,6 +124,10 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError{runtime::printable(error.what()) + "\nSee `" + chosen(app) + " --help`."};
+  }
+  if (completion->parsed() || manual->parsed()) {
+    print(manual->parsed() ? man_page(app) : completion_script(shell));
+    return std::nullopt;
   }
   if (!invocation) throw UsageError{"a subcommand is needed\n\n" + app.help()};
   return invocation;

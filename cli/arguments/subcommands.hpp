@@ -48,6 +48,10 @@ void describe(Syntax syntax, Resume& resume);
 void describe(Syntax syntax, Configure& configure);
 void describe(Syntax syntax, Replay& replay);
 Invocation complete(Replay replay);
+void describe(Syntax syntax, Export& request);
+Invocation complete(Export request);
+void describe(Syntax syntax, Import& request);
+void describe(Syntax syntax, Top& top);
 
 // cron.cpp
 void describe(Syntax syntax, CronSet& set);

@@ -27,6 +27,8 @@ inline std::string variable(const char* name) {
 /// Describes one subcommand.
 class Syntax {
  public:
+  static constexpr const char* connection_group = "Connection";
+
   explicit Syntax(CLI::App& app) : app_(&app) {}
 
   /// A flag that takes a value, or an operand if `name` has no dashes.
@@ -82,15 +84,18 @@ class Syntax {
   void client(ClientOptions& client, Text json_help = "Print JSON") {
     option("--server", "HOST:PORT,...", "Where to connect (MUSTER_SERVER, or 127.0.0.1:7711)",
            [&client](Text text) { client.servers = parse_addresses(text); })
-        ->envname("MUSTER_SERVER");
+        ->envname("MUSTER_SERVER")
+        ->group(connection_group);
     // These two become variables, so that the commands that a job runs have them too.
-    option("--token", "TOKEN", "What to sign in with (MUSTER_TOKEN)",
-           [](Text text) { setenv("MUSTER_TOKEN", text.c_str(), 1); });
+    option("--token", "TOKEN", "What to sign in with (MUSTER_TOKEN)", [](Text text) {
+      setenv("MUSTER_TOKEN", text.c_str(), 1);
+    })->group(connection_group);
     option("--tls-ca", "FILE", "Speak TLS, and trust this authority (MUSTER_TLS_CA)",
            [](Text text) {
              if (text.empty()) throw UsageError{"--tls-ca must not be empty"};
              setenv("MUSTER_TLS_CA", std::filesystem::absolute(text).c_str(), 1);
-           });
+           })
+        ->group(connection_group);
     flag("--json", json_help, [&client] { client.json = true; });
   }
 

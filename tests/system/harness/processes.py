@@ -33,6 +33,8 @@ class Process:
         self.command = [word if isinstance(word, bytes) else str(word) for word in command]
         self._stdout, self._stderr = files.with_suffix(".out"), files.with_suffix(".err")
         given = files.with_suffix(".in")
+        if isinstance(stdin, int):
+            stdin, popen_options["stdin"] = b"", stdin
         given.write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
         # A developer's own MUSTER_SERVER must not lead a test to a real node.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("MUSTER_")}
