@@ -1,13 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
 project(muster VERSION 0.1.0 DESCRIPTION "A supervised, durable job runtime" LANGUAGES CXX)
 
+option(MUSTER_BUILD_PROGRAM "Build `muster`, with the gateways that only it serves" ${PROJECT_IS_TOP_LEVEL})
 option(MUSTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MUSTER_BUILD_EXAMPLES "Build the examples and the load driver" ${PROJECT_IS_TOP_LEVEL})
 option(MUSTER_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
-option(MUSTER_UNITY "Compile the sources of each target as one file" ${PROJECT_IS_TOP_LEVEL})
+option(MUSTER_UNITY "Compile the sources of each target as one file" ON)
 set(MUSTER_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=address,undefined")
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+# Ours come first, since a project that embeds Muster may have modules of the same names.
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
 include(Dependencies)
 include(Targets)
@@ -18,7 +20,9 @@ add_subdirectory(runtime)
 add_subdirectory(actors)
 add_subdirectory(gateways)
 add_subdirectory(api)
-add_subdirectory(cli)
+if(MUSTER_BUILD_PROGRAM)
+  add_subdirectory(cli)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(Install)

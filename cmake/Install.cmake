@@ -1,8 +1,9 @@
-# `cmake --install` gives the program, and a package for `find_package(muster)` with the targets
-# muster::muster and muster::supervisors.
+# `cmake --install` gives two components: `program`, and `library`, a package for
+# `find_package(muster)` with the targets muster::muster and muster::supervisors.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 
 # The libraries are static, so those that the public ones use go with them.
 set(libraries)
@@ -25,4 +26,13 @@ write_basic_package_version_file(muster-config-version.cmake COMPATIBILITY SameM
 install(FILES cmake/muster-config.cmake cmake/Dependencies.cmake cmake/FindCAF.cmake
   ${PROJECT_BINARY_DIR}/muster-config-version.cmake DESTINATION ${package_folder})
 
-install(TARGETS muster_cli)
+if(MUSTER_BUILD_PROGRAM)
+  install(TARGETS muster_cli COMPONENT program)
+  install(CODE "
+    set(muster_program \"$<TARGET_FILE:muster_cli>\")
+    set(muster_man_folder \"${CMAKE_INSTALL_MANDIR}\")
+    set(muster_data_folder \"${CMAKE_INSTALL_DATADIR}\")
+    string(RANDOM muster_scratch)
+    string(PREPEND muster_scratch \"${PROJECT_BINARY_DIR}/manual-\")
+    include(\"${CMAKE_CURRENT_LIST_DIR}/Manual.cmake\")" COMPONENT program)
+endif()

@@ -21,6 +21,10 @@ endfunction()
 
 function(muster_library name)
   add_library(${name} STATIC ${ARGN})
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    # A project that embeds Muster builds only what it links.
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
   muster_target_defaults(${name})
 endfunction()
 

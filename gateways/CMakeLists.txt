@@ -1,3 +1,6 @@
 add_subdirectory(resp)
+if(NOT MUSTER_BUILD_PROGRAM)
+  return()
+endif()
 add_subdirectory(http)
 add_subdirectory(sqs)
