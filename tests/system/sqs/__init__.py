@@ -1,0 +1,1 @@
+"""The SQS and SNS APIs, through their real clients."""

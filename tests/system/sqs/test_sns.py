@@ -1,0 +1,116 @@
+"""Topics that fan out to queues."""
+
+import json
+import re
+import uuid
+
+from .aws import ACCOUNT, Queue, arn, bodies, refused
+from .test_messages import ATTRIBUTES, AWKWARD
+
+RAW = {"RawMessageDelivery": "true"}
+
+
+def subscribe(sns, topic, queue, **attributes):
+    return sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn,
+                         Attributes=attributes)["SubscriptionArn"]
+
+
+def test_a_publication_reaches_each_queue_raw_or_enveloped(server, sqs, sns):
+    topic = sns.create_topic(Name="news")["TopicArn"]
+    assert topic == f"arn:aws:sns:us-east-1:{ACCOUNT}:news"
+    raw, wrapped = Queue(sqs, "raw"), Queue(sqs, "wrapped")
+    sns.publish(TopicArn=topic, Message="before")
+    subscribe(sns, topic, raw, **RAW)
+    subscribe(sns, topic, wrapped)
+    server.kill()
+    server.start()
+    sent = sns.publish(TopicArn=topic, Message=AWKWARD + "\\", Subject="Hi",
+                       MessageAttributes=ATTRIBUTES)
+    message = raw.next()
+    assert (message["Body"], message["MessageAttributes"]) == (AWKWARD + "\\", ATTRIBUTES)
+    message = wrapped.next()
+    assert "MessageAttributes" not in message
+    envelope = json.loads(message["Body"])
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", envelope.pop("Timestamp"))
+    assert envelope == {
+        "Type": "Notification", "MessageId": str(uuid.UUID(sent["MessageId"])), "TopicArn": topic,
+        "Subject": "Hi", "Message": AWKWARD + "\\", "MessageAttributes": {
+            "a.text": {"Type": "String.json", "Value": AWKWARD},
+            "a.bytes": {"Type": "Binary.png", "Value": "AP8Q"},
+            "Z": {"Type": "Number", "Value": "-1.5e3"}}}
+
+    server.call("TADD", "news", "a record")
+    assert raw.next()["Body"] == json.loads(wrapped.next()["Body"])["Message"] == "a record"
+    assert "before" in repr(server.call("TREAD", "news", 0, 0))
+
+
+def test_a_fifo_topic_keeps_order_and_drops_repeats(sqs, sns):
+    topic = sns.create_topic(Name="news.fifo", Attributes={
+        "FifoTopic": "true", "ContentBasedDeduplication": "true"})["TopicArn"]
+    queue = Queue(sqs, "mail.fifo", FifoQueue="true")
+    subscribe(sns, topic, queue, **RAW)
+    entries = [{"Id": f"e{number}", "Message": body, "MessageGroupId": "g"}
+               for number, body in enumerate("abac")]
+    outcome = sns.publish_batch(
+        TopicArn=topic, PublishBatchRequestEntries=[*entries, {"Id": "x", "Message": "no group"}])
+    assert [(each["Id"], each["Code"]) for each in outcome["Failed"]] == [("x", "InvalidParameter")]
+    ids = [each["MessageId"] for each in outcome["Successful"]]
+    assert ids[0] == ids[2] and len(set(ids)) == 3
+    for body in "abc":
+        message = queue.next()
+        assert (message["Body"], queue.receive()) == (body, [])
+        queue.delete(message)
+
+
+def test_topics_and_subscriptions_are_listed_changed_and_removed(sns, queue):
+    topic = sns.create_topic(Name="news", Tags=[{"Key": "a", "Value": "1"}])["TopicArn"]
+    sns.tag_resource(ResourceArn=topic, Tags=[{"Key": "b", "Value": "2"}])
+    sns.untag_resource(ResourceArn=topic, TagKeys=["a"])
+    assert sns.list_tags_for_resource(ResourceArn=topic)["Tags"] == [{"Key": "b", "Value": "2"}]
+    sns.set_topic_attributes(TopicArn=topic, AttributeName="DisplayName", AttributeValue="News")
+    name = subscribe(sns, topic, queue)
+    assert subscribe(sns, topic, queue) == name
+    assert sns.get_topic_attributes(TopicArn=topic)["Attributes"].items() >= {
+        "DisplayName": "News", "SubscriptionsConfirmed": "1"}.items()
+    assert sns.list_topics()["Topics"] == [{"TopicArn": topic}]
+    assert sns.list_subscriptions()["Subscriptions"] == sns.list_subscriptions_by_topic(
+        TopicArn=topic)["Subscriptions"] == [{
+            "SubscriptionArn": name, "TopicArn": topic, "Protocol": "sqs", "Endpoint": queue.arn,
+            "Owner": ACCOUNT}]
+
+    sns.set_subscription_attributes(
+        SubscriptionArn=name, AttributeName="RawMessageDelivery", AttributeValue="true")
+    assert sns.get_subscription_attributes(
+        SubscriptionArn=name)["Attributes"].items() >= RAW.items()
+    sns.publish(TopicArn=topic, MessageStructure="json",
+                Message=json.dumps({"default": "plain", "sqs": "for queues"}))
+    assert queue.next()["Body"] == "for queues"
+    sns.unsubscribe(SubscriptionArn=name)
+    sns.publish(TopicArn=topic, Message="unheard")
+    subscribe(sns, topic, queue, **RAW)
+    sns.publish(TopicArn=topic, Message="heard")
+    assert bodies([queue.next()]) == ["heard"]
+
+    sns.delete_topic(TopicArn=topic)
+    sns.delete_topic(TopicArn=topic)
+    assert sns.list_topics()["Topics"] == []
+    with refused("NotFound"):
+        sns.publish(TopicArn=topic, Message="x")
+    sns.create_topic(Name="news")
+    assert sns.list_subscriptions()["Subscriptions"] == []
+
+
+def test_what_muster_does_not_do_is_refused_and_not_ignored(sns, queue):
+    topic = sns.create_topic(Name="news")["TopicArn"]
+    with refused("InvalidParameter", "FilterPolicy"):
+        subscribe(sns, topic, queue, FilterPolicy="{}")
+    with refused("InvalidParameter", "Protocol"):
+        sns.subscribe(TopicArn=topic, Protocol="email", Endpoint="x")
+    with refused("InvalidParameter", "FIFO"):
+        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn("mail.fifo"))
+    with refused("NotFound"):
+        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn("missing"))
+    with refused("InvalidParameter", "262144"):
+        sns.publish(TopicArn=topic, Message="x" * (2**18 + 1))
+    with refused("InvalidAction", "ListPlatformApplications"):
+        sns.list_platform_applications()
