@@ -13,6 +13,7 @@
 #include "actors/clock.hpp"
 #include "actors/cluster/status.hpp"
 #include "actors/service.hpp"
+#include "actors/tls/certificate.hpp"
 
 namespace muster::supervisors {
 struct ChildSpec;
@@ -37,6 +38,10 @@ struct ClusterOptions {
   std::uint16_t client_port = 0;
   /// For each shard. Only the founder's counts.
   std::uint32_t voters = 3;
+  /// With one, of `context_for_peers`, nodes speak only mutual TLS.
+  std::shared_ptr<const Certificate> certificate;
+  /// The highest feature level that the node admits to supporting.
+  runtime::FeatureLevel max_level = runtime::newest_level;
 };
 
 struct NodeOptions {

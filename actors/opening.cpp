@@ -24,8 +24,7 @@ struct Beginning {
 Beginning begin(const NodeOptions& options, const Address& advertised) {
   const NodeId node = draw_entropy();
   if (options.cluster && (options.cluster->worker || !options.cluster->join.empty())) {
-    Introduction cluster =
-        seek_introduction(options.cluster->join, advertised, options.cluster->join_within);
+    Introduction cluster = seek_introduction(*options.cluster, advertised);
     return {{node, cluster.member.cluster, cluster.member.shards}, std::move(cluster.roster)};
   }
   const ShardId shards = options.shards.value_or(options.data ? default_shards : 1);
@@ -65,6 +64,10 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
         "this node has been removed from its cluster. To join again, move its data folder away and "
         "use --join"};
   }
+  if (const FeatureLevel supports = options.cluster ? options.cluster->max_level : newest_level;
+      roster.level > supports) {
+    throw std::runtime_error{beyond_support(roster.level, supports)};
+  }
   if (!options.cluster && roster.members.size() > 1) {
     throw std::runtime_error{
         "this data folder belongs to a cluster, so its node needs a cluster port"};
@@ -98,7 +101,13 @@ std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Addres
   }
   premises->clock = options.clock;
   premises->advertised = advertised;
-  if (options.cluster) premises->seeds = options.cluster->join;
+  if (options.cluster) {
+    premises->seeds = options.cluster->join;
+    premises->certificate = options.cluster->certificate;
+    premises->membership.support_at_most(options.cluster->max_level);
+  } else {
+    premises->membership.stand_alone();
+  }
   return premises;
 }
 

@@ -10,6 +10,7 @@
 #include "actors/entropy.hpp"
 #include "actors/relay.hpp"
 #include "actors/switchboard.hpp"
+#include "actors/tls/certificate.hpp"
 #include "muster/supervisors/registry.hpp"
 #include "runtime/storage/data_folder.hpp"
 
@@ -26,7 +27,8 @@ struct Premises {
   std::unique_ptr<runtime::Storage> storage;  ///< A worker node has none.
   std::shared_ptr<Clock> clock;
   runtime::Address advertised;
-  std::vector<runtime::Address> seeds;  ///< Dialled too while a member is out of touch.
+  std::vector<runtime::Address> seeds;             ///< Dialled too while a member is out of touch.
+  std::shared_ptr<const Certificate> certificate;  ///< Null if nodes speak no TLS.
   /// Logs why the node cannot go on, and has it stop. It does not wait.
   std::function<void(const std::string&)> retire;
 

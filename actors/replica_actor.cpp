@@ -66,7 +66,8 @@ class ReplicaActor : public RelayActor {
       const ReplicaOptions options{
           .raft = {.self = premises_.identity.node, .seed = draw_entropy()},
           .shard = shard_,
-          .shards = premises_.identity.shards};
+          .shards = premises_.identity.shards,
+          .supports = premises_.membership.supports()};
       replica_ = std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now());
     } catch (const StorageFault& fault) {
       return quit(supervisors::crash_reason(fault.what()));

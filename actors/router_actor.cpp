@@ -35,6 +35,7 @@ class RouterActor : public RelayActor {
  private:
   void settle() override {
     guarded([&] {
+      router_.set_level(premises_.membership.level());
       premises_.desk->start_calls();
       premises_.switchboard.post(router_.settle());
       settle_by(router_.deadline(), now());

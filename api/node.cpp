@@ -50,11 +50,21 @@ actors::ClusterOptions to_actors(const ClusterOptions& options) {
     throw Error{ErrorCode::invalid,
                 "voters must be from 1 to " + std::to_string(runtime::limits::members)};
   }
+  if (!runtime::is_loopback(options.bind) && !options.tls && !options.insecure) {
+    throw Error{ErrorCode::invalid,
+                "a bind beyond loopback needs `tls`, or on a network that you trust `insecure`"};
+  }
+  const runtime::FeatureLevel max_level = options.max_level.value_or(runtime::newest_level);
+  if (max_level < runtime::first_level || max_level > runtime::newest_level) {
+    throw Error{ErrorCode::invalid,
+                "max_level must be from 1 to " + std::to_string(runtime::newest_level)};
+  }
   actors::ClusterOptions cluster{.join = parse_members(options.join),
                                  .join_within = within_range(options.join_timeout),
                                  .bind = options.bind,
                                  .port = options.port,
-                                 .voters = options.voters};
+                                 .voters = options.voters,
+                                 .max_level = max_level};
   if (options.advertise.empty()) return cluster;
   auto advertised = runtime::parse_advertised(options.advertise);
   if (!advertised) throw detail::to_public(advertised.error());
@@ -78,14 +88,22 @@ Node Node::open(const std::filesystem::path& folder, NodeOptions options) {
   if (folder.empty()) throw Error{ErrorCode::invalid, "the data folder needs a name"};
   actors::NodeOptions node{
       .data = folder, .shards = options.shards, .on_failure = std::move(options.on_failure)};
-  if (options.cluster) node.cluster = to_actors(*options.cluster);
+  std::optional<detail::PeerTls> tls;
+  if (options.cluster) {
+    node.cluster = to_actors(*options.cluster);
+    if (options.cluster->tls)
+      node.cluster->certificate = tls.emplace(*options.cluster->tls).certificate;
+  }
   try {
     std::optional<resp::Listener> listener;
     if (options.port) {
-      listener.emplace(node.cluster ? node.cluster->bind : "127.0.0.1", *options.port);
-      if (node.cluster) node.cluster->client_port = listener->port();
+      const bool beside_cluster_port =
+          node.cluster && (options.cluster->insecure || runtime::is_loopback(node.cluster->bind));
+      listener.emplace(beside_cluster_port ? node.cluster->bind : "127.0.0.1", *options.port);
+      if (beside_cluster_port) node.cluster->client_port = listener->port();
     }
     auto parts = std::make_unique<detail::NodeParts>(node);
+    parts->tls = std::move(tls);
     if (listener) {
       parts->port = listener->port();
       resp::serve(parts->node, std::move(*listener));
@@ -99,11 +117,16 @@ Node Node::open(const std::filesystem::path& folder, NodeOptions options) {
 Node Node::connect(const std::vector<std::string>& members, ConnectOptions options) {
   serve_if_child();
   if (members.empty()) throw Error{ErrorCode::invalid, "a worker node needs a member's address"};
-  return Node{std::make_unique<detail::NodeParts>(actors::NodeOptions{
+  std::optional<detail::PeerTls> tls;
+  if (options.tls) tls.emplace(*options.tls);
+  auto parts = std::make_unique<detail::NodeParts>(actors::NodeOptions{
       .cluster = actors::ClusterOptions{.worker = true,
                                         .join = parse_members(members),
-                                        .join_within = within_range(options.timeout)},
-      .on_failure = std::move(options.on_failure)})};
+                                        .join_within = within_range(options.timeout),
+                                        .certificate = tls ? tls->certificate : nullptr},
+      .on_failure = std::move(options.on_failure)});
+  parts->tls = std::move(tls);
+  return Node{std::move(parts)};
 }
 
 Node::Node(std::unique_ptr<detail::NodeParts> parts) : parts_(std::move(parts)) {}
@@ -236,6 +259,12 @@ TreeEntry Node::tree() const { return parts().node.tree(); }
 bool Node::restart(std::string_view path) { return parts().node.restart(path); }
 
 std::optional<std::uint16_t> Node::port() const { return parts().port; }
+
+void Node::reload_certificates() {
+  const auto& tls = parts().tls;
+  if (!tls) throw Error{ErrorCode::invalid, "this node was started without TLS"};
+  tls->reload();
+}
 
 std::optional<std::string> Node::cluster_address() const {
   const actors::Node& node = parts().node;

@@ -18,6 +18,14 @@ void suit_to_manual_clock(actors::PoolOptions& options) {
 
 }  // namespace
 
+PeerTls::PeerTls(const TlsFiles& given) : files{given.cert, given.key, given.ca} { reload(); }
+
+void PeerTls::reload() const try {
+  certificate->replace(actors::context_for_peers(files));
+} catch (const std::runtime_error& error) {
+  throw Error{ErrorCode::invalid, error.what()};
+}
+
 NodeParts::NodeParts(const actors::NodeOptions& options) try
     : clock(options.clock), node(options), client(std::make_shared<Client>(node.broker())) {
 } catch (const std::runtime_error& error) {

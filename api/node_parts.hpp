@@ -28,6 +28,16 @@ class ManualClock : public actors::Clock {
   std::atomic<Duration::rep> passed_ = 0;
 };
 
+/// A node's certificate for its peers, and where that comes from.
+struct PeerTls {
+  /// Throws `Error`, as does `reload`.
+  explicit PeerTls(const TlsFiles& given);
+  void reload() const;
+
+  actors::TlsFiles files;
+  std::shared_ptr<actors::Certificate> certificate = std::make_shared<actors::Certificate>();
+};
+
 /// What a `Node` is made of.
 struct NodeParts {
   /// Throws `Error` if the node cannot start.
@@ -42,6 +52,7 @@ struct NodeParts {
   actors::Node node;
   const std::shared_ptr<Client> client;
   std::optional<std::uint16_t> port;
+  std::optional<PeerTls> tls;
   std::shared_ptr<ManualClock> manual_clock;  ///< Only a `TestNode` has one.
 
  private:

@@ -12,6 +12,7 @@ muster_program(muster_cli
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   replay.cpp topic.cpp topic_read.cpp
   cluster.cpp recover.cpp queue.cpp cron.cpp job_words.cpp steps.cpp step_process.cpp task.cpp
+  authority.cpp certs.cpp
   work.cpp command_worker.cpp remote_broker.cpp worker_protocol.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_storage muster_supervisors

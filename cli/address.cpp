@@ -1,7 +1,5 @@
 #include "cli/address.hpp"
 
-#include <arpa/inet.h>
-
 #include "cli/failure.hpp"
 
 namespace muster::cli {
@@ -10,16 +8,6 @@ std::vector<Address> parse_addresses(std::string_view text, std::uint16_t port) 
   auto addresses = runtime::parse_addresses(text, port);
   if (!addresses) throw UsageError{addresses.error().message};
   return std::move(*addresses);
-}
-
-bool is_loopback(const std::string& host) {
-  in_addr ipv4{};
-  in6_addr ipv6{};
-  if (inet_pton(AF_INET, host.c_str(), &ipv4) == 1) {
-    return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
-  if (inet_pton(AF_INET6, host.c_str(), &ipv6) == 1) return IN6_IS_ADDR_LOOPBACK(&ipv6);
-  return host == "localhost";
 }
 
 }  // namespace muster::cli

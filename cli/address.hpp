@@ -16,7 +16,4 @@ inline constexpr std::uint16_t default_port = runtime::default_client_port;
 /// As `runtime::parse_addresses`, but throws `UsageError`.
 std::vector<Address> parse_addresses(std::string_view text, std::uint16_t port = default_port);
 
-/// Whether only this machine can reach a port that is bound to `host`.
-bool is_loopback(const std::string& host);
-
 }  // namespace muster::cli

@@ -32,6 +32,7 @@ struct View {
     bool leaving = false;
     bool draining = false;
     bool self = false;
+    runtime::FeatureLevel supports = 0;
   };
 
   struct Shard {
@@ -42,6 +43,7 @@ struct View {
 
   std::vector<Member> members;
   std::vector<Shard> shards;
+  runtime::FeatureLevel level = 0;
 
   /// The first member whose id starts so, or null.
   [[nodiscard]] const Member* find(std::string_view start) const {
@@ -54,10 +56,11 @@ struct View {
 
 View parse_view(const Answer& status) try {
   const Json json = Json::parse(status.text());
-  View view;
+  View view{.level = json.value("level", runtime::first_level)};
   for (const Json& node : json.at("nodes")) {
     view.members.push_back({node.at("id"), node.at("address"), node.at("port"), node.at("up"),
-                            node.at("leaving"), node.at("draining"), node.at("self")});
+                            node.at("leaving"), node.at("draining"), node.at("self"),
+                            node.value("level", runtime::first_level)});
   }
   for (const Json& shard : json.at("shards")) {
     const Json& leader = shard.at("leader");
@@ -96,6 +99,15 @@ std::string state(const View::Member& member) {
                      member.draining ? ", stopping" : "", member.self ? " (this node)" : "");
 }
 
+std::string level_text(const View& view) {
+  std::vector<std::string> behind;
+  for (const View::Member& member : view.members) {
+    if (member.supports <= view.level) behind.push_back(member.id);
+  }
+  if (behind.size() == view.members.size()) return fmt::format("Feature level {}.\n", view.level);
+  return fmt::format("Feature level {}. The next one waits for {}.\n", view.level, brief(behind));
+}
+
 std::string members_table(const View& view) {
   Table members;
   members.add({"NODE", "ADDRESS", "PORT", "LEADS", "STATE"});
@@ -116,7 +128,7 @@ std::string status_text(const View& view) {
     shards.add({std::to_string(i), shard.leader.empty() ? "none" : brief(shard.leader),
                 brief(shard.voters), brief(shard.standbys)});
   }
-  std::string text = members_table(view) + '\n' + shards.render();
+  std::string text = members_table(view) + '\n' + shards.render() + '\n' + level_text(view);
   if (!leaderless(view).empty()) {
     text +=
         "\nThis node cannot serve a shard without a leader, which needs a majority of its "

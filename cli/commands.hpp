@@ -28,6 +28,13 @@ struct Serve {
   std::function<Config()> read_again;
 };
 
+struct Certs {
+  std::vector<std::string> nodes;  ///< Each one's hosts, between commas.
+  std::string folder = "certs";
+  std::optional<std::string> authority;  ///< Its folder, if that is another.
+  runtime::Millis valid_for = std::chrono::days{365};
+};
+
 struct Add {
   ClientOptions client;
   std::string queue;
@@ -329,7 +336,7 @@ struct ClusterRecover {
 };
 
 using Invocation =
-    std::variant<Serve, Add, Work, Show, Queues, Jobs, Retry, Cancel, Signal, Pause, Resume,
+    std::variant<Serve, Certs, Add, Work, Show, Queues, Jobs, Retry, Cancel, Signal, Pause, Resume,
                  Configure, CronSet, CronDelete, CronList, CronNext, Step, Sleep, Await, Checkpoint,
                  Progress, Spawn, Join, Undo, Tree, Bench, Restart, ClusterStatus, ClusterRemove,
                  ClusterRecover, Replay, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek,
@@ -340,6 +347,7 @@ using Invocation =
 std::optional<Invocation> parse_arguments(std::vector<std::string> arguments);
 
 int run(const Serve& serve);
+int run(const Certs& certs);
 int run(const Add& add);
 int run(const Work& work);
 int run(const Outbox& options);

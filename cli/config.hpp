@@ -12,11 +12,12 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/tls/certificate.hpp"
 #include "cli/address.hpp"
 #include "cli/json_syntax.hpp"
 #include "cli/values.hpp"
 #include "gateways/resp/access.hpp"
-#include "gateways/resp/tls.hpp"
+#include "runtime/model/level.hpp"
 
 namespace muster::cli {
 
@@ -30,10 +31,12 @@ struct Config {
   Address advertise;  ///< What is left out is taken from the bound address.
   std::uint16_t voters = 3;
   std::optional<std::uint16_t> shards;
+  runtime::FeatureLevel max_level = runtime::newest_level;
   LogLevel log_level = LogLevel::info;
   bool json_log = false;
   std::vector<resp::Token> tokens;
-  std::optional<resp::TlsFiles> tls;
+  std::optional<actors::TlsFiles> tls;
+  std::optional<actors::TlsFiles> cluster_tls;
   bool insecure = false;
 };
 

@@ -101,7 +101,7 @@ std::vector<resp::Token> read_tokens(std::string_view what, std::string_view jso
   return tokens;
 }
 
-resp::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
+actors::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
   const auto files = read_secret_json(what, json);
   expect_keys(what, files, {"cert", "key", "ca"});
   return {string_at(what, files, "cert"), string_at(what, files, "key"),
@@ -111,12 +111,15 @@ resp::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
 Security::Security(const Config& config, std::function<Config()> read_again) {
   if (!config.tokens.empty()) keyring_ = std::make_shared<resp::Keyring>();
   if (config.tls) certificate_ = std::make_shared<resp::Certificate>();
+  if (config.tls || config.cluster_tls) for_peers_ = std::make_shared<actors::Certificate>();
   load(config);
+  if (keyring_ && !for_peers_)
+    spdlog::warn("without TLS the cluster port trusts whoever reaches it, with no token");
 
   sigset_t hang_up;
   sigemptyset(&hang_up);
   sigaddset(&hang_up, SIGHUP);
-  if (!keyring_ && !certificate_) return;
+  if (!keyring_ && !for_peers_) return;
   pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
   reloader_ =
       std::jthread{[this, hang_up, read = std::move(read_again)](const std::stop_token& stop) {
@@ -136,11 +139,16 @@ Security::~Security() {
 }
 
 void Security::load(const Config& config) {
-  if (config.tokens.empty() != !keyring_ || !config.tls != !certificate_) {
+  const auto& between_nodes = config.cluster_tls ? config.cluster_tls : config.tls;
+  if (config.tokens.empty() != !keyring_ || !config.tls != !certificate_ ||
+      !between_nodes != !for_peers_) {
     throw Failure{"to turn tokens or TLS on or off, restart the node"};
   }
-  // This goes first, as it alone can fail.
-  if (config.tls) certificate_->load(*config.tls);
+  // These go first, as they alone can fail.
+  const auto clients = config.tls ? actors::context_for_clients(*config.tls) : nullptr;
+  const auto peers = between_nodes ? actors::context_for_peers(*between_nodes) : nullptr;
+  if (clients) certificate_->replace(clients);
+  if (peers) for_peers_->replace(peers);
   if (keyring_) keyring_->replace(config.tokens);
   for (std::size_t i = 0; i < config.tokens.size(); ++i) {
     if (config.tokens[i].secret.size() >= safe_token_bytes) continue;

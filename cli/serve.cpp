@@ -31,35 +31,27 @@ class ExitOnSignal {
   }};
 };
 
-/// Other machines can reach it, and nobody has vouched for the network.
-bool is_exposed(const Config& config) { return !is_loopback(config.bind) && !config.insecure; }
-
 void check_exposure(const Config& config) {
-  if (!is_exposed(config)) return;
-  if (config.tokens.empty() || !config.tls) {
-    throw UsageError{fmt::format(
-        "refusing to bind {}, which is not a loopback address, without both \"tokens\" and "
-        "\"tls\": "
-        "others could read and change every job. On a network that you trust, pass --insecure",
-        runtime::printable(config.bind))};
-  }
-  if (!config.join.empty() || !config.advertise.host.empty()) {
-    throw UsageError{
-        "the cluster port has neither tokens nor TLS. If only the other nodes can reach it, pass "
-        "--insecure"};
-  }
+  if (runtime::is_loopback(config.bind) || config.insecure) return;
+  if (!config.tokens.empty() && config.tls) return;
+  throw UsageError{fmt::format(
+      R"(refusing to bind {}, which is not a loopback address, without both "tokens" and "tls": )"
+      "others could read and change every job. On a network that you trust, pass --insecure",
+      runtime::printable(config.bind))};
 }
 
-actors::NodeOptions node_options(const Config& config, const resp::Listener& listener) {
+actors::NodeOptions node_options(const Config& config, const resp::Listener& listener,
+                                 const Security& security) {
   return {.data = config.data,
           .shards = config.shards,
-          .cluster =
-              actors::ClusterOptions{.join = config.join,
-                                     .bind = is_exposed(config) ? "127.0.0.1" : listener.address(),
-                                     .port = config.cluster_port,
-                                     .advertise = config.advertise,
-                                     .client_port = listener.port(),
-                                     .voters = config.voters}};
+          .cluster = actors::ClusterOptions{.join = config.join,
+                                            .bind = listener.address(),
+                                            .port = config.cluster_port,
+                                            .advertise = config.advertise,
+                                            .client_port = listener.port(),
+                                            .voters = config.voters,
+                                            .certificate = security.for_peers(),
+                                            .max_level = config.max_level}};
 }
 
 void check_ports(const Config& config) {
@@ -93,7 +85,6 @@ int run(const Serve& serve) {
   start_log(config.log_level, config.json_log);
   raise_open_file_limit();
   const Security security{config, serve.read_again};
-  if (is_exposed(config)) spdlog::info("without --insecure, the cluster port stays on 127.0.0.1");
 
   // The port comes first: if it is taken, the data folder is neither made nor recovered in vain.
   resp::Listener listener{config.bind, config.port};
@@ -102,7 +93,7 @@ int run(const Serve& serve) {
   const Address address{listener.address(), listener.port()};
   std::atomic<bool> failed = false;
   actors::Node node = [&] {
-    actors::NodeOptions options = node_options(config, listener);
+    actors::NodeOptions options = node_options(config, listener, security);
     options.on_failure = [&] {
       failed = true;
       signals.interrupt();

@@ -11,6 +11,7 @@
 
 #include "actors/children.hpp"
 #include "actors/cluster/dialler.hpp"
+#include "actors/cluster/doorkeeper.hpp"
 #include "actors/cluster/inquiries.hpp"
 #include "actors/cluster/links.hpp"
 #include "actors/halt.hpp"
@@ -25,6 +26,7 @@ using namespace runtime;
 using caf::io::connection_handle;
 using TickAtom = caf::atom_constant<caf::atom("tick")>;
 using DutyAtom = caf::atom_constant<caf::atom("duty_done")>;
+using VisitsAtom = caf::atom_constant<caf::atom("visits")>;
 using KillAtom = caf::atom_constant<caf::atom("kill")>;
 
 constexpr const char* child_id = "cluster";
@@ -33,6 +35,7 @@ constexpr Millis tick_interval{250};
 constexpr Millis quick_tick_interval{5};
 constexpr Millis hand_over_within{3000};
 constexpr std::size_t read_bytes = 128 << 10;
+constexpr int reviews_per_tick = 32;
 
 class ClusterActor final : public caf::io::broker, Links::Host {
  public:
@@ -46,24 +49,27 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   }
 
   caf::behavior make_behavior() override {
-    if (listener_) add_doorman(listener_.release());
+    if (premises_.certificate) {
+      doorkeeper_.emplace(premises_.certificate, std::move(listener_),
+                          [self = caf::actor{this}] { caf::anon_send(self, VisitsAtom::value); });
+    } else if (listener_) {
+      add_doorman(listener_.release());
+    }
     premises_.switchboard.connect_cluster(caf::actor{this});
     set_exit_handler([this](const caf::exit_msg&) { begin_handover(); });
     tick();
     return {
         [this](const caf::io::new_connection_msg& message) { adopt(message.handle, std::nullopt); },
+        [this](VisitsAtom) { admit_visits(); },
         [this](const caf::io::new_data_msg& data) {
-          try {
-            links_.received(data.handle.id(), {data.buf.data(), data.buf.size()}, now());
-          } catch (const StorageFault& fault) {
-            actors::halt(fault);
-          }
-          settle();
+          take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
         },
         [this](const caf::io::data_transferred_msg& sent) {
-          links_.written(sent.handle.id(), sent.written);
+          TlsStream* tls = tls_of(sent.handle.id());
+          links_.written(sent.handle.id(), tls ? tls->plain_share(sent.written) : sent.written);
         },
         [this](const caf::io::connection_closed_msg& message) {
+          streams_.erase(message.handle.id());
           links_.closed(message.handle.id());
           settle();
         },
@@ -89,6 +95,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   }
 
   void on_exit() override {
+    doorkeeper_.reset();
     inquiries_ = {};
     links_.close_all();
   }
@@ -105,8 +112,14 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   void tick() {
     links_.expire(now());
     inquiries_.expire(now());
-    for (auto& [address, socket] : dialler_.take_connected(now()))
-      adopt(add_scribe(socket.release()), address);
+    for (auto& [address, socket] : dialler_.take_connected(now())) {
+      if (!doorkeeper_) {
+        adopt(add_scribe(socket.release()), address);
+      } else if (shaking_hands_.insert(address).second) {
+        doorkeeper_->introduce(address, std::move(socket));
+      }
+    }
+    review_certificates();
     if (now() >= report_at_) {
       links_.report();
       report_at_ = now() + tick_interval;
@@ -138,6 +151,8 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       if (membership_.roster().has_removed(premises_.identity.node)) {
         retire("it has been removed from its cluster. Its data folder is of no more use");
       }
+      if (membership_.level() > membership_.supports())
+        retire(beyond_support(membership_.level(), membership_.supports()));
     }
     premises_.switchboard.deliver(std::exchange(arrived_, {}));
     for (const ConnectionId id : std::exchange(unflushed_, {}))
@@ -159,7 +174,8 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     if (!all_up) addresses.insert(addresses.end(), premises_.seeds.begin(), premises_.seeds.end());
     for (const Address& address : addresses) {
       // Its former self, before a loss of its disk, may be listed at its address.
-      if (address != premises_.advertised && !links_.has_dialled(address))
+      if (address != premises_.advertised && !links_.has_dialled(address) &&
+          !shaking_hands_.contains(address))
         dialler_.dial(address, now());
     }
     return !addresses.empty();
@@ -172,6 +188,51 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     links_.opened(handle.id(), std::move(dialled), std::move(remote), now());
     tick_within(tick_interval);
     settle();
+  }
+
+  void admit_visits() {
+    for (Doorkeeper::Visit& visit : doorkeeper_->take_visits()) {
+      if (visit.dialled) shaking_hands_.erase(*visit.dialled);
+      if (visit.refusal) {
+        links_.complain(visit.remote, *visit.refusal);
+        tick_within(tick_interval);
+        continue;
+      }
+      const connection_handle handle = add_scribe(visit.socket.release());
+      streams_.insert_or_assign(handle.id(), std::move(visit.tls));
+      adopt(handle, std::move(visit.dialled));
+      take_in(handle.id(), {});
+    }
+  }
+
+  void take_in(ConnectionId id, std::string_view bytes) try {
+    if (TlsStream* tls = tls_of(id)) {
+      auto plain = tls->decrypt(bytes);
+      plain ? links_.received(id, *plain, now()) : links_.drop(id, plain.error().message, true);
+    } else {
+      links_.received(id, bytes, now());
+    }
+    settle();
+  } catch (const StorageFault& fault) {
+    actors::halt(fault);
+  }
+
+  /// A peer does not keep its connection beyond its certificate's life, or its authority's.
+  void review_certificates() {
+    if (streams_.empty()) return;
+    const TlsContext context = premises_.certificate->context();
+    int left = reviews_per_tick;
+    for (auto next = streams_.begin(); next != streams_.end() && left > 0;) {
+      auto& [id, tls] = *next++;
+      if (!tls.needs_review(context, now())) continue;
+      --left;
+      if (const auto why = tls.review(context, now())) links_.drop(id, *why, true);
+    }
+  }
+
+  TlsStream* tls_of(ConnectionId id) {
+    const auto found = streams_.find(id);
+    return found != streams_.end() ? &found->second : nullptr;
   }
 
   void do_duty() {
@@ -214,12 +275,15 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   }
 
   void write(ConnectionId id, std::string_view bytes) override {
+    std::string records;
+    if (TlsStream* tls = tls_of(id)) bytes = records = tls->encrypt(bytes);
     broker::write(connection_handle::from_int(id), bytes.size(), bytes.data());
     unflushed_.insert(id);
   }
 
   void hang_up(ConnectionId id, bool at_once) override {
     const auto handle = connection_handle::from_int(id);
+    streams_.erase(id);
     if (!valid(handle)) return;
     if (unflushed_.erase(id) > 0) flush(handle);
     if (at_once) ::shutdown(static_cast<int>(id), SHUT_RDWR);  // A handle is its socket's number.
@@ -259,6 +323,9 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   Descriptor listener_;
   Links links_;
   Dialler dialler_;
+  std::optional<Doorkeeper> doorkeeper_;
+  std::set<Address> shaking_hands_;
+  std::map<ConnectionId, TlsStream> streams_;  // With TLS, one for each of the links' connections.
   Inquiries inquiries_;
   std::vector<Envelope> arrived_;
   std::set<ConnectionId> unflushed_;

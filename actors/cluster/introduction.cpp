@@ -1,5 +1,6 @@
 #include "actors/cluster/introduction.hpp"
 
+#include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
@@ -8,6 +9,7 @@
 
 #include "actors/clock.hpp"
 #include "actors/cluster/sockets.hpp"
+#include "actors/tls/stream.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::actors {
@@ -18,35 +20,73 @@ using namespace runtime;
 constexpr Millis answer_within{2000};
 constexpr Millis retry_after{200};
 
-Result<PeerMessage> receive(const Descriptor& socket, FrameReader& reader) {
-  for (std::array<char, 4096> bytes{};;) {
-    auto message = reader.next();
-    if (!message) return message.error();
-    if (*message) return std::move(**message);
-    const ssize_t size = ::recv(socket.get(), bytes.data(), bytes.size(), 0);
-    if (size <= 0)
-      return Error{ErrorCode::unavailable, "it does not answer as a Muster cluster port would"};
-    reader.feed({bytes.data(), static_cast<std::size_t>(size)});
+/// A connection whose calls block.
+class Enquirer {
+ public:
+  explicit Enquirer(Descriptor socket) : socket_(std::move(socket)) {}
+
+  std::optional<Error> secure(TlsContext context) {
+    TlsStream& tls = tls_.emplace(std::move(context), TlsStream::Side::dialling);
+    for (const Instant deadline = Clock{}.now() + answer_within; Clock{}.now() < deadline;) {
+      auto over = tls.shake_hands(socket_.get());
+      if (!over) return over.error();
+      if (*over) return std::nullopt;
+      pollfd answer{socket_.get(), POLLIN};
+      poll(&answer, 1, static_cast<int>(answer_within.count()));
+    }
+    return Error{ErrorCode::unavailable, "it does not answer a TLS handshake"};
   }
-}
+
+  void send(std::string bytes) {
+    if (tls_) bytes = tls_->encrypt(bytes);
+    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  }
+
+  Result<PeerMessage> receive() {
+    for (std::array<char, 4096> buffer{};;) {
+      auto message = reader_.next();
+      if (!message) return message.error();
+      if (*message) {
+        reader_.allow_large_frames();
+        return std::move(**message);
+      }
+      const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
+      if (size <= 0)
+        return Error{ErrorCode::unavailable, "it does not answer as a Muster cluster port would"};
+      const std::string bytes(buffer.data(), size);
+      auto plain = tls_ ? tls_->decrypt(bytes) : Result<std::string>{bytes};
+      if (!plain) return plain.error();
+      reader_.feed(*plain);
+    }
+  }
+
+ private:
+  Descriptor socket_;
+  std::optional<TlsStream> tls_;
+  FrameReader reader_;
+};
 
 /// An error other than UNAVAILABLE will not go away by waiting.
-Result<Introduction> ask(const Address& address, const Address& own) {
+Result<Introduction> ask(const ClusterOptions& options, const Address& address,
+                         const Address& own) {
   auto socket = connect_to(address, answer_within);
   if (!socket) return socket.error();
+  Enquirer enquirer{std::move(*socket)};
+  if (options.certificate) {
+    if (auto error = enquirer.secure(options.certificate->context())) return *error;
+  }
   // The line end makes a RESP port, which is an easy one to give by mistake, answer at once.
-  const std::string hello = preamble() + frame(Hello{}) + "\r\n";
-  ::send(socket->get(), hello.data(), hello.size(), MSG_NOSIGNAL);
+  enquirer.send(preamble() + frame(Hello{}) + "\r\n");
 
-  FrameReader reader;
-  auto first = receive(*socket, reader);
+  auto first = enquirer.receive();
   if (!first) return first.error();
   if (const auto* refusal = std::get_if<Refusal>(&*first))
     return Error{ErrorCode::unavailable, refusal->reason};
-  reader.allow_large_frames();
-  auto second = receive(*socket, reader);
-  if (!second) return second.error();
   const auto* member = std::get_if<Hello>(&*first);
+  if (member != nullptr && member->level > options.max_level)
+    return Error{ErrorCode::invalid, beyond_support(member->level, options.max_level)};
+  auto second = enquirer.receive();
+  if (!second) return second.error();
   const auto* roster = std::get_if<Roster>(&*second);
   if (member == nullptr || roster == nullptr) return Error{ErrorCode::invalid, "it sent no roster"};
   for (const Member& other : roster->members) {
@@ -60,14 +100,13 @@ Result<Introduction> ask(const Address& address, const Address& own) {
 
 }  // namespace
 
-Introduction seek_introduction(const std::vector<Address>& addresses, const Address& own,
-                               Millis limit) {
-  const Instant deadline = Clock{}.now() + limit;
+Introduction seek_introduction(const ClusterOptions& options, const Address& own) {
+  const Instant deadline = Clock{}.now() + options.join_within;
   for (std::string logged;; std::this_thread::sleep_for(retry_after)) {
     std::string faults;
     bool may_mend = false;
-    for (const Address& address : addresses) {
-      auto introduction = ask(address, own);
+    for (const Address& address : options.join) {
+      auto introduction = ask(options, address, own);
       if (introduction) return std::move(*introduction);
       may_mend |= introduction.error().code == ErrorCode::unavailable;
       faults += (faults.empty() ? "" : "; ") + to_string(address) + ": " +

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "actors/cluster/peer_protocol.hpp"
-#include "runtime/model/address.hpp"
+#include "actors/node.hpp"
 
 namespace muster::actors {
 
@@ -13,10 +11,9 @@ struct Introduction {
   runtime::Roster roster;
 };
 
-/// Asks each of the addresses in turn, blocking, until one answers or `limit` has passed. Throws
+/// Asks each of the addresses to join in turn, blocking, until one answers or time is up. Throws
 /// `std::runtime_error`, with what went wrong at each, if none does. A newcomer replaces
 /// the member at its `own` address, so it also waits for as long as that member is running.
-Introduction seek_introduction(const std::vector<runtime::Address>& addresses,
-                               const runtime::Address& own, runtime::Millis limit);
+Introduction seek_introduction(const ClusterOptions& options, const runtime::Address& own);
 
 }  // namespace muster::actors

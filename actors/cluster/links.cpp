@@ -101,6 +101,8 @@ std::map<NodeId, bool> Links::peers() const {
 
 Hello Links::hello(const Connection& connection, bool to_newcomer) const {
   Hello hello{identity_.cluster, identity_.node, identity_.shards, worker_, membership_.process()};
+  hello.level = membership_.level();
+  hello.supports = membership_.supports();
   for (const ClusterStatus::Member& member : membership_.status().members) {
     hello.listed |= member.contact.address == connection.dialled;
     if (to_newcomer && member.up) hello.present.push_back(member.id);
@@ -114,6 +116,7 @@ void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& fi
   const auto* peer = std::get_if<Hello>(&first);
   if (peer == nullptr) return drop(id, "it did not say who it is", true);
   if (peer->process == membership_.process()) return drop(id, {}, true);  // It has dialled itself.
+  if (peer->cluster == identity_.cluster && !agree_on_level(id, connection, *peer)) return;
   if (const auto why = objection(*peer, connection)) {
     write(id, frame(Refusal{*why}));
     return drop(id, *why, false);
@@ -126,6 +129,22 @@ void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& fi
   connection.reader.allow_large_frames();
   write(id, frame(membership_.report()));
   choose_route(peer->node);
+}
+
+/// Drops the connection if either node is too old for the cluster. That one stops.
+bool Links::agree_on_level(ConnectionId id, const Connection& connection, const Hello& peer) {
+  if (peer.level > membership_.supports()) {
+    host_.retire(beyond_support(peer.level, membership_.supports()));
+    drop(id, {}, true);
+    return false;
+  }
+  if (peer.supports >= membership_.level()) return true;
+  if (!connection.dialled) write(id, frame(hello(connection, false)));
+  drop(id,
+       "it supports only feature level " + std::to_string(peer.supports) +
+           ", and the cluster is at " + std::to_string(membership_.level()),
+       false);
+  return false;
 }
 
 std::optional<std::string> Links::objection(const Hello& peer, const Connection& connection) {
@@ -171,13 +190,15 @@ void Links::write(ConnectionId id, std::string_view bytes) {
   host_.write(id, bytes);
 }
 
+void Links::complain(const std::string& remote, const std::string& why) {
+  const std::string complaint = remote + ": " + printable(why);
+  if (complaints_.size() < max_connections && complaints_.insert(complaint).second)
+    spdlog::warn("closing the cluster connection with {}", complaint);
+}
+
 void Links::drop(ConnectionId id, const std::string& why, bool at_once) {
   const Connection& connection = connections_.at(id);
-  const std::string complaint = connection.remote + ": " + printable(why);
-  if (!why.empty() && complaints_.size() < max_connections &&
-      complaints_.insert(complaint).second) {
-    spdlog::warn("closing the cluster connection with {}", complaint);
-  }
+  if (!why.empty()) complain(connection.remote, why);
   // Whatever a peer has left unread would otherwise be held for as long as it is frozen.
   host_.hang_up(id, at_once || connection.peer);
   closed(id);

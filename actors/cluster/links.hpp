@@ -48,6 +48,10 @@ class Links {
   /// Drops the connections that have gone silent.
   void expire(runtime::Instant now);
   void close_all();
+  /// Hangs up, and complains unless `why` is empty.
+  void drop(ConnectionId id, const std::string& why, bool at_once);
+  /// Logs why a connection has ended, unless it has said the same lately.
+  void complain(const std::string& remote, const std::string& why);
 
   /// To `runtime::every_node` it goes to all peers. A message may be dropped.
   void send(runtime::NodeId to, const PeerMessage& message);
@@ -71,11 +75,11 @@ class Links {
 
   [[nodiscard]] Hello hello(const Connection& connection, bool to_newcomer) const;
   void greet(ConnectionId id, Connection& connection, const PeerMessage& first);
+  bool agree_on_level(ConnectionId id, const Connection& connection, const Hello& peer);
   [[nodiscard]] std::optional<std::string> objection(const Hello& peer,
                                                      const Connection& connection);
   void handle(const Hello& peer, PeerMessage message);
   void write(ConnectionId id, std::string_view bytes);
-  void drop(ConnectionId id, const std::string& why, bool at_once);
   void choose_route(runtime::NodeId node);
   void signal(runtime::NodeId node, bool up);
 

@@ -11,11 +11,12 @@ Membership::Membership(const Identity& identity, std::optional<std::filesystem::
     : self_(identity.node), shards_(identity.shards), file_(std::move(file)) {
   reports_[self_].standings.resize(shards_);
   if (file_ && std::filesystem::exists(*file_)) roster_ = decode_stored<Roster>(read_file(*file_));
+  level_ = roster_.level;
 }
 
 void Membership::announce(const Contact& contact, std::uint32_t voters) {
   const std::lock_guard lock{mutex_};
-  announcement_ = {self_, contact, voters};
+  announcement_ = {self_, contact, voters, supports_};
 }
 
 bool Membership::wait_until_enrolled(Millis limit) const {
@@ -32,6 +33,7 @@ void Membership::adopt(const Roster& roster) {
     rename_durably(draft, *file_);
   }
   roster_ = roster;
+  level_ = std::max(level(), roster.level);
   ++revision_;
   roster_changed_.notify_all();
 }
@@ -76,7 +78,7 @@ Report Membership::report() const {
 
 Guidance Membership::guidance(ShardId shard) const {
   const std::lock_guard lock{mutex_};
-  Guidance guidance;
+  Guidance guidance{.level = level_};
   if (shard < roster_.placement.size()) guidance.voters = roster_.placement[shard];
   for (const auto& [node, report] : reports_) {
     if (report.draining) guidance.draining.push_back(node);
@@ -86,12 +88,12 @@ Guidance Membership::guidance(ShardId shard) const {
 
 ClusterStatus Membership::status() const {
   const std::lock_guard lock{mutex_};
-  ClusterStatus status;
+  ClusterStatus status{.level = level_};
   for (const Member& member : roster_.members) {
     const auto report = reports_.find(member.id);
     const bool up = report != reports_.end();
-    status.members.push_back(
-        {member.id, member.contact, up, member.leaving, up && report->second.draining});
+    status.members.push_back({member.id, member.contact, up, member.leaving,
+                              up && report->second.draining, member.supports});
   }
   if (status.members.empty()) status.members.push_back({.id = self_, .up = true});
   for (ShardId shard = 0; shard < shards_; ++shard) {
@@ -122,7 +124,8 @@ std::optional<Command> Membership::duty() const {
 
 bool Membership::enrolled() const {
   const Member* own = roster_.find(self_);
-  return own != nullptr && announcement_ && own->contact == announcement_->contact;
+  return own != nullptr && announcement_ && own->contact == announcement_->contact &&
+         own->supports == announcement_->supports;
 }
 
 /// A deposed leader may not know it yet, so the latest term counts.

@@ -25,6 +25,12 @@ class Membership {
   /// shard has a leader. Throws `StorageFault`, as does `adopt`.
   Membership(const runtime::Identity& identity, std::optional<std::filesystem::path> file);
 
+  // These two come before the node starts.
+
+  void support_at_most(runtime::FeatureLevel level) { supports_ = level; }
+  /// For a node without a cluster port, which has nobody's upgrade to wait for.
+  void stand_alone() { level_ = supports_; }
+
   /// Has this node enrol itself, or correct its entry.
   void announce(const runtime::Contact& contact, std::uint32_t voters);
   /// Returns false if the roster does not list this node as announced by then.
@@ -41,6 +47,9 @@ class Membership {
   [[nodiscard]] std::uint64_t process() const { return process_; }
   /// Grows whenever the result of `report` or of `guidance` may have changed.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
+  /// The cluster's feature level.
+  [[nodiscard]] runtime::FeatureLevel level() const { return level_; }
+  [[nodiscard]] runtime::FeatureLevel supports() const { return supports_; }
   [[nodiscard]] runtime::Roster roster() const;
   [[nodiscard]] Report report() const;
   [[nodiscard]] runtime::Guidance guidance(runtime::ShardId shard) const;
@@ -63,6 +72,8 @@ class Membership {
   std::optional<std::filesystem::path> file_;
   std::uint64_t process_ = draw_entropy();
   std::atomic<std::uint64_t> revision_ = 1;
+  runtime::FeatureLevel supports_ = runtime::newest_level;
+  std::atomic<runtime::FeatureLevel> level_ = runtime::first_level;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable roster_changed_;

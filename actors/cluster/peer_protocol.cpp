@@ -13,6 +13,8 @@ using runtime::Error;
 using runtime::ErrorCode;
 
 constexpr std::string_view magic = "MUSTER";
+constexpr std::string_view tls_alert = "\x15\x03";
+constexpr std::string_view tls_handshake = "\x16\x03";
 constexpr std::size_t length_bytes = 4;
 /// Above the largest that the limits on commands, entries and responses allow.
 constexpr std::size_t large_frame_bytes = 256 << 20;
@@ -54,6 +56,8 @@ void FrameReader::feed(std::string_view bytes) {
 runtime::Result<std::optional<PeerMessage>> FrameReader::next() {
   const std::optional<PeerMessage> incomplete;
   if (!past_preamble_) {
+    if (buffer_.starts_with(tls_alert) || buffer_.starts_with(tls_handshake))
+      return Error{ErrorCode::invalid, "it speaks TLS, and this node has no certificate"};
     if (buffer_.size() < preamble().size()) return incomplete;
     if (auto error = check_preamble(buffer_)) return *error;
     past_preamble_ = true;

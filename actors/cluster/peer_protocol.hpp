@@ -28,7 +28,9 @@ struct Hello {
   bool worker = false;
   std::uint64_t process = 0;  ///< Drawn at each start, to tell a node from a copy of its folder.
   bool listed = false;        ///< The dialler's roster has a member at the address that it dialled.
-  std::vector<runtime::NodeId> present;  ///< For a newcomer: the members that are up.
+  std::vector<runtime::NodeId> present;                ///< For a newcomer: the members that are up.
+  runtime::FeatureLevel level = runtime::first_level;  ///< The cluster's, as the sender knows it.
+  runtime::FeatureLevel supports = runtime::first_level;
 };
 
 /// In place of the answering `Hello`. The connection then closes.

@@ -17,6 +17,7 @@ struct ClusterStatus {
     bool up = false;        ///< This node itself, or one that it is in touch with.
     bool leaving = false;   ///< Removed, and waiting for its shards to move.
     bool draining = false;  ///< Shutting down.
+    runtime::FeatureLevel supports = runtime::newest_level;
   };
 
   struct Shard {
@@ -29,6 +30,7 @@ struct ClusterStatus {
   /// empty contact. Worker nodes are not members.
   std::vector<Member> members;
   std::vector<Shard> shards;
+  runtime::FeatureLevel level = runtime::first_level;
 };
 
 struct NodeTree {

@@ -25,6 +25,21 @@ Invocation complete(const ServeFlags& serve) {
   return Serve{read(), read};
 }
 
+void describe(Syntax syntax, Certs& certs) {
+  syntax.list("NODE...", "A node's host names and IP addresses, between commas", certs.nodes);
+  syntax.name("--dir", "DIR", "Where to write the files (certs)", certs.folder);
+  syntax.name("--ca", "DIR", "Sign with the authority in another folder", certs.authority);
+  syntax.duration("--valid", "How long a node's certificate lasts (365d)", certs.valid_for, 1s);
+  syntax.footer(
+      "Writes HOST.pem and HOST.key for each node, named after its first host, and ca.pem and\n"
+      "ca.key unless there is an authority. It never overwrites a file.");
+}
+
+Invocation complete(const Certs& certs) {
+  if (certs.nodes.empty()) throw UsageError{"name a node: muster certs a.example.com,10.0.0.1"};
+  return certs;
+}
+
 void describe(Syntax syntax, Tree& tree) { syntax.client(tree.client); }
 
 void describe(Syntax syntax, Bench& bench) {

@@ -82,6 +82,7 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("tree", "Show every node's supervision tree", Tree{});
   command("restart", "Kill an actor of the tree, as a crash would", Restart{});
   command("bench", "Measure how many jobs a second a node or a cluster takes", Bench{});
+  command("certs", "Make an authority, and certificates for nodes", Certs{});
   group = app.add_subcommand("cron", "Add jobs on a schedule");
   group->require_subcommand(1);
   command("set", "Make or replace a schedule", CronSet{});

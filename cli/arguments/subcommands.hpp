@@ -16,6 +16,8 @@ struct ServeFlags {
 // node.cpp
 void describe(Syntax syntax, ServeFlags& serve);
 Invocation complete(const ServeFlags& serve);
+void describe(Syntax syntax, Certs& certs);
+Invocation complete(const Certs& certs);
 void describe(Syntax syntax, Tree& tree);
 void describe(Syntax syntax, Bench& bench);
 void describe(Syntax syntax, Restart& restart);

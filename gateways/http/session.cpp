@@ -24,7 +24,7 @@ class HttpSession final : public resp::Session {
 
   void receive(std::string_view bytes) override {
     if (!closing_) input_.back() += bytes;
-    last_input_ = Steady::now();
+    last_input_ = host_.now();
   }
   void hang_up() override {
     hung_up_ = true;
@@ -44,7 +44,7 @@ class HttpSession final : public resp::Session {
     if (exchange_) exchange_->sent();
     if (phase_ == Phase::idle) exchange_.reset();
     pipeline_.sent(std::exchange(translated_, 0));
-    if (phase_ == Phase::idle) since_ = Steady::now();
+    if (phase_ == Phase::idle) since_ = host_.now();
   }
 
   bool advance() override {
@@ -89,7 +89,7 @@ class HttpSession final : public resp::Session {
 
   void enter(Phase phase) {
     phase_ = phase;
-    since_ = Steady::now();
+    since_ = host_.now();
   }
 
   /// Returns whether it got anywhere, as does `run`.
@@ -133,10 +133,16 @@ class HttpSession final : public resp::Session {
     resp::Client& client = pipeline_.client();
     client.trusted = request.path() == "/readyz";
     client.credential.reset();
+    if (is_public(request)) return;
     if (runtime::equal_ignoring_case(given.substr(0, scheme.size()), scheme)) {
       client.credential = resp::digest_of(given.substr(scheme.size()));
+      switch (host_.keyring->sign_in(*client.credential, client.peer, host_.now())) {
+        case resp::SignIn::accepted: return;
+        case resp::SignIn::too_soon:
+          throw Problem{429, "UNAVAILABLE", std::string{resp::Guesses::refusal}};
+        case resp::SignIn::wrong: break;
+      }
     }
-    if (is_public(request) || host_.permit_of(client.credential)) return;
     throw Problem{401, "NOAUTH", "this node needs a valid token, as 'Authorization: Bearer TOKEN'"};
   }
 
@@ -152,7 +158,7 @@ class HttpSession final : public resp::Session {
   }
 
   bool wait_for_input() {
-    const bool overdue = alarm() <= Steady::now();
+    const bool overdue = alarm() <= host_.now();
     if (overdue && phase_ != Phase::idle) throw Problem{408, "ERR", "the request came too slowly"};
     closing_ = overdue || hung_up_;
     return false;
@@ -202,7 +208,7 @@ class HttpSession final : public resp::Session {
   std::optional<Reader> reader_;
 
   Phase phase_ = Phase::idle;
-  Steady::time_point since_ = Steady::now();
+  Steady::time_point since_ = host_.now();
   Steady::time_point last_input_;
 
   std::size_t awaited_ = 0;

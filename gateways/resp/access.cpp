@@ -65,4 +65,11 @@ std::shared_ptr<const Permit> Keyring::find(const Digest& digest) const {
   return found;
 }
 
+SignIn Keyring::sign_in(const Digest& digest, std::string_view peer, Guesses::Time now) const {
+  if (!guesses_.allows(peer, now)) return SignIn::too_soon;
+  if (find(digest)) return SignIn::accepted;
+  guesses_.note_wrong(peer, std::string{digest.begin(), digest.end()}, now);
+  return SignIn::wrong;
+}
+
 }  // namespace muster::resp

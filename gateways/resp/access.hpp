@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "gateways/resp/guesses.hpp"
 #include "runtime/model/error.hpp"
 
 namespace muster::resp {
@@ -46,6 +47,8 @@ struct Signer {
 using Digest = std::array<unsigned char, 32>;
 Digest digest_of(std::string_view secret);
 
+enum class SignIn : std::uint8_t { accepted, wrong, too_soon };
+
 /// The tokens that are valid now. Thread-safe.
 class Keyring {
  public:
@@ -53,8 +56,13 @@ class Keyring {
   [[nodiscard]] std::optional<Signer> find_signer(std::string_view access_key) const;
   /// Null if there is no such token.
   [[nodiscard]] std::shared_ptr<const Permit> find(const Digest& digest) const;
+  /// Judges a token that a client has just given, unless its address has guessed too often.
+  [[nodiscard]] SignIn sign_in(const Digest& digest, std::string_view peer,
+                               Guesses::Time now) const;
+  [[nodiscard]] Guesses& guesses() const { return guesses_; }
 
  private:
+  mutable Guesses guesses_;
   mutable std::mutex mutex_;
   std::vector<std::pair<Digest, std::shared_ptr<const Permit>>> keys_;
   std::vector<std::pair<Digest, Signer>> signers_;

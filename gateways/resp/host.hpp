@@ -42,6 +42,8 @@ struct Host {
   std::shared_ptr<const Keyring> keyring;  ///< Null if the node asks for no tokens.
   std::shared_ptr<Census> census;          ///< Null if it takes none.
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  /// What the sessions' time limits go by.
+  std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;
   Traffic traffic;
   /// The loop drops it at each turn, so that thousands of commands share one look.
   mutable std::optional<actors::ClusterStatus> cluster_seen;

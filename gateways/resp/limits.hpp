@@ -2,6 +2,7 @@
 
 // What one connection may cost. docs/protocol.md says what happens at each bound.
 
+#include <chrono>
 #include <cstddef>
 
 #include "runtime/model/limits.hpp"
@@ -18,8 +19,10 @@ inline constexpr std::size_t skippable_bytes = 512 << 20;
 inline constexpr std::size_t arguments = 1 << 20;
 inline constexpr std::size_t inline_bytes = 64 << 10;
 
-/// Of a client that has yet to give a token, where one is needed. Past it, it is closed.
+/// Of a client that has yet to give a token, where one is needed. Past any, it is closed.
 inline constexpr std::size_t anonymous_request_bytes = 16 << 10;
+inline constexpr std::size_t anonymous_commands = 100;
+inline constexpr std::chrono::seconds anonymous_time{10};
 
 // No further command starts.
 inline constexpr std::size_t commands_in_flight = 4096;

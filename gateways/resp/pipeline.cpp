@@ -17,7 +17,9 @@ using runtime::Reply;
 Dialect resp_dialect() {
   return {"resp",
           [](Client client, Host& host, Dispatcher& dispatcher) {
-            return std::make_unique<Pipeline>(std::move(client), host, dispatcher);
+            auto pipeline = std::make_unique<Pipeline>(std::move(client), host, dispatcher);
+            if (host.keyring) pipeline->expect_sign_in();
+            return pipeline;
           },
           [](std::string_view why) {
             std::string reply;
@@ -36,6 +38,8 @@ Pipeline::~Pipeline() {
     if (batch.replies) dispatcher_.release(granted_tokens(*batch.replies));
   }
 }
+
+void Pipeline::expect_sign_in() { sign_in_by_ = host_.now() + limits::anonymous_time; }
 
 void Pipeline::receive(std::string_view bytes) {
   if (!closing_) input_.back() += bytes;
@@ -129,8 +133,11 @@ std::optional<Plan> Pipeline::parse_next() {
   const Parser::Outcome outcome = parser_.parse(unread);
   input_.take(input_.size() - unread.size());
   const Request& request = parser_.request();
-  if (host_.keyring && !client_.credential &&
-      request.bytes() + request.size() > limits::anonymous_request_bytes) {
+  const bool overdue = alarm() && (outcome == Parser::Outcome::incomplete
+                                       ? alarm() <= host_.now()
+                                       : ++anonymous_commands_ > limits::anonymous_commands);
+  if (overdue || (host_.keyring && !client_.credential &&
+                  request.bytes() + request.size() > limits::anonymous_request_bytes)) {
     Plan plan = refuse(no_token_error());
     plan.later = Plan::Later::discard;
     return plan;

@@ -50,6 +50,11 @@ class Pipeline final : public Session {
     return closing_ && running_.empty() && output().empty();
   }
   [[nodiscard]] const Client& client() const override { return client_; }
+  [[nodiscard]] Alarm alarm() const override {
+    return closing_ || client_.credential ? std::nullopt : sign_in_by_;
+  }
+  /// Has it close unless its client signs in soon.
+  void expect_sign_in();
   /// For a layer that signs its client in by itself, between commands.
   Client& client() { return client_; }
 
@@ -112,6 +117,8 @@ class Pipeline final : public Session {
   ByteQueue input_;
   Parser parser_;
   Guard guard_;
+  Alarm sign_in_by_;
+  std::size_t anonymous_commands_ = 0;
   std::optional<Next> next_;
 
   std::deque<Running> running_;

@@ -4,13 +4,10 @@
 #include <openssl/ssl.h>
 
 #include <array>
-#include <stdexcept>
-#include <system_error>
 #include <utility>
 
 #include "gateways/resp/byte_queue.hpp"
 #include "gateways/resp/session.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::resp {
 namespace {
@@ -19,20 +16,6 @@ constexpr std::chrono::seconds handshake_time{10};
 /// The most that is read ahead, or encrypted ahead.
 constexpr std::size_t tls_slice_bytes = 256 << 10;
 constexpr char handshake_record = 0x16;
-
-void check_loaded(int outcome, std::string_view what, const std::string& path) {
-  if (outcome == 1) return;
-  const unsigned long error = ERR_get_error();
-  ERR_clear_error();
-  const char* reason = ERR_reason_error_string(error);
-  const std::string why =
-      ERR_SYSTEM_ERROR(error)
-          ? std::generic_category().message(ERR_GET_REASON(error))
-          : std::string{"it must be unencrypted PEM, and the key must be the certificate's ("} +
-                (reason != nullptr ? reason : "unreadable") + ')';
-  throw std::runtime_error{"cannot use " + runtime::printable(path) + " as the TLS " +
-                           std::string{what} + ": " + why};
-}
 
 class TlsSession final : public Session {
  public:
@@ -141,35 +124,6 @@ class TlsSession final : public Session {
 };
 
 }  // namespace
-
-void Certificate::load(const TlsFiles& files) {
-  std::shared_ptr<SSL_CTX> context{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
-  if (!context) throw std::runtime_error{"OpenSSL cannot start"};
-  SSL_CTX* tls = context.get();
-  SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-  SSL_CTX_set_cipher_list(tls, "ECDHE+AESGCM:ECDHE+CHACHA20");
-  SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
-  SSL_CTX_set_mode(tls, SSL_MODE_RELEASE_BUFFERS);
-  // To a client that checks whether an idle connection is readable, a ticket looks like its end.
-  SSL_CTX_set_num_tickets(tls, 0);
-  // Or else an encrypted key would prompt on the terminal.
-  SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });
-
-  ERR_clear_error();
-  check_loaded(SSL_CTX_use_certificate_chain_file(tls, files.cert.c_str()), "cert", files.cert);
-  check_loaded(SSL_CTX_use_PrivateKey_file(tls, files.key.c_str(), SSL_FILETYPE_PEM), "key",
-               files.key);
-  check_loaded(SSL_CTX_check_private_key(tls), "key", files.key);
-  if (!files.ca.empty())
-    check_loaded(SSL_CTX_load_verify_file(tls, files.ca.c_str()), "ca", files.ca);
-  const std::lock_guard lock{mutex_};
-  context_ = std::move(context);
-}
-
-std::shared_ptr<SSL_CTX> Certificate::context() const {
-  const std::lock_guard lock{mutex_};
-  return context_;
-}
 
 Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certificate) {
   return {plain.name,

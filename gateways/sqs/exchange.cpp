@@ -90,7 +90,7 @@ class Exchange::Work {
     std::shared_ptr<const resp::Permit> permit;
     if (host_.keyring && signature_) {
       const resp::Signer key = signer(*signature_);  // It may have gone since the head came.
-      verify(*signature_, request, key.secret);
+      check_secret(*signature_, request, key.secret);
       permit = key.permit;
     }
     const Action& action = read(request);
@@ -141,6 +141,21 @@ class Exchange::Work {
   [[nodiscard]] resp::Signer signer(const Signature& signature) const {
     if (auto found = host_.keyring->find_signer(signature.key)) return std::move(*found);
     throw Fault{codes::unknown_key, "the node has no such access key"};
+  }
+
+  /// A signature that does not match is a guess at a token.
+  void check_secret(const Signature& signature, const http::Request& request,
+                    const std::string& secret) const {
+    resp::Guesses& guesses = host_.keyring->guesses();
+    if (!guesses.allows(client_.peer, host_.now()))
+      throw Fault{codes::throttled, std::string{resp::Guesses::refusal}};
+    try {
+      verify(signature, request, secret);
+    } catch (const Fault&) {
+      const resp::Digest guess = resp::digest_of(signature.value);
+      guesses.note_wrong(client_.peer, std::string{guess.begin(), guess.end()}, host_.now());
+      throw;
+    }
   }
 
   const Action& read(const http::Request& request) {

@@ -1,5 +1,7 @@
 #include "runtime/model/address.hpp"
 
+#include <arpa/inet.h>
+
 #include "runtime/model/text.hpp"
 
 namespace muster::runtime {
@@ -67,6 +69,16 @@ std::string to_string(const std::vector<Address>& addresses) {
     text += to_string(address);
   }
   return text;
+}
+
+bool is_loopback(const std::string& host) {
+  in_addr ipv4{};
+  in6_addr ipv6{};
+  if (inet_pton(AF_INET, host.c_str(), &ipv4) == 1) {
+    return ntohl(ipv4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  if (inet_pton(AF_INET6, host.c_str(), &ipv6) == 1) return IN6_IS_ADDR_LOOPBACK(&ipv6);
+  return host == "localhost";
 }
 
 }  // namespace muster::runtime

@@ -29,4 +29,7 @@ Result<Address> parse_advertised(std::string_view text);
 std::string to_string(const Address& address);
 std::string to_string(const std::vector<Address>& addresses);
 
+/// Whether only this machine can reach a port that is bound to `host`.
+bool is_loopback(const std::string& host);
+
 }  // namespace muster::runtime

@@ -30,7 +30,7 @@ struct Add {
   std::uint32_t origin = 0;                 ///< Filled in by the router.
   ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
   /// Refuse if the queue took a job under this name within `once_window`. It is no part of the job.
-  Box<std::string> once;
+  Since<2, std::string> once;
 
   /// Adds that share this must share a part of a wide queue.
   [[nodiscard]] const std::string& affinity() const {
@@ -129,11 +129,12 @@ struct Deliver {
   std::vector<Letter> letters;
 };
 
-/// Adds a node to the roster, or gives a member a new address. Only nodes send it. -> Done
+/// Adds a node to the roster, or corrects a member's entry. Only nodes send it. -> Done
 struct Enrol {
   NodeId node = 0;
   Contact contact;
   std::uint32_t voters = 3;  ///< Only the founder's counts.
+  FeatureLevel supports = first_level;
 };
 
 /// Has the shards move off a member. -> Done

@@ -17,6 +17,7 @@
 
 #include "runtime/model/box.hpp"
 #include "runtime/model/encoding.hpp"
+#include "runtime/model/level.hpp"
 
 #define MUSTER_ENCODE(...)                                   \
   template void encode_to(std::string&, const __VA_ARGS__&); \
@@ -24,12 +25,19 @@
 
 namespace muster::runtime {
 
+template <class T>
+inline constexpr bool is_since = false;
+template <FeatureLevel level, class T>
+inline constexpr bool is_since<Since<level, T>> = true;
+
 class Encoder {
  public:
   explicit Encoder(std::string& out) : out_(out) {}
 
   /// Until this, `out` may lack the last of what has been put.
   void finish() { out_.append(buffer_.data(), std::exchange(pending_, 0)); }
+  /// The lowest at which all that has been put can be read.
+  [[nodiscard]] FeatureLevel level() const { return level_; }
 
   template <class T>
   void put(const T& value) {
@@ -39,8 +47,12 @@ class Encoder {
       const std::int64_t wide = value;
       number(static_cast<std::uint64_t>(wide) << 1 ^ static_cast<std::uint64_t>(wide >> 63));
     } else {
-      number(boost::pfr::tuple_size_v<T>);
-      boost::pfr::for_each_field(value, [this](const auto& field) { this->put(field); });
+      if constexpr (requires { T::needs_level; }) level_ = std::max(level_, T::needs_level);
+      const std::size_t fields = fields_to_put<boost::pfr::tuple_size_v<T>>(value);
+      number(fields);
+      boost::pfr::for_each_field(value, [this, fields](const auto& field, std::size_t position) {
+        if (position < fields) this->put(field);
+      });
     }
   }
 
@@ -72,6 +84,12 @@ class Encoder {
     if (value) put(*value);
   }
 
+  template <FeatureLevel needed, class T>
+  void put(const Since<needed, T>& value) {
+    if (value) level_ = std::max(level_, needed);
+    put(static_cast<const Box<T>&>(value));
+  }
+
   template <class T>
   void put(const std::shared_ptr<const T>& value) {
     put(*value);
@@ -95,6 +113,16 @@ class Encoder {
   }
 
  private:
+  template <std::size_t count, class T>
+  static std::size_t fields_to_put([[maybe_unused]] const T& value) {
+    if constexpr (count > 0) {
+      if constexpr (is_since<boost::pfr::tuple_element_t<count - 1, T>>) {
+        if (!boost::pfr::get<count - 1>(value)) return fields_to_put<count - 1>(value);
+      }
+    }
+    return count;
+  }
+
   void number(std::uint64_t value) {
     if (pending_ > buffer_.size() - max_number_bytes) finish();
     char* next = buffer_.data() + pending_;
@@ -108,6 +136,7 @@ class Encoder {
   std::string& out_;
   std::array<char, 256> buffer_;  // Appending to a string byte by byte is slow.
   std::size_t pending_ = 0;
+  FeatureLevel level_ = first_level;
 };
 
 /// After a fault it reads zeros, so that its caller need check only once, at the end.
@@ -163,6 +192,11 @@ class Decoder {
   template <class T>
   void get(Box<T>& value) {
     if (number(1) == 1) get(value.edit());
+  }
+
+  template <FeatureLevel needed, class T>
+  void get(Since<needed, T>& value) {
+    get(static_cast<Box<T>&>(value));
   }
 
   template <class T>
@@ -225,6 +259,14 @@ void encode_to(std::string& out, const T& value) {
   Encoder encoder{out};
   encoder.put(value);
   encoder.finish();
+}
+
+template <class T>
+FeatureLevel level_of(const T& value) {
+  std::string unused;
+  Encoder encoder{unused};
+  encoder.put(value);
+  return encoder.level();
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "runtime/model/command.hpp"
 #include "runtime/model/encoder.hpp"
 #include "runtime/model/entry.hpp"
+#include "runtime/model/operation.hpp"
 #include "runtime/model/reply.hpp"
 
 namespace muster::runtime {
@@ -14,5 +15,7 @@ MUSTER_ENCODE(Roster);
 MUSTER_ENCODE(Command);
 MUSTER_ENCODE(std::vector<Command>);
 MUSTER_ENCODE(std::vector<Reply>);
+
+template FeatureLevel level_of(const Operation&);
 
 }  // namespace muster::runtime

@@ -8,11 +8,13 @@
 //   array                   the items
 //   optional, box           0, or 1 and the value
 //   variant                 the alternative's number, then its value
-//   struct                  the number of fields, then the fields in declaration order
+//   struct                  the number of fields, then the fields in declaration order,
+//                           without the unset `Since` fields at its end
 //
 // So a type may gain fields, alternatives and enumerators at its end, and may change in no other
 // way. A field that older data lacks keeps its default; data with more fields or
-// alternatives than we know is refused.
+// alternatives than we know is refused. So that older versions can go on reading, what is new names
+// its feature level: see level.hpp.
 
 #include <optional>
 #include <string>

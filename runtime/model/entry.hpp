@@ -6,6 +6,7 @@
 
 #include "runtime/model/cron.hpp"
 #include "runtime/model/id.hpp"
+#include "runtime/model/level.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {
@@ -37,6 +38,7 @@ struct Entry {
   std::vector<Batch> batches;
   std::vector<Receipt> receipts;
   std::vector<CronPlan> plans;
+  FeatureLevel level = first_level;  ///< The cluster's, as far as the leader knows.
 };
 
 }  // namespace muster::runtime

@@ -6,6 +6,7 @@
 
 #include "runtime/model/address.hpp"
 #include "runtime/model/id.hpp"
+#include "runtime/model/level.hpp"
 
 namespace muster::runtime {
 
@@ -21,6 +22,7 @@ struct Member {
   NodeId id = 0;
   Contact contact;
   bool leaving = false;  ///< It has been removed, but some shard may still count on it.
+  FeatureLevel supports = first_level;
 };
 
 /// Who belongs to a cluster, and where each shard should be. Shard 0 holds it; every node keeps a
@@ -32,6 +34,8 @@ struct Roster {
   std::vector<NodeId> removed;
   /// By shard: the members that should vote. The first should lead.
   std::vector<std::vector<NodeId>> placement;
+  /// The highest that all members have supported at once. It never falls.
+  FeatureLevel level = first_level;
 
   [[nodiscard]] const Member* find(NodeId id) const {
     const auto member = std::ranges::find(members, id, &Member::id);

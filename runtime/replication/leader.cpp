@@ -86,8 +86,9 @@ void Leader::delivered(ShardId to, const Reply& reply) {
   }
 }
 
-void Leader::propose(Now now, bool low_on_space) {
+void Leader::propose(Now now, bool low_on_space, FeatureLevel level) {
   low_on_space_ = low_on_space;
+  level_ = level;
   send_letters();
   if (!raft_.can_submit() || gathers_until() > now.instant) return;
   while (!arrived_.empty()) {
@@ -195,6 +196,7 @@ std::uint64_t Leader::applied_batches(SessionId id) {
 void Leader::submit(Now now, std::vector<Batch> batches) {
   Entry entry{time_at(now), random_.next(), low_on_space_, std::move(batches),
               std::exchange(receipts_, {})};
+  entry.level = level_;
   if (state_.header.applied_index >= planned_in_)
     entry.plans = plan_schedules(state_, entry.time, low_on_space_);
   std::string data = encode(entry);

@@ -28,7 +28,7 @@ class Leader {
   void accept(NodeId router, Request request);
   void delivered(ShardId to, const Reply& reply);
   /// Submits what has arrived, and a tick if one is due.
-  void propose(Now now, bool low_on_space);
+  void propose(Now now, bool low_on_space, FeatureLevel level);
   /// After each entry.
   void applied(Now now, std::vector<Effect>& effects);
   /// When `propose` next has something to do, if nothing arrives.
@@ -64,6 +64,7 @@ class Leader {
   Instant began_;
   LogTime time_when_began_;
   bool low_on_space_ = false;
+  FeatureLevel level_ = first_level;
   // Of the latest entry.
   Instant submitted_at_;
   std::size_t submitted_bytes_ = 0;

@@ -28,7 +28,9 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
       state_(std::make_unique<State>(store, options.shard, options.shards)),
       log_(logs, options.shard, manifest_of(state_->header), applied() == store.installed_index()),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
-      receiver_(store) {}
+      receiver_(store) {
+  require_support(state_->header.level);
+}
 
 void Replica::receive(NodeId from, ToReplica message, Now now) {
   raft_.set_time(now.instant);
@@ -65,7 +67,7 @@ void Replica::propose(Now now) {
   raft_.set_time(now.instant);
   raft_.advance();
   follow_role(now);
-  if (leader_) leader_->propose(now, low_on_space_);
+  if (leader_) leader_->propose(now, low_on_space_, guidance_.level);
   if (leader_) steward_.act(guidance_, now.instant);
   send_snapshots(now);
 }
@@ -138,7 +140,9 @@ void Replica::apply_next(Now now) {
   ++header.applied_index;
   header.applied_term = entry->term;
   if (entry->kind == LogEntry::Kind::commands) {
-    effects = runtime::apply(*state_, decode_stored<Entry>(entry->data));
+    const auto commands = decode_stored<Entry>(entry->data);
+    require_support(commands.level);
+    effects = runtime::apply(*state_, commands);
   } else if (entry->kind == LogEntry::Kind::configuration) {
     const Configuration group{decode_stored<std::vector<Server>>(entry->data),
                               header.applied_index};
@@ -148,6 +152,11 @@ void Replica::apply_next(Now now) {
   unflushed_bytes_ += entry->data.size();
   bytes_since_checkpoint_ += entry->data.size() + apply_overhead;
   if (leader_) leader_->applied(now, effects);
+}
+
+/// To go on by the rules of a lower level would be to diverge.
+void Replica::require_support(FeatureLevel level) const {
+  if (level > options_.supports) throw StorageFault{beyond_support(level, options_.supports)};
 }
 
 /// State is written behind the log and unsynced, so the log is only cut below what a flush of the
@@ -190,6 +199,7 @@ void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
       actions_.installed_snapshot = true;
     });
     store_.clear_staged();
+    require_support(state_->header.level);
   }
   send(from, receiver_.ack(chunk));
 }

@@ -26,6 +26,8 @@ struct ReplicaOptions {
   std::size_t trailing_bytes = 32 << 20;
   std::size_t catch_up_bytes = std::size_t{1} << 30;
   std::size_t snapshot_chunk_bytes = 1 << 20;
+  /// State or an entry of a higher level is thrown as a `StorageFault`.
+  FeatureLevel supports = newest_level;
 };
 
 /// One node's copy of one shard: events in, actions out. It has no clock or thread, and touches the
@@ -63,6 +65,7 @@ class Replica {
  private:
   void follow_role(Now now);
   void apply_next(Now now);
+  void require_support(FeatureLevel level) const;
   void checkpoint(Now now);
   [[nodiscard]] bool cache_is_full() const;
   [[nodiscard]] LogIndex first_needed_entry() const;

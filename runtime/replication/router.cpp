@@ -23,6 +23,12 @@ void Router::set_time(Instant now) {
 }
 
 void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
+  if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {
+    return answer(Error{ErrorCode::invalid,
+                        "this needs feature level " + std::to_string(needed) +
+                            ", and the cluster stays at " + std::to_string(level_) +
+                            " until every member supports more; see `muster cluster status`"});
+  }
   const Overloaded route{
       [&](Command& command) {
         if (auto refusal = check(command)) return answer(std::move(*refusal));

@@ -24,6 +24,8 @@ class Router {
   Router(const Router&) = delete;
 
   void set_time(Instant now);
+  /// The cluster's. An operation that needs a higher one is refused.
+  void set_level(FeatureLevel level) { level_ = level; }
 
   /// Tickets must grow. One that breaks a rule of its own is answered from within this call.
   void start(Ticket ticket, Operation&& operation, Answer answer);
@@ -54,6 +56,7 @@ class Router {
 
   NodeId self_;
   Instant now_;
+  FeatureLevel level_ = newest_level;
   std::vector<Line> lines_;
   Parts parts_{lines_};
   Fetches fetches_{lines_, parts_};

@@ -13,6 +13,7 @@ struct Guidance {
   std::vector<NodeId> voters;
   /// Nodes that are shutting down, and should lead nothing.
   std::vector<NodeId> draining;
+  FeatureLevel level = first_level;  ///< The cluster's, for a leader to log.
 };
 
 /// Moves a leader's group towards its guidance, by one server at a time. A newcomer first follows

@@ -55,6 +55,7 @@ std::vector<Effect> apply(State& state, const Entry& entry) {
   LogTime& time = state.header.time;
   time = {std::max(time.active, entry.time.active), std::max(time.elapsed, entry.time.elapsed),
           entry.time.wall};
+  state.header.level = std::max(state.header.level, entry.level);
   Turn turn{state, time, Random{entry.seed}, entry.low_on_space};
   fire_timers(turn);
   for (const CronPlan& plan : entry.plans) runtime::apply(turn, plan);

@@ -10,6 +10,8 @@ Reply publish(Turn& turn) {
   Roster& roster = turn.state.header.roster;
   roster.placement.resize(turn.state.shards);
   rebalance(roster);
+  if (!roster.members.empty())
+    roster.level = std::ranges::min(roster.members, {}, &Member::supports).supports;
   ++roster.version;
   return Done{};
 }
@@ -20,9 +22,13 @@ Reply apply(Turn& turn, Enrol&& enrol) {
   Roster& roster = turn.state.header.roster;
   if (roster.has_removed(enrol.node))
     return Error{ErrorCode::invalid, "that node has been removed"};
+  // So no member supports less than the cluster's level, which therefore never falls.
+  if (enrol.supports < roster.level)
+    return Error{ErrorCode::invalid, beyond_support(roster.level, enrol.supports)};
   if (const auto known = std::ranges::find(roster.members, enrol.node, &Member::id);
       known != roster.members.end()) {
     known->contact = std::move(enrol.contact);
+    known->supports = enrol.supports;
     return publish(turn);
   }
   if (roster.members.size() >= limits::members) {
@@ -34,7 +40,7 @@ Reply apply(Turn& turn, Enrol&& enrol) {
   for (Member& member : roster.members) {
     member.leaving |= member.contact.address == enrol.contact.address;
   }
-  roster.members.push_back({enrol.node, std::move(enrol.contact)});
+  roster.members.push_back({enrol.node, std::move(enrol.contact), false, enrol.supports});
   return publish(turn);
 }
 

@@ -194,6 +194,8 @@ struct Header {
   std::vector<Correspondence> post;  ///< By shard.
   Roster roster;                     ///< Only shard 0 has one.
   std::uint64_t schedules = 0;
+  /// The highest of any entry. A rule that differs between versions goes by this alone.
+  FeatureLevel level = first_level;
 };
 
 }  // namespace muster::runtime

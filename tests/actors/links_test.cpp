@@ -177,7 +177,7 @@ std::string hex(std::string_view bytes) {
 // If this fails, nodes of two versions can no longer talk: see encoding.hpp.
 TEST(PeerProtocol, KeepsItsBytes) {
   using namespace supervisors;
-  EXPECT_EQ(hex(frame(Hello{1, 2, 3, true, 4, true, {5}})), "0a00000000070102030104010105");
+  EXPECT_EQ(hex(frame(Hello{1, 2, 3, true, 4, true, {5}})), "0c000000000901020301040101050101");
   EXPECT_EQ(hex(frame(actors::Refusal{"no"})), "050000000101026e6f");
   EXPECT_EQ(hex(frame(Report{5, true, {{6, true, false, {{7, true}}}}})),
             "0d00000002030501010406010001020701");

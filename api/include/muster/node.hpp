@@ -23,7 +23,15 @@ namespace muster {
 
 using supervisors::TreeEntry;
 
-/// What makes an embedded node a member of a cluster. Whoever reaches its port is trusted.
+/// The PEM files of mutual TLS between nodes, as `muster certs` makes them.
+struct TlsFiles {
+  std::filesystem::path cert{};
+  std::filesystem::path key{};
+  /// Whoever it has signed for is a trusted node. Without it, all must share one certificate.
+  std::filesystem::path ca{};
+};
+
+/// What makes an embedded node a member of a cluster.
 struct ClusterOptions {
   /// Members to join, each as the "HOST:PORT" of its cluster port; any that answers will do. With
   /// none, a new folder founds a cluster. A used folder ignores them.
@@ -37,11 +45,17 @@ struct ClusterOptions {
   std::string advertise{};
   /// Copies of each shard, from 1 to 64. Only the founder's counts.
   std::uint32_t voters = 3;
+  /// Without it, whoever reaches the cluster port is trusted.
+  std::optional<TlsFiles> tls{};
+  /// Lets other machines reach a cluster port without TLS, and the RESP port, which has no tokens.
+  bool insecure = false;
+  /// Keeps the cluster's feature level from rising past this, so that an upgrade can be undone.
+  std::optional<std::uint32_t> max_level{};
 };
 
 struct NodeOptions {
   /// Serves RESP on this port, for Redis clients and the `muster` program: on 127.0.0.1, or on the
-  /// cluster's `bind`. With 0, it takes any free port.
+  /// `bind` of a cluster that is `insecure`. With 0, it takes any free port.
   std::optional<std::uint16_t> port{};
   /// Of a folder that founds a cluster or stays alone: 4 by default, and at most 256.
   std::optional<std::uint16_t> shards{};
@@ -57,6 +71,8 @@ struct ConnectOptions {
   Duration timeout = std::chrono::seconds{30};
   /// As in `NodeOptions`.
   std::function<void()> on_failure{};
+  /// Needed if the members have it.
+  std::optional<TlsFiles> tls{};
 };
 
 struct WorkOptions {
@@ -235,6 +251,8 @@ class Node {
   [[nodiscard]] std::optional<std::uint16_t> port() const;
   /// The "HOST:PORT" by which other nodes join or connect to this one, if it has a cluster port.
   [[nodiscard]] std::optional<std::string> cluster_address() const;
+  /// Reads the files of its `tls` again. If it throws, it keeps the certificates that it has.
+  void reload_certificates();
 
  protected:
   explicit Node(std::unique_ptr<detail::NodeParts> parts);

@@ -56,7 +56,7 @@ Json names(const std::vector<NodeId>& nodes) {
 
 void write_status(Response& response) {
   const Host& host = response.host;
-  Json status{{"nodes", Json::array()}, {"shards", Json::array()}};
+  Json status{{"nodes", Json::array()}, {"shards", Json::array()}, {"level", host.cluster().level}};
   for (const Member& member : host.cluster().members) {
     const Address& address = member.contact.address;
     status["nodes"].push_back({{"id", node_name(member.id)},
@@ -65,7 +65,8 @@ void write_status(Response& response) {
                                {"up", member.up},
                                {"leaving", member.leaving},
                                {"draining", member.draining},
-                               {"self", is_self(member, host)}});
+                               {"self", is_self(member, host)},
+                               {"level", member.supports}});
   }
   for (const auto& shard : host.cluster().shards) {
     Json& shards = status["shards"];

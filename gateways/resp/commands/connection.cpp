@@ -36,6 +36,11 @@ Plan quit(Arguments& /*arguments*/, const Host& /*host*/) {
 /// Signs in with `token`, or stays signed in without one. Returns false once it has refused.
 bool sign_in(Response& response, std::optional<Digest> token) {
   if (!response.host.keyring) return true;
+  if (token && response.host.keyring->sign_in(*token, response.client.peer, response.host.now()) ==
+                   SignIn::too_soon) {
+    response.out.error({runtime::ErrorCode::unavailable, std::string{Guesses::refusal}});
+    return false;
+  }
   if (!token) token = response.client.credential;
   if (!response.host.permit_of(token)) {
     response.out.error(no_token_error());

@@ -25,6 +25,7 @@ class Server:
         self.cluster_address = f"{host.ip}:{self.cluster_port}"
         self.process = None
         self.frozen = False
+        self.insecure = True  # Only for a host of its own.
         self._processes = processes
         self._runs = []
         self._clients = []
@@ -34,7 +35,8 @@ class Server:
 
     @property
     def command(self):
-        exposure = ("--bind", "0.0.0.0", "--insecure", "--advertise", self.cluster_address)
+        exposure = ("--bind", "0.0.0.0", "--advertise", self.cluster_address,
+                    *(["--insecure"] if self.insecure else []))
         return [
             *self._muster, "serve", "--data", self.data, "--port", self.port,
             "--http-port", self.http_port, "--cluster-port", self.cluster_port,

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "actors/cluster/sockets.hpp"
+#include "actors/tls/stream.hpp"
+
+namespace muster::actors {
+
+/// Accepts on a cluster port that has TLS, and holds the handshakes of both directions. It has a
+/// thread of its own, so that no crowd of strangers can delay Raft's messages.
+class Doorkeeper {
+ public:
+  struct Visit {
+    Descriptor socket;
+    TlsStream tls;
+    std::optional<runtime::Address> dialled;  ///< Unset for a connection that came in.
+    std::string remote;
+    runtime::Instant deadline;
+    std::optional<std::string> refusal;  ///< With one, the socket has been closed.
+  };
+
+  /// A worker node has no `listener`. `ring` is called, on that thread, when there is something for
+  /// `take_visits`.
+  Doorkeeper(std::shared_ptr<const Certificate> certificate, Descriptor listener,
+             std::function<void()> ring);
+  ~Doorkeeper();
+
+  void introduce(const runtime::Address& dialled, Descriptor socket);
+  /// Those whose handshakes have ended, well or not.
+  std::list<Visit> take_visits();
+
+ private:
+  using Place = std::list<Visit>::iterator;
+
+  void run(const std::stop_token& stop);
+  void accept_one();
+  void make_room();
+  void advance(Place visit);
+  void end(Place visit, std::optional<std::string> refusal);
+
+  std::shared_ptr<const Certificate> certificate_;
+  Descriptor listener_;
+  Descriptor alarm_;
+  std::function<void()> ring_;
+  std::list<Visit> shaking_;  // The oldest first.
+  runtime::Instant accept_at_;
+
+  std::mutex mutex_;
+  std::list<Visit> introduced_;
+  std::list<Visit> ended_;
+
+  std::jthread thread_;
+};
+
+}  // namespace muster::actors

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "actors/tls/certificate.hpp"
+#include "runtime/model/error.hpp"
+#include "runtime/model/time.hpp"
+
+struct ssl_st;
+
+namespace muster::actors {
+
+/// The TLS of one connection between nodes. No call blocks. After an error it is of no more use;
+/// one other than UNAVAILABLE would come again on a new connection.
+class TlsStream {
+ public:
+  enum class Side : std::uint8_t { dialling, answering };
+
+  TlsStream(TlsContext context, Side side);
+
+  /// Takes the handshake as far as what has arrived on the socket allows, and returns whether it is
+  /// over. The dialling side learns that its certificate is refused only from `decrypt`.
+  runtime::Result<bool> shake_hands(int socket);
+
+  // From then on the socket is the caller's to read and write.
+
+  std::string encrypt(std::string_view plain);
+  /// The first call may also return what came with the end of the handshake.
+  runtime::Result<std::string> decrypt(std::string_view records);
+  /// How much of the bytes that the socket has taken counts as plain text.
+  std::size_t plain_share(std::size_t written);
+
+  /// Whether the certificates have changed since the peer's was checked, or that was long ago.
+  [[nodiscard]] bool needs_review(const TlsContext& context, runtime::Instant now) const;
+  /// Why the connection must end, if it must.
+  std::optional<std::string> review(TlsContext context, runtime::Instant now);
+
+ private:
+  void feed(std::string_view records);
+  void drain_into(std::string& records);
+  [[nodiscard]] runtime::Error fault() const;
+
+  TlsContext context_;
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
+  runtime::Instant review_at_;
+  std::size_t overhead_ = 0;  ///< What encryption has added to the bytes that are yet to be taken.
+  std::uint64_t records_ = 0;
+  bool heard_ = false;
+};
+
+}  // namespace muster::actors
