@@ -8,7 +8,7 @@ add_subdirectory(pool)
 add_subdirectory(tls)
 
 muster_library(muster_actors
-  desk.cpp node.cpp node_tree.cpp opening.cpp queue_actor.cpp relay.cpp replica_actor.cpp
+  desk.cpp halt.cpp node.cpp node_tree.cpp opening.cpp queue_actor.cpp relay.cpp repair.cpp replica_actor.cpp
   router_actor.cpp service_actor.cpp storage_actor.cpp switchboard.cpp tree_view.cpp
   cluster/cluster_actor.cpp cluster/dialler.cpp cluster/doorkeeper.cpp cluster/inquiries.cpp
   cluster/introduction.cpp cluster/links.cpp cluster/membership.cpp cluster/peer_protocol.cpp

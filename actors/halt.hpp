@@ -1,20 +1,13 @@
 #pragma once
 
-#include <spdlog/spdlog.h>
-
-#include <cstdlib>
-
+#include "actors/premises.hpp"
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::actors {
 
-/// After a failed write the kernel may have dropped the data and forgotten the error, so that a
-/// second try would succeed. Only a new process, which reads what is really there, is safe.
-[[noreturn]] inline void halt(const runtime::StorageFault& fault) {
-  spdlog::critical("stopping at once: {}", runtime::printable(fault.what(), 2000));
-  spdlog::default_logger()->flush();
-  std::_Exit(EXIT_FAILURE);
-}
+/// Ends the process. After a failed write the kernel may have dropped the data and forgotten the
+/// error, so that a second try would succeed. Only a new process, which reads what is really there,
+/// is safe. Where a start can mend the fault, and the program knows how, this one becomes that.
+[[noreturn]] void halt(const Premises& premises, const runtime::StorageFault& fault);
 
 }  // namespace muster::actors

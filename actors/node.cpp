@@ -41,6 +41,9 @@ struct Node::Parts {
       if (!stopping && give_reason(reason))
         premises->registry->find_supervisor("").actor().ask_to_stop();
     };
+    premises->restart_process = [this, restart = options.restart_process] {
+      if (restart && !stopping) restart();
+    };
     const auto on_end = [this, on_failure = options.on_failure](const supervisors::Exit&) {
       if (stopping) return;
       give_reason("its supervision tree gave up");
@@ -122,7 +125,15 @@ struct Node::Parts {
 };
 
 Node::Node(const NodeOptions& options) : parts_(std::make_unique<Parts>(options)) {
-  parts_->start(options);
+  try {
+    parts_->start(options);
+  } catch (const std::runtime_error&) {
+    if (!options.data || !DataFolder::is_suspect(*options.data)) throw;
+    // A replica has met damage. Opening the folder again finds out what, and may repair it.
+    parts_.reset();
+    parts_ = std::make_unique<Parts>(options);
+    parts_->start(options);
+  }
   parts_->wait_until_ready(options);
 }
 

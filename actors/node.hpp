@@ -55,6 +55,10 @@ struct NodeOptions {
   /// Runs, on some actor's thread, if the node has stopped by itself, for a reason that it has
   /// logged: its tree gave up, or it no longer belongs to its cluster.
   std::function<void()> on_failure;
+  /// Replaces the process with a new run of its program, and returns only if it cannot. With this,
+  /// a node outlasts a full disk, and damage that its cluster can repair. Without it the process
+  /// exits, and a node does not wait for space.
+  std::function<void()> restart_process;
 };
 
 /// One Muster node: its storage, its actor system and its supervision tree. Thread-safe.

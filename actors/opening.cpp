@@ -2,10 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
 #include "actors/cluster/introduction.hpp"
+#include "actors/repair.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/storage/memory.hpp"
+#include "runtime/storage/space.hpp"
+#include "runtime/storage/verifying.hpp"
 
 namespace muster::actors {
 namespace {
@@ -13,6 +18,7 @@ namespace {
 using namespace runtime;
 
 constexpr ShardId default_shards = 4;
+constexpr Millis look_for_room_after{250};
 
 /// Who a new node is, and what it starts with.
 struct Beginning {
@@ -48,16 +54,18 @@ std::unique_ptr<Premises> open_in_memory(const NodeOptions& options, const Addre
 }
 
 std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address& advertised,
-                                      const std::filesystem::path& path) {
-  auto folder = std::make_unique<DataFolder>(path);
-  if (!folder->identity()) {
+                                      const DataFolder& folder) {
+  if (spend_reserve(folder.path())) spdlog::warn("the disk is nearly full: using the reserve");
+  require_room_to_start(folder.path());
+  drop_damaged_roster(folder);
+  if (!folder.identity()) {
     const Beginning beginning = begin(options, advertised);
     // The roster goes first: a folder with an identity must know whom to dial.
-    std::filesystem::remove(folder->roster_file());
-    Membership{beginning.identity, folder->roster_file()}.adopt(beginning.roster);
-    folder->initialise(beginning.identity, beginning.first_writes);
+    std::filesystem::remove(folder.roster_file());
+    Membership{beginning.identity, folder.roster_file()}.adopt(beginning.roster);
+    folder.initialise(beginning.identity, beginning.first_writes);
   }
-  auto premises = std::make_unique<Premises>(folder->identity().value(), folder->roster_file());
+  auto premises = std::make_unique<Premises>(folder.identity().value(), folder.roster_file());
   const Roster roster = premises->membership.roster();
   if (roster.has_removed(premises->identity.node)) {
     throw std::runtime_error{
@@ -78,9 +86,34 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
         "not joining: this data folder holds a cluster of its own. To join another, start on an "
         "empty one");
   }
-  premises->storage = folder->open();
-  premises->folder = std::move(folder);
+  if (DataFolder::is_suspect(folder.path())) {
+    spdlog::warn("damage was met in the data folder, so all of it is verified first");
+    verify_folder(folder, [](std::uint64_t) {});
+    folder.clear_suspicion();
+  }
+  premises->storage = folder.open();
   return premises;
+}
+
+/// Gets over a full disk and over damage, where that can be done.
+std::unique_ptr<Premises> open_on_disk(const NodeOptions& options, const Address& advertised,
+                                       const std::filesystem::path& path) {
+  auto folder = std::make_unique<DataFolder>(path);
+  for (bool repaired = false, waiting = false;;) {
+    try {
+      auto premises = open_folder(options, advertised, *folder);
+      premises->folder = std::move(folder);
+      return premises;
+    } catch (const Damage& damage) {
+      if (std::exchange(repaired, true)) throw;
+      repair_folder(*folder, damage, options, advertised);
+    } catch (const DiskFull& full) {
+      if (!options.restart_process) throw;
+      if (!std::exchange(waiting, true))
+        spdlog::error("waiting for space: {}", printable(full.what(), 2000));
+      std::this_thread::sleep_for(look_for_room_after);
+    }
+  }
 }
 
 Descriptor listen_or_throw(const Address& address) {
@@ -93,7 +126,7 @@ Descriptor listen_or_throw(const Address& address) {
 }  // namespace
 
 std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Address& advertised) {
-  auto premises = options.data ? open_folder(options, advertised, *options.data)
+  auto premises = options.data ? open_on_disk(options, advertised, *options.data)
                                : open_in_memory(options, advertised);
   if (options.shards && options.shards != premises->identity.shards) {
     spdlog::warn("the cluster keeps the {} shards that it was founded with",

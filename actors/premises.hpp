@@ -31,6 +31,8 @@ struct Premises {
   std::shared_ptr<const Certificate> certificate;  ///< Null if nodes speak no TLS.
   /// Logs why the node cannot go on, and has it stop. It does not wait.
   std::function<void(const std::string&)> retire;
+  /// As `NodeOptions::restart_process`.
+  std::function<void()> restart_process;
 
   Membership membership;
   Switchboard switchboard{identity.node, identity.shards};

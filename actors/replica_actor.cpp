@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <caf/actor_system.hpp>
 #include <caf/send.hpp>
 #include <unordered_map>
@@ -9,6 +11,7 @@
 #include "actors/messages.hpp"
 #include "actors/relay_actor.hpp"
 #include "muster/supervisors/registry.hpp"
+#include "runtime/model/text.hpp"
 #include "runtime/replication/replica.hpp"
 
 namespace muster::actors {
@@ -69,6 +72,9 @@ class ReplicaActor : public RelayActor {
           .shards = premises_.identity.shards,
           .supports = premises_.membership.supports()};
       replica_ = std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now());
+    } catch (const Damage& damage) {
+      if (premises_.folder) premises_.folder->suspect();
+      return quit(supervisors::crash_reason(damage.what()));
     } catch (const StorageFault& fault) {
       return quit(supervisors::crash_reason(fault.what()));
     }
@@ -190,7 +196,7 @@ class ReplicaActor : public RelayActor {
     try {
       work();
     } catch (const StorageFault& fault) {
-      halt(fault);
+      halt(premises_, fault);
     }
   }
 

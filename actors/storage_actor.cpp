@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <caf/actor_system.hpp>
 #include <map>
 
@@ -5,6 +7,7 @@
 #include "actors/halt.hpp"
 #include "actors/messages.hpp"
 #include "actors/relay_actor.hpp"
+#include "runtime/storage/space.hpp"
 
 namespace muster::actors {
 namespace {
@@ -12,7 +15,9 @@ namespace {
 class StorageActor : public RelayActor {
  public:
   StorageActor(caf::actor_config& config, Premises* premises)
-      : RelayActor(config, premises->relay), logs_(premises->storage->logs()) {}
+      : RelayActor(config, premises->relay),
+        premises_(*premises),
+        logs_(premises->storage->logs()) {}
 
   caf::behavior make_behavior() override {
     return with_settling(
@@ -33,7 +38,7 @@ class StorageActor : public RelayActor {
     try {
       logs_.write(std::exchange(writes_, {}));
     } catch (const runtime::StorageFault& fault) {
-      halt(fault);
+      halt(premises_, fault);
     }
     const bool low_on_space = logs_.low_on_space();
     if (std::exchange(low_on_space_, low_on_space) != low_on_space) {
@@ -43,14 +48,18 @@ class StorageActor : public RelayActor {
     for (const auto& [replica, serial] : std::exchange(latest_serials_, {})) {
       send(replica, Synced{serial, low_on_space});
     }
+    if (!has_reserve_ && !low_on_space)
+      has_reserve_ = runtime::keep_reserve(premises_.folder->path());
   }
 
   caf::actor sender() { return caf::actor_cast<caf::actor>(current_sender()); }
 
+  const Premises& premises_;
   runtime::LogStore& logs_;
   std::vector<runtime::LogWrite> writes_;
   std::map<caf::actor, std::uint64_t> latest_serials_;
   bool low_on_space_ = false;
+  bool has_reserve_ = !premises_.folder;
 };
 
 }  // namespace

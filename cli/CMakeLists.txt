@@ -11,6 +11,7 @@ muster_program(muster_cli
   export.cpp exported_job.cpp import.cpp settings.cpp upload.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   replay.cpp topic.cpp topic_read.cpp
+  backup.cpp verify.cpp
   cluster.cpp recover.cpp queue.cpp cron.cpp job_words.cpp steps.cpp step_process.cpp task.cpp
   authority.cpp certs.cpp
   work.cpp command_worker.cpp remote_broker.cpp worker_protocol.cpp)

@@ -335,12 +335,26 @@ struct ClusterRecover {
   bool accept_stale_shards = false;
 };
 
+struct Backup {
+  ClientOptions client;
+  std::string folder;
+};
+
+struct Restore {
+  std::string backup;
+  std::string data;
+};
+
+struct Verify {
+  std::string folder;
+};
+
 using Invocation =
     std::variant<Serve, Certs, Add, Work, Show, Queues, Jobs, Retry, Cancel, Signal, Pause, Resume,
                  Configure, CronSet, CronDelete, CronList, CronNext, Step, Sleep, Await, Checkpoint,
                  Progress, Spawn, Join, Undo, Tree, Bench, Restart, ClusterStatus, ClusterRemove,
-                 ClusterRecover, Replay, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek,
-                 TopicSubscribe, TopicConfig, Outbox, Export, Import, Top>;
+                 ClusterRecover, Backup, Restore, Verify, Replay, TopicAdd, TopicRead, TopicList,
+                 TopicGroups, TopicSeek, TopicSubscribe, TopicConfig, Outbox, Export, Import, Top>;
 
 /// Returns nothing if the arguments only asked for a text such as the help, which it has printed.
 /// Throws `UsageError`.
@@ -389,5 +403,8 @@ int run(const Restart& restart);
 int run(const ClusterStatus& status);
 int run(const ClusterRemove& remove);
 int run(const ClusterRecover& recover);
+int run(const Backup& backup);
+int run(const Restore& restore);
+int run(const Verify& verify);
 
 }  // namespace muster::cli

@@ -7,10 +7,13 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "cli/report.hpp"
@@ -53,6 +56,22 @@ void raise_open_file_limit(std::size_t wanted) {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::clamp<rlim_t>(wanted, limit.rlim_cur, limit.rlim_max);
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::function<void()> process_restarter() {
+  std::error_code unknown;
+  std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  std::vector<std::string> words;
+  std::ifstream command_line{"/proc/self/cmdline"};
+  for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
+  return [program = std::move(program), words = std::move(words)]() mutable {
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    // Ports, connections and locks must go, as they would with an exit.
+    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return;
+    spdlog::warn("starting again");
+    execv(program.c_str(), arguments.data());
+  };
 }
 
 StopSignals::StopSignals() : interruptions_(eventfd(0, EFD_CLOEXEC)) {

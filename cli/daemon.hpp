@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "cli/values.hpp"
 #include "supervisors/process/descriptor.hpp"
@@ -15,6 +16,10 @@ void start_log(LogLevel level, bool json = false);
 
 /// Raises the soft limit on open files, often 1,024, to `wanted` or as far as the hard one allows.
 void raise_open_file_limit(std::size_t wanted = SIZE_MAX);
+
+/// A function that replaces this process with a new run of the same command line, under the same
+/// process id. Any thread may call it, and it returns only if that fails.
+std::function<void()> process_restarter();
 
 /// Receives SIGTERM and SIGINT. Make it before any thread, since threads inherit its signal mask.
 class StopSignals {

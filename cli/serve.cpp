@@ -98,6 +98,7 @@ int run(const Serve& serve) {
       failed = true;
       signals.interrupt();
     };
+    options.restart_process = process_restarter();
     const ExitOnSignal impatient{signals};
     return actors::Node{options};
   }();

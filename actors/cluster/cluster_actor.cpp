@@ -2,6 +2,7 @@
 // the connections to all peers. It frames its own messages, where CAF's remote actors would put
 // them in CAF's encoding, trust any length, buffer without bound, and let no connection be closed.
 
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
 #include <caf/io/broker.hpp>
@@ -214,7 +215,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     }
     settle();
   } catch (const StorageFault& fault) {
-    actors::halt(fault);
+    actors::halt(premises_, fault);
   }
 
   /// A peer does not keep its connection beyond its certificate's life, or its authority's.

@@ -1,7 +1,6 @@
 #include "actors/cluster/membership.hpp"
 
-#include "runtime/shard/table.hpp"
-#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/roster_file.hpp"
 
 namespace muster::actors {
 
@@ -10,7 +9,7 @@ using namespace runtime;
 Membership::Membership(const Identity& identity, std::optional<std::filesystem::path> file)
     : self_(identity.node), shards_(identity.shards), file_(std::move(file)) {
   reports_[self_].standings.resize(shards_);
-  if (file_ && std::filesystem::exists(*file_)) roster_ = decode_stored<Roster>(read_file(*file_));
+  if (file_) roster_ = read_roster(*file_);
   level_ = roster_.level;
 }
 
@@ -27,11 +26,7 @@ bool Membership::wait_until_enrolled(Millis limit) const {
 void Membership::adopt(const Roster& roster) {
   const std::lock_guard lock{mutex_};
   if (roster.version <= roster_.version) return;
-  if (file_) {
-    const std::filesystem::path draft = file_->string() + ".new";
-    write_file_durably(draft, encode(roster));
-    rename_durably(draft, *file_);
-  }
+  if (file_) write_roster(*file_, roster);
   roster_ = roster;
   level_ = std::max(level(), roster.level);
   ++revision_;

@@ -87,4 +87,22 @@ void describe(Syntax syntax, ClusterRecover& recover) {
       "It needs no running node, and changes nothing in the old folders.");
 }
 
+void describe(Syntax syntax, Backup& backup) {
+  syntax.text("DIR", "", "A new or empty folder on this machine", backup.folder)->required();
+  syntax.client(backup.client);
+  syntax.footer("It holds the whole cluster as it was at one moment, and needs an admin's token.");
+}
+
+void describe(Syntax syntax, Restore& restore) {
+  syntax.text("DIR", "", "What `muster backup` wrote", restore.backup)->required();
+  syntax.text("--data", "NEW_DIR", "Where to put the new cluster's first node", restore.data)
+      ->required();
+  syntax.footer("It needs no running node, and changes nothing in the backup.");
+}
+
+void describe(Syntax syntax, Verify& verify) {
+  syntax.text("DIR", "", "A stopped node's data folder, or a backup", verify.folder)->required();
+  syntax.footer("It reads everything, changes nothing, and exits with 1 if it finds damage.");
+}
+
 }  // namespace muster::cli

@@ -83,6 +83,9 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   command("restart", "Kill an actor of the tree, as a crash would", Restart{});
   command("bench", "Measure how many jobs a second a node or a cluster takes", Bench{});
   command("certs", "Make an authority, and certificates for nodes", Certs{});
+  command("backup", "Copy a running cluster into a folder", Backup{});
+  command("restore", "Found a new cluster on a backup", Restore{});
+  command("verify", "Check a stopped node's folder, or a backup", Verify{});
   group = app.add_subcommand("cron", "Add jobs on a schedule");
   group->require_subcommand(1);
   command("set", "Make or replace a schedule", CronSet{});

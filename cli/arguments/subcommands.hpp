@@ -24,6 +24,9 @@ void describe(Syntax syntax, Restart& restart);
 void describe(Syntax syntax, ClusterStatus& status);
 void describe(Syntax syntax, ClusterRemove& remove);
 void describe(Syntax syntax, ClusterRecover& recover);
+void describe(Syntax syntax, Backup& backup);
+void describe(Syntax syntax, Restore& restore);
+void describe(Syntax syntax, Verify& verify);
 
 // new_job.cpp
 void describe_backoff(Syntax& syntax, runtime::JobOptions& job);

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/model/backup.hpp"
 #include "runtime/model/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
@@ -72,6 +73,6 @@ struct ScanJobs {
 struct CountAll {};
 
 using Query = std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
-                           ShowHistory, ScanSchedules, TopicQuery>;
+                           ShowHistory, ScanSchedules, TopicQuery, BackupQuery>;
 
 }  // namespace muster::runtime

@@ -90,8 +90,9 @@ struct Supply {
   std::vector<std::string> queues;  ///< For a glob: some of the queues that have the jobs.
 };
 
-using Reply = std::variant<Done, Error, Nothing, Added, Leased, Renewed, Status, Count, JobInfo,
-                           QueueInfo, JobPage, QueuePage, Totals, Supply, QueueCopy, Misrouted,
-                           StepValue, Spawned, Joined, Timeline, SchedulePage, TopicReply>;
+using Reply =
+    std::variant<Done, Error, Nothing, Added, Leased, Renewed, Status, Count, JobInfo, QueueInfo,
+                 JobPage, QueuePage, Totals, Supply, QueueCopy, Misrouted, StepValue, Spawned,
+                 Joined, Timeline, SchedulePage, TopicReply, BackupBegun, BackupPiece>;
 
 }  // namespace muster::runtime

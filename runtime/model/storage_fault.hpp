@@ -11,4 +11,16 @@ class StorageFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What was stored is no longer there as it was written. Another node's copy may be whole.
+class Damage : public StorageFault {
+ public:
+  using StorageFault::StorageFault;
+};
+
+/// A write found no room. All that was stored before it is whole.
+class DiskFull : public StorageFault {
+ public:
+  using StorageFault::StorageFault;
+};
+
 }  // namespace muster::runtime

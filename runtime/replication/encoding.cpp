@@ -8,5 +8,6 @@ MUSTER_ENCODE(std::vector<Server>);
 MUSTER_ENCODE(LogEntry);
 MUSTER_ENCODE(LogHead);
 MUSTER_ENCODE(Envelope);
+MUSTER_ENCODE(std::vector<KeyValue>);
 
 }  // namespace muster::runtime

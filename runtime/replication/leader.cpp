@@ -22,7 +22,7 @@ constexpr Millis lease_tick{1000};
 constexpr Millis wall_check{1000};
 
 /// The time between two leaders is measured once, on the wall clock, and is never negative.
-LogTime resume(const LogTime& last, WallTime wall) {
+LogTime resume_time(const LogTime& last, WallTime wall) {
   const Micros outage = last.wall == WallTime{} ? Micros{0} : std::max(Micros{0}, wall - last.wall);
   return {last.active, last.elapsed + outage, wall};
 }
@@ -45,6 +45,7 @@ std::size_t weight(const Reply& reply) {
     return timeline->events.size() * limits::detail_bytes;
   if (const auto* page = std::get_if<QueuePage>(&reply))
     return page->queues.size() * sizeof(QueueInfo);
+  if (const auto* piece = std::get_if<BackupPiece>(&reply)) return piece->bytes.size();
   if (const auto* records = topic_reply<Records>(reply)) return weight(*records);
   std::size_t bytes = 0;
   if (const auto* page = std::get_if<JobPage>(&reply)) {
@@ -65,7 +66,7 @@ Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& a
       term_(raft.term()),
       random_(seed),
       began_(now.instant),
-      time_when_began_(resume(state.header.time, now.wall)),
+      time_when_began_(resume_time(state.header.time, now.wall)),
       letters_sent_(state.shards) {
   send(every_node, Leading{term_});
 }
@@ -89,6 +90,7 @@ void Leader::delivered(ShardId to, const Reply& reply) {
 void Leader::propose(Now now, bool low_on_space, FeatureLevel level) {
   low_on_space_ = low_on_space;
   level_ = level;
+  pins_.expire(now.instant);
   send_letters();
   if (!raft_.can_submit() || gathers_until() > now.instant) return;
   while (!arrived_.empty()) {
@@ -149,6 +151,7 @@ std::optional<Instant> Leader::deadline(Now now) {
   std::optional<Instant> earliest = next_tick(now);
   if (earliest && follows_wall_clock(state_)) keep_earliest(earliest, now.instant + wall_check);
   keep_earliest(earliest, gathers_until());
+  keep_earliest(earliest, pins_.deadline());
   return earliest;
 }
 
@@ -183,6 +186,8 @@ bool Leader::needs_entry(const Asked& asked) const {
   if (asked.writes) return true;
   if (log_.configuration().voters() == 1 && raft_.configuration_settled()) return false;
   return !std::ranges::all_of(asked.request.reads, [](const Read& read) {
+    if (const auto* backup = std::get_if<BackupQuery>(std::get_if<Query>(&read)))
+      return !std::holds_alternative<BeginBackup>(*backup);
     return std::holds_alternative<WatchQueue>(read) || std::holds_alternative<WatchTopic>(read) ||
            std::holds_alternative<CountLetters>(read);
   });
@@ -234,7 +239,12 @@ void Leader::respond(Now now, const Asked& asked) {
 
 Reply Leader::read(Now now, NodeId router, const Read& read) {
   const Overloaded answer_for{
-      [&](const Query& query) { return answer(state_, time_at(now), query); },
+      [&](const Query& query) {
+        const auto* backup = std::get_if<BackupQuery>(&query);
+        return backup != nullptr ? pins_.answer(*backup, now.instant)
+                                 : answer(state_, time_at(now), query);
+      },
+      [&](const ConfirmPin& confirm) { return pins_.confirm(confirm); },
       [&](const WatchQueue& watch) {
         if (watch.is_glob) return Reply{globs_.look(watch, router, now.instant, random_)};
         Supply supply = supply_of(state_, watch.queue, *watch.offers);

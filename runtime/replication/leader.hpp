@@ -9,6 +9,7 @@
 #include "runtime/model/random.hpp"
 #include "runtime/replication/actions.hpp"
 #include "runtime/replication/glob_watches.hpp"
+#include "runtime/replication/pins.hpp"
 #include "runtime/replication/raft.hpp"
 #include "runtime/replication/topic_watches.hpp"
 #include "runtime/shard/state.hpp"
@@ -24,6 +25,10 @@ class Leader {
          std::uint64_t seed);
 
   [[nodiscard]] Term term() const { return term_; }
+
+  /// For a backup. Meanwhile no entry may be applied.
+  [[nodiscard]] bool paused() const { return pins_.paused(); }
+  void resume(BackupId backup) { pins_.resume(backup); }
 
   void accept(NodeId router, Request request);
   void delivered(ShardId to, const Reply& reply);
@@ -75,6 +80,7 @@ class Leader {
   std::map<JobId, std::set<NodeId>> job_watchers_;
   GlobWatches globs_{state_};
   TopicWatches topics_;
+  Pins pins_{state_};
 
   /// By shard: the number of the last letter that is under way or has arrived.
   std::vector<std::uint64_t> letters_sent_;

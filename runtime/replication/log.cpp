@@ -32,9 +32,9 @@ Log::Log(LogStore& store, ShardId shard, const Manifest& applied, bool installed
   } else if (installed && head_.first <= applied.index) {
     restart_after(applied);  // A crash came between installing a snapshot and dropping the old log.
   } else {
-    throw StorageFault{"shard " + std::to_string(shard) + " is damaged: its state is at entry " +
-                       std::to_string(applied.index) + ", but its log holds entries " +
-                       std::to_string(head_.first) + " to " + std::to_string(head_.last)};
+    throw Damage{"shard " + std::to_string(shard) + " is damaged: its state is at entry " +
+                 std::to_string(applied.index) + ", but its log holds entries " +
+                 std::to_string(head_.first) + " to " + std::to_string(head_.last)};
   }
 }
 

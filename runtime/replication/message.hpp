@@ -115,7 +115,13 @@ struct WatchTopic {
   bool waiting = false;
 };
 
-using Read = std::variant<Query, WatchQueue, WatchJob, CountLetters, WatchTopic>;
+/// Asks whether the state that was pinned at `index` is of a backup's moment. -> Count, of its jobs
+struct ConfirmPin {
+  BackupId id{};
+  LogIndex index = 0;
+};
+
+using Read = std::variant<Query, WatchQueue, WatchJob, CountLetters, WatchTopic, ConfirmPin>;
 
 /// The reads are answered once the batch has been applied. If there is nothing to write, the batch
 /// has no bytes of commands and repeats the number of the one before.
@@ -127,6 +133,11 @@ struct Request {
 
 /// Asks the leader to say `Leading`.
 struct Locate {};
+
+/// Every shard has pinned its state for a backup, and so may go on.
+struct Resume {
+  BackupId id{};
+};
 
 // From a shard's leader to a router.
 
@@ -162,7 +173,8 @@ struct LinkDown {};
 /// There is a connection to it, after one that may have lost messages.
 struct LinkUp {};
 
-using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown>;
+using ToReplica =
+    std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown, Resume>;
 using ToRouter =
     std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp, TopicStirred>;
 

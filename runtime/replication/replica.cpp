@@ -46,6 +46,9 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                                     : send(from, NotLeading{});
                           },
                           [&](LinkDown&) { raft_.lost(from); },
+                          [&](Resume& resume) {
+                            if (leader_) leader_->resume(resume.id);
+                          },
                           [&](Locate&) {
                             if (leader_) send(from, Leading{leader_->term()});
                           }};
@@ -77,16 +80,14 @@ void Replica::apply(Now now) {
   checkpoint(now);  // For the entries of the last call, whose answers have left by now.
   const std::size_t limit = bytes_since_checkpoint_ + apply_slice_bytes;
   // A backlog of ticks is small in the log, however much they copy.
-  while (applied() < raft_.applicable() && bytes_since_checkpoint_ < limit &&
+  while (applied() < applicable() && bytes_since_checkpoint_ < limit &&
          state_->copied_bytes < options_.cache_bytes) {
     apply_next(now);
   }
   log_.release(applied());
 }
 
-bool Replica::has_work_to_apply() const {
-  return applied() < raft_.applicable() || cache_is_full();
-}
+bool Replica::has_work_to_apply() const { return applied() < applicable() || cache_is_full(); }
 
 Actions Replica::take_actions() {
   actions_.write = log_.take_write();
@@ -111,6 +112,10 @@ Standing Replica::standing() const {
 void Replica::flush() {
   state_->flush();
   unflushed_bytes_ = 0;
+}
+
+LogIndex Replica::applicable() const {
+  return leader_ && leader_->paused() ? applied() : raft_.applicable();
 }
 
 bool Replica::cache_is_full() const {

@@ -67,6 +67,7 @@ class Replica {
   void apply_next(Now now);
   void require_support(FeatureLevel level) const;
   void checkpoint(Now now);
+  [[nodiscard]] LogIndex applicable() const;
   [[nodiscard]] bool cache_is_full() const;
   [[nodiscard]] LogIndex first_needed_entry() const;
   void receive_chunk(NodeId from, const SnapshotChunk& chunk);

@@ -88,6 +88,7 @@ std::vector<Envelope> Router::settle() {
   spawns_.settle(now_);
   topic_fetches_.settle();
   std::vector<Envelope> messages;
+  backups_.send(messages);
   for (Line& line : lines_) line.send(messages);
   return messages;
 }
@@ -194,6 +195,7 @@ void Router::read(Query&& query, Answer&& answer) {
       },
       [&](ScanSchedules& schedules) { scan<SchedulePage>(schedules, std::move(answer)); },
       [&](TopicQuery& topic) { topics_.read(std::move(topic), std::move(answer)); },
+      [&](BackupQuery& backup) { backups_.start(backup, std::move(answer)); },
       [&](CountAll&) { count_all(std::move(answer)); }};
   std::visit(route, query);
 }

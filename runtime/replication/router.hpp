@@ -5,6 +5,7 @@
 
 #include "runtime/model/operation.hpp"
 #include "runtime/replication/awaits.hpp"
+#include "runtime/replication/backups.hpp"
 #include "runtime/replication/fetches.hpp"
 #include "runtime/replication/line.hpp"
 #include "runtime/replication/parts.hpp"
@@ -64,6 +65,7 @@ class Router {
   Spawns spawns_{lines_, parts_};
   Topics topics_{lines_};
   TopicFetches topic_fetches_{topics_};
+  Backups backups_{self_, lines_};
 };
 
 }  // namespace muster::runtime

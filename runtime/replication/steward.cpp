@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t tolerated_lag_bytes = 4 << 20;
 /// Leadership only goes back to a node that has been well for this long, in case it is flapping.
 constexpr Millis probation{3000};
+/// A leader answers only what is on its own disk, and its heartbeats keep the others from standing.
+constexpr Millis longest_sync{1500};
 
 bool among(const std::vector<NodeId>& nodes, NodeId node) {
   return std::ranges::count(nodes, node) > 0;
@@ -65,6 +67,11 @@ NodeId Steward::successor(const Guidance& guidance, Instant now) {
     return node != self_ && log_.configuration().votes(node) && caught_up(node) &&
            !among(guidance.draining, node);
   };
+  if (disk_stalls(now)) {
+    for (const Server& server : log_.configuration().servers) {
+      if (fit(server.id) && raft_.match_index(server.id) > log_.durable()) return server.id;
+    }
+  }
   if (among(guidance.draining, self_) ||
       (!guidance.voters.empty() && !among(guidance.voters, self_))) {
     const auto heir = std::ranges::find_if(guidance.voters, fit);
@@ -76,6 +83,12 @@ NodeId Steward::successor(const Guidance& guidance, Instant now) {
   }
   favourite_fit_since_ = favourite_fit_since_.value_or(now);
   return now >= *favourite_fit_since_ + probation ? guidance.voters.front() : 0;
+}
+
+bool Steward::disk_stalls(Instant now) {
+  const bool moved = std::exchange(durable_, log_.durable()) != log_.durable();
+  if (moved || durable_ == log_.head().last) disk_well_at_ = now;
+  return now > disk_well_at_ + longest_sync;
 }
 
 bool Steward::caught_up(NodeId server) const {

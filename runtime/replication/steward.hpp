@@ -28,6 +28,7 @@ class Steward {
  private:
   [[nodiscard]] std::optional<std::vector<Server>> next_group(const Guidance& guidance) const;
   [[nodiscard]] NodeId successor(const Guidance& guidance, Instant now);
+  [[nodiscard]] bool disk_stalls(Instant now);
   [[nodiscard]] bool caught_up(NodeId server) const;
   [[nodiscard]] bool has_quorum(const std::vector<Server>& servers) const;
 
@@ -35,6 +36,8 @@ class Steward {
   Raft& raft_;
   const Log& log_;
   std::optional<Instant> favourite_fit_since_;
+  LogIndex durable_ = 0;
+  Instant disk_well_at_;
 };
 
 }  // namespace muster::runtime

@@ -1,7 +1,7 @@
 muster_library(muster_shard
   adding.cpp bulk.cpp children.cpp chores.cpp claims.cpp cron.cpp declared.cpp dispatch.cpp
   endings.cpp history.cpp index.cpp leases.cpp life_cycle.cpp machine.cpp membership.cpp mending.cpp
-  messages.cpp moves.cpp outbox.cpp
+  mending_tasks.cpp messages.cpp moves.cpp outbox.cpp
   placement.cpp queries.cpp queues.cpp retries.cpp sessions.cpp state.cpp steps.cpp tenants.cpp
   timers.cpp
   topics/events.cpp topics/feeds.cpp topics/groups.cpp topics/mending.cpp

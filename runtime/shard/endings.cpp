@@ -23,6 +23,22 @@ void tell_parent(Turn& turn, const Job& job, Status status, std::string text) {
               ChildEnded{*parent, job.id, status, std::move(text), has_descendants});
 }
 
+/// A task that is merely dead keeps its children, whose outcomes a redrive will want.
+void wind_up(Turn& turn, Task& task, Status outcome) {
+  if (outcome == Status::succeeded || (outcome == Status::dead && task.undos.empty())) return;
+  cancel_children(task, "its parent is " + std::string{name(outcome)});
+  start_next_undo(turn, task);
+  do_chores(turn, task);
+}
+
+void send_dead_letter(Turn& turn, const Job& job, const std::string& queue) {
+  FollowUp letter = follow_up_of(job, copy_of(turn.state, job, queue));
+  letter.cause = "dead letter of " + to_string(job.id) + ": " + job.error;
+  send_letter(turn, shard_of_queue(queue, turn.state.shards), std::move(letter));
+}
+
+}  // namespace
+
 void start_next_undo(Turn& turn, Task& task) {
   task.undoing = !task.undos.empty();
   if (!task.undoing) return;
@@ -39,22 +55,6 @@ void start_next_undo(Turn& turn, Task& task) {
   const ShardId home = shard_of_queue(undo.job.queue, state.shards);
   send_letter(turn, home, std::move(undo));
 }
-
-/// A task that is merely dead keeps its children, whose outcomes a redrive will want.
-void wind_up(Turn& turn, Task& task, Status outcome) {
-  if (outcome == Status::succeeded || (outcome == Status::dead && task.undos.empty())) return;
-  cancel_children(task, "its parent is " + std::string{name(outcome)});
-  start_next_undo(turn, task);
-  do_chores(turn, task);
-}
-
-void send_dead_letter(Turn& turn, const Job& job, const std::string& queue) {
-  FollowUp letter = follow_up_of(job, copy_of(turn.state, job, queue));
-  letter.cause = "dead letter of " + to_string(job.id) + ": " + job.error;
-  send_letter(turn, shard_of_queue(queue, turn.state.shards), std::move(letter));
-}
-
-}  // namespace
 
 void after_finishing(Turn& turn, const Queue& queue, Job& job) {
   if (job.ties->is_task) wind_up(turn, turn.state.tasks.edit_at(job.id.number), job.status);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/shard/mending_tasks.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/queues.hpp"
 #include "runtime/shard/topics/mending.hpp"
@@ -15,16 +16,20 @@ constexpr std::uint64_t leap = std::uint64_t{1} << 40;
 
 Turn turn_of(State& state) { return {state, state.header.time, Random{0}}; }
 
-/// A worker may still hold a token from a lost entry, and must not find it valid again.
-void leap_counters(std::span<State* const> shards) {
+/// A worker may still hold a token from a lost entry, and must not find it valid again. The old
+/// cluster may have run for years since a backup, and so may others that were restored from it. But
+/// none gives a fence each microsecond, so the clock is ahead of them all, unless it is wrong.
+void leap_counters(std::span<State* const> shards, WallTime now) {
   std::uint64_t fence = 0;
   std::uint64_t number = 0;
   for (const State* state : shards) {
     fence = std::max(fence, state->header.last_fence);
     number = std::max(number, state->header.last_number);
   }
+  const auto clock =
+      static_cast<std::uint64_t>(std::max(now, WallTime{}).time_since_epoch().count());
   for (State* state : shards) {
-    state->header.last_fence = fence + leap;
+    state->header.last_fence = clock > fence ? clock : fence + leap;
     state->header.last_number = number + leap;
   }
 }
@@ -93,8 +98,8 @@ void mend_wide_queues(std::span<State* const> shards) {
 
 }  // namespace
 
-std::vector<Gap> mend(std::span<State* const> shards) {
-  leap_counters(shards);
+std::vector<Gap> mend(std::span<State* const> shards, WallTime now) {
+  leap_counters(shards, now);
   mend_wide_queues(shards);
   mend_topics(shards);
   std::vector<Gap> gaps;
@@ -104,6 +109,7 @@ std::vector<Gap> mend(std::span<State* const> shards) {
       if (gap.lost + gap.forgotten > 0) gaps.push_back(gap);
     }
   }
+  mend_tasks(shards);
   return gaps;
 }
 

@@ -18,6 +18,6 @@ struct Gap {
 
 /// Makes one cluster out of the states of all its shards, each of which may have lost its latest
 /// changes. It is no command: every replica must start from its result.
-std::vector<Gap> mend(std::span<State* const> shards);
+std::vector<Gap> mend(std::span<State* const> shards, WallTime now);
 
 }  // namespace muster::runtime

@@ -114,6 +114,10 @@ class Reader {
 
   Reply operator()(const TopicQuery& query) { return answer_for_topics(state_, now_, query); }
 
+  Reply operator()(const BackupQuery& /*backup*/) const {
+    return Error{ErrorCode::invalid, "a backup is kept by a leader, and is no part of the state"};
+  }
+
  private:
   /// Ready jobs are listed in two groups. Only as many as `read` gives for one are without a gap.
   template <class Read>

@@ -18,6 +18,7 @@ MUSTER_ENCODE(ScheduleRecord);
 namespace {
 
 constexpr std::string_view header_key = "h";
+constexpr char job_tag = 'j';
 
 Header read_header(const std::optional<std::string>& bytes) {
   return bytes ? decode_stored<Header>(*bytes) : Header{};
@@ -29,7 +30,7 @@ State::State(StateStore& store, ShardId shard, ShardId shards)
     : shard(shard),
       shards(shards),
       header(read_header(store.get(header_key))),
-      jobs(store, 'j'),
+      jobs(store, job_tag),
       blobs(store, 'b'),
       queues(store, 'q'),
       queue_numbers(store, 'n'),
@@ -78,6 +79,13 @@ void State::flush() {
   copied_bytes = 0;
   store_.commit();
 }
+
+std::unique_ptr<Snapshot> State::snapshot() {
+  flush();
+  return store_.open_snapshot();
+}
+
+bool State::is_job_key(std::string_view key) { return key.starts_with(job_tag); }
 
 std::size_t State::weight() const {
   return jobs.weight() + blobs.weight() + queues.weight() + queue_numbers.weight() +

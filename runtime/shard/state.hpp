@@ -43,6 +43,9 @@ class State {
 
   /// Only between two entries. It invalidates every pointer into a table.
   void flush();
+  /// Flushes, and returns a view of all its keys that later entries do not change.
+  std::unique_ptr<Snapshot> snapshot();
+  static bool is_job_key(std::string_view key);
   /// About how much memory a flush would free.
   [[nodiscard]] std::size_t weight() const;
   /// The header that a restart after a crash would find.

@@ -4,15 +4,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <map>
-#include <sstream>
-
 #include "runtime/model/limits.hpp"
 #include "runtime/model/storage_fault.hpp"
+#include "runtime/storage/checksum.hpp"
 #include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/fields.hpp"
 #include "runtime/storage/quoted.hpp"
 #include "runtime/storage/rocks.hpp"
+#include "runtime/storage/roster_file.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -22,13 +21,13 @@ namespace fs = std::filesystem;
 constexpr const char* identity_file = "identity";
 /// Exists while the folder is being set up, and then becomes the identity file.
 constexpr const char* draft_file = "identity.new";
+constexpr const char* suspect_file = "suspect";
+constexpr int max_repairs = 3;
 
-std::map<std::string, std::uint64_t> read_fields(const fs::path& path) {
-  std::map<std::string, std::uint64_t> fields;
-  std::istringstream text{read_file(path)};
-  for (std::string name, value; text >> name >> value;)
-    fields[name] = parse_number(value).value_or(0);
-  return fields;
+std::string identity_text(const Identity& identity) {
+  return seal(field_line("format", format_version) + field_line("node", identity.node) +
+              field_line("cluster", identity.cluster) + field_line("shards", identity.shards) +
+              (identity.recovered ? field_line("recovered", 1) : ""));
 }
 
 }  // namespace
@@ -54,16 +53,21 @@ std::optional<Identity> DataFolder::identity() const {
   const fs::path file = path_ / identity_file;
   if (!fs::exists(file)) {
     // Taking it for new would found an empty cluster where the operator expects their jobs.
-    if (fs::exists(path_ / draft_file) && read_fields(path_ / draft_file)["recovered"] != 0) {
-      throw StorageFault{quoted(path_) +
-                         " holds a recovery that did not finish: delete it, and recover again"};
+    if (fs::exists(path_ / draft_file) &&
+        parse_fields(read_file(path_ / draft_file))["recovered"] != 0) {
+      throw StorageFault{
+          quoted(path_) +
+          " holds a recovery or a restore that did not finish: delete it, and run that again"};
     }
     const bool has_data = fs::exists(path_ / "log") || fs::exists(path_ / "state");
     if (!has_data || fs::exists(path_ / draft_file)) return std::nullopt;
-    throw StorageFault{quoted(path_) +
-                       " has a 'log' or 'state' but no 'identity': it is damaged, or not Muster's"};
+    throw Damage{quoted(path_) +
+                 " has a 'log' or 'state' but no 'identity': it is damaged, or not Muster's"};
   }
-  auto fields = read_fields(file);
+  const std::string text = read_file(file);
+  auto fields = parse_fields(text);
+  const bool intact = fields.contains("check") ? unseal(text).has_value() : text.ends_with('\n');
+  if (!intact) throw Damage{quoted(file) + " is damaged"};
   if (fields["format"] > format_version) {
     throw StorageFault{quoted(path_) + " has format " + std::to_string(fields["format"]) +
                        ", from a newer Muster; this one reads up to " +
@@ -71,10 +75,15 @@ std::optional<Identity> DataFolder::identity() const {
   }
   if (fields["format"] == 0 || fields["node"] == 0 || fields["cluster"] == 0 ||
       fields["shards"] == 0 || fields["shards"] > limits::shards) {
-    throw StorageFault{quoted(file) + " is damaged"};
+    throw Damage{quoted(file) + " is damaged"};
   }
   return Identity{fields["node"], fields["cluster"], static_cast<ShardId>(fields["shards"]),
                   fields["recovered"] != 0};
+}
+
+bool DataFolder::has_identity() const noexcept {
+  std::error_code unknown;
+  return fs::exists(path_ / identity_file, unknown);
 }
 
 void DataFolder::initialise(const Identity& identity,
@@ -85,11 +94,7 @@ void DataFolder::initialise(const Identity& identity,
 void DataFolder::initialise(const Identity& identity,
                             const std::function<void(Storage&)>& fill) const {
   if (this->identity()) throw std::runtime_error{quoted(path_) + " already holds a node's data"};
-  std::ostringstream text;
-  text << "format " << format_version << "\nnode " << identity.node << "\ncluster "
-       << identity.cluster << "\nshards " << identity.shards << '\n';
-  if (identity.recovered) text << "recovered 1\n";
-  write_file_durably(path_ / draft_file, text.str());
+  write_file_durably(path_ / draft_file, identity_text(identity));
   fs::remove_all(path_ / "log");
   fs::remove_all(path_ / "state");
   fill(*open_rocks(path_, Opening::create));
@@ -101,6 +106,47 @@ std::unique_ptr<Storage> DataFolder::open() const { return open_rocks(path_, Ope
 
 std::unique_ptr<Storage> DataFolder::open_read_only() const {
   return open_rocks(path_, Opening::read_only);
+}
+
+bool DataFolder::suspect() const noexcept try {
+  write_file_durably(path_ / suspect_file, "");
+  return true;
+} catch (const StorageFault&) {
+  return false;
+}
+
+void DataFolder::clear_suspicion() const { fs::remove(path_ / suspect_file); }
+
+bool DataFolder::is_suspect(const fs::path& path) {
+  std::error_code unknown;
+  return fs::exists(path / suspect_file, unknown);
+}
+
+fs::path DataFolder::place_for_damaged_files() const {
+  for (int number = 1; number <= max_repairs; ++number) {
+    if (fs::path aside = path_ / ("damaged-" + std::to_string(number)); !fs::exists(aside))
+      return aside;
+  }
+  throw std::runtime_error{"it has been repaired " + std::to_string(max_repairs) +
+                           " times. Replace the disk, or delete the 'damaged-' folders"};
+}
+
+void DataFolder::start_afresh(const Identity& identity, const Roster& roster,
+                              const fs::path& aside) const {
+  if (!has_identity()) write_file_durably(path_ / identity_file, "");
+  fs::create_directory(aside);
+  for (const fs::path& file : {path_ / identity_file, roster_file()}) {
+    if (fs::exists(file)) write_file_durably(aside / file.filename(), read_file(file));
+  }
+  for (const char* database : {"log", "state"}) {
+    if (fs::exists(path_ / database)) rename_durably(path_ / database, aside / database);
+  }
+  write_roster(roster_file(), roster);
+  write_file_durably(path_ / draft_file, identity_text(identity));
+  rename_durably(path_ / draft_file, path_ / identity_file);
+  open_rocks(path_, Opening::create);
+  sync_folder(path_);
+  clear_suspicion();
 }
 
 }  // namespace muster::runtime

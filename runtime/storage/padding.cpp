@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "runtime/storage/sync_mark.hpp"
+
 namespace muster::runtime {
 namespace {
 
@@ -18,6 +20,23 @@ constexpr std::string_view padding_line = "Muster has not written here yet\n";
 constexpr std::uint64_t padding_step = 256 << 10;
 /// Padding has every byte written twice, which costs larger writes more than it saves them.
 constexpr std::uint64_t small_write_bytes = 8 << 10;
+
+class MarkedFile : public rocksdb::FSWritableFileOwnerWrapper {
+ public:
+  MarkedFile(std::unique_ptr<FSWritableFile> file, const std::filesystem::path& path,
+             const char* mark)
+      : FSWritableFileOwnerWrapper(std::move(file)), mark_(path.parent_path() / mark, path) {}
+
+  IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
+    const std::uint64_t end = GetFileSize(options, debug);
+    IOStatus status = target()->Sync(options, debug);
+    if (status.ok()) mark_.note(end);
+    return status;
+  }
+
+ private:
+  SyncMark mark_;
+};
 
 class PaddedFile : public rocksdb::FSWritableFileOwnerWrapper {
  public:
@@ -74,10 +93,15 @@ class PaddingFileSystem : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
     IOStatus status = target()->NewWritableFile(name, options, file, debug);
-    if (!status.ok() || !name.ends_with(".log")) return status;
+    if (!status.ok()) return status;
+    if (std::filesystem::path{name}.filename().string().starts_with("MANIFEST-"))
+      *file = std::make_unique<MarkedFile>(std::move(*file), name, SyncMark::of_manifest);
+    if (!name.ends_with(".log")) return status;
     std::unique_ptr<rocksdb::FSRandomRWFile> ahead;
     status = target()->NewRandomRWFile(name, options, &ahead, debug);
-    if (status.ok()) *file = std::make_unique<PaddedFile>(std::move(*file), std::move(ahead));
+    if (!status.ok()) return status;
+    *file = std::make_unique<MarkedFile>(
+        std::make_unique<PaddedFile>(std::move(*file), std::move(ahead)), name, SyncMark::of_log);
     return status;
   }
 

@@ -21,8 +21,8 @@ namespace muster::runtime {
 /// What a padded file holds at that place until it is written to.
 std::string padding(std::uint64_t offset, std::size_t bytes);
 
-/// For a database that syncs each write. It pads new write-ahead files, and shows only the
-/// readable part of those that exist.
+/// For a database that syncs each write. It pads new write-ahead files, shows only the
+/// readable part of those that exist, and keeps the marks of sync_mark.hpp.
 std::unique_ptr<rocksdb::Env> make_padding_env(ReadableSizes existing);
 
 }  // namespace muster::runtime

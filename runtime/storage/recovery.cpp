@@ -2,11 +2,11 @@
 
 #include <deque>
 
-#include "runtime/replication/log.hpp"
 #include "runtime/shard/machine.hpp"
 #include "runtime/storage/data_folder.hpp"
-#include "runtime/storage/durable_file.hpp"
 #include "runtime/storage/quoted.hpp"
+#include "runtime/storage/roster_file.hpp"
+#include "runtime/storage/verifying.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -23,8 +23,7 @@ struct Survivor {
     if (!known) throw std::runtime_error{quoted(path) + " holds no node's data"};
     identity = *known;
     storage = folder.open_read_only();
-    if (fs::exists(folder.roster_file()))
-      roster = decode_stored<Roster>(read_file(folder.roster_file()));
+    roster = read_roster(folder.roster_file());
   }
 
   /// A node keeps its copy of a shard that has moved away, however old that gets.
@@ -61,9 +60,7 @@ void check_paths(const RecoveryPlan& plan) {
       throw std::runtime_error{quoted(*path) + " is named twice"};
     }
   }
-  if (fs::exists(plan.target) && !(fs::is_directory(plan.target) && fs::is_empty(plan.target))) {
-    throw std::runtime_error{quoted(plan.target) + " is not empty: recover into a new folder"};
-  }
+  require_vacant(plan.cluster.folder);
 }
 
 std::deque<Survivor> open_survivors(const std::vector<fs::path>& paths) {
@@ -78,15 +75,8 @@ std::deque<Survivor> open_survivors(const std::vector<fs::path>& paths) {
 }
 
 Remains examine(const Survivor& survivor, ShardId shard) try {
-  const auto store = survivor.storage->open_state(shard);
-  const Header header = State{*store, shard, survivor.identity.shards}.header;
-  // Opening the log checks it against the state, and drops one that a snapshot has replaced.
-  const Log log{survivor.storage->logs(),
-                shard,
-                {header.applied_index, header.applied_term},
-                header.applied_index == store->installed_index()};
-  const LogIndex last = log.head().last;
-  return {&survivor, last > header.applied_index ? log.term_at(last) : header.applied_term, last};
+  const ShardExtent extent = measure_shard(*survivor.storage, shard, survivor.identity.shards);
+  return {&survivor, extent.last_term, extent.last_index};
 } catch (const StorageFault& fault) {
   throw StorageFault{"cannot recover from " + quoted(survivor.path) + ": " + fault.what()};
 }
@@ -139,46 +129,8 @@ void replay(const Remains& remains, State& state) {
     state.flush();
     unflushed = 0;
   }
+  state.header.applied_term = remains.last_term;
   state.flush();
-}
-
-/// Makes a state the snapshot that a group of one starts from, and returns its empty log.
-LogWrite refound(State& state, Term term, NodeId voter) {
-  Header& header = state.header;
-  const LogIndex index = ++header.applied_index;
-  header.applied_term = term;
-  header.configuration = encode(Configuration{{{voter, true}}, index});
-  header.roster = {};
-  state.flush();
-  return {.shard = state.shard, .head = {.term = term, .first = index + 1, .last = index}};
-}
-
-Recovery rebuild(const std::vector<Remains>& chosen, const Identity& identity, Storage& storage) {
-  Recovery recovery;
-  std::vector<std::shared_ptr<StateStore>> stores;
-  std::deque<State> states;
-  std::vector<State*> shards;
-  for (ShardId shard = 0; shard < identity.shards; ++shard) {
-    const Survivor* survivor = chosen[shard].survivor;
-    StateStore& store = *stores.emplace_back(storage.open_state(shard));
-    if (survivor != nullptr) copy_state(*survivor->storage->open_state(shard), store);
-    State& state = states.emplace_back(store, shard, identity.shards);
-    shards.push_back(&state);
-    replay(chosen[shard], state);
-
-    RecoveredShard& report = recovery.shards.emplace_back();
-    report = {.last_entry = chosen[shard].last_index, .counts = state.header.counts};
-    if (survivor != nullptr) report.source = survivor->path;
-    if (state.header.time.wall != WallTime{}) report.last_change = state.header.time.wall;
-  }
-  recovery.gaps = mend(shards);
-  std::vector<LogWrite> logs;
-  logs.reserve(states.size());
-  for (State& state : states)
-    logs.push_back(refound(state, chosen[state.shard].last_term + 1, identity.node));
-  storage.sync_state();
-  storage.logs().write(logs);
-  return recovery;
 }
 
 }  // namespace
@@ -187,10 +139,18 @@ Recovery recover(const RecoveryPlan& plan) {
   check_paths(plan);
   const std::deque<Survivor> survivors = open_survivors(plan.survivors);
   const std::vector<Remains> chosen = choose_remains(survivors, plan);
-  const Identity identity{plan.node, plan.cluster, survivors.front().identity.shards, true};
-  Recovery recovery;
-  DataFolder{plan.target}.initialise(
-      identity, [&](Storage& storage) { recovery = rebuild(chosen, identity, storage); });
+  const ShardId shards = survivors.front().identity.shards;
+  Recovery recovery = refound(plan.cluster, shards, [&](ShardId shard, StateStore& store) {
+    const Remains& remains = chosen[shard];
+    if (remains.survivor == nullptr) return;
+    copy_state(*remains.survivor->storage->open_state(shard), store);
+    State state{store, shard, shards};
+    replay(remains, state);
+  });
+  for (ShardId shard = 0; shard < shards; ++shard) {
+    if (const Survivor* survivor = chosen[shard].survivor)
+      recovery.shards[shard].source = survivor->path;
+  }
   return recovery;
 }
 

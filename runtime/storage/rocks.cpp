@@ -7,6 +7,7 @@
 
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/padding.hpp"
+#include "runtime/storage/quoted.hpp"
 #include "runtime/storage/write_ahead_check.hpp"
 
 namespace muster::runtime {
@@ -66,16 +67,36 @@ rocksdb::Options state_options(Opening opening) {
   return options;
 }
 
+bool only_reads(Opening opening) {
+  return opening == Opening::read_only || opening == Opening::verifying;
+}
+
+/// RocksDB looks for its tables when it opens, but for a file of large values only to read one.
+void check_blob_files(rocksdb::DB& db, const std::filesystem::path& path) {
+  const bool held = db.DisableFileDeletions().ok();
+  rocksdb::ColumnFamilyMetaData files;
+  db.GetColumnFamilyMetaData(&files);
+  for (const rocksdb::BlobMetaData& blob : files.blob_files) {
+    const auto file = path / std::filesystem::path{blob.blob_file_name}.filename();
+    if (!exists(file) || file_size(file) != blob.blob_file_size)
+      throw Damage{quoted(path) + " is damaged: " + quoted(file) + " is missing or cut short"};
+  }
+  if (held) require(db.EnableFileDeletions(false), "open the state");
+}
+
 std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options& options,
                                            const std::filesystem::path& path, Opening opening) {
-  rocksdb::DB* db = nullptr;
-  const rocksdb::Status status = opening == Opening::read_only
-                                     ? rocksdb::DB::OpenForReadOnly(options, path, &db)
-                                     : rocksdb::DB::Open(options, path, &db);
-  const bool damaged =
-      status.IsCorruption() || status.IsInvalidArgument() || status.IsPathNotFound();
-  require(status, ("open '" + path.string() + (damaged ? "', which is damaged" : "'")).c_str());
-  return std::unique_ptr<rocksdb::DB>{db};
+  if (opening != Opening::create && !exists(path / "CURRENT"))
+    throw Damage{quoted(path) + " is damaged: " + quoted(path / "CURRENT") + " is missing"};
+  rocksdb::DB* opened = nullptr;
+  const std::string action = "open " + quoted(path);
+  require(only_reads(opening) ? rocksdb::DB::OpenForReadOnly(options, path, &opened)
+                              : rocksdb::DB::Open(options, path, &opened),
+          action.c_str());
+  std::unique_ptr<rocksdb::DB> db{opened};
+  check_blob_files(*db, path);
+  if (opening == Opening::verifying) require(db->VerifyChecksum(), action.c_str());
+  return db;
 }
 
 class RocksStorage : public Storage {
@@ -90,7 +111,7 @@ class RocksStorage : public Storage {
   LogStore& logs() override { return *logs_; }
   std::shared_ptr<StateStore> open_state(ShardId shard) override {
     auto state = make_rocks_state(*state_db_, shard);
-    if (opening_ != Opening::read_only) state->clear_staged();  // A crash may have left some.
+    if (!only_reads(opening_)) state->clear_staged();  // A crash may have left some.
     return state;
   }
   void sync_state() override { require(state_db_->Flush({}), "flush the state"); }
@@ -110,7 +131,12 @@ std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, Opening
 }
 
 void require(const rocksdb::Status& status, const char* action) {
-  if (!status.ok()) throw StorageFault{std::string{"cannot "} + action + ": " + status.ToString()};
+  if (status.ok()) return;
+  const std::string failure = std::string{"cannot "} + action;
+  if (status.IsCorruption() || status.IsPathNotFound())
+    throw Damage{failure + ", which is damaged: " + status.ToString()};
+  if (status.IsNoSpace()) throw DiskFull{failure + ": " + status.ToString()};
+  throw StorageFault{failure + ": " + status.ToString()};
 }
 
 }  // namespace muster::runtime

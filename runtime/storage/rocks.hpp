@@ -15,14 +15,15 @@ class Status;
 
 namespace muster::runtime {
 
-enum class Opening { create, existing, read_only };
+/// `verifying` is read-only too, and first checks every block of every table.
+enum class Opening { create, existing, read_only, verifying };
 
 std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, Opening opening);
 
 std::unique_ptr<LogStore> make_rocks_logs(rocksdb::DB& db, std::filesystem::path folder);
 std::shared_ptr<StateStore> make_rocks_state(rocksdb::DB& db, ShardId shard);
 
-/// Throws `StorageFault`, "cannot <action>: <why>", unless the status is a success.
+/// Throws a `StorageFault` of its kind, "cannot <action>: <why>", unless the status is a success.
 void require(const rocksdb::Status& status, const char* action);
 
 }  // namespace muster::runtime

@@ -6,12 +6,11 @@
 
 #include "runtime/shard/table.hpp"
 #include "runtime/storage/rocks.hpp"
+#include "runtime/storage/space.hpp"
 
 namespace muster::runtime {
 namespace {
 
-/// Room for the flushes and compactions that finishing the stored jobs will take.
-constexpr std::uintmax_t reserved_bytes = 256 << 20;
 constexpr std::chrono::milliseconds space_check_interval{100};
 
 std::string head_key(ShardId shard) {
@@ -73,8 +72,8 @@ class RocksLogs : public LogStore {
     const rocksdb::Status status =
         db_.Get({}, db_.DefaultColumnFamily(), entry_key(shard, index), &bytes);
     if (status.IsNotFound()) {
-      throw StorageFault{"the log of shard " + std::to_string(shard) + " is damaged: entry " +
-                         std::to_string(index) + " is missing"};
+      throw Damage{"the log of shard " + std::to_string(shard) + " is damaged: entry " +
+                   std::to_string(index) + " is missing"};
     }
     require(status, "read the log");
     return std::make_shared<const LogEntry>(decode_stored<LogEntry>(bytes.ToStringView()));
@@ -83,8 +82,7 @@ class RocksLogs : public LogStore {
   bool low_on_space() override {
     if (const auto now = std::chrono::steady_clock::now(); now >= check_space_at_) {
       check_space_at_ = now + space_check_interval;
-      std::error_code unknown;  // Then the space reads as unlimited.
-      low_on_space_ = std::filesystem::space(folder_, unknown).available < reserved_bytes;
+      low_on_space_ = is_low_on_space(folder_);
     }
     return low_on_space_;
   }

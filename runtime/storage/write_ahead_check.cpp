@@ -1,7 +1,8 @@
 // RocksDB takes a record that is zeroed, or whose length runs past the end of the file, for the end
 // of the log, and silently drops the answered writes after it. And it takes a torn write that the
 // file system has filled with zeros for damage. Since a write is synced before the next begins,
-// the two can be told apart: a bad record is damage if a later write follows it.
+// the two can be told apart: a bad record is damage if a later write follows it, or if a mark says
+// that it was synced.
 //
 // A file is a series of blocks, which hold records: checksum (4 bytes), length (2), type (1), data.
 // A write is one record or several, and its data starts with a sequence number (8).
@@ -9,14 +10,15 @@
 
 #include "runtime/storage/write_ahead_check.hpp"
 
-#include <rocksdb/file_checksum.h>
-
 #include <bit>
 #include <optional>
 
 #include "runtime/model/storage_fault.hpp"
+#include "runtime/storage/checksum.hpp"
 #include "runtime/storage/durable_file.hpp"
 #include "runtime/storage/padding.hpp"
+#include "runtime/storage/quoted.hpp"
+#include "runtime/storage/sync_mark.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -42,12 +44,7 @@ std::uint64_t little_endian(std::string_view bytes) {
 
 /// CRC-32C, masked as RocksDB stores it.
 std::uint32_t checksum(std::string_view bytes) {
-  const auto crc = rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({});
-  crc->Update(bytes.data(), bytes.size());
-  crc->Finalize();
-  std::uint32_t value = 0;
-  for (const char byte : crc->GetChecksum()) value = value << 8 | static_cast<unsigned char>(byte);
-  return std::rotr(value, 15) + 0xa282ead8U;
+  return std::rotr(checksum_of(bytes), 15) + 0xa282ead8U;
 }
 
 std::optional<Record> intact_record(std::string_view file, std::size_t offset) {
@@ -106,22 +103,52 @@ bool is_blank_from(std::string_view file, std::size_t offset) {
   return true;
 }
 
-std::size_t readable_size(const std::filesystem::path& path) {
-  const std::string file = read_file(path);
-  std::size_t bad = 0;
-  std::uint64_t sequence = 0;
-  while (const auto record = intact_record(file, bad)) {
-    sequence = record->sequence.value_or(sequence);
+/// The records from the start of a file up to the first that is bad.
+struct IntactPart {
+  std::size_t end = 0;
+  std::uint64_t sequence = 0;  ///< Of the last write.
+};
+
+IntactPart intact_part(std::string_view file) {
+  IntactPart part;
+  while (const auto record = intact_record(file, part.end)) {
+    part.sequence = record->sequence.value_or(part.sequence);
     const std::size_t left_in_block = (block_bytes - record->end % block_bytes) % block_bytes;
-    bad = std::min(file.size(), record->end + (left_in_block < header_bytes ? left_in_block : 0));
+    part.end =
+        std::min(file.size(), record->end + (left_in_block < header_bytes ? left_in_block : 0));
   }
+  return part;
+}
+
+void hold_against_mark(const std::filesystem::path& path, std::size_t intact_bytes,
+                       const std::optional<SyncMark::Place>& mark) {
+  if (!mark || mark->file != SyncMark::number_of(path) || intact_bytes >= mark->bytes) return;
+  throw Damage{quoted(path) + " is damaged at byte " + std::to_string(intact_bytes) + ", and " +
+               std::to_string(mark->bytes) + " had been synced"};
+}
+
+/// It has records too, and says which tables there are. Without its end, the newest are forgotten.
+void check_manifest(const std::filesystem::path& database) {
+  if (!exists(database / "CURRENT")) return;
+  const std::string current = read_file(database / "CURRENT");
+  const std::filesystem::path path = database / current.substr(0, current.find('\n'));
+  if (!is_regular_file(path)) return;  // RocksDB reports that.
+  hold_against_mark(path, intact_part(read_file(path)).end,
+                    SyncMark::read(database / SyncMark::of_manifest));
+}
+
+std::size_t readable_size(const std::filesystem::path& path,
+                          const std::optional<SyncMark::Place>& mark) {
+  const std::string file = read_file(path);
+  const auto [bad, sequence] = intact_part(file);
+  hold_against_mark(path, bad, mark);
 
   // The sequence number keeps a job's body that holds a copy of the log from passing for a write.
   for (std::size_t offset = bad + 1; offset < file.size(); ++offset) {
     const auto record = intact_record(file, offset);
     if (record && record->sequence > sequence) {
-      throw StorageFault{"'" + path.string() + "' is damaged at byte " + std::to_string(bad) +
-                         ", and later writes follow"};
+      throw Damage{quoted(path) + " is damaged at byte " + std::to_string(bad) +
+                   ", and later writes follow"};
     }
   }
 
@@ -134,10 +161,20 @@ std::size_t readable_size(const std::filesystem::path& path) {
 }  // namespace
 
 ReadableSizes check_write_ahead_files(const std::filesystem::path& database) {
+  check_manifest(database);
+  const auto mark = SyncMark::read(database / SyncMark::of_log);
   ReadableSizes sizes;
+  std::uint64_t newest = 0;
   std::error_code missing;  // RocksDB reports that, or makes the folder.
   for (const auto& entry : std::filesystem::directory_iterator{database, missing}) {
-    if (entry.path().extension() == ".log") sizes[entry.path()] = readable_size(entry.path());
+    if (entry.path().extension() != ".log") continue;
+    sizes[entry.path()] = readable_size(entry.path(), mark);
+    newest = std::max(newest, SyncMark::number_of(entry.path()));
+  }
+  // A file is only deleted once there is a later one.
+  if (mark && newest < mark->file) {
+    throw Damage{quoted(database) + " is damaged: write-ahead file " + std::to_string(mark->file) +
+                 " is missing"};
   }
   return sizes;
 }

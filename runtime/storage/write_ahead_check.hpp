@@ -10,7 +10,7 @@ namespace muster::runtime {
 using ReadableSizes = std::map<std::filesystem::path, std::size_t>;
 
 /// Tells damage from a torn last write in a database's write-ahead files, where RocksDB cannot.
-/// Throws `StorageFault` for damage, and changes nothing. Call it before opening a database that
+/// Throws `Damage`, and changes nothing. Call it before opening a database that
 /// syncs each write before it begins the next.
 ReadableSizes check_write_ahead_files(const std::filesystem::path& database);
 

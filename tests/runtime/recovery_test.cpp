@@ -56,7 +56,7 @@ class Disaster : public testing::Test {
   Recovery start_recovered(std::vector<fs::path> survivors) {
     plan.survivors = std::move(survivors);
     Recovery recovery = recover(plan);
-    const DataFolder folder{plan.target};
+    const DataFolder folder{plan.cluster.folder};
     node.move_to(folder.open(), folder.identity().value_or(Identity{}));
     node.rig().flush();
     for (ShardId shard = 0; shard < shards; ++shard) audit(read_all(node.rig().store(shard)));
@@ -77,7 +77,7 @@ class Disaster : public testing::Test {
 
   ScratchFolder scratch;
   Interpreter node;
-  RecoveryPlan plan{.target = scratch / "new", .node = 77, .cluster = 88};
+  RecoveryPlan plan{.cluster = {scratch / "new", 77, 88}};
 };
 
 std::map<fs::path, std::string> files_of(const fs::path& folder) {
@@ -103,7 +103,7 @@ TEST_F(Disaster, EachShardComesFromWhoeverHasTheMostOfIt) {
   EXPECT_TRUE(recovery.gaps.empty());
   run({"add mail e", "crash", "fetch mail sms count=9 -> a b c d e"});
 
-  const Identity identity = DataFolder{plan.target}.identity().value_or(Identity{});
+  const Identity identity = DataFolder{plan.cluster.folder}.identity().value_or(Identity{});
   EXPECT_EQ(std::tuple(identity.node, identity.cluster, identity.recovered),
             std::tuple(77, 88, true));
   EXPECT_THAT(decode_stored<Configuration>(header(0).configuration).servers,
@@ -232,7 +232,7 @@ TEST_F(Disaster, AShardThatNobodyHoldsStartsEmptyOnlyIfThatIsAccepted) {
   kept[3] = 0;
   const fs::path one = survivor("one", kept);
   EXPECT_THAT(refusal({one}), HasSubstr("holds shard 3"));
-  EXPECT_FALSE(fs::exists(plan.target));
+  EXPECT_FALSE(fs::exists(plan.cluster.folder));
 
   plan.accept_empty_shards = true;
   EXPECT_FALSE(start_recovered({one}).shards.at(3).source);
@@ -251,16 +251,16 @@ TEST_F(Disaster, TheWrongFoldersAreRefused) {
     const DataFolder running{one};
     EXPECT_THAT(refusal({one}), HasSubstr("in use"));
   }
-  EXPECT_FALSE(fs::exists(plan.target) || fs::exists(scratch / "typo"));
-  plan.target = one;
+  EXPECT_FALSE(fs::exists(plan.cluster.folder) || fs::exists(scratch / "typo"));
+  plan.cluster.folder = one;
   EXPECT_THAT(refusal({one}), HasSubstr("not empty"));
 }
 
 TEST_F(Disaster, AnUnfinishedRecoveryIsNotTakenForANewFolder) {
   plan.survivors = {survivor("one", lengths())};
   recover(plan);
-  fs::rename(plan.target / "identity", plan.target / "identity.new");
-  EXPECT_THAT([&] { return DataFolder{plan.target}.identity(); },
+  fs::rename(plan.cluster.folder / "identity", plan.cluster.folder / "identity.new");
+  EXPECT_THAT([&] { return DataFolder{plan.cluster.folder}.identity(); },
               testing::ThrowsMessage<StorageFault>(HasSubstr("did not finish")));
 }
 

@@ -14,6 +14,7 @@ from harness.web import Web, quoted
 
 ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "ECHO", "HELLO", "PING", "QUIT"}
 SYNONYMS = {"FASTACK"}
+FOR_THE_COMMAND_LINE = {"BACKUP"}
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 
@@ -36,7 +37,7 @@ def test_the_commands_the_routes_the_document_and_the_manual_agree(web, client):
     routes = web.routes()
     commands = {row[0].decode().upper() for row in client.call("COMMAND")}
     assert {operation["x-command"] for operation in routes.values()} == (
-        commands - ABOUT_THE_CONNECTION - SYNONYMS)
+        commands - ABOUT_THE_CONNECTION - SYNONYMS - FOR_THE_COMMAND_LINE)
     assert len({operation["operationId"] for operation in routes.values()}) == len(routes)
 
     manual = re.findall(r"^\| `([A-Z]+) (/\S+)` \| `(\w+)` \|", (ROOT / "docs/http.md").read_text(),

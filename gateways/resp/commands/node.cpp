@@ -5,6 +5,7 @@
 #include <muster/supervisors/tree.hpp>
 #include <nlohmann/json.hpp>
 
+#include "gateways/resp/commands/backup.hpp"
 #include "gateways/resp/commands/cluster.hpp"
 #include "gateways/resp/commands/info.hpp"
 #include "gateways/resp/table.hpp"
@@ -66,6 +67,7 @@ constexpr auto node_rows = std::to_array<CommandSpec>({
     {"CLUSTER", 1, any, cluster, "NODES | STATUS | REMOVE node", "List the members, or remove one"},
     {"TREE", 0, 0, tree, "", "Show every node's supervision tree, as JSON"},
     {"RESTART", 1, 1, restart, "path", "Kill an actor of the tree, as a crash would"},
+    {"BACKUP", 1, 4, backup, "BEGIN | READ id shard piece | END id", "Copy the whole cluster"},
 });
 
 }  // namespace

@@ -5,6 +5,7 @@ been written since. Most files only grow. A write-ahead file is also written ove
 each sector arrives or not by itself. Names in folders are taken to be safe.
 """
 
+import contextlib
 import os
 from collections import defaultdict
 
@@ -52,6 +53,15 @@ class Disk:
     def fail_next_sync(self):
         (self._folder / "fail").touch()
 
+    @contextlib.contextmanager
+    def stalled(self):
+        """No sync returns meanwhile."""
+        (self._folder / "stall").touch()
+        try:
+            yield
+        finally:
+            (self._folder / "stall").unlink()
+
     def cut_power(self, surviving=lambda unsynced: 0, arrives=lambda sector: False):
         """Kills the server, and leaves each file `surviving(n)` of the n bytes that it has grown by
         since its last sync. Of the sectors written over padding since then, counted from 0, it
@@ -61,6 +71,7 @@ class Disk:
             self._server.kill()
         sizes, positions = self._synced()
         lines = []
+        (self._server.data / "reserve").unlink(missing_ok=True)  # It is never synced.
         for path in filter(os.path.isfile, self._server.data.rglob("*")):
             file = path.stat()
             safe = min(sizes[file.st_ino], file.st_size)

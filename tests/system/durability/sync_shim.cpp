@@ -4,6 +4,7 @@
 //   synced    a line "INODE SIZE POSITION" for each sync that succeeded, as they were when it began
 //   INODE     a hard link, so that no later file gets the same number
 //   ignore    while it exists, syncs succeed and do nothing
+//   stall     while it exists, syncs wait
 //   fail      the next sync of a file removes it and fails. Linux too reports a lost write only
 //             once, so a sync that is tried again succeeds.
 
@@ -56,6 +57,7 @@ int sync_file(long call, int descriptor) {
   if (access(in_folder("ignore").c_str(), F_OK) == 0) return 0;
   const off_t position = lseek(descriptor, 0, SEEK_CUR);
   usleep(delay_us);
+  while (access(in_folder("stall").c_str(), F_OK) == 0) usleep(delay_us);
   if (unlink(in_folder("fail").c_str()) == 0) {
     errno = EIO;
     return -1;

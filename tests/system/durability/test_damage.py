@@ -62,6 +62,14 @@ def zero_from_inside_a_record_to_the_padding(log, record):
     log[record + 100:end] = bytes(end - record - 100)
 
 
+def zero_from_a_record_to_the_end(log, record):
+    log[record:] = bytes(len(log) - record)
+
+
+def cut_off_at_a_record(log, record):
+    del log[record:]
+
+
 def put_the_padding_back_in_a_sector(log, record):
     start = record - record % SECTOR + SECTOR
     log[start:start + SECTOR] = padding(start, start + SECTOR)
@@ -100,6 +108,7 @@ def test_damage_in_the_middle_of_the_log_is_refused(server, damage, jobs):
 
 @pytest.mark.parametrize("damage", [
     flip_a_bit_of_data, zero_a_sector, zero_from_inside_a_record_to_the_padding,
+    flip_a_bit_of_the_length, zero_from_a_record_to_the_end, cut_off_at_a_record,
 ])
 def test_damage_to_the_last_write_is_not_taken_for_a_tear(server, damage):
     add_jobs(server, 10)

@@ -19,7 +19,8 @@ def pass_through(client, batch, body):
 
 
 def disk_megabytes(server):
-    du = subprocess.run(["du", "-sm", server.data], capture_output=True, text=True)
+    du = subprocess.run(["du", "-sm", "--exclude=reserve", server.data],
+                        capture_output=True, text=True)
     return int(du.stdout.split()[0])
 
 

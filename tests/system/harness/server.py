@@ -1,5 +1,6 @@
 """A real `muster serve`."""
 
+import contextlib
 import signal
 
 from .hosts import THIS_HOST
@@ -126,6 +127,9 @@ class Server:
         finally:
             for client in self._clients:
                 client.close()
+            # The folders are kept after the run, and there are hundreds.
+            with contextlib.suppress(OSError):
+                (self.data / "reserve").unlink()
 
     @property
     def _muster(self):

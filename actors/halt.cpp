@@ -1,0 +1,32 @@
+#include "actors/halt.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "runtime/model/text.hpp"
+
+namespace muster::actors {
+namespace {
+
+bool prepare_restart(const Premises& premises, const runtime::StorageFault& fault) {
+  // A folder that has been emptied or unmounted would pass for a new one.
+  if (!premises.folder || !premises.folder->has_identity()) return false;
+  if (dynamic_cast<const runtime::DiskFull*>(&fault) != nullptr) return true;
+  return dynamic_cast<const runtime::Damage*>(&fault) != nullptr && premises.folder->suspect() &&
+         premises.membership.roster().members.size() > 1;
+}
+
+}  // namespace
+
+void halt(const Premises& premises, const runtime::StorageFault& fault) {
+  static std::mutex first_fault;
+  const std::lock_guard lock{first_fault};
+  spdlog::critical("stopping at once: {}", runtime::printable(fault.what(), 2000));
+  spdlog::default_logger()->flush();
+  if (prepare_restart(premises, fault) && premises.restart_process) premises.restart_process();
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace muster::actors

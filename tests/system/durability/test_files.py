@@ -1,0 +1,46 @@
+"""Each kind of file is spoilt in each way. A node on its own says so, and discards nothing."""
+
+import itertools
+import shutil
+
+from harness import ReplyError
+
+from .damage import cut_short, delete, fill, flip_a_bit, largest
+
+FILES = ["identity", "log/*.log", "log/*.sst", "log/MANIFEST-*", "log/CURRENT", "state/*.sst",
+         "state/*.blob", "state/CURRENT"]
+
+
+def read_back(server):
+    """The bodies, or the Process if the server ends instead."""
+    if ended := server.try_start():
+        return ended
+    try:
+        return [body for _, _, body in server.call("QPEEK", "q", 1000)]
+    except (ConnectionError, ReplyError):
+        return server.wait_for_exit()
+
+
+def test_damage_to_any_file_is_found_and_named(server, muster, tmp_path):
+    bodies = fill(server, "q")
+    (server.data / "reserve").unlink(missing_ok=True)
+    whole = shutil.copytree(server.data, tmp_path / "whole")
+    assert "is intact" in muster("verify", whole).stdout
+
+    for pattern, damage in itertools.product(FILES, [flip_a_bit, cut_short, delete]):
+        case = pattern, damage.__name__
+        damage(largest(server.data, pattern))
+        found = muster("verify", server.data, expect=1).stderr
+        assert "damaged" in found and str(server.data) in found, case
+        ended = read_back(server)
+        assert not isinstance(ended, list), case
+        assert ended.returncode == 1 and "damaged" in ended.stderr, case
+        assert not list(server.data.glob("damaged-*")), case
+        shutil.rmtree(server.data)
+        shutil.copytree(whole, server.data)
+
+    # These two only repeat what the log says.
+    cut_short(largest(server.data, "state/MANIFEST-*"))
+    flip_a_bit(server.data / "roster")
+    assert "roster" in muster("verify", server.data, expect=1).stderr
+    assert read_back(server) == bodies
