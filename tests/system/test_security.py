@@ -1,5 +1,6 @@
 """Tokens, roles and TLS, on both gateways."""
 
+import itertools
 import json
 import re
 import signal
@@ -78,7 +79,7 @@ def documented_refusal(role, command, changes):
 
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, role):
-    admin, client = signed_in(guarded, "admin"), signed_in(guarded, role)
+    admin = signed_in(guarded, "admin")
     job = admin.call("ADDJOB", "elsewhere", "x", 0)
     commands = {row[0].decode().upper() for row in admin.call("COMMAND")}
     node = admin.call("HELLO")[1].decode()  # The last member cannot be removed.
@@ -87,7 +88,8 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
     attempts += [(name, words, True) for name, words in CHANGING_FORMS.items()]
     attempts += [(name, [], True) for name in commands - {*READING_FORMS, "AUTH", "HELLO", "QUIT"}]
     for name, words, changes in attempts:
-        found = code(client, name, *words)
+        with signed_in(guarded, role) as client:  # One without a token may not linger.
+            found = code(client, name, *words)
         assert (found if found in ("NOAUTH", "NOPERM") else None) == documented_refusal(
             role, name, changes), (name, words)
 
@@ -128,6 +130,29 @@ def test_signing_in(guarded):
     assert web.refused("GET /%761/queues")[0] == web.refused("GET /v1/queues")[0] == 401
     assert "--token" in guarded.run("queues", expect=1).stderr
     assert "NOPERM" in guarded.run("add", "q", "x", "--token", secret("reader"), expect=1).stderr
+
+
+def test_wrong_tokens_on_one_port_slow_down_both(guarded):
+    client, numbers = signed_in(guarded, "reader"), itertools.count()
+
+    def slowed_down():
+        guesses = guarded.client().pipeline([["AUTH", next(numbers)] for _ in range(60)])
+        return guesses[-1].code == "UNAVAILABLE" and Web(guarded, secret("reader")).ask(
+            "GET /v1/queues").status == 429
+
+    eventually(slowed_down)
+    assert "slowing down the address of 127.0.0.1" in guarded.log
+    assert client.call("QLEN", "q") == 0
+    eventually(lambda: code(guarded.client(), "AUTH", secret("reader")) is None)
+
+
+def test_a_command_has_its_workers_token_unless_that_is_taken_away(guarded):
+    say = ("sh", "-c", 'printf %s "${MUSTER_TOKEN-none}"')
+    for queue, command, seen in (("a", say, secret("worker")),
+                                 ("b", ("env", "-u", "MUSTER_TOKEN", *say), "none")):
+        guarded.spawn("work", queue, "--token", secret("worker"), "--", *command)
+        added = guarded.run("add", queue, "x", "--wait", "--token", secret("producer"))
+        assert added.stdout.strip() == seen
 
 
 def test_a_token_reaches_only_its_queues(guarded):
@@ -218,6 +243,8 @@ def test_tls_on_both_ports_and_a_new_certificate(new_server, config, processes, 
     assert "only TLS" in str(server.client().refused("PING"))
     assert "only TLS" in Web(server).refused("GET /healthz")[2]
     silent = socket.create_connection(("127.0.0.1", server.port), PATIENCE)
+    anonymous = ssl.create_default_context(cafile=first["cert"]).wrap_socket(
+        socket.create_connection(("127.0.0.1", server.port), PATIENCE), server_hostname="127.0.0.1")
 
     large = "0123456789" * 200_000
     old = web(first)
@@ -240,5 +267,6 @@ def test_tls_on_both_ports_and_a_new_certificate(new_server, config, processes, 
     server.run("queues", env=env)
     for mistake in (["--tls-ca", first["cert"]], ["--server", f"localhost:{server.port}"]):
         assert "certificate is refused" in server.run("queues", *mistake, env=env, expect=1).stderr
-    with silent:
+    with silent, anonymous:
         assert silent.recv(1) == b""
+        assert anonymous.makefile("rb").read().startswith(b"-NOAUTH")
