@@ -64,7 +64,7 @@ Reader::Reader() : parser_(std::make_unique<Parser>()) {
 
 Reader::~Reader() = default;
 
-Request& Reader::request() { return parser_->request; }
+Request& Reader::request() const { return parser_->request; }
 
 Reader::Outcome Reader::read(std::string_view& input) {
   while (!parser_->is_done()) {

@@ -22,7 +22,7 @@ class Reader {
 
   /// Removes from `input` what it has read. After it has thrown `Problem`, the framing is lost.
   Outcome read(std::string_view& input);
-  Request& request();
+  [[nodiscard]] Request& request() const;
 
  private:
   class Parser;

@@ -54,6 +54,7 @@ class HttpSession final : public resp::Session {
     } catch (const Problem& problem) {
       if (phase_ != Phase::running) closing_ = true;  // The rest of the request has not been read.
       follow({exchange_ ? exchange_->refusal(problem) : respond(problem)});
+      reader_.reset();
     }
     return false;
   }
@@ -62,6 +63,9 @@ class HttpSession final : public resp::Session {
   [[nodiscard]] bool output_full() const override { return output_.size() > 0; }
   [[nodiscard]] bool wants_input() const override {
     return !hung_up_ && (closing_ || input_.size() <= 4 * limits::head_bytes);
+  }
+  [[nodiscard]] std::size_t buffered() const override {
+    return input_.footprint() + body_bytes() + pipeline_.buffered() + output_.footprint();
   }
   [[nodiscard]] bool hung_up() const override { return hung_up_; }
   [[nodiscard]] bool finished() const override {
@@ -87,6 +91,10 @@ class HttpSession final : public resp::Session {
   using Steady = std::chrono::steady_clock;
   enum class Phase : std::uint8_t { idle, head, body, running };
 
+  [[nodiscard]] std::size_t body_bytes() const {
+    return reader_ ? reader_->request().body.size() : 0;
+  }
+
   void enter(Phase phase) {
     phase_ = phase;
     since_ = host_.now();
@@ -99,7 +107,10 @@ class HttpSession final : public resp::Session {
     std::string_view unread = input_.bytes();
     const Reader::Outcome outcome = reader_->read(unread);
     input_.take(input_.size() - unread.size());
-    if (outcome == Reader::Outcome::incomplete) return wait_for_input();
+    if (outcome == Reader::Outcome::incomplete) {
+      if (!host_.buffers.too_much(body_bytes())) return wait_for_input();
+      throw Problem{503, "UNAVAILABLE", resp::overloaded_error().message};
+    }
 
     const Request& request = reader_->request();
     if (outcome == Reader::Outcome::head) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -12,6 +13,8 @@ class ByteQueue {
  public:
   [[nodiscard]] std::string_view bytes() const { return std::string_view{buffer_}.substr(taken_); }
   [[nodiscard]] std::size_t size() const { return buffer_.size() - taken_; }
+  /// With the bytes that were taken, and have not been given back yet.
+  [[nodiscard]] std::size_t footprint() const { return buffer_.size(); }
 
   /// Only to be appended to.
   std::string& back() { return buffer_; }
@@ -22,11 +25,11 @@ class ByteQueue {
     if (taken_ < size()) return;
     buffer_.erase(0, taken_);
     taken_ = 0;
-    if (buffer_.empty() && buffer_.capacity() > kept_bytes) buffer_.shrink_to_fit();
+    if (buffer_.capacity() > std::max(kept_bytes, 4 * size())) buffer_.shrink_to_fit();
   }
 
  private:
-  static constexpr std::size_t kept_bytes = 64 << 10;
+  static constexpr std::size_t kept_bytes = 4 << 10;
 
   std::string buffer_;
   std::size_t taken_ = 0;

@@ -4,11 +4,17 @@
 #include <mutex>
 #include <utility>
 
+#include "gateways/resp/limits.hpp"
+#include "runtime/model/weight.hpp"
+
 namespace muster::resp {
 namespace {
 
 using runtime::JobRef;
 using runtime::Reply;
+
+/// No larger than the rest of what a connection costs.
+constexpr std::size_t small_reply_bytes = 4 << 10;
 
 /// If a release fails, the lease lapses instead, so its reply does not matter.
 actors::Call release_call(std::span<const JobRef> tokens) {
@@ -35,13 +41,24 @@ class Dispatcher::Mailbox {
         return;
       }
     }
-    const auto tokens = granted_tokens(completion.replies);
-    if (tokens.empty()) return;
-    if (const auto broker = broker_.lock()) broker->submit(release_call(tokens));
+    release(completion.replies);
+  }
+
+  /// For replies that a client can ask for again. How large they are is known only now, and the
+  /// broker can make them faster than the loop takes them.
+  void deliver_if_room(Completion completion) {
+    const std::size_t bytes = weight_of(completion.replies);
+    if (bytes > small_reply_bytes &&
+        untaken_bytes_.fetch_add(bytes) >= limits::untaken_reply_bytes) {
+      release(completion.replies);
+      completion.replies.assign(completion.replies.size(), overloaded_error());
+    }
+    deliver(std::move(completion));
   }
 
   std::vector<Completion> take() {
     const std::lock_guard lock{mutex_};
+    untaken_bytes_ = 0;
     return std::exchange(completions_, {});
   }
 
@@ -51,6 +68,12 @@ class Dispatcher::Mailbox {
   }
 
  private:
+  void release(std::span<const Reply> replies) {
+    const auto tokens = granted_tokens(replies);
+    if (tokens.empty()) return;
+    if (const auto broker = broker_.lock()) broker->submit(release_call(tokens));
+  }
+
   /// Returns how many there are now.
   std::size_t put(Completion completion) {
     const std::lock_guard lock{mutex_};
@@ -63,6 +86,7 @@ class Dispatcher::Mailbox {
   std::function<void()> wake_;
   std::mutex mutex_;
   std::vector<Completion> completions_;
+  std::atomic<std::size_t> untaken_bytes_ = 0;
 };
 
 Dispatcher::Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake)
@@ -76,11 +100,16 @@ Dispatcher::~Dispatcher() {
   flush();
 }
 
-actors::CallId Dispatcher::submit(ClientId client, std::vector<runtime::Operation> operations) {
+actors::CallId Dispatcher::submit(ClientId client, std::vector<runtime::Operation> operations,
+                                  const Tolls& tolls) {
+  const bool changes = std::holds_alternative<runtime::Command>(operations.front());
   actors::Call& call = calls_.emplace_back();
   call.operations = std::move(operations);
-  call.done = [mailbox = mailbox_, client, id = call.id](std::vector<Reply> replies) {
-    mailbox->deliver({client, id, std::move(replies)});
+  call.done = [mailbox = mailbox_, client, id = call.id, tolls,
+               changes](std::vector<Reply> replies) {
+    Completion completion{client, id, std::move(replies), tolls};
+    changes ? mailbox->deliver(std::move(completion))
+            : mailbox->deliver_if_room(std::move(completion));
   };
   return call.id;
 }
@@ -105,7 +134,17 @@ std::optional<actors::CallId> Dispatcher::run(ClientId client, const Errand& err
   return passed->exchange(true) ? std::nullopt : std::optional{id};
 }
 
-std::vector<Completion> Dispatcher::take_completions() { return mailbox_->take(); }
+std::vector<Completion> Dispatcher::take_completions() {
+  std::vector<Completion> completions = mailbox_->take();
+  for (const Completion& completion : completions) admission_.refund(completion.tolls);
+  return completions;
+}
+
+std::size_t weight_of(std::span<const Reply> replies) {
+  std::size_t bytes = 0;
+  for (const Reply& reply : replies) bytes += weight(reply);
+  return bytes;
+}
 
 std::vector<JobRef> granted_tokens(std::span<const Reply> replies) {
   std::vector<JobRef> tokens;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "actors/broker.hpp"
+#include "gateways/resp/admission.hpp"
 #include "gateways/resp/plan.hpp"
 
 namespace muster::resp {
@@ -15,6 +16,7 @@ struct Completion {
   ClientId client{};
   actors::CallId call{};
   std::vector<runtime::Reply> replies;
+  Tolls tolls{};
 };
 
 /// The event loop's way to the broker and back. Both directions move whole batches, because each
@@ -29,8 +31,12 @@ class Dispatcher {
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
 
+  Admission& admission() { return admission_; }
+
   // These take effect at the next flush.
-  actors::CallId submit(ClientId client, std::vector<runtime::Operation> operations);
+  /// The tolls are refunded when the completion is taken, even if the client has gone by then.
+  actors::CallId submit(ClientId client, std::vector<runtime::Operation> operations,
+                        const Tolls& tolls = {});
   void stop_waiting(actors::CallId call) { stopped_.push_back(call); }
   /// Hands back jobs that no client has seen, at no cost to them.
   void release(std::span<const runtime::JobRef> tokens);
@@ -48,9 +54,12 @@ class Dispatcher {
 
   std::shared_ptr<actors::Broker> broker_;
   std::shared_ptr<Mailbox> mailbox_;
+  Admission admission_;
   std::vector<actors::Call> calls_;
   std::vector<actors::CallId> stopped_;
 };
+
+std::size_t weight_of(std::span<const runtime::Reply> replies);
 
 /// The tokens of all the jobs that these replies grant.
 std::vector<runtime::JobRef> granted_tokens(std::span<const runtime::Reply> replies);

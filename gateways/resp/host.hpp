@@ -12,6 +12,7 @@
 
 #include "actors/cluster/status.hpp"
 #include "gateways/resp/access.hpp"
+#include "gateways/resp/buffers.hpp"
 #include "gateways/resp/polls.hpp"
 #include "gateways/resp/writer.hpp"
 
@@ -25,6 +26,8 @@ struct Traffic {
   std::uint64_t accepted = 0;
   std::uint64_t rejected = 0;
   std::uint64_t commands = 0;
+  std::uint64_t refused = 0;  ///< Commands, for overload.
+  std::uint64_t shed = 0;     ///< Connections, for the memory that they held.
   std::uint64_t bytes_in = 0;
   std::uint64_t bytes_out = 0;
 };
@@ -47,6 +50,7 @@ struct Host {
   Traffic traffic;
   /// The loop drops it at each turn, so that thousands of commands share one look.
   mutable std::optional<actors::ClusterStatus> cluster_seen;
+  Buffers buffers;
 
   [[nodiscard]] const actors::ClusterStatus& cluster() const {
     if (!cluster_seen) cluster_seen = look_at_cluster();

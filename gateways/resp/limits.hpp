@@ -1,6 +1,6 @@
 #pragma once
 
-// What one connection may cost. docs/protocol.md says what happens at each bound.
+// What clients may cost. docs/protocol.md says what happens at each bound.
 
 #include <chrono>
 #include <cstddef>
@@ -33,6 +33,20 @@ inline constexpr std::size_t unsent_bytes = 16 << 20;
 /// The socket is no longer read. It is generous because many clients write a whole pipeline before
 /// they read any reply, and would otherwise deadlock.
 inline constexpr std::size_t read_ahead_bytes = 16 << 20;
+
+// For all the connections of a gateway together, at each gate: see admission.hpp.
+inline constexpr std::size_t all_operations_in_flight = 16'384;
+inline constexpr std::size_t all_bytes_in_flight = 64 << 20;
+/// Well under what a router puts in one request, so that a write behind them joins the next.
+inline constexpr std::size_t all_large_reads_in_flight = 1024;
+inline constexpr std::chrono::milliseconds admission_time{1000};
+
+// For what they hold in their buffers together: see buffers.hpp.
+inline constexpr std::size_t tight_bytes = 128 << 20;
+inline constexpr std::size_t all_buffered_bytes = 320 << 20;
+inline constexpr std::chrono::milliseconds stall_time{2000};
+/// Of replies that the loop has yet to take. Past it, reads and fetches are refused instead.
+inline constexpr std::size_t untaken_reply_bytes = 128 << 20;
 
 /// A scan with BUSYLOOP stops here, and returns a cursor after all.
 inline constexpr std::size_t busy_scan_bytes = 64 << 20;

@@ -186,8 +186,7 @@ Parser::Step Parser::read_header(std::string_view& input, const char* what, std:
 
 Parser::Outcome Parser::skip(const char* what, std::size_t bytes, std::size_t limit) {
   problem_ = what + std::to_string(bytes) + " bytes; the limit is " + std::to_string(limit);
-  skipping_ = true;
-  request_.clear();
+  abandon_request();
   return Outcome::too_big;
 }
 

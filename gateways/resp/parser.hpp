@@ -24,6 +24,14 @@ class Parser {
 
   /// Removes from `input` what it has read, and stops after one request.
   Outcome parse(std::string_view& input);
+  /// After `incomplete`, within a request: forgets it, and has later calls skip the rest.
+  void abandon_request() {
+    skipping_ = true;
+    request_.clear();
+  }
+
+  /// After `request`: frees it, without waiting for the next call.
+  void forget_request() { request_.clear(); }
 
   /// After `request`, until the next call.
   [[nodiscard]] const Request& request() const { return request_; }

@@ -59,6 +59,8 @@ void Pipeline::drain() {
 void Pipeline::complete(actors::CallId call, std::vector<Reply> replies) {
   for (Batch& batch : batches_) {
     if (batch.call != call) continue;
+    batch.buffered = weight_of(replies);
+    buffered_ += batch.buffered;
     batch.replies = std::move(replies);
     return;
   }
@@ -70,17 +72,27 @@ void Pipeline::sent(std::size_t bytes) {
   while (!unsent_.empty() && unsent_.front().offset < sent_) unsent_.pop_front();
 }
 
-bool Pipeline::output_full() const { return output_.size() >= limits::unsent_bytes; }
+bool Pipeline::output_full() const {
+  return output_.size() >= limits::unsent_bytes || host_.buffers.too_much(output_.size());
+}
 
 bool Pipeline::wants_input() const {
-  return !hung_up_ && (closing_ || input_.size() < limits::read_ahead_bytes);
+  if (hung_up_ || closing_) return !hung_up_;
+  if (at_gate_ || host_.buffers.tight()) return !next_ && input_.size() < limits::inline_bytes;
+  return input_.size() < limits::read_ahead_bytes;
+}
+
+std::size_t Pipeline::buffered() const {
+  return input_.footprint() + parser_.request().footprint() + (next_ ? next_->bytes : 0) +
+         buffered_ + output_.footprint();
 }
 
 bool Pipeline::advance() {
+  at_gate_ = false;
   std::size_t started = 0;
   for (; started < limits::commands_in_flight; ++started) {
     answer_in_order();
-    if (closing_ || !read_next() || !may_start(next_->access)) break;
+    if (closing_ || !read_next() || !may_start(next_->access) || !pass_gate(*next_)) break;
     start(std::move(*next_));
     next_.reset();
   }
@@ -112,15 +124,30 @@ Pipeline::Access Pipeline::access_of(const Plan& plan) {
       plan.operations.front());
 }
 
+/// A fetch or a wait has none: it may last for ever, and a connection has only one.
+std::optional<Gate> Pipeline::gate_of(const Plan& plan, Access access) {
+  if (access == Access::large_read) return Gate::large_reads;
+  if (access != Access::write && access != Access::read) return std::nullopt;
+  const auto* command = std::get_if<runtime::Command>(&plan.operations.front());
+  const auto* topic = std::get_if<runtime::TopicCommand>(command);
+  if (std::get_if<runtime::Add>(command) != nullptr ||
+      std::get_if<runtime::AddRecord>(topic) != nullptr) {
+    return Gate::additions;
+  }
+  const bool renews = std::get_if<runtime::Heartbeat>(command) != nullptr ||
+                      std::get_if<runtime::JoinGroup>(topic) != nullptr;
+  return renews ? Gate::heartbeats : Gate::others;
+}
+
 /// Returns whether there is a next command.
 bool Pipeline::read_next() {
   if (next_) return true;
   std::optional<Plan> plan = parse_next();
   if (!plan) return false;
   const Access access = access_of(*plan);
-  // Even an empty word takes room once it has been read.
-  const Request& request = parser_.request();
-  next_ = Next{std::move(*plan), access, request.bytes() + request.size() * sizeof(std::string)};
+  const std::optional<Gate> gate = gate_of(*plan, access);
+  next_ = Next{std::move(*plan), access, parser_.request().footprint(), gate};
+  if (!guard_.keeps_command()) parser_.forget_request();
   return true;
 }
 
@@ -156,7 +183,14 @@ std::optional<Plan> Pipeline::parse_next() {
       spdlog::warn("resp: dropping client {}: it sent HTTP to the RESP port", client_.peer);
       closing_ = true;
       break;
-    case Parser::Outcome::incomplete: closing_ = hung_up_; break;
+    case Parser::Outcome::incomplete:
+      if (host_.buffers.too_much(request.footprint())) {
+        ++host_.traffic.refused;
+        parser_.abandon_request();
+        return refuse(overloaded_error());
+      }
+      closing_ = hung_up_;
+      break;
   }
   return std::nullopt;
 }
@@ -177,6 +211,19 @@ bool Pipeline::may_start(Access access) const {
   return running_reads_ == 0;
 }
 
+/// Returns false if the command must wait. One that is refused starts as its refusal.
+bool Pipeline::pass_gate(Next& next) {
+  if (!next.gate) return true;
+  Admission& admission = dispatcher_.admission();
+  const Admission::Verdict verdict = admission.ask(client_.id, *next.gate);
+  at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers.too_much(next.bytes);
+  if (verdict != Admission::Verdict::admit && !at_gate_) {
+    ++host_.traffic.refused;
+    next = {refuse_operations(std::move(next.plan), overloaded_error()), Access::none};
+  }
+  return !at_gate_;
+}
+
 void Pipeline::start(Next next) {
   Plan& plan = next.plan;
   const Access access = next.access;
@@ -187,7 +234,10 @@ void Pipeline::start(Next next) {
       fetch != nullptr && fetch->lease.worker.empty()) {
     fetch->lease.worker = client_.name.empty() ? client_.peer : client_.name;
   }
-  running_.push_back({std::move(plan.respond), access, plan.operations.size(), next.bytes});
+  const std::size_t buffered = sizeof(Running) + (next.gate ? 0 : next.bytes);
+  running_.push_back(
+      {std::move(plan.respond), access, plan.operations.size(), next.bytes, buffered});
+  buffered_ += buffered;
   running_bytes_ += next.bytes;
   if (access == Access::read || access == Access::large_read) ++running_reads_;
   if (access == Access::large_read) ++running_large_reads_;
@@ -199,6 +249,9 @@ void Pipeline::start(Next next) {
   if (!gathered_.empty() && gathered_.back().index() != plan.operations.front().index()) {
     submit_gathered();
   }
+  if (next.gate)
+    dispatcher_.admission().charge(*next.gate, {plan.operations.size(), next.bytes},
+                                   gathered_tolls_);
   if (gathered_.empty()) {
     gathered_ = std::move(plan.operations);
   } else {
@@ -211,7 +264,8 @@ void Pipeline::start(Next next) {
 
 void Pipeline::submit_gathered() {
   if (gathered_.empty()) return;
-  batches_.push_back({.call = dispatcher_.submit(client_.id, std::exchange(gathered_, {}))});
+  batches_.push_back({.call = dispatcher_.submit(client_.id, std::exchange(gathered_, {}),
+                                                 std::exchange(gathered_tolls_, {}))});
 }
 
 void Pipeline::stop_waiting() {
@@ -225,6 +279,7 @@ void Pipeline::answer_in_order() {
   while (!running_.empty() && !output_full() && answer(running_.front())) {
     const Running& command = running_.front();
     running_bytes_ -= command.bytes;
+    buffered_ -= command.buffered;
     if (command.access == Access::read || command.access == Access::large_read) --running_reads_;
     if (command.access == Access::large_read) --running_large_reads_;
     running_.pop_front();
@@ -256,7 +311,10 @@ bool Pipeline::answer(Running& command) {
   }
 
   batch.used += command.operations;
-  if (batch.used == batch.replies->size()) batches_.pop_front();
+  if (batch.used == batch.replies->size()) {
+    buffered_ -= batch.buffered;
+    batches_.pop_front();
+  }
   if (!response.follow_with) return true;
   command.operations = 1;
   batches_.push_front({.call = dispatcher_.submit(client_.id, {std::move(*response.follow_with)})});

@@ -45,6 +45,7 @@ class Pipeline final : public Session {
   [[nodiscard]] std::string_view output() const override { return output_.bytes(); }
   [[nodiscard]] bool output_full() const override;
   [[nodiscard]] bool wants_input() const override;
+  [[nodiscard]] std::size_t buffered() const override;
   [[nodiscard]] bool hung_up() const override { return hung_up_; }
   [[nodiscard]] bool finished() const override {
     return closing_ && running_.empty() && output().empty();
@@ -73,6 +74,7 @@ class Pipeline final : public Session {
     Plan plan;
     Access access{};
     std::size_t bytes = 0;
+    std::optional<Gate> gate;
   };
 
   /// A command that has started, and has yet to be answered.
@@ -81,6 +83,7 @@ class Pipeline final : public Session {
     Access access{};
     std::size_t operations = 0;
     std::size_t bytes = 0;
+    std::size_t buffered = 0;
   };
 
   /// One call to the broker. The running commands use up its replies in order.
@@ -88,6 +91,7 @@ class Pipeline final : public Session {
     actors::CallId call{};
     std::optional<std::vector<runtime::Reply>> replies;
     std::size_t used = 0;
+    std::size_t buffered = 0;
   };
 
   /// Jobs whose reply is still wholly in the output.
@@ -97,10 +101,12 @@ class Pipeline final : public Session {
   };
 
   static Access access_of(const Plan& plan);
+  static std::optional<Gate> gate_of(const Plan& plan, Access access);
 
   bool read_next();
   std::optional<Plan> parse_next();
   [[nodiscard]] bool may_start(Access access) const;
+  bool pass_gate(Next& next);
   void start(Next next);
   void submit_gathered();
   void stop_waiting();
@@ -123,10 +129,13 @@ class Pipeline final : public Session {
 
   std::deque<Running> running_;
   std::vector<runtime::Operation> gathered_;  ///< Of the latest commands; not yet a batch.
+  Tolls gathered_tolls_{};
   std::deque<Batch> batches_;
+  std::size_t buffered_ = 0;  ///< By the running commands and the batches.
   std::size_t running_bytes_ = 0;
   std::size_t running_reads_ = 0;
   std::size_t running_large_reads_ = 0;
+  bool at_gate_ = false;    ///< The next command waits for room in the gateway.
   bool held_back_ = false;  ///< Nothing starts until the last running command is answered.
 
   ByteQueue output_;

@@ -57,6 +57,17 @@ inline Plan refuse(runtime::Error error) {
   return answer([error = std::move(error)](Response& response) { response.out.error(error); });
 }
 
+/// Answers as if the broker had refused each of the plan's operations.
+inline Plan refuse_operations(Plan plan, const runtime::Error& error) {
+  Plan refusal = answer([replies = std::vector<runtime::Reply>(plan.operations.size(), error),
+                         respond = std::move(plan.respond)](Response& response) {
+    response.replies = replies;
+    respond(response);
+  });
+  refusal.later = plan.later;
+  return refusal;
+}
+
 /// A plan of one operation. `format(response, reply)` takes each type of reply that the operation
 /// has, except for errors, which are passed on as they are.
 template <class Format>

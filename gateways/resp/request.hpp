@@ -13,6 +13,8 @@ class Request {
  public:
   [[nodiscard]] std::size_t size() const { return ends_.size(); }
   [[nodiscard]] std::size_t bytes() const { return text_.size(); }
+  /// Even an empty word takes room once it has been read.
+  [[nodiscard]] std::size_t footprint() const { return bytes() + size() * sizeof(std::string); }
 
   std::string_view operator[](std::size_t index) const {
     const std::size_t start = index == 0 ? 0 : ends_[index - 1];
@@ -31,7 +33,7 @@ class Request {
   }
 
  private:
-  static constexpr std::size_t kept_bytes = 64 << 10;
+  static constexpr std::size_t kept_bytes = 4 << 10;
 
   std::string text_;
   std::vector<std::uint32_t> ends_;

@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -32,11 +33,14 @@ using runtime::Millis;
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::size_t read_bytes = 128 << 10;
+/// While memory is tight, since every connection may be about to send this much.
+constexpr std::size_t tight_read_bytes = 8 << 10;
+constexpr Millis review_interval{250};
 constexpr int accepts_per_turn = 64;
 constexpr Millis accept_pause{100};
 /// How long a connection that is being closed gets to take its last replies.
 constexpr Millis parting_time{2000};
-/// Between two warnings about connections that cannot be taken.
+/// Between two warnings about connections that cannot be taken, or kept.
 constexpr Millis warning_interval{10'000};
 
 std::string to_string(const tcp::endpoint& endpoint) {
@@ -66,6 +70,8 @@ struct Connection {
   Session::Alarm alarm_set;
   /// Set while the socket takes none of the output, and once the last of it has been written.
   std::optional<SteadyClock::time_point> deadline;
+  SteadyClock::time_point last_served;  ///< When it last read replies, or began to hold anything.
+  std::size_t buffered = 0;             ///< As the gateway's sum has it.
   bool marked = false;
   bool awaiting_input = false;
   bool awaiting_room = false;
@@ -153,7 +159,7 @@ class Server final : public actors::Service {
     Client client{id, to_string(peer), to_string(socket.local_endpoint(error))};
     auto& connection = connections_[id] = std::make_unique<Connection>(
         std::move(socket), dialect_.open(std::move(client), host_, dispatcher_));
-    host_.traffic.connected = connections_.size();
+    host_.buffers.connections = host_.traffic.connected = connections_.size();
     await_input(*connection);
     set_alarm(*connection);
   }
@@ -187,8 +193,9 @@ class Server final : public actors::Service {
   }
 
   void close(Connection& connection) {
+    host_.buffers.bytes -= connection.buffered;
     connections_.erase(connection.id());
-    host_.traffic.connected = connections_.size();
+    host_.buffers.connections = host_.traffic.connected = connections_.size();
     schedule_turn();  // Its session may have left jobs to release.
   }
 
@@ -202,6 +209,7 @@ class Server final : public actors::Service {
   }
 
   void turn() {
+    now_ = SteadyClock::now();
     turn_scheduled_ = true;  // This turn serves whatever the completions mark.
     for (Completion& completion : dispatcher_.take_completions()) {
       if (Connection* connection = find(completion.client)) {
@@ -215,23 +223,90 @@ class Server final : public actors::Service {
 
     host_.cluster_seen.reset();
     serving_.swap(marked_);
+    dispatcher_.admission().set_time(now_);
     for (const ClientId id : serving_) {
       if (Connection* connection = find(id)) {
         connection->marked = false;
-        if (connection->session->advance()) mark(*connection);
+        advance(*connection);
       }
     }
+    call_waiting();
     // The broker gets to work while this thread writes.
     dispatcher_.flush();
     for (const ClientId id : serving_) {
       if (Connection* connection = find(id)) exchange_bytes(*connection);
     }
     serving_.clear();
+    if (host_.buffers.full()) shed();
     if (draining_ && connections_.empty()) io_.stop();
+  }
+
+  void advance(Connection& connection) {
+    if (connection.session->advance()) mark(connection);
+    count_buffers(connection);
+  }
+
+  void call_waiting() {
+    const auto again = dispatcher_.admission().call_waiting([this](ClientId id) {
+      Connection* connection = find(id);
+      if (connection == nullptr) return;
+      advance(*connection);
+      serving_.push_back(id);
+    });
+    if (!again || (gate_alarm_ && *gate_alarm_ <= *again)) return;
+    gate_timer_.expires_at(*(gate_alarm_ = again));
+    gate_timer_.async_wait([this](error_code error) {
+      if (error) return;
+      gate_alarm_.reset();
+      schedule_turn();
+    });
+  }
+
+  void count_buffers(Connection& connection) {
+    const std::size_t buffered = connection.session->buffered();
+    if (connection.buffered == 0) connection.last_served = now_;
+    host_.buffers.bytes += buffered - std::exchange(connection.buffered, buffered);
+    if (host_.buffers.tight() && !reviewing_) review_soon();
+  }
+
+  /// Goes on for as long as memory is tight.
+  void review_soon() {
+    reviewing_ = true;
+    review_timer_.expires_after(review_interval);
+    review_timer_.async_wait([this](error_code) {
+      now_ = SteadyClock::now();
+      shed();
+      // Some were held back by the others, and no event of their own will wake them.
+      for (const auto& [id, connection] : connections_) {
+        if (connection->buffered > 0) mark(*connection);
+      }
+      reviewing_ = false;
+      if (host_.buffers.tight()) review_soon();
+    });
+  }
+
+  /// Drops those who hold more than their share, the longest stalled first: while memory is tight
+  /// if they have stalled for long, and while it is full in any case.
+  void shed() {
+    std::vector<Connection*> heavy;
+    for (const auto& [id, connection] : connections_) {
+      if (host_.buffers.too_much(connection->buffered)) heavy.push_back(connection.get());
+    }
+    std::ranges::sort(heavy, {}, &Connection::last_served);
+    for (Connection* connection : heavy) {
+      const bool stalled = connection->last_served + limits::stall_time <= now_;
+      if (!(stalled ? host_.buffers.tight() : host_.buffers.full())) return;
+      ++host_.traffic.shed;
+      warn_sparingly(fmt::format("dropping client {}: it holds {} bytes, and all clients {}",
+                                 connection->session->client().peer, connection->buffered,
+                                 host_.buffers.bytes));
+      close(*connection);
+    }
   }
 
   void exchange_bytes(Connection& connection) {
     if (!write(connection)) return close(connection);
+    count_buffers(connection);
     if (connection.session->finished() && !part(connection)) return close(connection);
     await_input(connection);
     set_alarm(connection);
@@ -260,7 +335,8 @@ class Server final : public actors::Service {
   void read(Connection& connection) {
     connection.awaiting_input = false;
     error_code error;
-    const std::size_t bytes = connection.socket.read_some(asio::buffer(scratch_), error);
+    const std::size_t most = host_.buffers.tight() ? tight_read_bytes : read_bytes;
+    const std::size_t bytes = connection.socket.read_some(asio::buffer(scratch_, most), error);
     if (error == asio::error::eof) {
       connection.session->hang_up();
     } else if (error && error != asio::error::would_block) {
@@ -268,6 +344,7 @@ class Server final : public actors::Service {
     }
     host_.traffic.bytes_in += bytes;
     connection.session->receive({scratch_.data(), bytes});
+    count_buffers(connection);
     mark(connection);
   }
 
@@ -282,6 +359,7 @@ class Server final : public actors::Service {
       if (session.output_full()) mark(connection);
       host_.traffic.bytes_out += bytes;
       session.sent(bytes);
+      connection.last_served = now_;
       connection.deadline.reset();
     }
     if (session.output().empty()) return true;
@@ -339,6 +417,8 @@ class Server final : public actors::Service {
   Dispatcher dispatcher_;
   std::unordered_map<ClientId, std::unique_ptr<Connection>> connections_;
   asio::steady_timer accept_timer_{io_};
+  asio::steady_timer gate_timer_{io_};
+  asio::steady_timer review_timer_{io_};
   /// After all that can throw, so that a failed start does not close the borrowed socket.
   asio::posix::stream_descriptor listener_;
 
@@ -346,6 +426,9 @@ class Server final : public actors::Service {
   std::vector<ClientId> serving_;
   std::array<char, read_bytes> scratch_{};
   SteadyClock::time_point next_warning_;
+  SteadyClock::time_point now_;  ///< At the start of the latest turn.
+  Session::Alarm gate_alarm_;
+  bool reviewing_ = false;
   bool turn_scheduled_ = false;
   bool draining_ = false;
 };

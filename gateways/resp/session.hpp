@@ -39,6 +39,8 @@ class Session {
   /// Nothing is answered or started until some output has been sent.
   [[nodiscard]] virtual bool output_full() const = 0;
   [[nodiscard]] virtual bool wants_input() const = 0;
+  /// The memory that it holds for its client, without what `Admission` counts.
+  [[nodiscard]] virtual std::size_t buffered() const = 0;
   [[nodiscard]] virtual bool hung_up() const = 0;
   /// Every reply has been sent, and there will be no other.
   [[nodiscard]] virtual bool finished() const = 0;

@@ -67,8 +67,11 @@ class TlsSession final : public Session {
   [[nodiscard]] std::string_view output() const override { return output_.bytes(); }
   [[nodiscard]] bool output_full() const override { return output_.size() > 0; }
   [[nodiscard]] bool wants_input() const override {
-    return !hung_up_ &&
-           (ended_ || (unread() < tls_slice_bytes && output_.size() < 2 * tls_slice_bytes));
+    return !hung_up_ && (ended_ || (!stalled_ && unread() < tls_slice_bytes &&
+                                    output_.size() < 2 * tls_slice_bytes));
+  }
+  [[nodiscard]] std::size_t buffered() const override {
+    return unread() + inner_->buffered() + output_.footprint();
   }
   [[nodiscard]] bool hung_up() const override { return hung_up_; }
   [[nodiscard]] bool finished() const override { return ended_ && output().empty(); }

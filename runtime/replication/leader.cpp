@@ -2,6 +2,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/overloaded.hpp"
+#include "runtime/model/weight.hpp"
 #include "runtime/replication/cron_planner.hpp"
 #include "runtime/shard/dispatch.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -25,33 +26,6 @@ constexpr Millis wall_check{1000};
 LogTime resume_time(const LogTime& last, WallTime wall) {
   const Micros outage = last.wall == WallTime{} ? Micros{0} : std::max(Micros{0}, wall - last.wall);
   return {last.active, last.elapsed + outage, wall};
-}
-
-std::size_t weight(const JobInfo& job) {
-  return sizeof job + job.body.size() + job.result.size() + job.error.size();
-}
-
-std::size_t weight(const Records& records) {
-  std::size_t bytes = 0;
-  for (const RecordRun& run : records.runs) bytes += sizeof run + run.packed.size();
-  return bytes;
-}
-
-/// About how much memory the answer to a read takes.
-std::size_t weight(const Reply& reply) {
-  if (const auto* job = std::get_if<JobInfo>(&reply)) return weight(*job);
-  if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();
-  if (const auto* timeline = std::get_if<Timeline>(&reply))
-    return timeline->events.size() * limits::detail_bytes;
-  if (const auto* page = std::get_if<QueuePage>(&reply))
-    return page->queues.size() * sizeof(QueueInfo);
-  if (const auto* piece = std::get_if<BackupPiece>(&reply)) return piece->bytes.size();
-  if (const auto* records = topic_reply<Records>(reply)) return weight(*records);
-  std::size_t bytes = 0;
-  if (const auto* page = std::get_if<JobPage>(&reply)) {
-    for (const JobInfo& job : page->jobs) bytes += weight(job);
-  }
-  return bytes;
 }
 
 }  // namespace

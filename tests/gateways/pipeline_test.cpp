@@ -282,5 +282,94 @@ TEST_F(PipelineTest, TheTreeIsJsonWhateverAnExitReasonHolds) {
   EXPECT_NE(take_output().find("\"last_exit\":\"\xef\xbf\xbd\\n\""), std::string::npos);
 }
 
+/// The gateway's other connections have filled the gate for new jobs.
+class OverloadTest : public PipelineTest {
+ protected:
+  OverloadTest() { fill(Gate::additions); }
+
+  void fill(Gate gate) {
+    dispatcher->admission().charge(gate, {.operations = limits::all_operations_in_flight}, others);
+  }
+
+  /// Returns whether anyone still waits.
+  bool call_waiting_at(std::chrono::milliseconds time) {
+    dispatcher->admission().set_time(Admission::Time{} + time);
+    return dispatcher->admission().call_waiting([this](ClientId) { turn(); }).has_value();
+  }
+
+  const std::string an_add = "ADDJOB q x 0\n";
+  const std::string refusal = "-UNAVAILABLE " + overloaded_error().message + "\r\n";
+  Tolls others{};
+};
+
+TEST_F(OverloadTest, AnAddWaitsUnreadForRoomAndThenStarts) {
+  receive(an_add + an_add);
+  EXPECT_TRUE(call_waiting_at(limits::admission_time / 2));
+  EXPECT_EQ(calls(), Sizes{});
+  EXPECT_FALSE(pipeline->wants_input());
+
+  dispatcher->admission().refund(others);
+  EXPECT_EQ(dispatcher->admission().ask(ClientId{9}, Gate::additions), Admission::Verdict::wait);
+  call_waiting_at(limits::admission_time / 2);
+  EXPECT_EQ(calls(), Sizes{2});
+  EXPECT_TRUE(pipeline->wants_input());
+}
+
+TEST_F(OverloadTest, AddsThatWaitedTooLongAreRefusedTogetherAndTheRestGoesOn) {
+  receive(an_add + an_add + a_write);
+  EXPECT_FALSE(call_waiting_at(limits::admission_time));
+  EXPECT_EQ(take_output(), refusal + refusal);
+  EXPECT_EQ(calls(), Sizes{1});
+}
+
+TEST_F(OverloadTest, AHeartbeatPassesWhateverElseIsFull) {
+  fill(Gate::others);
+  fill(Gate::large_reads);
+  receive("HEARTBEAT " + to_string(JobRef{job, Fence{1}}) + '\n' + a_write);
+  EXPECT_EQ(calls(), Sizes{1});
+}
+
+TEST_F(OverloadTest, RoomIsGivenBackWhenACallEndsThoughItsClientHasGone) {
+  dispatcher->admission().refund(others);
+  dispatcher->admission().charge(Gate::additions, {limits::all_operations_in_flight - 1}, others);
+  receive(an_add);
+  disconnect();
+  pipeline = std::make_unique<Pipeline>(Client{}, host, *dispatcher);
+  receive(an_add);
+  EXPECT_EQ(calls(), Sizes{1});
+  answer(0, Added{job});
+  EXPECT_FALSE(call_waiting_at({}));
+  EXPECT_EQ(calls(), (Sizes{1, 1}));
+}
+
+TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhead) {
+  receive("*2\r\n$4\r\nECHO\r\n$100000\r\n" + std::string(50'000, 'x'));
+  EXPECT_GT(pipeline->buffered(), 50'000);
+  host.buffers = {.bytes = limits::tight_bytes, .connections = 10'000};
+  receive(std::string(10, 'x'));
+  EXPECT_EQ(take_output(), refusal);
+  EXPECT_EQ(pipeline->buffered(), 0);
+
+  receive(std::string(49'990, 'x') + "\r\nPING\nGETJOB FROM q\nPING\n");
+  EXPECT_EQ(take_output(), "+PONG\r\n");
+  EXPECT_FALSE(pipeline->wants_input());
+  host.buffers = {};
+  EXPECT_TRUE(pipeline->wants_input());
+}
+
+TEST_F(OverloadTest, JobsThatComeFasterThanTheLoopTakesThemAreHandedBack) {
+  Leased large = one_job;
+  large.grants.front().body.resize(limits::untaken_reply_bytes);
+  Pipeline other{Client{.id = ClientId{2}}, host, *dispatcher};
+  other.receive("GETJOB FROM q\n");
+  other.advance();
+  receive("GETJOB FROM q\n");
+  complete(0, large);
+  EXPECT_EQ(releases(), 0);
+  complete(1, large);
+  EXPECT_EQ(releases(), 1);
+  EXPECT_TRUE(std::holds_alternative<Error>(dispatcher->take_completions().at(1).replies.at(0)));
+}
+
 }  // namespace
 }  // namespace muster::resp

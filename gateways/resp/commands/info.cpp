@@ -47,7 +47,8 @@ void clients(Report& report, const Host& host, const Totals& totals) {
   report.line("maxclients", host.max_connections);
 }
 
-void memory(Report& report, const Host& /*host*/, const Totals& /*totals*/) {
+void memory(Report& report, const Host& host, const Totals& /*totals*/) {
+  report.line("mem_clients_normal", host.buffers.bytes);
   std::uint64_t mapped_pages = 0;
   std::uint64_t resident_pages = 0;
   if (std::ifstream statm{"/proc/self/statm"}; statm >> mapped_pages >> resident_pages) {
@@ -81,6 +82,8 @@ void stats(Report& report, const Host& host, const Totals& /*totals*/) {
   report.line("total_net_input_bytes", host.traffic.bytes_in);
   report.line("total_net_output_bytes", host.traffic.bytes_out);
   report.line("rejected_connections", host.traffic.rejected);
+  report.line("overload_refusals", host.traffic.refused);
+  report.line("evicted_clients", host.traffic.shed);
 }
 
 void cpu(Report& report, const Host& /*host*/, const Totals& /*totals*/) {

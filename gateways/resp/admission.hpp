@@ -1,0 +1,74 @@
+#pragma once
+
+// What all the connections of a gateway may have at the broker together.
+//
+// The broker serves in order, so what is in flight is what a heartbeat has to wait behind. Each
+// kind of command therefore has a gate, and a flood of one kind closes no other's. A connection
+// that finds its gate closed stands in line, which costs nothing and evens out a burst. One that
+// has stood there too long is refused.
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <unordered_set>
+
+#include "gateways/resp/host.hpp"
+#include "runtime/model/error.hpp"
+
+namespace muster::resp {
+
+enum class Gate : std::uint8_t { additions, large_reads, heartbeats, others };
+inline constexpr std::size_t gate_count = 4;
+
+/// What has passed one gate.
+struct Toll {
+  std::size_t operations = 0;
+  std::size_t bytes = 0;
+};
+using Tolls = std::array<Toll, gate_count>;
+
+runtime::Error overloaded_error();
+
+class Admission {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+  enum class Verdict : std::uint8_t { admit, wait, refuse };
+
+  /// Sets the time for the calls that follow.
+  void set_time(Time now) { now_ = now; }
+
+  /// A client that is told to wait is later called by `call_waiting`, and asks again.
+  Verdict ask(ClientId client, Gate gate);
+  /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
+  void charge(Gate gate, Toll toll, Tolls& tolls);
+  void refund(const Tolls& tolls);
+
+  /// Calls those for whom there is room, or who have waited too long; but only a few, so that the
+  /// loop soon gets to those who need not wait. Returns when to do it again, short of a refund.
+  std::optional<Time> call_waiting(const std::function<void(ClientId)>& call);
+
+ private:
+  struct Waiter {
+    ClientId client{};
+    Time deadline;
+  };
+
+  struct Line {
+    Toll in_flight;
+    std::deque<Waiter> waiting;
+    std::unordered_set<ClientId> members;  ///< Of `waiting`.
+    std::optional<Waiter> called;
+  };
+
+  [[nodiscard]] Time due(Gate gate) const;
+  [[nodiscard]] bool has_room(Gate gate) const;
+
+  std::array<Line, gate_count> lines_;
+  Time now_;
+};
+
+}  // namespace muster::resp

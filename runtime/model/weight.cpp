@@ -1,0 +1,38 @@
+#include "runtime/model/weight.hpp"
+
+#include "runtime/model/limits.hpp"
+
+namespace muster::runtime {
+namespace {
+
+std::size_t weight_of(const JobInfo& job) {
+  return sizeof job + job.body.size() + job.result.size() + job.error.size();
+}
+
+std::size_t weight_of(const Grant& grant) { return sizeof grant + grant.body.size(); }
+std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
+
+template <class Item>
+std::size_t weight_of(const std::vector<Item>& items) {
+  std::size_t bytes = 0;
+  for (const Item& item : items) bytes += weight_of(item);
+  return bytes;
+}
+
+}  // namespace
+
+std::size_t weight(const Reply& reply) {
+  if (const auto* job = std::get_if<JobInfo>(&reply)) return weight_of(*job);
+  if (const auto* leased = std::get_if<Leased>(&reply)) return weight_of(leased->grants);
+  if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();
+  if (const auto* timeline = std::get_if<Timeline>(&reply))
+    return timeline->events.size() * limits::detail_bytes;
+  if (const auto* page = std::get_if<QueuePage>(&reply))
+    return page->queues.size() * sizeof(QueueInfo);
+  if (const auto* page = std::get_if<JobPage>(&reply)) return weight_of(page->jobs);
+  if (const auto* piece = std::get_if<BackupPiece>(&reply)) return piece->bytes.size();
+  if (const auto* records = topic_reply<Records>(reply)) return weight_of(records->runs);
+  return 0;
+}
+
+}  // namespace muster::runtime

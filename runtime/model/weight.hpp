@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/model/reply.hpp"
+
+namespace muster::runtime {
+
+/// About how much memory a reply takes, if it is of a kind that can be large.
+std::size_t weight(const Reply& reply);
+
+}  // namespace muster::runtime
