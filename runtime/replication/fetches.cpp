@@ -10,6 +10,9 @@ namespace muster::runtime {
 namespace {
 
 constexpr Millis renew_interval{1000};
+/// How long a fetch waits for one shard's count before it takes the jobs of the others.
+constexpr Millis count_patience{1000};
+constexpr Millis leaderless_count_patience{250};
 /// What is known of a queue is kept this long after its last fetch.
 constexpr Millis linger{10'000};
 /// Forgetting whose turn it is would favour the home, which is the first part to be heard of.
@@ -69,6 +72,8 @@ void Fetches::expect_job(const std::string& queue, ShardId part) {
     Source& source = slot->second;
     if (source.is_glob || source.offers) continue;
     widen(source, static_cast<ShardId>(part + 1));
+    // A lease behind that job would keep a fetch from its other queues until there is a leader.
+    if (!lines_[source.parts[part].shard].has_leader()) continue;
     ++source.parts[part].flow;
     touch(source);
   }
@@ -88,7 +93,9 @@ void Fetches::wake(ShardId shard, const Wake& wake) {
 }
 
 void Fetches::settle(Instant now) {
+  now_ = now;
   if (renew_at_ <= now) renew(now);
+  note_silences();
   for (; !deadlines_.empty() && deadlines_.begin()->first <= now;
        deadlines_.erase(deadlines_.begin())) {
     waiters_.at(deadlines_.begin()->second).overdue = true;
@@ -118,6 +125,9 @@ std::optional<Instant> Fetches::deadline() const {
   std::optional<Instant> earliest;
   if (!sources_.empty()) earliest = renew_at_;
   if (!deadlines_.empty()) keep_earliest(earliest, deadlines_.begin()->first);
+  for (const auto& [shard, silence] : silences_) {
+    if (!silence.too_long) keep_earliest(earliest, end_of_patience(shard));
+  }
   return earliest;
 }
 
@@ -189,6 +199,30 @@ bool Fetches::has_jobs(const Source& source, const Demand& demand) const {
   return demand.guess() > 0 && (source.parts.size() == 1 || lines_[demand.shard].has_leader());
 }
 
+Instant Fetches::end_of_patience(ShardId shard) const {
+  return silences_.at(shard).since +
+         (lines_[shard].has_leader() ? count_patience : leaderless_count_patience);
+}
+
+void Fetches::note_silences() {
+  for (auto& [shard, silence] : silences_) {
+    if (silence.too_long || end_of_patience(shard) > now_) continue;
+    silence.too_long = true;
+    for (auto& [queue, source] : sources_) {
+      if (!source.parked.empty()) touch(source);
+    }
+  }
+}
+
+bool Fetches::has_heard_enough(const Waiter& waiter) const {
+  return std::ranges::all_of(waiter.unheard, [this](const Source* source) {
+    return std::ranges::all_of(source->parts, [this](const Demand& demand) {
+      const auto silence = silences_.find(demand.shard);
+      return silence != silences_.end() && silence->second.too_long;
+    });
+  });
+}
+
 /// Moves the turn on to a part that is thought to have jobs, and returns it, if there is one.
 Fetches::Demand* Fetches::next_with_jobs(Source& source) {
   const std::size_t width = source.parts.size();
@@ -207,14 +241,17 @@ void Fetches::serve(Source& source) {
        next != source.parked.end() && next_with_jobs(source) != nullptr;) {
     const Ticket ticket = *next++;
     Waiter& waiter = waiters_.at(ticket);
-    if (waiter.unheard.empty()) lease(ticket, waiter);
+    if (has_heard_enough(waiter)) lease(ticket, waiter);
   }
 }
 
 /// For each of a fetch's queues, the part to lease from, or null.
 std::vector<Fetches::Demand*> Fetches::choose_parts(const Waiter& waiter, Box<Offers>& offers) {
   std::vector<Demand*> chosen;
-  for (Source* source : waiter.sources) chosen.push_back(next_with_jobs(*source));
+  for (Source* source : waiter.sources) {
+    const bool unheard = std::ranges::count(waiter.unheard, source) > 0;
+    chosen.push_back(unheard ? nullptr : next_with_jobs(*source));
+  }
   if (!offers) return chosen;
   // A shard holds back the small jobs of a large one's own queue. Those of others are held here.
   const bool crowded = std::ranges::any_of(waiter.sources, [](const Source* source) {
@@ -302,9 +339,13 @@ void Fetches::count(Source& source, Demand& demand) {
   demand.watched |= waiting > 0;
   demand.wants_count = false;
   ++source.users;
+  ++silences_.try_emplace(demand.shard, Silence{.since = now_}).first->second.counts_due;
   Answer answer = [this, &source, &demand, waiting, flow = demand.flow,
                    tickets = std::exchange(demand.unchecked, {})](Reply&& reply) {
     auto* supply = std::get_if<Supply>(&reply);
+    Silence& silence = silences_.at(demand.shard);
+    if (supply != nullptr) silence = {.counts_due = silence.counts_due, .since = now_};
+    if (--silence.counts_due == 0) silences_.erase(demand.shard);
     if (std::exchange(demand.crowded, supply != nullptr && supply->crowded) && !demand.crowded) {
       for (const Ticket ticket : source.parked) touch_sources(waiters_.at(ticket));
     }
@@ -330,7 +371,7 @@ void Fetches::counted(Source& source, const std::vector<Ticket>& tickets, const 
     if (slot == waiters_.end()) continue;
     Waiter& waiter = slot->second;
     if (error != nullptr && !waiter.error) waiter.error = *error;
-    if (std::erase(waiter.unheard, &source) > 0 && waiter.unheard.empty()) touch_sources(waiter);
+    if (std::erase(waiter.unheard, &source) > 0 && has_heard_enough(waiter)) touch_sources(waiter);
     if (--waiter.counts_due == 0) may_end_.push_back(ticket);
   }
 }

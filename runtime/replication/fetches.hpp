@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -99,6 +100,13 @@ class Fetches {
     std::optional<Error> error;
   };
 
+  /// How long a shard has owed counts. One that is silent must not keep a fetch from the others.
+  struct Silence {
+    std::size_t counts_due = 0;
+    Instant since;
+    bool too_long = false;
+  };
+
   Source& open(const std::string& queue, bool is_glob, const Box<Offers>& offers);
   void widen(Source& source, ShardId width);
   static void attach(Ticket ticket, Waiter& waiter, Demand& demand);
@@ -106,6 +114,9 @@ class Fetches {
   void touch_sources(const Waiter& waiter);
   void park(Ticket ticket, const Waiter& waiter);
   [[nodiscard]] bool has_jobs(const Source& source, const Demand& demand) const;
+  [[nodiscard]] Instant end_of_patience(ShardId shard) const;
+  void note_silences();
+  [[nodiscard]] bool has_heard_enough(const Waiter& waiter) const;
   Demand* next_with_jobs(Source& source);
   void serve(Source& source);
   std::vector<Demand*> choose_parts(const Waiter& waiter, Box<Offers>& offers);
@@ -123,6 +134,8 @@ class Fetches {
   std::set<std::pair<Instant, Ticket>> deadlines_;
   std::vector<Source*> dirty_;
   std::vector<Ticket> may_end_;
+  std::map<ShardId, Silence> silences_;
+  Instant now_;  // As of the last `settle`.
   Instant renew_at_;
 };
 

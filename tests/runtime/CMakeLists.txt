@@ -7,7 +7,7 @@ muster_test(runtime_test
   raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
   audit_cron.cpp cron_test.cpp timetable_test.cpp
   audit_topics.cpp interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp)
-target_sources(runtime_test PRIVATE pages_test.cpp)
+target_sources(runtime_test PRIVATE fetches_test.cpp pages_test.cpp)
 target_link_libraries(runtime_test PRIVATE muster_storage rapidcheck)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 
