@@ -9,7 +9,9 @@ from pathlib import Path
 from harness.network import NoNamespaces
 
 from . import verdict
+from .overload import overload
 from .run import run
+from .soak import soak
 
 
 def main():
@@ -20,7 +22,11 @@ def main():
     try:
         if options.mode == "check":
             return verdict.judge(options.history)
-        return _in_folder(options.dir, lambda folder: run(folder, options.seconds, options.seed))
+        return _in_folder(options.dir, {
+            None: lambda folder: run(folder, options.seconds or 60, options.seed),
+            "overload": lambda folder: overload(folder, options.seconds or 10),
+            "soak": lambda folder: soak(folder, options.seconds or 1200),
+        }[options.mode])
     except NoNamespaces as refusal:
         print(f"chaos: it needs root, a user namespace or sudo: {refusal}", file=sys.stderr)
     except (OSError, ValueError) as error:
@@ -30,9 +36,9 @@ def main():
 
 def _parse():
     parser = argparse.ArgumentParser(prog="scripts/chaos", add_help=False)
-    parser.add_argument("mode", nargs="?", choices=["check"])
+    parser.add_argument("mode", nargs="?", choices=["check", "overload", "soak"])
     parser.add_argument("history", nargs="?", type=Path)
-    parser.add_argument("--seconds", type=_seconds, default=60)
+    parser.add_argument("--seconds", type=_seconds)
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
     parser.add_argument("--dir", type=Path)
     options = parser.parse_args()

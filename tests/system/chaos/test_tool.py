@@ -9,6 +9,7 @@ from harness.history import History
 from harness.load import Load
 
 from .clock import WallClock
+from .soak import Sample, find_drifts
 from .verdict import DRAINED
 
 
@@ -46,3 +47,18 @@ def test_a_running_node_sees_its_wall_clock_step(new_server, tmp_path):
         clock.set_off(days * 86_400)
         added = fields(server.call("SHOW", server.call("ADDJOB", "q", "x", 0)))["ctime"] / 1e9
         assert round((added - time.time()) / 86_400) == days
+
+
+@pytest.mark.parametrize("shape, drifts", [
+    ({}, []),
+    ({"memory": lambda second: 100 + second / 10}, ["memory"]),
+    ({"disk": lambda second: second % 60 + second / 2}, ["disk"]),
+    ({"cpu": lambda second: second ** 2}, ["cost"]),
+    ({"jobs": lambda second: 100 * second ** 0.6}, ["jobs"]),
+])
+def test_a_soak_tells_a_drift_from_a_saw_tooth(shape, drifts):
+    series = {"memory": lambda second: min(second, 200), "disk": lambda second: 200 + second % 130,
+              "jobs": lambda second: 100 * second, "cpu": lambda second: second / 10} | shape
+    samples = [Sample(second, **{name: at(second) for name, at in series.items()})
+               for second in range(1200)]
+    assert [drift.split()[0] for drift in find_drifts(samples)] == drifts
