@@ -1,5 +1,6 @@
 #include "gateways/resp/dispatcher.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -102,7 +103,9 @@ Dispatcher::~Dispatcher() {
 
 actors::CallId Dispatcher::submit(ClientId client, std::vector<runtime::Operation> operations,
                                   const Tolls& tolls) {
-  const bool changes = std::holds_alternative<runtime::Command>(operations.front());
+  const bool changes = std::ranges::any_of(operations, [](const runtime::Operation& operation) {
+    return std::holds_alternative<runtime::Command>(operation);
+  });
   actors::Call& call = calls_.emplace_back();
   call.operations = std::move(operations);
   call.done = [mailbox = mailbox_, client, id = call.id, tolls,
