@@ -7,7 +7,9 @@
 namespace muster::resp {
 namespace {
 
-constexpr int calls_per_turn = 32;
+/// The loop hears of only 128 sockets between two turns. With thousands ready, a heartbeat is many
+/// turns away, so each must be short.
+constexpr std::chrono::microseconds calling_time{500};
 
 std::size_t index_of(Gate gate) { return static_cast<std::size_t>(gate); }
 
@@ -44,12 +46,14 @@ void Admission::refund(const Tolls& tolls) {
 std::optional<Admission::Time> Admission::call_waiting(const std::function<void(ClientId)>& call) {
   for (std::size_t i = 0; i < gate_count; ++i) {
     Line& line = lines_.at(i);
-    for (int calls = 0; calls < calls_per_turn && due(static_cast<Gate>(i)) <= now_; ++calls) {
+    const Time end = Time::clock::now() + calling_time;
+    while (due(static_cast<Gate>(i)) <= now_) {
       const ClientId client = line.called.emplace(line.waiting.front()).client;
       line.waiting.pop_front();
       line.members.erase(client);
       call(client);
       line.called.reset();
+      if (Time::clock::now() >= end) break;
     }
   }
   // Only now, since a client that was called at one gate may have gone on to stand at another.
