@@ -28,8 +28,9 @@ class Worker:
         ]
         self._offers = offers
         # Two fetches at once would offer the same resources twice.
-        self._fetching: contextlib.AbstractContextManager[object] = (
-            threading.Lock() if offers else contextlib.nullcontext())
+        self._fetching: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
+        if offers:
+            self._fetching = threading.Lock()
         self._lock = threading.Lock()
         self._lapses: dict[Job, float] = {}  # When each running job's lease ends unless renewed.
         self._failure: BaseException | None = None
