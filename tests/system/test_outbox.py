@@ -261,6 +261,27 @@ def test_a_bad_row_is_set_aside_and_a_good_one_keeps_its_options(database, serve
     await_bodies(server, "mail", [f"good {number}" for number in range(4)] + ["mended"])
 
 
+def test_a_confined_token_relays_only_to_its_queues(postgres, new_server, tmp_path):
+    grant = {"token": "the-relay-s-own-token", "role": "admin", "queues": ["outbox.*", "mail"]}
+    (tmp_path / "muster.json").write_text(json.dumps({"tokens": [grant]}))
+    server = new_server("--config", tmp_path / "muster.json")
+    database = Database(postgres, server)
+    database.run(server.run("outbox", "--schema").stdout)
+    for queue in ("payroll", "mail"):
+        database.add(queue, "x")
+
+    # A token that cannot hold the baton is no fault of the rows'.
+    relay = database.relay("--token", grant["token"], "--baton", "elsewhere")
+    eventually(lambda: "does not cover 'elsewhere'" in relay.stderr)
+    database.relay("--token", grant["token"])
+    database.await_relayed()
+    assert database.run("SELECT queue, error FROM muster_outbox") == [
+        ("payroll", "NOPERM this token does not cover 'payroll'")]
+    client = server.client()
+    client.call("AUTH", grant["token"])
+    eventually(lambda: client.call("QLEN", "mail") == 1)
+
+
 def test_any_name_of_a_table_stays_a_name_and_its_faults_are_told(database, server):
     name, quoted = "My App.x\"; DROP TABLE y; --{}'", '"My App"."x""; DROP TABLE y; --{}\'"'
     relay = database.relay("--table", name)
