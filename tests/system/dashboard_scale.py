@@ -3,7 +3,9 @@
 import argparse
 import contextlib
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -22,6 +24,7 @@ def fill(client, jobs, queues):
         assert not any(isinstance(reply, ReplyError) for reply in replies)
     [job] = client.call("GETJOB", "WITHLEASE", "FROM", "tenant-7")
     client.call("FAIL", fields(job[3:])["lease"], "ERROR", "card declined", "FATAL")
+    client.call("QTOP", "COUNT", 0, "MAXAGE", 0)  # The census has seen it.
 
 
 def main():
@@ -31,6 +34,7 @@ def main():
     sizes = parser.parse_args()
     if sizes.queues < 200 or sizes.jobs < 2 * sizes.queues:
         parser.error("it needs at least 200 queues, and two jobs for each")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the node is stopped too.
     with contextlib.ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         processes = cleanup.enter_context(contextlib.closing(Processes(folder)))

@@ -11,9 +11,9 @@ changes.subscribe(() => (changedAt = performance.now()));
 
 export type Rank = { name?: string; sort?: string; reverse?: "true"; skip?: number; count: number };
 
-/** Viewers share the node's readings, but one must see what they have just changed. */
+/** A reading of many queues takes a while, so a view waits for one only to show what was changed from here. */
 export const rank = (query: Rank): Promise<Ranking> =>
-  get("/queue-ranking", { ...query, maxage: `${Math.floor(Math.min(2000, performance.now() - changedAt))}ms` });
+  get("/queue-ranking", { ...query, maxage: `${Math.floor(Math.min(864e5, performance.now() - changedAt))}ms` });
 
 /** Of one queue, or of all. */
 export const trend = async (queue?: string): Promise<Sample[]> =>
@@ -22,7 +22,14 @@ export const trend = async (queue?: string): Promise<Sample[]> =>
 /** The totals and the busiest queues, which every page shares. */
 export const census = new Store<Polled<Ranking>>({});
 
-export const startCensus = (): (() => void) => poll(() => rank({ sort: "busy", count: 6 }), (state) => census.set(state));
+export function startCensus(): () => void {
+  const stops = [
+    poll(() => rank({ sort: "busy", count: 6 }), (state) => census.set(state)),
+    // This one does wait, and so keeps the reading fresh for all the others.
+    poll(() => get("/queue-ranking", { count: 0, maxage: "2s" }), () => {}),
+  ];
+  return () => stops.forEach((stop) => stop());
+}
 
 /** Jobs have been ready for a while, and no worker runs one or asks for one. */
 export const isUnattended = (queue: Queue): boolean =>

@@ -56,7 +56,7 @@ function options(box: HTMLElement, { format }: Props, point: (index: number | nu
       y: { range: (_, __, most) => [0, Math.max(4, most * 1.15)] },
     },
     axes: [
-      { ...axis, size: 28, gap: 9, space: 90, grid: { show: false }, values: (_, ticks) => ticks.map(clock) },
+      { ...axis, size: 28, gap: 9, space: 62, grid: { show: false }, values: (_, ticks) => ticks.map(clock) },
       { ...axis, size: 54, space: 28, grid: { stroke: borderTopColor, width: 1 }, values: (_, ticks) => ticks.map(format) },
     ],
     series: [{}, ...colours.map((stroke) => ({

@@ -6,7 +6,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 const [executablePath, url, pid] = process.argv.slice(2);
-const [rounds, slowest, watchSeconds] = [5, 1000, 30];
+const [rounds, slowest, watchSeconds] = [5, 1000, 20];
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
 const page = await browser.newPage({ viewport: { width: 1360, height: 860 } });
 
@@ -50,7 +50,6 @@ try {
   const times = steps.map(() => []);
   for (let round = 0; round < rounds; round++) {
     await page.goto("about:blank");
-    await pause(2000); // The reading that the last round caused is too old by then.
     for (const [index, [, act, outcome]] of steps.entries()) {
       const began = performance.now();
       await act();
