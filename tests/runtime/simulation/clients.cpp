@@ -5,22 +5,11 @@ namespace {
 
 constexpr Millis lease{2500};
 constexpr auto wide_queue = "wide";
-/// With no accident, no wait for a timeout is needed: not for a handover, nor for a new member.
-constexpr Millis calm_patience{500};
-
-bool is(const Reply& reply, ErrorCode code) {
-  const auto* error = std::get_if<Error>(&reply);
-  return error != nullptr && error->code == code;
-}
-
-bool timed_out(const Reply& reply) {
-  return is(reply, ErrorCode::unavailable) || is(reply, ErrorCode::unknown);
-}
 
 }  // namespace
 
-Clients::Clients(World& world, const Plan& plan, Ledger& ledger)
-    : world_(world), plan_(plan), ledger_(ledger) {
+Clients::Clients(World& world, const Plan& plan, Caller& caller, Ledger& ledger)
+    : world_(world), plan_(plan), caller_(caller), ledger_(ledger) {
   // One queue on each shard, and a second on the first.
   const ShardId shards = plan.replica.shards;
   for (int number = 0; queues_.size() <= shards; ++number) {
@@ -35,12 +24,6 @@ void Clients::start(Node& node) {
   produce(node);
   fetch(node);
   read(node);
-}
-
-bool Clients::waiting() const {
-  return std::ranges::any_of(unanswered_, [](const auto& call) {
-    return call.second.first->tenant().life() == call.second.second;
-  });
 }
 
 /// A queue can only be widened while it is empty, so until then only fetches name this one.
@@ -61,13 +44,13 @@ void Clients::produce(Node& node) {
   Ledger::Record& record = ledger_.plan_job(new_job(), {node.id(), node.tenant().life()});
   ask(node, Add{record.job},
       [this, &record](const Reply& reply, Ledger::Moment) { ledger_.added(record, reply); });
-  node.tenant().after(world_.between(0ms, world_.one_in(2) ? 5ms : 2500ms),
+  node.tenant().after(world_.between(0ms, world_.one_in(2) ? 5ms : 4s),
                       [this, &node] { produce(node); });
 }
 
 void Clients::read(Node& node) {
   if (winding_down_) return;
-  node.tenant().after(world_.between(0ms, 1200ms), [this, &node] { read(node); });
+  node.tenant().after(world_.between(0ms, 2s), [this, &node] { read(node); });
   const Ledger::Record* record = ledger_.recent();
   if (record == nullptr) return;
   if (world_.one_in(3)) return await(node, *record);
@@ -201,39 +184,11 @@ NewJob Clients::new_job() {
 }
 
 void Clients::ask(Node& node, Operation operation, Then then) {
-  const Ledger::Moment asked = ledger_.moment();
-  unanswered_[asked] = {&node, node.tenant().life()};
-  // A pause that is under way has been counted already, and the client only runs after it.
-  const Micros due = world_.now() - node.stalled() + time_allowed(operation);
-  world_.trace("n{} is asked #{}, of kind {}", node.id(), asked, operation.index());
-  node.submit(std::move(operation), [this, &node, asked, due,
-                                     then = std::move(then)](Reply&& reply) {
-    const auto* error = std::get_if<Error>(&reply);
-    world_.trace("n{} answers #{} {}", node.id(), asked, error != nullptr ? error->message : "");
-    world_.mix(reply.index());
-    require(unanswered_.erase(asked) == 1, "operation #{} was answered twice", asked);
-    require(world_.now() - node.stalled() <= due, "operation #{} was answered {} ms late", asked,
-            (world_.now() - node.stalled() - due) / 1ms);
-    if (error != nullptr) {
-      require(timed_out(reply) || error->code == ErrorCode::stale, "operation #{} was refused: {}",
-              asked, error->message);
-    }
-    if (is(reply, ErrorCode::unavailable)) world_.saw(Sight::unavailable);
-    if (is(reply, ErrorCode::unknown)) world_.saw(Sight::unknown);
-    then(reply, asked);
-  });
-}
-
-Micros Clients::time_allowed(const Operation& operation) const {
-  // The margin covers the actors' turns, and a kill of the router just before the question.
-  const Micros answer = plan_.calm ? calm_patience : patience + 60ms;
-  // A fetch counts, leases, and counts again if the jobs have gone meanwhile.
-  if (const auto* fetch = std::get_if<Fetch>(&operation)) return *fetch->wait + 3 * answer;
-  if (const auto* await = std::get_if<AwaitJob>(&operation)) return *await->wait + answer;
-  // A wide queue's home is asked before its other parts, and to widen it is to read it first.
-  if (const auto* query = std::get_if<Query>(&operation))
-    return std::holds_alternative<ShowQueue>(*query) ? 2 * answer : answer;
-  return std::holds_alternative<Configure>(std::get<Command>(operation)) ? 4 * answer : answer;
+  const bool adds = std::get_if<Add>(std::get_if<Command>(&operation)) != nullptr;
+  caller_.ask(node, std::move(operation), {adds ? ErrorCode::no_space : ErrorCode::stale},
+              [asked = ledger_.moment(), then = std::move(then)](const Reply& reply) {
+                then(reply, asked);
+              });
 }
 
 }  // namespace muster::simulation

@@ -1,25 +1,20 @@
 #pragma once
 
-#include <map>
-#include <memory>
-
+#include "tests/runtime/simulation/caller.hpp"
 #include "tests/runtime/simulation/ledger.hpp"
-#include "tests/runtime/simulation/node.hpp"
 
 namespace muster::simulation {
 
-/// A producer, a worker and a reader in each node's process. They tell the ledger all that they
-/// hear, and check that each operation is answered once and in time.
+/// A producer, a worker and a reader in each node's process, for queues that use no feature. They
+/// tell the ledger all that they hear, and know nothing but their answers.
 class Clients {
  public:
-  Clients(World& world, const Plan& plan, Ledger& ledger);
+  Clients(World& world, const Plan& plan, Caller& caller, Ledger& ledger);
 
   void start(Node& node);
   /// From now on workers only finish the jobs that there are.
   void wind_down() { winding_down_ = true; }
   void stop() { stopped_ = true; }
-  /// Whether an operation is unanswered, other than those that died with their node.
-  [[nodiscard]] bool waiting() const;
 
  private:
   /// A job in a worker's hands.
@@ -46,17 +41,15 @@ class Clients {
 
   NewJob new_job();
   void ask(Node& node, Operation operation, Then then);
-  [[nodiscard]] Micros time_allowed(const Operation& operation) const;
 
   World& world_;
   const Plan& plan_;
+  Caller& caller_;
   Ledger& ledger_;
   std::vector<std::string> queues_;  // The last is the wide one.
   bool widened_ = false;
   bool winding_down_ = false;
   bool stopped_ = false;
-  /// By when they were asked: the node, and which of its lives.
-  std::map<Ledger::Moment, std::pair<Node*, std::uint64_t>> unanswered_;
 };
 
 }  // namespace muster::simulation

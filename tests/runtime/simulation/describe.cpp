@@ -46,9 +46,21 @@ std::string details(const Response& m) {
 
 std::string details(const Leading& m) { return fmt::format("term={}", m.term); }
 
+std::string details(const Add& m) { return m.job.queue + ' ' + m.job.body.substr(0, 8); }
+
+std::string details(const Bulk& m) {
+  std::string text = fmt::format("action={}", static_cast<int>(m.action));
+  for (const JobRef& job : m.jobs) text += fmt::format(" {} of s{}", job.id.number, job.id.shard);
+  return text;
+}
+
 template <class Message>
-std::string details(const Message& /*message*/) {
-  return {};
+std::string details([[maybe_unused]] const Message& m) {
+  if constexpr (requires { m.job.fence; }) {
+    return fmt::format("{} of s{}", m.job.id.number, m.job.id.shard);
+  } else {
+    return {};
+  }
 }
 
 template <class Message>
@@ -68,6 +80,8 @@ std::string describe(const Envelope& envelope) {
   return fmt::format("s{} n{} -> n{} {}", envelope.shard, envelope.from, envelope.to,
                      show(envelope.body));
 }
+
+std::string describe(const Operation& operation) { return show(operation); }
 
 std::string describe(const std::vector<Server>& servers) {
   std::string text;

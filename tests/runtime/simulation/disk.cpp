@@ -17,7 +17,8 @@ void HashedState::put(std::string_view key, std::string_view value) {
 void HashedState::erase(std::string_view key) { uncommitted_[std::string{key}].reset(); }
 
 void HashedState::commit() {
-  for (const auto& [key, value] : std::exchange(uncommitted_, {})) {
+  last_commit_ = std::exchange(uncommitted_, {});
+  for (const auto& [key, value] : last_commit_) {
     if (const auto old = pairs().find(key); old != pairs().end())
       hash_ -= hash_of(key, old->second);
     if (value) hash_ += hash_of(key, *value);
@@ -33,9 +34,10 @@ void HashedState::install_staged(std::uint64_t log_index) {
 }
 
 void StateDisk::commit() {
-  unflushed_.push_back(uncommitted_);
-  ++commits_;
+  if (std::exchange(fails_next_commit, false)) throw WriteFailed{"the state cannot be written"};
   HashedState::commit();
+  unflushed_.push_back(std::move(last_commit_));
+  ++commits_;
 }
 
 void StateDisk::start_flush() {
@@ -86,6 +88,7 @@ void LogDisk::start_sync() {
   const Micros longest = world_.one_in(weather_.slow_sync) ? world_.pick<Micros>({100ms, 2s}) : 5ms;
   world_.after(world_.between(200us, longest), [this, crashes = crashes_, count = pending_.size()] {
     if (crashes != crashes_) return;
+    if (const auto fail = std::exchange(on_next_sync, {})) return fail();
     for (std::size_t i = 0; i < count; ++i) store_next().synced();
     if (!pending_.empty()) start_sync();
   });

@@ -2,27 +2,35 @@
 
 #include <deque>
 
+#include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/memory.hpp"
 #include "tests/runtime/simulation/plan.hpp"
 
 namespace muster::simulation {
 
+/// The one fault of a store that is the simulator's doing, and not a replica's.
+struct WriteFailed : StorageFault {
+  using StorageFault::StorageFault;
+};
+
 /// A store that keeps a hash of its pairs, so that two can be compared at any time.
 class HashedState : public MemoryStateStore {
  public:
+  using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
+
   void put(std::string_view key, std::string_view value) override;
   void erase(std::string_view key) override;
   void commit() override;
   void install_staged(std::uint64_t log_index) override;
 
   [[nodiscard]] std::uint64_t hash() const { return hash_; }
+  [[nodiscard]] const Changes& last_commit() const { return last_commit_; }
 
  protected:
-  using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
-
-  Changes uncommitted_;
+  Changes last_commit_;
 
  private:
+  Changes uncommitted_;
   std::uint64_t hash_ = 0;
 };
 
@@ -40,6 +48,8 @@ class StateDisk : public HashedState {
   void install_staged(std::uint64_t log_index) override;
 
   void crash();
+
+  bool fails_next_commit = false;
 
  private:
   void flush_up_to(std::uint64_t commit);
@@ -62,6 +72,9 @@ class LogDisk {
 
   /// Any number of the first unsynced writes may have reached the disk.
   void crash();
+
+  /// If set, the next sync fails and calls it.
+  std::function<void()> on_next_sync;
 
  private:
   struct Pending {

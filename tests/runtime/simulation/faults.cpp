@@ -26,7 +26,13 @@ void Faults::stop() {
   world_.trace("the faults stop");
   stopped_ = true;
   stage_.network.heal();
-  for (Node* node : cluster_.nodes()) node->start();
+  // No job is left to wait for a time that only some clock has shown.
+  stage_.wall_skew = greatest_skew_;
+  for (Node* node : cluster_.nodes()) {
+    node->set_wall_skew(greatest_skew_);
+    node->mend_disk();
+    node->start();
+  }
 }
 
 void Faults::tempt(Node& node) {
@@ -38,7 +44,7 @@ std::vector<Faults::Fault> Faults::planned_work() {
   return {
       [this](Node& node) { cluster_.dismiss(node); },
       [this](Node& node) { cluster_.restart_gracefully(node); },
-      [this](Node& node) { node.step_wall_clock(world_.between(-10min, 10min)); },
+      [this](Node& node) { step_wall_clock(node); },
       [this](Node& node) { stage_.network.flap(world_.pick(cluster_.nodes())->id(), node.id()); },
   };
 }
@@ -56,6 +62,11 @@ std::vector<Faults::Fault> Faults::accidents() {
       },
       [](Node& node) { node.kill_router(); },
       [this](Node& node) { cluster_.lose_disk(node); },
+      [this](Node& node) {
+        const auto shard = static_cast<ShardId>(world_.below(stage_.plan.replica.shards));
+        node.fail_next_write(world_.one_in(2) ? std::optional{shard} : std::nullopt);
+      },
+      [this](Node& node) { node.fill_disk(world_.between(100ms, 4s)); },
       [this](Node& node) { split({&node}, true); },
       [this](Node& node) {
         split({&node, &victim()}, true);
@@ -78,6 +89,13 @@ void Faults::crash(Node& node, Micros longest_outage) {
   world_.after(world_.between(0ms, longest_outage), [this, &node] {
     if (std::ranges::count(cluster_.nodes(), &node) > 0) node.start();
   });
+}
+
+void Faults::step_wall_clock(Node& node) {
+  const Micros step = world_.between(-stage_.plan.clock_step, stage_.plan.clock_step);
+  world_.trace("the clock of n{} is set by {} ms", node.id(), step / 1ms);
+  node.set_wall_skew(node.wall_skew() + step);
+  greatest_skew_ = std::max(greatest_skew_, node.wall_skew());
 }
 
 /// Cuts `side` off from the rest: wholly, or else each link in one direction or not at all.

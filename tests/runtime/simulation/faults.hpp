@@ -10,10 +10,12 @@ class Faults {
   Faults(Stage& stage, Cluster& cluster);
 
   void start();
-  /// Also undoes what can be undone: the network heals, and the nodes that are down start.
+  /// Also undoes what can be undone: the network and the disks heal, the clocks agree, and the
+  /// nodes that are down start.
   void stop();
   /// May crash the node within the next few milliseconds.
   void tempt(Node& node);
+  void crash(Node& node, Micros longest_outage);
 
  private:
   using Fault = std::function<void(Node& victim)>;
@@ -21,7 +23,7 @@ class Faults {
   [[nodiscard]] std::vector<Fault> planned_work();
   [[nodiscard]] std::vector<Fault> accidents();
   Node& victim();
-  void crash(Node& node, Micros longest_outage);
+  void step_wall_clock(Node& node);
   void split(const std::vector<Node*>& side, bool both_ways);
 
   Stage& stage_;
@@ -30,6 +32,7 @@ class Faults {
   std::vector<Fault> mix_;
   Micros longest_lull_;
   std::uint64_t delicate_crash_;  // One in so many.
+  Micros greatest_skew_{0};
   bool stopped_ = false;
 };
 

@@ -99,8 +99,9 @@ void History::extend(Shard& shard, const SharedEntry& entry) {
   Header& header = shard.state.header;
   ++header.applied_index;
   header.applied_term = entry->term;
+  std::optional<Entry> commands;
   if (entry->kind == LogEntry::Kind::commands) {
-    runtime::apply(shard.state, decode_stored<Entry>(entry->data));
+    runtime::apply(shard.state, commands.emplace(decode_stored<Entry>(entry->data)));
   } else if (entry->kind == LogEntry::Kind::configuration) {
     const auto servers = decode_stored<std::vector<Server>>(entry->data);
     header.configuration = encode(Configuration{servers, header.applied_index});
@@ -112,6 +113,7 @@ void History::extend(Shard& shard, const SharedEntry& entry) {
   shard.entries.push_back(entry);
   shard.hashes.push_back(shard.store.hash());
   world_.mix(shard.store.hash());
+  if (commands) on_entry(shard.state, *commands, shard.store);
 }
 
 }  // namespace muster::simulation

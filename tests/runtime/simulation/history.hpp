@@ -23,7 +23,10 @@ class History {
   [[nodiscard]] Term latest_term(ShardId shard) const;
   [[nodiscard]] const Roster& roster() const { return shards_.front().state.header.roster; }
   State& state(ShardId shard) { return shards_.at(shard).state; }
-  [[nodiscard]] const HashedState& store(ShardId shard) const { return shards_.at(shard).store; }
+  HashedState& store(ShardId shard) { return shards_.at(shard).store; }
+
+  /// Called once for each entry of commands, when the reference has applied and written it.
+  std::function<void(State&, const Entry&, HashedState&)> on_entry;
 
  private:
   struct Shard {

@@ -6,13 +6,28 @@ namespace {
 /// Several times what the clients give cause for.
 constexpr int max_requests_a_second = 600;
 
+/// What a replica tells its peers must outlive a crash. Few seeds have the crash that would show.
+void check_synced(const Envelope& envelope, const LogHead& synced) {
+  const auto* message = std::get_if<RaftMessage>(std::get_if<ToReplica>(&envelope.body));
+  if (const auto* vote = std::get_if<Vote>(message); vote && vote->granted && !vote->pre_vote) {
+    require(
+        synced.term > vote->term || (synced.term == vote->term && synced.voted_for == envelope.to),
+        "n{} gave a vote in s{} before it had synced it", envelope.from, envelope.shard);
+  }
+  if (const auto* ack = std::get_if<Appended>(message); ack && ack->rejected == 0) {
+    require(synced.term > ack->term || synced.last >= ack->last_index,
+            "n{} acknowledged entry {} of s{} before it had synced it", envelope.from,
+            ack->last_index, envelope.shard);
+  }
+}
+
 }  // namespace
 
 Node::Node(Stage& stage, NodeId id, Contact contact, bool founder)
     : stage_(stage),
       world_(stage.world),
       contact_(std::move(contact)),
-      process_{world_, id},
+      process_{.world = world_, .id = id, .wall_skew = stage.wall_skew},
       logs_(world_, stage.plan.weather) {
   const ShardId shards = stage.plan.replica.shards;
   for (ShardId shard = 0; shard < shards; ++shard) shards_.emplace_back(*this, shard);
@@ -98,6 +113,20 @@ void Node::kill_router() {
   });
 }
 
+void Node::fail_next_write(std::optional<ShardId> state) {
+  if (state) {
+    shards_.at(*state).store.fails_next_commit = true;
+  } else {
+    logs_.on_next_sync = [this] { halt(); };
+  }
+}
+
+void Node::mend_disk() {
+  full_until_ = 0s;
+  logs_.on_next_sync = {};
+  for (Shard& shard : shards_) shard.store.fails_next_commit = false;
+}
+
 void Node::receive(Envelope&& envelope) {
   if (std::holds_alternative<ToRouter>(envelope.body)) {
     if (!router_attended_) return;
@@ -153,18 +182,30 @@ void Node::settle(Shard& shard) {
   Replica& replica = *shard.replica;
   const Now now = process_.now();
   const LogIndex applied_before = replica.applied();
-  replica.propose(now);
-  carry_out(shard, replica.take_actions());
-  replica.apply(now);
-  replica.propose(now);
+  try {
+    replica.propose(now);
+    carry_out(shard, replica.take_actions());
+    replica.apply(now);
+    replica.propose(now);
+  } catch (const WriteFailed&) {
+    audit(shard, applied_before);
+    return halt();
+  }
   audit(shard, applied_before);
   carry_out(shard, replica.take_actions());
   shard.actor.settle_by(replica.deadline(now));
 }
 
+void Node::halt() {
+  world_.trace("n{} cannot write", id());
+  world_.saw(Sight::write_failed);
+  stage_.on_halt(*this);
+}
+
 void Node::carry_out(Shard& shard, Actions actions) {
   if (actions.write) store(shard, std::move(*actions.write));
   for (Envelope& envelope : actions.messages) {
+    check_synced(envelope, logs_.store().head(shard.id));
     stage_.history.sent(envelope);
     stage_.network.post(std::move(envelope));
   }
@@ -192,7 +233,10 @@ void Node::carry_out(Shard& shard, Actions actions) {
 }
 
 void Node::store(Shard& shard, LogWrite write) {
-  const bool votes = write.head.voted_for != logs_.store().head(shard.id).voted_for;
+  const LogHead synced = logs_.store().head(shard.id);
+  const bool votes = write.head.voted_for != synced.voted_for;
+  require(write.head.term > synced.term || !votes || synced.voted_for == 0,
+          "n{} forgot its vote in term {} of s{}", id(), synced.term, shard.id);
   const bool regroups = std::ranges::any_of(write.entries, [](const SharedEntry& entry) {
     return entry->kind == LogEntry::Kind::configuration;
   });
@@ -201,7 +245,7 @@ void Node::store(Shard& shard, LogWrite write) {
   logs_.write(std::move(write), [this, &shard, serial, life = shard.actor.life()] {
     if (life != shard.actor.life()) return;
     shard.actor.run([this, &shard, serial] {
-      shard.replica->synced(serial, false, process_.now());
+      shard.replica->synced(serial, world_.now() < full_until_, process_.now());
       shard.actor.settle_soon();
     });
   });

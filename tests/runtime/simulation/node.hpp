@@ -20,6 +20,9 @@ struct Stage {
   std::function<void(Node&)> on_start;
   /// A node has just done something that a crash right now would put to the test.
   std::function<void(Node&)> on_delicate_moment;
+  /// A write has failed, and the node's process exits.
+  std::function<void(Node&)> on_halt;
+  Micros wall_skew{0};  ///< Of a new node.
 };
 
 /// One data folder, and the process that serves it: a router, and a replica of every shard. It
@@ -54,7 +57,13 @@ class Node {
   void pause(Micros duration);
   void kill_replica(ShardId shard);
   void kill_router();
-  void step_wall_clock(Micros step) { process_.wall_skew += step; }
+  [[nodiscard]] WallTime wall() const { return process_.now().wall; }
+  [[nodiscard]] Micros wall_skew() const { return process_.wall_skew; }
+  void set_wall_skew(Micros skew) { process_.wall_skew = skew; }
+  /// The next write of the log fails, or else that of one shard's state.
+  void fail_next_write(std::optional<ShardId> state);
+  void fill_disk(Micros duration) { full_until_ = world_.now() + duration; }
+  void mend_disk();
 
  private:
   struct Shard {
@@ -74,6 +83,7 @@ class Node {
   void close(Shard& shard);
   void guide(Shard& shard);
   void settle(Shard& shard);
+  void halt();
   void carry_out(Shard& shard, Actions actions);
   void store(Shard& shard, LogWrite write);
   void audit(Shard& shard, LogIndex applied_before);
@@ -84,6 +94,7 @@ class Node {
   Contact contact_;
   Process process_;
   LogDisk logs_;
+  Micros full_until_{0};
   std::deque<Shard> shards_;
   Roster roster_;
   std::vector<NodeId> draining_;

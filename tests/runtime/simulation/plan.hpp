@@ -22,7 +22,8 @@ struct Plan {
   std::size_t nodes = 0;
   std::uint32_t voters = 0;
   ReplicaOptions replica;
-  Weather weather;  ///< It clears when the faults stop.
+  Micros clock_step{0};  ///< The most by which a wall clock is set, either way.
+  Weather weather;       ///< It clears when the faults stop.
 };
 
 inline Plan draw_plan(World& world) {
@@ -36,6 +37,7 @@ inline Plan draw_plan(World& world) {
                   .trailing_bytes = world.pick<std::size_t>({0, 2'000, 20'000}),
                   .catch_up_bytes = world.pick<std::size_t>({20'000, 1 << 20}),
                   .snapshot_chunk_bytes = world.pick<std::size_t>({1'000, 4'000})};
+  plan.clock_step = world.pick<Micros>({2s, 30s, 10min});
   if (plan.calm) return plan;
   plan.weather = {.lost_message = world.pick<std::uint64_t>({0, 100, 12}),
                   .repeated_message = world.pick<std::uint64_t>({0, 100, 12}),

@@ -3,6 +3,11 @@
 #include "runtime/shard/queries.hpp"
 #include "tests/runtime/simulation/clients.hpp"
 #include "tests/runtime/simulation/faults.hpp"
+#include "tests/runtime/simulation/manager.hpp"
+#include "tests/runtime/simulation/producers.hpp"
+#include "tests/runtime/simulation/referee.hpp"
+#include "tests/runtime/simulation/streams.hpp"
+#include "tests/runtime/simulation/workers.hpp"
 
 namespace muster::simulation {
 namespace {
@@ -13,7 +18,14 @@ constexpr Micros time_to_recover = 40s;
 class Run {
  public:
   explicit Run(World& world) : world_(world) {
-    stage_.on_start = [this](Node& node) { clients_.start(node); };
+    stage_.on_start = [this](Node& node) {
+      clients_.start(node);
+      manager_.start(node);
+      start_producer(office_, node);
+      workers_.start(node);
+      streams_.start(node);
+    };
+    stage_.on_halt = [this](Node& node) { faults_.crash(node, 2s); };
     stage_.on_delicate_moment = [this](Node& node) { faults_.tempt(node); };
   }
 
@@ -27,10 +39,12 @@ class Run {
     faults_.stop();
     plan_.weather = {};
     clients_.wind_down();
+    office_.phase = Office::Phase::winding_down;
     await([this] { return unfinished_business(); });
     audit();
 
     clients_.stop();
+    office_.phase = Office::Phase::closed;
     await([this] { return loose_ends(); });
   }
 
@@ -51,12 +65,11 @@ class Run {
       const Header& header = stage_.history.state(shard).header;
       if (cluster_.leader(shard) != members(shard).front())
         return fmt::format("s{} is not led by its preferred node", shard);
-      for (const Status status : {Status::scheduled, Status::ready, Status::running}) {
-        if (header.counts[status] > 0) return fmt::format("s{} has {} jobs", shard, name(status));
-      }
+      if (header.schedules > 0) return fmt::format("s{} has schedules", shard);
+      if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::feed)))
+        return fmt::format("s{} has records to make jobs of", shard);
       for (const Correspondence& post : header.post) {
-        if (post.delivered < post.written)
-          return fmt::format("s{} has follow-ups to deliver", shard);
+        if (post.delivered < post.written) return fmt::format("s{} has letters to deliver", shard);
       }
       for (Node* node : members(shard)) {
         if (node->replica(shard) == nullptr ||
@@ -64,12 +77,16 @@ class Run {
           return fmt::format("n{} is behind in s{}", node->id(), shard);
       }
     }
+    for (const Life& life : referee_.chronicle().lives()) {
+      if (life.open()) return fmt::format("job {} is {}", life.name(), name(life.row.status));
+    }
+    if (streams_.lagging()) return "the consumer group lags";
     return std::nullopt;
   }
 
   /// A router repeats a request until it is answered, even if its client has been told UNKNOWN.
   Complaint loose_ends() {
-    if (clients_.waiting()) return "an operation is unanswered";
+    if (caller_.waiting()) return "an operation is unanswered";
     for (const Node* node : cluster_.nodes()) {
       if (!node->quiet()) return fmt::format("the router of n{} is still asking", node->id());
     }
@@ -96,18 +113,31 @@ class Run {
       ScanJobs scan{.with_payloads = true};
       do {
         auto page = std::get<JobPage>(answer(state, state.header.time, scan));
+        std::erase_if(page.jobs,
+                      [](const JobInfo& job) { return job.queue.starts_with(Menu::prefix); });
         std::ranges::move(page.jobs, std::back_inserter(jobs));
         scan.cursor = page.cursor;
       } while (scan.cursor != 0);
     }
     ledger_.audit(jobs);
+    referee_.audit();
+    office_.orders.audit(referee_.chronicle(), referee_.topics());
+    tasks_.audit();
+    manager_.audit();
   }
 
   World& world_;
   Plan plan_ = draw_plan(world_);
   Stage stage_{world_, plan_};
+  Referee referee_{stage_};
+  Caller caller_{world_, plan_};
   Ledger ledger_{world_};
-  Clients clients_{world_, plan_, ledger_};
+  Clients clients_{world_, plan_, caller_, ledger_};
+  Office office_{world_, plan_, caller_, referee_.chronicle(), referee_.topics()};
+  Tasks tasks_{office_};
+  Workers workers_{office_, tasks_};
+  Manager manager_{office_, tasks_};
+  Streams streams_{office_};
   Cluster cluster_{stage_};
   Faults faults_{stage_, cluster_};
 };

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <stdexcept>
@@ -11,6 +10,7 @@
 
 #include "runtime/model/random.hpp"
 #include "runtime/model/time.hpp"
+#include "tests/runtime/simulation/sights.hpp"
 
 namespace muster::simulation {
 
@@ -22,55 +22,6 @@ template <class... Args>
 void require(bool holds, fmt::format_string<Args...> broken, Args&&... args) {
   if (!holds) throw std::runtime_error{fmt::format(broken, std::forward<Args>(args)...)};
 }
-
-/// What runs are meant to meet. They are counted, so that none silently stops happening.
-enum class Sight : std::uint8_t {
-  entry_applied,
-  leader_elected,
-  handover,
-  group_changed,
-  state_compared,
-  checkpoint,
-  log_cut,
-  log_overwritten,
-  long_snapshot,
-  snapshot_installed,
-  crash,
-  write_lost,
-  state_lost,
-  crash_within_install,
-  disk_lost,
-  member_removed,
-  job_finished,
-  follow_up_across_shards,
-  holder_refused,
-  unavailable,
-  unknown,
-};
-inline constexpr std::array sight_names{
-    "entries applied",
-    "leaders elected",
-    "handovers begun",
-    "changes of a group",
-    "states compared",
-    "checkpoints",
-    "log cuts",
-    "logs overwritten",
-    "snapshots of several chunks",
-    "snapshots installed",
-    "crashes",
-    "unsynced writes lost",
-    "unflushed states lost",
-    "crashes between a snapshot and its log",
-    "disks lost",
-    "members removed",
-    "jobs finished",
-    "follow-ups across shards",
-    "former holders refused",
-    "UNAVAILABLE answers",
-    "UNKNOWN answers",
-};
-using Sightings = std::array<std::uint64_t, sight_names.size()>;
 
 /// Virtual time, and the one source of chance. Nothing else may decide what happens in a run.
 class World {

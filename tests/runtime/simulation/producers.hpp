@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tests/runtime/simulation/office.hpp"
+
+namespace muster::simulation {
+
+/// Adds the menu's jobs from one node, in bursts, so that they meet in their queues.
+void start_producer(Office& office, Node& node);
+
+}  // namespace muster::simulation
