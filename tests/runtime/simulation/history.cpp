@@ -10,8 +10,20 @@ History::History(World& world, const Plan& plan) : world_(world), plan_(plan) {
     shards_.emplace_back(shard, plan.replica.shards);
 }
 
-void History::sent(const Envelope& envelope) {
+void History::asked(const Envelope& envelope) {
+  const auto* request = std::get_if<Request>(std::get_if<ToReplica>(&envelope.body));
+  const auto must_be_fresh = [](const Read& read) {
+    return std::holds_alternative<Query>(read) || std::holds_alternative<WatchJob>(read);
+  };
+  if (request == nullptr || std::ranges::none_of(request->reads, must_be_fresh)) return;
+  Shard& shard = shards_.at(envelope.shard);
+  shard.reads.try_emplace({request->batch.session, request->tag}, shard.answered);
+}
+
+void History::sent(const Envelope& envelope, LogIndex applied) {
   if (const auto* to_router = std::get_if<ToRouter>(&envelope.body)) {
+    if (const auto* response = std::get_if<Response>(to_router))
+      responded(envelope, *response, applied);
     if (const auto* leading = std::get_if<Leading>(to_router))
       led(envelope.shard, leading->term, envelope.from);
     return;
@@ -61,6 +73,16 @@ void History::sent(const Envelope& envelope, const RaftMessage& message) {
   } else if (std::holds_alternative<TimeoutNow>(message)) {
     world_.saw(Sight::handover);
   }
+}
+
+/// A client would only notice a stale read that happened to be of something that has changed.
+void History::responded(const Envelope& envelope, const Response& response, LogIndex applied) {
+  Shard& shard = shards_.at(envelope.shard);
+  const auto read = shard.reads.find({response.session, response.tag});
+  require(read == shard.reads.end() || response.expired || applied >= read->second,
+          "n{} answered a read of s{} from a state that is behind earlier answers", envelope.from,
+          envelope.shard);
+  shard.answered = std::max(shard.answered, applied);
 }
 
 /// Only one seed in thousands has the crash that would turn this into a shard without a leader.

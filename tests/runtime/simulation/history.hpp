@@ -15,7 +15,9 @@ class History {
  public:
   History(World& world, const Plan& plan);
 
-  void sent(const Envelope& envelope);
+  /// By a router, and by a replica that has come as far as `applied`.
+  void asked(const Envelope& envelope);
+  void sent(const Envelope& envelope, LogIndex applied);
   void applied(NodeId node, ShardId shard, LogIndex index, const SharedEntry& entry);
   /// The store must hold what the shard's state was at the store's own index.
   void compare(NodeId node, ShardId shard, HashedState& store);
@@ -38,9 +40,13 @@ class History {
     std::vector<std::uint64_t> hashes;  // Of the store, after each entry.
     std::map<Term, NodeId> leaders;
     std::map<std::pair<Term, NodeId>, NodeId> votes;
+    LogIndex answered = 0;  // The furthest that any replica had come when it answered a router.
+    /// By session and tag: what `answered` was when a request that reads first left its router.
+    std::map<std::pair<SessionId, std::uint64_t>, LogIndex> reads;
   };
 
   void sent(const Envelope& envelope, const RaftMessage& message);
+  void responded(const Envelope& envelope, const Response& response, LogIndex applied);
   void check_demotions(const Envelope& envelope, const Append& append) const;
   void led(ShardId shard, Term term, NodeId leader);
   void voted(ShardId shard, Term term, NodeId voter, NodeId candidate);

@@ -206,7 +206,7 @@ void Node::carry_out(Shard& shard, Actions actions) {
   if (actions.write) store(shard, std::move(*actions.write));
   for (Envelope& envelope : actions.messages) {
     check_synced(envelope, logs_.store().head(shard.id));
-    stage_.history.sent(envelope);
+    stage_.history.sent(envelope, shard.replica->applied());
     stage_.network.post(std::move(envelope));
   }
   for (const Watcher& watcher : actions.watchers) {
@@ -268,6 +268,7 @@ void Node::settle_router() {
   for (Envelope& envelope : router_->settle()) {
     if (std::exchange(busy_second_, world_.now() / 1s) != world_.now() / 1s) requests_ = 0;
     require(++requests_ < max_requests_a_second, "the router of n{} asks in a loop", id());
+    stage_.history.asked(envelope);
     stage_.network.post(std::move(envelope));
   }
   router_actor_.settle_by(router_->deadline());
