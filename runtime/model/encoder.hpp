@@ -208,9 +208,10 @@ class Decoder {
 
   template <class T>
   void get(std::vector<T>& items) {
-    const std::size_t size = length();
+    const std::size_t size = ++depth_ <= max_depth ? length() : fault();
     items.reserve(std::min<std::size_t>(size, 1024));  // A wrong length must not allocate much.
     while (ok_ && items.size() < size) get(items.emplace_back());
+    --depth_;
   }
 
   template <class T, std::size_t Size>
@@ -250,7 +251,11 @@ class Decoder {
     return 0;
   }
 
+  /// Of vectors within vectors. A type that holds its own kind could otherwise use up the stack.
+  static constexpr std::size_t max_depth = 64;
+
   std::string_view rest_;
+  std::size_t depth_ = 0;
   bool ok_ = true;
 };
 

@@ -49,6 +49,9 @@ class TopicRules : public Verdict {
   void operator()(const TopicCopy& copy) {
     topic(copy.topic);
     settings(copy.settings);
+    at_most("the topic", copy.subscriptions.size(), limits::subscriptions, "subscriptions");
+    for (const Subscription& each : copy.subscriptions)
+      (*this)(Subscribe{copy.topic, each.queue, each.from_earliest, each.delivery});
   }
 
   void operator()(const JoinGroup& join) {

@@ -88,7 +88,7 @@ void Fetches::wake(ShardId shard, const Wake& wake) {
     touch(source);
     // With leases under way the wake may be about their jobs, and their count will be fresher.
     if (!source.is_glob && !source.offers && demand->flow >= demand->counted_flow)
-      demand->counted = static_cast<std::int64_t>(wake.ready);
+      demand->counted = static_cast<std::int64_t>(std::min<std::uint64_t>(wake.ready, INT32_MAX));
   }
 }
 

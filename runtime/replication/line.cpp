@@ -22,8 +22,8 @@ constexpr Millis low_on_space_for{1000};
 
 }  // namespace
 
-Line::Line(NodeId self, ShardId shard, std::uint64_t seed)
-    : self_(self), shard_(shard), random_(seed) {
+Line::Line(NodeId self, ShardId shard, ShardId shards, std::uint64_t seed)
+    : self_(self), shard_(shard), shards_(shards), random_(seed) {
   open_session();
 }
 
@@ -50,6 +50,7 @@ void Line::receive(Response&& response) {
   low_on_space_until_ = response.low_on_space ? now_ + low_on_space_for : Instant{};
   Flight flight = std::move(*found);
   flights_.erase(found);
+  screen(flight, response.replies);
   if (flight.answers.empty()) return release_unclaimed(response.replies);
   for (std::size_t i = flight.answers.size(); i-- > answered;) {
     queued_.push_front({std::move(flight.request.reads[i - flight.commands]),
@@ -149,6 +150,7 @@ Line::Flight& Line::board() {
     Item& item = queued_.front();
     if (const auto* command = std::get_if<Command>(&item.what)) {
       encode_to(commands, *command);
+      flight.expected.push_back(expected_of(*command));
       flight.answers.push_back(std::move(item.answer));
     } else {
       flight.request.reads.push_back(std::get<Read>(std::move(item.what)));
@@ -171,6 +173,18 @@ Line::Flight& Line::board() {
     session_used_ = now_;
   }
   return flights_.emplace_back(std::move(flight));
+}
+
+/// Puts an error in the place of each reply that cannot be the one to its question.
+void Line::screen(const Flight& flight, std::vector<Reply>& replies) const {
+  for (std::size_t i = 0; i < replies.size(); ++i) {
+    const bool wrote = i < flight.commands;
+    if (wrote ? is_sound(replies[i], flight.expected[i], shards_)
+              : is_sound(replies[i], flight.request.reads[i - flight.commands], shards_))
+      continue;
+    replies[i] = Error{wrote ? ErrorCode::unknown : ErrorCode::unavailable,
+                       "shard " + std::to_string(shard_) + " gave a reply that makes no sense"};
+  }
 }
 
 /// The flight itself goes on: the batches after it cannot be applied before it is.

@@ -8,6 +8,7 @@
 
 #include "runtime/model/random.hpp"
 #include "runtime/replication/actions.hpp"
+#include "runtime/replication/soundness.hpp"
 
 namespace muster::runtime {
 
@@ -25,7 +26,7 @@ inline constexpr Millis patience{4000};
 /// batches grow with the load, and an idle line adds no delay.
 class Line {
  public:
-  Line(NodeId self, ShardId shard, std::uint64_t seed);
+  Line(NodeId self, ShardId shard, ShardId shards, std::uint64_t seed);
 
   /// The read is answered after the commands before it have been applied.
   void write(Command&& command, Answer answer);
@@ -61,13 +62,15 @@ class Line {
   struct Flight {
     Request request;
     std::size_t commands = 0;
-    std::vector<Answer> answers;  // Empty once they have been given up on.
+    std::vector<Expected> expected;  // Of each command.
+    std::vector<Answer> answers;     // Empty once they have been given up on.
     Instant boarded;
     Instant deadline;
   };
 
   [[nodiscard]] bool may_board() const;
   Flight& board();
+  void screen(const Flight& flight, std::vector<Reply>& replies) const;
   void give_up(Flight& flight);
   void release_unclaimed(const std::vector<Reply>& replies);
   void open_session();
@@ -75,6 +78,7 @@ class Line {
 
   NodeId self_;
   ShardId shard_;
+  ShardId shards_;
   Random random_;
   Instant now_;
 

@@ -1,6 +1,7 @@
 #include "runtime/replication/replica.hpp"
 
 #include "runtime/model/overloaded.hpp"
+#include "runtime/replication/soundness.hpp"
 #include "runtime/shard/machine.hpp"
 
 namespace muster::runtime {
@@ -33,6 +34,7 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
 }
 
 void Replica::receive(NodeId from, ToReplica message, Now now) {
+  if (from != options_.raft.self && !admit(from, message)) return;
   raft_.set_time(now.instant);
   const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
                           [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
@@ -120,6 +122,22 @@ LogIndex Replica::applicable() const {
 
 bool Replica::cache_is_full() const {
   return state_->weight() + unflushed_bytes_ >= options_.cache_bytes;
+}
+
+/// Whether a correct node can have sent it.
+bool Replica::admit(NodeId from, const ToReplica& message) {
+  const auto is_rival = [&](Term term) { return raft_.leading() && term == raft_.term(); };
+  if (const auto* raft = std::get_if<RaftMessage>(&message)) {
+    const auto* append = std::get_if<Append>(raft);
+    return is_sound(*raft) && (append == nullptr || !is_rival(append->term));
+  }
+  if (const auto* chunk = std::get_if<SnapshotChunk>(&message))
+    return is_sound(*chunk) && !is_rival(chunk->term);
+  const auto* request = std::get_if<Request>(&message);
+  if (request == nullptr || !leader_ || is_sound(*request)) return true;
+  // Its session cannot get past this batch, so its router must open another.
+  send(from, Response{.session = request->batch.session, .tag = request->tag, .expired = true});
+  return false;
 }
 
 /// A new leader may not know all that is committed. Once an entry of its own term has been applied,

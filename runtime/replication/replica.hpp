@@ -63,6 +63,7 @@ class Replica {
   [[nodiscard]] LogIndex applied() const { return state_->header.applied_index; }
 
  private:
+  bool admit(NodeId from, const ToReplica& message);
   void follow_role(Now now);
   void apply_next(Now now);
   void require_support(FeatureLevel level) const;

@@ -13,7 +13,8 @@ namespace muster::runtime {
 Router::Router(NodeId self, ShardId shards, std::uint64_t seed) : self_(self) {
   Random random{seed};
   lines_.reserve(shards);
-  for (ShardId shard = 0; shard < shards; ++shard) lines_.emplace_back(self, shard, random.next());
+  for (ShardId shard = 0; shard < shards; ++shard)
+    lines_.emplace_back(self, shard, shards, random.next());
 }
 
 void Router::set_time(Instant now) {

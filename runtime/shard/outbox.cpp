@@ -14,9 +14,19 @@ namespace {
 
 constexpr std::size_t delivery_bytes = 1 << 20;
 
-/// Its sender has committed it, so nothing here may refuse it.
+/// Whether another shard can have given this id to a new child here.
+bool is_vacant(State& state, const JobId& id) {
+  return id.shard == state.shard && is_foreign(id.number) &&
+         state.jobs.find(id.number) == nullptr && state.tasks.find(id.number) == nullptr;
+}
+
+/// Its sender has committed it, so nothing here may refuse it. One that no shard can have written
+/// is dropped.
 void obey_letter(Turn& turn, Letter&& letter) {
-  const Overloaded act{[&](FollowUp& follow_up) { add_follow_up(turn, std::move(follow_up)); },
+  const Overloaded act{[&](FollowUp& follow_up) {
+                         if (!follow_up.id || is_vacant(turn.state, *follow_up.id))
+                           add_follow_up(turn, std::move(follow_up));
+                       },
                        [&](QueueCopy& copy) { runtime::apply(turn, std::move(copy)); },
                        [&](auto& other) { obey(turn, std::move(other)); }};
   std::visit(act, letter);

@@ -123,8 +123,9 @@ Reply apply(Turn& turn, SetPause&& pause) {
 }
 
 Reply apply(Turn& turn, QueueCopy&& copy) {
+  const Queue* known = turn.state.find_queue(copy.queue);
+  if (copy.version <= (known != nullptr ? known->version : 0)) return Done{};
   Queue& queue = open_queue(turn, copy.queue);
-  if (copy.version <= queue.version) return Done{};
   queue.version = copy.version;
   adopt(turn, queue, copy.settings, copy.pause);
   return Done{};

@@ -23,7 +23,7 @@ class BusyLine : public testing::Test {
     return requests;
   }
 
-  Line line{1, 0, 7};
+  Line line{1, 0, 1, 7};
 };
 
 TEST_F(BusyLine, GathersAFewCommandsUntilTheRequestBeforeThemIsAnswered) {

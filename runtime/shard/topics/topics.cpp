@@ -154,7 +154,10 @@ Reply apply(Turn& turn, DeclareTopic&& declare) {
 
 Reply apply(Turn& turn, TopicCopy&& copy) {
   TopicRow& topic = open_topic(turn, copy.topic);
-  if (copy.version > topic.shared.version) adopt_topic(turn, topic, std::move(copy));
+  if (copy.version <= topic.shared.version) return Done{};
+  if (topic.shared.fixed && (!copy.fixed || copy.settings.width() != topic.shared.settings.width()))
+    return Error{ErrorCode::invalid, "a topic's partitions are fixed at its first record"};
+  adopt_topic(turn, topic, std::move(copy));
   return Done{};
 }
 
