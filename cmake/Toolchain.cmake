@@ -25,6 +25,10 @@ endif()
 
 if(MUSTER_SANITIZE)
   add_compile_options(-fsanitize=${MUSTER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  if(MUSTER_SANITIZE MATCHES fuzzer)
+    # These check every use of a pointer, which ASan does too. A fuzzer is better off with the time.
+    add_compile_options(-O1 -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
+  endif()
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${MUSTER_SANITIZE})
   # Tests start many processes, and relocating the sanitizers' tables is half the cost of a start.

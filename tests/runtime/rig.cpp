@@ -35,6 +35,11 @@ Rig::Pending Rig::start(Operation operation) {
   return pending;
 }
 
+void Rig::stop_waiting() {
+  for (Ticket ticket = 1; ticket <= last_ticket_; ++ticket) router_->stop_waiting(ticket);
+  settle();
+}
+
 Reply Rig::ask(Operation operation) {
   const Pending pending = start(std::move(operation));
   for (const Instant end = now_.instant + 3 * patience; now_.instant < end; advance(Millis{10})) {

@@ -28,6 +28,8 @@ class Rig {
   Rig(std::unique_ptr<Storage> storage, const Identity& identity);
 
   Pending start(Operation operation);
+  /// Ends the waiting of every operation.
+  void stop_waiting();
   /// Lets time pass, if need be, until the answer comes.
   Reply ask(Operation operation);
   /// Sends a request as some other node's router would, and returns what that gets back.
