@@ -154,7 +154,9 @@ Entry read_publication(const Call& call, const runtime::TopicInfo& topic, const 
     message.dedup = std::exchange(message.digest, {});
   }
   record.key = message.group;
-  record.dedup = message.dedup;
+  // The topic's DEDUP names outlive its deletion.
+  if (!message.dedup.empty())
+    record.dedup = std::to_string(topic.declared->id) + ' ' + message.dedup;
   return {
       on_topic(std::move(record)),
       [id = topic.declared->id, fifo = is_fifo(topic.name)](runtime::Reply& reply) {

@@ -60,8 +60,10 @@ void fit_message(const Declaration& declared, JobOptions& options) {
   if (!declared.fifo || message.id) return;  // One that has been moved is no repeat of itself.
   if (message.dedup.empty() && terms.dedup_by_content) message.dedup = digest;
   if (message.dedup.empty()) return;
-  options.scheduling.edit().dedup =
-      terms.dedup_by_group ? message.group + ' ' + message.dedup : message.dedup;
+  // A DEDUP name outlives its queue, and must not swallow a message for the next of that name.
+  const std::string scope = std::to_string(declared.created.time_since_epoch().count()) + ' ' +
+                            (terms.dedup_by_group ? message.group + ' ' : "");
+  options.scheduling.edit().dedup = scope + message.dedup;
 }
 
 Message message_of(const Job& job) {

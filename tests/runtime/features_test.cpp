@@ -21,6 +21,24 @@ class Author {
   Author(const Dice& dice, const std::vector<JobInfo>& jobs, std::size_t line)
       : random_(seed_of(dice)), jobs_(jobs), fresh_("j" + std::to_string(line)), kind_(dice[0]) {}
 
+  /// One in three of the steps is about declared queues.
+  std::string step_with_messages() {
+    if (jobs_.empty() || below(3) > 0) return step();
+    const std::string kind = one_of({"", " fifo=yes by-content=yes"});
+    switch (below(10)) {
+      case 0:
+      case 1: return "declare " + queue() + kind + " attempts=1 life=1m dead-letter-queue=bills";
+      case 2:
+      case 3: return "send " + queue() + ' ' + fresh_ + one_of({" group=k", " group=t dedup=x"});
+      case 4: return "receive " + queue() + " count=3 lease=2s" + sometimes({" name=r"});
+      case 5: return "settle " + queue() + ' ' + job(false) + ":last";
+      case 6: return "hide " + queue() + ' ' + job(false) + ":last" + one_of({"", " for=1s"});
+      case 7: return "receive-again " + queue() + " r";
+      case 8: return one_of({"move mail to=sms rate=2", "move sms to=mail", "move sms"});
+      default: return one_of({"purge ", "undeclare "}) + queue();
+    }
+  }
+
   std::string step() {
     // Most steps need a running job, and would otherwise only be refused.
     const std::string token = job(true);
@@ -115,8 +133,9 @@ class MixedTrial {
   std::set<std::string> seen;
   std::string script;
 
-  void step(const Dice& dice) {
-    const std::string line = Author{dice, jobs_, ++lines_}.step();
+  void step(const Dice& dice, bool with_messages) {
+    Author author{dice, jobs_, ++lines_};
+    const std::string line = with_messages ? author.step_with_messages() : author.step();
     const std::vector<JobInfo> before = jobs_;
     if (line.starts_with("post")) post_held_ = line == "post held";
     const std::string answer = run(line);
@@ -192,7 +211,8 @@ class MixedTrial {
         check_limits(job, scheduling.tenant, settings.tenant_concurrency, settings.tenant_rate);
     }
     // A rate counts only the starts since it was set.
-    if (step.verb == "config" && (step.text("rate") == "0" || step.text("tenant-rate") == "0"))
+    if (step.verb == "undeclare" ||
+        (step.verb == "config" && (step.text("rate") == "0" || step.text("tenant-rate") == "0")))
       starts_.clear();
   }
 
@@ -214,6 +234,7 @@ class MixedTrial {
   void check_jobs() {
     std::set<std::string> taken;
     for (const JobInfo& job : jobs_) {
+      if (job.error.starts_with("moved to")) seen.insert("moved");
       if (!is_open(job)) continue;
       const Scheduling& names = *job.scheduling;
       const bool started = job.status == Status::running;
@@ -237,20 +258,27 @@ class MixedTrial {
   bool post_held_ = false;
 };
 
+/// Returns what the trial has seen.
+std::set<std::string> mix(const std::vector<Dice>& steps, bool with_messages) {
+  MixedTrial trial;
+  try {
+    for (const Dice& dice : steps) trial.step(dice, with_messages);
+    trial.conclude();
+  } catch (const std::exception& fault) {
+    throw std::logic_error{trial.script + fault.what()};
+  }
+  return trial.seen;
+}
+
+TEST(Features, HoldTogetherInDeclaredQueues) {
+  std::set<std::string> seen;
+  ASSERT_EQ(falsify(15, 200, [&](const auto& steps) { seen.merge(mix(steps, true)); }), "");
+  EXPECT_TRUE(seen.contains("moved")) << "the random steps no longer move a job";
+}
+
 TEST(Features, HoldTogether) {
   std::set<std::string> seen;
-  ASSERT_EQ(falsify(60, 200,
-                    [&](const std::vector<Dice>& steps) {
-                      MixedTrial trial;
-                      try {
-                        for (const Dice& dice : steps) trial.step(dice);
-                        trial.conclude();
-                      } catch (const std::exception& fault) {
-                        throw std::logic_error{trial.script + fault.what()};
-                      }
-                      seen.merge(trial.seen);
-                    }),
-            "");
+  ASSERT_EQ(falsify(60, 200, [&](const auto& steps) { seen.merge(mix(steps, false)); }), "");
   for (const char* expected :
        {"SUSPENDED", "CONFLICT", "TOOLATE", "key ", "debounce name ", "signal ",
         "the end of sleep ", "its queue", "the tenant-concurrency limit of ",

@@ -62,6 +62,17 @@ def test_a_fifo_topic_keeps_order_and_drops_repeats(sqs, sns):
         queue.delete(message)
 
 
+def test_a_name_that_is_used_again_remembers_no_repeats(sqs, sns):
+    for _ in range(2):
+        topic = sns.create_topic(Name="news.fifo", Attributes={"FifoTopic": "true"})["TopicArn"]
+        queue = Queue(sqs, "mail.fifo", FifoQueue="true")
+        subscribe(sns, topic, queue, **RAW)
+        sns.publish(TopicArn=topic, Message="x", MessageGroupId="g", MessageDeduplicationId="1")
+        assert queue.next()["Body"] == "x"
+        sns.delete_topic(TopicArn=topic)
+        queue.delete_queue()
+
+
 def test_topics_and_subscriptions_are_listed_changed_and_removed(sns, queue):
     topic = sns.create_topic(Name="news", Tags=[{"Key": "a", "Value": "1"}])["TopicArn"]
     sns.tag_resource(ResourceArn=topic, Tags=[{"Key": "b", "Value": "2"}])
