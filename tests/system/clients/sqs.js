@@ -1,7 +1,6 @@
 // Usage: node sqs.js SCENARIO ENDPOINT. The SDK verifies the digests of bodies by itself.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 
 import { QueueDoesNotExist, SQS, TooManyEntriesInBatchRequest } from "@aws-sdk/client-sqs";
 import { Consumer } from "sqs-consumer";
@@ -78,8 +77,10 @@ async function consumer() {
       return message;
     },
   });
+  // The last heartbeat may cross the deletion or the stop. The rival shows whether the others held.
+  app.on("error", (error) => console.error(error.message));
   app.start();
-  await once(app, "message_processed");
+  await new Promise((resolve) => app.once("message_processed", resolve));
   app.stop({ abort: true });
   assert.deepEqual(seen, ["long job", undefined]);
   const left = await attributes(QueueUrl);
