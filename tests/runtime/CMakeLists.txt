@@ -9,7 +9,7 @@ muster_test(runtime_test
   interpreter.cpp interpreter_tasks.cpp property.cpp
   rig.cpp
   encoding_test.cpp features_test.cpp line_test.cpp model_test.cpp recovery_test.cpp
-  raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
+  backup_test.cpp raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
   cron_test.cpp timetable_test.cpp
   interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp)
 target_sources(runtime_test PRIVATE fetches_test.cpp pages_test.cpp)

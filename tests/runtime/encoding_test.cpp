@@ -129,6 +129,13 @@ std::vector<Sample> samples() {
                   {Query{TopicQuery{ShowTopic{"t", true}}}, Query{TopicQuery{ScanTopics{1, 2}}},
                    WatchTopic{ReadPartitions{"t", {{3, start}}, 4, 5}, true},
                    WatchTopic{CheckMember{member}}}});
+  message("Request-backup", Request{.reads = {Query{BackupQuery{BeginBackup{BackupId{1}}}},
+                                              Query{BackupQuery{ReadBackup{BackupId{1}, 2, 3}}},
+                                              Query{BackupQuery{EndBackup{BackupId{1}}}},
+                                              ConfirmPin{BackupId{1}, 2}}});
+  message("Resume", Resume{BackupId{1}});
+  reply("BackupBegun", BackupBegun{1, 2});
+  reply("BackupPiece", BackupPiece{encode(std::vector<KeyValue>{{"k", "v"}}), 1});
   message("TopicStirred", TopicStirred{"t", 1});
 
   const Schedule schedule{"n", "e", "z", Overlap::skip, CatchUp::all, job};

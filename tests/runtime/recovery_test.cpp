@@ -202,6 +202,37 @@ TEST_F(Disaster, LettersFlowAgainWhenTheReceiverHasLostMore) {
   run({"finish j3:1 sms new", "peek sms -> waiting new"});
 }
 
+TEST_F(Disaster, AParentHearsOfAChildThatIsLostAndStillWaitsForTheOthers) {
+  run({"add mail p", "fetch mail -> p", "spawn p:1 kept sms"});
+  Lengths kept = lengths();
+  run({"spawn p:1 lost sms", "post held", "spawn p:1 posted sms", "join p:1 all -> SUSPENDED"});
+  kept[0] = lengths()[0];
+
+  start_recovered({survivor("one", kept)});
+  run({"fetch mail sms count=9 -> kept posted", "finish kept:1 result=k",
+       "finish posted:1 result=p", "fetch mail -> p", "join p:2 all -> kept:k lost:dead posted:p"});
+}
+
+TEST_F(Disaster, AParentHearsAgainOfAnEndThatItHasLost) {
+  run({"add mail p", "fetch mail -> p", "spawn p:1 child sms", "join p:1 all -> SUSPENDED"});
+  Lengths kept = lengths();
+  run({"fetch sms -> child", "finish child:1 result=r"});
+  kept[3] = lengths()[3];
+
+  start_recovered({survivor("one", kept)});
+  run({"fetch mail -> p", "join p:2 all -> child:r"});
+}
+
+TEST_F(Disaster, AnUndoThatIsLostIsStartedAgain) {
+  run({"add mail t", "fetch mail -> t", "undo t:1 a bills", "undo t:1 b sms"});
+  Lengths kept = lengths();
+  run({"cancel t -> 1"});
+  kept[0] = lengths()[0];
+
+  start_recovered({survivor("one", kept)});
+  run({"fetch sms bills count=9 -> unb", "finish unb:1", "fetch sms bills count=9 -> una"});
+}
+
 TEST_F(Disaster, AWideQueueOutlivesTheLossOfItsWidening) {
   const LogIndex narrow = lengths()[0];
   run({"add mail padding times=5", "delete padding1 padding2 padding3 padding4 padding5 -> 5",
