@@ -35,6 +35,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::size_t read_bytes = 128 << 10;
 /// While memory is tight, since every connection may be about to send this much.
 constexpr std::size_t tight_read_bytes = 8 << 10;
+constexpr Millis long_turn{5};
 constexpr Millis review_interval{250};
 constexpr int accepts_per_turn = 64;
 constexpr Millis accept_pause{100};
@@ -223,13 +224,7 @@ class Server final : public actors::Service {
 
     host_.cluster_seen.reset();
     serving_.swap(marked_);
-    dispatcher_.admission().set_time(now_);
-    for (const ClientId id : serving_) {
-      if (Connection* connection = find(id)) {
-        connection->marked = false;
-        advance(*connection);
-      }
-    }
+    advance_marked();
     call_waiting();
     // The broker gets to work while this thread writes.
     dispatcher_.flush();
@@ -239,6 +234,23 @@ class Server final : public actors::Service {
     serving_.clear();
     if (host_.buffers.full()) shed();
     if (draining_ && connections_.empty()) io_.stop();
+  }
+
+  /// When this thread is what a flood of additions waits for, their gate never fills, and a
+  /// heartbeat would wait for all that the sockets hold. So a long turn closes it too.
+  void advance_marked() {
+    Admission& admission = dispatcher_.admission();
+    admission.set_time(now_);
+    std::optional<Tolls> closed;
+    for (const ClientId id : serving_) {
+      Connection* connection = find(id);
+      if (connection == nullptr) continue;
+      connection->marked = false;
+      advance(*connection);
+      if (!closed && SteadyClock::now() > now_ + long_turn)
+        admission.charge(Gate::additions, {limits::all_operations_in_flight}, closed.emplace());
+    }
+    if (closed) admission.refund(*closed);
   }
 
   void advance(Connection& connection) {

@@ -4,7 +4,7 @@ import contextlib
 import select
 import socket
 import time
-from collections import Counter, deque
+from collections import Counter
 
 from harness import PATIENCE, encode
 
@@ -43,10 +43,10 @@ class Crowd(contextlib.ExitStack):
         return list(heads)
 
     def flood(self, connections, burst, seconds):
-        """Each sends `burst` adds a second, whether or not the last were answered.
+        """Each sends `burst` adds a second, unless it still waits for the last: those are "unsent".
 
         Returns how many got each code, and how long each burst with a refusal waited for its last
-        reply. An add for which the socket had no room counts as "unsent".
+        reply.
         """
         senders = [_Sender(each) for each in self._connect(self._server.port, connections)]
         by_descriptor = {sender.socket.fileno(): sender for sender in senders}
@@ -80,20 +80,18 @@ class _Sender:
 
     def __init__(self, connection):
         self.socket = connection
-        self._bursts = deque()  # (when it was sent, how many adds had been sent with it)
-        self._sent = self._answered = 0
+        self._sent_at = self._unanswered = self._refused = 0
         self._unsent = self._partial = b""
 
     def send(self, burst, codes):
-        codes["unsent" if self._unsent else "unanswered"] += burst
-        if not self._unsent:
+        codes["unsent" if self._unanswered else "unanswered"] += burst
+        if not self._unanswered:
             self._unsent = ADD * burst
-            self._sent += burst
-            self._bursts.append((time.monotonic(), self._sent))
+            self._sent_at, self._unanswered, self._refused = time.monotonic(), burst, 0
         self._flush()
 
     def read(self, codes, refusal_times):
-        received = self.socket.recv(MIB)
+        received = self.socket.recv(1 << 16)
         if not received:
             raise ConnectionError("the node dropped a client that was reading")
         data = self._partial + received
@@ -103,11 +101,10 @@ class _Sender:
         refused = data.count(b"-UNAVAILABLE", 0, end)
         codes.update(added=added, refused=refused, unknown=replies - added - refused,
                      unanswered=-replies)
-        self._answered += replies
-        while self._bursts and self._bursts[0][1] <= self._answered:
-            sent, _ = self._bursts.popleft()
-            if refused:
-                refusal_times.append(time.monotonic() - sent)
+        self._unanswered -= replies
+        self._refused += refused
+        if self._refused and not self._unanswered:
+            refusal_times.append(time.monotonic() - self._sent_at)
         self._flush()
 
     def _flush(self):
