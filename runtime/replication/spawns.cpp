@@ -4,7 +4,10 @@ namespace muster::runtime {
 namespace {
 
 constexpr Millis longest_hold{500};
-constexpr Millis arrival_poll{1};
+constexpr Millis shortest_poll{1};
+/// A child that is late is looked for less often: the next look waits this share of its wait so
+/// far.
+constexpr int poll_share = 8;
 
 }  // namespace
 
@@ -44,10 +47,11 @@ void Spawns::settle(Instant now) {
     }
     if (route.held.empty() || !route.ask_at || now < *route.ask_at) continue;
     route.ask_at.reset();
+    const Micros waited = now + longest_hold - route.held.front().until;
     lines_.at(slot.first.second)
-        .read(CountLetters{slot.first.first}, [this, &route](Reply&& reply) {
+        .read(CountLetters{slot.first.first}, [this, &route, waited](Reply&& reply) {
           if (const auto* count = std::get_if<Count>(&reply)) route.arrived = count->jobs;
-          route.ask_at = now_ + arrival_poll;
+          route.ask_at = now_ + std::max<Micros>(shortest_poll, waited / poll_share);
         });
   }
   std::erase_if(routes_,
