@@ -29,6 +29,12 @@ Fault fault_of(const http::Problem& problem) {
   }
 }
 
+bool adds(const runtime::Operation& operation) {
+  const auto* command = std::get_if<runtime::Command>(&operation);
+  return std::get_if<runtime::Add>(command) != nullptr ||
+         std::get_if<runtime::AddRecord>(std::get_if<runtime::TopicCommand>(command)) != nullptr;
+}
+
 void check_size(std::uint64_t bytes) {
   if (bytes <= limits::request_bytes) return;
   throw Fault{codes::too_large,
@@ -87,6 +93,7 @@ class Exchange::Work {
 
   void start(const http::Request& request) {
     check_size(request.body.size());
+    request_bytes_ = request.target.size() + request.body.size();
     std::shared_ptr<const resp::Permit> permit;
     if (host_.keyring && signature_) {
       const resp::Signer key = signer(*signature_);  // It may have gone since the head came.
@@ -124,6 +131,26 @@ class Exchange::Work {
     }
     if (!tokens.empty()) unsent = std::move(tokens);
     follow(std::exchange(then_, {})(replies));
+  }
+
+  /// Sends stand at the gate for additions, and try again whenever the session advances. The rest
+  /// is small, and a connection has one request at a time.
+  void submit() {
+    if (unsubmitted_.empty()) return;
+    resp::Tolls tolls{};
+    if (adds(unsubmitted_.front())) {
+      using Verdict = resp::Admission::Verdict;
+      resp::Admission& admission = dispatcher_.admission();
+      const Verdict verdict = admission.ask(client_.id, resp::Gate::additions);
+      if (verdict == Verdict::wait && !host_.buffers.too_much(request_bytes_)) return;
+      if (verdict != Verdict::admit) {
+        unsubmitted_.clear();
+        throw Fault{codes::unavailable, resp::overloaded_error().message};
+      }
+      admission.charge(resp::Gate::additions, {unsubmitted_.size(), request_bytes_}, tolls);
+    }
+    awaited_ = dispatcher_.submit(client_.id, std::exchange(unsubmitted_, {}), tolls);
+    if (impatient_) stop_waiting();
   }
 
   void stop_waiting() {
@@ -184,8 +211,8 @@ class Exchange::Work {
       return;
     }
     then_ = std::move(step.then);
-    awaited_ = dispatcher_.submit(client_.id, std::move(step.operations));
-    if (impatient_) stop_waiting();
+    unsubmitted_ = std::move(step.operations);
+    submit();
   }
 
   const resp::Host& host_;
@@ -194,6 +221,8 @@ class Exchange::Work {
   std::optional<Signature> signature_;
   Json parameters_;
   std::unique_ptr<Call> call_;
+  std::size_t request_bytes_ = 0;
+  std::vector<runtime::Operation> unsubmitted_;
   std::optional<actors::CallId> awaited_;
   decltype(Step::then) then_;
   bool impatient_ = false;
@@ -219,6 +248,7 @@ void Exchange::start(const http::Request& request) {
 }
 
 std::optional<http::Response> Exchange::take_response() {
+  work_->attempt([&] { work_->submit(); });
   work_->answered |= work_->response.has_value();
   return std::exchange(work_->response, std::nullopt);
 }
