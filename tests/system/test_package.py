@@ -71,7 +71,7 @@ def test_another_project_fetches_it_and_builds_only_the_library(processes, confi
         processes.run("cmake", "--build", build, "--parallel", os.cpu_count(), timeout=3600)
         assert processes.run(build / "greet").stdout == "Hello, world!\n"
     else:
-        processes.run("cmake", "--build", build, "--target", "muster_broker", timeout=600)
+        processes.run("ninja", "-C", build, "CMakeFiles/greet.dir/main.cpp.o", timeout=600)
 
 
 def test_the_deb_serves_jobs_with_its_units_command(processes, ports, tmp_path):
