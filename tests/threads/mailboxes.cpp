@@ -45,4 +45,7 @@ MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor10reactivateERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor7cleanupEONS_5errorEPNS_14execution_unitE)
+// A report shows only instrumented frames, so these are wrapped for suppressions.txt to name them.
+MUSTER_WRAP(send, _ZN3caf21intrusive_ptr_releaseEPNS_19actor_control_blockE)
+MUSTER_WRAP(send, _ZNK3caf11ref_counted5derefEv)
 // clang-format on
