@@ -119,7 +119,6 @@ Security::Security(const Config& config, std::function<Config()> read_again) {
   sigset_t hang_up;
   sigemptyset(&hang_up);
   sigaddset(&hang_up, SIGHUP);
-  if (!keyring_ && !for_peers_) return;
   pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
   reloader_ =
       std::jthread{[this, hang_up, read = std::move(read_again)](const std::stop_token& stop) {
