@@ -23,6 +23,13 @@ class Cluster : public testing::Test {
     return Node::open(folder_ + '/' + name, {.cluster = {{.join = std::move(join), .port = 0}}});
   }
 
+  TlsFiles certificates(const std::string& name) {
+    const std::filesystem::path made = folder_ + '/' + name;
+    const std::string command = "'" MUSTER_PROGRAM "' certs node --dir '" + made.string() + "'";
+    EXPECT_EQ(std::system((command + " >/dev/null").c_str()), 0);
+    return {made / "node.pem", made / "node.key", made / "ca.pem"};
+  }
+
   std::string folder_ = testing::TempDir() + "muster-api-XXXXXX";
 };
 
@@ -65,6 +72,26 @@ TEST_F(Cluster, AWorkerNodeKeepsItsJobWhileItsOnlyMemberRestarts) {
   EXPECT_EQ(starts, 1);
 }
 
+TEST_F(Cluster, WithTlsAWorkerNodeNeedsTheClustersCertificate) {
+  const TlsFiles ours = certificates("ours");
+  const TlsFiles theirs = certificates("theirs");
+  auto node = Node::open(folder_ + "/a", {.cluster = {{.port = 0, .tls = ours}}});
+  const std::string address = node.cluster_address().value();
+  EXPECT_THAT([&] { return Node::connect({address}); }, throws(ErrorCode::cannot_start, "TLS"));
+  EXPECT_THAT([&] { return Node::connect({address}, {.tls = theirs}); },
+              throws(ErrorCode::cannot_start, "certificate is refused"));
+  auto worker = Node::connect({address}, {.tls = ours});
+  worker.work<int>("double", [](int number) { return 2 * number; });
+  EXPECT_EQ(node.add("double", 21).wait<int>(), 42);
+
+  std::filesystem::remove_all(folder_ + "/ours");
+  EXPECT_THAT([&] { node.reload_certificates(); }, throws(ErrorCode::invalid, "node.pem"));
+  std::filesystem::copy(folder_ + "/theirs", folder_ + "/ours");
+  node.reload_certificates();
+  worker.reload_certificates();
+  EXPECT_EQ(Node::connect({address}, {.tls = theirs}).add("double", 4).wait<int>(), 8);
+}
+
 TEST_F(Cluster, WhatCannotBeReachedOrReadIsNamed) {
   const std::string gone = member("a").cluster_address().value();
   EXPECT_THAT([&] { return Node::connect({gone}, {.timeout = 200ms}); },
@@ -74,6 +101,8 @@ TEST_F(Cluster, WhatCannotBeReachedOrReadIsNamed) {
               throws(ErrorCode::invalid, "'127.0.0.1:x'"));
   EXPECT_THAT([&] { return Node::open(folder_ + "/b", {.cluster = {{.port = 0, .voters = 0}}}); },
               throws(ErrorCode::invalid, "voters"));
+  EXPECT_THAT([&] { return Node::open(folder_ + "/b", {.cluster = {{.bind = "192.0.2.1"}}}); },
+              throws(ErrorCode::invalid, "insecure"));
 }
 
 }  // namespace

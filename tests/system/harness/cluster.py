@@ -27,9 +27,10 @@ class Cluster:
     `settle` to wait for the cluster to have got over it.
     """
 
-    def __init__(self, new_server, flags=(), shards=4):
+    def __init__(self, new_server, flags=(), shards=4, voters=VOTERS):
         self.nodes = []
         self.shard_count = shards
+        self._voters = voters
         self._new_server = new_server
         self._flags = flags
 
@@ -167,7 +168,7 @@ class Cluster:
 
         shards = self._shards_in(status)
         for shard in shards:
-            assert len(shard.voters) == min(VOTERS, len(self.nodes)), status
+            assert len(shard.voters) == min(self._voters, len(self.nodes)), status
             assert shard.leader in shard.voters and shard.voters <= set(self.nodes), status
         copies = [sum(node in shard.voters for shard in shards) for node in self.nodes]
         leads = [sum(node is shard.leader for shard in shards) for node in self.nodes]

@@ -5,21 +5,28 @@ import socket
 import struct
 import threading
 
+from .hosts import THIS_HOST
+
 
 class Proxy:
-    """Passes connections on to a loopback port. Use it in a `with`.
+    """Passes connections on to a loopback port of `host`. Use it in a `with`.
 
     While `silent` is set it discards all traffic and closes nothing. With `reply_limit` it resets
     a connection once it has passed on that many bytes from the server. `requests` and `replies`
-    hold all that each side has sent.
+    hold all that each side has sent, and `connections` such a pair for each connection.
     """
 
-    def __init__(self, port, reply_limit=None):
+    def __init__(self, port, reply_limit=None, host=THIS_HOST, listen_on=0):
         self.silent = False
         self.requests, self.replies = bytearray(), bytearray()
+        self.connections = []
+        self._host = host
         self._port = port
         self._reply_limit = reply_limit
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = host.new_socket()
+        self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._listener.bind(("127.0.0.1", listen_on))
+        self._listener.listen()
         self._sockets = []
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -46,19 +53,22 @@ class Proxy:
             while True:
                 client, _ = self._listener.accept()
                 try:
-                    server = socket.create_connection(("127.0.0.1", self._port))
+                    server = self._host.connect(self._port, None)
                 except ConnectionError:
                     client.close()
                     continue
                 self._sockets += [client, server]
-                for flow in ((client, server, self.requests, None),
-                             (server, client, self.replies, self._reply_limit)):
+                asked, answered = bytearray(), bytearray()
+                self.connections.append((asked, answered))
+                for flow in ((client, server, (self.requests, asked), None),
+                             (server, client, (self.replies, answered), self._reply_limit)):
                     threading.Thread(target=self._pass_on, args=flow, daemon=True).start()
 
-    def _pass_on(self, source, sink, record, limit):
+    def _pass_on(self, source, sink, records, limit):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                record += data
+                for record in records:
+                    record += data
                 if not self.silent:
                     sink.sendall(data[:limit])
                 if limit is not None and (limit := limit - len(data)) <= 0:

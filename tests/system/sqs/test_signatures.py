@@ -1,6 +1,7 @@
 """Signature Version 4, on a node with tokens. botocore does the signing."""
 
 import datetime
+import itertools
 import json
 import signal
 import types
@@ -188,3 +189,17 @@ def test_over_tls_a_queues_url_is_https(new_server, processes, config, tmp_path)
     url = f"https://127.0.0.1:{server.http_port}"
     sqs = connect(server, "sqs", "admin", "admin" + SECRET, endpoint_url=url, verify=files["cert"])
     assert Queue(sqs).url.startswith(url)
+
+
+def test_wrong_signatures_count_as_guesses(server, wire):
+    target = {"X-Amz-Target": "AmazonSQS.ListQueues"}
+
+    def slowed_down():
+        for _ in range(60):
+            wire.ask("POST /", b"{}", signed_headers(server, next(others), **target))
+        reply = wire.ask("POST /", b"{}", signed_headers(server, b"{}", **target))
+        return reply.headers["x-amzn-query-error"] == "RequestThrottled;Sender"
+
+    others = (b"%d" % number for number in itertools.count())
+    eventually(slowed_down)
+    assert "slowing down the address" in server.log

@@ -1,0 +1,91 @@
+"""Data folders that earlier versions wrote still open, with all that they held."""
+
+import json
+import os
+import tarfile
+
+import pytest
+
+from harness import ROOT, eventually, fields, specimen
+from harness.proxy import Proxy
+
+FIXTURES = ROOT / "tests/fixtures"
+STATUSES = ("scheduled", "ready", "running", "waiting", "succeeded", "dead", "cancelled", "expired")
+
+
+def test_this_version_has_fixtures(server, network, new_server):
+    identity = dict(line.split() for line in (server.data / "identity").read_text().splitlines())
+    level = server.run("cluster", "status", "--json").json()["level"]
+    folder = FIXTURES / f"format-{identity['format']}-level-{level}"
+    if os.environ.get("MUSTER_RECORD_FIXTURES") and not folder.exists():
+        specimen.record(new_server, network.add_host(), folder)
+    assert folder.exists(), "docs/upgrades.md says how to record them"
+
+
+@pytest.mark.parametrize("version", ["fresh", *sorted(path.name for path in FIXTURES.glob("*"))])
+def test_folders_hold_what_was_put_in_and_the_work_goes_on(version, network, new_server, tmp_path):
+    host, folder = network.add_host(), FIXTURES / version
+    if version == "fresh":  # So that the recorder works when it is needed.
+        specimen.record(new_server, host, folder := tmp_path / version)
+    with tarfile.open(folder / "folders.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    founder, joiner = (specimen.make_node(new_server, host, name, tmp_path / name)
+                       for name in specimen.PORTS)
+    with Proxy(founder.cluster_port, host=host, listen_on=specimen.TAPS["founder"]):
+        founder.start()
+        joiner.start()
+        client = joiner.client()
+        eventually(lambda: isinstance(client.pipeline([["INFO", "jobs"]])[0], bytes))
+        known = json.loads((folder / "names.json").read_text())
+        check_jobs(client, known)
+        check_task(client, known)
+        check_cron_and_topic(client)
+
+
+def lease(client, queue):
+    [job] = client.call("GETJOB", "TIMEOUT", 30_000, "WITHLEASE", "FROM", queue)
+    return job[2], fields(job[3:])["lease"]
+
+
+def check_jobs(client, known):
+    call, here, there = client.call, known["here"], known["there"]
+    jobs = {status: fields(call("SHOW", known[status])) for status in STATUSES}
+    for status, job in jobs.items():
+        assert (job["status"], job["body"]) == (status.encode(), f"{status} body".encode())
+    assert (jobs["succeeded"]["result"], jobs["dead"]["error"]) == (b"its result", b"its error")
+    assert [jobs["ready"][name] for name in ("priority", "key", "tenant")] == [5, b"k", b"t"]
+    assert int(fields(call("QCONFIG", here))["attempts"]) == 7
+    assert call("ADDJOB", here, "x", 0, "DEDUP", "d") == known["succeeded"]
+    assert call("ADDJOB", here, "x", 0, "UNIQUE", "u") == known["scheduled"]
+    assert call("GETJOB", "NOHANG", "FROM", "lanes") is None
+    assert call("GETJOB", "NOHANG", "OFFERS", "gpu=1", "FROM", "lanes")[0][2] == b"ready body"
+
+    assert call("FINISH", known["lease"]) == "OK"
+    assert [lease(client, there)[0] for _ in range(2)] == [b"logged body", b"follow-up body"]
+    assert call("QLEN", there) == 0
+    assert call("REDRIVE", known["dead"]) == 1
+
+
+def check_task(client, known):
+    call = client.call
+    call("SIGNAL", known["waiting"], "go", "payload")
+    _, task = lease(client, "tasks")
+    assert call("STEPGET", task, "step") == b"its value"
+    assert call("AWAIT", task, "go") == b"payload"
+    assert call("JOIN", task, "join") == [
+        [b"child", known["child"].encode(), b"succeeded", b"child result"]]
+    call("FAIL", task, "FATAL")
+    assert lease(client, "undos")[0] == b"undo body"
+
+
+def check_cron_and_topic(client):
+    call = client.call
+    [schedule] = call("CRON", "LIST")
+    assert {b"yearly", b"0 3 1 1 *", b"Europe/Berlin"} <= set(schedule)
+    assert [record[3] for record in call("TREAD", "log", 0, 0)] == [b"first", b"second"]
+    assert [record[3] for record in call("TPOLL", "log", "group", "other")[1]] == [b"second"]
+    assert call("TADD", "log", "third", "KEY", "k") == [0, 2]
+    for wanted in (b"first", b"second", b"third"):
+        body, token = lease(client, "fed")
+        assert body == wanted
+        call("FINISH", token)
