@@ -151,6 +151,20 @@ TEST_F(TwoMembers, MakeAWipedFounderStopButNotARecoveredOne) {
   EXPECT_THAT(a.heard, IsEmpty());
 }
 
+TEST_F(TwoMembers, StopOneThatIsTooOldForTheClusterWhicheverDials) {
+  Roster risen = roster_of({1, 2}, 2);
+  risen.level = 2;
+  a.membership.adopt(risen);
+  b.membership.support_at_most(1);
+  dial(a, b, 1);
+  EXPECT_THAT(std::exchange(b.retired, ""), HasSubstr("feature level 2"));
+  dial(b, a, 2);
+  EXPECT_THAT(b.retired, HasSubstr("feature level 2"));
+  EXPECT_EQ(a.retired, "");
+  EXPECT_THAT(a.heard, IsEmpty());
+  EXPECT_THAT(b.heard, IsEmpty());
+}
+
 std::string fault_in(const std::string& bytes) {
   FrameReader reader;
   reader.feed(bytes);
@@ -182,9 +196,9 @@ TEST(PeerProtocol, KeepsItsBytes) {
   EXPECT_EQ(hex(frame(Report{5, true, {{6, true, false, {{7, true}}}}})),
             "0d00000002030501010406010001020701");
   EXPECT_EQ(hex(frame(TreeQuestion{8, "p"})), "06000000050208010170");
-  EXPECT_EQ(
-      hex(frame(TreeAnswer{8, TreeEntry{"i", "p", Kind::supervisor, State::stopped, 9, "x"}})),
-      "1000000006030801070169017001030901780000");
+  EXPECT_EQ(hex(frame(TreeAnswer{
+                8, TreeEntry{"i", "p", Kind::supervisor, supervisors::State::stopped, 9, "x"}})),
+            "1000000006030801070169017001030901780000");
 }
 
 }  // namespace
