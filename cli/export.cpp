@@ -125,6 +125,8 @@ class Exporter {
       if (const std::string& value = job.field(name).text(); !value.empty())
         line[name] = exact_name(value);
     }
+    // It holds the name no longer, and would keep the job that does from being imported.
+    if (has_finished(job)) line.erase("unique");
     add_own_options(line, job.field("options").text());
     add_timers(line, job);
     if (line.contains("dedup")) drop_lapsed_dedup(line, job);

@@ -15,6 +15,8 @@ namespace {
 
 Words import_command(const Import& request, std::string_view line) {
   ExportedJob read = read_exported_job(line);
+  // It would overwrite a job that waits under that name, which may be newer.
+  read.job.options.scheduling.edit().debounce.clear();
   Words words{"ADDJOB", request.to.value_or(read.job.queue), std::move(read.job.body), "0",
               "ONCE",   request.name + ':' + read.id};
   append_options(words, read.job.options);
@@ -40,7 +42,8 @@ int run(const Import& request) {
   const std::size_t imported = file.jobs() - skipped;
   if (skipped > 0) {
     complain(fmt::format(
-        "skipped {}: a job was imported with the same id, or has the same unique or dedup name",
+        "skipped {}: a job was imported with the same id, or has the same unique or dedup name; "
+        "with another --name, ids count as new",
         runtime::printable(upload.present().describe())));
   }
   print(request.client.json

@@ -45,13 +45,28 @@ def test_bodies_names_and_options_arrive_as_they_were(server, new_server, load):
     assert load(text).stdout == "imported 5 jobs\n"
 
     def carried(node):
-        names = "body status options priority key tenant needs unique dedup debounce traceparent"
+        names = "body status options priority key tenant needs unique dedup traceparent"
         return [[job[name] for name in names.split()] for job in jobs_of(node, queue)]
 
     assert carried(server) == carried(source)
     assert jobs_of(server, queue)[0]["options"] == (
         b"at=2999-01-01T00:00:00Z,lease=1500ms,max-run=5m,attempts=3,backoff-min=2s,"
         b"backoff-max=1m,dedup-for=2h")
+
+
+def test_an_import_replaces_no_job(server, client, load):
+    client.call("ADDJOB", "q", "old", 0, "DEBOUNCE", "n", "DELAY", "1h")
+    lines = export(server)
+    client.call("ADDJOB", "q", "new", 0, "DEBOUNCE", "n", "DELAY", "1h")
+    load(lines)
+    assert sorted(job["body"] for job in jobs_of(server, "q")) == [b"new", b"old"]
+
+
+def test_a_finished_job_does_not_take_the_unique_name_of_a_live_one(server, client, load):
+    client.call("CANCEL", client.call("ADDJOB", "q", "first", 0, "UNIQUE", "n"))
+    client.call("ADDJOB", "q", "second", 0, "UNIQUE", "n")
+    lines = export(server, "q", "--status", "cancelled,ready")
+    assert load(lines, "--to", "copy").stdout == "imported 2 jobs\n"
 
 
 def test_timers_go_on_and_a_key_keeps_its_order_across_statuses(server, client, load):
