@@ -6,15 +6,19 @@
 namespace muster::cli {
 namespace {
 
+std::string advice_for(std::string_view failure) {
+  const auto says = [&](std::string_view text) { return failure.find(text) != failure.npos; };
+  if (says("NOAUTH")) return "\nGive one with --token or MUSTER_TOKEN.";
+  if (says("TLS")) return "\nName the node's authority with --tls-ca or MUSTER_TLS_CA.";
+  if (says("wrong tokens")) return "";
+  return "\nStart a node with `muster serve`, or name one with --server.";
+}
+
 Connection connect(const ClientOptions& options) {
   try {
     return connect_to_any(options.servers);
   } catch (const Disconnected& failure) {
-    if (std::string_view{failure.what()}.find("NOAUTH") != std::string_view::npos) {
-      throw Disconnected{std::string{failure.what()} + "\nGive one with --token or MUSTER_TOKEN."};
-    }
-    throw Disconnected{std::string{failure.what()} +
-                       "\nStart a node with `muster serve`, or name one with --server."};
+    throw Disconnected{failure.what() + advice_for(failure.what())};
   }
 }
 

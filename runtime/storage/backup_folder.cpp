@@ -97,6 +97,8 @@ BackupManifest::File BackupWriter::write(ShardId shard, const std::function<std:
   std::unique_ptr<rocksdb::WritableFile> file;
   const fs::path& path = written_.emplace_back(path_ / shard_file(shard));
   require(rocksdb::Env::Default()->NewWritableFile(path, &file, {}), "write the backup");
+  std::error_code ignored;  // Not every file system has modes.
+  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write, ignored);
   Checksum checksum;
   std::uint64_t size = 0;
   for (std::string piece = next(); !piece.empty(); piece = next()) {

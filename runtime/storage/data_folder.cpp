@@ -34,7 +34,10 @@ std::string identity_text(const Identity& identity) {
 
 DataFolder::DataFolder(const fs::path& path) : path_(path) {
   std::error_code error;
-  fs::create_directories(path, error);
+  if (fs::create_directories(path, error)) {
+    std::error_code ignored;                               // Not every file system has modes.
+    fs::permissions(path, fs::perms::owner_all, ignored);  // It has every job's body.
+  }
   if (!error) {
     lock_ = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock_ >= 0 && ::flock(lock_, LOCK_EX | LOCK_NB) == 0) return;

@@ -26,7 +26,15 @@ def test_it_logs_the_port_that_it_picked_and_stops_on_a_signal(serve, tmp_path, 
         assert client.call("PING") == "PONG"
         node.signal(number)
         assert node.wait() == 0
-    assert (tmp_path / "muster-data").is_dir()
+    assert (tmp_path / "muster-data").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_reload_with_nothing_to_reload_leaves_it_serving(serve):
+    node, port = serve("--port", 0)
+    node.signal(signal.SIGHUP)
+    eventually(lambda: "reloaded" in node.stderr)
+    with Client(port) as client:
+        assert client.call("PING") == "PONG"
 
 
 def test_it_raises_its_limit_on_open_files(serve):

@@ -137,7 +137,7 @@ def test_a_client_gives_its_token_over_tls(installed, new_server, processes, tmp
     Path(config).write_text(json.dumps({"tokens": [grant], "tls": {"cert": cert, "key": key}}))
     server = new_server("--config", config, "--shards", 1)
     processes.run(*installed.command("secured"), env={
-        "MUSTER_SERVER": server.address, "MUSTER_TOKEN": grant["token"], "CA": cert,
+        "MUSTER_SERVER": server.address, "MUSTER_TOKEN": grant["token"], "MUSTER_TLS_CA": cert,
     })
 
 

@@ -32,6 +32,8 @@ class Client:
                  patience: Duration = 30) -> None:
         if servers is None:
             servers = os.environ.get("MUSTER_SERVER") or "127.0.0.1"
+        if tls is None and (authorities := os.environ.get("MUSTER_TLS_CA")):
+            tls = ssl.create_default_context(cafile=authorities)
         self._nodes = Nodes(servers.split(",") if isinstance(servers, str) else servers,
                             token or os.environ.get("MUSTER_TOKEN"), tls,
                             seconds(timeout), seconds(patience))

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
 import type { Handler } from "./job.js";
 import { Nodes } from "./nodes.js";
@@ -30,9 +31,10 @@ export class Client {
 
   constructor(options: ClientOptions = {}) {
     const { servers = process.env.MUSTER_SERVER || "127.0.0.1" } = options;
+    const authorities = process.env.MUSTER_TLS_CA;
     this.#nodes = new Nodes(typeof servers === "string" ? servers.split(",") : servers, {
       token: options.token ?? process.env.MUSTER_TOKEN,
-      tls: options.tls,
+      tls: options.tls ?? (authorities ? { ca: readFileSync(authorities) } : undefined),
       timeout: millis(options.timeout ?? "10s"),
       patience: millis(options.patience ?? "30s"),
       warn: options.warn ?? ((message) => console.warn(`muster: ${message}`)),

@@ -202,8 +202,8 @@ const scenarios = {
 
   /** MUSTER_TOKEN is a producer's, for this queue alone. */
   async secured() {
-    const tls = { ca: readFileSync(process.env.CA) };
-    const producer = new Client({ tls });
+    const tls = { ca: readFileSync(process.env.MUSTER_TLS_CA) };
+    const producer = new Client();
     assert.equal(String((await producer.show(await producer.add(queue, "secret"))).body), "secret");
     await assert.rejects(producer.add("other"), { code: "NOPERM" });
     await assert.rejects(producer.work(queue, () => {}), { code: "NOPERM" });

@@ -234,8 +234,8 @@ def failover():
 
 def secured():
     """MUSTER_TOKEN is a producer's, for this queue alone."""
-    tls = ssl.create_default_context(cafile=os.environ["CA"])
-    producer = muster.Client(tls=tls)
+    tls = ssl.create_default_context(cafile=os.environ["MUSTER_TLS_CA"])
+    producer = muster.Client()
     assert producer.show(producer.add(queue, "secret"))["body"] == b"secret"
     assert refusal(lambda: producer.add("other")).code == "NOPERM"
     assert refusal(lambda: producer.work(queue, print)).code == "NOPERM"
