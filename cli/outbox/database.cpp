@@ -88,10 +88,17 @@ Database::Rows Database::run(const std::string& statement,
   }
 
   // The commit comes after the statement's own result, and may still fail.
+  std::optional<std::string> untranslatable;
   for (Rows rows;;) {
     for (; PQisBusy(connection) != 0; take_input()) await_socket(POLLIN);
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result{PQgetResult(connection), PQclear};
+    if (!result && untranslatable) throw Untranslatable{*untranslatable};
     if (!result) return rows;
+    if (const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+        state != nullptr && std::string_view{state} == "22P05") {
+      untranslatable = one_line(PQresultErrorMessage(result.get()));
+      continue;
+    }
     if (const auto status = PQresultStatus(result.get());
         status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) {
       fail(PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/failure.hpp"
 #include "runtime/model/time.hpp"
 
 struct pg_conn;
@@ -14,6 +15,12 @@ namespace muster::cli::outbox {
 
 /// Throws a `UsageError`, which quotes none of it, unless libpq reads `url` as it was meant.
 void check_url(const std::string& url);
+
+/// The database holds a character that UTF-8 lacks. The connection is still of use.
+class Untranslatable : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 /// A connection to PostgreSQL on which no wait is endless. Its functions throw `Failure`, after
 /// which it is of no further use.

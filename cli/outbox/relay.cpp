@@ -83,7 +83,7 @@ class Relay final : public actors::Service {
       // Only here, so that a stop leaves no row behind that has become a job.
       if (draining_) return;
       if (!baton->is_held()) continue;
-      if (std::vector<Row> rows = table.read(most_rows_); !rows.empty()) {
+      if (std::vector<Row> rows = read(table); !rows.empty()) {
         relay(std::move(rows), table, *baton);
         continue;
       }
@@ -99,6 +99,18 @@ class Relay final : public actors::Service {
   void abort() override { aborted_ = true; }
 
  private:
+  /// If it sets rows aside instead, their UPDATE notifies, so the next read follows at once.
+  std::vector<Row> read(Table& table) const {
+    try {
+      return table.read(most_rows_);
+    } catch (const Untranslatable&) {
+      const std::vector<Row> rows = table.find_untranslatable(most_rows_);
+      if (rows.empty()) throw;
+      for (const Row& row : rows) set_aside(table, row, "it has a character that UTF-8 lacks");
+      return {};
+    }
+  }
+
   void relay(std::vector<Row> rows, Table& table, Baton& baton) {
     std::vector<const Row*> good;
     std::string names;

@@ -109,6 +109,24 @@ std::vector<Row> Table::read(std::size_t most) {
   return rows;
 }
 
+std::vector<Row> Table::find_untranslatable(std::size_t most) {
+  const std::string first = fmt::format(
+      "SELECT id || ':' || uid FROM {} WHERE error IS NULL ORDER BY id LIMIT $1", quoted_);
+  const std::string convert = fmt::format(
+      "SELECT length(convert_to(concat(queue, body, options), 'UTF8')) FROM {} WHERE {}", quoted_,
+      named_rows);
+  std::vector<Row> rows;
+  for (const auto& fields : database_.run(first, {std::to_string(most)})) {
+    const std::string name = fields[0].value_or("");
+    try {
+      database_.run(convert, {name});
+    } catch (const Untranslatable&) {
+      rows.push_back({.name = name});
+    }
+  }
+  return rows;
+}
+
 void Table::remove(const std::string& names) {
   database_.run(fmt::format("DELETE FROM {} WHERE {}", quoted_, named_rows), {names});
 }

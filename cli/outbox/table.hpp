@@ -37,6 +37,8 @@ class Table {
   /// The first rows that are not set aside, as many as fit in a batch. There is no position to go
   /// on from, and so none that a late commit could fall behind.
   std::vector<Row> read(std::size_t most);
+  /// Those of the first rows that make `read` throw `Untranslatable`, with nothing but their names.
+  std::vector<Row> find_untranslatable(std::size_t most);
   /// Takes rows' names, with commas between them. Those that are gone are skipped.
   void remove(const std::string& names);
   void set_aside(const std::string& name, const std::string& reason);

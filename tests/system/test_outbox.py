@@ -315,3 +315,13 @@ def test_the_password_is_never_shown(muster, server, ports):
 def test_the_manual_shows_the_table_as_it_is(muster):
     manual = (ROOT / "docs/postgres.md").read_text()
     assert re.search(r"CREATE TABLE.*?\);", manual, re.S)[0] in muster("outbox", "--schema").stdout
+
+
+def test_a_row_that_utf8_cannot_spell_is_set_aside(postgres, server):
+    database = Database(postgres, server, "template0 ENCODING 'WIN1252'")
+    database.run(server.run("outbox", "--schema").stdout)
+    database.run("INSERT INTO muster_outbox (queue, body)"
+                 " VALUES ('mail', 'before'), ('mail', chr(129)), ('mail', 'after')")
+    database.relay()
+    await_bodies(server, "mail", ["before", "after"])
+    assert database.run("SELECT id FROM muster_outbox WHERE error LIKE '%UTF-8%'") == [(2,)]
