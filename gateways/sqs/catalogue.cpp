@@ -62,6 +62,19 @@ Step with_topic(std::string name, std::function<Step(const runtime::TopicInfo&)>
              });
 }
 
+Step once_delivered(std::string topic, std::string queue, std::function<Step()> then) {
+  return ask(runtime::Query{runtime::TopicQuery{runtime::ShowTopic{std::move(topic), false}}},
+             [queue = std::move(queue), then = std::move(then)](runtime::Reply& reply) {
+               if (std::holds_alternative<runtime::Nothing>(reply)) return then();
+               const auto& info = std::get<runtime::TopicInfo>(expect<runtime::TopicReply>(reply));
+               for (const runtime::SubscriptionInfo& each : info.subscriptions) {
+                 if (each.delivery && each.lag > 0 && (queue.empty() || queue == each.queue))
+                   throw Fault{codes::unavailable, "some publications have yet to be delivered"};
+               }
+               return then();
+             });
+}
+
 Step with_queue_names(std::function<bool(const runtime::QueueInfo&)> wanted,
                       std::function<Step(const Names&)> then) {
   const auto survey = std::make_shared<Survey>();

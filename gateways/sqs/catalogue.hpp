@@ -13,6 +13,10 @@ using Names = std::set<std::string>;
 /// Null unless the reply to `ShowQueue` is of a declared queue. Throws if it is an error.
 const runtime::QueueInfo* declared_queue(const runtime::Reply& reply);
 
+/// A subscription takes with it what it has yet to deliver, so it ends only once it has caught up.
+/// An empty `queue` stands for all of the topic's.
+Step once_delivered(std::string topic, std::string queue, std::function<Step()> then);
+
 // These refuse one that is not declared.
 Step with_queue(std::string name, std::function<Step(const runtime::QueueInfo&)> then);
 Step with_topic(std::string name, std::function<Step(const runtime::TopicInfo&)> then);

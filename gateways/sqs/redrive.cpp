@@ -50,7 +50,10 @@ Step begin_move(const Call& call, const std::string& queue, const runtime::Start
       if (start.destination.empty() && !call.covers(source))
         throw Fault{codes::denied, "this key does not cover every queue that they may go back to"};
     }
-    return ask(on_queue(queue, start), [queue](runtime::Reply& reply) {
+    // A message may be from a queue that has been deleted since, or that the key does not cover.
+    runtime::StartMove confined = start;
+    if (start.destination.empty()) confined.sources.assign(sources.begin(), sources.end());
+    return ask(on_queue(queue, confined), [queue](runtime::Reply& reply) {
       return answer({{"TaskHandle", task_handle(queue, expect<runtime::Count>(reply).jobs)}});
     });
   });

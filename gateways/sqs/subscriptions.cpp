@@ -86,9 +86,10 @@ Step subscribe(const Call& call) {
 }
 
 Step unsubscribe(const Call& call) {
-  SubscriptionName name = subscription_in(call);
-  return ask_and_answer(
-      on_topic(runtime::Unsubscribe{std::move(name.topic), std::move(name.queue)}));
+  const SubscriptionName name = subscription_in(call);
+  return once_delivered(name.topic, name.queue, [name] {
+    return ask_and_answer(on_topic(runtime::Unsubscribe{name.topic, name.queue}));
+  });
 }
 
 Step get_subscription_attributes(const Call& call) {

@@ -63,11 +63,14 @@ Step create_topic(const Call& call) {
 }
 
 Step delete_topic(const Call& call) {
-  return ask(on_topic(runtime::DeclareTopic{topic_in(call), Declaring::remove}),
-             [](const runtime::Reply& reply) {
-               if (!std::holds_alternative<runtime::Nothing>(reply)) check(reply);
-               return answer();
-             });
+  const std::string topic = topic_in(call);
+  return once_delivered(topic, "", [topic] {
+    return ask(on_topic(runtime::DeclareTopic{topic, Declaring::remove}),
+               [](const runtime::Reply& reply) {
+                 if (!std::holds_alternative<runtime::Nothing>(reply)) check(reply);
+                 return answer();
+               });
+  });
 }
 
 Step list_topics(const Call& call) {

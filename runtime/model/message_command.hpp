@@ -70,6 +70,8 @@ struct RepeatReceive {
 struct StartMove {
   std::string destination;
   std::optional<std::uint32_t> rate;
+  /// If any are named, the task fails rather than move a job back to another queue.
+  std::vector<std::string> sources;
 };
 
 /// -> Count, of the jobs that it has moved; NOJOB unless it runs

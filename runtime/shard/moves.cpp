@@ -1,7 +1,10 @@
 #include "runtime/shard/moves.hpp"
 
+#include <algorithm>
+
 #include "runtime/model/text.hpp"
 #include "runtime/shard/adding.hpp"
+#include "runtime/shard/claims.hpp"
 #include "runtime/shard/endings.hpp"
 #include "runtime/shard/messages.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -76,7 +79,8 @@ Reply apply(Turn& turn, Queue& queue, const StartMove& start) {
                                .rate = start.rate,
                                .started = turn.now.wall,
                                .wanted = queue.counts[Status::ready],
-                               .due = turn.now.elapsed});
+                               .due = turn.now.elapsed,
+                               .sources = start.sources});
   return Count{moves.front().number};
 }
 
@@ -107,10 +111,18 @@ std::uint32_t run_move(Turn& turn, Queue& queue) {
       task.state = MoveTask::State::completed;
       break;
     }
+    if (job->ties->behind_key) {  // It must not overtake the first of its group.
+      const std::string key = claim_key(ClaimKind::key, queue.name, job->options.scheduling->key);
+      job = &turn.state.jobs.edit_at(turn.state.claims.at(key).holder.number);
+      if (job->status != Status::ready) {
+        task.due = turn.now.elapsed + std::chrono::seconds{1};
+        break;
+      }
+    }
     if (moved == share || bytes >= move_step_bytes) break;
     const Message& message = *job->options.message;
     const std::string to = task.destination.empty() ? message.source : task.destination;
-    if (to.empty()) {
+    if (to.empty() || (!task.sources.empty() && std::ranges::count(task.sources, to) == 0)) {
       task.state = MoveTask::State::failed;
       break;
     }

@@ -1,6 +1,7 @@
 """Any node answers, and none is needed."""
 
 import botocore.exceptions
+import pytest
 
 from harness import eventually
 
@@ -54,3 +55,24 @@ def test_all_of_a_queue_outlives_its_leader(cluster):
         reply = wire.read()
         assert (reply.status, reply.headers["x-amzn-query-error"]) == (
             503, "ServiceUnavailable;Receiver")
+
+
+def test_a_topic_is_not_deleted_before_it_has_delivered(new_cluster):
+    cluster = new_cluster(2, "--voters", 1)
+    name = cluster.queue_on(0, "topic")
+    home = cluster.leader(name)
+    queues = (cluster.queue_on(shard) for shard in range(4))
+    queue = Queue(connect(home), next(each for each in queues if cluster.leader(each) != home))
+    sns = connect(home, "sns")
+    topic = sns.create_topic(Name=name)["TopicArn"]
+    sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn,
+                  Attributes={"RawMessageDelivery": "true"})
+    [away] = cluster.others(home)
+    away.kill()
+    for body in "123":
+        sns.publish(TopicArn=topic, Message=body)
+    with pytest.raises(botocore.exceptions.ClientError, match="yet to be delivered"):
+        sns.delete_topic(TopicArn=topic)
+    away.start()
+    when_available(lambda: sns.delete_topic(TopicArn=topic))
+    assert [queue.next()["Body"] for _ in range(3)] == ["1", "2", "3"]

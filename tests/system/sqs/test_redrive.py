@@ -75,3 +75,32 @@ def test_a_move_task_goes_on_after_a_crash_and_can_be_cancelled(server, client, 
     assert [(task["Status"], task["ApproximateNumberOfMessagesMoved"]) for task in tasks()] == [
         ("COMPLETED", 500 - moved), ("CANCELLED", moved)]
     assert dead.counts() == [0, 0, 0]
+
+
+def test_a_move_task_waits_for_the_first_of_a_group(sqs, wire):
+    dead = Queue(sqs, "dead.fifo", **FIFO)
+    queue = Queue(sqs, "mail.fifo", **FIFO, RedrivePolicy=redrive_to("dead.fifo", 1))
+    for body in "123":
+        dead.send(body, MessageGroupId="g")
+    first = dead.next()
+    wire.call("StartMessageMoveTask", SourceArn=dead.arn, DestinationArn=queue.arn)
+    assert queue.receive(WaitTimeSeconds=1) == []
+    dead.hide(first, 0)
+    for body in "123":
+        message = queue.next()
+        assert message["Body"] == body
+        queue.delete(message)
+
+
+def test_nothing_moves_back_to_a_queue_that_is_no_longer_a_source(server, sqs, wire):
+    dead = Queue(sqs, "dead")
+    Queue(sqs, RedrivePolicy=redrive_to("dead", 1))
+    former = Queue(sqs, "former", RedrivePolicy=redrive_to("dead", 1))
+    former.send("x")
+    former.hide(former.next(), 0)
+    eventually(lambda: dead.counts() == [1, 0, 0])
+    former.delete_queue()
+    wire.call("StartMessageMoveTask", SourceArn=dead.arn)
+    eventually(lambda: wire.call("ListMessageMoveTasks", SourceArn=dead.arn)["Results"][0][
+        "Status"] == "FAILED")
+    assert dead.counts() == [1, 0, 0]
