@@ -65,7 +65,7 @@ class CensusTaker final : public actors::Service {
   /// Nothing if it is told to stop, as for `ask`.
   std::optional<Reading> take_reading() {
     Reading reading{.began = steady_now()};
-    runtime::ScanQueues scan{.count = limits::census_page};
+    runtime::ScanQueues scan{.count = limits::census_page, .may_be_stale = true};
     do {
       const auto reply = ask(scan);
       if (!reply) return std::nullopt;

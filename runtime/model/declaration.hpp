@@ -74,7 +74,8 @@ struct MoveTask {
   std::uint64_t wanted = 0;
   std::uint64_t moved = 0;
   State state{};
-  ElapsedTime due;  ///< Of its next step.
+  ElapsedTime due;                   ///< Of its next step.
+  std::vector<std::string> sources;  ///< As in `StartMove`.
 };
 
 struct Declaration {

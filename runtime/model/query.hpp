@@ -43,6 +43,8 @@ struct ScanQueues {
   Cursor cursor = 0;
   std::uint32_t count = 100;
   bool only_declared = false;
+  /// It writes nothing, and so a leader that has just been deposed may answer it.
+  bool may_be_stale = false;
 };
 
 /// A job must meet all that is set.

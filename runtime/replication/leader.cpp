@@ -160,7 +160,9 @@ bool Leader::needs_entry(const Asked& asked) const {
   if (asked.writes) return true;
   if (log_.configuration().voters() == 1 && raft_.configuration_settled()) return false;
   return !std::ranges::all_of(asked.request.reads, [](const Read& read) {
-    if (const auto* backup = std::get_if<BackupQuery>(std::get_if<Query>(&read)))
+    const auto* query = std::get_if<Query>(&read);
+    if (const auto* scan = std::get_if<ScanQueues>(query)) return scan->may_be_stale;
+    if (const auto* backup = std::get_if<BackupQuery>(query))
       return !std::holds_alternative<BeginBackup>(*backup);
     return std::holds_alternative<WatchQueue>(read) || std::holds_alternative<WatchTopic>(read) ||
            std::holds_alternative<CountLetters>(read);

@@ -93,6 +93,8 @@ class Loan {
 struct Raft::Core {
   explicit Core(Raft& owner) : self(owner), log(owner.log_) {
     raft_init(&raft, nullptr, nullptr, self.options_.self, "self");
+    // Guard: even a silent tracer formats every message, into buffers that all shards share.
+    raft.tracer = nullptr;
     raft_seed(&raft, static_cast<unsigned>(self.options_.seed));
     const auto election = static_cast<unsigned>(self.options_.election_timeout.count());
     raft_set_election_timeout(&raft, election);

@@ -10,7 +10,7 @@ TEST(Spawns, LookLessAndLessOftenForAChildThatDoesNotArrive) {
   Router router{1, 2, 7};
   for (const ShardId shard : {ShardId{0}, ShardId{1}}) router.receive(leader, shard, Leading{1});
   std::optional<Reply> reply;
-  router.start(1, Step{{{.number = 1}, Fence{1}}, "child", Spawn{{"mail"}}},
+  router.start(1, runtime::Step{{{.number = 1}, Fence{1}}, "child", Spawn{{"mail"}}},
                [&](Reply&& given) { reply = std::move(given); });
   int looks = 0;
   for (Instant now; !reply && now < Instant{patience}; router.set_time(now += Micros{250})) {

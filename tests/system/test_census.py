@@ -70,3 +70,17 @@ def test_history_is_kept_unasked_and_shows_a_token_only_its_queues(new_server, t
     assert latest(admin, 7, "?queue=secret")[-1]["at"] >= later[-1]["at"]
     quiet = admin("GET /v1/queue-trend?queue=quiet")["samples"]
     assert later[-1]["at"] not in [sample["at"] for sample in quiet]
+
+
+def test_a_reading_writes_nothing_to_a_cluster_s_log(cluster):
+    node = cluster[0]
+
+    def written():
+        return [path.stat().st_mtime_ns for path in sorted(node.data.glob("log/*.log"))]
+
+    def read_without_writing():
+        before = written()
+        node.call("QTOP", "MAXAGE", 0)
+        return before and written() == before
+
+    eventually(read_without_writing)
