@@ -141,7 +141,8 @@ class Deployment:
 
     def disk_mb(self) -> float:
         # du goes on when a file disappears under it.
-        du = subprocess.run(["du", "-sk", self._folder], capture_output=True, text=True)
+        command: list[str | Path] = ["du", "-sk", "--exclude=reserve", self._folder]
+        du = subprocess.run(command, capture_output=True, text=True)
         return int(du.stdout.split()[0]) * 1024 / 1e6
 
     def check_alive(self) -> None:
