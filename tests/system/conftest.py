@@ -12,6 +12,7 @@ printed a sanitizer's report.
 
 import contextlib
 import itertools
+import signal
 
 import pytest
 
@@ -20,6 +21,9 @@ pytest.register_assert_rewrite("harness")
 from harness import Cluster, Processes, Server, program  # noqa: E402
 from harness.network import Network, NoNamespaces  # noqa: E402
 from harness.ports import Ports  # noqa: E402
+
+# A shell's background job ignores Ctrl-C, and so would every program that the tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

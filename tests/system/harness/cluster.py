@@ -33,7 +33,6 @@ class Cluster:
         self._voters = voters
         self._new_server = new_server
         self._flags = flags
-        self._voters = flags[flags.index("--voters") + 1] if "--voters" in flags else VOTERS
 
     def __iter__(self):
         return iter(self.nodes)

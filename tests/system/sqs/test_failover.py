@@ -58,7 +58,7 @@ def test_all_of_a_queue_outlives_its_leader(cluster):
 
 
 def test_a_topic_is_not_deleted_before_it_has_delivered(new_cluster):
-    cluster = new_cluster(2, "--voters", 1)
+    cluster = new_cluster(2, "--voters", 1, voters=1)
     name = cluster.queue_on(0, "topic")
     home = cluster.leader(name)
     queues = (cluster.queue_on(shard) for shard in range(4))
