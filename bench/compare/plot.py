@@ -12,9 +12,9 @@ STYLE = """
 set terminal svg size 1000,{height} font "sans-serif,13" background "white" noenhanced
 set multiplot layout {rows},2 title "Thousands of life cycles a second. Pale bars sync nothing."
 unset key
-set border 3 linecolor "#94a3b8"
-set tics nomirror out scale 0.4
-set grid xtics linecolor "#e2e8f0" linetype 1
+set border 2 linecolor "#94a3b8"
+unset xtics
+set ytics nomirror scale 0 textcolor "black"
 set style fill solid noborder
 set lmargin 29
 """
@@ -43,7 +43,7 @@ def draw(runs: list[Run], unsynced: set[str], path: Path) -> None:
             script += PANEL.format(
                 bars="\n".join(_bar(name, rates[name], unsynced) for name in rates),
                 title=f"{workload.name}, {nodes} node{'s' * (nodes > 1)}",
-                most=1.25 * max(max(each) for each in rates.values()), count=len(rates))
+                most=1.35 * max(max(each) for each in rates.values()), count=len(rates))
     drawn = subprocess.run(["gnuplot"], input=script, capture_output=True, text=True)
     if drawn.returncode != 0:
         raise BenchError(f"gnuplot failed: {drawn.stderr}")
