@@ -70,6 +70,9 @@ class ClusterActor final : public caf::io::broker, Links::Host {
           links_.written(sent.handle.id(), tls ? tls->plain_share(sent.written) : sent.written);
         },
         [this](const caf::io::connection_closed_msg& message) {
+          // CAF calls this before it closes the socket, and goes on writing to it. If the peer
+          // takes nothing, that would keep the buffer, and the process from exiting.
+          ::shutdown(static_cast<int>(message.handle.id()), SHUT_RDWR);
           streams_.erase(message.handle.id());
           links_.closed(message.handle.id());
           settle();

@@ -54,3 +54,13 @@ def test_links_that_work_one_way_lose_nothing(network, spread_cluster):
         load.wait_for_progress(200)
         cluster.settle()
         assert load.audit() == {}
+
+
+def test_a_node_exits_with_bytes_unsent_to_a_peer_that_has_gone(network, spread_cluster):
+    leader = spread_cluster.leader("q")
+    gone, _ = spread_cluster.others(leader)
+    with network.one_way(hosts(leader), hosts(gone)):
+        leader.call("ADDJOB", "q", b"x" * (1 << 20), 0)
+        gone.kill()
+        eventually(lambda: "lost touch" in leader.log)
+        leader.stop()
