@@ -13,9 +13,7 @@ namespace muster::runtime {
 namespace {
 
 constexpr std::size_t entry_bytes = 4 << 20;
-/// Replicating an entry costs about as much as this many bytes of commands in it.
-constexpr std::size_t large_entry_bytes = 8 << 10;
-constexpr Millis slow_entry{10};
+constexpr std::size_t batch_overhead = 64;
 /// While jobs run, active time is logged this often. A new leader resumes from the last entry, so
 /// this is the most by which a failover lengthens a lease, beyond the outage itself.
 constexpr Millis lease_tick{1000};
@@ -45,10 +43,11 @@ Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& a
   send(every_node, Leading{term_});
 }
 
-void Leader::accept(NodeId router, Request request) {
+void Leader::accept(NodeId router, Request request, Instant now) {
   // A router repeats a request that is merely slow. Logging it again would make it slower.
   if (!unanswered_.emplace(request.batch.session, request.tag).second) return;
   const bool writes = !request.batch.commands.empty();
+  pacing_.asked(router, now);
   arrived_.push_back({router, std::move(request), writes});
 }
 
@@ -129,14 +128,11 @@ std::optional<Instant> Leader::deadline(Now now) {
   return earliest;
 }
 
-/// Each entry costs every voter a sync and two messages. So small requests from several routers
-/// wait for the entry before them, unless that is slow, and then share one.
 std::optional<Instant> Leader::gathers_until() const {
-  if (arrived_.empty() || !raft_.can_submit() || raft_.applicable() >= log_.head().last)
-    return std::nullopt;
-  std::size_t bytes = submitted_bytes_;
+  if (arrived_.empty() || !raft_.can_submit()) return std::nullopt;
+  std::size_t bytes = 0;
   for (const Asked& asked : arrived_) bytes += asked.request.batch.commands.size();
-  return bytes < large_entry_bytes ? std::optional{submitted_at_ + slow_entry} : std::nullopt;
+  return pacing_.until(bytes, state_.header.applied_index < log_.head().last);
 }
 
 std::optional<Instant> Leader::next_tick(Now now) {
@@ -180,9 +176,12 @@ void Leader::submit(Now now, std::vector<Batch> batches) {
   entry.level = level_;
   if (state_.header.applied_index >= planned_in_)
     entry.plans = plan_schedules(state_, entry.time, low_on_space_);
-  std::string data = encode(entry);
-  submitted_at_ = now.instant;
-  submitted_bytes_ = data.size();
+  std::size_t bytes = 0;
+  for (const Batch& batch : entry.batches) bytes += batch.commands.size() + batch_overhead;
+  std::string data;
+  data.reserve(bytes + batch_overhead);
+  encode_to(data, entry);
+  pacing_.submitted(data.size(), now.instant);
   raft_.submit(LogEntry::Kind::commands, std::move(data));
   if (!entry.plans.empty()) planned_in_ = log_.head().last;
 }
@@ -204,6 +203,7 @@ void Leader::respond(Now now, const Asked& asked) {
     const auto answered = std::ranges::find(kept, batch.number, &AnsweredBatch::number);
     if (answered == kept.end()) return;  // The router has confirmed it since.
     response.replies = answered->replies;
+    pacing_.answered(asked.router, now.instant);
   }
   std::size_t bytes = 0;
   for (auto next = request.reads.begin();

@@ -9,6 +9,7 @@
 #include "runtime/model/random.hpp"
 #include "runtime/replication/actions.hpp"
 #include "runtime/replication/glob_watches.hpp"
+#include "runtime/replication/pacing.hpp"
 #include "runtime/replication/pins.hpp"
 #include "runtime/replication/raft.hpp"
 #include "runtime/replication/topic_watches.hpp"
@@ -30,7 +31,7 @@ class Leader {
   [[nodiscard]] bool paused() const { return pins_.paused(); }
   void resume(BackupId backup) { pins_.resume(backup); }
 
-  void accept(NodeId router, Request request);
+  void accept(NodeId router, Request request, Instant now);
   void delivered(ShardId to, const Reply& reply);
   /// Submits what has arrived, and a tick if one is due.
   void propose(Now now, bool low_on_space, FeatureLevel level);
@@ -70,9 +71,7 @@ class Leader {
   LogTime time_when_began_;
   bool low_on_space_ = false;
   FeatureLevel level_ = first_level;
-  // Of the latest entry.
-  Instant submitted_at_;
-  std::size_t submitted_bytes_ = 0;
+  Pacing pacing_;
 
   std::deque<Asked> arrived_;
   std::deque<Asked> proposed_;

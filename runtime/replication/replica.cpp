@@ -44,7 +44,7 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                             }
                           },
                           [&](Request& request) {
-                            leader_ ? leader_->accept(from, std::move(request))
+                            leader_ ? leader_->accept(from, std::move(request), now.instant)
                                     : send(from, NotLeading{});
                           },
                           [&](LinkDown&) { raft_.lost(from); },
