@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdint>
 #include <exception>
 
 #include "cli/commands.hpp"
@@ -13,6 +14,9 @@
 /// back to the kernel each time.
 extern "C" {
 const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,oversize_threshold:0";
+/// Null under a sanitizer, which has its own allocator.
+[[gnu::weak]] int mallctl(const char* name, void* old, std::size_t* old_size, void* value,
+                          std::size_t size);
 }
 
 namespace {
@@ -25,12 +29,20 @@ void reserve_standard_streams() {
   }
 }
 
+/// jemalloc 5.3 makes its first arena before it applies `oversize_threshold`.
+void keep_large_buffers() {
+  std::size_t never = SIZE_MAX;
+  if (mallctl != nullptr)
+    mallctl("arena.0.oversize_threshold", nullptr, nullptr, &never, sizeof never);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace muster::cli;
 
   reserve_standard_streams();
+  keep_large_buffers();
   // A peer that has gone is an error to report, and no reason to die.
   std::signal(SIGPIPE, SIG_IGN);
   try {

@@ -35,6 +35,7 @@ constexpr Millis time_to_answer{50};
 constexpr Millis tick_interval{250};
 constexpr Millis quick_tick_interval{5};
 constexpr Millis hand_over_within{3000};
+constexpr std::size_t least_read_bytes = 16 << 10;
 constexpr std::size_t read_bytes = 128 << 10;
 constexpr int reviews_per_tick = 32;
 
@@ -63,6 +64,9 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         [this](const caf::io::new_connection_msg& message) { adopt(message.handle, std::nullopt); },
         [this](VisitsAtom) { admit_visits(); },
         [this](const caf::io::new_data_msg& data) {
+          // CAF fills its buffer with zeros before each read, so it is only as large as it must be.
+          configure_read(data.handle, caf::io::receive_policy::at_most(std::clamp(
+                                          8 * data.buf.size(), least_read_bytes, read_bytes)));
           take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
         },
         [this](const caf::io::data_transferred_msg& sent) {

@@ -22,7 +22,7 @@ class ByteQueue {
   void take(std::size_t count) {
     taken_ += count;
     // Waiting until half is dead keeps the cost of moving the rest constant for each byte.
-    if (taken_ < size()) return;
+    if (taken_ < size() || (size() > kept_bytes && taken_ < read_bytes)) return;
     buffer_.erase(0, taken_);
     taken_ = 0;
     if (buffer_.capacity() > std::max(kept_bytes, 4 * size())) buffer_.shrink_to_fit();
@@ -30,6 +30,8 @@ class ByteQueue {
 
  private:
   static constexpr std::size_t kept_bytes = 4 << 10;
+  /// What one read brings is mostly taken at once, and so is not worth moving.
+  static constexpr std::size_t read_bytes = 128 << 10;
 
   std::string buffer_;
   std::size_t taken_ = 0;

@@ -306,6 +306,7 @@ bool Pipeline::answer(Running& command) {
   if (command.access != Access::wait || !answer_cut_short(response.replies.front())) {
     if (auto tokens = granted_tokens(response.replies); !tokens.empty()) {
       unsent_.push_back({sent_ + output_.size(), std::move(tokens)});
+      output_.back().reserve(output_.footprint() + weight_of(response.replies));
     }
     command.respond(response);
   }

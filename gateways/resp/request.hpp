@@ -21,7 +21,11 @@ class Request {
     return std::string_view{text_}.substr(start, ends_[index] - start);
   }
 
-  void extend_word(std::string_view bytes) { text_ += bytes; }
+  /// With room for some options after it. Growing for those would copy a large word again.
+  void extend_word(std::string_view bytes) {
+    if (bytes.size() > kept_bytes) text_.reserve(text_.size() + bytes.size() + option_bytes);
+    text_ += bytes;
+  }
   void extend_word(char byte) { text_ += byte; }
   void end_word() { ends_.push_back(static_cast<std::uint32_t>(text_.size())); }
 
@@ -34,6 +38,7 @@ class Request {
 
  private:
   static constexpr std::size_t kept_bytes = 4 << 10;
+  static constexpr std::size_t option_bytes = 256;
 
   std::string text_;
   std::vector<std::uint32_t> ends_;

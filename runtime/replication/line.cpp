@@ -137,12 +137,26 @@ bool Line::may_board() const {
          std::max(first.commands, queued_.size()) >= large_request_items;
 }
 
+/// About how large the next request will be. Growing it by steps would copy large bodies twice
+/// more.
+std::size_t Line::queued_bytes() const {
+  constexpr std::size_t item_bytes = 64;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0;
+       i < std::min(queued_.size(), max_request_items) && bytes < max_request_bytes; ++i) {
+    const auto* add = std::get_if<Add>(std::get_if<Command>(&queued_[i].what));
+    bytes += item_bytes + (add != nullptr ? add->job.body.size() : 0);
+  }
+  return bytes;
+}
+
 /// Makes the next request out of the first of the queued items.
 Line::Flight& Line::board() {
   if (flights_.empty() && now_ > session_used_ + session_life / 2) open_session();
   Flight flight{
       .request = {.tag = ++last_tag_}, .boarded = now_, .deadline = queued_.front().deadline};
-  std::string commands;
+  std::string commands(1, '\0');  // An encoded vector, whose length mostly takes one byte.
+  commands.reserve(queued_bytes());
   std::vector<Answer> read_answers;
   for (std::size_t items = 0;
        !queued_.empty() && items < max_request_items && commands.size() < max_request_bytes;
@@ -168,8 +182,7 @@ Line::Flight& Line::board() {
   }
   if (flight.commands > 0) {
     batch.number = ++last_batch_;
-    batch.commands =
-        encode(std::uint64_t{flight.commands}) + commands;  // Which is a vector of them.
+    batch.commands = std::move(commands.replace(0, 1, encode(std::uint64_t{flight.commands})));
     session_used_ = now_;
   }
   return flights_.emplace_back(std::move(flight));

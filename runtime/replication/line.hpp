@@ -69,6 +69,7 @@ class Line {
   };
 
   [[nodiscard]] bool may_board() const;
+  [[nodiscard]] std::size_t queued_bytes() const;
   Flight& board();
   void screen(const Flight& flight, std::vector<Reply>& replies) const;
   void give_up(Flight& flight);
