@@ -302,7 +302,8 @@ void Fetches::lease(Ticket ticket, Waiter& waiter) {
     } else if (queues.size() < limits::queues_per_fetch) {
       queues.push_back(source->name);
     }
-    demand.wants_count = true;
+    // The count is for other fetches, and for this one if it gets nothing.
+    demand.wants_count |= !waiter.is_broad() || !source->parked.empty();
     source->turn = (source->turn + 1) % source->parts.size();
     touch(*source);
   }
@@ -329,6 +330,12 @@ void Fetches::leased(Ticket ticket, Reply&& reply) {
   if (--waiter.leases_due > 0) return;
   if (!waiter.grants.empty() || waiter.error || waiter.stopped) {
     return finish(ticket);
+  }
+  if (waiter.is_broad()) {
+    for (Source* source : waiter.sources) {
+      for (Demand& demand : source->parts) attach(ticket, waiter, demand);
+    }
+    waiter.unheard.assign(waiter.sources.begin(), waiter.sources.end());
   }
   park(ticket, waiter);  // Even if it is overdue: a fresh count may yet show jobs for it.
   may_end_.push_back(ticket);

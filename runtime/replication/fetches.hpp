@@ -98,6 +98,9 @@ class Fetches {
     std::size_t leases_due = 0;
     std::vector<Grant> grants;
     std::optional<Error> error;
+
+    /// Counting all its queues again costs more than the round trip that it might save.
+    [[nodiscard]] bool is_broad() const { return sources.size() > 2 && !lease.offers; }
   };
 
   /// How long a shard has owed counts. One that is silent must not keep a fetch from the others.
