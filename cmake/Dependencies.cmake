@@ -9,5 +9,6 @@ find_package(spdlog 1.10 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
 pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
+pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 # Replicas diverge under the 0.15 of plain Debian 12; bookworm-backports has 0.22.
 pkg_check_modules(Raft REQUIRED IMPORTED_TARGET raft>=0.22.1)

@@ -2,6 +2,7 @@
 
 #include "runtime/model/text.hpp"
 #include "runtime/shard/life_cycle.hpp"
+#include "runtime/shard/payloads.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -122,8 +123,8 @@ void take_dedup_name(Turn& turn, const Queue& queue, const Job& job) {
 void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Millis time) {
   State& state = turn.state;
   // A timer can only name a number, so a blob holds the claim's key.
-  const std::uint64_t blob = turn.next_number();
-  state.claims.insert(state.blobs.insert(blob, key), claim);
+  const std::uint64_t blob = store_blob(turn, key);
+  state.claims.insert(key, claim);
   state.timers.insert(timer_key(Timer::dedup, turn.now.elapsed + time, blob));
 }
 

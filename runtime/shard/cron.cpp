@@ -112,8 +112,7 @@ ScheduleInfo describe_schedule(State& state, const ScheduleRecord& record) {
                     .tally = record.tally,
                     .error = record.error};
   const Payload& body = record.body;
-  info.schedule.job.body =
-      clip(body.blob == 0 ? body.bytes : state.blobs.copy_of(body.blob), limits::listed_body_bytes);
+  info.schedule.job.body = clip(state.read(body), limits::listed_body_bytes);
   // Only the leader answers a query, so this is the time that it will plan.
   if (auto timetable = Timetable::parse(record.schedule.expression, record.schedule.zone))
     info.next = timetable->next(record.covered);

@@ -17,16 +17,32 @@ constexpr std::size_t bytes_per_key = 64;
 
 IndexKey end_of(std::uint64_t group) { return {group + 1, 0, 0}; }
 
+/// Returns whether it was there.
+bool take_key(std::set<IndexKey>& keys, const IndexKey& key) {
+  const auto found = keys.empty() || *keys.begin() == key ? keys.begin() : keys.find(key);
+  if (found == keys.end()) return false;
+  keys.erase(found);
+  return true;
+}
+
 }  // namespace
 
-void Index::insert(const IndexKey& key) { inserted_.insert(key); }
+void Index::insert(const IndexKey& key) {
+  Keys& keys = inserted_[key.group];
+  keys.insert(keys.end(), key);
+  ++inserted_keys_;
+}
 
 void Index::erase(const IndexKey& key) {
-  if (inserted_.erase(key) == 1) return;
-  erased_.insert(key);
-  if (const auto window = windows_.find(key.group); window != windows_.end()) {
-    window->second.keys.erase(key);
+  if (const auto fresh = inserted_.find(key.group);
+      fresh != inserted_.end() && take_key(fresh->second, key)) {
+    --inserted_keys_;
+    if (fresh->second.empty()) inserted_.erase(fresh);
+    return;
   }
+  erased_.insert(erased_.end(), key);
+  if (const auto window = windows_.find(key.group); window != windows_.end())
+    take_key(window->second.keys, key);
 }
 
 std::uint64_t Index::open(std::uint64_t group) {
@@ -47,9 +63,8 @@ std::optional<IndexKey> Index::first(std::uint64_t group) {
   if (window.keys.empty() && window.end != end_of(group)) widen(group, window);
 
   IndexKey first = window.keys.empty() ? end_of(group) : *window.keys.begin();
-  if (const auto fresh = inserted_.lower_bound({group, 0, 0}); fresh != inserted_.end()) {
-    first = std::min(first, *fresh);
-  }
+  if (const Keys& fresh = inserted_in(group); !fresh.empty())
+    first = std::min(first, *fresh.begin());
   if (first.group != group) return std::nullopt;
   return first;
 }
@@ -59,10 +74,9 @@ std::vector<IndexKey> Index::read(std::uint64_t group, std::uint64_t from, std::
   if (!front) return {};
   const IndexKey begin = std::max(*front, {group, from, 0});
   std::vector<IndexKey> keys = read_stored(begin, Direction::forward, count);
-  auto fresh = inserted_.lower_bound(begin);
-  for (std::size_t n = 0; n < count && fresh != inserted_.end() && fresh->group == group; ++n) {
-    keys.push_back(*fresh++);
-  }
+  const Keys& inserted = inserted_in(group);
+  auto fresh = inserted.lower_bound(begin);
+  for (std::size_t n = 0; n < count && fresh != inserted.end(); ++n) keys.push_back(*fresh++);
   std::sort(keys.begin(), keys.end());
   keys.resize(std::min(count, keys.size()));
   return keys;
@@ -72,10 +86,8 @@ std::vector<IndexKey> Index::read_last(std::uint64_t group, std::size_t count) {
   const auto front = first(group);
   if (!front) return {};
   std::vector<IndexKey> keys = read_stored(*front, Direction::backward, count);
-  auto fresh = std::make_reverse_iterator(inserted_.lower_bound(end_of(group)));
-  for (std::size_t n = 0; n < count && fresh != inserted_.rend() && fresh->group == group; ++n) {
-    keys.push_back(*fresh++);
-  }
+  const Keys& inserted = inserted_in(group);
+  std::copy_n(inserted.rbegin(), std::min(count, inserted.size()), std::back_inserter(keys));
   std::sort(keys.rbegin(), keys.rend());
   keys.resize(std::min(count, keys.size()));
   return keys;
@@ -83,18 +95,14 @@ std::vector<IndexKey> Index::read_last(std::uint64_t group, std::size_t count) {
 
 void Index::flush() {
   for (const IndexKey& key : erased_) store_.erase(stored_key(key));
-  for (const IndexKey& key : inserted_) {
-    store_.put(stored_key(key), {});
-    const auto slot = windows_.find(key.group);
-    if (slot == windows_.end() || key >= slot->second.end) continue;
-    Window& window = slot->second;
-    window.keys.insert(key);
-    if (window.keys.size() > max_window_keys) {
-      window.end = window.keys.extract(std::prev(window.keys.end())).value();
-    }
+  for (auto& [group, keys] : inserted_) {
+    for (const IndexKey& key : keys) store_.put(stored_key(key), {});
+    if (const auto window = windows_.find(group); window != windows_.end())
+      admit(window->second, keys);
   }
   erased_.clear();
   inserted_.clear();
+  inserted_keys_ = 0;
 
   std::size_t cached = 0;
   for (const auto& [group, window] : windows_) cached += 2 + window.keys.size();
@@ -103,7 +111,22 @@ void Index::flush() {
 }
 
 std::size_t Index::weight() const {
-  return (inserted_.size() + erased_.size() + window_growth_) * bytes_per_key;
+  return (inserted_.size() + inserted_keys_ + erased_.size() + window_growth_) * bytes_per_key;
+}
+
+const Index::Keys& Index::inserted_in(std::uint64_t group) const {
+  static const Keys none;
+  const auto keys = inserted_.find(group);
+  return keys != inserted_.end() ? keys->second : none;
+}
+
+/// Takes those of the keys that belong in the window.
+void Index::admit(Window& window, Keys& keys) {
+  while (!keys.empty() && *keys.begin() < window.end) {
+    window.keys.insert(window.keys.end(), keys.extract(keys.begin()));
+    if (window.keys.size() > max_window_keys)
+      window.end = window.keys.extract(std::prev(window.keys.end())).value();
+  }
 }
 
 void Index::widen(std::uint64_t group, Window& window) {
@@ -121,7 +144,8 @@ void Index::widen(std::uint64_t group, Window& window) {
 std::vector<IndexKey> Index::read_stored(const IndexKey& begin, Direction direction,
                                          std::size_t count) {
   std::vector<IndexKey> keys;
-  store_.scan(stored_key(begin), stored_key(end_of(begin.group)), direction,
+  const std::string from{stored_key(begin)};
+  store_.scan(from, stored_key(end_of(begin.group)), direction,
               [&](std::string_view bytes, std::string_view /*value*/) {
                 const IndexKey key{begin.group, key_number(bytes, 9), key_number(bytes, 17)};
                 if (!erased_.contains(key)) keys.push_back(key);
@@ -130,10 +154,10 @@ std::vector<IndexKey> Index::read_stored(const IndexKey& begin, Direction direct
   return keys;
 }
 
-std::string Index::stored_key(const IndexKey& key) const {
-  std::string bytes(1, tag_);
-  for (const std::uint64_t number : {key.group, key.order, key.item}) append_key(bytes, number);
-  return bytes;
+std::string_view Index::stored_key(const IndexKey& key) {
+  key_.assign(1, tag_);
+  for (const std::uint64_t number : {key.group, key.order, key.item}) append_key(key_, number);
+  return key_;
 }
 
 }  // namespace muster::runtime

@@ -53,23 +53,29 @@ class Index {
   [[nodiscard]] std::size_t weight() const;
 
  private:
+  using Keys = std::set<IndexKey>;
+
   /// Holds every stored key of a group that is below `end` and has not been erased.
   struct Window {
-    std::set<IndexKey> keys;
+    Keys keys;
     IndexKey end;
   };
 
+  [[nodiscard]] const Keys& inserted_in(std::uint64_t group) const;
+  static void admit(Window& window, Keys& keys);
   void widen(std::uint64_t group, Window& window);
   std::vector<IndexKey> read_stored(const IndexKey& begin, StateStore::Direction direction,
                                     std::size_t count);
-  [[nodiscard]] std::string stored_key(const IndexKey& key) const;
+  std::string_view stored_key(const IndexKey& key);
 
   StateStore& store_;
   char tag_;
-  std::set<IndexKey> inserted_;
-  std::set<IndexKey> erased_;  // Of the stored keys. One that came back is in `inserted_` too.
+  std::unordered_map<std::uint64_t, Keys> inserted_;  // By group, since each changes at its ends.
+  std::size_t inserted_keys_ = 0;
+  Keys erased_;  // Of the stored keys. One that came back is in `inserted_` too.
   std::unordered_map<std::uint64_t, Window> windows_;
   std::size_t window_growth_ = 0;  // Since the last flush.
+  std::string key_;
 };
 
 }  // namespace muster::runtime

@@ -19,7 +19,7 @@ namespace muster::runtime {
 
 using QueueNumber = std::uint64_t;
 
-/// A body or a result. A large one has a row of its own, so that a heartbeat does not rewrite it.
+/// A body or a result. A large one has a row of its own, which is written only once.
 struct Payload {
   std::string bytes;
   std::uint64_t blob = 0;  ///< That row's number, or zero.
@@ -196,6 +196,7 @@ struct Header {
   std::uint64_t schedules = 0;
   /// The highest of any entry. A rule that differs between versions goes by this alone.
   FeatureLevel level = first_level;
+  std::uint64_t last_blob = 0;  ///< Their numbers have no gaps, so that they fill their pages.
 };
 
 }  // namespace muster::runtime

@@ -110,7 +110,7 @@ const Job* State::find_job(const JobId& id) {
 }
 
 std::string State::read(const Payload& payload) {
-  return payload.blob == 0 ? payload.bytes : blobs.at(payload.blob);
+  return payload.blob == 0 ? payload.bytes : blobs.copy_of(payload.blob);
 }
 
 void State::set_timer(Timer timer, std::uint64_t subject, std::optional<ElapsedTime>& slot,

@@ -44,6 +44,8 @@ class StateStore {
   /// Changes take effect together, at the next `commit`. A crash may undo the latest commits, but
   /// never part of one.
   virtual void put(std::string_view key, std::string_view value) = 0;
+  /// A `put` that need not copy its value.
+  virtual void adopt(std::string_view key, std::string&& value) { put(key, value); }
   virtual void erase(std::string_view key) = 0;
   virtual void commit() = 0;
   /// A hint: the next commit leaves no key from `first` to `last`, and their space is wanted back.

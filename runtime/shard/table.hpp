@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -21,6 +22,8 @@ Value decode_stored(std::string_view bytes) {
 
 /// Typed rows in a `StateStore`, behind a write-back cache. A row that changes many times between
 /// two flushes is encoded and stored once, and one that is erased by then not at all.
+///
+/// A row that is a string is stored as it is, so that a large one need not be copied.
 ///
 /// Pointers to a row stay valid until it is erased or the table is flushed.
 template <class Key, class Value>
@@ -46,8 +49,8 @@ class Table {
   /// As `at`, but adds nothing to the cache.
   Value copy_of(const Key& key) {
     if (rows_.contains(key)) return at(key);
-    const auto bytes = store_.get(stored_key(key));
-    return decode_stored<Value>(present(bytes ? &*bytes : nullptr));
+    auto bytes = store_.get(stored_key(key));
+    return value_of(std::move(present(bytes ? &*bytes : nullptr)));
   }
 
   /// The key must be absent.
@@ -66,20 +69,24 @@ class Table {
   template <class Visit>
   void scan(const Key& first, const Visit& visit) {
     store_.scan(std::string{stored_key(first)}, std::string(1, static_cast<char>(tag_ + 1)),
-                StateStore::Direction::forward, [&](std::string_view, std::string_view bytes) {
-                  return visit(decode_stored<Value>(bytes));
-                });
+                StateStore::Direction::forward,
+                [&](std::string_view, std::string_view bytes) { return visit(value_of(bytes)); });
   }
 
   /// Hands every change to the store. The cache keeps a bounded number of the rows that have been
   /// used since the last flush and that `worth_keeping` accepts.
   void flush(bool (*worth_keeping)(const Value&) = nullptr) {
     std::string bytes;
-    for (const Slot* slot : dirty_) {
-      if (slot->second.value) {
-        bytes.clear();
-        encode_to(bytes, *slot->second.value);
-        store_.put(stored_key(slot->first), bytes);
+    for (Slot* slot : dirty_) {
+      if (std::optional<Value>& value = slot->second.value; value) {
+        if constexpr (is_raw) {
+          store_.adopt(stored_key(slot->first), std::move(*value));
+          value.reset();
+        } else {
+          bytes.clear();
+          encode_to(bytes, *value);
+          store_.put(stored_key(slot->first), bytes);
+        }
       } else if (slot->second.stored) {
         store_.erase(stored_key(slot->first));
       }
@@ -108,6 +115,7 @@ class Table {
 
  private:
   static constexpr std::size_t max_kept_rows = 4096;
+  static constexpr bool is_raw = std::is_same_v<Value, std::string>;
 
   struct Row {
     std::optional<Value> value;
@@ -117,13 +125,22 @@ class Table {
   };
   using Slot = std::pair<const Key, Row>;
 
+  template <class Bytes>
+  static Value value_of(Bytes&& bytes) {
+    if constexpr (is_raw) {
+      return Value{std::forward<Bytes>(bytes)};
+    } else {
+      return decode_stored<Value>(bytes);
+    }
+  }
+
   Slot& load(const Key& key) {
     const auto [slot, unread] = rows_.try_emplace(key);
     slot->second.used = true;
     if (!unread) return *slot;
-    if (const auto bytes = store_.get(stored_key(key))) {
-      slot->second = {.value = decode_stored<Value>(*bytes), .stored = true};
+    if (auto bytes = store_.get(stored_key(key))) {
       loaded_bytes_ += bytes->size();
+      slot->second = {.value = value_of(std::move(*bytes)), .stored = true};
     }
     return *slot;
   }

@@ -22,6 +22,11 @@ void rename_durably(const std::filesystem::path& from, const std::filesystem::pa
   sync_folder(to.parent_path());
 }
 
+void create_folder_durably(const std::filesystem::path& path) {
+  require(rocksdb::Env::Default()->CreateDirIfMissing(path), "make a folder");
+  sync_folder(path.parent_path());
+}
+
 void sync_folder(const std::filesystem::path& path) {
   std::unique_ptr<rocksdb::Directory> folder;
   require(rocksdb::Env::Default()->NewDirectory(path, &folder), "open a folder");

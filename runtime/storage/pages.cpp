@@ -9,7 +9,6 @@
 namespace muster::runtime::pages {
 namespace {
 
-constexpr std::size_t largest_row = 384;
 constexpr std::size_t apart = 0xffff;
 
 struct Layout {
@@ -17,6 +16,7 @@ struct Layout {
   std::size_t row_key_size;
   std::size_t page_key_size;
   unsigned low_bits;  ///< Of the last byte of a page's key, those that tell its rows apart.
+  std::size_t largest_row;
 
   [[nodiscard]] std::size_t rest_size() const { return row_key_size - page_key_size + 1; }
   [[nodiscard]] std::string_view rest_of(std::string_view key) const {
@@ -34,8 +34,9 @@ struct Layout {
   }
 };
 
-/// Those of `State::jobs` and `State::by_status`. Changing one changes the stored format.
-constexpr std::array layouts{Layout{'j', 9, 9, 0x0f}, Layout{'s', 25, 17, 0x3f}};
+/// Those of `State::blobs`, `jobs` and `by_status`. Changing one changes the stored format.
+constexpr std::array layouts{Layout{'b', 9, 9, 0x0f, 2048}, Layout{'j', 9, 9, 0x0f, 384},
+                             Layout{'s', 25, 17, 0x3f, 384}};
 
 const Layout* layout_of(std::string_view key) {
   for (const Layout& layout : layouts) {
@@ -69,31 +70,26 @@ void append_slot(std::string& page, const Slot& slot) {
   page += slot.value.value_or("");
 }
 
-struct Edit {
-  std::string_view key;
-  std::optional<std::string_view> value;  ///< None if the row is erased, or stands apart.
-  bool stands_apart = false;
-};
-
-/// `edits` are in order, and all for that page.
-void repack(const Layout& layout, const std::string& key, std::span<const Edit> edits,
-            const Read& read, const Changes::Write& write) {
+/// `changes` are all for that page.
+void repack(const Layout& layout, const std::string& key, std::span<const Change> changes,
+            const Read& read, const Write& write) {
   const std::string stored = read(key).value_or("");
   std::vector<Slot> slots;
   for (std::string_view unread = stored; !unread.empty();)
     slots.push_back(take_slot(layout, unread));
 
   std::string page;
-  page.reserve(stored.size() + edits.size() * (layout.rest_size() + 2 + largest_row));
+  page.reserve(stored.size() + changes.size() * (layout.rest_size() + 2 + layout.largest_row));
   auto old = slots.begin();
-  for (auto edit = edits.begin(); edit != edits.end(); ++edit) {
-    const std::string_view rest = layout.rest_of(edit->key);
+  for (const auto& [row_key, value] : changes) {
+    if (row_key.size() != layout.row_key_size) throw StorageFault{"a key does not fit its table"};
+    const std::string_view rest = layout.rest_of(row_key);
     while (old != slots.end() && old->rest < rest) append_slot(page, *old++);
-    bool was_apart = old != slots.end() && old->rest == rest && !(old++)->value;
-    for (; edit + 1 != edits.end() && edit[1].key == edit->key; ++edit)
-      was_apart |= edit->stands_apart;
-    if (was_apart && !edit->stands_apart) write(std::string{key}.append(rest), std::nullopt);
-    if (edit->value || edit->stands_apart) append_slot(page, {rest, edit->value});
+    const bool was_apart = old != slots.end() && old->rest == rest && !(old++)->value;
+    const bool stands_apart = value && value->size() > layout.largest_row;
+    if (was_apart || stands_apart)
+      write(std::string{key}.append(rest), stands_apart ? value : std::nullopt);
+    if (value) append_slot(page, {rest, stands_apart ? std::nullopt : value});
   }
   while (old != slots.end()) append_slot(page, *old++);
   if (page != stored)
@@ -144,41 +140,18 @@ void unpack(std::string_view stored_key, std::string_view value, std::vector<Key
   }
 }
 
-void Changes::add(std::string_view key, std::optional<std::string_view> value, const Write& write) {
-  const Layout* layout = layout_of(key);
-  if (layout == nullptr) return write(key, value);
-  if (key.size() != layout->row_key_size) throw StorageFault{"a key does not fit its table"};
-  Change& change = changes_.emplace_back(Change{bytes_.size(), key.size()});
-  bytes_ += key;
-  if (value && value->size() > largest_row) {
-    change.stands_apart = true;
-    write(layout->page_of(key).append(layout->rest_of(key)), value);
-  } else if (value) {
-    change.value_size = value->size();
-    bytes_ += *value;
-  }
-}
-
-void Changes::pack(const Read& read, const Write& write) const {
-  const std::string_view bytes = bytes_;
-  std::vector<Edit> edits;
-  edits.reserve(changes_.size());
-  for (const Change& change : changes_) {
-    Edit& edit = edits.emplace_back(
-        Edit{bytes.substr(change.offset, change.key_size), std::nullopt, change.stands_apart});
-    if (change.value_size)
-      edit.value = bytes.substr(change.offset + change.key_size, *change.value_size);
-  }
-  const auto by_key = [](const Edit& a, const Edit& b) { return a.key < b.key; };
-  if (!std::is_sorted(edits.begin(), edits.end(), by_key))
-    std::stable_sort(edits.begin(), edits.end(), by_key);
-
-  for (auto first = edits.begin(); first != edits.end();) {
-    const Layout& layout = *layout_of(first->key);
-    const std::string page = layout.page_of(first->key);
+void pack(std::span<const Change> changes, const Read& read, const Write& write) {
+  for (auto first = changes.begin(); first != changes.end();) {
+    const Layout* layout = layout_of(first->key);
+    if (layout == nullptr) {
+      write(first->key, first->value);
+      ++first;
+      continue;
+    }
+    const std::string page = layout->page_of(first->key);
     const auto end = std::find_if_not(
-        first, edits.end(), [&](const Edit& edit) { return layout.holds(page, edit.key); });
-    repack(layout, page, {first, end}, read, write);
+        first, changes.end(), [&](const Change& each) { return layout->holds(page, each.key); });
+    repack(*layout, page, {first, end}, read, write);
     first = end;
   }
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-// RocksDB's work goes by the key, in every insert, flush and compaction, and a job has two: its row
-// and its place in the index of statuses. Neighbours in both come and go together, so they are
-// stored as pages, which share a key. Nothing above the store sees that, and no snapshot shows it.
+// RocksDB's work goes by the key, in every insert, flush and compaction, and a job has up to three:
+// its row, its body and its place in the index of statuses. Neighbours in each come and go
+// together, so they are stored as pages, which share a key. Nothing above the store sees that, and
+// no snapshot shows it.
 //
 // A page's key is that of its rows up to the number that orders them, less that number's low bits.
 // Its value is, for each row, the rest of the row's key, a length of two bytes, and the row. A
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "runtime/shard/state_store.hpp"
+#include "runtime/storage/changes.hpp"
 
 namespace muster::runtime::pages {
 
@@ -37,31 +39,10 @@ std::optional<std::string> find(std::string_view key, std::string_view page, con
 /// Appends the rows that one stored pair holds.
 void unpack(std::string_view stored_key, std::string_view value, std::vector<KeyValue>& rows);
 
-/// Changes of rows that belong to pages. Of several to one row, the last counts.
-class Changes {
- public:
-  /// No value means that the key is erased.
-  using Write = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
+/// No value means that the key is erased.
+using Write = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
 
-  explicit Changes(std::size_t expected_bytes = 0) { bytes_.reserve(expected_bytes); }
-
-  /// What needs no page is written at once: a row of another table, or one that stands apart.
-  void add(std::string_view key, std::optional<std::string_view> value, const Write& write);
-  [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
-
-  /// Reads each page that changes, and writes what is to be stored in its place.
-  void pack(const Read& read, const Write& write) const;
-
- private:
-  struct Change {
-    std::size_t offset = 0;  ///< Of its key in `bytes_`, which its value follows.
-    std::size_t key_size = 0;
-    std::optional<std::size_t> value_size;
-    bool stands_apart = false;
-  };
-
-  std::string bytes_;
-  std::vector<Change> changes_;
-};
+/// Writes what is to be stored for sorted changes of any rows. It reads each page that changes.
+void pack(std::span<const Change> changes, const Read& read, const Write& write);
 
 }  // namespace muster::runtime::pages

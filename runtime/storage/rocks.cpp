@@ -6,18 +6,16 @@
 #include <rocksdb/table.h>
 
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/storage/padding.hpp"
+#include "runtime/storage/log/segmented_log.hpp"
 #include "runtime/storage/quoted.hpp"
-#include "runtime/storage/write_ahead_check.hpp"
 
 namespace muster::runtime {
 namespace {
 
-rocksdb::Options common_options(Opening opening, std::size_t buffer_bytes,
-                                std::size_t cache_bytes) {
+rocksdb::Options state_options(Opening opening) {
   rocksdb::Options options;
   options.create_if_missing = opening == Opening::create;
-  options.write_buffer_size = buffer_bytes;
+  options.write_buffer_size = 16 << 20;
   options.max_write_buffer_number = 3;
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
@@ -34,25 +32,11 @@ rocksdb::Options common_options(Opening opening, std::size_t buffer_bytes,
 
   rocksdb::BlockBasedTableOptions table;
   table.block_size = 16 << 10;
-  table.block_cache = rocksdb::NewLRUCache(cache_bytes, 2);
+  table.block_cache = rocksdb::NewLRUCache(16 << 20, 2);
   // A new key or step is first looked for, and must not cost a read of each level.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  return options;
-}
 
-rocksdb::Options log_options(Opening opening, rocksdb::Env& env) {
-  rocksdb::Options options = common_options(opening, 8 << 20, 1 << 20);
-  // The default silently drops all that follows a damaged record, answered jobs included.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  options.track_and_verify_wals_in_manifest = true;
-  options.compression = rocksdb::kNoCompression;
-  options.env = &env;
-  return options;
-}
-
-rocksdb::Options state_options(Opening opening) {
-  rocksdb::Options options = common_options(opening, 16 << 20, 16 << 20);
   // Fresh files are soon compacted, so compressing them would be work done twice.
   options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kLZ4Compression};
   options.level_compaction_dynamic_level_bytes = true;
@@ -65,10 +49,6 @@ rocksdb::Options state_options(Opening opening) {
   options.enable_blob_garbage_collection = true;
   options.blob_garbage_collection_age_cutoff = 0;  // See blob_garbage.hpp.
   return options;
-}
-
-bool only_reads(Opening opening) {
-  return opening == Opening::read_only || opening == Opening::verifying;
 }
 
 /// RocksDB looks for its tables when it opens, but for a file of large values only to read one.
@@ -84,8 +64,9 @@ void check_blob_files(rocksdb::DB& db, const std::filesystem::path& path) {
   if (held) require(db.EnableFileDeletions(false), "open the state");
 }
 
-std::unique_ptr<rocksdb::DB> open_database(const rocksdb::Options& options,
-                                           const std::filesystem::path& path, Opening opening) {
+std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& path,
+                                                 Opening opening) {
+  const rocksdb::Options options = state_options(opening);
   if (opening != Opening::create && !exists(path / "CURRENT"))
     throw Damage{quoted(path) + " is damaged: " + quoted(path / "CURRENT") + " is missing"};
   rocksdb::DB* opened = nullptr;
@@ -103,10 +84,8 @@ class RocksStorage : public Storage {
  public:
   RocksStorage(const std::filesystem::path& folder, Opening opening)
       : opening_(opening),
-        log_env_(make_padding_env(check_write_ahead_files(folder / "log"))),
-        log_db_(open_database(log_options(opening, *log_env_), folder / "log", opening)),
-        state_db_(open_database(state_options(opening), folder / "state", opening)),
-        logs_(make_rocks_logs(*log_db_, folder)) {}
+        logs_(open_segmented_log(folder / "log", opening)),
+        state_db_(open_state_database(folder / "state", opening)) {}
 
   LogStore& logs() override { return *logs_; }
   std::shared_ptr<StateStore> open_state(ShardId shard) override {
@@ -118,10 +97,8 @@ class RocksStorage : public Storage {
 
  private:
   Opening opening_;
-  std::unique_ptr<rocksdb::Env> log_env_;
-  std::unique_ptr<rocksdb::DB> log_db_;
-  std::unique_ptr<rocksdb::DB> state_db_;
   std::unique_ptr<LogStore> logs_;
+  std::unique_ptr<rocksdb::DB> state_db_;
 };
 
 }  // namespace

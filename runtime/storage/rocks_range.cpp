@@ -36,20 +36,21 @@ bool Range::has_more() {
   return iterator_->Valid();
 }
 
-void Range::walk(const StateStore::Visitor& visit) {
+bool Range::walk(const StateStore::Visitor& visit) {
   while (has_more()) {
     const auto of_page = pages::page_of_stored(key());
     if (!of_page) {
       // Moving reads the next value, which may be large, so it waits until that is wanted.
-      if (!visit(key(), iterator_->value().ToStringView())) return;
+      if (!visit(key(), iterator_->value().ToStringView())) return false;
       move();
       continue;
     }
     for (const KeyValue& row : take_page(std::string{*of_page})) {
       const bool within = row.key >= begin_ && (!end_ || row.key < *end_);
-      if (within && !visit(row.key, row.value)) return;
+      if (within && !visit(row.key, row.value)) return false;
     }
   }
+  return true;
 }
 
 std::vector<KeyValue> Range::take() {

@@ -19,7 +19,8 @@ class Range {
 
   [[nodiscard]] bool has_more();
   /// Visits all that are left, until `visit` returns false. Then the range is of no more use.
-  void walk(const StateStore::Visitor& visit);
+  /// Returns whether it got to the end.
+  bool walk(const StateStore::Visitor& visit);
   /// For a whole generation: the next row, or all those of the next page.
   std::vector<KeyValue> take();
 

@@ -4,11 +4,12 @@
 // The database has no write-ahead log: the Raft log is that. RocksDB flushes its memtables whole
 // and in order, so a crash leaves the state as it was after some commit.
 //
-// A large commit takes tens of milliseconds, so it runs on another thread. Whatever must see it, or
-// come after it, waits for it there.
+// A large commit takes tens of milliseconds, so it runs on another thread. Meanwhile the rows that
+// it changes are read from the commit itself, and all others are the same before and after it.
 
 #include <rocksdb/db.h>
 
+#include <array>
 #include <future>
 
 #include "runtime/shard/table.hpp"
@@ -43,49 +44,6 @@ class RocksSnapshot : public Snapshot {
   Range range_;
 };
 
-/// Changes on their way into one generation.
-class Commit {
- public:
-  Commit() = default;
-  /// Growing by steps would copy it, and touch twice as much fresh memory.
-  static Commit with_room_for(const Commit& other) {
-    Commit commit;
-    commit.batch_ = rocksdb::WriteBatch{other.bytes() * 5 / 4};
-    commit.rows_ = pages::Changes{other.rows_.bytes() * 5 / 4};
-    return commit;
-  }
-
-  void change(const std::string& prefix, std::string_view key,
-              std::optional<std::string_view> value) {
-    rows_.add(key, value, writer(prefix));
-  }
-
-  /// Of a key as it is stored.
-  void store(const std::string& prefix, std::string_view key,
-             std::optional<std::string_view> value) {
-    key_.assign(prefix).append(key);
-    require(value ? batch_.Put(key_, *value) : batch_.Delete(key_), "write the state");
-  }
-
-  [[nodiscard]] std::size_t bytes() const { return batch_.GetDataSize() + rows_.bytes(); }
-
-  rocksdb::WriteBatch& pack(const std::string& prefix, const pages::Read& read) {
-    rows_.pack(read, writer(prefix));
-    return batch_;
-  }
-
- private:
-  pages::Changes::Write writer(const std::string& prefix) {
-    return [this, &prefix](std::string_view key, std::optional<std::string_view> value) {
-      store(prefix, key, value);
-    };
-  }
-
-  rocksdb::WriteBatch batch_;
-  pages::Changes rows_;
-  std::string key_;
-};
-
 class RocksState : public StateStore {
  public:
   RocksState(rocksdb::DB& db, ShardId shard) : db_(db), shard_key_(1, static_cast<char>(shard)) {
@@ -97,64 +55,80 @@ class RocksState : public StateStore {
   }
 
   std::optional<std::string> get(std::string_view key) override {
-    finish_background();
-    auto page = pages::page_of_row(key);
+    if (const auto commit = commit_under_way()) {
+      const auto later = commit->from(key);
+      if (!later.empty() && later.front().key == key)
+        return std::optional<std::string>{later.front().value};
+    }
+    const auto page = pages::page_of_row(key);
     if (!page) return fetch(live(key), {});
-    if (*page != last_page_.key) last_page_ = {*page, fetch(live(*page), {}).value_or("")};
-    return pages::find(key, last_page_.value, reader(generation_));
+    KeyValue& cached = pages_.at(std::hash<std::string>{}(*page) % pages_.size());
+    if (cached.key != *page) cached = {*page, fetch(live(*page), {}).value_or("")};
+    return pages::find(key, cached.value, reader(generation_));
   }
 
   void scan(std::string_view begin, std::string_view end, Direction direction,
             const Visitor& visit) override {
-    finish_background();
-    Range{db_, prefix(generation_), begin, end, direction, true}.walk(visit);
+    // The front of a long queue is read without waiting for what is being added at its back.
+    if (const auto commit = commit_under_way(); commit && direction == Direction::forward) {
+      const auto later = commit->from(begin);
+      const std::string_view changed = later.empty() ? end : std::min(end, later.front().key);
+      if (begin < changed && !walk(begin, changed, direction, visit)) return;
+      if (changed == end) return;
+      finish_commit();
+      walk(changed, end, direction, visit);
+      return;
+    }
+    finish_commit();
+    walk(begin, end, direction, visit);
   }
 
   void scan_once(std::string_view begin, std::string_view end, const Visitor& visit) override {
-    finish_background();
+    finish_commit();
     Range{db_, prefix(generation_), begin, end, Direction::forward, false}.walk(visit);
   }
 
-  void put(std::string_view key, std::string_view value) override {
-    commit_.change(prefix(generation_), key, value);
+  void put(std::string_view key, std::string_view value) override { changes_->add(key, value); }
+  void adopt(std::string_view key, std::string&& value) override {
+    changes_->adopt(key, std::move(value));
   }
-  void erase(std::string_view key) override {
-    commit_.change(prefix(generation_), key, std::nullopt);
-  }
+  void erase(std::string_view key) override { changes_->add(key, std::nullopt); }
 
   void reclaim(std::string_view first, std::string_view last) override {
     emptied_.emplace_back(prefix(generation_).append(first), prefix(generation_).append(last));
   }
 
   void commit() override {
-    finish_background();
-    last_page_ = {};
-    const bool large = commit_.bytes() >= large_commit_bytes;
-    auto work = [this, commit = std::exchange(commit_, Commit::with_room_for(commit_)),
-                 generation = generation_]() mutable {
-      write(Commit{std::move(commit)}.pack(prefix(generation), reader(generation)));
-    };
-    if (large && emptied_.empty()) {
-      background_ = std::async(std::launch::async, std::move(work));
+    auto changes = std::exchange(changes_, std::make_shared<Changes>());
+    changes->sort();
+    finish_commit();
+    pages_ = {};
+    if (changes->bytes() >= large_commit_bytes && emptied_.empty()) {
+      under_way_ = changes;
+      committing_ = std::async(std::launch::async, [this, changes = std::move(changes),
+                                                    generation = generation_]() mutable {
+        write(pack(*std::exchange(changes, nullptr), generation));
+      });
       return;
     }
-    work();
+    write(pack(*changes, generation_));
     for (auto& [first, last] : std::exchange(emptied_, {}))
       reclaimer_.add(std::move(first), std::move(last));
   }
 
   std::optional<std::string> get_durable(std::string_view key) override {
     // A write that has failed must be reported, not waited for in vain.
-    if (background_.valid() &&
-        background_.wait_for(std::chrono::seconds{0}) == std::future_status::ready)
-      background_.get();
+    if (flushing_.valid() &&
+        flushing_.wait_for(std::chrono::seconds{0}) == std::future_status::ready)
+      flushing_.get();
     rocksdb::ReadOptions options;
     options.read_tier = rocksdb::kPersistedTier;
     return fetch(live(key), options);
   }
 
   void start_flush() override {
-    background_ = std::async(std::launch::async, [this, commit = std::move(background_)]() mutable {
+    if (flushing_.valid()) flushing_.get();
+    flushing_ = std::async(std::launch::async, [this, commit = committing_] {
       if (commit.valid()) commit.get();
       flush(false);
       steer_blob_garbage(db_);
@@ -162,25 +136,27 @@ class RocksState : public StateStore {
   }
 
   std::unique_ptr<Snapshot> open_snapshot() override {
-    finish_background();
+    finish_commit();
     return std::make_unique<RocksSnapshot>(db_, prefix(generation_));
   }
 
   void clear_staged() override { clear(1 - generation_); }
 
   void stage(const std::vector<KeyValue>& pairs) override {
-    const std::string staged = prefix(1 - generation_);
-    Commit commit;
-    for (const KeyValue& pair : pairs) commit.change(staged, pair.key, pair.value);
-    write(commit.pack(staged, reader(1 - generation_)));
+    Changes changes;
+    for (const KeyValue& pair : pairs) changes.add(pair.key, pair.value);
+    changes.sort();
+    write(pack(changes, 1 - generation_));
   }
 
   void install_staged(std::uint64_t log_index) override {
+    commit();
+    finish_commit();
     generation_ = 1 - generation_;
     installed_index_ = log_index;
-    commit_.store(shard_key_, {}, encode(log_index << 1 | generation_));
-    commit();
-    finish_background();
+    rocksdb::WriteBatch batch;
+    require(batch.Put(shard_key_, encode(log_index << 1 | generation_)), "write the state");
+    write(std::move(batch));
     flush(true);
   }
 
@@ -210,11 +186,38 @@ class RocksState : public StateStore {
     };
   }
 
-  void finish_background() {
-    if (background_.valid()) background_.get();
+  bool walk(std::string_view begin, std::string_view end, Direction direction,
+            const Visitor& visit) {
+    return Range{db_, prefix(generation_), begin, end, direction, true}.walk(visit);
   }
 
-  void write(rocksdb::WriteBatch& batch) {
+  std::shared_ptr<const Changes> commit_under_way() {
+    auto commit = under_way_.lock();
+    if (!commit) finish_commit();
+    return commit;
+  }
+
+  void finish_commit() {
+    if (!committing_.valid()) return;
+    std::exchange(committing_, {}).get();
+    under_way_.reset();
+    pages_ = {};
+  }
+
+  /// Any thread may use it.
+  rocksdb::WriteBatch pack(const Changes& changes, int generation) {
+    rocksdb::WriteBatch batch{changes.bytes() * 9 / 8};
+    std::string key = prefix(generation);
+    pages::pack(changes.from({}), reader(generation),
+                [&, prefix_size = key.size()](std::string_view stored,
+                                              std::optional<std::string_view> value) {
+                  key.replace(prefix_size, key.size(), stored);
+                  require(value ? batch.Put(key, *value) : batch.Delete(key), "write the state");
+                });
+    return batch;
+  }
+
+  void write(rocksdb::WriteBatch&& batch) {
     rocksdb::WriteOptions options;
     options.disableWAL = true;
     options.memtable_insert_hint_per_batch = true;
@@ -229,25 +232,28 @@ class RocksState : public StateStore {
   }
 
   void clear(int generation) {
-    finish_background();
+    finish_commit();
     // Every range deletion slows reads until it is compacted away.
     if (!Range{db_, prefix(generation), {}, std::nullopt, Direction::forward, false}.has_more())
       return;
     rocksdb::WriteBatch batch;
     require(batch.DeleteRange(prefix(generation), prefix(generation + 1)), "drop a snapshot");
-    write(batch);
+    write(std::move(batch));
   }
 
   rocksdb::DB& db_;
   std::string shard_key_;
   int generation_ = 0;
   std::uint64_t installed_index_ = 0;
-  Commit commit_;
-  KeyValue last_page_;  ///< Jobs are mostly read in order.
+  std::shared_ptr<Changes> changes_ = std::make_shared<Changes>();
+  std::weak_ptr<const Changes> under_way_;  ///< Its thread frees it.
+  std::array<KeyValue, 32> pages_;          ///< Lately read. Jobs are mostly read in order.
   std::string key_;
   std::vector<std::pair<std::string, std::string>> emptied_;
   Reclaimer reclaimer_{db_};
-  std::future<void> background_;  // Last, because destroying it waits.
+  // Last, because destroying them waits.
+  std::shared_future<void> committing_;
+  std::future<void> flushing_;
 };
 
 }  // namespace

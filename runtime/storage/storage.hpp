@@ -19,6 +19,13 @@ struct Identity {
   bool recovered = false;
 };
 
+/// `verifying` is read-only too, and first checks every block of every table.
+enum class Opening { create, existing, read_only, verifying };
+
+constexpr bool only_reads(Opening opening) {
+  return opening == Opening::read_only || opening == Opening::verifying;
+}
+
 /// All that a node stores. It outlives the actors that use it.
 class Storage {
  public:

@@ -1,5 +1,5 @@
 # Each target is a source file of its name. See docs/fuzzing.md.
-set(targets apply commands cron encoding http peer resp text write_ahead)
+set(targets apply commands cron encoding http peer resp text segment)
 file(GLOB auditor CONFIGURE_DEPENDS ../runtime/audit*.cpp)
 
 if(NOT MUSTER_SANITIZE MATCHES fuzzer)
@@ -56,4 +56,4 @@ target_link_libraries(fuzz-http PRIVATE fuzz_gateway muster_http)
 target_link_libraries(fuzz-peer PRIVATE muster_storage fuzz_script)
 target_link_libraries(fuzz-resp PRIVATE muster_resp_protocol)
 target_link_libraries(fuzz-text PRIVATE muster_model)
-target_link_libraries(fuzz-write_ahead PRIVATE muster_storage)
+target_link_libraries(fuzz-segment PRIVATE muster_storage)

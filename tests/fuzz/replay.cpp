@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(std::string_view)> targets{
       {"apply", fuzz_apply},       {"commands", fuzz_commands}, {"cron", fuzz_cron},
       {"encoding", fuzz_encoding}, {"http", fuzz_http},         {"peer", fuzz_peer},
-      {"resp", fuzz_resp},         {"text", fuzz_text},         {"write_ahead", fuzz_write_ahead}};
+      {"resp", fuzz_resp},         {"text", fuzz_text},         {"segment", fuzz_segment}};
   int status = 0;
   for (const auto& [name, target] : targets) {
     for (const auto& file : std::filesystem::directory_iterator{argv[1] + ('/' + name)}) {

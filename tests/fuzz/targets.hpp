@@ -17,7 +17,7 @@ void fuzz_http(std::string_view input);
 void fuzz_peer(std::string_view input);
 void fuzz_resp(std::string_view input);
 void fuzz_text(std::string_view input);
-void fuzz_write_ahead(std::string_view input);
+void fuzz_segment(std::string_view input);
 
 inline void require(bool holds, std::string_view rule) {
   if (!holds) throw std::logic_error{"broken: " + std::string{rule}};

@@ -41,7 +41,11 @@ class Auditor {
   Row take(char tag, const Key& key) {
     const auto pair = pairs_.find(expect(tag, key));
     check(pair != pairs_.end(), std::string{"a row is missing from table "} + tag);
-    return decode_stored<Row>(pair->second);
+    if constexpr (std::is_same_v<Row, std::string>) {
+      return pair->second;
+    } else {
+      return decode_stored<Row>(pair->second);
+    }
   }
 
   /// Returns the whole key.

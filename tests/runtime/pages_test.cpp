@@ -12,12 +12,12 @@
 namespace muster::runtime::test {
 namespace {
 
-/// Of a job, of its index entry or of a table between them, around a carry into the next byte.
+/// Of a body, a job, its index entry or a table between them, around a carry into the next byte.
 std::string key_near_pages(int table, int number) {
-  std::string key(1, "jks"[table % 3]);
-  if (key == "s") append_key(key, table / 3 % 2);
+  std::string key(1, "bjks"[table % 4]);
+  if (key == "s") append_key(key, table / 4 % 2);
   append_key(key, 200 + number % 130);
-  if (key[0] == 's') append_key(key, table / 6 % 2 == 0 ? 0 : UINT64_MAX);
+  if (key[0] == 's') append_key(key, table / 8 % 2 == 0 ? 0 : UINT64_MAX);
   return key;
 }
 
@@ -39,21 +39,31 @@ void compare_pages_with_memory(StateStore& paged, const std::vector<Dice>& steps
   for (const Dice& dice : steps) {
     for (std::uint8_t n = 0; n <= dice[0] % 20; ++n) {
       const std::string key = key_near_pages(dice[1], dice[2] + n * (dice[3] % 4));
-      const std::string value(std::array{0, 9, 384, 385, 2000}.at((dice[4] + n) % 5),
+      const std::string value(std::array{0, 9, 384, 385, 2048, 2049}.at((dice[4] + n) % 6),
                               char(dice[5]));
       for (StateStore* store : {&paged, static_cast<StateStore*>(&plain)})
         (dice[6] + n * dice[7]) % 3 == 0 ? store->erase(key) : store->put(key, value);
     }
     if (dice[8] % 3 == 0) continue;
-    paged.commit();
-    plain.commit();
+    // The reads then meet a commit that is under way.
+    for (StateStore* store : {&paged, static_cast<StateStore*>(&plain)}) {
+      if (dice[8] % 3 == 1) store->adopt("c", std::string(300'000, char(dice[5])));
+      store->commit();
+    }
     const std::string begin = key_near_pages(dice[1], dice[2]);
     const std::string end = std::max(begin + '\0', key_near_pages(dice[3], dice[4]));
     const auto direction = static_cast<StateStore::Direction>(dice[9] % 2);
-    require(paged.get(begin) == plain.get(begin), "a row is read as it was written");
+    const auto compare_rows = [&] {
+      for (int n = -2; n < 4; ++n) {
+        const std::string key = key_near_pages(dice[1], dice[2] + n);
+        require(paged.get(key) == plain.get(key), "a row is read as it was written");
+      }
+    };
+    compare_rows();
     require(first_rows(paged, begin, end, direction, dice[5] + 1) ==
                 first_rows(plain, begin, end, direction, dice[5] + 1),
             "a scan sees the same rows");
+    compare_rows();
   }
   paged.commit();
   plain.commit();

@@ -1,9 +1,10 @@
 """Ways to spoil a stopped node's folder."""
 
 import random
+import struct
 
-from .disk import written_size
-
+# Of a record in the log: salt, checksum, and the sizes of its two parts.
+HEADER = struct.Struct("<8s8sIQ")
 LARGE = random.Random(0).randbytes(100_000)  # Compressed, it is still most of its file.
 
 
@@ -23,15 +24,28 @@ def largest(folder, pattern):
     return max(folder.glob(pattern), key=lambda path: path.stat().st_size)
 
 
+def record_offsets(log):
+    """Where each record of a segment starts, and then where the last one ends."""
+    offsets = [0]
+    while log[offsets[-1]:].startswith(log[:8]):
+        *_, contents, data = HEADER.unpack_from(log, offsets[-1])
+        offsets.append(offsets[-1] + HEADER.size + contents + data)
+    return offsets
+
+
+def written_size(path):
+    return record_offsets(path.read_bytes())[-1] if path.suffix == ".log" else path.stat().st_size
+
+
 def flip_a_bit(path):
     data = bytearray(path.read_bytes())
-    data[written_size(data) // 3] ^= 1
+    data[written_size(path) // 3] ^= 1
     path.write_bytes(data)
 
 
 def cut_short(path):
     data = path.read_bytes()
-    path.write_bytes(data[:written_size(data) - 5])
+    path.write_bytes(data[:written_size(path) - 5])
 
 
 def delete(path):

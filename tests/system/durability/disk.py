@@ -1,7 +1,7 @@
 """A server's disk, as sync_shim.cpp lets a test see and break it.
 
 A power cut keeps what a file held when its last successful sync began, and perhaps part of what has
-been written since. Most files only grow. A write-ahead file is also written over its padding, where
+been written since. Most files only grow. The log's are also written over, and there
 each sector arrives or not by itself. Names in folders are taken to be safe.
 """
 
@@ -12,22 +12,6 @@ from collections import defaultdict
 from harness import program
 
 SECTOR = 512
-PADDING_LINE = b"Muster has not written here yet\n"
-
-
-def padding(start, end):
-    skipped = start % len(PADDING_LINE)
-    return (PADDING_LINE * ((end - start) // len(PADDING_LINE) + 2))[skipped:][:end - start]
-
-
-def written_size(log):
-    """Where the padding of a write-ahead file's bytes begins."""
-    end = len(log)
-    while end >= SECTOR and log[end - SECTOR:end] == padding(end - SECTOR, end):
-        end -= SECTOR
-    while end > 0 and log[end - 1:end] == padding(end - 1, end):
-        end -= 1
-    return end
 
 
 class Disk:
@@ -42,7 +26,7 @@ class Disk:
             # LD_PRELOAD itself cannot hold a path with a space in it.
             "LD_LIBRARY_PATH": program("sync-shim.so").parent,
             "SYNC_SHIM_DIR": folder,
-            # ASan would rather be loaded first, but has nothing to do with these two calls.
+            # ASan would rather be loaded first, but has nothing to do with these calls.
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
 
@@ -64,24 +48,25 @@ class Disk:
 
     def cut_power(self, surviving=lambda unsynced: 0, arrives=lambda sector: False):
         """Kills the server, and leaves each file `surviving(n)` of the n bytes that it has grown by
-        since its last sync. Of the sectors written over padding since then, counted from 0, it
+        since its last sync. Of the sectors written over since then, counted from 0, it
         leaves those for which `arrives` is true.
         """
         if self._server.process is not None:
             self._server.kill()
-        sizes, positions = self._synced()
+        sizes = self._synced()
         lines = []
         (self._server.data / "reserve").unlink(missing_ok=True)  # It is never synced.
         for path in filter(os.path.isfile, self._server.data.rglob("*")):
             file = path.stat()
             safe = min(sizes[file.st_ino], file.st_size)
             size = safe + surviving(file.st_size - safe)
+            _undo_writes(path, self._folder / f"undo-{file.st_ino}", arrives)
             os.truncate(path, size)
-            if path.suffix == ".log":
-                _restore_padding(path, positions[file.st_ino], safe, arrives)
             self._pin(path, file.st_ino)
-            lines.append(f"{file.st_ino} {size} {size}\n")
+            lines.append(f"{file.st_ino} {size}\n")
         self._journal.write_text("".join(lines))  # Whatever is left is on the disk now.
+        for undo in self._folder.glob("undo-*"):
+            undo.unlink()
         for pin in self._folder.glob("[0-9]*"):
             if pin.stat().st_nlink == 1:
                 pin.unlink()  # Of a deleted file, which the journal no longer names.
@@ -92,21 +77,29 @@ class Disk:
             os.link(path, self._folder / str(inode))
 
     def _synced(self):
-        sizes, positions = defaultdict(int), defaultdict(int)
+        sizes = defaultdict(int)
         *whole_lines, _ = self._journal.read_text().split("\n")
         for line in whole_lines:
-            inode, size, position = map(int, line.split())
+            inode, size = map(int, line.split())
             sizes[inode] = max(size, sizes[inode])
-            positions[inode] = max(position, positions[inode])
         assert sizes, "the shim saw no sync at all"
-        return sizes, positions
+        return sizes
 
 
-def _restore_padding(path, start, end, arrives):
-    if start >= end:
+def _undo_writes(path, undo, arrives):
+    if not undo.exists():
         return
+    synced = {}
+    with undo.open("rb") as notes:
+        while (line := notes.readline()).endswith(b"\n"):
+            start, size = map(int, line.split())
+            old = notes.read(size)
+            # If the note is cut short, so was the process, before the write.
+            for offset in range(0, size if len(old) == size else 0, SECTOR):
+                synced.setdefault(start + offset, old[offset:offset + SECTOR])
     with path.open("r+b") as file:
-        for number, sector in enumerate(range(start - start % SECTOR, end, SECTOR)):
+        changed = [(offset, old) for offset, old in sorted(synced.items())
+                   if os.pread(file.fileno(), len(old), offset) != old]
+        for number, (offset, old) in enumerate(changed):
             if not arrives(number):
-                first = file.seek(max(sector, start))
-                file.write(padding(first, min(sector + SECTOR, end)))
+                os.pwrite(file.fileno(), old, offset)

@@ -1,12 +1,14 @@
 // Preloaded into a server, this library writes down what a power cut would leave of its files, and
 // can make syncs lie or fail. disk.py is its other half. They meet in the folder $SYNC_SHIM_DIR:
 //
-//   synced    a line "INODE SIZE POSITION" for each sync that succeeded, as they were when it began
-//   INODE     a hard link, so that no later file gets the same number
-//   ignore    while it exists, syncs succeed and do nothing
-//   stall     while it exists, syncs wait
-//   fail      the next sync of a file removes it and fails. Linux too reports a lost write only
-//             once, so a sync that is tried again succeeds.
+//   synced      a line "INODE SIZE" for each sync that succeeded, as they were when it began
+//   INODE       a hard link, so that no later file gets the same number
+//   undo-INODE  for each write of whole sectors since the file's last sync, a line "OFFSET SIZE"
+//               and the bytes that it replaced
+//   ignore      while it exists, syncs succeed and do nothing
+//   stall       while it exists, syncs wait
+//   fail        the next sync of a file removes it and fails. Linux too reports a lost write only
+//               once, so a sync that is tried again succeeds.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -22,6 +24,8 @@ namespace {
 
 // A slow disk gives a kill many chances to fall between a write and the end of its sync.
 constexpr useconds_t delay_us = 3000;
+constexpr std::size_t sector_bytes = 512;
+constexpr std::size_t direct_alignment = 4096;
 
 [[noreturn]] void give_up(const char* what) {
   std::perror(what);
@@ -34,19 +38,30 @@ std::string in_folder(const std::string& name) {
   return folder + ("/" + name);
 }
 
-void record(int descriptor, const struct stat& file, off_t position) {
-  const auto inode = std::to_string(file.st_ino);
+void append_to(const std::string& name, const std::string& bytes) {
+  const int file = open(in_folder(name).c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+  if (write(file, bytes.data(), bytes.size()) != std::ssize(bytes)) give_up("sync shim: write");
+  close(file);
+}
+
+/// Returns false if the file has been deleted.
+bool pin(int descriptor, const std::string& inode) {
   const auto source = "/proc/self/fd/" + std::to_string(descriptor);
-  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, in_folder(inode).c_str(), AT_SYMLINK_FOLLOW) !=
-      0) {
-    if (errno == ENOENT) return;  // The file has been deleted.
-    if (errno != EEXIST) give_up("sync shim: link");
-  }
-  const auto line =
-      inode + " " + std::to_string(file.st_size) + " " + std::to_string(position) + "\n";
-  const int journal = open(in_folder("synced").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (write(journal, line.data(), line.size()) != std::ssize(line)) give_up("sync shim: write");
-  close(journal);
+  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, in_folder(inode).c_str(), AT_SYMLINK_FOLLOW) == 0)
+    return true;
+  if (errno != ENOENT && errno != EEXIST) give_up("sync shim: link");
+  return errno == EEXIST;
+}
+
+void keep_undo(int descriptor, std::size_t size, off_t offset) {
+  struct stat file {};
+  if (fstat(descriptor, &file) != 0 || !pin(descriptor, std::to_string(file.st_ino))) return;
+  auto* old = static_cast<char*>(std::aligned_alloc(direct_alignment, size));
+  const ssize_t count = pread(descriptor, old, size, offset);
+  if (count < 0) give_up("sync shim: read");
+  append_to("undo-" + std::to_string(file.st_ino),
+            std::to_string(offset) + " " + std::to_string(count) + "\n" + std::string(old, count));
+  std::free(old);
 }
 
 int sync_file(long call, int descriptor) {
@@ -55,7 +70,6 @@ int sync_file(long call, int descriptor) {
     return static_cast<int>(syscall(call, descriptor));
   }
   if (access(in_folder("ignore").c_str(), F_OK) == 0) return 0;
-  const off_t position = lseek(descriptor, 0, SEEK_CUR);
   usleep(delay_us);
   while (access(in_folder("stall").c_str(), F_OK) == 0) usleep(delay_us);
   if (unlink(in_folder("fail").c_str()) == 0) {
@@ -63,7 +77,10 @@ int sync_file(long call, int descriptor) {
     return -1;
   }
   if (syscall(call, descriptor) != 0) return -1;
-  record(descriptor, file, position);
+  const auto inode = std::to_string(file.st_ino);
+  if (pin(descriptor, inode))
+    append_to("synced", inode + " " + std::to_string(file.st_size) + "\n");
+  unlink(in_folder("undo-" + inode).c_str());
   return 0;
 }
 
@@ -71,3 +88,9 @@ int sync_file(long call, int descriptor) {
 
 extern "C" int fsync(int descriptor) { return sync_file(SYS_fsync, descriptor); }
 extern "C" int fdatasync(int descriptor) { return sync_file(SYS_fdatasync, descriptor); }
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" ssize_t pwrite(int descriptor, const void* bytes, std::size_t size, off_t offset) {
+  if (size % sector_bytes == 0) keep_undo(descriptor, size, offset);
+  return syscall(SYS_pwrite64, descriptor, bytes, size, offset);
+}

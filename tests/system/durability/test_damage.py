@@ -1,18 +1,13 @@
 """The log is damaged while the node is down. Starting with fewer jobs would be the worst answer."""
 
 import os
-import struct
 
 import pytest
 
 from harness import ReplyError
 
-from .disk import SECTOR, padding, written_size
-
-# RocksDB's write-ahead file is cut into blocks. Each holds records, whose header is a checksum,
-# a length and a type.
-BLOCK = 32768
-HEADER = struct.Struct("<IHB")
+from .damage import HEADER, record_offsets
+from .disk import SECTOR
 
 
 def add_jobs(server, count):
@@ -32,34 +27,28 @@ def newest_log(server):
     return max((server.data / "log").glob("*.log"))
 
 
-def record_offsets(log):
-    offset, end = 0, written_size(log)
-    while offset + HEADER.size <= end:
-        yield offset
-        offset += HEADER.size + HEADER.unpack_from(log, offset)[1]
-        if -offset % BLOCK < HEADER.size:
-            offset += -offset % BLOCK
+def flip_a_bit_of_the_salt(log, record):
+    log[record] ^= 1
 
 
-def flip_a_bit_of_data(log, record):
+def flip_a_bit_of_the_contents(log, record):
     log[record + HEADER.size] ^= 1
 
 
+def flip_a_bit_of_data(log, record):
+    log[record + 500] ^= 1
+
+
 def flip_a_bit_of_the_length(log, record):
-    log[record + 5] ^= 0x40
+    log[record + HEADER.size - 7] ^= 0x40
 
 
 def zero_a_sector(log, record):
-    log[record:record + 512] = bytes(512)
+    log[record:record + SECTOR] = bytes(SECTOR)
 
 
 def zero_from_inside_a_record_to_the_end(log, record):
     log[record + 100:] = bytes(len(log) - record - 100)
-
-
-def zero_from_inside_a_record_to_the_padding(log, record):
-    end = written_size(log)
-    log[record + 100:end] = bytes(end - record - 100)
 
 
 def zero_from_a_record_to_the_end(log, record):
@@ -70,9 +59,10 @@ def cut_off_at_a_record(log, record):
     del log[record:]
 
 
-def put_the_padding_back_in_a_sector(log, record):
-    start = record - record % SECTOR + SECTOR
-    log[start:start + SECTOR] = padding(start, start + SECTOR)
+IN_ONE_RECORD = [flip_a_bit_of_the_salt, flip_a_bit_of_the_contents, flip_a_bit_of_data,
+                 flip_a_bit_of_the_length, zero_a_sector]
+TO_THE_END = [zero_from_inside_a_record_to_the_end, zero_from_a_record_to_the_end,
+              cut_off_at_a_record]
 
 
 def assert_refused(server):
@@ -85,20 +75,15 @@ def assert_refused(server):
         assert str(server.data) in ended.stderr
 
 
-@pytest.mark.parametrize("damage", [
-    flip_a_bit_of_data, flip_a_bit_of_the_length, zero_a_sector,
-    zero_from_inside_a_record_to_the_end, zero_from_inside_a_record_to_the_padding,
-    put_the_padding_back_in_a_sector,
-])
-@pytest.mark.parametrize("jobs", [10, 100], ids=["in the last block", "in an earlier block"])
-def test_damage_in_the_middle_of_the_log_is_refused(server, damage, jobs):
-    bodies = add_jobs(server, jobs)
+@pytest.mark.parametrize("damage", IN_ONE_RECORD)
+def test_damage_in_the_middle_of_the_log_is_refused_even_without_its_mark(server, damage):
+    bodies = add_jobs(server, 10)
     server.kill()
+    (server.data / "log/SYNCED").unlink()
     path = newest_log(server)
     intact = path.read_bytes()
     log = bytearray(intact)
-    middle = written_size(log) // 2
-    damage(log, next(offset for offset in record_offsets(log) if offset > middle))
+    damage(log, record_offsets(log)[-5])
     path.write_bytes(log)
     assert_refused(server)
 
@@ -106,25 +91,17 @@ def test_damage_in_the_middle_of_the_log_is_refused(server, damage, jobs):
     assert queued_bodies(server.start()) == bodies
 
 
-@pytest.mark.parametrize("damage", [
-    flip_a_bit_of_data, zero_a_sector, zero_from_inside_a_record_to_the_padding,
-    flip_a_bit_of_the_length, zero_from_a_record_to_the_end, cut_off_at_a_record,
-])
+@pytest.mark.parametrize("damage", IN_ONE_RECORD + TO_THE_END)
 def test_damage_to_the_last_write_is_not_taken_for_a_tear(server, damage):
-    add_jobs(server, 10)
+    bodies = add_jobs(server, 10)
     server.kill()
     log = bytearray(newest_log(server).read_bytes())
-    damage(log, max(record_offsets(log)))
+    damage(log, record_offsets(log)[-2])
     newest_log(server).write_bytes(log)
     assert_refused(server)
 
-
-def use_up_the_padding(server):
-    """Large writes get no more of it, so the next one makes the file grow. Returns the bodies."""
-    body = b"large" * 60_000
-    server.call("ADDJOB", "q", body, 0)
-    assert not newest_log(server).read_bytes().endswith(b"yet\n")
-    return [body]
+    (server.data / "log/SYNCED").unlink()  # As an operator does who accepts the loss.
+    assert queued_bodies(server.start()) == bodies[:-1]
 
 
 def tear_a_write(server, disk, body, **power_cut):
@@ -151,12 +128,12 @@ def assert_forgiven(server, disk, bodies):
     assert queued_bodies(server.start()) == [*bodies, b"later"]
 
 
-@pytest.mark.parametrize("size, surviving", [(2000, 3), (2000, 500), (100_000, 70_000)])
+@pytest.mark.parametrize("surviving", [0, 3, 70_000])
 @pytest.mark.parametrize("filled", [False, True], ids=["cut short", "filled with zeros"])
-def test_a_torn_write_that_grew_the_log_is_forgiven(server_and_disk, size, surviving, filled):
+def test_a_torn_write_that_grew_the_log_is_forgiven(server_and_disk, surviving, filled):
     server, disk = server_and_disk
-    bodies = add_jobs(server, 10) + use_up_the_padding(server)
-    whole_size = tear_a_write(server, disk, b"x" * size,
+    bodies = add_jobs(server, 10)
+    whole_size = tear_a_write(server, disk, b"x" * 400_000, arrives=lambda sector: True,
                               surviving=lambda unsynced: min(surviving, unsynced))
     if filled:  # Some file systems grow a file before its data arrives.
         os.truncate(newest_log(server), whole_size)
@@ -166,7 +143,7 @@ def test_a_torn_write_that_grew_the_log_is_forgiven(server_and_disk, size, survi
 @pytest.mark.parametrize("size, lost", [
     (2000, [0]), (2000, [2]), (2000, range(1, 9)), (100_000, [100]), (300_000, [400]),
 ])
-def test_a_torn_write_over_the_padding_is_forgiven(server_and_disk, size, lost):
+def test_a_torn_write_within_the_log_is_forgiven(server_and_disk, size, lost):
     server, disk = server_and_disk
     bodies = add_jobs(server, 10)
     tear_a_write(server, disk, b"x" * size, surviving=lambda unsynced: unsynced,
@@ -174,15 +151,15 @@ def test_a_torn_write_over_the_padding_is_forgiven(server_and_disk, size, lost):
     assert_forgiven(server, disk, bodies)
 
 
-def test_padding_that_arrived_only_in_part_is_forgiven(server_and_disk):
+def test_a_torn_write_that_began_a_segment_is_forgiven(server_and_disk):
     server, disk = server_and_disk
     bodies = add_jobs(server, 10)
-    disk.cut_power()
-    log = bytearray(newest_log(server).read_bytes())
-    last = max(record_offsets(log))
-    end = last + HEADER.size + HEADER.unpack_from(log, last)[1]
-    log[end:BLOCK] = bytes(BLOCK - end)
-    newest_log(server).write_bytes(log)
+    disk.fail_next_sync()
+    with pytest.raises((ConnectionError, ReplyError)):
+        server.call("ADDJOB", "q", b"x" * (8 << 20), 0)
+    server.wait_for_exit()
+    disk.cut_power(surviving=lambda unsynced: unsynced // 2)
+    assert (server.data / "log/next").exists()
     assert_forgiven(server, disk, bodies)
 
 

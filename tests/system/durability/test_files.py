@@ -7,8 +7,7 @@ from harness import ReplyError
 
 from .damage import cut_short, delete, fill, flip_a_bit, largest
 
-FILES = ["identity", "log/*.log", "log/*.sst", "log/MANIFEST-*", "log/CURRENT", "state/*.sst",
-         "state/*.blob", "state/CURRENT"]
+FILES = ["identity", "log/*.log", "state/*.sst", "state/*.blob", "state/CURRENT"]
 
 
 def read_back(server):
