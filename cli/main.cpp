@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdint>
+#include <cstddef>
 #include <exception>
 
 #include "cli/commands.hpp"
@@ -10,8 +10,7 @@
 #include "cli/terminal.hpp"
 
 /// jemalloc's settings. By default each thread has an arena, which keeps what a burst has freed for
-/// ten seconds; that is nearly half of a busy node's memory. And a flush's large buffers would go
-/// back to the kernel each time.
+/// ten seconds; that is nearly half of a busy node's memory.
 extern "C" {
 const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,oversize_threshold:0";
 /// Null under a sanitizer, which has its own allocator.
@@ -29,11 +28,13 @@ void reserve_standard_streams() {
   }
 }
 
-/// jemalloc 5.3 makes its first arena before it applies `oversize_threshold`.
+/// Free memory goes back at once only in pieces of this size, and not already of 8 MiB: a flush's
+/// large buffers would be faulted in each time. jemalloc 5.3 ignores that option for its first
+/// arena.
 void keep_large_buffers() {
-  std::size_t never = SIZE_MAX;
+  std::size_t bytes = 48 << 20;
   if (mallctl != nullptr)
-    mallctl("arena.0.oversize_threshold", nullptr, nullptr, &never, sizeof never);
+    mallctl("arena.0.oversize_threshold", nullptr, nullptr, &bytes, sizeof bytes);
 }
 
 }  // namespace

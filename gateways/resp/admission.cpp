@@ -10,6 +10,9 @@ namespace {
 /// The loop hears of only 128 sockets between two turns. With thousands ready, a heartbeat is many
 /// turns away, so each must be short.
 constexpr std::chrono::microseconds calling_time{500};
+/// Of those that have waited too long, one in so many is let in if there is room. With more, the
+/// rest would wait long for their refusal. With none, a flood could leave time only for refusals.
+constexpr std::size_t overdue_per_admission = 8;
 
 std::size_t index_of(Gate gate) { return static_cast<std::size_t>(gate); }
 
@@ -19,14 +22,26 @@ runtime::Error overloaded_error() {
   return {runtime::ErrorCode::unavailable, "this node is overloaded; nothing was changed"};
 }
 
+void Admission::set_time(Time now) {
+  now_ = now;
+  if (now < forget_turns_at_) return;
+  forget_turns_at_ = now + limits::turn_time;
+  for (Line& line : lines_)
+    std::erase_if(line.turns, [now](const auto& slot) { return slot.second.end <= now; });
+}
+
 Admission::Verdict Admission::ask(ClientId client, Gate gate) {
+  const Verdict result = verdict(client, gate);
   Line& line = lines_.at(index_of(gate));
-  const bool called = line.called && line.called->client == client;
-  if (has_room(gate) && (called || line.waiting.empty())) return Verdict::admit;
-  if (called && line.called->deadline <= now_) return Verdict::refuse;
-  if (line.members.insert(client).second)
+  if (result == Verdict::wait && line.members.insert(client).second) {
+    line.turns.erase(client);
     line.waiting.push_back({client, now_ + limits::admission_time});
-  return Verdict::wait;
+  }
+  return result;
+}
+
+bool Admission::refuses(ClientId client, Gate gate) const {
+  return verdict(client, gate) == Verdict::refuse;
 }
 
 void Admission::charge(Gate gate, Toll toll, Tolls& tolls) {
@@ -48,11 +63,13 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
     Line& line = lines_.at(i);
     const Time end = Time::clock::now() + calling_time;
     while (due(static_cast<Gate>(i)) <= now_) {
-      const ClientId client = line.called.emplace(line.waiting.front()).client;
+      const auto [client, deadline] = line.waiting.front();
       line.waiting.pop_front();
       line.members.erase(client);
+      const bool overdue = deadline <= now_;
+      line.turns[client] = {now_ + limits::turn_time, overdue,
+                            !overdue || ++line.overdue % overdue_per_admission == 0};
       call(client);
-      line.called.reset();
       if (Time::clock::now() >= end) break;
     }
   }
@@ -60,6 +77,15 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
   Time again = Time::max();
   for (std::size_t i = 0; i < gate_count; ++i) again = std::min(again, due(static_cast<Gate>(i)));
   return again == Time::max() ? std::nullopt : std::optional{again};
+}
+
+Admission::Verdict Admission::verdict(ClientId client, Gate gate) const {
+  const Line& line = lines_.at(index_of(gate));
+  if (has_room(gate) && line.waiting.empty()) return Verdict::admit;
+  const auto turn = line.turns.find(client);
+  if (turn == line.turns.end() || turn->second.end <= now_) return Verdict::wait;
+  if (has_room(gate) && turn->second.may_pass) return Verdict::admit;
+  return turn->second.overdue ? Verdict::refuse : Verdict::wait;
 }
 
 /// When the first in its line is to be called.

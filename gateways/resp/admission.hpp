@@ -5,7 +5,10 @@
 // The broker serves in order, so what is in flight is what a heartbeat has to wait behind. Each
 // kind of command therefore has a gate, and a flood of one kind closes no other's. A connection
 // that finds its gate closed stands in line, which costs nothing and evens out a burst. One that
-// has stood there too long is refused.
+// has stood there too long is refused, unless it is one of the few that keep the node at work.
+//
+// A connection's turn lasts a moment. What it has sent may take several reads, and would otherwise
+// stand in line again for each.
 
 #include <array>
 #include <chrono>
@@ -14,6 +17,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "gateways/resp/host.hpp"
@@ -39,10 +43,12 @@ class Admission {
   enum class Verdict : std::uint8_t { admit, wait, refuse };
 
   /// Sets the time for the calls that follow.
-  void set_time(Time now) { now_ = now; }
+  void set_time(Time now);
 
   /// A client that is told to wait is later called by `call_waiting`, and asks again.
   Verdict ask(ClientId client, Gate gate);
+  /// Whether `ask` would refuse.
+  [[nodiscard]] bool refuses(ClientId client, Gate gate) const;
   /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
   void charge(Gate gate, Toll toll, Tolls& tolls);
   void refund(const Tolls& tolls);
@@ -57,18 +63,27 @@ class Admission {
     Time deadline;
   };
 
+  struct Turn {
+    Time end;
+    bool overdue = false;  ///< It is refused rather than told to wait,
+    bool may_pass = true;  ///< and mostly even if there is room.
+  };
+
   struct Line {
     Toll in_flight;
     std::deque<Waiter> waiting;
     std::unordered_set<ClientId> members;  ///< Of `waiting`.
-    std::optional<Waiter> called;
+    std::unordered_map<ClientId, Turn> turns;
+    std::size_t overdue = 0;  ///< How many have ever waited too long.
   };
 
+  [[nodiscard]] Verdict verdict(ClientId client, Gate gate) const;
   [[nodiscard]] Time due(Gate gate) const;
   [[nodiscard]] bool has_room(Gate gate) const;
 
   std::array<Line, gate_count> lines_;
   Time now_;
+  Time forget_turns_at_;
 };
 
 }  // namespace muster::resp

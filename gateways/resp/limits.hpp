@@ -40,6 +40,7 @@ inline constexpr std::size_t all_bytes_in_flight = 64 << 20;
 /// Well under what a router puts in one request, so that a write behind them joins the next.
 inline constexpr std::size_t all_large_reads_in_flight = 1024;
 inline constexpr std::chrono::milliseconds admission_time{1000};
+inline constexpr std::chrono::milliseconds turn_time{250};
 
 // For what they hold in their buffers together: see buffers.hpp.
 inline constexpr std::size_t tight_bytes = 128 << 20;

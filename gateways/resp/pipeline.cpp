@@ -171,6 +171,12 @@ std::optional<Plan> Pipeline::parse_next() {
   }
   switch (outcome) {
     case Parser::Outcome::request:
+      // Making its plan would take most of the time that a refusal does.
+      if (dispatcher_.admission().refuses(client_.id, Gate::additions) &&
+          runtime::equal_ignoring_case(request[0], "ADDJOB")) {
+        ++host_.traffic.refused;
+        return refuse(overloaded_error());
+      }
       return host_.keyring ? guard_.admit(request, host_, client_) : plan_request(request, host_);
     case Parser::Outcome::too_big: return refuse({ErrorCode::too_big, parser_.problem()});
     case Parser::Outcome::broken: {

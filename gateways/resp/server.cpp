@@ -71,7 +71,7 @@ struct Connection {
   Session::Alarm alarm_set;
   /// Set while the socket takes none of the output, and once the last of it has been written.
   std::optional<SteadyClock::time_point> deadline;
-  SteadyClock::time_point last_served;  ///< When it last read replies, or began to hold anything.
+  SteadyClock::time_point last_served;  ///< When it last read, had its turn or began to hold any.
   std::size_t buffered = 0;             ///< As the gateway's sum has it.
   bool marked = false;
   bool awaiting_input = false;
@@ -262,6 +262,7 @@ class Server final : public actors::Service {
     const auto again = dispatcher_.admission().call_waiting([this](ClientId id) {
       Connection* connection = find(id);
       if (connection == nullptr) return;
+      if (connection->session->output().empty()) connection->last_served = now_;
       advance(*connection);
       serving_.push_back(id);
     });
@@ -306,8 +307,11 @@ class Server final : public actors::Service {
     }
     std::ranges::sort(heavy, {}, &Connection::last_served);
     for (Connection* connection : heavy) {
-      const bool stalled = connection->last_served + limits::stall_time <= now_;
-      if (!(stalled ? host_.buffers.tight() : host_.buffers.full())) return;
+      // One that waits for this node has not stalled.
+      const Session& session = *connection->session;
+      const bool stalled = connection->last_served + limits::stall_time <= now_ &&
+                           (!session.output().empty() || session.wants_input());
+      if (!(stalled ? host_.buffers.tight() : host_.buffers.full())) continue;
       ++host_.traffic.shed;
       warn_sparingly(fmt::format("dropping client {}: it holds {} bytes, and all clients {}",
                                  connection->session->client().peer, connection->buffered,

@@ -1,5 +1,6 @@
 #include "gateways/resp/writer.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -26,7 +27,11 @@ void Writer::null_array() { buffer_ += protocol_ == Protocol::resp3 ? "_\r\n" : 
 
 void Writer::error(std::string_view code, std::string_view message) {
   (buffer_ += '-').append(code).append(" ");
-  buffer_.append(runtime::printable(message, message_bytes)).append(crlf);
+  // An overloaded node writes millions of these, and escaping would take a third of its time.
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+  const bool plain = message.size() <= message_bytes && std::ranges::all_of(message, is_plain);
+  plain ? buffer_ += message : buffer_ += runtime::printable(message, message_bytes);
+  buffer_ += crlf;
 }
 
 void Writer::map(std::size_t pairs) {

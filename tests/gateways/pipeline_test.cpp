@@ -322,6 +322,37 @@ TEST_F(OverloadTest, AddsThatWaitedTooLongAreRefusedTogetherAndTheRestGoesOn) {
   EXPECT_EQ(calls(), Sizes{1});
 }
 
+TEST_F(OverloadTest, WhatFollowsARefusalIsRefusedAtOnceButOnlyForAMoment) {
+  receive(an_add);
+  call_waiting_at(limits::admission_time);
+  receive(an_add);
+  EXPECT_EQ(take_output(), refusal + refusal);
+  call_waiting_at(limits::admission_time + limits::turn_time);
+  receive(an_add);
+  EXPECT_EQ(take_output(), "");
+}
+
+TEST_F(OverloadTest, AClientThatWasRefusedIsLetInAsSoonAsThereIsRoom) {
+  receive(an_add);
+  call_waiting_at(limits::admission_time);
+  dispatcher->admission().refund(others);
+  receive(an_add);
+  EXPECT_EQ(calls(), Sizes{1});
+}
+
+TEST_F(OverloadTest, ALineThatIsTooLongIsMostlyRefusedThoughThereIsRoom) {
+  Admission& admission = dispatcher->admission();
+  for (std::uint64_t id = 1; id <= 17; ++id) admission.ask(ClientId{id}, Gate::additions);
+  admission.refund(others);
+  admission.set_time(Admission::Time{} + limits::admission_time);
+  std::vector<ClientId> admitted;
+  while (admission.call_waiting([&](ClientId id) {
+    if (admission.ask(id, Gate::additions) == Admission::Verdict::admit) admitted.push_back(id);
+  })) {
+  }
+  EXPECT_EQ(admitted, (std::vector{ClientId{8}, ClientId{16}, ClientId{17}}));
+}
+
 TEST_F(OverloadTest, AHeartbeatPassesWhateverElseIsFull) {
   fill(Gate::others);
   fill(Gate::large_reads);

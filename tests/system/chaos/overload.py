@@ -17,7 +17,8 @@ from .verdict import PASSED, VIOLATED
 CONNECTIONS = 9_990
 TIMES_CAPACITY = 10
 LEASE_SECONDS = 5
-MOST_MEGABYTES = 1024
+# The limits of the two ports come to 896 MiB, and the allocator keeps what is freed for a second.
+MOST_MEGABYTES = 2048
 SLOWEST_REFUSAL = 4
 
 
