@@ -142,6 +142,7 @@ class Mixture(Load):
                 raise _Interrupted
             return reply
 
+        step("STEPSET", "first", task.token)  # Each attempt offers another value.
         if step("STEPGET", "draw") is None:
             step("STEPSET", "draw", task.token)
             self._exchange(client, [("SIGNAL", task.id, "go", task.token)], "TOOLATE", "NOJOB")
