@@ -2,8 +2,8 @@ find_package(fmt REQUIRED)
 
 muster_test_program(muster-simulate
   cluster.cpp describe.cpp disk.cpp faults.cpp main.cpp network.cpp node.cpp run.cpp world.cpp
-  caller.cpp clients.cpp holder.cpp manager.cpp menu.cpp producers.cpp streams.cpp tasks.cpp
-  workers.cpp
+  archivist.cpp caller.cpp clients.cpp holder.cpp mailroom.cpp manager.cpp menu.cpp producers.cpp
+  streams.cpp tasks.cpp workers.cpp
   chronicle.cpp cron_rules.cpp dispatch_rules.cpp history.cpp ledger.cpp life_rules.cpp orders.cpp
   referee.cpp topic_rules.cpp)
 target_link_libraries(muster-simulate PRIVATE test_audit muster_storage fmt::fmt)

@@ -19,8 +19,7 @@ int round_trips(const Command& command) {
   if (const auto* step = std::get_if<Step>(&command))
     return std::holds_alternative<Spawn>(step->action) ? 3 : 1;
   // One that went to the wrong part is sent again, behind the others that did.
-  if (const auto* add = std::get_if<Add>(&command))
-    return add->job.options.scheduling->affinity().empty() ? 1 : 2;
+  if (const auto* add = std::get_if<Add>(&command)) return add->affinity().empty() ? 1 : 2;
   return 1;
 }
 
@@ -69,6 +68,7 @@ Micros Caller::time_allowed(const Operation& operation) const {
   if (const auto* fetch = std::get_if<TopicFetch>(&operation))
     return std::visit([](const auto& each) { return *each.wait; }, *fetch) + 5 * answer;
   // The home of a wide queue, or of a topic, is asked before its other parts.
+  // A backup asks every shard whether it is led, to pause, and to confirm.
   if (const auto* query = std::get_if<Query>(&operation))
     return (std::holds_alternative<ShowJob>(*query) ? 1 : 3) * answer;
   // A bulk action counts its jobs, and then scans and acts on each part.

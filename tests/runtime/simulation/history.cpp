@@ -13,6 +13,9 @@ History::History(World& world, const Plan& plan) : world_(world), plan_(plan) {
 void History::asked(const Envelope& envelope) {
   const auto* request = std::get_if<Request>(std::get_if<ToReplica>(&envelope.body));
   const auto must_be_fresh = [](const Read& read) {
+    // A backup is read from what was pinned.
+    if (const auto* backup = std::get_if<BackupQuery>(std::get_if<Query>(&read)))
+      return std::holds_alternative<BeginBackup>(*backup);
     return std::holds_alternative<Query>(read) || std::holds_alternative<WatchJob>(read);
   };
   if (request == nullptr || std::ranges::none_of(request->reads, must_be_fresh)) return;
@@ -52,6 +55,17 @@ void History::compare(NodeId node, ShardId shard, HashedState& store) {
           "the state of s{} on n{} at entry {} is not what the log gives", shard, node, index);
 }
 
+bool History::is_one_moment(const std::vector<LogIndex>& indexes) const {
+  Micros from{0};
+  Micros until = world_.now();
+  for (std::size_t shard = 0; shard < indexes.size(); ++shard) {
+    const std::vector<Micros>& times = shards_.at(shard).answer_times;
+    from = std::max(from, shards_.at(shard).times.at(indexes[shard] - 1));
+    if (indexes[shard] < times.size()) until = std::min(until, times[indexes[shard]]);
+  }
+  return from <= until;
+}
+
 Term History::latest_term(ShardId shard) const {
   const auto& leaders = shards_.at(shard).leaders;
   return leaders.empty() ? 0 : leaders.rbegin()->first;
@@ -83,6 +97,7 @@ void History::responded(const Envelope& envelope, const Response& response, LogI
           "n{} answered a read of s{} from a state that is behind earlier answers", envelope.from,
           envelope.shard);
   shard.answered = std::max(shard.answered, applied);
+  shard.answer_times.resize(shard.answered, world_.now());
 }
 
 /// Only one seed in thousands has the crash that would turn this into a shard without a leader.
@@ -133,6 +148,7 @@ void History::extend(Shard& shard, const SharedEntry& entry) {
   }
   shard.state.flush();
   shard.entries.push_back(entry);
+  shard.times.push_back(world_.now());
   shard.hashes.push_back(shard.store.hash());
   world_.mix(shard.store.hash());
   if (commands) on_entry(shard.state, *commands, shard.store);

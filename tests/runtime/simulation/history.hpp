@@ -22,6 +22,8 @@ class History {
   /// The store must hold what the shard's state was at the store's own index.
   void compare(NodeId node, ShardId shard, HashedState& store);
 
+  /// Whether there was a time when each shard had come that far, and had answered from no further.
+  [[nodiscard]] bool is_one_moment(const std::vector<LogIndex>& indexes) const;
   [[nodiscard]] Term latest_term(ShardId shard) const;
   [[nodiscard]] const Roster& roster() const { return shards_.front().state.header.roster; }
   State& state(ShardId shard) { return shards_.at(shard).state; }
@@ -38,6 +40,8 @@ class History {
     State state;
     std::vector<SharedEntry> entries;
     std::vector<std::uint64_t> hashes;  // Of the store, after each entry.
+    std::vector<Micros> times;          // When each was first applied.
+    std::vector<Micros> answer_times;   // When a router was first answered from it, or a later one.
     std::map<Term, NodeId> leaders;
     std::map<std::pair<Term, NodeId>, NodeId> votes;
     LogIndex answered = 0;  // The furthest that any replica had come when it answered a router.

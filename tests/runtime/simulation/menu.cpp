@@ -28,6 +28,11 @@ std::vector<Command> Menu::preparations() {
   if (has(Feature::dead_letters)) commands.emplace_back(Configure{dead_letters, quick_retries()});
   if (has(Feature::events))
     commands.emplace_back(TopicCommand{ConfigureTopic{events_topic, {.partitions = partitions_}}});
+  if (has(Feature::messages)) {
+    const QueueSettings settings{
+        .backoff_min = 50ms, .backoff_max = 400ms, .dedup_window = max_duration};
+    commands.emplace_back(MessageCommand{messages, DeclareQueue{is_fifo(), {settings}}});
+  }
   if (!has(Feature::topics)) return commands;
   TopicSettings kept{.partitions = partitions_, .dedup_window = max_duration};
   if (sometimes(Feature::retention, 2)) kept.retention = 1500ms;

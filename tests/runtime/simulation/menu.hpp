@@ -24,6 +24,8 @@ enum class Feature : std::uint8_t {
   cron,
   topics,
   events,
+  messages,
+  backups,
 };
 
 /// The first letter of a body says how its job comes about, and whether it is a task.
@@ -35,6 +37,7 @@ enum class Role : char {
   child_task = 's',
   undo = 'u',
   record = 'r',
+  message = 'm',
 };
 
 inline Role role_of(const std::string& body) { return static_cast<Role>(body.front()); }
@@ -49,6 +52,8 @@ class Menu {
   /// Subscribed to `topic`: one from its first record on, the other on and off.
   static constexpr auto feed = "f-feed";
   static constexpr auto tap = "f-tap";
+  /// Declared, and so for receivers of messages: `every_queue` leaves it out.
+  static constexpr auto messages = "messages";
   static constexpr auto topic = "orders";
   static constexpr auto events_topic = "events";
   static constexpr Millis lease{1500};
@@ -63,6 +68,7 @@ class Menu {
   /// Those that clients add to. The first is never wide.
   [[nodiscard]] const std::vector<std::string>& queues() const { return queues_; }
   [[nodiscard]] PartitionId partitions() const { return partitions_; }
+  [[nodiscard]] bool is_fifo() const { return has(Feature::keys); }
   /// What must be done, in any order, before the first job or record.
   std::vector<Command> preparations();
 
@@ -76,7 +82,7 @@ class Menu {
 
   World& world_;
   const Plan& plan_;
-  std::bitset<static_cast<int>(Feature::events) + 1> features_;
+  std::bitset<static_cast<int>(Feature::backups) + 1> features_;
   std::vector<std::string> queues_;
   PartitionId partitions_;
 };

@@ -3,10 +3,24 @@
 namespace muster::simulation {
 namespace {
 
+/// With a name for ONCE, it may be sent again whatever became of it.
+void add_once(Office& office, Node& node, Orders::Order& order, const Add& add) {
+  office.caller.ask(
+      node, add,
+      {ErrorCode::no_space, ErrorCode::paused, ErrorCode::max_length, ErrorCode::conflict},
+      [&office, &node, &order, add](const Reply& reply) {
+        if (is(reply, ErrorCode::conflict)) office.world.saw(Sight::added_before);
+        if (!failed(reply) || is(reply, ErrorCode::conflict)) order.accepted = true;
+        if (office.working() && office.world.one_in(2)) add_once(office, node, order, add);
+      });
+}
+
 void add_one(Office& office, Node& node) {
   Orders::Order& order =
       office.orders.place(office.menu.sometimes(Feature::tasks) ? Role::added_task : Role::added);
   const NewJob job = office.menu.job(order.body, node);
+  if (job.options.scheduling->claim().empty() && office.menu.sometimes(Feature::duplicates))
+    return add_once(office, node, order, {.job = job, .once = order.body});
   order.may_merge = !job.options.scheduling->debounce.empty();
   office.caller.ask(node, Add{job}, {ErrorCode::no_space, ErrorCode::paused, ErrorCode::max_length},
                     [&office, &order, job](const Reply& reply) {

@@ -1,8 +1,10 @@
 #include "tests/runtime/simulation/run.hpp"
 
 #include "runtime/shard/queries.hpp"
+#include "tests/runtime/simulation/archivist.hpp"
 #include "tests/runtime/simulation/clients.hpp"
 #include "tests/runtime/simulation/faults.hpp"
+#include "tests/runtime/simulation/mailroom.hpp"
 #include "tests/runtime/simulation/manager.hpp"
 #include "tests/runtime/simulation/producers.hpp"
 #include "tests/runtime/simulation/referee.hpp"
@@ -24,6 +26,8 @@ class Run {
       start_producer(office_, node);
       workers_.start(node);
       streams_.start(node);
+      mailroom_.start(node);
+      archivist_.start(node);
     };
     stage_.on_halt = [this](Node& node) { faults_.crash(node, 2s); };
     stage_.on_delicate_moment = [this](Node& node) { faults_.tempt(node); };
@@ -113,8 +117,9 @@ class Run {
       ScanJobs scan{.with_payloads = true};
       do {
         auto page = std::get<JobPage>(answer(state, state.header.time, scan));
-        std::erase_if(page.jobs,
-                      [](const JobInfo& job) { return job.queue.starts_with(Menu::prefix); });
+        std::erase_if(page.jobs, [](const JobInfo& job) {
+          return job.queue.starts_with(Menu::prefix) || job.queue == Menu::messages;
+        });
         std::ranges::move(page.jobs, std::back_inserter(jobs));
         scan.cursor = page.cursor;
       } while (scan.cursor != 0);
@@ -124,6 +129,7 @@ class Run {
     office_.orders.audit(referee_.chronicle(), referee_.topics());
     tasks_.audit();
     manager_.audit();
+    mailroom_.audit();
   }
 
   World& world_;
@@ -138,6 +144,8 @@ class Run {
   Workers workers_{office_, tasks_};
   Manager manager_{office_, tasks_};
   Streams streams_{office_};
+  Mailroom mailroom_{office_};
+  Archivist archivist_{office_, stage_.history};
   Cluster cluster_{stage_};
   Faults faults_{stage_, cluster_};
 };

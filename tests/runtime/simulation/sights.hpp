@@ -52,6 +52,10 @@ enum class Sight : std::uint8_t {
   record_dropped,
   commit_refused,
   event_published,
+  added_before,
+  message_deleted,
+  receive_repeated,
+  backup_taken,
 };
 inline constexpr std::array sight_names{
     "entries applied",
@@ -99,8 +103,12 @@ inline constexpr std::array sight_names{
     "records dropped by retention",
     "stale commits refused",
     "outcomes published as events",
+    "repeats refused by ONCE",
+    "messages deleted",
+    "receives repeated",
+    "backups taken",
 };
-static_assert(sight_names.size() == static_cast<std::size_t>(Sight::event_published) + 1);
+static_assert(sight_names.size() == static_cast<std::size_t>(Sight::backup_taken) + 1);
 using Sightings = std::array<std::uint64_t, sight_names.size()>;
 
 }  // namespace muster::simulation
