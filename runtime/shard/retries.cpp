@@ -109,9 +109,13 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
   if (job.status != Status::dead) return because("it is " + std::string{name(job.status)});
   if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
     return because("its undos are still running");
-  if (job.options.scheduling->unique.empty()) return std::nullopt;
-  const auto holder =
-      find_duplicate(state, state.queues.at(job.queue).name, *job.options.scheduling);
+  const Scheduling& names = *job.options.scheduling;
+  const Queue& queue = state.queues.at(job.queue);
+  const ShardId part = part_of_key(names.affinity(), queue.settings.width());
+  if (!names.affinity().empty() && shard_of_queue(queue.name, state.shards, part) != state.shard)
+    return because("its queue has been widened, and its key or name is on another shard now");
+  if (names.unique.empty()) return std::nullopt;
+  const auto holder = find_duplicate(state, queue.name, names);
   if (!holder) return std::nullopt;
   return because("job " + to_string(*holder) + " has its UNIQUE name now");
 }
