@@ -44,6 +44,11 @@ bool Admission::refuses(ClientId client, Gate gate) const {
   return verdict(client, gate) == Verdict::refuse;
 }
 
+bool Admission::keeps_waiting(ClientId client) const {
+  return std::ranges::any_of(lines_,
+                             [client](const Line& line) { return line.members.contains(client); });
+}
+
 void Admission::charge(Gate gate, Toll toll, Tolls& tolls) {
   for (Toll* sum : {&lines_.at(index_of(gate)).in_flight, &tolls.at(index_of(gate))}) {
     sum->operations += toll.operations;
@@ -68,7 +73,8 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
       line.members.erase(client);
       const bool overdue = deadline <= now_;
       line.turns[client] = {now_ + limits::turn_time, overdue,
-                            !overdue || ++line.overdue % overdue_per_admission == 0};
+                            !overdue || i == index_of(Gate::heartbeats) ||
+                                ++line.overdue % overdue_per_admission == 0};
       call(client);
       if (Time::clock::now() >= end) break;
     }

@@ -49,6 +49,7 @@ class Admission {
   Verdict ask(ClientId client, Gate gate);
   /// Whether `ask` would refuse.
   [[nodiscard]] bool refuses(ClientId client, Gate gate) const;
+  [[nodiscard]] bool keeps_waiting(ClientId client) const;
   /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
   void charge(Gate gate, Toll toll, Tolls& tolls);
   void refund(const Tolls& tolls);

@@ -307,10 +307,8 @@ class Server final : public actors::Service {
     }
     std::ranges::sort(heavy, {}, &Connection::last_served);
     for (Connection* connection : heavy) {
-      // One that waits for this node has not stalled.
-      const Session& session = *connection->session;
       const bool stalled = connection->last_served + limits::stall_time <= now_ &&
-                           (!session.output().empty() || session.wants_input());
+                           !dispatcher_.admission().keeps_waiting(connection->id());
       if (!(stalled ? host_.buffers.tight() : host_.buffers.full())) continue;
       ++host_.traffic.shed;
       warn_sparingly(fmt::format("dropping client {}: it holds {} bytes, and all clients {}",

@@ -30,8 +30,8 @@ void Writer::error(std::string_view code, std::string_view message) {
   // An overloaded node writes millions of these, and escaping would take a third of its time.
   const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
   const bool plain = message.size() <= message_bytes && std::ranges::all_of(message, is_plain);
-  plain ? buffer_ += message : buffer_ += runtime::printable(message, message_bytes);
-  buffer_ += crlf;
+  const std::string escaped = plain ? std::string{} : runtime::printable(message, message_bytes);
+  buffer_.append(plain ? message : escaped).append(crlf);
 }
 
 void Writer::map(std::size_t pairs) {

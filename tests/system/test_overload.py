@@ -1,26 +1,32 @@
 """All clients together can cost only so much. `scripts/chaos overload` does this at full size."""
 
+import contextlib
+
 import pytest
 
-from chaos.crowds import MIB, Crowd
+from chaos.crowds import MIB, Crowd, statistic
 from harness import eventually
 
 TIGHT = 128 * MIB
 
 
-def info(server, name):
-    lines = server.call("INFO", "memory", "stats").decode().split("\r\n")
-    return int(dict(line.split(":") for line in lines if ":" in line)[name])
-
-
 def test_clients_that_never_read_are_dropped_until_the_rest_fit(server, client):
     with Crowd(server) as crowd:
         crowd.never_read(resp=16, http=0)
-        eventually(lambda: info(server, "evicted_clients") > 0)
-        eventually(lambda: info(server, "mem_clients_normal") < TIGHT)
+        eventually(lambda: statistic(server, "evicted_clients") > 0)
+        eventually(lambda: statistic(server, "mem_clients_normal") < TIGHT)
         assert "resp: dropping client" in server.log
         assert client.call("ADDJOB", "q", "x", 0).startswith("D-")
-    eventually(lambda: info(server, "mem_clients_normal") < MIB)
+    eventually(lambda: statistic(server, "mem_clients_normal") < MIB)
+
+
+def test_clients_that_send_much_behind_a_waiting_fetch_are_dropped(server):
+    with contextlib.ExitStack() as stack:
+        for _ in range(9):
+            client = stack.enter_context(server.connect())
+            with contextlib.suppress(ConnectionError):
+                client.send_raw(b"GETJOB FROM empty\r\n" + b"PING\r\n" * (15 * MIB // 6))
+        eventually(lambda: statistic(server, "evicted_clients") > 0)
 
 
 @pytest.mark.parametrize("resp, http, refusal", [

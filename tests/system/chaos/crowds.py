@@ -12,6 +12,11 @@ MIB = 1 << 20
 ADD = encode("ADDJOB", "flood", "x" * 64, 0)
 
 
+def statistic(server, name):
+    lines = server.call("INFO", "memory", "stats").decode().split("\r\n")
+    return int(dict(line.split(":") for line in lines if ":" in line)[name])
+
+
 class Crowd(contextlib.ExitStack):
     """Its sockets do not block, and are closed with it."""
 

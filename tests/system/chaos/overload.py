@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import fields
 
-from .crowds import ADD, Crowd
+from .crowds import ADD, Crowd, statistic
 from .stage import Stage
 from .verdict import PASSED, VIOLATED
 
@@ -17,8 +17,9 @@ from .verdict import PASSED, VIOLATED
 CONNECTIONS = 9_990
 TIMES_CAPACITY = 10
 LEASE_SECONDS = 5
-# The limits of the two ports come to 896 MiB, and the allocator keeps what is freed for a second.
-MOST_MEGABYTES = 2048
+MOST_MEGABYTES = 1024
+# Unread replies can fill both ports, to 896 MiB, and the allocator keeps what is freed for a second.
+MOST_MEGABYTES_UNREAD = 2048
 SLOWEST_REFUSAL = 4
 
 
@@ -66,8 +67,9 @@ def overload(folder, seconds):
             print(f"  heartbeats: {_spread(sorted(witness.heartbeats))}, "
                   f"{len(witness.failures)} failed\n  most memory: {witness.megabytes:.0f} MiB")
             failures += (f"a heartbeat got {failure}" for failure in witness.failures[:1])
-            if witness.megabytes > MOST_MEGABYTES:
-                failures.append(f"the node took more than {MOST_MEGABYTES} MiB")
+            most = MOST_MEGABYTES_UNREAD if trial is _never_read else MOST_MEGABYTES
+            if witness.megabytes > most:
+                failures.append(f"the node took more than {most} MiB")
             server.stop()
     print("\n".join(f"FAILED: {failure}" for failure in failures) or "It held.")
     return VIOLATED if failures else PASSED
@@ -93,14 +95,16 @@ def _never_read(server, crowd, seconds):
     print("200 RESP and 100 HTTP clients ask for large jobs, and never read")
     crowd.never_read(resp=200, http=100)
     time.sleep(seconds)
-    return []
+    if statistic(server, "evicted_clients") == 0:
+        yield "no client was dropped for not reading"
 
 
 def _never_finish(server, crowd, _):
     print("100 RESP and 50 HTTP clients send 15 MiB of a job, and never the rest")
     crowd.never_finish(resp=100, http=50)
     time.sleep(1)
-    return []
+    if statistic(server, "overload_refusals") == 0:
+        yield "no unfinished job was refused"
 
 
 def _capacity(server, window=2000, seconds=2):
