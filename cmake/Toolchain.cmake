@@ -29,6 +29,10 @@ if(MUSTER_SANITIZE)
     # These check every use of a pointer, which ASan does too. A fuzzer is better off with the time.
     add_compile_options(-O1 -fno-sanitize=null,alignment,vptr,object-size,pointer-overflow)
   endif()
+  if(MUSTER_SANITIZE STREQUAL thread)
+    # It cannot see Asio's fences, which only add to what Asio's locks order.
+    add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  endif()
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${MUSTER_SANITIZE})
   # Tests start many processes, and relocating the sanitizers' tables is half the cost of a start.
