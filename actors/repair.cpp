@@ -61,7 +61,9 @@ Introduction find_own_cluster(const DataFolder& folder, ClusterOptions options,
     if (&member != find_self(known, identity, own)) options.join.push_back(member.contact.address);
   }
   if (known.members.size() == 1 || options.join.empty())
-    throw std::runtime_error{"it knows of no other member"};
+    throw std::runtime_error{
+        "it knows of no other member. If there is one, name it with --join; if not, see \"When a "
+        "folder is damaged\" in docs/backup.md"};
 
   const Instant deadline = Clock{}.now() + options.join_within;
   for (std::string logged;; std::this_thread::sleep_for(ask_again_after)) {

@@ -39,6 +39,9 @@ class StorageActor : public RelayActor {
       logs_.write(std::exchange(writes_, {}));
     } catch (const runtime::StorageFault& fault) {
       halt(premises_, fault);
+    } catch (const std::exception& error) {
+      // A successor could not tell how far the write had come.
+      halt(premises_, runtime::StorageFault{std::string{"cannot write the log: "} + error.what()});
     }
     const bool low_on_space = logs_.low_on_space();
     if (std::exchange(low_on_space_, low_on_space) != low_on_space) {

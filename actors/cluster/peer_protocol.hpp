@@ -17,8 +17,8 @@
 
 namespace muster::actors {
 
-inline constexpr std::uint8_t oldest_peer_version = 1;
-inline constexpr std::uint8_t newest_peer_version = 1;
+inline constexpr std::uint8_t oldest_peer_version = 2;
+inline constexpr std::uint8_t newest_peer_version = 2;
 
 /// Each side's first message.
 struct Hello {

@@ -14,7 +14,7 @@ namespace muster::runtime {
 ///
 /// They wait for the entry before them, unless that is slow. Then they wait for the routers that it
 /// has answered, if those came straight back the last time, but no longer than that entry took. A
-/// busy router that just missed the next entry would lose more. A lone request never waits.
+/// busy router that just missed the next entry would lose more. A lone client never waits.
 class Pacing {
  public:
   void asked(NodeId router, Instant now);

@@ -45,11 +45,7 @@ std::string manifest_text(const BackupManifest& manifest) {
 BackupManifest read_manifest(const fs::path& file) {
   const std::string sealed = read_file(file);
   auto fields = parse_fields(unseal(sealed).value_or(""));
-  if (fields["format"] > format_version) {
-    throw StorageFault{
-        quoted(file.parent_path()) + " has format " + std::to_string(fields["format"]) +
-        ", from a newer Muster; this one reads up to " + std::to_string(format_version)};
-  }
+  require_known_format(file.parent_path(), fields["format"]);
   if (fields["shards"] == 0 || fields["shards"] > limits::shards)
     throw Damage{quoted(file) + " is damaged"};
   BackupManifest manifest{fields["format"], WallTime{Micros{fields["taken"]}}, fields["jobs"]};

@@ -12,6 +12,7 @@
 #include "runtime/storage/quoted.hpp"
 #include "runtime/storage/rocks.hpp"
 #include "runtime/storage/roster_file.hpp"
+#include "runtime/storage/verifying.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -71,11 +72,7 @@ std::optional<Identity> DataFolder::identity() const {
   auto fields = parse_fields(text);
   const bool intact = fields.contains("check") ? unseal(text).has_value() : text.ends_with('\n');
   if (!intact) throw Damage{quoted(file) + " is damaged"};
-  if (fields["format"] > format_version) {
-    throw StorageFault{quoted(path_) + " has format " + std::to_string(fields["format"]) +
-                       ", from a newer Muster; this one reads up to " +
-                       std::to_string(format_version)};
-  }
+  require_known_format(path_, fields["format"]);
   if (fields["format"] == 0 || fields["node"] == 0 || fields["cluster"] == 0 ||
       fields["shards"] == 0 || fields["shards"] > limits::shards) {
     throw Damage{quoted(file) + " is damaged"};
@@ -100,15 +97,29 @@ void DataFolder::initialise(const Identity& identity,
   write_file_durably(path_ / draft_file, identity_text(identity));
   fs::remove_all(path_ / "log");
   fs::remove_all(path_ / "state");
-  fill(*open_rocks(path_, Opening::create));
+  fill(*open_rocks(path_, identity.node, Opening::create));
   rename_durably(path_ / draft_file, path_ / identity_file);
   sync_folder(fs::canonical(path_).parent_path());
 }
 
-std::unique_ptr<Storage> DataFolder::open() const { return open_rocks(path_, Opening::existing); }
+std::unique_ptr<Storage> DataFolder::open() const {
+  // Opening for writing deletes the files that a damaged manifest has forgotten. So it must first
+  // be known that the logs can make up for those.
+  const Identity known = identity().value_or(Identity{});
+  auto storage = open_read_only();
+  for (ShardId shard = 0; shard < known.shards; ++shard) {
+    try {
+      measure_shard(*storage, shard, known.shards);
+    } catch (const Damage& damage) {
+      throw Damage{"in " + quoted(path_) + ", " + damage.what()};
+    }
+  }
+  storage.reset();
+  return open_rocks(path_, known.node, Opening::existing);
+}
 
 std::unique_ptr<Storage> DataFolder::open_read_only() const {
-  return open_rocks(path_, Opening::read_only);
+  return open_rocks(path_, identity().value_or(Identity{}).node, Opening::read_only);
 }
 
 bool DataFolder::suspect() const noexcept try {
@@ -147,7 +158,7 @@ void DataFolder::start_afresh(const Identity& identity, const Roster& roster,
   write_roster(roster_file(), roster);
   write_file_durably(path_ / draft_file, identity_text(identity));
   rename_durably(path_ / draft_file, path_ / identity_file);
-  open_rocks(path_, Opening::create);
+  open_rocks(path_, identity.node, Opening::create);
   sync_folder(path_);
   clear_suspicion();
 }

@@ -49,6 +49,7 @@ Recovery refound(const NewCluster& cluster, ShardId shards,
     std::vector<LogWrite> logs;
     logs.reserve(states.size());
     for (State& state : states) logs.push_back(start_group(state, cluster.node));
+    for (const auto& store : stores) store->commit();
     storage.sync_state();
     storage.logs().write(logs);
   };

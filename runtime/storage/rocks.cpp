@@ -80,12 +80,30 @@ std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& pa
   return db;
 }
 
+/// The empty key names the node whose state it is. It is durable as soon as anything else is.
+void claim_state(rocksdb::DB& db, const std::filesystem::path& path, NodeId owner,
+                 Opening opening) {
+  std::string named;
+  const rocksdb::Status status = db.Get({}, "", &named);
+  if (!status.IsNotFound()) {
+    require(status, ("read " + quoted(path)).c_str());
+    if (named != std::to_string(owner))
+      throw Damage{quoted(path) + " is damaged: it belongs to another node"};
+  } else if (!only_reads(opening)) {
+    rocksdb::WriteOptions options;
+    options.disableWAL = true;
+    require(db.Put(options, "", std::to_string(owner)), "write the state");
+  }
+}
+
 class RocksStorage : public Storage {
  public:
-  RocksStorage(const std::filesystem::path& folder, Opening opening)
+  RocksStorage(const std::filesystem::path& folder, NodeId owner, Opening opening)
       : opening_(opening),
-        logs_(open_segmented_log(folder / "log", opening)),
-        state_db_(open_state_database(folder / "state", opening)) {}
+        logs_(open_segmented_log(folder / "log", owner, opening)),
+        state_db_(open_state_database(folder / "state", opening)) {
+    claim_state(*state_db_, folder / "state", owner, opening);
+  }
 
   LogStore& logs() override { return *logs_; }
   std::shared_ptr<StateStore> open_state(ShardId shard) override {
@@ -103,8 +121,9 @@ class RocksStorage : public Storage {
 
 }  // namespace
 
-std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, Opening opening) {
-  return std::make_unique<RocksStorage>(folder, opening);
+std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, NodeId owner,
+                                    Opening opening) {
+  return std::make_unique<RocksStorage>(folder, owner, opening);
 }
 
 void require(const rocksdb::Status& status, const char* action) {

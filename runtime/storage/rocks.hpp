@@ -14,7 +14,8 @@ class Status;
 
 namespace muster::runtime {
 
-std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, Opening opening);
+std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, NodeId owner,
+                                    Opening opening);
 
 std::shared_ptr<StateStore> make_rocks_state(rocksdb::DB& db, ShardId shard);
 

@@ -107,7 +107,8 @@ class RocksState : public StateStore {
       under_way_ = changes;
       committing_ = std::async(std::launch::async, [this, changes = std::move(changes),
                                                     generation = generation_]() mutable {
-        write(pack(*std::exchange(changes, nullptr), generation));
+        const auto until_written = std::move(changes);  // Readers rely on it for so long.
+        write(pack(*until_written, generation));
       });
       return;
     }

@@ -36,14 +36,19 @@ std::vector<ShardExtent> verify_folder(const DataFolder& folder,
   const auto identity = folder.identity();
   if (!identity) throw std::runtime_error{quoted(folder.path()) + " holds no node's data"};
   read_roster(folder.roster_file());
-  const auto storage = open_rocks(folder.path(), Opening::verifying);
+  const auto storage = open_rocks(folder.path(), identity->node, Opening::verifying);
   std::vector<ShardExtent> shards;
   for (ShardId shard = 0; shard < identity->shards; ++shard) {
     try {
       shards.push_back(measure_shard(*storage, shard, identity->shards));
-      read_state(*storage->open_state(shard), on_read);
     } catch (const Damage& damage) {
       throw Damage{"in " + quoted(folder.path()) + ", " + damage.what()};
+    }
+    try {
+      read_state(*storage->open_state(shard), on_read);
+    } catch (const Damage& damage) {
+      // The tables have passed, and RocksDB does not say which of the others it was reading.
+      throw Damage{"in " + quoted(folder.path() / "state" / "*.blob") + ", " + damage.what()};
     }
   }
   return shards;

@@ -174,7 +174,7 @@ std::string fault_in(const std::string& bytes) {
 
 TEST(PeerProtocol, NamesWhatIsWrongWithAStream) {
   EXPECT_EQ(fault_in(preamble() + frame(Hello{})), "");
-  EXPECT_EQ(fault_in("MUSTER\x01\x09" + frame(Hello{})), "") << "a newer peer that speaks ours";
+  EXPECT_EQ(fault_in("MUSTER\x02\x09" + frame(Hello{})), "") << "a newer peer that speaks ours";
   EXPECT_THAT(fault_in("MUSTER\x08\x09"), HasSubstr("incompatible version"));
   EXPECT_THAT(fault_in("GET / HTTP/1.1\r\n"), HasSubstr("not a Muster cluster port"));
   EXPECT_THAT(fault_in(preamble() + "\xff\xff\xff\xff"), HasSubstr("the limit is 1024"));

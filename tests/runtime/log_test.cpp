@@ -22,12 +22,12 @@ constexpr ShardId log_shards = 3;
 
 class SmallLog {
  public:
-  SmallLog() : log_(open_segmented_log(folder, Opening::create, small_segment)) {}
+  SmallLog() : log_(open_segmented_log(folder, 1, Opening::create, small_segment)) {}
 
   LogStore* operator->() { return log_.get(); }
   void reopen(Opening opening = Opening::existing) {
     log_.reset();
-    log_ = open_segmented_log(folder, opening, small_segment);
+    log_ = open_segmented_log(folder, 1, opening, small_segment);
   }
 
   /// Adds an entry whose data names its index, and keeps at most that many.

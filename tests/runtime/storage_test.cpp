@@ -27,7 +27,7 @@ class Folder : public testing::Test {
   std::unique_ptr<Storage> open_after_crash() {
     const fs::path copy = scratch / ("crash" + std::to_string(++crashes));
     fs::copy(path, copy, fs::copy_options::recursive);
-    return DataFolder{copy}.open();
+    return DataFolder{copy}.open_read_only();
   }
 
   auto reading_identity() {
@@ -78,11 +78,27 @@ TEST_F(Folder, OfANewerFormatIsRefused) {
   EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("newer Muster")));
 }
 
+TEST_F(Folder, OfTheFormatThatWasNeverReleasedIsNotTakenForDamaged) {
+  std::ofstream{DataFolder{path}.path() / "identity"} << "format 1\nnode 7\ncluster 8\nshards 2\n";
+  EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("no release")));
+}
+
+TEST_F(Folder, RefusesTheLogOrTheStateOfAnotherNode) {
+  DataFolder{scratch / "other"}.initialise({9, 8, 2}, founding_writes(7, 2));
+  for (const char* part : {"log", "state"}) {
+    fs::remove_all(path);
+    found();
+    fs::remove_all(path / part);
+    fs::rename(scratch / "other" / part, path / part);
+    EXPECT_THAT([&] { open(); }, ThrowsMessage<Damage>(HasSubstr("another node"))) << part;
+  }
+}
+
 TEST_F(Folder, ThatIsDamagedIsNotTakenForNew) {
   found();
   fs::remove_all(path / "log");
   EXPECT_THAT([&] { open(); }, ThrowsMessage<StorageFault>(HasSubstr("damaged")));
-  std::ofstream{path / "identity"} << "format 1\nnode 7\n";
+  std::ofstream{path / "identity"} << "format 2\nnode 7\n";
   EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("damaged")));
   fs::remove(path / "identity");
   EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("no 'identity'")));

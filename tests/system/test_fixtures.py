@@ -60,6 +60,7 @@ def check_jobs(client, known):
     assert call("GETJOB", "NOHANG", "FROM", "lanes") is None
     assert call("GETJOB", "NOHANG", "OFFERS", "gpu=1", "FROM", "lanes")[0][2] == b"ready body"
 
+    assert [lease(client, known["sized"])[0] for _ in range(6)] == specimen.BODIES * 2
     assert call("FINISH", known["lease"]) == "OK"
     assert [lease(client, there)[0] for _ in range(2)] == [b"logged body", b"follow-up body"]
     assert call("QLEN", there) == 0

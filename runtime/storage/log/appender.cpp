@@ -21,7 +21,7 @@ constexpr std::size_t round_up(std::size_t size, std::size_t step) {
 
 void Appender::open(const std::filesystem::path& path, std::size_t capacity,
                     std::string_view kept) {
-  capacity = round_up(std::max(capacity, kept.size()), File::block_bytes);
+  capacity = round_up(capacity, File::block_bytes);
   if (std::exchange(capacity_, capacity) != capacity) {
     image_.reset(static_cast<char*>(std::aligned_alloc(File::block_bytes, capacity)));
     if (!image_) throw std::bad_alloc{};

@@ -12,8 +12,8 @@ class File {
  public:
   /// Direct writes must be whole blocks, from memory that is aligned to one.
   static constexpr std::size_t block_bytes = 4096;
-  /// `direct` creates the file, and writes past the page cache where the file system can.
-  enum class Mode { read, direct };
+  /// The last two create the file. `direct` writes past the page cache where the file system can.
+  enum class Mode { read, write, direct };
 
   File(std::filesystem::path path, Mode mode);
   ~File();

@@ -77,7 +77,7 @@ std::string record_preface(std::uint64_t salt, std::uint64_t offset, const Conte
 LogSegment parse_segment(std::string_view file) {
   LogSegment segment;
   while (const auto preface = whole_preface(file, segment.end)) {
-    LogSegment::Record record{decode_stored<Contents>(preface->substr(contents_at)),
+    LogSegment::Record record{decode_stored<Contents>(preface->substr(contents_at)), segment.end,
                               segment.end + preface->size()};
     const auto data =
         file.substr(record.data_offset, number_at<std::uint64_t>(*preface, data_size_at));

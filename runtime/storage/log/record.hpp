@@ -41,6 +41,7 @@ struct RecordedEntry {
 
 /// Of two heads of a shard, or two entries with one index, the later counts.
 struct Contents {
+  NodeId owner = 0;  ///< In a first record. Another node's log holds another node's votes.
   SegmentNumber segment = 0;
   SegmentNumber oldest = 0;          ///< Those before it are no longer needed.
   std::uint64_t previous_bytes = 0;  ///< In a first record: where the segment before it ends.
@@ -57,6 +58,7 @@ std::string record_preface(std::uint64_t salt, std::uint64_t offset, const Conte
 struct LogSegment {
   struct Record {
     Contents contents;
+    std::uint64_t offset = 0;
     std::uint64_t data_offset = 0;
   };
 

@@ -29,8 +29,9 @@ void require_synced(const fs::path& path, std::uint64_t whole, std::uint64_t syn
 LogSegment parse_checked(const fs::path& path, SegmentNumber number, std::string_view bytes) {
   LogSegment segment = parse_segment(bytes);
   // A file gets its name only once its first record is synced.
-  if (segment.records.empty() || segment.records.front().contents.segment != number)
-    throw damage_at(path, 0, "has lost its start");
+  if (segment.records.empty()) throw damage_at(path, 0, "has lost its start");
+  if (const SegmentNumber held = segment.records.front().contents.segment; held != number)
+    throw damage_at(path, 0, "holds segment " + std::to_string(held));
   if (segment.has_later_write) throw damage_at(path, segment.end, "later writes follow");
   return segment;
 }
@@ -56,10 +57,10 @@ std::vector<SegmentNumber> list_segments(const fs::path& folder) {
   return numbers;
 }
 
-Replayed replay_segments(const fs::path& folder) {
+Replayed replay_segments(const fs::path& folder, NodeId owner) {
   const std::vector<SegmentNumber> numbers = list_segments(folder);
   if (numbers.empty()) throw Damage{quoted(folder) + " is damaged: it has no segments"};
-  const SyncMark::Place mark = SyncMark::read(folder).value_or(SyncMark::Place{});
+  const SyncMark::Place mark = SyncMark::read(folder);
 
   Replayed log{.newest = std::max(numbers.back(), mark.segment)};
   const fs::path newest_path = segment_path(folder, log.newest);
@@ -67,12 +68,15 @@ Replayed replay_segments(const fs::path& folder) {
   const LogSegment newest = parse_checked(newest_path, log.newest, log.records);
   if (mark.segment == log.newest) require_synced(newest_path, newest.end, mark.bytes);
   log.records.resize(newest.end);
+  log.last_record_offset = newest.records.back().offset;
   log.salt = newest.salt;
   log.oldest = newest.records.back().contents.oldest;
 
   std::uint64_t previous_end = 0;
   const auto add = [&](const LogSegment& segment) {
     const Contents& first = segment.records.front().contents;
+    if (first.owner != owner)
+      throw damage_at(segment_path(folder, first.segment), 0, "belongs to another node");
     const fs::path previous = segment_path(folder, first.segment - 1);
     if (first.segment > log.oldest && previous_end != first.previous_bytes) {
       throw damage_at(previous, previous_end,

@@ -18,9 +18,10 @@ struct Replayed {
   SegmentNumber newest = 0;
   std::uint64_t salt = 0;  ///< Of the newest,
   std::string records;     ///< and all of it but a torn last write.
+  std::size_t last_record_offset = 0;
 };
 
 /// Reads and checks every segment that is needed. Throws `Damage`, and changes nothing.
-Replayed replay_segments(const std::filesystem::path& folder);
+Replayed replay_segments(const std::filesystem::path& folder, NodeId owner);
 
 }  // namespace muster::runtime

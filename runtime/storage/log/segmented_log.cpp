@@ -48,31 +48,18 @@ struct Draft {
 
 class SegmentedLog : public LogStore {
  public:
-  SegmentedLog(fs::path folder, Opening opening, std::size_t segment_bytes)
-      : folder_(std::move(folder)), segment_bytes_(segment_bytes) {
+  SegmentedLog(fs::path folder, NodeId owner, Opening opening, std::size_t segment_bytes)
+      : folder_(std::move(folder)), owner_(owner), segment_bytes_(segment_bytes) {
     if (opening == Opening::create && list_segments(folder_).empty()) {
       create_folder_durably(folder_);
-      mark_.emplace(folder_);
-      append({});
+      mark_ = std::make_unique<SyncMark>(folder_, SyncMark::Place{});
+      append({});  // The appender has no room yet, so this begins the first segment.
       return;
     }
-    Replayed log = replay_segments(folder_);
+    Replayed log = replay_segments(folder_, owner);
     catalogue_ = std::move(log.catalogue);
     oldest_ = log.oldest;
-    if (only_reads(opening)) return;
-
-    newest_ = log.newest;
-    salt_ = log.salt;
-    appender_.open(segment_path(folder_, newest_), segment_bytes_, log.records);
-    // A process that was killed may have left its last write unsynced, and that now counts.
-    appender_.file().sync();
-    sync_folder(folder_);
-    mark_.emplace(folder_).note({newest_, appender_.size()});
-    // After a power cut, one of these might be a second name for the newest.
-    discard(folder_ / draft_segment);
-    for (const SegmentNumber number : list_segments(folder_)) {
-      if (number < oldest_) discard(segment_path(folder_, number));
-    }
+    if (!only_reads(opening)) resume(log);
   }
 
   void write(const std::vector<LogWrite>& writes) override {
@@ -131,6 +118,24 @@ class SegmentedLog : public LogStore {
     std::shared_ptr<const File> file;
   };
 
+  void resume(const Replayed& log) {
+    // After a power cut, one of these might be a second name for the newest.
+    discard(folder_ / draft_segment);
+    for (const SegmentNumber number : list_segments(folder_)) {
+      if (number < oldest_) discard(segment_path(folder_, number));
+    }
+    // The last write now counts, but its sync may have failed or never have come.
+    newest_ = log.newest;
+    salt_ = log.salt;
+    const std::string_view records = log.records;
+    appender_.open(segment_path(folder_, newest_), std::max(segment_bytes_, records.size()),
+                   records.substr(0, log.last_record_offset));
+    appender_.add(records.substr(log.last_record_offset));
+    appender_.sync();
+    sync_folder(folder_);
+    mark_ = std::make_unique<SyncMark>(folder_, SyncMark::Place{newest_, appender_.size()});
+  }
+
   std::shared_ptr<const File> reader(ShardId shard, SegmentNumber segment) {
     Reader& reader = readers_[shard];
     if (reader.segment != segment)
@@ -155,10 +160,11 @@ class SegmentedLog : public LogStore {
   void append(Draft draft) {
     Contents& contents = draft.contents;
     contents.segment = newest_;
-    contents.oldest = catalogue_.oldest_in_use().value_or(std::max<SegmentNumber>(newest_, 1));
+    contents.oldest = catalogue_.oldest_in_use().value_or(std::max(newest_, oldest_));
     std::string preface = record_preface(salt_, appender_.size(), contents);
     const bool begins_segment = !appender_.has_room_for(preface.size() + draft.data_bytes);
     if (begins_segment) {
+      contents.owner = owner_;
       ++contents.segment;
       contents.previous_bytes = appender_.size();
       const std::vector<RecordedHead> all = catalogue_.heads();
@@ -173,7 +179,7 @@ class SegmentedLog : public LogStore {
     for (const SharedEntry& entry : draft.entries) appender_.add(entry->data);
     appender_.sync();
     if (begins_segment) appender_.file().rename(segment_path(folder_, newest_));
-    if (mark_) mark_->note({newest_, appender_.size()});
+    mark_->note({newest_, appender_.size()});
     {
       const std::lock_guard lock{mutex_};
       catalogue_.add(contents, data_offset);
@@ -206,10 +212,13 @@ class SegmentedLog : public LogStore {
       const bool usual = fs::file_size(segment_path(folder_, oldest_), unknown) <= segment_bytes_;
       (usual && spares_.size() < max_spare_segments ? spares_ : surplus_).push_back(oldest_);
     }
-    // One at a time, since each may take milliseconds.
-    if (surplus_.empty()) return;
-    discard(segment_path(folder_, surplus_.front()));
-    surplus_.pop_front();
+    for (; low_on_space_ && !spares_.empty(); spares_.pop_front())
+      surplus_.push_back(spares_.front());
+    // Each may take milliseconds, so while there is room a write waits for only one.
+    for (bool more = true; more && !surplus_.empty(); more = low_on_space_) {
+      discard(segment_path(folder_, surplus_.front()));
+      surplus_.pop_front();
+    }
   }
 
   /// One that stays takes only space, until the next start.
@@ -219,6 +228,7 @@ class SegmentedLog : public LogStore {
   }
 
   const fs::path folder_;
+  const NodeId owner_;
   const std::size_t segment_bytes_;
 
   /// Shared by each read, so that what it reads from is not written over meanwhile.
@@ -232,7 +242,7 @@ class SegmentedLog : public LogStore {
   std::map<ShardId, Reader> readers_;
 
   // The writer's own.
-  std::optional<SyncMark> mark_;
+  std::unique_ptr<SyncMark> mark_;  ///< Null if the log is only read.
   std::uint64_t salt_ = 0;
   SegmentNumber oldest_ = 1;
   std::deque<SegmentNumber> spares_;
@@ -244,9 +254,9 @@ class SegmentedLog : public LogStore {
 
 }  // namespace
 
-std::unique_ptr<LogStore> open_segmented_log(const fs::path& folder, Opening opening,
+std::unique_ptr<LogStore> open_segmented_log(const fs::path& folder, NodeId owner, Opening opening,
                                              std::size_t segment_bytes) {
-  return std::make_unique<SegmentedLog>(folder, opening, segment_bytes);
+  return std::make_unique<SegmentedLog>(folder, owner, opening, segment_bytes);
 }
 
 }  // namespace muster::runtime

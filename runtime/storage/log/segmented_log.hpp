@@ -15,7 +15,7 @@
 namespace muster::runtime {
 
 /// A write that is larger than `segment_bytes` has a segment to itself.
-std::unique_ptr<LogStore> open_segmented_log(const std::filesystem::path& folder, Opening opening,
-                                             std::size_t segment_bytes = 8 << 20);
+std::unique_ptr<LogStore> open_segmented_log(const std::filesystem::path& folder, NodeId owner,
+                                             Opening opening, std::size_t segment_bytes = 8 << 20);
 
 }  // namespace muster::runtime

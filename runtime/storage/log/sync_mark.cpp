@@ -1,44 +1,45 @@
 #include "runtime/storage/log/sync_mark.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <tuple>
-
+#include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
-#include "runtime/storage/durable_file.hpp"
 #include "runtime/storage/fields.hpp"
+#include "runtime/storage/quoted.hpp"
 
 namespace muster::runtime {
 namespace {
 
 constexpr const char* mark_file = "SYNCED";
-/// Each note is as long as the last, and so replaces all of it.
+constexpr std::string_view waiver = "unknown";
+/// Each note is as long as the last, and so replaces all of it, within one sector.
 constexpr std::size_t note_bytes = 56;
+
+std::string note_of(SyncMark::Place place) {
+  std::string text = field_line("segment", place.segment) + field_line("bytes", place.bytes);
+  text.resize(note_bytes, ' ');
+  return seal(std::move(text));
+}
 
 }  // namespace
 
-std::optional<SyncMark::Place> SyncMark::read(const std::filesystem::path& folder) {
-  if (!exists(folder / mark_file)) return std::nullopt;
-  const std::string sealed = read_file(folder / mark_file);
+SyncMark::Place SyncMark::read(const std::filesystem::path& folder) {
+  const std::string sealed = File{folder / mark_file, File::Mode::read}.read(0, note_of({}).size());
+  if (sealed.find(waiver) != std::string::npos) return {};
   const auto text = unseal(sealed);
-  if (!text) return std::nullopt;
+  if (!text) throw Damage{quoted(folder / mark_file) + " is damaged"};
   auto fields = parse_fields(*text);
-  return Place{fields["segment"], fields["bytes"]};
+  return {fields["segment"], fields["bytes"]};
 }
 
-SyncMark::SyncMark(const std::filesystem::path& folder)
-    : descriptor_(::open((folder / mark_file).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644)) {}
-
-SyncMark::~SyncMark() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+SyncMark::SyncMark(const std::filesystem::path& folder, Place first)
+    : file_(folder / mark_file, File::Mode::write) {
+  file_.write(0, note_of(first));
+  file_.sync();
 }
 
-void SyncMark::note(Place place) const {
-  std::string text = field_line("segment", place.segment) + field_line("bytes", place.bytes);
-  text.resize(note_bytes, ' ');
-  text = seal(std::move(text));
-  std::ignore = ::pwrite(descriptor_, text.data(), text.size(), 0);
+void SyncMark::note(Place place) try {
+  file_.write(0, note_of(place));
+} catch (const StorageFault&) {
+  return;
 }
 
 }  // namespace muster::runtime

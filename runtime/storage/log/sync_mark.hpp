@@ -3,12 +3,13 @@
 // A log that has lost its end looks just like one whose last write never reached the disk. A mark
 // tells them apart: after each sync, it notes how far that went.
 //
-// It is not synced itself, which would double the cost of a write. So after a power cut it may be
-// behind by what the kernel had yet to write back, or be gone. It is never ahead.
+// Only its first note is synced, since that would double the cost of a write. So after a power cut
+// it may be behind by what the kernel had yet to write back. It is never ahead, and never missing.
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+
+#include "runtime/storage/log/file.hpp"
 
 namespace muster::runtime {
 
@@ -19,18 +20,16 @@ class SyncMark {
     std::uint64_t bytes = 0;
   };
 
-  /// Nothing if the log's folder has no mark that is whole.
-  static std::optional<Place> read(const std::filesystem::path& folder);
+  /// That of a log's folder. Throws `Damage` unless it is whole, or an operator has waived it.
+  static Place read(const std::filesystem::path& folder);
 
-  explicit SyncMark(const std::filesystem::path& folder);
-  SyncMark(const SyncMark&) = delete;
-  ~SyncMark();
+  SyncMark(const std::filesystem::path& folder, Place first);
 
-  /// A failure is ignored: an older mark is still true.
-  void note(Place place) const;
+  /// A failure is ignored: an older note is still true.
+  void note(Place place);
 
  private:
-  int descriptor_;
+  File file_;
 };
 
 }  // namespace muster::runtime

@@ -12,7 +12,7 @@ import pytest
 from harness import PATIENCE, Cluster, eventually
 
 TOKEN = "0123456789abcdef0123"
-NEWCOMER = b"MUSTER\x01\x01" + b"\x02\x00\x00\x00" + b"\x00\x00"  # It is sent the roster.
+NEWCOMER = b"MUSTER\x02\x02" + b"\x02\x00\x00\x00" + b"\x00\x00"  # It is sent the roster.
 
 
 def files_of(folder, node="node", ca=None):

@@ -7,7 +7,7 @@ import struct
 
 from harness import PATIENCE, eventually
 
-PREAMBLE = b"MUSTER\x01\x01"  # Then frames: a length of four bytes, and a message.
+PREAMBLE = b"MUSTER\x02\x02"  # Then frames: a length of four bytes, and a message.
 
 NONSENSE = {
     "incompatible version": b"MUSTER\xc8\xc9",

@@ -14,6 +14,11 @@ from harness import program
 SECTOR = 512
 
 
+def waive_the_mark(server):
+    """As an operator does who accepts that the log may have lost its end."""
+    (server.data / "log/SYNCED").write_text("unknown\n")
+
+
 class Disk:
     def __init__(self, server, folder):
         """Call it before the server starts. `folder` must be on the file system of its data."""
@@ -70,7 +75,9 @@ class Disk:
         for pin in self._folder.glob("[0-9]*"):
             if pin.stat().st_nlink == 1:
                 pin.unlink()  # Of a deleted file, which the journal no longer names.
-        (self._folder / "ignore").unlink(missing_ok=True)
+        if (self._folder / "ignore").exists():
+            (self._folder / "ignore").unlink()
+            waive_the_mark(self._server)  # Or the node would notice that its disk has lied.
 
     def _pin(self, path, inode):
         if not (self._folder / str(inode)).exists():

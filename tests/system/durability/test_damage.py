@@ -7,7 +7,7 @@ import pytest
 from harness import ReplyError
 
 from .damage import HEADER, record_offsets
-from .disk import SECTOR
+from .disk import SECTOR, waive_the_mark
 
 
 def add_jobs(server, count):
@@ -79,7 +79,7 @@ def assert_refused(server):
 def test_damage_in_the_middle_of_the_log_is_refused_even_without_its_mark(server, damage):
     bodies = add_jobs(server, 10)
     server.kill()
-    (server.data / "log/SYNCED").unlink()
+    waive_the_mark(server)
     path = newest_log(server)
     intact = path.read_bytes()
     log = bytearray(intact)
@@ -100,7 +100,7 @@ def test_damage_to_the_last_write_is_not_taken_for_a_tear(server, damage):
     newest_log(server).write_bytes(log)
     assert_refused(server)
 
-    (server.data / "log/SYNCED").unlink()  # As an operator does who accepts the loss.
+    waive_the_mark(server)
     assert queued_bodies(server.start()) == bodies[:-1]
 
 

@@ -14,6 +14,8 @@ from .waiting import eventually
 
 EVER = "30000d"  # The fixtures are opened years later.
 PORTS = {"founder": 7001, "joiner": 7002}
+# Bodies in a page, beside one, and large enough for two of them to fill a segment of the log.
+BODIES = [b"page" * 80, b"apart" * 600, b"large" * 900_000]
 TAPS = {"founder": 7101, "joiner": 7102}
 
 
@@ -68,7 +70,8 @@ def _fill(cluster, founder, joiner):
     call = founder.call
     own = [shard.leader for shard in cluster.shards()].index(founder)
     here, there = cluster.queue_on(own, "here"), cluster.queue_on(1 - own, "there")
-    known = {"here": here, "there": there}
+    sized = cluster.queue_on(own, "sized")
+    known = {"here": here, "there": there, "sized": sized}
     for queue in (here, there, "tasks", "children"):
         call("QCONFIG", queue, "retention", EVER, "attempts", 7)
 
@@ -101,10 +104,15 @@ def _fill(cluster, founder, joiner):
     call("TCOMMIT", "log", "group", "m", call("TPOLL", "log", "group", "m")[0], 0, 1)
     call("TLEAVE", "log", "group", "m")
 
+    for body in BODIES:
+        call("ADDJOB", sized, body, 0)
+
     # A stop writes the state out. What follows is only in the logs.
     for node in cluster:
         node.restart()
     cluster.settle()
+    for body in BODIES:
+        call("ADDJOB", sized, body, 0)
     add("logged", there)
     add("sender", here)
     sender = lease(here)
