@@ -43,12 +43,12 @@ int main(int argc, char** argv) {
   using namespace muster::cli;
 
   reserve_standard_streams();
-  keep_large_buffers();
   // A peer that has gone is an error to report, and no reason to die.
   std::signal(SIGPIPE, SIG_IGN);
   try {
     const auto invocation = parse_arguments({argv + 1, argv + argc});
     if (!invocation) return exit_success;
+    if (std::holds_alternative<Serve>(*invocation)) keep_large_buffers();
     return std::visit([](const auto& command) { return run(command); }, *invocation);
   } catch (const UsageError& error) {
     complain(error.what());

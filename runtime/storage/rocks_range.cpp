@@ -54,10 +54,24 @@ bool Range::walk(const StateStore::Visitor& visit) {
 }
 
 std::vector<KeyValue> Range::take() {
-  if (const auto page = pages::page_of_stored(key())) return take_page(std::string{*page});
+  const std::string page{pages::page_of_stored(key()).value_or("")};
+  const std::string_view value = iterator_->value().ToStringView();
   std::vector<KeyValue> rows;
-  rows.push_back({std::string{key()}, iterator_->value().ToString()});
+  if (page.empty()) {
+    rows.push_back({std::string{key()}, std::string{value}});
+  } else {
+    pages::unpack(key(), value, key() == page ? held_ : rows);
+  }
   move();
+  // A page's own rows are dealt out between those that stand apart, which follow it.
+  auto due = held_.end();
+  if (!page.empty() && has_more() && key().starts_with(page)) {
+    due = rows.empty() ? held_.begin()
+                       : std::ranges::lower_bound(held_, rows.front().key, {}, &KeyValue::key);
+  }
+  std::move(held_.begin(), due, std::back_inserter(rows));
+  held_.erase(held_.begin(), due);
+  std::ranges::sort(rows, {}, &KeyValue::key);
   return rows;
 }
 

@@ -21,7 +21,7 @@ class Range {
   /// Visits all that are left, until `visit` returns false. Then the range is of no more use.
   /// Returns whether it got to the end.
   bool walk(const StateStore::Visitor& visit);
-  /// For a whole generation: the next row, or all those of the next page.
+  /// For a whole generation: the next rows, perhaps none. At most one of them is large.
   std::vector<KeyValue> take();
 
  private:
@@ -33,6 +33,7 @@ class Range {
   std::optional<std::string> end_;
   bool forward_;
   std::size_t prefix_size_;
+  std::vector<KeyValue> held_;
   // RocksDB only points to its bounds.
   std::string lower_;
   std::string upper_;

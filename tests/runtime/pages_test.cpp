@@ -85,6 +85,27 @@ TEST(Pages, DoNotShowAboveTheStore) {
             "");
 }
 
+TEST(Pages, AreReadIntoASnapshotInOrderAndOneLargeRowAtATime) {
+  const ScratchFolder scratch;
+  const DataFolder folder{scratch / "data"};
+  folder.initialise({1, 1, 1}, founding_writes(1, 1));
+  const auto storage = folder.open();
+  const auto state = storage->open_state(0);
+  std::vector<std::string> keys;
+  for (int number = 0; number < 40; ++number) {
+    const std::string& key = keys.emplace_back(key_near_pages(0, number));
+    state->put(key, std::string(number % 3 == 1 ? 10'000 : 10, 'x'));
+  }
+  state->commit();
+  const auto snapshot = state->open_snapshot();
+  std::vector<std::string> seen;
+  for (auto pairs = snapshot->read(5000); !pairs.empty(); pairs = snapshot->read(5000)) {
+    EXPECT_LT(encode(pairs).size(), 15'000);
+    for (const KeyValue& pair : pairs) seen.push_back(pair.key);
+  }
+  EXPECT_EQ(seen, keys);
+}
+
 TEST(BlobGarbage, IsCollectedOnlyWhereThatFreesAsMuchAsItCopies) {
   const auto worth = [](const std::vector<BlobFile>& files) { return files_worth_emptying(files); };
   EXPECT_EQ(worth({}), 0);

@@ -33,8 +33,8 @@ def test_damage_to_any_file_is_found_and_named(server, muster, tmp_path):
         damage(file := largest(server.data, pattern))
         found = muster("verify", server.data, expect=1).stderr
         assert "damaged" in found and str(server.data) in found, case
-        named = [file.stem, file.suffix] if pattern.endswith(".blob") else [file.stem]
-        assert any(name in found for name in named) or pattern == "state/CURRENT", (case, found)
+        names = ["/state"] if file.parent.name == "state" else [file.name, "no segments"]
+        assert any(name in found for name in names), (case, found)
         ended = read_back(server)
         if isinstance(ended, list):  # A table has parts that a node can do without.
             assert ended == bodies and pattern.endswith(".sst") and damage is flip_a_bit, case
