@@ -41,11 +41,24 @@ void drop_key(Turn& turn, const std::string& key, Job& job) {
 
 /// A job that is redriven when the name has both its jobs goes without it. So does one whose
 /// predecessor waits for a key: it might get that key first, and each would wait for the other.
+///
+/// A new job always gets it. It can only meet a redriven task there, since it would have replaced
+/// any other, and that one gives way.
 void take_debounce_name(Turn& turn, const std::string& key, Job& job) {
-  Claim* claim = turn.state.claims.edit(key);
+  State& state = turn.state;
+  Claim* claim = state.claims.edit(key);
   if (claim == nullptr) {
-    turn.state.claims.insert(key, {job.id});
-  } else if (claim->successor == 0 && !turn.state.jobs.at(claim->holder.number).ties->behind_key) {
+    state.claims.insert(key, {job.id});
+    return;
+  }
+  const bool holder_waits = state.jobs.at(claim->holder.number).ties->behind_key;
+  if (is_finished(job.status) && (holder_waits || claim->successor != 0)) return;
+  if (claim->successor != 0)
+    let_through(turn, state.jobs.edit_at(std::exchange(claim->successor, 0)),
+                &Ties::behind_debounced);
+  if (holder_waits) {
+    claim->holder = job.id;
+  } else {
     claim->successor = job.id.number;
     job.ties.edit().behind_debounced = true;
   }
