@@ -57,19 +57,18 @@ def copy_tree(copy: Path) -> None:
                 target.write_bytes(content)
 
 
-def build(copy: Path, build_type: str, *targets: str) -> Path:
-    folder = copy / f"build-{build_type.lower()}"
+def build(copy: Path, *targets: str) -> Path:
+    folder = copy / "build"
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
-    subprocess.run(["cmake", "-S", copy, "-B", folder, "-G", "Ninja",
-                    f"-DCMAKE_BUILD_TYPE={build_type}"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(["cmake", "-S", copy, "-B", folder, "-G", "Ninja"],
+                   stdout=subprocess.DEVNULL, check=True)
     subprocess.run(["cmake", "--build", folder, "--parallel", jobs, "--target", *targets],
                    stdout=sys.stderr, check=True)
     return folder
 
 
 def simulator(copy: Path, seeds: int) -> Checker:
-    # It runs for longer than it compiles.
-    program = build(copy, "Release", "muster-simulate") / "tests/bin/muster-simulate"
+    program = build(copy, "muster-simulate") / "tests/bin/muster-simulate"
 
     def check(bug: str) -> str | None:
         with subprocess.Popen([program, "--count", str(seeds)], env={**os.environ, SWITCH: bug},
@@ -86,7 +85,7 @@ def simulator(copy: Path, seeds: int) -> Checker:
 
 
 def chaos(copy: Path, seconds: int) -> Checker:
-    folder = build(copy, "Debug", "muster_cli", "sync-shim", "clock-shim")
+    folder = build(copy, "muster_cli", "sync-shim", "clock-shim")
 
     def check(bug: str) -> str | None:
         # The folders that a failed run keeps stay within the copy.
