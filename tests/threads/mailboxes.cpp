@@ -3,10 +3,12 @@
 // on its stack would hide the real races between actors too.
 //
 // Each function here stands in front of CAF's of the same name. Sending to an actor, and each of
-// its turns, happen before its later turns.
+// its turns, happen before its later turns. All who held it happen before its destruction.
 
 #include <dlfcn.h>
 
+#include <atomic>
+#include <caf/actor_control_block.hpp>
 #include <cstdint>
 
 extern "C" void __tsan_acquire(void* address);
@@ -30,6 +32,29 @@ Word take_turn(Function real, void* actor, Word a, Word b, Word c) {
   return result;
 }
 
+/// Drops a reference where ThreadSanitizer sees it, unless it is the last.
+bool drop_shared(std::atomic<std::size_t>& references) {
+  for (std::size_t count = references.load(std::memory_order_relaxed); count > 1;) {
+    if (references.compare_exchange_weak(count, count - 1, std::memory_order_release,
+                                         std::memory_order_relaxed))
+      return true;
+  }
+  __tsan_acquire(&references);
+  return false;
+}
+
+Word drop_strong(Function real, void* block, Word a, Word b, Word c) {
+  auto& control = *static_cast<caf::actor_control_block*>(block);
+  if (drop_shared(control.strong_refs)) return 0;
+  __tsan_acquire(control.get());
+  return real(block, a, b, c);
+}
+
+Word drop_weak(Function real, void* block, Word a, Word b, Word c) {
+  if (drop_shared(static_cast<caf::actor_control_block*>(block)->weak_refs)) return 0;
+  return real(block, a, b, c);
+}
+
 }  // namespace
 
 #define MUSTER_WRAP(wrapper, symbol)                                                \
@@ -45,7 +70,8 @@ MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor10reactivateERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor7cleanupEONS_5errorEPNS_14execution_unitE)
-// A report shows only instrumented frames, so these are wrapped for suppressions.txt to name them.
-MUSTER_WRAP(send, _ZN3caf21intrusive_ptr_releaseEPNS_19actor_control_blockE)
+MUSTER_WRAP(drop_strong, _ZN3caf21intrusive_ptr_releaseEPNS_19actor_control_blockE)
+MUSTER_WRAP(drop_weak, _ZN3caf26intrusive_ptr_release_weakEPNS_19actor_control_blockE)
+// A report shows only instrumented frames, so this is wrapped for suppressions.txt to name it.
 MUSTER_WRAP(send, _ZNK3caf11ref_counted5derefEv)
 // clang-format on
