@@ -18,9 +18,10 @@ CONNECTIONS = 9_990
 TIMES_CAPACITY = 10
 LEASE_SECONDS = 5
 MOST_MEGABYTES = 1024
-# Unread replies can fill both ports, to 896 MiB, and the allocator keeps what is freed for a second.
+# Unread replies can fill both ports, to 896 MiB, and the allocator keeps freed memory a while.
 MOST_MEGABYTES_UNREAD = 2048
-SLOWEST_REFUSAL = 4
+# Seconds, by percentile. A burst that is let in only in part stands in line a second time.
+REFUSALS_WITHIN = {50: 4, 99: 8}
 
 
 class Witness:
@@ -87,8 +88,9 @@ def _flood(server, crowd, seconds):
     print(f"  refusals: {_spread(refusal_times)}")
     if not 0 <= server.call("QLEN", "flood") - before - codes["added"] <= codes["unknown"]:
         yield "the queue does not hold the jobs that were answered for, and only those"
-    if not refusal_times or _percentile(refusal_times, 99) > SLOWEST_REFUSAL:
-        yield f"refusals did not come within {SLOWEST_REFUSAL} s"
+    for percent, most in REFUSALS_WITHIN.items():
+        if not refusal_times or _percentile(refusal_times, percent) > most:
+            yield f"{percent}% of the refusals did not come within {most} s"
 
 
 def _never_read(server, crowd, seconds):
