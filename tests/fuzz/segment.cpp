@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/log/record.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -29,10 +30,17 @@ void append_record(std::string& file, std::uint64_t salt, std::size_t size) {
   file += record_preface(salt, file.size(), contents) + data;
 }
 
+/// A record that has the right checksum, and yet does not decode, is refused.
+std::size_t readable_bytes(std::string_view file) try {
+  return parse_segment(file).end;
+} catch (const StorageFault&) {
+  return 0;
+}
+
 }  // namespace
 
 void fuzz_segment(std::string_view input) {
-  require(parse_segment(input).end <= input.size(), "no more is read than there is");
+  require(readable_bytes(input) <= input.size(), "no more is read than there is");
   const std::string_view anything = input;
 
   std::uint64_t lost = take_number(input, 8);
@@ -50,7 +58,7 @@ void fuzz_segment(std::string_view input) {
     if (answered == 0) first_end = file.size();
   }
   const std::size_t end = file.size();
-  append_record(former_life, salt + 1, 1);
+  while (former_life.size() <= end) append_record(former_life, salt + 1, 1);
   const LogSegment whole = parse_segment(file + former_life.substr(end));
   require(end == 0 || (whole.end == end && !whole.has_later_write), "just the writes are read");
   if (answered == 0) return;
