@@ -107,13 +107,8 @@ std::unique_ptr<Storage> DataFolder::open() const {
   // be known that the logs can make up for those.
   const Identity known = identity().value_or(Identity{});
   auto storage = open_read_only();
-  for (ShardId shard = 0; shard < known.shards; ++shard) {
-    try {
-      measure_shard(*storage, shard, known.shards);
-    } catch (const Damage& damage) {
-      throw Damage{"in " + quoted(path_) + ", " + damage.what()};
-    }
-  }
+  for (ShardId shard = 0; shard < known.shards; ++shard)
+    check_shard(*this, *storage, shard, known.shards);
   storage.reset();
   return open_rocks(path_, known.node, Opening::existing);
 }

@@ -31,6 +31,13 @@ ShardExtent measure_shard(Storage& storage, ShardId shard, ShardId shards) {
   return {last > applied ? log.term_at(last) : header.applied_term, last, applied, header.counts};
 }
 
+ShardExtent check_shard(const DataFolder& folder, Storage& storage, ShardId shard,
+                        ShardId shards) try {
+  return measure_shard(storage, shard, shards);
+} catch (const Damage& damage) {
+  throw Damage{"in " + quoted(folder.path()) + ", " + damage.what()};
+}
+
 std::vector<ShardExtent> verify_folder(const DataFolder& folder,
                                        const std::function<void(std::uint64_t)>& on_read) {
   const auto identity = folder.identity();
@@ -39,11 +46,7 @@ std::vector<ShardExtent> verify_folder(const DataFolder& folder,
   const auto storage = open_rocks(folder.path(), identity->node, Opening::verifying);
   std::vector<ShardExtent> shards;
   for (ShardId shard = 0; shard < identity->shards; ++shard) {
-    try {
-      shards.push_back(measure_shard(*storage, shard, identity->shards));
-    } catch (const Damage& damage) {
-      throw Damage{"in " + quoted(folder.path()) + ", " + damage.what()};
-    }
+    shards.push_back(check_shard(folder, *storage, shard, identity->shards));
     try {
       read_state(*storage->open_state(shard), on_read);
     } catch (const Damage& damage) {

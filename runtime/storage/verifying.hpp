@@ -21,6 +21,8 @@ struct ShardExtent {
 
 /// Reads a shard's log, and holds it against its state.
 ShardExtent measure_shard(Storage& storage, ShardId shard, ShardId shards);
+/// The same, and its `Damage` names the folder.
+ShardExtent check_shard(const DataFolder& folder, Storage& storage, ShardId shard, ShardId shards);
 
 /// Reads all that the folder holds, and tells `on_read` of the bytes of state as it goes.
 std::vector<ShardExtent> verify_folder(const DataFolder& folder,

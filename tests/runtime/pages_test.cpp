@@ -75,22 +75,26 @@ void compare_pages_with_memory(StateStore& paged, const std::vector<Dice>& steps
   require(read_all(paged) == all, "a page may be staged in pieces");
 }
 
-TEST(Pages, DoNotShowAboveTheStore) {
+class Pages : public testing::Test {
+ protected:
+  Pages() {
+    folder.initialise({1, 1, 1}, founding_writes(1, 1));
+    storage = folder.open();
+    state = storage->open_state(0);
+  }
+
   const ScratchFolder scratch;
   const DataFolder folder{scratch / "data"};
-  folder.initialise({1, 1, 1}, founding_writes(1, 1));
-  const auto storage = folder.open();
-  const auto state = storage->open_state(0);
+  std::unique_ptr<Storage> storage;
+  std::shared_ptr<StateStore> state;
+};
+
+TEST_F(Pages, DoNotShowAboveTheStore) {
   EXPECT_EQ(falsify(25, 80, [&](const auto& steps) { compare_pages_with_memory(*state, steps); }),
             "");
 }
 
-TEST(Pages, AreReadIntoASnapshotInOrderAndOneLargeRowAtATime) {
-  const ScratchFolder scratch;
-  const DataFolder folder{scratch / "data"};
-  folder.initialise({1, 1, 1}, founding_writes(1, 1));
-  const auto storage = folder.open();
-  const auto state = storage->open_state(0);
+TEST_F(Pages, AreReadIntoASnapshotInOrderAndOneLargeRowAtATime) {
   std::vector<std::string> keys;
   for (int number = 0; number < 40; ++number) {
     const std::string& key = keys.emplace_back(key_near_pages(0, number));
