@@ -69,13 +69,26 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def run_round(system: System, rig: Rig) -> list[Run]:
+    runs = []
+    with deploy(system, rig.folder) as deployment:
+        for workload in workloads(system.nodes):
+            runs.append(run := under_load(system, deployment, workload, rig))
+            print(f"{run.workload}, {run.system}: {run.jobs_per_s:,.0f}/s", file=sys.stderr)
+    return runs
+
+
 def run_rounds(compared: list[System], rig: Rig) -> list[Run]:
+    """A peer's round that fails is reported, and run once more. Muster's is not."""
     runs = []
     for system in take_turns(compared, rig.rounds):
-        with deploy(system, rig.folder) as deployment:
-            for workload in workloads(system.nodes):
-                runs.append(run := under_load(system, deployment, workload, rig))
-                print(f"{run.workload}, {run.system}: {run.jobs_per_s:,.0f}/s", file=sys.stderr)
+        try:
+            runs += run_round(system, rig)
+        except BenchError as error:
+            if system.protocol == "disque":
+                raise
+            print(f"bench: {error}\n\nRunning {system.name} again.", file=sys.stderr)
+            runs += run_round(system, rig)
     return runs
 
 

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -49,6 +50,15 @@ std::string Connection::read_line() {
 std::string Connection::read_block(std::size_t size) {
   while (input_.size() - consumed_ < size + 2) receive();
   return input_.substr(std::exchange(consumed_, consumed_ + size + 2), size);
+}
+
+bool Connection::receives(std::string_view text, std::chrono::milliseconds silence) {
+  flush();
+  for (pollfd ready{socket_, POLLIN}; input_.find(text, consumed_) == std::string::npos;
+       receive()) {
+    if (poll(&ready, 1, static_cast<int>(silence.count())) == 0) return false;
+  }
+  return true;
 }
 
 void Connection::flush() {

@@ -2,9 +2,11 @@
 
 #include <sys/time.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace muster::bench {
 
@@ -29,6 +31,8 @@ class Connection {
   std::string read_line();
   /// Reads `size` bytes, and drops the CRLF after them.
   std::string read_block(std::size_t size);
+  /// Whether `text` arrives before a silence of that length. It is left to be read.
+  bool receives(std::string_view text, std::chrono::milliseconds silence);
 
  private:
   void flush();

@@ -21,15 +21,12 @@ class JetStream final : public Client {
   void create_queue() override {
     const auto& queue = options_.queue;
     const auto replicas = std::to_string(std::max<std::size_t>(options_.replicas, 1));
-    publish("$JS.API.STREAM.CREATE." + queue, inbox_,
-            R"({"retention":"workqueue","storage":"file","name":")" + queue +
-                R"(","num_replicas":)" + replicas + "}");
-    confirm(1);
-    publish("$JS.API.CONSUMER.DURABLE.CREATE." + queue + ".workers", inbox_,
-            R"({"stream_name":")" + queue +
-                R"(","config":{"durable_name":"workers","ack_policy":"explicit",)"
-                R"("ack_wait":300000000000,"max_ack_pending":-1}})");
-    confirm(1);
+    administer("STREAM.CREATE." + queue, R"({"retention":"workqueue","storage":"file","name":")" +
+                                             queue + R"(","num_replicas":)" + replicas + "}");
+    administer("CONSUMER.DURABLE.CREATE." + queue + ".workers",
+               R"({"stream_name":")" + queue +
+                   R"(","config":{"durable_name":"workers","ack_policy":"explicit",)"
+                   R"("ack_wait":300000000000,"max_ack_pending":-1}})");
   }
 
   void add(const std::vector<std::string>& bodies) override {
@@ -59,6 +56,19 @@ class JetStream final : public Client {
     bool is_status = false;  ///< From the server itself: an error, or the end of a batch.
     std::string text;
   };
+
+  /// A cluster may leave such a request unanswered while it elects, so it is repeated. Each try has
+  /// its own inbox, where a late answer cannot be taken for another's.
+  void administer(const std::string& action, const std::string& request) {
+    for (int tries_left = 6;; --tries_left) {
+      ClientOptions options = options_;
+      options.name += "-try-" + std::to_string(++requests_);
+      JetStream asker{options};
+      asker.publish("$JS.API." + action, asker.inbox_, request);
+      if (tries_left == 0 || asker.connection_.receives("MSG ", std::chrono::seconds{5}))
+        return asker.confirm(1);
+    }
+  }
 
   void publish(const std::string& subject, const std::string& reply_to, const std::string& body) {
     connection_.write("PUB ", subject, " ", reply_to, " ", std::to_string(body.size()), "\r\n",
@@ -101,6 +111,7 @@ class JetStream final : public Client {
   const std::string inbox_;
   Connection connection_;
   std::vector<Job> arrived_;
+  int requests_ = 0;
 };
 
 }  // namespace
