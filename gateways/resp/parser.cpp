@@ -172,15 +172,15 @@ Parser::Step Parser::read_terminator(std::string_view& input) {
 }
 
 Parser::Step Parser::read_header(std::string_view& input, const char* what, std::int64_t& number) {
-  const std::size_t end = input.substr(0, header_bytes).find('\n');
-  if (end == std::string_view::npos && input.size() < header_bytes) return Outcome::incomplete;
-  if (end != std::string_view::npos) {
-    const auto [stop, error] = std::from_chars(input.data() + 1, input.data() + end, number);
-    if (error == std::errc{} && stop + 1 == input.data() + end && *stop == '\r') {
-      input.remove_prefix(end + 1);
-      return {};
-    }
+  const std::string_view header = input.substr(0, header_bytes);
+  const char* end = header.data() + header.size();
+  const auto [stop, error] = std::from_chars(header.data() + 1, end, number);
+  if (error == std::errc{} && std::string_view{stop, end}.starts_with(crlf)) {
+    input.remove_prefix(stop - header.data() + crlf.size());
+    return {};
   }
+  if (header.size() < header_bytes && header.find('\n') == std::string_view::npos)
+    return Outcome::incomplete;
   return fail(std::string{"invalid "} + what + " length");
 }
 

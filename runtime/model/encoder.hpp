@@ -58,8 +58,7 @@ class Encoder {
 
   void put(const std::string& bytes) {
     number(bytes.size());
-    finish();
-    out_ += bytes;
+    if (!bytes.empty()) append(bytes);
   }
 
   template <class Rep, class Period>
@@ -124,6 +123,12 @@ class Encoder {
   }
 
   void number(std::uint64_t value) {
+    if (value >= 0x80 || pending_ == buffer_.size()) return long_number(value);
+    buffer_[pending_++] = static_cast<char>(value);
+  }
+
+  // Apart, so that the common case above is small enough to be inlined.
+  [[gnu::noinline]] void long_number(std::uint64_t value) {
     if (pending_ > buffer_.size() - max_number_bytes) finish();
     char* next = buffer_.data() + pending_;
     for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
@@ -131,10 +136,19 @@ class Encoder {
     pending_ = next - buffer_.data();
   }
 
+  [[gnu::noinline]] void append(std::string_view bytes) {
+    if (bytes.size() <= buffer_.size() - pending_) {
+      pending_ += bytes.copy(buffer_.data() + pending_, bytes.size());
+    } else {
+      finish();
+      out_ += bytes;
+    }
+  }
+
   static constexpr std::size_t max_number_bytes = 10;
 
   std::string& out_;
-  std::array<char, 256> buffer_;  // Appending to a string byte by byte is slow.
+  std::array<char, 512> buffer_;  // Appending to a string byte by byte is slow.
   std::size_t pending_ = 0;
   FeatureLevel level_ = first_level;
 };
@@ -165,7 +179,7 @@ class Decoder {
 
   void get(std::string& bytes) {
     const std::size_t size = length();
-    bytes = rest_.substr(0, size);
+    if (size > 0 || !bytes.empty()) bytes = std::string{rest_.substr(0, size)};
     rest_.remove_prefix(size);
   }
 
@@ -229,12 +243,14 @@ class Decoder {
  private:
   std::uint64_t number(std::uint64_t most) {
     std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(rest_.front());
-      rest_.remove_prefix(1);
-      if (shift == 63 && byte > 1) break;
+    unsigned shift = 0;
+    for (std::string_view rest = rest_; shift < 64 && !rest.empty(); shift += 7) {
+      const auto byte = static_cast<unsigned char>(rest.front());
+      rest.remove_prefix(1);
       value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value <= most ? value : fault();
+      if (byte >= 0x80) continue;
+      rest_ = rest;
+      return value <= most && (shift < 63 || byte <= 1) ? value : fault();
     }
     return fault();
   }

@@ -23,11 +23,14 @@ constexpr std::array<std::uint8_t, 256> digit_values = [] {
 template <std::size_t Offset, std::size_t Width, unsigned Base>
 struct Field {
   static void write(std::string& text, std::uint64_t value) {
-    for (std::size_t i = Width; i-- > 0; value /= Base) text[Offset + i] = digits[value % Base];
+    char* field = text.data() + Offset;  // It is all zeros so far.
+    for (std::size_t i = Width; value > 0 && i-- > 0; value /= Base)
+      field[i] = digits[value % Base];
   }
 
   template <class T>
-  static bool read(std::string_view text, T& value) {
+  static bool read(std::string_view text, T& field) {
+    T value = 0;
     for (const char letter : text.substr(Offset, Width)) {
       const unsigned digit = digit_values[static_cast<unsigned char>(letter)];
       if (digit >= Base || __builtin_mul_overflow(value, Base, &value) ||
@@ -35,6 +38,7 @@ struct Field {
         return false;
       }
     }
+    field = value;
     return true;
   }
 };

@@ -95,7 +95,12 @@ std::vector<IndexKey> Index::read_last(std::uint64_t group, std::size_t count) {
 
 void Index::flush() {
   for (const IndexKey& key : erased_) store_.erase(stored_key(key));
-  for (auto& [group, keys] : inserted_) {
+  std::vector<std::uint64_t> groups;
+  groups.reserve(inserted_.size());
+  for (const auto& [group, keys] : inserted_) groups.push_back(group);
+  std::sort(groups.begin(), groups.end());  // The store would sort all their keys, as strings.
+  for (const std::uint64_t group : groups) {
+    Keys& keys = inserted_[group];
     for (const IndexKey& key : keys) store_.put(stored_key(key), {});
     if (const auto window = windows_.find(group); window != windows_.end())
       admit(window->second, keys);
@@ -155,9 +160,11 @@ std::vector<IndexKey> Index::read_stored(const IndexKey& begin, Direction direct
 }
 
 std::string_view Index::stored_key(const IndexKey& key) {
-  key_.assign(1, tag_);
-  for (const std::uint64_t number : {key.group, key.order, key.item}) append_key(key_, number);
-  return key_;
+  key_.front() = tag_;
+  write_key(&key_[1], key.group);
+  write_key(&key_[9], key.order);
+  write_key(&key_[17], key.item);
+  return {key_.data(), key_.size()};
 }
 
 }  // namespace muster::runtime

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <compare>
 #include <cstdint>
 #include <optional>
 #include <set>
-#include <string>
-#include <unordered_map>
+#include <string_view>
 #include <vector>
 
 #include "runtime/shard/state_store.hpp"
@@ -70,12 +71,13 @@ class Index {
 
   StateStore& store_;
   char tag_;
-  std::unordered_map<std::uint64_t, Keys> inserted_;  // By group, since each changes at its ends.
+  // By group, since each changes at its ends.
+  boost::unordered_flat_map<std::uint64_t, Keys> inserted_;
   std::size_t inserted_keys_ = 0;
   Keys erased_;  // Of the stored keys. One that came back is in `inserted_` too.
-  std::unordered_map<std::uint64_t, Window> windows_;
+  boost::unordered_flat_map<std::uint64_t, Window> windows_;
   std::size_t window_growth_ = 0;  // Since the last flush.
-  std::string key_;
+  std::array<char, 25> key_{};
 };
 
 }  // namespace muster::runtime

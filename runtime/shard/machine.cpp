@@ -64,6 +64,9 @@ std::vector<Effect> apply(State& state, const Entry& entry) {
     apply_once(turn, batch, [&] { return run(turn, batch); });
   settle_partitions(turn);
   report_stirred_queues(turn);
+  for (const Effect& effect : turn.effects) {
+    if (const auto* ended = std::get_if<JobEnded>(&effect)) state.jobs.shelve(ended->id.number);
+  }
   return std::move(turn.effects);
 }
 

@@ -54,27 +54,28 @@ State::State(StateStore& store, ShardId shard, ShardId shards)
 }
 
 void State::flush() {
-  store_.put(header_key, encode(header));
   // What the next entries will need stays cached, so that they need not wait for the store.
   constexpr auto always = [](const auto& /*row*/) { return true; };
-  jobs.flush([](const Job& job) { return !is_finished(job.status); });
-  blobs.flush();
-  queues.flush(always);
-  queue_numbers.flush(always);
-  sessions.flush(always);
-  outbox.flush();
-  claims.flush();
-  tenants.flush(always);
-  tenant_numbers.flush(always);
-  tasks.flush();
-  steps.flush();
-  step_numbers.flush();
+  // In the order of their tags, which leaves the store little to sort.
   schedules.flush();
   schedule_numbers.flush();
+  tasks.flush();
+  blobs.flush();
+  sessions.flush(always);
+  tenants.flush(always);
+  tenant_numbers.flush(always);
+  store_.put(header_key, encode(header));
+  jobs.flush([](const Job& job) { return !is_finished(job.status); });
+  claims.flush();
+  lines.flush();
+  step_numbers.flush();
+  queue_numbers.flush(always);
+  outbox.flush();
+  steps.flush();
+  queues.flush(always);
   by_status.flush();
   timers.flush();
   sessions_by_use.flush();
-  lines.flush();
   topics.flush();
   copied_bytes = 0;
   store_.commit();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/endian/conversion.hpp>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -68,11 +69,14 @@ class StateStore {
   virtual std::uint64_t installed_index() = 0;
 };
 
-/// Appends a number so that keys sort as their numbers do.
+/// Writes a number as eight bytes, so that keys sort as their numbers do.
+inline void write_key(char* bytes, std::uint64_t number) {
+  boost::endian::store_big_u64(reinterpret_cast<unsigned char*>(bytes), number);
+}
+
 inline void append_key(std::string& key, std::uint64_t number) {
   std::array<char, 8> bytes{};
-  for (std::size_t i = 0; i < bytes.size(); ++i)
-    bytes[i] = static_cast<char>(number >> (56 - 8 * i));
+  write_key(bytes.data(), number);
   key.append(bytes.data(), bytes.size());
 }
 

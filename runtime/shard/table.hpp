@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -25,21 +27,18 @@ Value decode_stored(std::string_view bytes) {
 ///
 /// A row that is a string is stored as it is, so that a large one need not be copied.
 ///
-/// Pointers to a row stay valid until it is erased or the table is flushed.
+/// Pointers to a row stay valid until it is erased or shelved, or the table is flushed.
 template <class Key, class Value>
 class Table {
  public:
   Table(StateStore& store, char tag) : store_(store), tag_(tag) {}
 
-  const Value* find(const Key& key) {
-    const Row& row = load(key).second;
-    return row.value ? &*row.value : nullptr;
-  }
+  const Value* find(const Key& key) { return load(key).value.get(); }
 
   Value* edit(const Key& key) {
-    Slot& slot = load(key);
-    if (!slot.second.value) return nullptr;
-    return &*touch(slot).value;
+    Row& row = load(key);
+    if (row.value) row.dirty = true;
+    return row.value.get();
   }
 
   /// A row that other rows refer to, and that must therefore exist.
@@ -48,21 +47,37 @@ class Table {
 
   /// As `at`, but adds nothing to the cache.
   Value copy_of(const Key& key) {
-    if (rows_.contains(key)) return at(key);
+    if (rows_.contains(key) || shelf_.contains(key)) return at(key);
     auto bytes = store_.get(stored_key(key));
     return value_of(std::move(present(bytes ? &*bytes : nullptr)));
   }
 
   /// The key must be absent.
   Value& insert(const Key& key, Value value) {
-    return touch(*rows_.try_emplace(key).first).value.emplace(std::move(value));
+    Row& row = rows_[key];
+    row.value = std::make_unique<Value>(std::move(value));
+    row.dirty = true;
+    return *row.value;
   }
 
   /// The key must be present.
   void erase(const Key& key) {
     const auto [slot, unread] = rows_.try_emplace(key);
-    slot->second.stored |= unread;
-    touch(*slot).value.reset();
+    Row& row = slot->second;
+    if (unread && !unshelve(key, row)) row.stored = true;
+    row.dirty = true;
+    row.value.reset();
+  }
+
+  /// For a changed row that is unlikely to be used again before the flush. It is encoded now, while
+  /// the processor's cache has it, which also leaves the flush little to do.
+  void shelve(const Key& key) {
+    const auto slot = rows_.find(key);
+    if (slot == rows_.end() || !slot->second.value || !slot->second.dirty) return;
+    const std::size_t offset = shelved_bytes_.size();
+    encode_to(shelved_bytes_, *slot->second.value);
+    shelf_[key] = {offset, shelved_bytes_.size() - offset, slot->second.stored};
+    rows_.erase(slot);
   }
 
   /// Visits stored values, from `first` on, until `visit` returns false. Flush before.
@@ -76,22 +91,8 @@ class Table {
   /// Hands every change to the store. The cache keeps a bounded number of the rows that have been
   /// used since the last flush and that `worth_keeping` accepts.
   void flush(bool (*worth_keeping)(const Value&) = nullptr) {
-    std::string bytes;
-    for (Slot* slot : dirty_) {
-      if (std::optional<Value>& value = slot->second.value; value) {
-        if constexpr (is_raw) {
-          store_.adopt(stored_key(slot->first), std::move(*value));
-          value.reset();
-        } else {
-          bytes.clear();
-          encode_to(bytes, *value);
-          store_.put(stored_key(slot->first), bytes);
-        }
-      } else if (slot->second.stored) {
-        store_.erase(stored_key(slot->first));
-      }
-    }
-    dirty_.clear();
+    flush_shelf();
+    flush_rows();
     kept_rows_ = 0;
     for (auto slot = rows_.begin(); slot != rows_.end();) {
       Row& row = slot->second;
@@ -102,7 +103,7 @@ class Table {
         ++kept_rows_;
         ++slot;
       } else {
-        slot = rows_.erase(slot);
+        rows_.erase(slot++);
       }
     }
     loaded_bytes_ = 0;
@@ -110,20 +111,27 @@ class Table {
 
   /// About how much the cache has grown since, without what commands have put into its rows.
   [[nodiscard]] std::size_t weight() const {
-    return (rows_.size() - kept_rows_) * sizeof(Slot) + loaded_bytes_;
+    const std::size_t rows = rows_.size() - std::min(rows_.size(), kept_rows_);
+    return rows * (sizeof(Value) + slot_bytes) + loaded_bytes_ + shelf_.size() * slot_bytes +
+           shelved_bytes_.size();
   }
 
  private:
   static constexpr std::size_t max_kept_rows = 4096;
+  static constexpr std::size_t slot_bytes = sizeof(Key) + 32;
   static constexpr bool is_raw = std::is_same_v<Value, std::string>;
 
   struct Row {
-    std::optional<Value> value;
+    std::unique_ptr<Value> value;
     bool stored = false;
     bool dirty = false;
     bool used = true;
   };
-  using Slot = std::pair<const Key, Row>;
+  struct Shelved {
+    std::size_t offset = 0;  ///< In `shelved_bytes_`.
+    std::size_t size = 0;
+    bool stored = false;
+  };
 
   template <class Bytes>
   static Value value_of(Bytes&& bytes) {
@@ -134,20 +142,73 @@ class Table {
     }
   }
 
-  Slot& load(const Key& key) {
-    const auto [slot, unread] = rows_.try_emplace(key);
-    slot->second.used = true;
-    if (!unread) return *slot;
-    if (auto bytes = store_.get(stored_key(key))) {
-      loaded_bytes_ += bytes->size();
-      slot->second = {.value = value_of(std::move(*bytes)), .stored = true};
-    }
-    return *slot;
+  Row& load(const Key& key) {
+    const auto known = rows_.find(key);
+    if (known == rows_.end()) return read(key);
+    known->second.used = true;
+    return known->second;
   }
 
-  Row& touch(Slot& slot) {
-    if (!std::exchange(slot.second.dirty, true)) dirty_.push_back(&slot);
-    return slot.second;
+  Row& read(const Key& key) {
+    Row row;
+    if (const auto shelved = unshelve(key, row)) {
+      row.value = std::make_unique<Value>(value_of(*shelved));
+    } else if (auto bytes = store_.get(stored_key(key))) {
+      loaded_bytes_ += bytes->size();
+      row = {.value = std::make_unique<Value>(value_of(std::move(*bytes))), .stored = true};
+    }
+    return rows_[key] = std::move(row);
+  }
+
+  /// If the row is on the shelf, takes it off, and returns its bytes.
+  std::optional<std::string_view> unshelve(const Key& key, Row& row) {
+    const auto slot = shelf_.find(key);
+    if (slot == shelf_.end()) return std::nullopt;
+    const Shelved shelved = slot->second;
+    shelf_.erase(slot);
+    row.stored = shelved.stored;
+    row.dirty = true;
+    return bytes_of(shelved);
+  }
+
+  [[nodiscard]] std::string_view bytes_of(const Shelved& shelved) const {
+    return std::string_view{shelved_bytes_}.substr(shelved.offset, shelved.size);
+  }
+
+  /// The store would sort them too, but as strings.
+  template <class Item>
+  static void sort_by_key(std::vector<std::pair<Key, Item>>& items) {
+    std::sort(items.begin(), items.end(),
+              [](const auto& a, const auto& b) { return a.first < b.first; });
+  }
+
+  void flush_shelf() {
+    if (shelved_bytes_.empty()) return;
+    std::vector<std::pair<Key, Shelved>> shelved{shelf_.begin(), shelf_.end()};
+    sort_by_key(shelved);
+    for (const auto& [key, row] : shelved) store_.put(stored_key(key), bytes_of(row));
+    shelf_.clear();
+    std::string{}.swap(shelved_bytes_);
+  }
+
+  void flush_rows() {
+    std::vector<std::pair<Key, Row*>> dirty;
+    for (auto& [key, row] : rows_) {
+      if (row.dirty) dirty.emplace_back(key, &row);
+    }
+    sort_by_key(dirty);
+    std::string bytes;
+    for (const auto& [key, row] : dirty) {
+      if (!row->value) {
+        if (row->stored) store_.erase(stored_key(key));
+      } else if constexpr (is_raw) {
+        store_.adopt(stored_key(key), std::move(*std::exchange(row->value, nullptr)));
+      } else {
+        bytes.clear();
+        encode_to(bytes, *row->value);
+        store_.put(stored_key(key), bytes);
+      }
+    }
   }
 
   template <class T>
@@ -164,8 +225,9 @@ class Table {
 
   StateStore& store_;
   char tag_;
-  std::unordered_map<Key, Row> rows_;
-  std::vector<Slot*> dirty_;
+  boost::unordered_flat_map<Key, Row> rows_;
+  boost::unordered_flat_map<Key, Shelved> shelf_;
+  std::string shelved_bytes_;
   std::size_t kept_rows_ = 0;
   std::size_t loaded_bytes_ = 0;
   std::string key_;

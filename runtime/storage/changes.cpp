@@ -5,13 +5,23 @@
 namespace muster::runtime {
 namespace {
 
+/// Of two neighbours. Only the part where they overlap is moved.
+std::span<Change> merge(std::span<Change> left, std::span<Change> right) {
+  std::ranges::inplace_merge(
+      std::ranges::upper_bound(left, right.front().key, {}, &Change::key), right.begin(),
+      std::ranges::lower_bound(right, left.back().key, {}, &Change::key), {}, &Change::key);
+  return {left.begin(), right.end()};
+}
+
 /// Stable, and quick for a few long runs, which is what a flush gives.
 void merge_runs(std::span<Change> changes) {
-  if (std::ranges::is_sorted(changes, {}, &Change::key)) return;
-  const std::size_t half = changes.size() / 2;
-  merge_runs(changes.first(half));
-  merge_runs(changes.subspan(half));
-  std::ranges::inplace_merge(changes, changes.subspan(half).begin(), {}, &Change::key);
+  std::vector<std::span<Change>> runs;
+  for (auto first = changes.begin(); first != changes.end(); first = runs.back().end())
+    runs.emplace_back(first, std::ranges::is_sorted_until(first, changes.end(), {}, &Change::key));
+  for (; runs.size() > 1; runs.resize((runs.size() + 1) / 2)) {
+    for (std::size_t i = 0; i < runs.size(); i += 2)
+      runs[i / 2] = i + 1 < runs.size() ? merge(runs[i], runs[i + 1]) : runs[i];
+  }
 }
 
 }  // namespace

@@ -17,6 +17,9 @@ rocksdb::Options state_options(Opening opening) {
   options.create_if_missing = opening == Opening::create;
   options.write_buffer_size = 16 << 20;
   options.max_write_buffer_number = 3;
+  // Most pages that a commit changes are new, and looking for them must be quick.
+  options.memtable_prefix_bloom_size_ratio = 0.005;
+  options.memtable_whole_key_filtering = true;
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
   options.allow_concurrent_memtable_write = false;

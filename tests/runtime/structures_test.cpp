@@ -104,7 +104,9 @@ void compare_table_with_map(StateStore& store, const std::vector<Dice>& steps) {
     const std::uint64_t key = std::uint64_t{dice[1] % 6U} << (dice[2] % 2 * 61);
     const std::string value(dice[3], 'v');
     const bool present = map.contains(key);
-    switch (dice[0] % 6) {
+    switch (dice[0] % 8) {
+      case 6:
+      case 7: table->shelve(key); break;
       case 0:
       case 1: (present ? table->edit_at(key) : table->insert(key, {})) = map[key] = value; break;
       case 2:
