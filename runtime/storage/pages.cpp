@@ -35,7 +35,8 @@ struct Layout {
 };
 
 /// Those of `State::blobs`, `jobs` and `by_status`. Changing one changes the stored format.
-constexpr std::array layouts{Layout{'b', 9, 9, 0x0f, 2048}, Layout{'j', 9, 9, 0x0f, 384},
+constexpr std::array layouts{Layout{'b', 9, 9, numbered_rows - 1, 2048},
+                             Layout{'j', 9, 9, numbered_rows - 1, 384},
                              Layout{'s', 25, 17, 0x3f, 384}};
 
 const Layout* layout_of(std::string_view key) {

@@ -21,6 +21,9 @@
 
 namespace muster::runtime::pages {
 
+/// In a page of jobs or of bodies, whose keys are a tag and a number.
+inline constexpr unsigned numbered_rows = 16;
+
 /// The key of the page that a row belongs to, if its table has pages.
 std::optional<std::string> page_of_row(std::string_view key);
 /// The same, for a key as it is stored: that of a page, or of a row that stands apart from one.

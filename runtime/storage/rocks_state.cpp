@@ -15,6 +15,7 @@
 #include "runtime/shard/table.hpp"
 #include "runtime/storage/blob_garbage.hpp"
 #include "runtime/storage/pages.hpp"
+#include "runtime/storage/read_ahead.hpp"
 #include "runtime/storage/reclaimer.hpp"
 #include "runtime/storage/rocks.hpp"
 #include "runtime/storage/rocks_range.hpp"
@@ -55,7 +56,8 @@ class RocksState : public StateStore {
   }
 
   std::optional<std::string> get(std::string_view key) override {
-    if (const auto commit = commit_under_way()) {
+    const auto commit = commit_under_way();
+    if (commit) {
       const auto later = commit->from(key);
       if (!later.empty() && later.front().key == key)
         return std::optional<std::string>{later.front().value};
@@ -63,7 +65,7 @@ class RocksState : public StateStore {
     const auto page = pages::page_of_row(key);
     if (!page) return fetch(live(key), {});
     KeyValue& cached = pages_.at(std::hash<std::string>{}(*page) % pages_.size());
-    if (cached.key != *page) cached = {*page, fetch(live(*page), {}).value_or("")};
+    if (cached.key != *page) cached = {*page, read_page(*page, commit.get())};
     return pages::find(key, cached.value, reader(generation_));
   }
 
@@ -103,6 +105,8 @@ class RocksState : public StateStore {
     changes->sort();
     finish_commit();
     pages_ = {};
+    jobs_.outdate(*changes);
+    bodies_.outdate(*changes);
     if (changes->bytes() >= large_commit_bytes && emptied_.empty()) {
       under_way_ = changes;
       committing_ = std::async(std::launch::async, [this, changes = std::move(changes),
@@ -153,6 +157,8 @@ class RocksState : public StateStore {
   void install_staged(std::uint64_t log_index) override {
     commit();
     finish_commit();
+    jobs_.forget();
+    bodies_.forget();
     generation_ = 1 - generation_;
     installed_index_ = log_index;
     rocksdb::WriteBatch batch;
@@ -185,6 +191,11 @@ class RocksState : public StateStore {
     return [this, generation](std::string_view key) {
       return fetch(prefix(generation).append(key), {});
     };
+  }
+
+  std::string read_page(const std::string& key, const Changes* commit) {
+    if (key.front() != 'j' && key.front() != 'b') return fetch(live(key), {}).value_or("");
+    return (key.front() == 'j' ? jobs_ : bodies_).page(key, reader(generation_), commit);
   }
 
   bool walk(std::string_view begin, std::string_view end, Direction direction,
@@ -253,6 +264,8 @@ class RocksState : public StateStore {
   std::vector<std::pair<std::string, std::string>> emptied_;
   Reclaimer reclaimer_{db_};
   // Last, because destroying them waits.
+  ReadAhead jobs_{'j'};
+  ReadAhead bodies_{'b'};
   std::shared_future<void> committing_;
   std::future<void> flushing_;
 };

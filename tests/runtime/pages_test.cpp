@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "runtime/storage/blob_garbage.hpp"
 #include "runtime/storage/data_folder.hpp"
 #include "runtime/storage/memory.hpp"
+#include "runtime/storage/read_ahead.hpp"
 #include "tests/runtime/audit.hpp"
 #include "tests/runtime/property.hpp"
 #include "tests/runtime/scratch_folder.hpp"
@@ -75,6 +78,38 @@ void compare_pages_with_memory(StateStore& paged, const std::vector<Dice>& steps
   require(read_all(paged) == all, "a page may be staged in pieces");
 }
 
+/// Reads jobs or bodies in order, while commits change those just ahead.
+void compare_reading_ahead_with_memory(StateStore& paged, const std::vector<Dice>& steps) {
+  MemoryStateStore plain;
+  paged.clear_staged();
+  paged.install_staged(1);
+  const auto key_of = [tag = "bj"[steps.size() % 2]](std::uint64_t number) {
+    std::string key(1, tag);
+    append_key(key, number);
+    return key;
+  };
+  const auto on_both = [&](const auto& change) {
+    for (StateStore* store : {&paged, static_cast<StateStore*>(&plain)}) change(*store);
+  };
+  for (std::uint64_t number = 0; number < 6000; number += 3)
+    on_both([&](StateStore& store) { store.put(key_of(number), std::to_string(number)); });
+  on_both([](StateStore& store) { store.commit(); });
+  std::uint64_t next = 0;
+  for (const Dice& dice : steps) {
+    on_both([&](StateStore& store) {
+      for (const std::uint64_t ahead : {dice[0], dice[1], dice[2]}) {
+        const std::string key = key_of(next + ahead * 4);
+        ahead % 3 == 0 ? store.erase(key) : store.put(key, std::string(dice[3], char(dice[4])));
+      }
+      if (dice[5] % 2 == 0) store.adopt("c", std::string(300'000, char(dice[4])));
+      store.commit();
+    });
+    for (const std::uint64_t end = next + dice[6] * 2; next < end; ++next)
+      require(paged.get(key_of(next)) == plain.get(key_of(next)), "a row is read as last written");
+    if (dice[7] % 16 == 0) next /= 2;
+  }
+}
+
 class Pages : public testing::Test {
  protected:
   Pages() {
@@ -92,6 +127,32 @@ class Pages : public testing::Test {
 TEST_F(Pages, DoNotShowAboveTheStore) {
   EXPECT_EQ(falsify(25, 80, [&](const auto& steps) { compare_pages_with_memory(*state, steps); }),
             "");
+}
+
+TEST_F(Pages, ThatWereReadAheadAreNeverStale) {
+  EXPECT_EQ(
+      falsify(10, 30, [&](const auto& steps) { compare_reading_ahead_with_memory(*state, steps); }),
+      "");
+}
+
+TEST(ReadAhead, StartsOnlyForPagesInOrderAndThenReadsThemOnAnotherThread) {
+  int own_reads = 0;
+  const pages::Read read = [&, self = std::this_thread::get_id()](std::string_view key) {
+    if (std::this_thread::get_id() == self) ++own_reads;
+    return std::string{key};
+  };
+  const auto reads_with_stride = [&](std::uint64_t stride) {
+    ReadAhead ahead{'j'};
+    for (std::uint64_t page = 1; page <= 200; ++page) {
+      std::string key = "j";
+      append_key(key, page * stride * pages::numbered_rows);
+      EXPECT_EQ(ahead.page(key, read, nullptr), key);
+    }
+    return std::exchange(own_reads, 0);
+  };
+  EXPECT_EQ(reads_with_stride(1), 12);
+  EXPECT_EQ(reads_with_stride(5), 12);
+  EXPECT_EQ(reads_with_stride(100), 200);
 }
 
 TEST_F(Pages, AreReadIntoASnapshotInOrderAndOneLargeRowAtATime) {
