@@ -1,6 +1,7 @@
 #include "runtime/replication/fetches.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 
 #include "runtime/model/glob.hpp"
@@ -20,12 +21,16 @@ constexpr Millis wide_linger = std::chrono::hours{1};
 
 /// Puts the grants of several shards in the order in which one shard would have taken them.
 void take_turns(std::vector<Grant>& grants, const std::vector<std::string>& queues) {
-  std::map<std::string_view, std::size_t> rounds;
-  std::multimap<std::pair<std::size_t, std::ptrdiff_t>, Grant*> turns;
+  const std::size_t round = queues.size() + 1;
+  boost::unordered_flat_map<std::string_view, std::size_t> next_turns(round);
+  for (std::size_t i = 0; i < queues.size(); ++i) next_turns.try_emplace(queues[i], i);
+  std::vector<std::pair<std::size_t, Grant*>> turns;
+  turns.reserve(grants.size());
   for (Grant& grant : grants) {
-    const auto queue = std::ranges::find(queues, grant.queue);
-    turns.emplace(std::pair{rounds[grant.queue]++, queue - queues.begin()}, &grant);
+    std::size_t& next = next_turns.try_emplace(grant.queue, queues.size()).first->second;
+    turns.emplace_back(std::exchange(next, next + round), &grant);
   }
+  std::sort(turns.begin(), turns.end());
   std::vector<Grant> ordered;
   ordered.reserve(grants.size());
   for (const auto& turn : turns) ordered.push_back(std::move(*turn.second));
@@ -39,24 +44,27 @@ void Fetches::start(Ticket ticket, Fetch&& fetch, Answer answer, Instant now) {
   waiter.lease = std::move(fetch.lease);
   if (waiter.lease.offers->empty()) waiter.lease.offers = {};
   waiter.answer = std::move(answer);
-  bool spans_shards = false;
   for (const std::string& queue : waiter.lease.queues) {
     Source& source = open(queue, fetch.match && is_glob(queue), waiter.lease.offers);
     if (std::ranges::find(waiter.sources, &source) != waiter.sources.end()) continue;
     waiter.sources.push_back(&source);
-    for (Demand& demand : source.parts) {
-      spans_shards |= demand.shard != waiter.sources.front()->parts.front().shard;
-      attach(ticket, waiter, demand);
-    }
     source.used = now;
     ++source.users;
   }
-  if ((spans_shards || waiter.lease.offers) && waiter.sources.size() > 1)
-    waiter.unheard.assign(waiter.sources.begin(), waiter.sources.end());
   if (fetch.wait) {
     waiter.deadline = now + std::min(*fetch.wait, max_duration);
     deadlines_.emplace(*waiter.deadline, ticket);
   }
+  if (is_stocked(waiter)) return lease(ticket, waiter);
+  bool spans_shards = false;
+  for (Source* source : waiter.sources) {
+    for (Demand& demand : source->parts) {
+      spans_shards |= demand.shard != waiter.sources.front()->parts.front().shard;
+      attach(ticket, waiter, demand);
+    }
+  }
+  if ((spans_shards || waiter.lease.offers) && waiter.sources.size() > 1)
+    waiter.unheard.assign(waiter.sources.begin(), waiter.sources.end());
   park(ticket, waiter);
 }
 
@@ -199,6 +207,20 @@ bool Fetches::has_jobs(const Source& source, const Demand& demand) const {
   return demand.guess() > 0 && (source.parts.size() == 1 || lines_[demand.shard].has_leader());
 }
 
+/// Whether each queue of a broad fetch is thought to have its share of the count. Then counting
+/// them would not change the leases.
+bool Fetches::is_stocked(const Waiter& waiter) const {
+  const std::size_t queues = waiter.sources.size();
+  const std::size_t wanted = std::min(waiter.lease.count, limits::jobs_per_reply);
+  if (!waiter.is_broad() || wanted < queues) return false;
+  const auto share = static_cast<std::int64_t>((wanted + queues - 1) / queues);
+  return std::ranges::all_of(waiter.sources, [&](const Source* source) {
+    const Demand& demand = source->parts.front();
+    return !source->is_glob && source->parts.size() == 1 && source->parked.empty() &&
+           demand.trusted && demand.guess() >= share && lines_[demand.shard].has_leader();
+  });
+}
+
 Instant Fetches::end_of_patience(ShardId shard) const {
   return silences_.at(shard).since +
          (lines_[shard].has_leader() ? count_patience : leaderless_count_patience);
@@ -289,6 +311,7 @@ void Fetches::lease(Ticket ticket, Waiter& waiter) {
     }
   }
   if (leases.empty()) return;
+  waiter.planned = planned;
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     Source* source = waiter.sources[i];
     source->parked.erase(ticket);
@@ -328,6 +351,9 @@ void Fetches::leased(Ticket ticket, Reply&& reply) {
     waiter.error = std::get<Error>(std::move(reply));
   }
   if (--waiter.leases_due > 0) return;
+  if (waiter.is_broad() && waiter.grants.size() < waiter.planned) {
+    for (Source* source : waiter.sources) source->parts.front().trusted = false;
+  }
   if (!waiter.grants.empty() || waiter.error || waiter.stopped) {
     return finish(ticket);
   }
@@ -361,6 +387,7 @@ void Fetches::count(Source& source, Demand& demand) {
       demand.queues = std::move(supply->queues);
     demand.counted = supply != nullptr ? static_cast<std::int64_t>(supply->ready) : 0;
     demand.counted_flow = flow;
+    demand.trusted = supply != nullptr;
     if (waiting > 0 && demand.counted > 0) demand.watched = false;
     if (supply != nullptr) widen(source, supply->width);
     counted(source, tickets, reply);

@@ -62,6 +62,7 @@ class Fetches {
     std::int64_t flow = 0;          // Jobs added less jobs leased, as sent.
     std::int64_t counted_flow = 0;  // What `flow` was when the last count was asked for.
     std::int64_t counted = 0;
+    bool trusted = false;  // From a count until a broad fetch gets less than was guessed.
     bool crowded = false;
     bool undemanding = false;
     std::vector<std::string> queues;  // Those that a glob was last seen to match.
@@ -96,6 +97,7 @@ class Fetches {
     bool has_waited = false;
     std::size_t counts_due = 0;  // It may not give up before it has looked at each part.
     std::size_t leases_due = 0;
+    std::size_t planned = 0;  // The jobs that its latest leases were expected to get.
     std::vector<Grant> grants;
     std::optional<Error> error;
 
@@ -117,6 +119,7 @@ class Fetches {
   void touch_sources(const Waiter& waiter);
   void park(Ticket ticket, const Waiter& waiter);
   [[nodiscard]] bool has_jobs(const Source& source, const Demand& demand) const;
+  [[nodiscard]] bool is_stocked(const Waiter& waiter) const;
   [[nodiscard]] Instant end_of_patience(ShardId shard) const;
   void note_silences();
   [[nodiscard]] bool has_heard_enough(const Waiter& waiter) const;

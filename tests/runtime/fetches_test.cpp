@@ -1,7 +1,10 @@
-// A fetch from two queues, of which one's shard does not answer.
+// What a router asks of the shards for a fetch from several queues.
 
 #include <gtest/gtest.h>
 
+#include <map>
+
+#include "runtime/model/encoding.hpp"
 #include "runtime/replication/router.hpp"
 
 namespace muster::runtime::test {
@@ -65,6 +68,69 @@ TEST_F(OneSilentShard, WithALeaderThatIsFrozenDelaysOneFetchByASecond) {
   router.receive(leader + 1, 1, Leading{1});
   EXPECT_EQ(fetch(), Millis{1000});
   EXPECT_EQ(fetch(), Millis{0});
+}
+
+/// One shard, whose three queues others may take from too.
+class ThreeQueues : public testing::Test {
+ protected:
+  ThreeQueues() { router.receive(2, 0, Leading{1}); }
+
+  /// Returns the queues of its jobs, and how many counts were asked for.
+  std::pair<std::string, int> fetch(std::uint32_t count) {
+    std::pair<std::string, int> outcome;
+    router.start(++tickets,
+                 Fetch{.lease = {.queues = {"a", "b", "c"}, .count = count}, .wait = Millis{0}},
+                 [&](Reply&& reply) {
+                   for (const Grant& grant : std::get<Leased>(reply).grants)
+                     outcome.first += grant.queue;
+                 });
+    for (auto sent = router.settle(); !sent.empty(); sent = router.settle()) {
+      for (const Envelope& envelope : sent)
+        outcome.second += answer(std::get<Request>(std::get<ToReplica>(envelope.body)));
+    }
+    return outcome;
+  }
+
+  int answer(const Request& request) {
+    Response response{.session = request.batch.session, .tag = request.tag};
+    const auto commands = decode<std::vector<Command>>(request.batch.commands);
+    for (const Command& command : commands.value_or(std::vector<Command>{}))
+      response.replies.emplace_back(grant(std::get<Lease>(command).count));
+    for (const Read& read : request.reads)
+      response.replies.emplace_back(Supply{.ready = ready[std::get<WatchQueue>(read).queue]});
+    router.receive(2, 0, std::move(response));
+    return static_cast<int>(request.reads.size());
+  }
+
+  Leased grant(std::uint32_t count) {
+    Leased leased;
+    for (std::uint32_t round = 0; round < count; ++round) {
+      for (auto& [queue, jobs] : ready) {
+        if (jobs == 0 || leased.grants.size() == count) continue;
+        --jobs;
+        leased.grants.push_back({.id = {.number = 1}, .fence = Fence{1}, .queue = queue});
+      }
+    }
+    return leased;
+  }
+
+  Router router{1, 1, 7};
+  Ticket tickets = 0;
+  std::map<std::string, std::uint64_t> ready{{"a", 9}, {"b", 9}, {"c", 9}};
+};
+
+TEST_F(ThreeQueues, AreNotCountedAgainWhileEachIsKnownToHaveItsShare) {
+  EXPECT_EQ(fetch(3), std::pair(std::string{"abc"}, 3));
+  EXPECT_EQ(fetch(6), std::pair(std::string{"abcabc"}, 0));
+  EXPECT_EQ(fetch(2), std::pair(std::string{"ab"}, 3)) << "their order decides";
+  EXPECT_EQ(fetch(18).second, 3);
+}
+
+TEST_F(ThreeQueues, AreCountedAgainOnceAGuessHasBeenWrong) {
+  fetch(3);
+  ready = {{"b", 1}};
+  EXPECT_EQ(fetch(3), std::pair(std::string{"b"}, 0));
+  EXPECT_EQ(fetch(3).second, 3);
 }
 
 }  // namespace
