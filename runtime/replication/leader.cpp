@@ -43,11 +43,10 @@ Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& a
   send(every_node, Leading{term_});
 }
 
-void Leader::accept(NodeId router, Request request, Instant now) {
+void Leader::accept(NodeId router, Request request) {
   // A router repeats a request that is merely slow. Logging it again would make it slower.
   if (!unanswered_.emplace(request.batch.session, request.tag).second) return;
   const bool writes = !request.batch.commands.empty();
-  pacing_.asked(router, now);
   arrived_.push_back({router, std::move(request), writes});
 }
 
@@ -203,7 +202,6 @@ void Leader::respond(Now now, const Asked& asked) {
     const auto answered = std::ranges::find(kept, batch.number, &AnsweredBatch::number);
     if (answered == kept.end()) return;  // The router has confirmed it since.
     response.replies = answered->replies;
-    pacing_.answered(asked.router, now.instant);
   }
   std::size_t bytes = 0;
   for (auto next = request.reads.begin();

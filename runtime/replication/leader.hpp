@@ -31,7 +31,7 @@ class Leader {
   [[nodiscard]] bool paused() const { return pins_.paused(); }
   void resume(BackupId backup) { pins_.resume(backup); }
 
-  void accept(NodeId router, Request request, Instant now);
+  void accept(NodeId router, Request request);
   void delivered(ShardId to, const Reply& reply);
   /// Submits what has arrived, and a tick if one is due.
   void propose(Now now, bool low_on_space, FeatureLevel level);

@@ -9,10 +9,10 @@ namespace muster::runtime {
 namespace {
 
 /// One request is being synced while the one before it is applied and answered.
-constexpr std::size_t max_flights = 2;
-/// A request costs about as much as this many items in it.
-constexpr std::size_t large_request_items = 64;
-constexpr Millis slow_request{10};
+constexpr std::size_t max_large_flights = 2;
+/// Small ones go at once, so that the leader has them when it can make its next entry.
+constexpr std::size_t max_small_flights = 8;
+constexpr std::size_t small_flights_bytes = 2 << 10;
 constexpr std::size_t max_request_items = 4096;
 constexpr std::size_t max_request_bytes = 2 << 20;
 constexpr Millis repeat_after{1000};
@@ -107,11 +107,7 @@ void Line::send(std::vector<Envelope>& out) {
 std::optional<Instant> Line::deadline() const {
   if (!is_busy()) return std::nullopt;
   std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : repeat_at_;
-  if (!queued_.empty()) {
-    keep_earliest(earliest, queued_.front().deadline);
-    if (leader_ != 0 && !flights_.empty() && flights_.size() < max_flights)
-      keep_earliest(earliest, flights_.front().boarded + slow_request);
-  }
+  if (!queued_.empty()) keep_earliest(earliest, queued_.front().deadline);
   for (const Flight& flight : flights_) {
     if (!flight.answers.empty()) keep_earliest(earliest, flight.deadline);
   }
@@ -126,15 +122,10 @@ void Line::abandon() {
   open_session();
 }
 
-/// Two small requests under way would split a few clients into three crowds that take turns to be
-/// synced, where two are enough to keep the disk busy. So the second waits, unless the first is
-/// slow or there is much work to overlap.
 bool Line::may_board() const {
-  if (flights_.empty()) return true;
-  if (flights_.size() >= max_flights) return false;
-  const Flight& first = flights_.front();
-  return first.commands == 0 || first.boarded + slow_request <= now_ ||
-         std::max(first.commands, queued_.size()) >= large_request_items;
+  std::size_t bytes = 0;
+  for (const Flight& flight : flights_) bytes += flight.request.batch.commands.size();
+  return flights_.size() < (bytes < small_flights_bytes ? max_small_flights : max_large_flights);
 }
 
 /// About how large the next request will be. Growing it by steps would copy large bodies twice
@@ -153,8 +144,7 @@ std::size_t Line::queued_bytes() const {
 /// Makes the next request out of the first of the queued items.
 Line::Flight& Line::board() {
   if (flights_.empty() && now_ > session_used_ + session_life / 2) open_session();
-  Flight flight{
-      .request = {.tag = ++last_tag_}, .boarded = now_, .deadline = queued_.front().deadline};
+  Flight flight{.request = {.tag = ++last_tag_}, .deadline = queued_.front().deadline};
   std::string commands(1, '\0');  // An encoded vector, whose length mostly takes one byte.
   commands.reserve(queued_bytes());
   std::vector<Answer> read_answers;

@@ -64,7 +64,6 @@ class Line {
     std::size_t commands = 0;
     std::vector<Expected> expected;  // Of each command.
     std::vector<Answer> answers;     // Empty once they have been given up on.
-    Instant boarded;
     Instant deadline;
   };
 

@@ -1,36 +1,32 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
 
-#include "runtime/model/id.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {
 
-/// How long a leader lets small requests wait, so that those of several routers share an entry.
-/// Each entry costs every voter a sync and two messages.
-///
-/// They wait for the entry before them, unless that is slow. Then they wait for the routers that it
-/// has answered, if those came straight back the last time, but no longer than that entry took. A
-/// busy router that just missed the next entry would lose more. A lone client never waits.
+/// Each entry costs every voter a sync and two messages. So a leader lets small requests wait for
+/// the entry that is under way, unless that is slow, and they then share the next.
 class Pacing {
  public:
-  void asked(NodeId router, Instant now);
-  void submitted(std::size_t bytes, Instant now);
-  void answered(NodeId router, Instant now);
+  void submitted(std::size_t bytes, Instant now) {
+    submitted_at_ = now;
+    submitted_bytes_ = bytes;
+  }
 
   /// For requests of that many bytes together. It may be in the past.
-  [[nodiscard]] std::optional<Instant> until(std::size_t bytes, bool entry_under_way) const;
+  [[nodiscard]] std::optional<Instant> until(std::size_t bytes, bool entry_under_way) const {
+    if (!entry_under_way || submitted_bytes_ + bytes >= large_entry_bytes) return std::nullopt;
+    return submitted_at_ + slow_entry;
+  }
 
  private:
-  struct Habit {
-    std::optional<Instant> due;  ///< From its answer until its next request.
-    bool comes_back = false;
-  };
+  /// Replicating an entry costs about as much as this many bytes of commands in it.
+  static constexpr std::size_t large_entry_bytes = 8 << 10;
+  static constexpr Millis slow_entry{10};
 
-  std::map<NodeId, Habit> routers_;
   // Of the latest entry.
   Instant submitted_at_;
   std::size_t submitted_bytes_ = 0;

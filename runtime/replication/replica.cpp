@@ -44,7 +44,7 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                             }
                           },
                           [&](Request& request) {
-                            leader_ ? leader_->accept(from, std::move(request), now.instant)
+                            leader_ ? leader_->accept(from, std::move(request))
                                     : send(from, NotLeading{});
                           },
                           [&](LinkDown&) { raft_.lost(from); },

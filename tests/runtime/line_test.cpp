@@ -26,8 +26,9 @@ class BusyLine : public testing::Test {
   Line line{1, 0, 1, 7};
 };
 
-TEST_F(BusyLine, GathersAFewCommandsUntilTheRequestBeforeThemIsAnswered) {
+TEST_F(BusyLine, SendsEightSmallRequestsAtOnceAndThenGathers) {
   const Request first = write(1).at(0);
+  for (int i = 1; i < 8; ++i) EXPECT_EQ(write(1).size(), 1);
   EXPECT_EQ(write(1).size(), 0);
   EXPECT_EQ(write(1).size(), 0);
   line.receive({.session = first.batch.session, .tag = first.tag, .replies = {Done{}}});
@@ -36,30 +37,8 @@ TEST_F(BusyLine, GathersAFewCommandsUntilTheRequestBeforeThemIsAnswered) {
 
 TEST_F(BusyLine, OverlapsLargeRequestsButNeverThree) {
   EXPECT_EQ(write(1).size(), 1);
-  EXPECT_EQ(write(100).size(), 1);
-  EXPECT_EQ(write(100).size(), 0);
-}
-
-TEST_F(BusyLine, DoesNotWaitForASlowRequest) {
-  EXPECT_EQ(write(1).size(), 1);
-  line.set_time(Instant{} + Millis{50});
-  EXPECT_EQ(write(1).size(), 1);
-}
-
-TEST_F(BusyLine, AsksToBeWokenWhenARequestBecomesSlow) {
-  EXPECT_EQ(write(1).size(), 1);
+  EXPECT_EQ(write(1000).size(), 1);
   EXPECT_EQ(write(1).size(), 0);
-  const Instant woken = line.deadline().value_or(Instant::max());
-  EXPECT_LT(woken, Instant{} + Millis{50});
-  line.set_time(woken);
-  EXPECT_EQ(write(0).size(), 1);
-  EXPECT_GT(line.deadline(), woken);
-}
-
-TEST_F(BusyLine, DoesNotWaitForARequestThatOnlyReads) {
-  line.read(CountAll{}, [](Reply&&) {});
-  EXPECT_EQ(write(0).size(), 1);
-  EXPECT_EQ(write(1).size(), 1);
 }
 
 }  // namespace
