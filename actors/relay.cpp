@@ -1,12 +1,19 @@
 #include "actors/relay.hpp"
 
-#include <caf/actor_system.hpp>
-#include <caf/scheduled_actor.hpp>
 #include <condition_variable>
 #include <thread>
 #include <utility>
 
 namespace muster::actors {
+
+namespace {
+
+/// Enough for a command's whole round. Others may keep an actor busy for ever.
+constexpr int guest_steps = 16;
+
+thread_local Relay::Guest* current_guest = nullptr;
+
+}  // namespace
 
 /// One thread.
 class Relay::Runner {
@@ -21,28 +28,19 @@ class Relay::Runner {
     bell.notify_one();
   }
 
-  /// The calling thread, if it is one of this relay's.
-  static Runner* current(const Relay& relay) {
-    return current_ != nullptr && &current_->relay_ == &relay ? current_ : nullptr;
-  }
-
   std::condition_variable bell;
   bool resting = false;
-  caf::scheduled_actor* next = nullptr;  ///< Has this thread once the present actor is done.
 
  private:
   void work() {
-    current_ = this;
-    while (caf::scheduled_actor* actor = next != nullptr ? std::exchange(next, nullptr) : rest()) {
-      // The actors that this one wakes outside the relay go to CAF's scheduler.
-      caf::execution_unit* scheduler = actor->home_system().dummy_execution_unit();
-      while (actor->resume(scheduler, 1) == caf::resumable::resume_later) relay_.keep_thread();
-      actor->intrusive_ptr_release_impl();
+    Guest seat{Pace::may_block};
+    while (Member* member = rest()) {
+      for (seat.accept(*member); seat.next_ != nullptr;) seat.step();
     }
   }
 
   /// Returns an actor to run, or null once the relay is being destroyed.
-  caf::scheduled_actor* rest() {
+  Member* rest() {
     std::unique_lock lock{relay_.mutex_};
     while (relay_.runnable_.empty()) {
       if (dismissed_) return nullptr;
@@ -50,12 +48,10 @@ class Relay::Runner {
       relay_.resting_.push_back(this);
       bell.wait(lock, [this] { return !resting || dismissed_; });
     }
-    caf::scheduled_actor* actor = relay_.runnable_.front();
+    Member* member = relay_.runnable_.front();
     relay_.runnable_.pop_front();
-    return actor;
+    return member;
   }
-
-  static inline thread_local Runner* current_ = nullptr;
 
   Relay& relay_;
   bool dismissed_ = false;
@@ -68,27 +64,58 @@ Relay::Relay(std::size_t threads) {
 
 Relay::~Relay() = default;
 
-void Relay::run(caf::scheduled_actor& actor) {
-  Runner* runner = Runner::current(*this);
-  if (runner == nullptr || runner->next != nullptr) return run_on_another_thread(actor);
-  runner->next = &actor;
+void Relay::Member::schedule() {
+  if (current_guest == nullptr || !current_guest->accept(*this))
+    relay_.run_on_another_thread(*this);
 }
 
 void Relay::keep_thread() {
-  Runner* runner = Runner::current(*this);
-  if (runner == nullptr || runner->next == nullptr) return;
-  run_on_another_thread(*std::exchange(runner->next, nullptr));
+  if (current_guest != nullptr) current_guest->hand_over();
 }
 
-void Relay::run_on_another_thread(caf::scheduled_actor& actor) {
+void Relay::run_on_another_thread(Member& member) {
   std::unique_lock lock{mutex_};
-  runnable_.push_back(&actor);
+  runnable_.push_back(&member);
   if (resting_.empty()) return;  // One is about to rest, and will find it.
   Runner& runner = *resting_.back();
   resting_.pop_back();
   runner.resting = false;
   lock.unlock();  // Or the woken thread would at once go to sleep on the lock.
   runner.bell.notify_one();
+}
+
+Relay::Guest::Guest(Pace bearable)
+    : bearable_(bearable), outer_(std::exchange(current_guest, this)) {}
+
+Relay::Guest::~Guest() {
+  hand_over();
+  current_guest = outer_;
+}
+
+void Relay::Guest::serve() {
+  for (int left = guest_steps; left > 0 && next_ != nullptr; --left) step();
+  hand_over();
+}
+
+/// Of one relay only, so that a relay's own threads stay its own.
+bool Relay::Guest::accept(Member& member) {
+  if (next_ != nullptr || member.pace_ > bearable_) return false;
+  if (relay_ != nullptr && relay_ != &member.relay_) return false;
+  relay_ = &member.relay_;
+  next_ = &member;
+  return true;
+}
+
+/// An actor with more to do keeps the thread, and one that it has sent to starts on another.
+void Relay::Guest::step() {
+  Member* member = std::exchange(next_, nullptr);
+  if (!member->step()) return;
+  hand_over();
+  next_ = member;
+}
+
+void Relay::Guest::hand_over() {
+  if (next_ != nullptr) relay_->run_on_another_thread(*std::exchange(next_, nullptr));
 }
 
 }  // namespace muster::actors

@@ -1,13 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <vector>
-
-namespace caf {
-class scheduled_actor;
-}
 
 namespace muster::actors {
 
@@ -20,26 +17,75 @@ namespace muster::actors {
 /// With a thread for each actor none ever waits for one, so they may block.
 class Relay {
  public:
+  enum class Pace : std::uint8_t { brief, may_block };
+  class Guest;
+
+  /// An actor, as far as the relay knows it.
+  class Member {
+   public:
+    Member(Relay& relay, Pace pace) : relay_(relay), pace_(pace) {}
+
+    /// Has `step` called until that returns false.
+    void schedule();
+
+   protected:
+    ~Member() = default;
+
+   private:
+    friend Guest;
+
+    /// Handles a message or a few, and returns whether there are more.
+    virtual bool step() = 0;
+
+    Relay& relay_;
+    Pace pace_;
+  };
+
   explicit Relay(std::size_t threads);
   /// Its actors must have exited.
   ~Relay();
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
 
-  /// Runs an actor until its mailbox is empty, and then drops one reference to it.
-  void run(caf::scheduled_actor& actor);
   /// For a handler that has sent a message and has slow work ahead: the receiver starts now.
-  void keep_thread();
+  static void keep_thread();
 
  private:
   class Runner;
 
-  void run_on_another_thread(caf::scheduled_actor& actor);
+  void run_on_another_thread(Member& member);
 
   std::mutex mutex_;
-  std::deque<caf::scheduled_actor*> runnable_;
+  std::deque<Member*> runnable_;
   std::vector<Runner*> resting_;  ///< The last to rest is woken first: its caches are the warmest.
   std::vector<std::unique_ptr<Runner>> runners_;
+};
+
+/// Offers the present thread to a relay. The first actor that the thread sends to from now on waits
+/// for `serve`, if its pace is bearable, and so no other thread need be woken.
+class Relay::Guest {
+ public:
+  explicit Guest(Pace bearable);
+  /// Whoever still waits gets one of the relay's threads.
+  ~Guest();
+  Guest(const Guest&) = delete;
+  Guest& operator=(const Guest&) = delete;
+
+  /// Runs that actor, and those that it passes the thread on to, for a few messages. The caller
+  /// must hold no lock that they, or the `done` of a call, might want.
+  void serve();
+
+ private:
+  friend Relay;
+
+  bool accept(Member& member);
+  void step();
+  void hand_over();
+
+  Pace bearable_;
+  Guest* outer_;
+  Relay* relay_ = nullptr;
+  Member* next_ = nullptr;
 };
 
 }  // namespace muster::actors

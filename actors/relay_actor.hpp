@@ -1,5 +1,6 @@
 #pragma once
 
+#include <caf/actor_system.hpp>
 #include <caf/execution_unit.hpp>
 
 #include "actors/batching_actor.hpp"
@@ -10,8 +11,8 @@ namespace muster::actors {
 /// An actor that runs on a `Relay`, whoever spawns it or sends to it.
 class RelayActor : public BatchingActor {
  public:
-  RelayActor(caf::actor_config& config, Relay& relay)
-      : BatchingActor(config), unit_(*this, relay) {}
+  RelayActor(caf::actor_config& config, Relay& relay, Relay::Pace pace = Relay::Pace::may_block)
+      : BatchingActor(config), unit_(*this, relay, pace) {}
 
   using BatchingActor::enqueue;
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* /*senders*/) override {
@@ -24,14 +25,20 @@ class RelayActor : public BatchingActor {
 
  private:
   /// Where CAF hands the actor in when it has work to do.
-  struct Unit : caf::execution_unit {
-    Unit(RelayActor& actor, Relay& relay)
-        : execution_unit(&actor.home_system()), actor(actor), relay(relay) {}
+  struct Unit final : caf::execution_unit, Relay::Member {
+    Unit(RelayActor& actor, Relay& relay, Relay::Pace pace)
+        : execution_unit(&actor.home_system()), Member(relay, pace), actor(actor) {}
 
-    void exec_later(caf::resumable* /*actor*/) override { relay.run(actor); }
+    void exec_later(caf::resumable* /*actor*/) override { schedule(); }
+
+    bool step() override {
+      // The actors that this one wakes outside the relay go to CAF's scheduler.
+      if (actor.resume(actor.home_system().dummy_execution_unit(), 1) == resume_later) return true;
+      actor.intrusive_ptr_release_impl();  // CAF has added a reference. This may be the last.
+      return false;
+    }
 
     RelayActor& actor;
-    Relay& relay;
   };
 
   Unit unit_;

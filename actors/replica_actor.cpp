@@ -115,7 +115,7 @@ class ReplicaActor : public RelayActor {
       // New entries go to disk first, so that their sync overlaps the applying of older ones.
       replica_->propose(now());
       carry_out(replica_->take_actions());
-      if (replica_->has_work_to_apply()) premises_.relay.keep_thread();
+      if (replica_->has_work_to_apply()) Relay::keep_thread();
       replica_->apply(now());
       replica_->propose(now());
       carry_out(replica_->take_actions());

@@ -13,7 +13,7 @@ using namespace runtime;
 class RouterActor : public RelayActor {
  public:
   RouterActor(caf::actor_config& config, Premises* premises)
-      : RelayActor(config, premises->relay),
+      : RelayActor(config, premises->relay, Relay::Pace::brief),
         premises_(*premises),
         router_(premises->desk->router()) {}
 

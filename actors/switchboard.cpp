@@ -4,12 +4,19 @@
 #include <caf/send.hpp>
 #include <map>
 
+#include "actors/cluster/sockets.hpp"
 #include "actors/messages.hpp"
 
 namespace muster::actors {
 
 using runtime::Envelope;
 using supervisors::ActorRef;
+
+Switchboard::Switchboard(runtime::NodeId self, runtime::ShardId shards)
+    : self_(self),
+      replicas_(shards),
+      wires_([](ConnectionId id, auto bytes) { return send_some(static_cast<int>(id), bytes); },
+             [this] { nudge_cluster(); }) {}
 
 void Switchboard::connect_storage(ActorRef actor) {
   const std::lock_guard lock{mutex_};
@@ -54,14 +61,14 @@ caf::actor Switchboard::cluster() const {
   return cluster_.get();
 }
 
-void Switchboard::post(std::vector<Envelope> envelopes) const {
-  Mail outgoing;
+void Switchboard::post(std::vector<Envelope> envelopes) {
+  std::vector<Envelope> outgoing;
   std::vector<Envelope> local;
   for (Envelope& envelope : envelopes) {
     if (envelope.to == runtime::every_node) local.push_back(envelope);
-    (envelope.to == self_ ? local : outgoing.envelopes).push_back(std::move(envelope));
+    (envelope.to == self_ ? local : outgoing).push_back(std::move(envelope));
   }
-  if (!outgoing.envelopes.empty()) caf::anon_send(cluster(), std::move(outgoing));
+  wires_.send(std::move(outgoing));
   deliver(std::move(local));
 }
 

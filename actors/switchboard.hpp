@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "actors/cluster/wires.hpp"
 #include "muster/supervisors/actor_ref.hpp"
 #include "runtime/replication/message.hpp"
 
@@ -16,7 +17,7 @@ class Inquiry;
 /// died is dropped, like any other that Raft and the sessions must expect to lose.
 class Switchboard {
  public:
-  Switchboard(runtime::NodeId self, runtime::ShardId shards) : self_(self), replicas_(shards) {}
+  Switchboard(runtime::NodeId self, runtime::ShardId shards);
 
   void connect_storage(supervisors::ActorRef actor);
   void connect_replica(runtime::ShardId shard, supervisors::ActorRef actor);
@@ -27,9 +28,10 @@ class Switchboard {
 
   [[nodiscard]] caf::actor storage() const;
   [[nodiscard]] caf::actor replica(runtime::ShardId shard) const;
+  Wires& wires() { return wires_; }
 
   /// Takes each to its replica or router, on this node or another.
-  void post(std::vector<runtime::Envelope> envelopes) const;
+  void post(std::vector<runtime::Envelope> envelopes);
   /// The same for those that have come from another node, which go no further than this one.
   void deliver(std::vector<runtime::Envelope> envelopes) const;
   void inquire(std::shared_ptr<Inquiry> inquiry) const;
@@ -47,6 +49,7 @@ class Switchboard {
   std::vector<supervisors::ActorRef> replicas_;
   supervisors::ActorRef router_;
   supervisors::ActorRef cluster_;
+  Wires wires_;
 };
 
 }  // namespace muster::actors

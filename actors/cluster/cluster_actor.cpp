@@ -37,7 +37,6 @@ constexpr Millis quick_tick_interval{5};
 constexpr Millis hand_over_within{3000};
 constexpr std::size_t least_read_bytes = 16 << 10;
 constexpr std::size_t read_bytes = 128 << 10;
-constexpr int reviews_per_tick = 32;
 
 class ClusterActor final : public caf::io::broker, Links::Host {
  public:
@@ -46,7 +45,8 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         premises_(*premises),
         membership_(premises->membership),
         listener_(std::move(*listener)),
-        links_(premises->identity, premises->worker, membership_, *this) {
+        wires_(premises->switchboard.wires()),
+        links_(premises->identity, premises->worker, membership_, wires_, *this) {
     supervisors::keep_exception_text(*this);
   }
 
@@ -70,27 +70,19 @@ class ClusterActor final : public caf::io::broker, Links::Host {
           take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
         },
         [this](const caf::io::data_transferred_msg& sent) {
-          TlsStream* tls = tls_of(sent.handle.id());
-          links_.written(sent.handle.id(), tls ? tls->plain_share(sent.written) : sent.written);
+          wires_.written(sent.handle.id(), sent.written);
         },
         [this](const caf::io::connection_closed_msg& message) {
           // CAF calls this before it closes the socket, and goes on writing to it. If the peer
           // takes nothing, that would keep the buffer, and the process from exiting.
           ::shutdown(static_cast<int>(message.handle.id()), SHUT_RDWR);
-          streams_.erase(message.handle.id());
           links_.closed(message.handle.id());
           settle();
         },
         [this](const caf::io::acceptor_closed_msg&) {
           quit(supervisors::crash_reason("the cluster port has closed"));
         },
-        [this](Mail& mail) {
-          for (Envelope& envelope : mail.envelopes) {
-            const NodeId to = envelope.to;
-            links_.send(to, std::move(envelope));
-          }
-          settle();
-        },
+        [this](const Mail& /*nudge*/) { settle(); },
         [this](std::shared_ptr<Inquiry>& inquiry) {
           inquiries_.start(std::move(inquiry), links_, now());
           settle();
@@ -111,6 +103,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   /// CAF's own version skips the step that closes the mailbox. Mail to a dead broker would pile up
   /// there: an inquiry would get no answer, and a late tick would keep its sender, this, for ever.
   bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
+    wires_.close_all();
     close_all();
     // NOLINTNEXTLINE(bugprone-parent-virtual-call)
     return scheduled_actor::cleanup(std::move(reason), host);
@@ -149,7 +142,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     delayed_send(this, wait, TickAtom::value, ++ticks_);
   }
 
-  /// After every event: passes on what it has brought, and writes to the sockets.
+  /// After every event: passes on what it has brought, and takes on what the sockets have refused.
   void settle() {
     if (const std::uint64_t revision = membership_.revision(); revision != revision_) {
       revision_ = revision;
@@ -162,9 +155,10 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       if (membership_.level() > membership_.supports())
         retire(beyond_support(membership_.level(), membership_.supports()));
     }
+    Relay::Guest guest{Relay::Pace::brief};
     premises_.switchboard.deliver(std::exchange(arrived_, {}));
-    for (const ConnectionId id : std::exchange(unflushed_, {}))
-      flush(connection_handle::from_int(id));
+    guest.serve();
+    for (const auto& [id, overflow] : wires_.take_overflow()) write_when_ready(id, overflow);
     if (hand_over_by_ && (now() >= *hand_over_by_ || handed_over()))
       quit(supervisors::shutdown_reason());
   }
@@ -189,11 +183,12 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     return !addresses.empty();
   }
 
-  void adopt(connection_handle handle, std::optional<Address> dialled) {
+  void adopt(connection_handle handle, std::optional<Address> dialled,
+             std::optional<TlsStream> tls = std::nullopt) {
     configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
     ack_writes(handle, true);
     std::string remote = dialled ? to_string(*dialled) : remote_addr(handle);
-    links_.opened(handle.id(), std::move(dialled), std::move(remote), now());
+    links_.opened(handle.id(), std::move(dialled), std::move(remote), now(), std::move(tls));
     tick_within(tick_interval);
     settle();
   }
@@ -207,19 +202,13 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         continue;
       }
       const connection_handle handle = add_scribe(visit.socket.release());
-      streams_.insert_or_assign(handle.id(), std::move(visit.tls));
-      adopt(handle, std::move(visit.dialled));
+      adopt(handle, std::move(visit.dialled), std::move(visit.tls));
       take_in(handle.id(), {});
     }
   }
 
   void take_in(ConnectionId id, std::string_view bytes) try {
-    if (TlsStream* tls = tls_of(id)) {
-      auto plain = tls->decrypt(bytes);
-      plain ? links_.received(id, *plain, now()) : links_.drop(id, plain.error().message, true);
-    } else {
-      links_.received(id, bytes, now());
-    }
+    links_.received(id, bytes, now());
     settle();
   } catch (const StorageFault& fault) {
     actors::halt(premises_, fault);
@@ -227,20 +216,9 @@ class ClusterActor final : public caf::io::broker, Links::Host {
 
   /// A peer does not keep its connection beyond its certificate's life, or its authority's.
   void review_certificates() {
-    if (streams_.empty()) return;
-    const TlsContext context = premises_.certificate->context();
-    int left = reviews_per_tick;
-    for (auto next = streams_.begin(); next != streams_.end() && left > 0;) {
-      auto& [id, tls] = *next++;
-      if (!tls.needs_review(context, now())) continue;
-      --left;
-      if (const auto why = tls.review(context, now())) links_.drop(id, *why, true);
-    }
-  }
-
-  TlsStream* tls_of(ConnectionId id) {
-    const auto found = streams_.find(id);
-    return found != streams_.end() ? &found->second : nullptr;
+    if (!premises_.certificate) return;
+    for (const auto& [id, why] : wires_.review(premises_.certificate->context(), now()))
+      links_.drop(id, why, true);
   }
 
   void do_duty() {
@@ -282,19 +260,20 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     });
   }
 
-  void write(ConnectionId id, std::string_view bytes) override {
-    std::string records;
-    if (TlsStream* tls = tls_of(id)) bytes = records = tls->encrypt(bytes);
-    broker::write(connection_handle::from_int(id), bytes.size(), bytes.data());
-    unflushed_.insert(id);
+  void write_when_ready(ConnectionId id, std::string_view bytes) {
+    const auto handle = connection_handle::from_int(id);
+    write(handle, bytes.size(), bytes.data());
+    flush(handle);
   }
 
-  void hang_up(ConnectionId id, bool at_once) override {
+  void hang_up(ConnectionId id, std::optional<std::string> rest) override {
     const auto handle = connection_handle::from_int(id);
-    streams_.erase(id);
     if (!valid(handle)) return;
-    if (unflushed_.erase(id) > 0) flush(handle);
-    if (at_once) ::shutdown(static_cast<int>(id), SHUT_RDWR);  // A handle is its socket's number.
+    if (!rest) {
+      ::shutdown(static_cast<int>(id), SHUT_RDWR);
+    } else if (!rest->empty()) {
+      write_when_ready(id, *rest);
+    }
     close(handle);
   }
 
@@ -329,14 +308,13 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   Premises& premises_;
   Membership& membership_;
   Descriptor listener_;
+  Wires& wires_;
   Links links_;
   Dialler dialler_;
   std::optional<Doorkeeper> doorkeeper_;
   std::set<Address> shaking_hands_;
-  std::map<ConnectionId, TlsStream> streams_;  // With TLS, one for each of the links' connections.
   Inquiries inquiries_;
   std::vector<Envelope> arrived_;
-  std::set<ConnectionId> unflushed_;
   std::uint64_t revision_ = 0;
   std::uint64_t ticks_ = 0;
   Instant tick_at_;

@@ -12,17 +12,17 @@ using namespace runtime;
 /// Longer than an election timeout: this frees a dead connection, and is not how a silent leader is
 /// replaced.
 constexpr Millis silence_limit{3000};
-constexpr std::size_t max_unsent_bytes = 32 << 20;
 constexpr std::size_t max_connections = 4096;
 constexpr Millis complaint_interval{60'000};
 
 }  // namespace
 
-void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote,
-                   Instant now) {
+void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote, Instant now,
+                   std::optional<TlsStream> tls) {
+  wires_.open(id, std::move(tls));
   const bool ours = dialled.has_value();
   const Connection& connection = connections_[id] = {std::move(dialled), std::move(remote), now};
-  write(id, ours ? preamble() + frame(hello(connection, false)) : preamble());
+  wires_.write(id, ours ? preamble() + frame(hello(connection, false)) : preamble());
   if (!ours && connections_.size() > max_connections) {
     drop(id, "there are more than " + std::to_string(max_connections) + " connections", true);
   }
@@ -31,9 +31,11 @@ void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string 
 void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
   auto slot = connections_.find(id);
   if (slot == connections_.end()) return;
+  auto plain = wires_.decrypt(id, bytes);
+  if (plain && !*plain) return drop(id, plain->error().message, true);
   // A stranger has one silence limit in all to say who it is.
   if (slot->second.peer) slot->second.heard = now;
-  slot->second.reader.feed(bytes);
+  slot->second.reader.feed(plain ? std::string_view{**plain} : bytes);
   for (; slot != connections_.end(); slot = connections_.find(id)) {
     Connection& connection = slot->second;
     auto message = connection.reader.next();
@@ -44,12 +46,8 @@ void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
   }
 }
 
-void Links::written(ConnectionId id, std::size_t bytes) {
-  const auto slot = connections_.find(id);
-  if (slot != connections_.end()) slot->second.unsent -= std::min(bytes, slot->second.unsent);
-}
-
 void Links::closed(ConnectionId id) {
+  wires_.close(id);
   const auto slot = connections_.extract(id);
   if (!slot.empty() && slot.mapped().peer) choose_route(slot.mapped().peer->node);
 }
@@ -67,24 +65,14 @@ void Links::expire(Instant now) {
 
 void Links::close_all() {
   for (const auto& [id, connection] : std::exchange(connections_, {}))
-    host_.hang_up(id, connection.unsent > 0);
+    hang_up(id, wires_.has_unsent(id));
   for (const auto& route : std::exchange(routes_, {})) membership_.lost(route.first);
-}
-
-void Links::send(NodeId to, const PeerMessage& message) {
-  std::string bytes;
-  for (auto route = routes_.lower_bound(to);
-       route != routes_.end() && (to == every_node || to == route->first); ++route) {
-    if (connections_.at(route->second).unsent > max_unsent_bytes) continue;
-    if (bytes.empty()) bytes = frame(message);
-    write(route->second, bytes);
-  }
 }
 
 void Links::report() {
   const std::string bytes = frame(membership_.report());
   for (const auto& [id, connection] : connections_) {
-    if (connection.peer && connection.unsent <= max_unsent_bytes) write(id, bytes);
+    if (connection.peer) wires_.write(id, bytes);
   }
 }
 
@@ -118,16 +106,16 @@ void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& fi
   if (peer->process == membership_.process()) return drop(id, {}, true);  // It has dialled itself.
   if (peer->cluster == identity_.cluster && !agree_on_level(id, connection, *peer)) return;
   if (const auto why = objection(*peer, connection)) {
-    write(id, frame(Refusal{*why}));
+    wires_.write(id, frame(Refusal{*why}));
     return drop(id, *why, false);
   }
   if (!connection.dialled)
-    write(id, frame(hello(connection, peer->cluster == 0)) + frame(membership_.roster()));
+    wires_.write(id, frame(hello(connection, peer->cluster == 0)) + frame(membership_.roster()));
   if (peer->cluster == 0) return drop(id, {}, false);  // It comes back once it has an identity.
 
   connection.peer = *peer;
   connection.reader.allow_large_frames();
-  write(id, frame(membership_.report()));
+  wires_.write(id, frame(membership_.report()));
   choose_route(peer->node);
 }
 
@@ -139,7 +127,7 @@ bool Links::agree_on_level(ConnectionId id, const Connection& connection, const 
     return false;
   }
   if (peer.supports >= membership_.level()) return true;
-  if (!connection.dialled) write(id, frame(hello(connection, false)));
+  if (!connection.dialled) wires_.write(id, frame(hello(connection, false)));
   drop(id,
        "it supports only feature level " + std::to_string(peer.supports) +
            ", and the cluster is at " + std::to_string(membership_.level()),
@@ -185,9 +173,9 @@ void Links::handle(const Hello& peer, PeerMessage message) {
   }
 }
 
-void Links::write(ConnectionId id, std::string_view bytes) {
-  connections_.at(id).unsent += bytes.size();
-  host_.write(id, bytes);
+void Links::hang_up(ConnectionId id, bool at_once) {
+  std::string rest = wires_.close(id);
+  host_.hang_up(id, at_once ? std::nullopt : std::optional{std::move(rest)});
 }
 
 void Links::complain(const std::string& remote, const std::string& why) {
@@ -200,7 +188,7 @@ void Links::drop(ConnectionId id, const std::string& why, bool at_once) {
   const Connection& connection = connections_.at(id);
   if (!why.empty()) complain(connection.remote, why);
   // Whatever a peer has left unread would otherwise be held for as long as it is frozen.
-  host_.hang_up(id, at_once || connection.peer);
+  hang_up(id, at_once || connection.peer);
   closed(id);
 }
 
@@ -214,6 +202,7 @@ void Links::choose_route(NodeId node) {
   if (was_up && connections_.contains(route->second)) return;
   const auto other = std::ranges::find_if(connections_, leads_there);
   const bool up = other != connections_.end();
+  wires_.route(node, up ? std::optional{other->first} : std::nullopt);
   if (up) {
     routes_[node] = other->first;
   } else {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,24 +8,21 @@
 
 #include "actors/cluster/membership.hpp"
 #include "actors/cluster/peer_protocol.hpp"
+#include "actors/cluster/wires.hpp"
 
 namespace muster::actors {
 
-using ConnectionId = std::int64_t;
-
-/// A node's connections to its peers: who is admitted, who is alive, and what may still be sent.
+/// A node's connections to its peers: who is admitted, and who is alive.
 ///
 /// Every node dials every member, so two members have two connections and need no rule for who
-/// dials. Nothing is queued for a peer that is away, or beyond a limit for one that is slow: Raft
-/// and the routers repeat what they need.
+/// dials.
 class Links {
  public:
   /// The sockets below, and the node above.
   class Host {
    public:
-    virtual void write(ConnectionId connection, std::string_view bytes) = 0;
-    /// Unless `at_once`, what has been written is sent first.
-    virtual void hang_up(ConnectionId connection, bool at_once) = 0;
+    /// If there is a `rest`, that and all before it are sent first.
+    virtual void hang_up(ConnectionId connection, std::optional<std::string> rest) = 0;
     /// Takes what an admitted peer has sent, and the envelopes that say `LinkUp` and `LinkDown`.
     virtual void deliver(runtime::NodeId from, PeerMessage message) = 0;
     /// This node must not go on.
@@ -36,14 +32,14 @@ class Links {
     ~Host() = default;
   };
 
-  Links(const runtime::Identity& identity, bool worker, Membership& membership, Host& host)
-      : identity_(identity), worker_(worker), membership_(membership), host_(host) {}
+  Links(const runtime::Identity& identity, bool worker, Membership& membership, Wires& wires,
+        Host& host)
+      : identity_(identity), worker_(worker), membership_(membership), wires_(wires), host_(host) {}
 
   /// `dialled` is unset for a connection that came in. `remote` names its other end in the log.
   void opened(ConnectionId id, std::optional<runtime::Address> dialled, std::string remote,
-              runtime::Instant now);
+              runtime::Instant now, std::optional<TlsStream> tls = std::nullopt);
   void received(ConnectionId id, std::string_view bytes, runtime::Instant now);
-  void written(ConnectionId id, std::size_t bytes);
   void closed(ConnectionId id);
   /// Drops the connections that have gone silent.
   void expire(runtime::Instant now);
@@ -53,8 +49,7 @@ class Links {
   /// Logs why a connection has ended, unless it has said the same lately.
   void complain(const std::string& remote, const std::string& why);
 
-  /// To `runtime::every_node` it goes to all peers. A message may be dropped.
-  void send(runtime::NodeId to, const PeerMessage& message);
+  void send(runtime::NodeId to, const PeerMessage& message) { wires_.send(to, message); }
   /// Sends this node's report on every connection, which also keeps each alive.
   void report();
 
@@ -70,7 +65,6 @@ class Links {
     runtime::Instant heard;
     FrameReader reader;
     std::optional<Hello> peer;  // Once it has been admitted.
-    std::size_t unsent = 0;
   };
 
   [[nodiscard]] Hello hello(const Connection& connection, bool to_newcomer) const;
@@ -79,13 +73,14 @@ class Links {
   [[nodiscard]] std::optional<std::string> objection(const Hello& peer,
                                                      const Connection& connection);
   void handle(const Hello& peer, PeerMessage message);
-  void write(ConnectionId id, std::string_view bytes);
+  void hang_up(ConnectionId id, bool at_once);
   void choose_route(runtime::NodeId node);
   void signal(runtime::NodeId node, bool up);
 
   runtime::Identity identity_;
   bool worker_;
   Membership& membership_;
+  Wires& wires_;
   Host& host_;
   std::map<ConnectionId, Connection> connections_;
   std::map<runtime::NodeId, ConnectionId> routes_;

@@ -61,6 +61,11 @@ Result<Descriptor> connect_to(const Address& address, Millis timeout) {
   });
 }
 
+std::size_t send_some(int socket, std::string_view bytes) {
+  const ssize_t sent = ::send(socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  return sent < 0 ? 0 : sent;
+}
+
 std::string reachable_name(const std::string& host) {
   if (host != "0.0.0.0" && host != "::") return host;
   std::array<char, 256> name{};

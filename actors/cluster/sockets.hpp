@@ -19,6 +19,10 @@ std::uint16_t bound_port(const Descriptor& socket);
 /// the socket time out likewise.
 runtime::Result<Descriptor> connect_to(const runtime::Address& address, runtime::Millis timeout);
 
+/// Does not block. Returns how many of the bytes the socket has taken, which is none if it is
+/// broken.
+std::size_t send_some(int socket, std::string_view bytes);
+
 /// The name by which others can reach a port that is bound to `host`.
 std::string reachable_name(const std::string& host);
 

@@ -77,7 +77,6 @@ std::string TlsStream::encrypt(std::string_view plain) {
       throw std::runtime_error{"cannot encrypt: " + fault().message};
     drain_into(records);
   }
-  overhead_ += records.size() - plain.size();
   return records;
 }
 
@@ -94,12 +93,6 @@ runtime::Result<std::string> TlsStream::decrypt(std::string_view records) {
     }
     plain.append(part.data(), size);
   }
-}
-
-std::size_t TlsStream::plain_share(std::size_t written) {
-  const std::size_t added = std::min(overhead_, written);
-  overhead_ -= added;
-  return written - added;
 }
 
 bool TlsStream::needs_review(const TlsContext& context, runtime::Instant now) const {

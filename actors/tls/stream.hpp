@@ -30,8 +30,6 @@ class TlsStream {
   std::string encrypt(std::string_view plain);
   /// The first call may also return what came with the end of the handshake.
   runtime::Result<std::string> decrypt(std::string_view records);
-  /// How much of the bytes that the socket has taken counts as plain text.
-  std::size_t plain_share(std::size_t written);
 
   /// Whether the certificates have changed since the peer's was checked, or that was long ago.
   [[nodiscard]] bool needs_review(const TlsContext& context, runtime::Instant now) const;
@@ -46,7 +44,6 @@ class TlsStream {
   TlsContext context_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   runtime::Instant review_at_;
-  std::size_t overhead_ = 0;  ///< What encryption has added to the bytes that are yet to be taken.
   std::uint64_t records_ = 0;
   bool heard_ = false;
 };

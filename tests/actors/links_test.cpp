@@ -25,8 +25,15 @@ Roster roster_of(const std::vector<NodeId>& nodes, std::uint64_t version = 1) {
 struct Peer final : Links::Host {
   Peer(Identity who, const Roster& roster) : identity(who) { membership.adopt(roster); }
 
-  void write(ConnectionId id, std::string_view bytes) override { unsent[id] += bytes; }
-  void hang_up(ConnectionId id, bool /*at_once*/) override { hung_up.push_back(id); }
+  std::size_t take(ConnectionId id, std::string_view bytes) {
+    bytes = bytes.substr(0, room);
+    room -= bytes.size();
+    unsent[id] += bytes;
+    return bytes.size();
+  }
+  void hang_up(ConnectionId id, std::optional<std::string> /*rest*/) override {
+    hung_up.push_back(id);
+  }
   void retire(const std::string& reason) override { retired = reason; }
   void deliver(NodeId /*from*/, PeerMessage message) override {
     const auto* news = std::get_if<ToRouter>(&std::get<Envelope>(message).body);
@@ -38,7 +45,11 @@ struct Peer final : Links::Host {
 
   Identity identity;
   Membership membership{identity, std::nullopt};
-  Links links{identity, false, membership, *this};
+  Wires wires{[this](ConnectionId id, std::string_view bytes) { return take(id, bytes); },
+              [this] { ++nudges; }};
+  Links links{identity, false, membership, wires, *this};
+  std::size_t room = SIZE_MAX;  // In its sockets.
+  int nudges = 0;
   std::map<ConnectionId, std::string> unsent;
   std::vector<ConnectionId> hung_up;
   std::vector<std::string> heard;
@@ -47,7 +58,6 @@ struct Peer final : Links::Host {
 
 void carry(Peer& from, Peer& to, ConnectionId id, Instant now) {
   const std::string bytes = std::exchange(from.unsent[id], {});
-  from.links.written(id, bytes.size());
   for (std::size_t at = 0; at < bytes.size(); at += 3)
     to.links.received(id, bytes.substr(at, 3), now);
 }
@@ -104,12 +114,44 @@ TEST_F(TwoMembers, DropOnlyAConnectionThatHasGoneSilent) {
 
 TEST_F(TwoMembers, QueueOnlySoMuchForOneThatDoesNotRead) {
   dial(a, b, 1);
+  a.room = 0;
   for (int i = 0; i < 100; ++i) a.links.send(2, letter(1 << 20));
-  EXPECT_LT(a.unsent[1].size(), 34 << 20);
+  const std::size_t kept = a.wires.take_overflow().at(1).size();
+  EXPECT_LT(kept, 34 << 20);
 
-  a.links.written(1, std::exchange(a.unsent[1], {}).size());
+  a.room = SIZE_MAX;
+  a.wires.written(1, kept);
   a.links.send(2, letter(10));
   EXPECT_FALSE(a.unsent[1].empty());
+}
+
+TEST_F(TwoMembers, LetNothingOvertakeWhatASocketHasRefused) {
+  dial(a, b, 1);
+  a.room = 100;
+  a.wires.send({letter(500), letter(20)});
+  EXPECT_EQ(a.nudges, 1);
+  a.room = SIZE_MAX;
+  a.links.send(2, letter(30));
+  const std::string first = a.wires.take_overflow().at(1);
+  a.links.send(2, letter(40));
+  EXPECT_EQ(a.unsent[1].size(), 100);
+  EXPECT_EQ(a.nudges, 2);
+
+  const std::string overflow = first + a.wires.take_overflow().at(1);
+  a.unsent[1] += overflow;
+  a.wires.written(1, overflow.size());
+  a.links.send(2, letter(50));
+  converse(a, b, 1);
+  EXPECT_THAT(b.heard, ElementsAre("up", "message", "message", "message", "message", "message"));
+}
+
+TEST_F(TwoMembers, WriteNothingToASocketThatHasClosed) {
+  dial(a, b, 1);
+  dial(b, a, 2);
+  a.links.closed(1);
+  a.links.send(2, letter(10));
+  EXPECT_EQ(a.unsent[1], "");
+  EXPECT_NE(a.unsent[2], "");
 }
 
 TEST_F(TwoMembers, ShareTheNewerRoster) {
