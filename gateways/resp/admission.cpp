@@ -56,6 +56,12 @@ void Admission::charge(Gate gate, Toll toll, Tolls& tolls) {
   }
 }
 
+std::size_t Admission::in_flight() const {
+  std::size_t operations = 0;
+  for (const Line& line : lines_) operations += line.in_flight.operations;
+  return operations;
+}
+
 void Admission::refund(const Tolls& tolls) {
   for (std::size_t i = 0; i < gate_count; ++i) {
     lines_.at(i).in_flight.operations -= tolls.at(i).operations;

@@ -53,6 +53,8 @@ class Admission {
   /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
   void charge(Gate gate, Toll toll, Tolls& tolls);
   void refund(const Tolls& tolls);
+  /// The operations of all gates.
+  [[nodiscard]] std::size_t in_flight() const;
 
   /// Calls those for whom there is room, or who have waited too long; but only a few, so that the
   /// loop soon gets to those who need not wait. Returns when to do it again, short of a refund.

@@ -26,6 +26,13 @@ actors::Call release_call(std::span<const JobRef> tokens) {
   return call;
 }
 
+std::size_t size_of(const runtime::Operation& operation) {
+  if (const auto* fetch = std::get_if<runtime::Fetch>(&operation))
+    return std::max<std::size_t>(fetch->lease.count, 1);
+  const auto* bulk = std::get_if<runtime::Bulk>(std::get_if<runtime::Command>(&operation));
+  return bulk != nullptr ? std::max<std::size_t>(bulk->jobs.size(), 1) : 1;
+}
+
 }  // namespace
 
 /// Shared with the calls in flight, which may outlive the gateway.
@@ -119,6 +126,14 @@ actors::CallId Dispatcher::submit(ClientId client, std::vector<runtime::Operatio
 
 void Dispatcher::release(std::span<const JobRef> tokens) {
   if (!tokens.empty()) calls_.push_back(release_call(tokens));
+}
+
+std::size_t Dispatcher::unflushed() const {
+  std::size_t operations = 0;
+  for (const actors::Call& call : calls_) {
+    for (const runtime::Operation& operation : call.operations) operations += size_of(operation);
+  }
+  return operations;
 }
 
 void Dispatcher::flush() {

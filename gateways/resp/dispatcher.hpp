@@ -41,6 +41,8 @@ class Dispatcher {
   /// Hands back jobs that no client has seen, at no cost to them.
   void release(std::span<const runtime::JobRef> tokens);
 
+  /// How much the next flush will submit, where an operation on many jobs counts as that many.
+  [[nodiscard]] std::size_t unflushed() const;
   void flush();
 
   /// Starts it at once. Returns nothing if it has ended already; or else its completion will come,

@@ -2,6 +2,9 @@
 // advances every marked session, submits all their calls at once, and writes to each socket once.
 // The busier the node, the more one turn gathers, and an idle one adds no delay.
 //
+// A lone call is carried through the node by this thread, sync and all, which saves waking two. If
+// that takes long, a second thread picks the loop up: see `Baton`.
+//
 // Handlers hold a client's id, never its connection, so that closing one is just erasing it.
 
 #include "gateways/resp/server.hpp"
@@ -18,15 +21,19 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <future>
 #include <unordered_map>
 #include <utility>
 
+#include "actors/relay.hpp"
+#include "gateways/resp/baton.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::resp {
 namespace {
 
 namespace asio = boost::asio;
+using actors::Relay;
 using asio::ip::tcp;
 using boost::system::error_code;
 using runtime::Millis;
@@ -36,6 +43,9 @@ constexpr std::size_t read_bytes = 128 << 10;
 /// While memory is tight, since every connection may be about to send this much.
 constexpr std::size_t tight_read_bytes = 8 << 10;
 constexpr Millis long_turn{5};
+/// A producer's and a consumer's.
+constexpr std::size_t lone_operations = 2;
+constexpr std::size_t few_operations = 64;
 constexpr Millis review_interval{250};
 constexpr int accepts_per_turn = 64;
 constexpr Millis accept_pause{100};
@@ -95,7 +105,11 @@ class Server final : public actors::Service {
     const auto keep_running =
         asio::require(io_.get_executor(), asio::execution::outstanding_work.tracked);
     await_clients();
-    io_.run();
+    auto second = std::async(std::launch::async, [this] {
+      if (baton_.stand_by()) run_loop();
+    });
+    run_loop();
+    second.get();
     connections_.clear();
     dispatcher_.flush();
   }
@@ -116,6 +130,40 @@ class Server final : public actors::Service {
   void abort() override { io_.stop(); }
 
  private:
+  /// For the thread that holds the baton.
+  void run_loop() try {
+    while (io_.run_one() > 0) {
+      if (!std::exchange(carries_calls_, false)) continue;
+      carry_calls();
+      if (!baton_.pick_up()) return;
+    }
+    baton_.end();
+  } catch (...) {
+    io_.stop();
+    baton_.end();
+    throw;
+  }
+
+  void carry_calls() {
+    Relay::Guest guest{Relay::Pace::may_block};
+    dispatcher_.flush();
+    baton_.put_down();
+    guest.serve();
+  }
+
+  /// Mostly the router only puts a few calls behind others, which is not worth waking a thread for.
+  /// With many, the broker gets to work while this thread writes.
+  void submit_calls() {
+    const std::size_t operations = dispatcher_.unflushed();
+    if (operations == 0 || operations > few_operations) return dispatcher_.flush();
+    carries_calls_ = std::max(operations, dispatcher_.admission().in_flight()) <= lone_operations &&
+                     baton_.is_watched();
+    if (carries_calls_) return;
+    Relay::Guest guest{Relay::Pace::brief};
+    dispatcher_.flush();
+    guest.serve();
+  }
+
   void await_clients() {
     listener_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code error) {
       if (error) throw boost::system::system_error{error, "waiting for clients"};
@@ -226,8 +274,7 @@ class Server final : public actors::Service {
     serving_.swap(marked_);
     advance_marked();
     call_waiting();
-    // The broker gets to work while this thread writes.
-    dispatcher_.flush();
+    submit_calls();
     for (const ClientId id : serving_) {
       if (Connection* connection = find(id)) exchange_bytes(*connection);
     }
@@ -436,12 +483,14 @@ class Server final : public actors::Service {
   /// After all that can throw, so that a failed start does not close the borrowed socket.
   asio::posix::stream_descriptor listener_;
 
+  Baton baton_{long_turn};
   std::vector<ClientId> marked_;
   std::vector<ClientId> serving_;
   std::array<char, read_bytes> scratch_{};
   SteadyClock::time_point next_warning_;
   SteadyClock::time_point now_;  ///< At the start of the latest turn.
   Session::Alarm gate_alarm_;
+  bool carries_calls_ = false;  ///< Once this turn is over.
   bool reviewing_ = false;
   bool turn_scheduled_ = false;
   bool draining_ = false;
