@@ -21,7 +21,7 @@ inline CallId next_call_id() {
 struct Call {
   std::vector<runtime::Operation> operations;
   /// Runs exactly once, with a reply for each operation, after every change is committed and
-  /// synced. It runs on the broker's thread, so it must neither block nor throw.
+  /// synced. It runs in the router, on any thread, so it must neither block nor throw.
   std::function<void(std::vector<runtime::Reply>)> done;
   CallId id = next_call_id();
 };

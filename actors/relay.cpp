@@ -92,8 +92,11 @@ Relay::Guest::~Guest() {
   current_guest = outer_;
 }
 
-void Relay::Guest::serve() {
-  for (int left = guest_steps; left > 0 && next_ != nullptr; --left) step();
+void Relay::Guest::serve(const std::function<bool()>& is_wanted) {
+  for (int left = guest_steps; left > 0 && next_ != nullptr; --left) {
+    step();
+    if (is_wanted && is_wanted()) break;
+  }
   hand_over();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -71,9 +72,9 @@ class Relay::Guest {
   Guest(const Guest&) = delete;
   Guest& operator=(const Guest&) = delete;
 
-  /// Runs that actor, and those that it passes the thread on to, for a few messages. The caller
-  /// must hold no lock that they, or the `done` of a call, might want.
-  void serve();
+  /// Runs that actor, and those that it passes the thread on to, for a few messages or until the
+  /// thread `is_wanted` back. The caller must hold no lock that they, or a call's `done`, may take.
+  void serve(const std::function<bool()>& is_wanted = nullptr);
 
  private:
   friend Relay;

@@ -266,14 +266,17 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     flush(handle);
   }
 
-  void hang_up(ConnectionId id, std::optional<std::string> rest) override {
+  void hang_up(ConnectionId id, std::string_view rest) override {
     const auto handle = connection_handle::from_int(id);
     if (!valid(handle)) return;
-    if (!rest) {
-      ::shutdown(static_cast<int>(id), SHUT_RDWR);
-    } else if (!rest->empty()) {
-      write_when_ready(id, *rest);
-    }
+    if (!rest.empty()) write_when_ready(id, rest);
+    close(handle);
+  }
+
+  void cut_off(ConnectionId id) override {
+    const auto handle = connection_handle::from_int(id);
+    if (!valid(handle)) return;
+    ::shutdown(static_cast<int>(id), SHUT_RDWR);
     close(handle);
   }
 

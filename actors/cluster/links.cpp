@@ -174,8 +174,8 @@ void Links::handle(const Hello& peer, PeerMessage message) {
 }
 
 void Links::hang_up(ConnectionId id, bool at_once) {
-  std::string rest = wires_.close(id);
-  host_.hang_up(id, at_once ? std::nullopt : std::optional{std::move(rest)});
+  const std::string rest = wires_.close(id);
+  at_once ? host_.cut_off(id) : host_.hang_up(id, rest);
 }
 
 void Links::complain(const std::string& remote, const std::string& why) {

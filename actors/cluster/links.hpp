@@ -21,8 +21,9 @@ class Links {
   /// The sockets below, and the node above.
   class Host {
    public:
-    /// If there is a `rest`, that and all before it are sent first.
-    virtual void hang_up(ConnectionId connection, std::optional<std::string> rest) = 0;
+    /// Closes it once all that it has been given, and then `rest`, has been sent.
+    virtual void hang_up(ConnectionId connection, std::string_view rest) = 0;
+    virtual void cut_off(ConnectionId connection) = 0;
     /// Takes what an admitted peer has sent, and the envelopes that say `LinkUp` and `LinkDown`.
     virtual void deliver(runtime::NodeId from, PeerMessage message) = 0;
     /// This node must not go on.

@@ -9,6 +9,7 @@ namespace {
 using namespace runtime;
 
 constexpr std::size_t max_unsent_bytes = 32 << 20;
+constexpr std::size_t shared_call_bytes = 64 << 10;
 constexpr int reviews_at_once = 32;
 
 }  // namespace
@@ -39,12 +40,13 @@ void Wires::route(NodeId node, std::optional<ConnectionId> id) {
 
 void Wires::send(NodeId to, const PeerMessage& message) { send_frames(to, frame(message)); }
 
-/// Neighbours that go the same way share a system call.
+/// Small neighbours that go the same way share a system call.
 void Wires::send(std::vector<Envelope> envelopes) {
   for (auto next = envelopes.begin(); next != envelopes.end();) {
     const NodeId to = next->to;
     std::string frames = frame(std::move(*next++));
-    while (next != envelopes.end() && next->to == to) frames += frame(std::move(*next++));
+    while (next != envelopes.end() && next->to == to && frames.size() < shared_call_bytes)
+      frames += frame(std::move(*next++));
     send_frames(to, frames);
   }
 }
@@ -81,8 +83,11 @@ std::optional<Result<std::string>> Wires::decrypt(ConnectionId id, std::string_v
   const std::lock_guard lock{mutex_};
   const auto slot = wires_.find(id);
   if (slot == wires_.end()) return std::nullopt;
-  std::optional<TlsStream>& tls = slot->second.tls;
-  return tls ? std::optional{tls->decrypt(records)} : std::nullopt;
+  Wire& wire = slot->second;
+  if (!wire.tls) return std::nullopt;
+  Result<std::string> plain = wire.tls->decrypt(records);
+  wire.broken |= !plain;
+  return plain;
 }
 
 Wires::Texts Wires::review(const TlsContext& context, Instant now) {
@@ -110,7 +115,7 @@ void Wires::put(ConnectionId id, std::string_view frames) {
   if (slot == wires_.end()) return;
   Wire& wire = slot->second;
   const std::size_t unsent = wire.taken + wire.overflow.size();
-  if (unsent > max_unsent_bytes) return;
+  if (wire.broken || unsent > max_unsent_bytes) return;
   const std::string records = wire.tls ? wire.tls->encrypt(frames) : std::string{};
   std::string_view bytes = wire.tls ? records : frames;
   if (unsent == 0) bytes.remove_prefix(write_(id, bytes));

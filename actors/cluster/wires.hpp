@@ -61,6 +61,7 @@ class Wires {
     std::optional<TlsStream> tls;
     std::string overflow;
     std::size_t taken = 0;  ///< Of its overflow, and not yet written.
+    bool broken = false;    ///< Its TLS has failed, and can encrypt no more.
   };
 
   void send_frames(runtime::NodeId to, std::string_view frames);

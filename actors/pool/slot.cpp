@@ -110,7 +110,7 @@ class LeaseActor : public caf::event_based_actor {
   Call to_call(LeaseState::Request& request) const {
     Call call{.id = request.id};
     call.operations.push_back(std::move(request.operation));
-    // It runs on the broker's own thread, so the broker is there.
+    // The broker calls it, and so is still there.
     call.done = [inbox = inbox_, broker = settings_->broker.get(),
                  id = request.id](std::vector<runtime::Reply> replies) {
       to_lease::Event event = to_lease::Answered{id, std::move(replies.front())};

@@ -26,10 +26,15 @@ actors::Call release_call(std::span<const JobRef> tokens) {
   return call;
 }
 
+constexpr std::size_t bytes_per_operation = 4 << 10;
+
 std::size_t size_of(const runtime::Operation& operation) {
   if (const auto* fetch = std::get_if<runtime::Fetch>(&operation))
     return std::max<std::size_t>(fetch->lease.count, 1);
-  const auto* bulk = std::get_if<runtime::Bulk>(std::get_if<runtime::Command>(&operation));
+  const auto* command = std::get_if<runtime::Command>(&operation);
+  if (const auto* add = std::get_if<runtime::Add>(command))
+    return 1 + add->job.body.size() / bytes_per_operation;
+  const auto* bulk = std::get_if<runtime::Bulk>(command);
   return bulk != nullptr ? std::max<std::size_t>(bulk->jobs.size(), 1) : 1;
 }
 
@@ -55,7 +60,7 @@ class Dispatcher::Mailbox {
   /// For replies that a client can ask for again. How large they are is known only now, and the
   /// broker can make them faster than the loop takes them.
   void deliver_if_room(Completion completion) {
-    const std::size_t bytes = weight_of(completion.replies);
+    const std::size_t bytes = weight(completion.replies);
     if (bytes > small_reply_bytes &&
         untaken_bytes_.fetch_add(bytes) >= limits::untaken_reply_bytes) {
       release(completion.replies);
@@ -68,6 +73,11 @@ class Dispatcher::Mailbox {
     const std::lock_guard lock{mutex_};
     untaken_bytes_ = 0;
     return std::exchange(completions_, {});
+  }
+
+  bool has_mail() {
+    const std::lock_guard lock{mutex_};
+    return !completions_.empty();
   }
 
   void close() {
@@ -152,16 +162,12 @@ std::optional<actors::CallId> Dispatcher::run(ClientId client, const Errand& err
   return passed->exchange(true) ? std::nullopt : std::optional{id};
 }
 
+bool Dispatcher::has_completions() const { return mailbox_->has_mail(); }
+
 std::vector<Completion> Dispatcher::take_completions() {
   std::vector<Completion> completions = mailbox_->take();
   for (const Completion& completion : completions) admission_.refund(completion.tolls);
   return completions;
-}
-
-std::size_t weight_of(std::span<const Reply> replies) {
-  std::size_t bytes = 0;
-  for (const Reply& reply : replies) bytes += weight(reply);
-  return bytes;
 }
 
 std::vector<JobRef> granted_tokens(std::span<const Reply> replies) {

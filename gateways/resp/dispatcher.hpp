@@ -23,7 +23,7 @@ struct Completion {
 /// crossing between threads costs more than a command does.
 class Dispatcher {
  public:
-  /// `wake` runs on another thread when there are completions to take, once for each batch, and
+  /// `wake` runs on any thread when there are completions to take, once for each batch, and
   /// never after the destructor.
   Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake);
   /// Flushes. Jobs that arrive afterwards are released.
@@ -41,7 +41,7 @@ class Dispatcher {
   /// Hands back jobs that no client has seen, at no cost to them.
   void release(std::span<const runtime::JobRef> tokens);
 
-  /// How much the next flush will submit, where an operation on many jobs counts as that many.
+  /// The operations that the next flush will submit. One on many jobs or bytes counts as many.
   [[nodiscard]] std::size_t unflushed() const;
   void flush();
 
@@ -49,6 +49,8 @@ class Dispatcher {
   /// with the one reply `Done`.
   std::optional<actors::CallId> run(ClientId client, const Errand& errand);
 
+  /// Any thread may ask.
+  [[nodiscard]] bool has_completions() const;
   std::vector<Completion> take_completions();
 
  private:
@@ -60,8 +62,6 @@ class Dispatcher {
   std::vector<actors::Call> calls_;
   std::vector<actors::CallId> stopped_;
 };
-
-std::size_t weight_of(std::span<const runtime::Reply> replies);
 
 /// The tokens of all the jobs that these replies grant.
 std::vector<runtime::JobRef> granted_tokens(std::span<const runtime::Reply> replies);

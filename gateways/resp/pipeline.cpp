@@ -8,6 +8,7 @@
 #include "gateways/resp/limits.hpp"
 #include "gateways/resp/table.hpp"
 #include "runtime/model/overloaded.hpp"
+#include "runtime/model/weight.hpp"
 
 namespace muster::resp {
 
@@ -59,7 +60,7 @@ void Pipeline::drain() {
 void Pipeline::complete(actors::CallId call, std::vector<Reply> replies) {
   for (Batch& batch : batches_) {
     if (batch.call != call) continue;
-    batch.buffered = weight_of(replies);
+    batch.buffered = weight(replies);
     buffered_ += batch.buffered;
     batch.replies = std::move(replies);
     return;
@@ -312,7 +313,7 @@ bool Pipeline::answer(Running& command) {
   if (command.access != Access::wait || !answer_cut_short(response.replies.front())) {
     if (auto tokens = granted_tokens(response.replies); !tokens.empty()) {
       unsent_.push_back({sent_ + output_.size(), std::move(tokens)});
-      output_.back().reserve(output_.footprint() + weight_of(response.replies));
+      output_.back().reserve(output_.footprint() + weight(response.replies));
     }
     command.respond(response);
   }

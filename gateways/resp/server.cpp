@@ -148,7 +148,7 @@ class Server final : public actors::Service {
     Relay::Guest guest{Relay::Pace::may_block};
     dispatcher_.flush();
     baton_.put_down();
-    guest.serve();
+    guest.serve([this] { return dispatcher_.has_completions(); });
   }
 
   /// Mostly the router only puts a few calls behind others, which is not worth waking a thread for.

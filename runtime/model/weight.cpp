@@ -35,4 +35,10 @@ std::size_t weight(const Reply& reply) {
   return 0;
 }
 
+std::size_t weight(std::span<const Reply> replies) {
+  std::size_t bytes = 0;
+  for (const Reply& reply : replies) bytes += weight(reply);
+  return bytes;
+}
+
 }  // namespace muster::runtime

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "runtime/model/reply.hpp"
 
@@ -8,5 +9,6 @@ namespace muster::runtime {
 
 /// About how much memory a reply takes, if it is of a kind that can be large.
 std::size_t weight(const Reply& reply);
+std::size_t weight(std::span<const Reply> replies);
 
 }  // namespace muster::runtime

@@ -208,7 +208,7 @@ bool Fetches::has_jobs(const Source& source, const Demand& demand) const {
 }
 
 /// Whether each queue of a broad fetch is thought to have its share of the count. Then counting
-/// them would not change the leases.
+/// them would not change the leases. A shard that is late would hold up the jobs of the others.
 bool Fetches::is_stocked(const Waiter& waiter) const {
   const std::size_t queues = waiter.sources.size();
   const std::size_t wanted = std::min(waiter.lease.count, limits::jobs_per_reply);
@@ -217,7 +217,7 @@ bool Fetches::is_stocked(const Waiter& waiter) const {
   return std::ranges::all_of(waiter.sources, [&](const Source* source) {
     const Demand& demand = source->parts.front();
     return !source->is_glob && source->parts.size() == 1 && source->parked.empty() &&
-           demand.trusted && demand.guess() >= share && lines_[demand.shard].has_leader();
+           demand.trusted && demand.guess() >= share && lines_[demand.shard].is_prompt();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/model/encoding.hpp"
+#include "runtime/model/weight.hpp"
 #include "runtime/shard/sessions.hpp"
 
 namespace muster::runtime {
@@ -13,6 +14,10 @@ constexpr std::size_t max_large_flights = 2;
 /// Small ones go at once, so that the leader has them when it can make its next entry.
 constexpr std::size_t max_small_flights = 8;
 constexpr std::size_t small_flights_bytes = 2 << 10;
+/// A small request may have large replies, and every replica keeps those of all flights.
+constexpr std::size_t large_reply_bytes = 64 << 10;
+constexpr Millis expect_large_replies_for{10'000};
+constexpr Millis prompt_answer{100};
 constexpr std::size_t max_request_items = 4096;
 constexpr std::size_t max_request_bytes = 2 << 20;
 constexpr Millis repeat_after{1000};
@@ -51,6 +56,8 @@ void Line::receive(Response&& response) {
   Flight flight = std::move(*found);
   flights_.erase(found);
   screen(flight, response.replies);
+  if (weight(response.replies) >= large_reply_bytes)
+    large_replies_until_ = now_ + expect_large_replies_for;
   if (flight.answers.empty()) return release_unclaimed(response.replies);
   for (std::size_t i = flight.answers.size(); i-- > answered;) {
     queued_.push_front({std::move(flight.request.reads[i - flight.commands]),
@@ -65,6 +72,11 @@ bool Line::follow(NodeId leader, Term term) {
   term_ = term;
   repeat_soon();
   return true;
+}
+
+bool Line::is_prompt() const {
+  return has_leader() &&
+         (flights_.empty() || now_ < flights_.front().deadline - patience + prompt_answer);
 }
 
 void Line::forget_leader(NodeId node) {
@@ -125,7 +137,8 @@ void Line::abandon() {
 bool Line::may_board() const {
   std::size_t bytes = 0;
   for (const Flight& flight : flights_) bytes += flight.request.batch.commands.size();
-  return flights_.size() < (bytes < small_flights_bytes ? max_small_flights : max_large_flights);
+  const bool small = bytes < small_flights_bytes && large_replies_until_ <= now_;
+  return flights_.size() < (small ? max_small_flights : max_large_flights);
 }
 
 /// About how large the next request will be. Growing it by steps would copy large bodies twice

@@ -37,6 +37,8 @@ class Line {
   bool follow(NodeId leader, Term term);
   [[nodiscard]] bool follows(NodeId node) const { return node == leader_; }
   [[nodiscard]] bool has_leader() const { return leader_ != 0; }
+  /// Whether it has a leader, and no answer is late.
+  [[nodiscard]] bool is_prompt() const;
   [[nodiscard]] bool is_busy() const { return !flights_.empty() || !queued_.empty(); }
   void forget_leader(NodeId node);
   /// Messages may have been lost: repeats them without the usual wait.
@@ -87,6 +89,7 @@ class Line {
   Instant repeat_at_;
   Instant locate_at_;
   Instant low_on_space_until_;
+  Instant large_replies_until_;
 
   SessionId session_{};
   Instant session_used_;

@@ -75,6 +75,7 @@ class Table {
     const auto slot = rows_.find(key);
     if (slot == rows_.end() || !slot->second.value || !slot->second.dirty) return;
     const std::size_t offset = shelved_bytes_.size();
+    static_assert(!is_raw, "such a row needs no encoding");
     encode_to(shelved_bytes_, *slot->second.value);
     shelf_[key] = {offset, shelved_bytes_.size() - offset, slot->second.stored};
     rows_.erase(slot);

@@ -3,6 +3,7 @@
 #include "actors/cluster/links.hpp"
 
 #include <gmock/gmock.h>
+#include <openssl/ssl.h>
 
 namespace muster::actors {
 namespace {
@@ -31,9 +32,8 @@ struct Peer final : Links::Host {
     unsent[id] += bytes;
     return bytes.size();
   }
-  void hang_up(ConnectionId id, std::optional<std::string> /*rest*/) override {
-    hung_up.push_back(id);
-  }
+  void hang_up(ConnectionId id, std::string_view /*rest*/) override { hung_up.push_back(id); }
+  void cut_off(ConnectionId id) override { hung_up.push_back(id); }
   void retire(const std::string& reason) override { retired = reason; }
   void deliver(NodeId /*from*/, PeerMessage message) override {
     const auto* news = std::get_if<ToRouter>(&std::get<Envelope>(message).body);
@@ -115,7 +115,7 @@ TEST_F(TwoMembers, DropOnlyAConnectionThatHasGoneSilent) {
 TEST_F(TwoMembers, QueueOnlySoMuchForOneThatDoesNotRead) {
   dial(a, b, 1);
   a.room = 0;
-  for (int i = 0; i < 100; ++i) a.links.send(2, letter(1 << 20));
+  a.wires.send(std::vector(100, letter(1 << 20)));
   const std::size_t kept = a.wires.take_overflow().at(1).size();
   EXPECT_LT(kept, 34 << 20);
 
@@ -152,6 +152,15 @@ TEST_F(TwoMembers, WriteNothingToASocketThatHasClosed) {
   a.links.send(2, letter(10));
   EXPECT_EQ(a.unsent[1], "");
   EXPECT_NE(a.unsent[2], "");
+}
+
+TEST_F(TwoMembers, EncryptNothingOnceTlsHasFailed) {
+  const TlsContext context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
+  a.wires.open(1, TlsStream{context, TlsStream::Side::answering});
+  a.wires.route(2, 1);
+  EXPECT_FALSE(a.wires.decrypt(1, "no record of TLS").value_or(std::string{}));
+  EXPECT_NO_THROW(a.links.send(2, letter(10)));
+  EXPECT_EQ(a.unsent[1], "");
 }
 
 TEST_F(TwoMembers, ShareTheNewerRoster) {

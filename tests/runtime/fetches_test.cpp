@@ -130,6 +130,15 @@ TEST_F(ThreeQueues, AreCountedAgainOnceAGuessHasBeenWrong) {
   fetch(3);
   ready = {{"b", 1}};
   EXPECT_EQ(fetch(3), std::pair(std::string{"b"}, 0));
+  ready = {{"a", 9}, {"b", 9}, {"c", 9}};
+  EXPECT_EQ(fetch(3), std::pair(std::string{"abc"}, 3));
+}
+
+TEST_F(ThreeQueues, AreCountedAgainWhileTheirShardIsLate) {
+  fetch(3);
+  router.start(++tickets, Command{Release{}}, [](Reply&&) {});
+  router.settle();
+  router.set_time(Instant{} + Millis{100});
   EXPECT_EQ(fetch(3).second, 3);
 }
 

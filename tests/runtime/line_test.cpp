@@ -35,6 +35,17 @@ TEST_F(BusyLine, SendsEightSmallRequestsAtOnceAndThenGathers) {
   EXPECT_EQ(write(0).size(), 1);
 }
 
+TEST_F(BusyLine, TakesRequestsForLargeWhileTheirRepliesHaveBeen) {
+  line.write(Lease{.queues = {"q"}}, [](Reply&&) {});
+  const Request lease = write(0).at(0);
+  const Grant grant{
+      .id = {.number = 1}, .fence = Fence{1}, .queue = "q", .body = std::string(1 << 20, 'x')};
+  line.receive({.session = lease.batch.session, .tag = lease.tag, .replies = {Leased{{grant}}}});
+  EXPECT_EQ(write(1).size(), 1);
+  EXPECT_EQ(write(1).size(), 1);
+  EXPECT_EQ(write(1).size(), 0);
+}
+
 TEST_F(BusyLine, OverlapsLargeRequestsButNeverThree) {
   EXPECT_EQ(write(1).size(), 1);
   EXPECT_EQ(write(1000).size(), 1);

@@ -18,8 +18,8 @@ int round_trips(const Command& command) {
   // The width of the child's queue, the spawn, and the child's arrival.
   if (const auto* step = std::get_if<Step>(&command))
     return std::holds_alternative<Spawn>(step->action) ? 3 : 1;
-  // One that went to the wrong part is sent again, behind the others that did.
-  if (const auto* add = std::get_if<Add>(&command)) return add->affinity().empty() ? 1 : 2;
+  // One that went to the wrong part waits for those that were sent meanwhile, and is sent again.
+  if (const auto* add = std::get_if<Add>(&command)) return add->affinity().empty() ? 1 : 3;
   return 1;
 }
 
