@@ -21,6 +21,7 @@ rocksdb::Options state_options(Opening opening) {
   options.memtable_prefix_bloom_size_ratio = 0.005;
   options.memtable_whole_key_filtering = true;
   options.max_open_files = 256;
+  options.advise_random_on_open = false;  // A backlog is read in order, so the kernel reads ahead.
   options.max_file_opening_threads = 1;
   options.allow_concurrent_memtable_write = false;
   options.enable_write_thread_adaptive_yield = false;

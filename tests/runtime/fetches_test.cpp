@@ -136,7 +136,7 @@ TEST_F(ThreeQueues, AreCountedAgainOnceAGuessHasBeenWrong) {
 
 TEST_F(ThreeQueues, AreCountedAgainWhileTheirShardIsLate) {
   fetch(3);
-  router.start(++tickets, Command{Release{}}, [](Reply&&) {});
+  router.start(++tickets, Query{ShowQueue{"a"}}, [](Reply&&) {});
   router.settle();
   router.set_time(Instant{} + Millis{100});
   EXPECT_EQ(fetch(3).second, 3);
