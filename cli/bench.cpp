@@ -4,6 +4,7 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "cli/daemon.hpp"
 #include "cli/load/body.hpp"
 #include "cli/load/load.hpp"
 #include "cli/terminal.hpp"
@@ -12,6 +13,7 @@ namespace muster::cli {
 namespace {
 
 constexpr std::uint64_t most_bench_bytes = 1 << 30;
+constexpr double least_measured_batches = 5;
 
 class BenchClient final : public load::Client {
  public:
@@ -45,7 +47,9 @@ class BenchClient final : public load::Client {
   void acknowledge(const std::vector<load::Job>& jobs) override {
     Words words{"ACKJOB"};
     for (const load::Job& job : jobs) words.push_back(job.id);
-    client_.call(words);
+    if (client_.call(words).number() != std::ssize(jobs))
+      throw Failure{
+          "a job had ended before it was acknowledged; is another client using its queue?"};
   }
 
  private:
@@ -82,6 +86,7 @@ std::string bench_text(const load::Measurement& result) {
 
 int run(const Bench& bench) {
   check_bench(bench);
+  raise_open_file_limit(bench.producers + bench.consumers + 64);
   const load::Measurement result = load::measure({
       .connect =
           [&](const load::Member& member) { return std::make_unique<BenchClient>(bench, member); },
@@ -93,11 +98,16 @@ int run(const Bench& bench) {
       .bytes = bench.bytes,
       .queues = bench.queues,
   });
+  if (result.is_accounted_for() &&
+      result.jobs_per_second * bench.seconds < least_measured_batches * bench.batch) {
+    throw Failure{"too few jobs finished in the measured time to give a rate; raise --seconds"};
+  }
   print(bench.client.json ? to_json(result) + '\n' : bench_text(result));
   if (result.is_accounted_for()) return exit_success;
-  throw Failure{fmt::format(
-      "{} jobs did not come back, and {} were not this run's; is another client using its queues?",
-      result.lost, result.corrupt)};
+  throw Failure{
+      fmt::format("jobs that did not come back: {}; that were not this run's: {}; is one "
+                  "of its queues paused, or used by another client?",
+                  result.lost, result.corrupt)};
 }
 
 }  // namespace muster::cli

@@ -1,5 +1,6 @@
 import argparse
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from . import goals, handlers, machine, plot, report, scale, shapes, topics, trials
-from .deployment import BenchError, System, deploy
+from .deployment import BenchError, System, deploy, listens
 from .measure import Rig, Run, at_rest, under_load, workloads
 from .rounds import Contest, take_turns
 from .systems import running_at, systems
@@ -41,6 +42,18 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def served_port(text: str) -> int:
+    if not 0 < int(text) < 65536 or not listens(int(text)):
+        raise argparse.ArgumentTypeError(f"nothing listens on port {text} of 127.0.0.1")
+    return int(text)
+
+
+def output_file(text: str) -> Path:
+    if Path(text).is_dir() or not os.access(Path(text).parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write {text}")
+    return Path(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("rows", nargs="*", metavar="ROW", help="what to measure (everything)")
@@ -49,9 +62,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, help="runs of each workload on each system")
     parser.add_argument("--seconds", type=positive, help="the measured time of a run")
     parser.add_argument("--dir", type=Path, help="a folder on the disk to measure (build/)")
-    parser.add_argument("--json", type=argparse.FileType("w"), help="where to write every run")
-    parser.add_argument("--plot", type=Path, help="where to draw the plot (build/bench.svg)")
-    parser.add_argument("--disque", type=positive, action="append", default=[], metavar="PORT",
+    parser.add_argument("--json", type=output_file, help="where to write every run")
+    parser.add_argument("--plot", type=output_file, help="where to draw the plot (build/bench.svg)")
+    parser.add_argument("--disque", type=served_port, action="append", default=[], metavar="PORT",
                         help="also measure the server on this port of 127.0.0.1")
     options = parser.parse_intermixed_args()
     options.build = options.build.resolve()
@@ -87,7 +100,8 @@ def run_rounds(compared: list[System], rig: Rig) -> list[Run]:
         except BenchError as error:
             if system.protocol == "disque":
                 raise
-            print(f"bench: {error}\n\nRunning {system.name} again.", file=sys.stderr)
+            print(f"bench: {error}", file=sys.stderr)
+            show(f"A round failed, and was run again. {str(error).splitlines()[0]}")
             runs += run_round(system, rig)
     return runs
 
@@ -104,13 +118,15 @@ def show(section: str) -> None:
     print(section, end="\n\n", flush=True)
 
 
-def compare(chosen: list[System], rig: Rig) -> list[Run]:
+def compare(chosen: list[System], rig: Rig, sync_ms: float) -> list[Run]:
     terms = [[system.name, version_of(system), system.synced] for system in chosen]
     show(report.table(["system", "version", "synced before it answers"], terms))
     runs = []
     for nodes in sorted({system.nodes for system in chosen}):
         alike = run_rounds([system for system in chosen if system.nodes == nodes], rig)
         show(report.load_tables(alike))
+        if nodes == 1:
+            show(report.idle_in_syncs(alike, sync_ms))
         runs += alike
     return runs
 
@@ -170,30 +186,37 @@ def measure(row: str, rig: Rig, effort: Effort, contests: list[Contest]) -> obje
 def main() -> None:
     options = parse_arguments()
     rig: Rig = options.rig
-    results: dict[str, object] = {"machine": machine.describe(rig.folder)}
+    results: dict[str, object] = {}
+
+    def record(name: str, result: object) -> None:
+        results[name] = result
+        if options.json:
+            options.json.write_text(json.dumps(results, default=asdict, indent=2))
+
+    sync_ms = machine.sync_ms(rig.folder)
+    results["machine"] = machine.describe(rig.folder, sync_ms)
     show(f"Machine: {results['machine']}.")
     show(f"Median (lowest–highest) of {rig.rounds} × {rig.seconds} s; 128-byte bodies.")
     chosen = [system for system in systems(rig.build) if system.row in options.rows]
     chosen += map(running_at, options.disque)
-    runs = results["runs"] = compare(chosen, rig) if chosen else []
+    record("runs", runs := compare(chosen, rig, sync_ms) if chosen else [])
     if runs:
-        unsynced = {system.name for system in chosen if system.synced.startswith("nothing")}
+        unsynced = {system.name for system in chosen if not system.synced.startswith("every")}
         plot.draw(runs, unsynced, path := options.plot or rig.build / "bench.svg")
         show(f"The plot is in {path}.")
     contests: list[Contest] = []
     for row in MEASUREMENTS:
         if row in options.rows:
-            results[row] = measure(row, rig, options.effort, contests)
-    if standings := goals.standings(goals.scores_of(runs, contests)):
+            record(row, measure(row, rig, options.effort, contests))
+    standings = goals.standings(goals.scores_of(runs, contests))
+    if standings and not options.quick:  # Its runs are too short to be judged.
         show(report.goals_table(standings))
-    if options.json:
-        with options.json as file:
-            json.dump(results, file, default=asdict, indent=2)
 
 
 if __name__ == "__main__":
     # Unwinding is what stops the servers.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
     try:
         main()
     except (BenchError, OSError) as error:

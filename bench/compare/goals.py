@@ -20,6 +20,8 @@ class Goal:
     ratio: float
 
 
+BACKLOG_MB = 512
+RESTART_SECONDS = 3
 GOALS = [
     Goal("Plain", "Muster", "Redis streams", 2),
     Goal("Batched", "Muster", "Redis streams", 3),

@@ -10,7 +10,7 @@ from .measure import BATCHED, PLAIN, Run
 OURS, SYNCED, OTHERS = "0x2563eb", "0x64748b", "0xcbd5e1"
 STYLE = """
 set terminal svg size 1000,{height} font "sans-serif,13" background "white" noenhanced
-set multiplot layout {rows},2 title "Thousands of life cycles a second. Pale bars sync nothing."
+set multiplot layout {rows},2 title "Thousands of life cycles a second. Pale bars promise no sync."
 unset key
 set border 2 linecolor "#94a3b8"
 unset xtics

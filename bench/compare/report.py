@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from statistics import median
 
-from .goals import Goal
-from .measure import Rest, Run, workloads
+from .goals import BACKLOG_MB, RESTART_SECONDS, Goal
+from .measure import IDLE, Rest, Run, workloads
 from .rounds import Contest
 from .shapes import Backlog
 from .topics import Topics
@@ -54,7 +54,8 @@ def contest_table(contest: Contest) -> str:
 def backlog_tables(backlogs: list[Backlog]) -> str:
     rows = [[backlog.contest.name, f"{backlog.peak_mb:.0f}", f"{backlog.disk_mb:,.0f}",
              f"{backlog.restart_seconds:.2f}"] for backlog in backlogs]
-    costs = table(["jobs", "peak resident MB", "disk MB", "seconds to serve after kill -9"], rows)
+    costs = table(["jobs", f"peak resident MB (goal: {BACKLOG_MB})", "disk MB",
+                   f"seconds to serve after kill -9 (goal: {RESTART_SECONDS})"], rows)
     return "\n\n".join([*(contest_table(backlog.contest) for backlog in backlogs), costs])
 
 
@@ -66,6 +67,13 @@ def goals_table(standings: dict[Goal, list[float]]) -> str:
     ]
     heading = ["work", "ratio of speeds", "measured", "goal", "met"]
     return f"The goals.\n\n{table(heading, rows)}"
+
+
+def idle_in_syncs(runs: list[Run], sync_ms: float) -> str:
+    """For the first system."""
+    idle = [run for run in runs if (run.system, run.workload) == (runs[0].system, IDLE.name)]
+    syncs = _spread((run.p50_ms / sync_ms for run in idle), ".2f")
+    return f"{runs[0].system}: the idle p50 is {syncs} times the machine's append and fdatasync."
 
 
 def rest_table(rests: list[Rest]) -> str:

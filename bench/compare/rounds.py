@@ -23,10 +23,10 @@ class Contest:
 
 
 def take_turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
-    """Each round starts with the next one, so that a drift in the machine favours none."""
+    """Every other round goes backwards, so that a drift in the machine favours none, and
+    neighbours always meet much the same machine."""
     for number in range(rounds):
-        first = number % len(contenders)
-        yield from (*contenders[first:], *contenders[:first])
+        yield from reversed(contenders) if number % 2 else contenders
 
 
 def contest(

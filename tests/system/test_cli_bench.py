@@ -25,6 +25,13 @@ def test_a_refusal_ends_the_run_with_its_cause(server, processes):
     assert "paused" in run.stderr
 
 
+def test_a_run_that_measured_next_to_nothing_gives_no_rate(server, processes):
+    server.call("QCONFIG", "muster-bench.q0", "rate", "4/2s")
+    flags = "--seconds", 1, "--producers", 1, "--consumers", 1
+    run = processes.run(*bench(server, *flags), expect=1)
+    assert run.stdout == "" and "raise --seconds" in run.stderr
+
+
 @pytest.mark.parametrize("flags, complaint", [
     (["--bytes", 8], "--bytes must be at least 16"),
     (["--queues", 17], "needs a producer and a consumer"),
