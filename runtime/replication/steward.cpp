@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t tolerated_lag_bytes = 4 << 20;
 /// Leadership only goes back to a node that has been well for this long, in case it is flapping.
 constexpr Millis probation{3000};
+/// Two nodes whose rosters differ may each want the other to lead, until the older has caught up.
+constexpr Millis shortest_lead{250};
 /// A leader answers only what is on its own disk, and its heartbeats keep the others from standing.
 constexpr Millis longest_sync{1500};
 
@@ -21,6 +23,7 @@ bool among(const std::vector<NodeId>& nodes, NodeId node) {
 }  // namespace
 
 void Steward::act(const Guidance& guidance, Instant now) {
+  if (std::exchange(term_, raft_.term()) != raft_.term()) leads_since_ = now;
   if (!raft_.can_submit() || !raft_.configuration_settled()) return;
   if (const NodeId heir = successor(guidance, now); heir != 0) {
     favourite_fit_since_.reset();
@@ -72,8 +75,8 @@ NodeId Steward::successor(const Guidance& guidance, Instant now) {
       if (fit(server.id) && raft_.match_index(server.id) > log_.durable()) return server.id;
     }
   }
-  if (among(guidance.draining, self_) ||
-      (!guidance.voters.empty() && !among(guidance.voters, self_))) {
+  const bool unwanted = !guidance.voters.empty() && !among(guidance.voters, self_);
+  if (among(guidance.draining, self_) || (unwanted && now >= leads_since_ + shortest_lead)) {
     const auto heir = std::ranges::find_if(guidance.voters, fit);
     return heir != guidance.voters.end() ? *heir : 0;
   }

@@ -35,6 +35,8 @@ class Steward {
   NodeId self_;
   Raft& raft_;
   const Log& log_;
+  Term term_ = 0;
+  Instant leads_since_;
   std::optional<Instant> favourite_fit_since_;
   LogIndex durable_ = 0;
   Instant disk_well_at_;

@@ -86,6 +86,10 @@ void History::sent(const Envelope& envelope, const RaftMessage& message) {
             envelope.shard);
   } else if (std::holds_alternative<TimeoutNow>(message)) {
     world_.saw(Sight::handover);
+    std::vector<Micros>& times = shards_.at(envelope.shard).handovers;
+    times.push_back(world_.now());
+    require(times.size() <= 15 || times.back() - times[times.size() - 16] > 1s,
+            "the leaders of s{} hand over in a loop", envelope.shard);
   }
 }
 
