@@ -84,11 +84,11 @@ void History::sent(const Envelope& envelope, const RaftMessage& message) {
     require(!plan_.calm || request->disrupt_leader,
             "n{} called an election in s{} although its leader was well", envelope.from,
             envelope.shard);
-  } else if (std::holds_alternative<TimeoutNow>(message)) {
+  } else if (const auto* urging = std::get_if<TimeoutNow>(&message)) {
     world_.saw(Sight::handover);
-    std::vector<Micros>& times = shards_.at(envelope.shard).handovers;
-    times.push_back(world_.now());
-    require(times.size() <= 15 || times.back() - times[times.size() - 16] > 1s,
+    auto& handovers = shards_.at(envelope.shard).handovers;
+    handovers.try_emplace(urging->term, world_.now());  // A leader may urge its heir many times.
+    require(handovers.size() <= 15 || world_.now() - std::prev(handovers.end(), 16)->second > 1s,
             "the leaders of s{} hand over in a loop", envelope.shard);
   }
 }

@@ -42,7 +42,7 @@ class History {
     std::vector<std::uint64_t> hashes;  // Of the store, after each entry.
     std::vector<Micros> times;          // When each was first applied.
     std::vector<Micros> answer_times;   // When a router was first answered from it, or a later one.
-    std::vector<Micros> handovers;
+    std::map<Term, Micros> handovers;
     std::map<Term, NodeId> leaders;
     std::map<std::pair<Term, NodeId>, NodeId> votes;
     LogIndex answered = 0;  // The furthest that any replica had come when it answered a router.
