@@ -24,6 +24,10 @@ from harness.ports import Ports  # noqa: E402
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So it is with these, there and under nohup. A handler is not inherited, and keeps the tests going.
+for number in (signal.SIGHUP, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
