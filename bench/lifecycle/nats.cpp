@@ -34,12 +34,14 @@ class JetStream final : public Client {
     confirm(bodies.size());
   }
 
-  // `no_wait` with `expires` waits for the first job, but not for a full batch.
+  // `no_wait` with `expires` waits for the first job, but not for a full batch. NATS 2.9 drops
+  // a pull without a word if a job comes just as it expires, so a longer silence ends it too.
   std::vector<Job> fetch() override {
     publish(
         "$JS.API.CONSUMER.MSG.NEXT." + options_.queue + ".workers", inbox_ + ".jobs",
         R"({"no_wait":true,"expires":250000000,"batch":)" + std::to_string(options_.window) + "}");
-    while (arrived_.size() < options_.window) {
+    while (arrived_.size() < options_.window &&
+           connection_.receives("MSG ", std::chrono::milliseconds{300})) {
       if (read_message().is_status) break;
     }
     return std::exchange(arrived_, {});

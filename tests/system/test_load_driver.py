@@ -1,5 +1,9 @@
 """The benchmark's figures are worth only as much as its driver's accounting."""
 
+import collections
+import socketserver
+import threading
+
 import pytest
 
 from harness import eventually, program
@@ -50,3 +54,32 @@ def test_standing_jobs_are_taken_first_and_replaced(server, processes):
     result = processes.run(*driver(server, "--seconds", 1, "--standing", "yes")).json()
     assert server.call("QLEN", "loadq0") == 5000 + result["added"] - result["acked"]
     assert abs(result["added"] - result["acked"]) <= 64
+
+
+def test_a_pull_that_jetstream_drops_is_made_again(processes):
+    jobs = collections.deque()
+
+    class SilentWhenEmpty(socketserver.StreamRequestHandler):
+        def handle(self):
+            pulls = 0
+            for line in self.rfile:
+                if not line.startswith(b"PUB "):
+                    continue
+                _, subject, inbox, size = line.split()
+                body = self.rfile.read(int(size) + 2)
+                if b".MSG.NEXT." not in subject:
+                    if subject == b"loadq0":
+                        jobs.append(body)
+                    self.wfile.write(b"MSG %s 1 2\r\n{}\r\n" % inbox)
+                elif (pulls := pulls + 1) > 1 and jobs:
+                    self.wfile.write(b"MSG %s 2 ack 128\r\n%s" % (inbox, jobs.popleft()))
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), SilentWhenEmpty) as nats:
+        threading.Thread(target=nats.serve_forever, daemon=True).start()
+        try:
+            result = processes.run(
+                program("muster-lifecycle"), "--port", nats.server_address[1], "--name", "load",
+                "--protocol", "nats", "--producers", 1, "--consumers", 1, "--seconds", 1).json()
+        finally:
+            nats.shutdown()
+    assert result["added"] == result["acked"] > 0
