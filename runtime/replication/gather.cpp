@@ -44,6 +44,10 @@ void add_up(Reply& sum, Reply&& part) {
 }
 
 Answer gather(std::size_t parts, Reply start, Answer answer, Fold fold) {
+  if (parts == 0) {
+    answer(std::move(start));
+    return [](Reply&&) {};
+  }
   auto all = std::make_shared<Gathering>(
       Gathering{parts, std::move(start), std::move(answer), std::move(fold)});
   return [all](Reply&& reply) { all->take(std::move(reply)); };
