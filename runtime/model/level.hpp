@@ -13,7 +13,7 @@ namespace muster::runtime {
 using FeatureLevel = std::uint32_t;
 
 inline constexpr FeatureLevel first_level = 1;
-inline constexpr FeatureLevel newest_level = 2;
+inline constexpr FeatureLevel newest_level = 3;
 
 /// A field that its type gained at `level`. While it is unset it is left out of the encoding, which
 /// older versions can then read. A new alternative of a variant declares, to the same end,
