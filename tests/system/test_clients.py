@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, SANITIZED, Cluster, Processes, Server, eventually, fields
+from harness.names import NAME, behind_bad_addresses, resolving, start_with_certificate
 from harness.ports import Ports
 from harness.proxy import Proxy
 
@@ -104,10 +105,16 @@ def test_the_readme_example_runs(installed, server, processes):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["jobs", "tasks", "checkpoints", "resources", "stopping", "topics"])
+    "scenario", ["jobs", "tasks", "checkpoints", "resources", "stopping", "topics", "unrun"])
 def test_a_client_does(scenario, installed, nodes, processes):
     ran = processes.run(*installed.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert "Traceback" not in ran.stderr
+
+
+@pytest.mark.parametrize("scenario", ["forks", "forking_handlers"])
+def test_each_side_of_a_fork_keeps_to_its_own(scenario, python, nodes, processes):
+    ran = processes.run(*python.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
+    assert ran.stderr == ""
 
 
 def test_a_handler_is_stopped_when_its_lease_cannot_be_kept(installed, nodes, processes):
@@ -139,6 +146,20 @@ def test_a_client_gives_its_token_over_tls(installed, new_server, processes, tmp
     processes.run(*installed.command("secured"), env={
         "MUSTER_SERVER": server.address, "MUSTER_TOKEN": grant["token"], "MUSTER_TLS_CA": cert,
     })
+
+
+def test_every_address_of_a_name_is_tried(installed, server, processes, tmp_path):
+    with behind_bad_addresses(server, tmp_path) as env:
+        processes.run(*installed.command("add", "q"), env=env)
+    assert server.call("QLEN", "q") == 1
+
+
+def test_the_name_is_sent_with_tls(installed, new_server, muster, processes, tmp_path):
+    server, authority = start_with_certificate(new_server, muster, tmp_path)
+    with Proxy(server.port) as link:
+        processes.run(*installed.command("add"), env=resolving(tmp_path, "127.0.0.1") | {
+            "MUSTER_SERVER": link.address.replace("127.0.0.1", NAME), "MUSTER_TLS_CA": authority})
+        assert NAME.encode() in link.requests
 
 
 def test_work_goes_on_when_the_leader_is_killed(python, typescript, nodes, processes, tmp_path):

@@ -1,5 +1,6 @@
 """The client's face."""
 
+import inspect
 import math
 import os
 import secrets
@@ -9,6 +10,7 @@ import threading
 import time
 from typing import Any, Callable, Mapping, Self, Sequence
 
+from .handlers import check_handler
 from .job import Job
 from .nodes import Nodes
 from .topics import Consumer, Record, records
@@ -22,7 +24,7 @@ _LONGEST_POLL = 10.0
 
 
 class Client:
-    """Threads may share one. It connects when it is first used.
+    """Threads may share one, and it may be used on both sides of a fork. It connects when needed.
 
     A node has `timeout` to answer, and a command goes round the nodes for `patience`.
     """
@@ -77,6 +79,9 @@ class Client:
         """
         if concurrency < 1 or seconds(lease) <= 0:
             raise ValueError("concurrency and lease must be above 0")
+        check_handler(handler)
+        if stop and inspect.iscoroutinefunction(stop.wait):
+            raise TypeError("stop must be a threading.Event, and not one of asyncio's")
         Worker(self._nodes, [queues] if isinstance(queues, str) else queues, handler,
                seconds(lease), stop or threading.Event(), match, offers or {},
                ).run(concurrency, seconds(grace))
@@ -100,6 +105,7 @@ class Client:
         What it raises ends the call, and the group goes on at that record. It should take less
         than half of `lease` over one.
         """
+        check_handler(handler)
         member = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         Consumer(self._nodes, topic, group, member, seconds(lease)).run(
             handler, stop or threading.Event())

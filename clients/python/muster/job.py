@@ -3,11 +3,13 @@
 import contextlib
 import json
 import logging
+import os
 import threading
 import traceback
 from typing import Any, Callable, TypeVar, cast
 
 from .errors import Fatal, Interrupted, MusterError, RetryAfter, Unavailable, Unknown
+from .handlers import call
 from .nodes import Nodes
 from .values import (
     Child, Duration, Options, Payload, Word, encode, fields, millis, named, outcome, read_amounts,
@@ -44,6 +46,7 @@ class Job:
         self._token: bytes = details["lease"]
         self._round: int = details["round"]
         self._held = True
+        self._process = os.getpid()
         self._follow_ups: list[Word] = []
         self._failed_step: tuple[Exception, str, int | None] | None = None
 
@@ -56,7 +59,7 @@ class Job:
         stored = self._ask("STEPGET", name)
         if stored is None:
             try:
-                value = to_json(action(self.idempotency_key(name)))
+                value = to_json(call("the action", action, self.idempotency_key(name)))
             except Exception as error:
                 self._failed_step = error, name, attempts
                 raise
@@ -106,14 +109,20 @@ class Job:
 
     def then(self, queue: str, body: object = b"", options: Options = Options()) -> None:
         """Adds a job together with this one's success, or not at all."""
-        self._follow_ups += ["THEN", queue, encode(body), *options.words()]
+        self._add_follow_up("THEN", queue, encode(body), *options.words())
 
     def emit(self, topic: str, body: object, *, key: str | None = None) -> None:
         """Appends a record together with this job's success, or not at all."""
-        self._follow_ups += ["EMIT", topic, encode(body), *named(KEY=key)]
+        self._add_follow_up("EMIT", topic, encode(body), *named(KEY=key))
 
     def progress(self, report: str) -> None:
         self._ask("WORKING", "PROGRESS", report)
+
+    def _add_follow_up(self, *words: Word) -> None:
+        if os.getpid() != self._process:
+            raise RuntimeError("then() and emit() would be lost in a forked child; "
+                               "call them in the process that runs the handler")
+        self._follow_ups += words
 
     def _join(self, *words: Word) -> list[Child]:
         children: list[Child] = []
@@ -142,7 +151,7 @@ class Job:
     def _run(self, handler: Callable[["Job"], object]) -> None:
         try:
             try:
-                result = handler(self)
+                result = call("the handler", handler, self)
                 self._ask("FINISH", "RESULT", b"" if result is None else encode(result),
                           *self._follow_ups)
             except (Exception, SystemExit) as error:
@@ -162,7 +171,8 @@ class Job:
             _, step, attempts = self._failed_step
             reason = f"step {step}: {reason}"
             command = [step, attempts] if attempts else []
-        trace = "".join(traceback.format_tb(error.__traceback__)[1:])
+        # The first two frames are this client's.
+        trace = "".join(traceback.format_tb(error.__traceback__)[2:])
         said = named(ERROR=f"{reason}\n{trace}"[:8192].rstrip().encode(errors="replace"))
         if isinstance(error, Fatal):
             self._ask("FAIL", *said, "FATAL")

@@ -3,6 +3,7 @@
 import selectors
 import socket
 import ssl
+import time
 from typing import Any, Sequence
 
 from .errors import MusterError
@@ -22,8 +23,11 @@ def frame(words: Sequence[Word]) -> bytes:
 class Connection:
     """After an OSError it is of no more use."""
 
-    def __init__(self, host: str, port: int, tls: ssl.SSLContext | None, timeout: float) -> None:
-        self._socket = socket.create_connection((host, port), timeout)
+    def __init__(self, host: str, address: str, port: int, tls: ssl.SSLContext | None,
+                 timeout: float) -> None:
+        self.address = address
+        self.made_at = time.monotonic()
+        self._socket = socket.create_connection((address, port), timeout)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if tls:
             self._socket = tls.wrap_socket(self._socket, server_hostname=host)

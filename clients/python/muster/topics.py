@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from typing import Any, Callable
 
 from .errors import MusterError, Unavailable, Unknown
+from .handlers import call
 from .job import log
 from .nodes import Nodes
 from .values import Payload, millis, text
@@ -52,7 +53,7 @@ class Consumer:
         reached: dict[int, int] = {}
         try:
             for record in records(rows):
-                handler(record)
+                call("the handler", handler, record)
                 reached[record.partition] = record.offset + 1
                 if stop.is_set() or time.monotonic() > renew_at:
                     break

@@ -2,9 +2,10 @@
 
 import { setTimeout as pause } from "node:timers/promises";
 import { endsLease, Fatal, Interrupted, isOutage, MusterError, RetryAfter } from "./errors.js";
+import { call } from "./handlers.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
-import { encode, fields, millis, named, optionWords, outcome, Payload, readAmounts, span } from "./values.js";
+import { encode, fields, millis, named, optionWords, outcome, Payload, readAmounts, span, toJson } from "./values.js";
 import type { Child, Duration, JobOptions } from "./values.js";
 
 /** What it returns is the job's result. */
@@ -67,7 +68,7 @@ export class Job {
     if (stored === null) {
       let value;
       try {
-        value = JSON.stringify(await action(this.idempotencyKey(name))) ?? "";
+        value = toJson(await call("the action", action, this.idempotencyKey(name))) ?? "";
       } catch (error) {
         this.#failedStep = { error, name, attempts };
         throw error;
@@ -80,7 +81,7 @@ export class Job {
 
   /** Records how far a loop has come, as JSON. Unlike a step, it replaces what was there. */
   async checkpoint(name: string, state: unknown, { progress }: { progress?: string } = {}): Promise<void> {
-    await this.#ask("CHECKPOINT", [name, JSON.stringify(state) ?? "null", ...named({ PROGRESS: progress })]);
+    await this.#ask("CHECKPOINT", [name, toJson(state) ?? "null", ...named({ PROGRESS: progress })]);
   }
 
   /** The latest checkpoint of that name, or else `start`. */
@@ -158,7 +159,7 @@ export class Job {
   async run(handler: Handler): Promise<void> {
     try {
       try {
-        const result = encode(await handler(this));
+        const result = encode(await call("the handler", handler, this));
         await this.#ask("FINISH", ["RESULT", result, ...this.#followUps]);
       } catch (error) {
         await this.#fail(error);

@@ -1,5 +1,6 @@
 // Failover: a command goes to the node that answered last, and to the next when that one fails.
 
+import { lookup } from "node:dns/promises";
 import { setTimeout as pause } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import { isOutage, MusterError, Unavailable, Unknown } from "./errors.js";
@@ -24,11 +25,14 @@ interface Call {
 
 const mostIdle = 64;
 
-class Node {
+/** One HOST:PORT of the client's list. Its name may have several addresses, each a node. */
+class Server {
   readonly #host: string;
   readonly #port: number;
   #shared?: Promise<Connection>;
   #idle: Connection[] = [];
+  /** By address. */
+  #failedAt = new Map<string, number>();
 
   constructor(readonly name: string, readonly settings: Settings) {
     const [, v6, host = v6, port = 7711] = /^(?:\[(.+)\]|([^:/]+))(?::(\d+))?$/.exec(name) ?? [];
@@ -41,13 +45,15 @@ class Node {
     const connection = await (alone ? this.#take(timeout) : this.#share(timeout));
     if (!connection.open) throw new Unavailable(`UNAVAILABLE ${this.name} hung up`);
     const reply = await connection.ask(request, timeout + (blocks ?? 0)).catch((cause: Error) => {
+      this.#giveUp(connection);
       throw new Unknown(`UNKNOWN no answer from ${this.name}: ${cause.message}`, { cause });
     });
     if (alone && this.#idle.length < mostIdle) this.#idle.push(connection);
     else if (alone) connection.retire();
     if (!(reply instanceof MusterError)) return reply;
-    if (["UNAVAILABLE", "LEAVING"].includes(reply.code)) throw new Unavailable(reply.message);
-    throw new (reply.code === "UNKNOWN" ? Unknown : MusterError)(reply.message);
+    if (!["UNAVAILABLE", "LEAVING", "UNKNOWN"].includes(reply.code)) throw new MusterError(reply.message);
+    this.#giveUp(connection);
+    throw new (reply.code === "UNKNOWN" ? Unknown : Unavailable)(reply.message);
   }
 
   close(): void {
@@ -74,25 +80,55 @@ class Node {
 
   async #connect(timeout: number): Promise<Connection> {
     const { token, tls } = this.settings;
-    const connection = new Connection(this.#host, this.#port, tls);
     // A frozen node still accepts connections. A greeting finds that out while the command is
     // certainly unsent.
     const greeting = frame(token ? ["AUTH", token] : ["PING"]);
-    const reply = await connection.ask(greeting, timeout).catch((error: Error) => error);
-    if (!(reply instanceof Error)) return connection;
+    let cause = "the name has no address";
+    for (const address of await this.#lookUp(timeout)) {
+      const connection = new Connection(this.#host, address, this.#port, tls);
+      const reply = await connection.ask(greeting, timeout).catch((error: Error) => error);
+      if (!(reply instanceof Error)) return connection;
+      this.#giveUp(connection);
+      if (reply instanceof MusterError && !reply.message.includes("max number of clients")) throw reply;
+      cause = reply.message;
+    }
+    throw this.#unreachable(cause);
+  }
+
+  /** The addresses that the name has now. The one that failed most recently comes last. */
+  async #lookUp(timeout: number): Promise<string[]> {
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const found = await new Promise<{ address: string }[]>((resolve, reject) => {
+        timer = setTimeout(() => reject(new Error("the look-up timed out")), timeout);
+        lookup(this.#host, { all: true }).then(resolve, reject);
+      });
+      this.#failedAt = new Map(found.map(({ address }) => [address, this.#failedAt.get(address) ?? 0]));
+      return [...this.#failedAt].sort(([, a], [, b]) => a - b).map(([address]) => address);
+    } catch (error) {
+      throw this.#unreachable((error as Error).message);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #giveUp(connection: Connection): void {
+    this.#failedAt.set(connection.address, performance.now());
     connection.retire();
-    if (reply instanceof MusterError && !reply.message.includes("max number of clients")) throw reply;
-    throw new Unavailable(`UNAVAILABLE cannot reach ${this.name}: ${reply.message}`);
+  }
+
+  #unreachable(cause: string): Unavailable {
+    return new Unavailable(`UNAVAILABLE cannot reach ${this.name}: ${cause}`);
   }
 }
 
 export class Nodes {
-  readonly #nodes: Node[];
+  readonly #servers: Server[];
   #current = 0;
 
   constructor(addresses: string[], readonly settings: Settings) {
     if (addresses.length === 0) throw new RangeError("no server is given");
-    this.#nodes = addresses.map((address) => new Node(address.trim(), settings));
+    this.#servers = addresses.map((address) => new Server(address.trim(), settings));
   }
 
   async call(words: Word[], call: Call): Promise<Reply> {
@@ -102,18 +138,18 @@ export class Nodes {
     let doubt: Unknown | undefined;
     for (let tries = 1; ; tries++) {
       const index = this.#current;
-      const node = this.#nodes[index] as Node;
+      const server = this.#servers[index] as Server;
       try {
-        return await node.ask(request, timeout, call.blocks);
+        return await server.ask(request, timeout, call.blocks);
       } catch (failure) {
         if (!isOutage(failure)) throw failure;
         if (index === this.#current) {
-          this.#current = (index + 1) % this.#nodes.length;
-          node.close();
+          this.#current = (index + 1) % this.#servers.length;
+          server.close();
         }
         if (failure instanceof Unknown) doubt = failure;
         if (doubt && !call.repeatable) throw doubt;
-        if (tries % this.#nodes.length > 0) continue;
+        if (tries % this.#servers.length > 0) continue;
         if (performance.now() >= deadline) throw doubt ?? failure;
         await pause(50 + 200 * Math.random());
       }
@@ -121,6 +157,6 @@ export class Nodes {
   }
 
   close(): void {
-    for (const node of this.#nodes) node.close();
+    for (const server of this.#servers) server.close();
   }
 }

@@ -75,8 +75,11 @@ export class Connection {
   #timer?: NodeJS.Timeout;
   #retired = false;
 
-  constructor(host: string, port: number, secure?: tls.ConnectionOptions) {
-    this.#socket = secure ? tls.connect({ host, port, ...secure }) : net.connect({ host, port });
+  /** `address` is one of those of `name`, which is what a certificate must be for. */
+  constructor(name: string, readonly address: string, port: number, secure?: tls.ConnectionOptions) {
+    const where = { host: address, port };
+    const servername = net.isIP(name) ? undefined : name;
+    this.#socket = secure ? tls.connect({ ...where, servername, ...secure }) : net.connect(where);
     // The timer keeps the process alive while an answer is due, and nothing does otherwise.
     this.#socket.setNoDelay().unref();
     const parser = new Parser().replies((reply) => this.#asked.shift()?.resolve(reply));

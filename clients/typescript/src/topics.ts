@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { isOutage, MusterError } from "./errors.js";
+import { call, checkHandler } from "./handlers.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
 import { millis, Payload, type Duration } from "./values.js";
@@ -36,10 +37,11 @@ export async function consume(
   handler: (record: TopicRecord) => unknown,
   { lease = "30s", stop }: ConsumeOptions,
 ): Promise<void> {
+  checkHandler(handler);
   const member = [topic, group, `${hostname()}-${randomBytes(4).toString("hex")}`];
 
   /** Null after a failure that the next poll gets over. */
-  async function call(command: string, ...words: Word[]): Promise<Reply> {
+  async function ask(command: string, ...words: Word[]): Promise<Reply> {
     try {
       return await nodes.call([command, ...member, ...words], { repeatable: true, blocks: 1000 });
     } catch (error) {
@@ -55,19 +57,19 @@ export async function consume(
     const reached = new Map<number, number>();
     try {
       for (const record of records(rows)) {
-        await handler(record);
+        await call("the handler", handler, record);
         reached.set(record.partition, record.offset + 1);
         if (stop?.aborted || performance.now() > renewAt) break;
       }
     } finally {
-      for (const position of reached) await call("TCOMMIT", Number(generation), ...position);
+      for (const position of reached) await ask("TCOMMIT", Number(generation), ...position);
     }
   }
 
   try {
     while (!stop?.aborted) {
       // REWIND reads from what is committed, so it is all one which connection a poll takes.
-      const polled = await call("TPOLL", "REWIND", "TIMEOUT", 1000, "LEASE", `${millis(lease)}ms`);
+      const polled = await ask("TPOLL", "REWIND", "TIMEOUT", 1000, "LEASE", `${millis(lease)}ms`);
       if (polled) await handle(polled as Reply[]);
     }
   } finally {

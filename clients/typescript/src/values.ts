@@ -1,5 +1,6 @@
 // Bodies, durations and options, and how they are written in a command.
 
+import { types } from "node:util";
 import type { Reply, Word } from "./resp.js";
 
 export type Duration = `${number}${"ms" | "s" | "m" | "h" | "d"}`;
@@ -77,7 +78,21 @@ export function readAmounts(listed: string): Map<string, number> {
 export function encode(value: unknown): Word {
   if (value instanceof Payload) return value.bytes;
   if (value instanceof Uint8Array || typeof value === "string") return value;
-  return JSON.stringify(value) ?? "";
+  return toJson(value) ?? "";
+}
+
+/** Refuses a promise or a generator, which JSON would write as an empty object. */
+export function toJson(value: unknown): string | undefined {
+  const json = JSON.stringify(value) as string | undefined;
+  // A replacer is slow, so it runs only where one of those may be hidden.
+  if (json?.includes("{}")) JSON.stringify(value, refusePending);
+  return json;
+}
+
+function refusePending(_: string, part: unknown): unknown {
+  if (types.isPromise(part)) throw new TypeError("a promise cannot be stored; await it first");
+  if (types.isGeneratorObject(part)) throw new TypeError("a generator cannot be stored; make an array of it");
+  return part;
 }
 
 export function outcome(ended: Reply | undefined, said: Reply | undefined): Outcome {

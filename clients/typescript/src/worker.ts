@@ -3,6 +3,7 @@
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import { endsLease, isOutage, type MusterError } from "./errors.js";
+import { checkHandler } from "./handlers.js";
 import { Job, type Handler } from "./job.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
@@ -49,6 +50,7 @@ export class Worker {
     this.#stop = options.stop;
     if (!(this.#concurrency >= 1 && this.#lease > 0))
       throw new RangeError("concurrency and lease must be above 0");
+    checkHandler(handler);
   }
 
   async run(queues: string[]): Promise<void> {

@@ -200,6 +200,35 @@ const scenarios = {
     console.log(added + 1);
   },
 
+  async unrun() {
+    await client.publish(queue, "");
+    const generators = [function* () { yield; }, async function* () { yield; }];
+    for (const generator of generators) {
+      await assert.rejects(client.work(queue, generator), /generator/);
+      await assert.rejects(client.consume(queue, "group", generator), /generator/);
+    }
+    const unawaited = () => [pause(1), Promise.reject(new Error("unheard"))];
+    for (const handler of [...generators.map((generator) => () => generator()), unawaited]) {
+      await assert.rejects(client.consume(queue, "group", handler), TypeError);
+      const stop = work(queue, (job) => (job.body.text === "step" ? job.step("step", handler) : handler()));
+      for (const body of ["", "step"])
+        assert.match((await run(body, { attempts: 1 })).error, /TypeError: .*(generator|promises)/);
+      await stop();
+    }
+    await assert.rejects(client.add(queue, { user: Promise.resolve("ada") }), /await it first/);
+    assert.deepEqual(await show(await client.add(queue, { user: {} }), "body"), ['{"user":{}}']);
+
+    const seen = [];
+    const stop = start((stop) => client.consume(queue, "group", (record) => seen.push(record.offset), { stop }));
+    await until(() => seen.length > 0);
+    await stop();
+    assert.deepEqual(seen, [0]);
+  },
+
+  async add() {
+    console.log(await new Client({ timeout: "1s" }).add(queue));
+  },
+
   /** MUSTER_TOKEN is a producer's, for this queue alone. */
   async secured() {
     const tls = { ca: readFileSync(process.env.MUSTER_TLS_CA) };

@@ -1,7 +1,9 @@
 """Usage: scenarios.py NAME QUEUE. Uses the installed Python client as scenarios.js does its own."""
 
+import asyncio
 import contextlib
 import itertools
+import multiprocessing
 import os
 import ssl
 import sys
@@ -192,6 +194,107 @@ def topics():
             client.add(queue)
             until(lambda: 3 in seen)
     assert seen == [0, 1, 1, 2, 3]
+
+
+def type_error(action):
+    try:
+        action()
+    except TypeError as error:
+        return str(error)
+    raise AssertionError("it was not refused")
+
+
+def forks():
+    def add_and_check(name):
+        for number in range(50):
+            body = f"{name} {number}".encode()
+            assert client.show(client.add(queue, body))["body"] == body
+
+    def keep_busy(stop):
+        """So that some children are born while it has a lock, or a connection in use."""
+        while not stop.is_set():
+            assert client.call("PING") == b"PONG"
+
+    client.add(queue)
+    children = [multiprocessing.get_context("fork").Process(target=add_and_check, args=[name])
+                for name in range(8)]
+    for child in children[:4]:
+        child.start()
+    with running(keep_busy):
+        for child in children[4:]:
+            child.start()
+    add_and_check("parent")
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 8
+    assert client.call("QLEN", queue) == 1 + 9 * 50
+
+
+def forking_handlers():
+    def exit_code(in_child):
+        """The child leaves by the handler's own frames."""
+        if child := os.fork():
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return in_child()
+
+    def emit(job):
+        with contextlib.suppress(RuntimeError):
+            job.emit(queue, "lost")
+            sys.exit(0)
+        sys.exit(4)
+
+    def handle(job):
+        in_child = {b"exits": lambda: sys.exit(3), b"returns": lambda: "the child's result",
+                    b"reports": lambda: job.progress("from the child"), b"emits": lambda: emit(job)}
+        return exit_code(in_child[job.body])
+
+    with running(client.work, queue, handle):
+        for body, code in [("exits", b"3"), ("returns", b"0"), ("emits", b"4"), ("reports", b"0")]:
+            job = client.add(queue, body, Options(attempts=1))
+            assert client.wait(job) == muster.Outcome("succeeded", code, ""), client.wait(job)
+        assert client.show(job)["progress"] == b"from the child"
+
+    codes = []
+    for _ in range(2):
+        client.publish(queue, "")
+    with running(client.consume, queue, "group", lambda _: codes.append(exit_code(sys.exit))):
+        until(lambda: len(codes) >= 2)
+    assert codes == [0, 0]
+
+
+def unrun():
+    seen = []
+
+    async def later(record):
+        seen.append(record.offset)
+
+    def lazy(_):
+        yield
+
+    async def lazy_and_later(_):
+        yield
+
+    client.publish(queue, "")
+    for function, cause in [(later, "asynchronous"), (lazy, "generator"),
+                            (lazy_and_later, "generator")]:
+        def wrapped(argument):
+            return function(argument)
+
+        assert cause in type_error(lambda: client.work(queue, function))
+        for handler in (function, wrapped):
+            assert cause in type_error(lambda: client.consume(queue, "group", handler))
+        for handler in (wrapped, lambda job: job.step("step", function)):
+            with running(client.work, queue, handler):
+                assert cause in client.wait(client.add(queue, options=Options(attempts=1))).error
+    assert "asyncio" in type_error(lambda: client.work(queue, print, stop=asyncio.Event()))
+
+    with running(client.consume, queue, "group", lambda record: asyncio.run(later(record))):
+        until(lambda: seen)
+    assert seen == [0]
+
+
+def add():
+    print(muster.Client(timeout=1).add(queue))
 
 
 def doubt():
