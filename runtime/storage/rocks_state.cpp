@@ -240,7 +240,10 @@ class RocksState : public StateStore {
     rocksdb::FlushOptions options;
     options.wait = wait;
     options.allow_write_stall = true;
-    require(db_.Flush(options), "flush the state");
+    const rocksdb::Status status = db_.Flush(options);
+    // While RocksDB holds writes back, it takes only a flush that is waited for.
+    if (status.IsTryAgain() && !wait) return flush(true);
+    require(status, "flush the state");
   }
 
   void clear(int generation) {

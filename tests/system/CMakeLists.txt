@@ -11,3 +11,10 @@ muster_target_defaults(clock-shim)
 set_target_properties(clock-shim PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_dependencies(tests clock-shim)
+
+# Preloaded into a server by the tests of bad sectors, quotas and a state that is slow to write.
+add_library(trouble-shim MODULE durability/trouble_shim.cpp)
+muster_target_defaults(trouble-shim)
+set_target_properties(trouble-shim PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(tests trouble-shim)
