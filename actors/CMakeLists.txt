@@ -1,7 +1,7 @@
 muster_library(muster_broker broker.cpp relay.cpp)
 target_link_libraries(muster_broker PUBLIC muster_model Threads::Threads)
 
-muster_library(muster_actor_system system.cpp)
+muster_library(muster_actor_system buffered_log.cpp system.cpp)
 target_link_libraries(muster_actor_system PUBLIC muster_model muster_supervisors spdlog::spdlog CAF::io)
 
 add_subdirectory(pool)

@@ -6,6 +6,7 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/io/middleman.hpp>
 
+#include "actors/buffered_log.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::actors {
@@ -36,6 +37,7 @@ struct ConfiguredSystem {
 }  // namespace
 
 std::shared_ptr<caf::actor_system> make_actor_system(Networking networking) {
+  buffer_stock_log();
   const auto both = std::make_shared<ConfiguredSystem>(networking);
   return {both, &both->system};
 }

@@ -10,7 +10,7 @@ namespace muster::actors {
 enum class Networking { off, on };
 
 /// An actor system that sleeps when idle, reads no file and writes nothing to the console.
-/// Destroying it waits for all its actors to exit.
+/// Destroying it waits for all its actors to exit. It calls `buffer_stock_log`, since they log.
 [[nodiscard]] std::shared_ptr<caf::actor_system> make_actor_system(
     Networking networking = Networking::off);
 

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -12,11 +11,14 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <exception>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
 
+#include "actors/buffered_log.hpp"
 #include "cli/report.hpp"
+#include "runtime/model/text.hpp"
 
 namespace muster::cli {
 namespace {
@@ -33,6 +35,24 @@ class JsonMessage : public spdlog::custom_flag_formatter {
   }
 };
 
+/// Null until the log has been started.
+actors::BufferedLog* standard_error_log = nullptr;
+
+/// The C++ library's own handler writes to standard error, and so would hang on a full pipe.
+[[noreturn]] void log_and_abort() {
+  std::string why = "a fault in the program";
+  try {
+    if (const auto thrown = std::current_exception()) std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    why = runtime::printable(error.what(), 2000);
+  } catch (...) {
+    why = "an exception of an unknown type";
+  }
+  spdlog::critical("aborting: {}", why);
+  standard_error_log->flush();
+  std::abort();
+}
+
 }  // namespace
 
 void start_log(LogLevel level, bool json) {
@@ -44,11 +64,18 @@ void start_log(LogLevel level, bool json) {
       json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":%*})"
            : "%Y-%m-%dT%T.%eZ %^%l%$ %v");
 
-  auto log = std::make_shared<spdlog::logger>(
-      "muster", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+  const auto sink = actors::BufferedLog::open(STDERR_FILENO);
+  auto log = std::make_shared<spdlog::logger>("muster", sink);
   log->set_formatter(std::move(format));
   log->set_level(spdlog_levels.at(static_cast<std::size_t>(level)));
   spdlog::set_default_logger(std::move(log));
+  standard_error_log = sink.get();
+  std::set_terminate(log_and_abort);
+}
+
+bool append_to_log(const std::string& line) {
+  if (standard_error_log != nullptr) standard_error_log->append(line);
+  return standard_error_log != nullptr;
 }
 
 void raise_open_file_limit(std::size_t wanted) {
@@ -70,6 +97,7 @@ std::function<void()> process_restarter() {
     // Ports, connections and locks must go, as they would with an exit.
     if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return;
     spdlog::warn("starting again");
+    spdlog::default_logger()->flush();
     execv(program.c_str(), arguments.data());
   };
 }

@@ -5,14 +5,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "cli/values.hpp"
 #include "supervisors/process/descriptor.hpp"
 
 namespace muster::cli {
 
-/// Sends the log to standard error: lines for people, or a JSON object a line.
+/// Sends the log to standard error: lines for people, or a JSON object a line. A thread of its own
+/// writes it, so flush the logger before ending the process otherwise than by `exit`.
 void start_log(LogLevel level, bool json = false);
+/// Puts a line behind those of the log, as it is. Returns false if no log has been started.
+bool append_to_log(const std::string& line);
 
 /// Raises the soft limit on open files, often 1,024, to `wanted` or as far as the hard one allows.
 void raise_open_file_limit(std::size_t wanted = SIZE_MAX);

@@ -27,6 +27,7 @@ class ExitOnSignal {
   std::jthread watcher_{[this] {
     if (!signals_.wait()) return;
     spdlog::info("stopped before it had started");
+    spdlog::default_logger()->flush();
     std::_Exit(exit_success);
   }};
 };

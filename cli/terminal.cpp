@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "cli/daemon.hpp"
 #include "cli/failure.hpp"
 #include "runtime/model/text.hpp"
 
@@ -39,7 +40,8 @@ void print(std::string_view bytes) {
 
 void complain(std::string_view message) {
   erase_status_line();
-  std::fputs(fmt::format("muster: {}\n", message).c_str(), stderr);
+  const std::string line = fmt::format("muster: {}\n", message);
+  if (!append_to_log(line)) std::fputs(line.c_str(), stderr);
 }
 
 bool output_is_terminal() { return isatty(STDOUT_FILENO) == 1; }

@@ -198,7 +198,7 @@ def test_a_relay_that_was_frozen_with_rows_in_hand_adds_none(database, server):
     frozen.signal(signal.SIGCONT)
     settle(database, "mail")
     await_bodies(server, "mail", ["once", "last"])
-    assert "STALE" in frozen.stderr
+    eventually(lambda: "STALE" in frozen.stderr)
 
 
 def test_a_notification_brings_even_a_row_that_commits_behind_a_later_one(database, server):

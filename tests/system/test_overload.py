@@ -15,7 +15,7 @@ def test_clients_that_never_read_are_dropped_until_the_rest_fit(server, client):
         crowd.never_read(resp=16, http=0)
         eventually(lambda: statistic(server, "evicted_clients") > 0)
         eventually(lambda: statistic(server, "mem_clients_normal") < TIGHT)
-        assert "resp: dropping client" in server.log
+        eventually(lambda: "resp: dropping client" in server.log)
         assert client.call("ADDJOB", "q", "x", 0).startswith("D-")
     eventually(lambda: statistic(server, "mem_clients_normal") < MIB)
 

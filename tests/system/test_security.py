@@ -141,7 +141,7 @@ def test_wrong_tokens_on_one_port_slow_down_both(guarded):
             "GET /v1/queues").status == 429
 
     eventually(slowed_down)
-    assert "slowing down the address of 127.0.0.1" in guarded.log
+    eventually(lambda: "slowing down the address of 127.0.0.1" in guarded.log)
     assert client.call("QLEN", "q") == 0
     eventually(lambda: code(guarded.client(), "AUTH", secret("reader")) is None)
 

@@ -29,7 +29,7 @@ def test_a_node_that_was_away_past_the_logs_tail_catches_up_by_snapshot(new_clus
 
         # It is the preferred leader, so from then on every answer comes from its copy.
         eventually(lambda: cluster.leader("big") is away, "it to lead again")
-        assert "caught up on shard 0 from a snapshot" in away.log
+        eventually(lambda: "caught up on shard 0 from a snapshot" in away.log)
         load.wait_for_progress()
         assert load.take_failures() == []
         assert load.audit() == {}

@@ -47,7 +47,7 @@ def test_nonsense_on_the_cluster_port_is_refused_with_its_cause(cluster):
     with undisturbed(cluster):
         for cause, data in NONSENSE.items():
             assert_hung_up_on(node, data)
-            assert cause in node.log
+            eventually(lambda: cause in node.log)
         assert_hung_up_on(node, noise.randbytes(1 << 20))
         for size in range(1, 50):
             assert_hung_up_on(node, PREAMBLE + struct.pack("<I", size) + noise.randbytes(size))

@@ -202,4 +202,4 @@ def test_wrong_signatures_count_as_guesses(server, wire):
 
     others = (b"%d" % number for number in itertools.count())
     eventually(slowed_down)
-    assert "slowing down the address" in server.log
+    eventually(lambda: "slowing down the address" in server.log)
