@@ -95,9 +95,9 @@ resp::Request made_up_request(const Route& route) {
 }
 
 /// What the command writes if the broker gives it this reply: an error, unless it expects that.
-Value rehearse(const resp::Request& request, const resp::Host& host, const runtime::Reply& reply) {
+Value rehearse(const resp::Request& request, const resp::Host& host, runtime::Reply reply) {
   const resp::Plan plan = resp::plan_request(request, host);
-  const std::vector<runtime::Reply> replies(plan.operations.size(), reply);
+  std::vector<runtime::Reply> replies(plan.operations.size(), reply);
   std::string written;
   resp::Client client;
   resp::Response response{{written, client.protocol}, replies, client, host};

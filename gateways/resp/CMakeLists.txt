@@ -1,7 +1,7 @@
 # The protocol, with no socket and no node.
 muster_library(muster_resp_protocol
   access.cpp arguments.cpp dispatcher.cpp guard.cpp parser.cpp pipeline.cpp reach.cpp table.cpp
-  admission.cpp writer.cpp census.cpp commands/backup.cpp commands/census.cpp guesses.cpp
+  admission.cpp writer.cpp census.cpp commands/backup.cpp commands/census.cpp concealment.cpp guesses.cpp
   commands/cluster.cpp commands/connection.cpp commands/cron.cpp commands/info.cpp commands/inspection.cpp
   commands/jobs.cpp commands/leases.cpp commands/new_job.cpp commands/node.cpp commands/queues.cpp
   commands/records.cpp commands/selection.cpp commands/steps.cpp commands/topics.cpp)

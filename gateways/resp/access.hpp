@@ -30,6 +30,9 @@ struct Permit {
   [[nodiscard]] bool covers_all() const;
 };
 
+/// What a reply has in place of a name that the token does not cover.
+inline constexpr std::string_view hidden_name = "(hidden)";
+
 runtime::Error not_covered_error(std::string_view name);
 
 struct Token {

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "gateways/resp/concealment.hpp"
 #include "gateways/resp/reach.hpp"
 #include "gateways/resp/table.hpp"
 #include "runtime/model/glob.hpp"
@@ -56,21 +57,6 @@ Plan forbid(std::string why) { return refuse({runtime::ErrorCode::no_permission,
 
 Plan forbid_name(std::string_view name) { return refuse(not_covered_error(name)); }
 
-void leave_out_others(const Permit& permit, runtime::Reply& reply) {
-  const auto keep = [&permit](auto& list, auto name_of) {
-    std::erase_if(list, [&](const auto& item) { return !permit.covers(name_of(item)); });
-  };
-  if (auto* queues = std::get_if<runtime::QueuePage>(&reply)) {
-    keep(queues->queues, [](const auto& queue) { return queue.name; });
-  } else if (auto* jobs = std::get_if<runtime::JobPage>(&reply)) {
-    keep(jobs->jobs, [](const auto& job) { return job.queue; });
-  } else if (auto* cron = std::get_if<runtime::SchedulePage>(&reply)) {
-    keep(cron->schedules, [](const auto& info) { return info.schedule.job.queue; });
-  } else if (auto* topics = runtime::topic_reply<runtime::TopicPage>(reply)) {
-    keep(topics->topics, [](const auto& topic) { return topic; });
-  }
-}
-
 }  // namespace
 
 Plan Guard::admit(const Request& request, const Host& host, const Client& client) {
@@ -105,15 +91,10 @@ Plan Guard::confine(Plan plan) {
   for (const std::string_view glob : reach.globs) {
     if (!covers_glob(*permit_, glob)) return forbid_name(glob);
   }
-  if (reach.scans) {
-    plan.respond = [permit = permit_, respond = std::move(plan.respond)](Response& response) {
-      std::vector<runtime::Reply> visible(response.replies.begin(), response.replies.end());
-      for (runtime::Reply& reply : visible) leave_out_others(*permit, reply);
-      const auto all = std::exchange(response.replies, visible);
-      respond(response);
-      response.replies = all;
-    };
-  }
+  plan.respond = [permit = permit_, respond = std::move(plan.respond)](Response& response) {
+    for (runtime::Reply& reply : response.replies) conceal(*permit, reply);
+    respond(response);
+  };
   kept_ = std::move(plan);
   unchecked_ = std::move(reach.jobs);
   return resume().value();

@@ -27,7 +27,7 @@ using Errand = std::function<void(std::function<void()> done)>;
 /// A command's turn to answer, which comes once every command before it has.
 struct Response {
   Writer out;
-  std::span<const runtime::Reply> replies;  ///< One for each of the plan's operations.
+  std::span<runtime::Reply> replies;  ///< One for each of the plan's operations.
   Client& client;
   const Host& host;
   /// Set this, and write nothing, to get another turn with its reply. Only for plans that read.
@@ -35,6 +35,14 @@ struct Response {
   /// Set this, and write nothing, to get another turn, with the reply `Done`, once it has ended.
   /// Only for plans without operations, behind which later commands wait.
   Errand errand;
+
+  /// Null if the client may see every queue. A token that has just been withdrawn covers none.
+  [[nodiscard]] std::shared_ptr<const Permit> confinement() const {
+    if (!host.keyring || client.trusted) return nullptr;
+    const auto permit = host.permit_of(client.credential);
+    if (!permit) return std::make_shared<Permit>(Permit{.globs = {}});
+    return permit->covers_all() ? nullptr : permit;
+  }
 };
 
 struct Plan {
@@ -60,7 +68,7 @@ inline Plan refuse(runtime::Error error) {
 /// Answers as if the broker had refused each of the plan's operations.
 inline Plan refuse_operations(Plan plan, const runtime::Error& error) {
   Plan refusal = answer([replies = std::vector<runtime::Reply>(plan.operations.size(), error),
-                         respond = std::move(plan.respond)](Response& response) {
+                         respond = std::move(plan.respond)](Response& response) mutable {
     response.replies = replies;
     respond(response);
   });

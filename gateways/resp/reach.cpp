@@ -38,9 +38,8 @@ struct Surveyor {
       job(part.job);
     } else if constexpr (OneOf<T, ShowJob, ShowHistory, AwaitJob>) {
       job(part.id);
-    } else if constexpr (OneOf<T, ScanQueues, ScanSchedules, ScanTopics>) {
-      reach.scans = true;
-    } else if constexpr (!OneOf<T, CountAll, SetStep, FailStep, Sleep, AwaitSignal, Join>) {
+    } else if constexpr (!OneOf<T, ScanQueues, ScanSchedules, ScanTopics, CountAll, SetStep,
+                                FailStep, Sleep, AwaitSignal, Join>) {
       reach.everything = true;
     }
   }
@@ -74,8 +73,7 @@ struct Surveyor {
   }
 
   void operator()(const runtime::ScanJobs& scan) {
-    if (scan.queue) return name(*scan.queue);
-    reach.scans = true;
+    if (scan.queue) name(*scan.queue);
   }
 
   void operator()(const runtime::ActOnJobs& bulk) {

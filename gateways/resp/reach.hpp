@@ -8,12 +8,12 @@
 
 namespace muster::resp {
 
-/// What some operations read or change. It points into them.
+/// What some operations read or change. It points into them. A scan of all queues reaches nothing,
+/// since its reply is put through `conceal`.
 struct Reach {
   std::vector<std::string_view> names;  ///< Of queues and topics.
   std::vector<std::string_view> globs;
   std::vector<runtime::JobId> jobs;
-  bool scans = false;       ///< Its replies list things of any queue.
   bool everything = false;  ///< As does each operation that `reach_of` has not been taught.
 };
 

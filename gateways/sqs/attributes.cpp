@@ -147,7 +147,7 @@ Json all_attributes(const Call& call, const runtime::QueueInfo& queue) {
              {"maxReceiveCount", queue.settings.attempts.value_or(runtime::defaults::attempts)}}
             .dump();
   }
-  for (const runtime::Label& note : declared.notes) all[note.name] = note.value;
+  for (const runtime::Label& note : declared.notes) all[note.name] = call.concealed(note.value);
   return all;
 }
 

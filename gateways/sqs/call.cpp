@@ -1,5 +1,7 @@
 #include "gateways/sqs/call.hpp"
 
+#include <algorithm>
+
 #include "gateways/sqs/limits.hpp"
 #include "gateways/sqs/text.hpp"
 #include "runtime/model/limits.hpp"
@@ -12,6 +14,24 @@ std::string Call::allowed(std::string_view name) const {
   if (name.empty() || name.size() > runtime::limits::name_bytes) throw no_such_thing();
   if (!covers(name)) throw Fault{codes::denied, "this key does not cover " + shown(name)};
   return std::string{name};
+}
+
+std::string Call::concealed(std::string document) const {
+  for (std::size_t at = 0; (at = document.find("arn:", at)) != std::string::npos;) {
+    std::size_t end = at;
+    while (end < document.size() && is_word({&document[end], 1}, 1, "-_.:*")) ++end;
+    const auto parts = split(std::string_view{document}.substr(at, end - at), ':');
+    at = end;
+    if (parts.size() < 6 || (parts[2] != "sqs" && parts[2] != "sns")) continue;
+    // That of a subscription has two names.
+    if (std::all_of(parts.begin() + 5, parts.end(),
+                    [this](std::string_view name) { return name == "*" || covers(name); })) {
+      continue;
+    }
+    at = parts[5].data() - document.data();
+    document.replace(at, end - at, resp::hidden_name);
+  }
+  return document;
 }
 
 std::string Call::queue() const {
@@ -27,7 +47,8 @@ std::string Call::url_of(std::string_view queue) const {
 
 std::string Call::arn_of(std::string_view service, std::string_view name) const {
   std::string arn = "arn:aws";
-  for (const std::string_view part : {service, std::string_view{region}, account, name})
+  for (const std::string_view part :
+       {service, std::string_view{region}, account, covers(name) ? name : resp::hidden_name})
     arn.append(":").append(part);
   return arn;
 }
@@ -36,8 +57,8 @@ std::string Call::named_by(std::string_view service, std::string_view arn) const
   const auto parts = split(arn.substr(0, runtime::limits::name_bytes), ':');
   if (arn.size() > runtime::limits::name_bytes || parts.size() != 6 || parts[0] != "arn" ||
       parts[2] != service) {
-    throw Fault{codes::invalid_value,
-                shown(arn) + " is not an ARN such as " + arn_of(service, "name")};
+    throw Fault{codes::invalid_value, shown(arn) + " is not an ARN such as " + "arn:aws:" +
+                                          std::string{service} + ":region:account:name"};
   }
   return allowed(parts[5]);
 }

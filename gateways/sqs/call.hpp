@@ -34,11 +34,13 @@ struct Call {
   [[nodiscard]] bool covers(std::string_view name) const;
   /// Returns the name of a queue or a topic, if the caller may use it.
   [[nodiscard]] std::string allowed(std::string_view name) const;
+  /// A policy or the like, without the names in its ARNs that the caller may not use.
+  [[nodiscard]] std::string concealed(std::string document) const;
 
   /// The one that `QueueUrl`, or else the request's path, names. Only its last part counts.
   [[nodiscard]] std::string queue() const;
   [[nodiscard]] std::string url_of(std::string_view queue) const;
-  /// `service` is "sqs" or "sns".
+  /// `service` is "sqs" or "sns". A name that the caller may not use is hidden.
   [[nodiscard]] std::string arn_of(std::string_view service, std::string_view name) const;
   /// The name in an ARN, whatever its region and account, if the caller may use it.
   [[nodiscard]] std::string named_by(std::string_view service, std::string_view arn) const;

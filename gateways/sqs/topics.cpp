@@ -85,8 +85,9 @@ Step list_topics(const Call& call) {
 
 Step get_topic_attributes(const Call& call) {
   return with_topic(topic_in(call), [&call](const runtime::TopicInfo& topic) {
-    const auto confirmed = std::ranges::count_if(
-        topic.subscriptions, [](const auto& each) { return static_cast<bool>(each.delivery); });
+    const auto confirmed = std::ranges::count_if(topic.subscriptions, [&call](const auto& each) {
+      return each.delivery && call.covers(each.queue);
+    });
     Json all{{"TopicArn", call.arn_of("sns", topic.name)},
              {"Owner", account},
              {"DisplayName", ""},
@@ -97,7 +98,8 @@ Step get_topic_attributes(const Call& call) {
       all["FifoTopic"] = "true";
       all[std::string{by_content}] = "false";
     }
-    for (const runtime::Label& note : topic.declared->notes) all[note.name] = note.value;
+    for (const runtime::Label& note : topic.declared->notes)
+      all[note.name] = call.concealed(note.value);
     return answer({{"Attributes", std::move(all)}});
   });
 }

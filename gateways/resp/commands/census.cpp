@@ -52,14 +52,6 @@ bool has_part(std::string_view text, std::string_view part) {
   return false;
 }
 
-/// Null if the client may see every queue. A token that has just been withdrawn covers none.
-std::shared_ptr<const Permit> confinement_of(const Response& response) {
-  if (!response.host.keyring || response.client.trusted) return nullptr;
-  const auto permit = response.host.permit_of(response.client.credential);
-  if (!permit) return std::make_shared<Permit>(Permit{.globs = {}});
-  return permit->covers_all() ? nullptr : permit;
-}
-
 /// A plan that answers with `format(response, reading)`.
 template <class Format>
 Plan with_reading(const Host& host, Millis max_age, Format format) {
@@ -107,7 +99,7 @@ struct Ranking {
   std::size_t count = 50;
 
   void operator()(Response& response, const Reading& reading) const {
-    const auto permit = confinement_of(response);
+    const auto permit = response.confinement();
     StatusCounts counts;
     Vitals vitals;
     // The greatest come first, and equals in the reading's order, which is by name.
@@ -191,7 +183,7 @@ void write_trend(Response& response,
 }
 
 void write_total_trend(Response& response, const Reading& reading) {
-  const auto permit = confinement_of(response);
+  const auto permit = response.confinement();
   if (!permit) return write_trend(response, [](const Sample& sample) { return sample.total; });
   std::vector<Sample::Key> covered;
   for (const CountedQueue& queue : reading.queues) {
@@ -216,7 +208,7 @@ Plan chart_queues(Arguments& arguments, const Host& host) {
   return with_reading(
       host, max_duration,
       [queue = std::string{arguments.text("QUEUE")}](Response& response, const Reading&) {
-        if (const auto permit = confinement_of(response); permit && !permit->covers(queue))
+        if (const auto permit = response.confinement(); permit && !permit->covers(queue))
           return response.out.error(not_covered_error(queue));
         response.host.census->watch(queue);
         write_trend(response,

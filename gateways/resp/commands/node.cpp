@@ -8,6 +8,7 @@
 #include "gateways/resp/commands/backup.hpp"
 #include "gateways/resp/commands/cluster.hpp"
 #include "gateways/resp/commands/info.hpp"
+#include "gateways/resp/concealment.hpp"
 #include "gateways/resp/table.hpp"
 
 namespace muster::resp {
@@ -39,7 +40,11 @@ Plan tree(Arguments& /*arguments*/, const Host& /*host*/) {
       answer([trees = std::make_shared<std::vector<actors::NodeTree>>()](Response& response) {
         if (response.replies.empty()) return await(response, trees, response.host.all_trees);
         Json nodes = Json::array();
-        for (const actors::NodeTree& node : *trees) nodes.push_back(describe(node));
+        const auto permit = response.confinement();
+        for (actors::NodeTree& node : *trees) {
+          if (permit && node.tree) conceal(*permit, *node.tree);
+          nodes.push_back(describe(node));
+        }
         // An exit reason may hold any bytes.
         response.out.bulk(nodes.dump(-1, ' ', false, Json::error_handler_t::replace));
       });
