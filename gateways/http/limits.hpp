@@ -7,7 +7,6 @@
 
 namespace muster::http::limits {
 
-inline constexpr std::size_t connections = 2'000;
 inline constexpr std::size_t head_bytes = 16 << 10;
 /// The largest body of a job, in base64, with room to spare.
 inline constexpr std::size_t body_bytes = 32 << 20;
@@ -16,6 +15,8 @@ inline constexpr std::size_t list_items = 100'000;
 
 inline constexpr std::chrono::seconds idle{75};
 inline constexpr std::chrono::seconds head_time{10};
+/// For the request of a connection that is past the limit.
+inline constexpr std::chrono::seconds probe_time{1};
 inline constexpr std::chrono::seconds body_pause{30};
 inline constexpr std::chrono::seconds body_time{600};
 inline constexpr std::chrono::milliseconds long_poll{300'000};

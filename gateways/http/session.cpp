@@ -76,6 +76,7 @@ class HttpSession final : public resp::Session {
 
   [[nodiscard]] Alarm alarm() const override {
     if (closing_ || output_full()) return std::nullopt;
+    if (client().surplus) return opened_ + limits::probe_time;
     switch (phase_) {
       case Phase::idle: return since_ + limits::idle;
       case Phase::head: return since_ + limits::head_time;
@@ -115,6 +116,7 @@ class HttpSession final : public resp::Session {
     const Request& request = reader_->request();
     if (outcome == Reader::Outcome::head) {
       head_only_ = request.method == "HEAD";
+      if (client().surplus) return answer_probe(request);
       if (sqs::is_addressed(request)) exchange_.emplace(request, host_, client(), dispatcher_);
       if (exchange_ && hung_up_) exchange_->hang_up();
       check_provenance(request, host_.keyring != nullptr);
@@ -134,6 +136,15 @@ class HttpSession final : public resp::Session {
     enter(Phase::running);
     exchange_ ? exchange_->start(request) : follow(first_step(request));
     reader_.reset();
+    return true;
+  }
+
+  bool answer_probe(const Request& head) {
+    if (sqs::is_addressed(head)) exchange_.emplace(head, host_, client(), dispatcher_);
+    if (head.path() != "/healthz") throw Problem{503, "UNAVAILABLE", host_.too_many_clients()};
+    check_provenance(head, host_.keyring != nullptr);
+    closing_ = true;
+    follow(first_step(head));
     return true;
   }
 
@@ -170,6 +181,7 @@ class HttpSession final : public resp::Session {
 
   bool wait_for_input() {
     const bool overdue = alarm() <= host_.now();
+    if (overdue && client().surplus) throw Problem{503, "UNAVAILABLE", host_.too_many_clients()};
     if (overdue && phase_ != Phase::idle) throw Problem{408, "ERR", "the request came too slowly"};
     closing_ = overdue || hung_up_;
     return false;
@@ -219,7 +231,8 @@ class HttpSession final : public resp::Session {
   std::optional<Reader> reader_;
 
   Phase phase_ = Phase::idle;
-  Steady::time_point since_ = host_.now();
+  const Steady::time_point opened_ = host_.now();
+  Steady::time_point since_ = opened_;
   Steady::time_point last_input_;
 
   std::size_t awaited_ = 0;

@@ -10,7 +10,8 @@ target_link_libraries(muster_resp_protocol
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(muster_resp_protocol PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
-muster_library(muster_resp baton.cpp census_taker.cpp gateway.cpp listener.cpp server.cpp tls.cpp)
+muster_library(muster_resp baton.cpp census_taker.cpp descriptors.cpp gateway.cpp listener.cpp
+  server.cpp tls.cpp)
 target_link_libraries(muster_resp
   PUBLIC muster_actors
   PRIVATE muster_resp_protocol muster_supervisors Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -1,7 +1,6 @@
 #include "gateways/resp/gateway.hpp"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <memory>
@@ -10,28 +9,14 @@
 #include "gateways/resp/server.hpp"
 
 namespace muster::resp {
-namespace {
-
-/// Raises the limit on open files as far as `wanted` connections need, and returns how many fit.
-std::size_t make_room_for(std::size_t wanted) {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return wanted;
-  const rlimit raised{std::min<rlim_t>(wanted + reserved_descriptors, files.rlim_max),
-                      files.rlim_max};
-  if (raised.rlim_cur > files.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0) files = raised;
-
-  const rlim_t room = files.rlim_cur - std::min<rlim_t>(reserved_descriptors, files.rlim_cur / 2);
-  if (room >= wanted) return wanted;
-  spdlog::warn("resp: taking at most {} connections, because the limit on open files is {}", room,
-               files.rlim_cur);
-  return room;
-}
-
-}  // namespace
 
 void serve(actors::Node& node, Listener listener, Options options) {
   const std::uint16_t port = listener.port();
-  options.max_connections = make_room_for(options.max_connections);
+  const std::size_t room = make_room_for_clients(node.cluster().shards.size()).resp;
+  if (room < options.max_connections) {
+    spdlog::warn("resp: taking at most {} connections, because of the limit on open files", room);
+    options.max_connections = room;
+  }
   serve_dialect(node, std::move(listener), resp_dialect(), port, options);
 }
 
@@ -41,6 +26,7 @@ void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect
       .node_id = node.id(),
       .port = resp_port,
       .max_connections = options.max_connections,
+      .spare_connections = options.spare_connections,
       .look_at_cluster = [&node] { return node.cluster(); },
       .all_trees = [&node](auto done) { node.all_trees(std::move(done)); },
       .restart = [&node](std::string_view path,

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "gateways/resp/access.hpp"
+#include "gateways/resp/descriptors.hpp"
 #include "gateways/resp/tls.hpp"
 
 namespace muster::actors {
@@ -18,10 +19,6 @@ class Node;
 namespace muster::resp {
 
 class Census;
-
-/// Kept from clients for storage and child processes: a store that cannot open a file stops the
-/// node.
-inline constexpr std::size_t reserved_descriptors = 1024;
 
 /// A bound TCP port. Connections are refused until it is given to `serve`, so a program can check
 /// its port first and open it only once the node can answer.
@@ -50,7 +47,9 @@ class Listener {
 
 struct Options {
   /// Further clients get an error and are closed.
-  std::size_t max_connections = 10'000;
+  std::size_t max_connections = usual_room.resp;
+  /// So many of those are first let in for a moment, as `Client::surplus`, in case they are probes.
+  std::size_t spare_connections = 0;
   /// A client that has replies waiting, and takes none of them for this long, is dropped.
   std::chrono::milliseconds send_timeout = std::chrono::seconds{60};
   /// With one, a client needs a token.

@@ -37,6 +37,7 @@ struct Host {
   std::string node_id;
   std::uint16_t port = 0;
   std::size_t max_connections = 0;
+  std::size_t spare_connections = 0;
   // As those of `actors::Node`.
   std::function<actors::ClusterStatus()> look_at_cluster;
   std::function<void(std::function<void(std::vector<actors::NodeTree>)>)> all_trees;
@@ -62,6 +63,10 @@ struct Host {
     return keyring && token ? keyring->find(*token) : nullptr;
   }
 
+  [[nodiscard]] std::string too_many_clients() const {
+    return "max number of clients reached; the limit is " + std::to_string(max_connections);
+  }
+
   /// The members that stay, whether they are up or not.
   [[nodiscard]] std::size_t cluster_size() const {
     return std::ranges::count(cluster().members, false, &actors::ClusterStatus::Member::leaving);
@@ -80,6 +85,7 @@ struct Client {
   Polls polls;
   std::optional<Digest> credential;
   bool trusted = false;  ///< The node itself is asking, and needs no token.
+  bool surplus = false;  ///< It is past the limit, and is refused all but one probe.
 };
 
 }  // namespace muster::resp

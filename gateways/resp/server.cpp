@@ -22,6 +22,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <future>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -49,6 +50,8 @@ constexpr std::size_t few_operations = 64;
 constexpr Millis review_interval{250};
 constexpr int accepts_per_turn = 64;
 constexpr Millis accept_pause{100};
+/// How long a surplus connection keeps its place though others want it. A probe needs no more.
+constexpr Millis surplus_stay{25};
 /// How long a connection that is being closed gets to take its last replies.
 constexpr Millis parting_time{2000};
 /// Between two warnings about connections that cannot be taken, or kept.
@@ -86,6 +89,7 @@ struct Connection {
   bool marked = false;
   bool awaiting_input = false;
   bool awaiting_room = false;
+  bool answered = false;  ///< Something has been written to it.
   bool parting = false;
 };
 
@@ -173,6 +177,7 @@ class Server final : public actors::Service {
 
   void accept_clients() {
     for (int i = 0; i < accepts_per_turn; ++i) {
+      if (const auto until = make_spare_room()) return pause_accepting(*until);
       // Asio's own accept lacks SOCK_CLOEXEC, and child processes must not inherit connections.
       tcp::endpoint peer;
       auto size = static_cast<socklen_t>(peer.capacity());
@@ -182,17 +187,37 @@ class Server final : public actors::Service {
       } else if (errno == EAGAIN) {
         break;
       } else if (errno != ECONNABORTED && errno != EINTR) {
-        return pause_accepting(errno);
+        // Without a free descriptor the listener stays ready, and trying again at once would spin.
+        warn_sparingly("cannot accept connections: " + std::generic_category().message(errno));
+        return pause_accepting(SteadyClock::now() + accept_pause);
       }
     }
     await_clients();
   }
 
-  /// Without a free descriptor the listener stays ready, and trying again at once would spin.
-  void pause_accepting(int error) {
-    warn_sparingly("cannot accept connections: " + std::generic_category().message(error));
-    accept_timer_.expires_after(accept_pause);
+  void pause_accepting(SteadyClock::time_point until) {
+    accept_timer_.expires_at(until);
     accept_timer_.async_wait([this](error_code) { await_clients(); });
+  }
+
+  [[nodiscard]] bool is_full() const {
+    return connections_.size() - surplus_.size() >= host_.max_connections;
+  }
+
+  /// Frees a spare place, if the next client will need one. Returns when it can, if not yet.
+  std::optional<SteadyClock::time_point> make_spare_room() {
+    if (!is_full() || surplus_.empty() || surplus_.size() < host_.spare_connections)
+      return std::nullopt;
+    const auto [oldest, since] = *surplus_.begin();
+    if (SteadyClock::now() < since + surplus_stay) return since + surplus_stay;
+    // If the loop is behind, this may be a probe that has yet to be read.
+    read(*find(oldest));
+    if (Connection* connection = find(oldest)) {
+      connection->session->advance();
+      if (write(*connection) && !connection->answered) turn_away(connection->socket);
+      close(*connection);
+    }
+    return std::nullopt;
   }
 
   void admit(int descriptor, const tcp::endpoint& peer) {
@@ -202,10 +227,17 @@ class Server final : public actors::Service {
     if (error) return static_cast<void>(::close(descriptor));
     socket.non_blocking(true, error);
     if (error) return;
-    if (connections_.size() >= host_.max_connections) return turn_away(socket);
+    const bool surplus = is_full();
+    if (surplus) {
+      ++host_.traffic.rejected;
+      warn_sparingly("refusing connections: " + host_.too_many_clients());
+      if (host_.spare_connections == 0) return turn_away(socket);
+    }
 
     const ClientId id{++host_.traffic.accepted};
     Client client{id, to_string(peer), to_string(socket.local_endpoint(error))};
+    client.surplus = surplus;
+    if (surplus) surplus_.emplace(id, SteadyClock::now());
     auto& connection = connections_[id] = std::make_unique<Connection>(
         std::move(socket), dialect_.open(std::move(client), host_, dispatcher_));
     host_.buffers.connections = host_.traffic.connected = connections_.size();
@@ -213,12 +245,8 @@ class Server final : public actors::Service {
     set_alarm(*connection);
   }
 
-  void turn_away(tcp::socket& socket) {
-    const std::string why =
-        "max number of clients reached; the limit is " + std::to_string(host_.max_connections);
-    ++host_.traffic.rejected;
-    warn_sparingly("refusing connections: " + why);
-    const std::string reply = dialect_.turn_away(why);
+  void turn_away(tcp::socket& socket) const {
+    const std::string reply = dialect_.turn_away(host_.too_many_clients());
     error_code ignored;
     socket.write_some(asio::buffer(reply), ignored);
   }
@@ -243,6 +271,7 @@ class Server final : public actors::Service {
 
   void close(Connection& connection) {
     host_.buffers.bytes -= connection.buffered;
+    surplus_.erase(connection.id());
     connections_.erase(connection.id());
     host_.buffers.connections = host_.traffic.connected = connections_.size();
     schedule_turn();  // Its session may have left jobs to release.
@@ -420,6 +449,7 @@ class Server final : public actors::Service {
       if (session.output_full()) mark(connection);
       host_.traffic.bytes_out += bytes;
       session.sent(bytes);
+      connection.answered = true;
       connection.last_served = now_;
       connection.deadline.reset();
     }
@@ -477,6 +507,7 @@ class Server final : public actors::Service {
   Millis send_timeout_;
   Dispatcher dispatcher_;
   std::unordered_map<ClientId, std::unique_ptr<Connection>> connections_;
+  std::map<ClientId, SteadyClock::time_point> surplus_;  ///< When each came, and so in order.
   asio::steady_timer accept_timer_{io_};
   asio::steady_timer gate_timer_{io_};
   asio::steady_timer review_timer_{io_};

@@ -1,7 +1,6 @@
 """What the HTTP port refuses, and how it frames what it takes."""
 
 import re
-import resource
 import socket
 
 from harness import PATIENCE, eventually
@@ -64,10 +63,9 @@ def test_a_page_elsewhere_cannot_drive_the_node(server):
 
 def test_connections_are_limited_and_a_slow_client_loses_its_place(new_server):
     server = new_server(start=False)
-    server.process = server._processes.spawn(
-        *server.command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512)))
+    server.process = server._processes.spawn("prlimit", "--nofile=1024", *server.command)
     eventually(lambda: "serving on" in server.process.stderr)
-    slow = [connect(server) for _ in range(512 // 8)]
+    slow = [connect(server) for _ in range(128)]
     assert statuses(connect(server)) == [503]
     assert server.call("PING") == "PONG"
     for connection in slow:

@@ -118,15 +118,17 @@ def test_a_client_that_never_reads_is_no_longer_served_or_read(server, client):
 
 def test_connections_past_the_limit_are_told_so(new_server, processes):
     server = new_server(start=False)
-    process = processes.spawn("prlimit", "--nofile=200", *server.command)
+    process = processes.spawn("prlimit", "--nofile=640", *server.command)
     eventually(lambda: "serving" in process.stderr)
-    clients = [server.client() for _ in range(100)]
-    assert info(clients[-1], "maxclients") == 100
+    clients = [server.client()]
+    limit = info(clients[0], "maxclients")
+    assert 50 < limit < 128
+    clients += [server.client() for _ in range(limit - 1)]
     extra = server.client()
     assert "max number of clients reached" in str(extra.read())
     assert extra.is_closed()
     clients[0].close()
-    eventually(lambda: info(clients[-1], "connected_clients") == 99)
+    eventually(lambda: info(clients[-1], "connected_clients") == limit - 1)
     assert server.call("PING") == "PONG"
     assert process.stop() == 0
 
