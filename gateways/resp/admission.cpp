@@ -1,6 +1,7 @@
 #include "gateways/resp/admission.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "gateways/resp/limits.hpp"
 
@@ -14,15 +15,29 @@ constexpr std::chrono::microseconds calling_time{500};
 /// rest would wait long for their refusal. With none, a flood could leave time only for refusals.
 constexpr std::size_t overdue_per_admission = 8;
 
+/// Until its first has waited this long, a line says nothing of how fast its gate is.
+constexpr std::chrono::milliseconds young_line{100};
+
 std::size_t index_of(Gate gate) { return static_cast<std::size_t>(gate); }
 
+std::size_t most_in_flight(Gate gate) {
+  return gate == Gate::large_reads ? limits::all_large_reads_in_flight
+                                   : limits::all_operations_in_flight;
+}
+
 }  // namespace
+
+Gate gate_for_addition(std::size_t bytes) {
+  return bytes <= limits::small_addition_bytes ? Gate::additions : Gate::large_additions;
+}
 
 runtime::Error overloaded_error() {
   return {runtime::ErrorCode::unavailable, "this node is overloaded; nothing was changed"};
 }
 
 void Admission::set_time(Time now) {
+  const double kept = std::exp(std::chrono::duration<double>{now_ - now} / limits::line_time);
+  for (Line& line : lines_) line.passed *= kept;
   now_ = now;
   if (now < forget_turns_at_) return;
   forget_turns_at_ = now + limits::turn_time;
@@ -30,18 +45,19 @@ void Admission::set_time(Time now) {
     std::erase_if(line.turns, [now](const auto& slot) { return slot.second.end <= now; });
 }
 
-Admission::Verdict Admission::ask(ClientId client, Gate gate) {
-  const Verdict result = verdict(client, gate);
+Admission::Verdict Admission::ask(ClientId client, Gate gate, std::size_t burst) {
+  const Verdict result = verdict(client, gate, burst);
   Line& line = lines_.at(index_of(gate));
   if (result == Verdict::wait && line.members.insert(client).second) {
     line.turns.erase(client);
-    line.waiting.push_back({client, now_ + limits::admission_time});
+    line.waiting.push_back({client, now_, burst});
+    line.bursts += burst;
   }
   return result;
 }
 
-bool Admission::refuses(ClientId client, Gate gate) const {
-  return verdict(client, gate) == Verdict::refuse;
+bool Admission::refuses(ClientId client, Gate gate, std::size_t burst) const {
+  return verdict(client, gate, burst) == Verdict::refuse;
 }
 
 bool Admission::keeps_waiting(ClientId client) const {
@@ -50,11 +66,14 @@ bool Admission::keeps_waiting(ClientId client) const {
 }
 
 void Admission::charge(Gate gate, Toll toll, Tolls& tolls) {
+  lines_.at(index_of(gate)).passed += static_cast<double>(toll.operations);
   for (Toll* sum : {&lines_.at(index_of(gate)).in_flight, &tolls.at(index_of(gate))}) {
     sum->operations += toll.operations;
     sum->bytes += toll.bytes;
   }
 }
+
+void Admission::set_shut(Gate gate, bool shut) { lines_.at(index_of(gate)).shut = shut; }
 
 std::size_t Admission::in_flight() const {
   std::size_t operations = 0;
@@ -74,10 +93,11 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
     Line& line = lines_.at(i);
     const Time end = Time::clock::now() + calling_time;
     while (due(static_cast<Gate>(i)) <= now_) {
-      const auto [client, deadline] = line.waiting.front();
+      const auto [client, since, burst] = line.waiting.front();
       line.waiting.pop_front();
       line.members.erase(client);
-      const bool overdue = deadline <= now_;
+      line.bursts -= burst;
+      const bool overdue = since + limits::admission_time <= now_;
       line.turns[client] = {now_ + limits::turn_time, overdue,
                             !overdue || i == index_of(Gate::heartbeats) ||
                                 ++line.overdue % overdue_per_admission == 0};
@@ -91,27 +111,37 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
   return again == Time::max() ? std::nullopt : std::optional{again};
 }
 
-Admission::Verdict Admission::verdict(ClientId client, Gate gate) const {
+Admission::Verdict Admission::verdict(ClientId client, Gate gate, std::size_t burst) const {
   const Line& line = lines_.at(index_of(gate));
   if (has_room(gate) && line.waiting.empty()) return Verdict::admit;
   const auto turn = line.turns.find(client);
-  if (turn == line.turns.end() || turn->second.end <= now_) return Verdict::wait;
+  if (turn == line.turns.end() || turn->second.end <= now_) {
+    return fits_in_line(gate, burst) || line.members.contains(client) ? Verdict::wait
+                                                                      : Verdict::refuse;
+  }
   if (has_room(gate) && turn->second.may_pass) return Verdict::admit;
   return turn->second.overdue ? Verdict::refuse : Verdict::wait;
+}
+
+bool Admission::fits_in_line(Gate gate, std::size_t burst) const {
+  const Line& line = lines_.at(index_of(gate));
+  if (gate == Gate::heartbeats || line.waiting.size() < limits::short_line_clients) return true;
+  const std::size_t length = line.bursts + burst;
+  return static_cast<double>(length) <= line.passed ||
+         (length <= most_in_flight(gate) && now_ < line.waiting.front().since + young_line);
 }
 
 /// When the first in its line is to be called.
 Admission::Time Admission::due(Gate gate) const {
   const Line& line = lines_.at(index_of(gate));
   if (line.waiting.empty()) return Time::max();
-  return has_room(gate) ? now_ : line.waiting.front().deadline;
+  return has_room(gate) ? now_ : line.waiting.front().since + limits::admission_time;
 }
 
 bool Admission::has_room(Gate gate) const {
-  const Toll& in_flight = lines_.at(index_of(gate)).in_flight;
-  const std::size_t most = gate == Gate::large_reads ? limits::all_large_reads_in_flight
-                                                     : limits::all_operations_in_flight;
-  return in_flight.operations < most && in_flight.bytes < limits::all_bytes_in_flight;
+  const Line& line = lines_.at(index_of(gate));
+  return !line.shut && line.in_flight.operations < most_in_flight(gate) &&
+         line.in_flight.bytes < limits::all_bytes_in_flight;
 }
 
 }  // namespace muster::resp

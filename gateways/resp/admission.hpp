@@ -4,8 +4,12 @@
 //
 // The broker serves in order, so what is in flight is what a heartbeat has to wait behind. Each
 // kind of command therefore has a gate, and a flood of one kind closes no other's. A connection
-// that finds its gate closed stands in line, which costs nothing and evens out a burst. One that
-// has stood there too long is refused, unless it is one of the few that keep the node at work.
+// that finds its gate closed stands in line, which costs nothing and evens out a burst.
+//
+// A refusal is of use only if it is quick. So the line is kept to what the gate has lately got
+// through in a second, and whoever does not fit is refused on arrival. If the gate slows down, one
+// that has stood in line too long is refused too, unless it is one of the few that keep the node at
+// work.
 //
 // A connection's turn lasts a moment. What it has sent may take several reads, and would otherwise
 // stand in line again for each.
@@ -25,8 +29,11 @@
 
 namespace muster::resp {
 
-enum class Gate : std::uint8_t { additions, large_reads, heartbeats, others };
-inline constexpr std::size_t gate_count = 4;
+enum class Gate : std::uint8_t { additions, large_additions, large_reads, heartbeats, others };
+inline constexpr std::size_t gate_count = 5;
+
+/// For a command of that size which adds jobs or records.
+Gate gate_for_addition(std::size_t bytes);
 
 /// What has passed one gate.
 struct Toll {
@@ -46,13 +53,16 @@ class Admission {
   void set_time(Time now);
 
   /// A client that is told to wait is later called by `call_waiting`, and asks again.
-  Verdict ask(ClientId client, Gate gate);
+  /// `burst` is about how many operations it has at hand.
+  Verdict ask(ClientId client, Gate gate, std::size_t burst = 1);
   /// Whether `ask` would refuse.
-  [[nodiscard]] bool refuses(ClientId client, Gate gate) const;
+  [[nodiscard]] bool refuses(ClientId client, Gate gate, std::size_t burst) const;
   [[nodiscard]] bool keeps_waiting(ClientId client) const;
   /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
   void charge(Gate gate, Toll toll, Tolls& tolls);
   void refund(const Tolls& tolls);
+  /// Keeps a gate shut, whatever is in flight.
+  void set_shut(Gate gate, bool shut);
   /// The operations of all gates.
   [[nodiscard]] std::size_t in_flight() const;
 
@@ -63,7 +73,8 @@ class Admission {
  private:
   struct Waiter {
     ClientId client{};
-    Time deadline;
+    Time since;
+    std::size_t burst = 0;
   };
 
   struct Turn {
@@ -76,11 +87,15 @@ class Admission {
     Toll in_flight;
     std::deque<Waiter> waiting;
     std::unordered_set<ClientId> members;  ///< Of `waiting`.
+    std::size_t bursts = 0;                ///< Likewise.
+    double passed = 0;  ///< Operations, each of which fades within about `limits::line_time`.
+    bool shut = false;
     std::unordered_map<ClientId, Turn> turns;
     std::size_t overdue = 0;  ///< How many have ever waited too long.
   };
 
-  [[nodiscard]] Verdict verdict(ClientId client, Gate gate) const;
+  [[nodiscard]] Verdict verdict(ClientId client, Gate gate, std::size_t burst) const;
+  [[nodiscard]] bool fits_in_line(Gate gate, std::size_t burst) const;
   [[nodiscard]] Time due(Gate gate) const;
   [[nodiscard]] bool has_room(Gate gate) const;
 

@@ -16,6 +16,7 @@ using runtime::Reply;
 
 /// No larger than the rest of what a connection costs.
 constexpr std::size_t small_reply_bytes = 4 << 10;
+constexpr std::size_t large_reply_bytes = 1 << 20;
 
 /// If a release fails, the lease lapses instead, so its reply does not matter.
 actors::Call release_call(std::span<const JobRef> tokens) {
@@ -61,19 +62,20 @@ class Dispatcher::Mailbox {
   /// broker can make them faster than the loop takes them.
   void deliver_if_room(Completion completion) {
     const std::size_t bytes = weight(completion.replies);
-    if (bytes > small_reply_bytes &&
-        untaken_bytes_.fetch_add(bytes) >= limits::untaken_reply_bytes) {
+    if (bytes > small_reply_bytes && !take_room(bytes)) {
       release(completion.replies);
       completion.replies.assign(completion.replies.size(), overloaded_error());
     }
     deliver(std::move(completion));
   }
 
-  std::vector<Completion> take() {
+  std::vector<Completion> take(std::size_t buffered) {
     const std::lock_guard lock{mutex_};
-    untaken_bytes_ = 0;
+    buffered_ = buffered + std::exchange(untaken_bytes_, 0);
     return std::exchange(completions_, {});
   }
+
+  void set_buffered(std::size_t bytes) { buffered_.store(bytes, std::memory_order_relaxed); }
 
   bool has_mail() {
     const std::lock_guard lock{mutex_};
@@ -86,6 +88,15 @@ class Dispatcher::Mailbox {
   }
 
  private:
+  bool take_room(std::size_t bytes) {
+    const std::size_t room =
+        bytes > large_reply_bytes ? limits::room_for_large_replies : limits::room_for_replies;
+    const std::lock_guard lock{mutex_};
+    if (buffered_ + untaken_bytes_ >= room) return false;
+    untaken_bytes_ += bytes;
+    return true;
+  }
+
   void release(std::span<const Reply> replies) {
     const auto tokens = granted_tokens(replies);
     if (tokens.empty()) return;
@@ -104,7 +115,8 @@ class Dispatcher::Mailbox {
   std::function<void()> wake_;
   std::mutex mutex_;
   std::vector<Completion> completions_;
-  std::atomic<std::size_t> untaken_bytes_ = 0;
+  std::size_t untaken_bytes_ = 0;
+  std::atomic<std::size_t> buffered_ = 0;
 };
 
 Dispatcher::Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake)
@@ -164,8 +176,10 @@ std::optional<actors::CallId> Dispatcher::run(ClientId client, const Errand& err
 
 bool Dispatcher::has_completions() const { return mailbox_->has_mail(); }
 
-std::vector<Completion> Dispatcher::take_completions() {
-  std::vector<Completion> completions = mailbox_->take();
+void Dispatcher::set_buffered(std::size_t bytes) { mailbox_->set_buffered(bytes); }
+
+std::vector<Completion> Dispatcher::take_completions(std::size_t buffered) {
+  std::vector<Completion> completions = mailbox_->take(buffered);
   for (const Completion& completion : completions) admission_.refund(completion.tolls);
   return completions;
 }

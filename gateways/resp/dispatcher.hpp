@@ -51,7 +51,10 @@ class Dispatcher {
 
   /// Any thread may ask.
   [[nodiscard]] bool has_completions() const;
-  std::vector<Completion> take_completions();
+  /// `buffered` is as for `set_buffered`, until which these replies count on top of it.
+  std::vector<Completion> take_completions(std::size_t buffered = 0);
+  /// What the connections hold, and so leave less room for replies.
+  void set_buffered(std::size_t bytes);
 
  private:
   class Mailbox;

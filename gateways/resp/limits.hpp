@@ -30,24 +30,34 @@ inline constexpr std::size_t bytes_in_flight = 16 << 20;
 inline constexpr std::size_t large_reads_in_flight = 4;
 inline constexpr std::size_t unsent_bytes = 16 << 20;
 
-/// The socket is no longer read. It is generous because many clients write a whole pipeline before
-/// they read any reply, and would otherwise deadlock.
+// The socket is no longer read.
+/// Behind commands that wait only for the node.
+inline constexpr std::size_t busy_read_ahead_bytes = 1 << 20;
+/// Behind a wait, or replies that are not read. It is generous because many clients write a whole
+/// pipeline before they read any reply, and would otherwise deadlock.
 inline constexpr std::size_t read_ahead_bytes = 16 << 20;
 
 // For all the connections of a gateway together, at each gate: see admission.hpp.
 inline constexpr std::size_t all_operations_in_flight = 16'384;
-inline constexpr std::size_t all_bytes_in_flight = 64 << 20;
+inline constexpr std::size_t all_bytes_in_flight = 32 << 20;
+/// Larger ones have a gate of their own, so that a few on a slow link keep no small one out.
+inline constexpr std::size_t small_addition_bytes = 64 << 10;
 /// Well under what a router puts in one request, so that a write behind them joins the next.
 inline constexpr std::size_t all_large_reads_in_flight = 1024;
-inline constexpr std::chrono::milliseconds admission_time{1000};
+/// A line is as long as the gate has let through in this time, but may always have a few clients.
+inline constexpr std::chrono::milliseconds line_time{1000};
+inline constexpr std::size_t short_line_clients = 32;
+inline constexpr std::chrono::milliseconds admission_time{2000};
 inline constexpr std::chrono::milliseconds turn_time{250};
 
 // For what they hold in their buffers together: see buffers.hpp.
-inline constexpr std::size_t tight_bytes = 128 << 20;
-inline constexpr std::size_t all_buffered_bytes = 320 << 20;
+inline constexpr std::size_t tight_bytes = 80 << 20;
+static_assert(tight_bytes > request_bytes, "the largest command must fit while it is alone");
+inline constexpr std::size_t all_buffered_bytes = 160 << 20;
 inline constexpr std::chrono::milliseconds stall_time{2000};
-/// Of replies that the loop has yet to take. Past it, reads and fetches are refused instead.
-inline constexpr std::size_t untaken_reply_bytes = 128 << 20;
+// With the replies that the loop has yet to take. Past these, a read or a fetch is refused instead.
+inline constexpr std::size_t room_for_large_replies = 96 << 20;
+inline constexpr std::size_t room_for_replies = 128 << 20;
 
 /// A scan with BUSYLOOP stops here, and returns a cursor after all.
 inline constexpr std::size_t busy_scan_bytes = 64 << 20;

@@ -79,7 +79,48 @@ bool is_http(std::string_view line) {
          runtime::equal_ignoring_case(line.substr(0, 5), "Host:");
 }
 
+bool take_crlf(std::string_view& input) {
+  if (input.size() < 2 || input[0] != '\r' || input[1] != '\n') return false;
+  input.remove_prefix(2);
+  return true;
+}
+
+/// Takes a line such as "$12", with up to five digits.
+bool take_short_header(std::string_view& input, char type, std::size_t& number) {
+  constexpr std::size_t most_digits = 5;
+  if (input.empty() || input.front() != type) return false;
+  std::size_t end = 1;
+  for (number = 0;
+       end <= most_digits && end < input.size() && input[end] >= '0' && input[end] <= '9'; ++end)
+    number = 10 * number + (input[end] - '0');
+  input.remove_prefix(end);
+  return end > 1 && take_crlf(input);
+}
+
+bool take_request(std::string_view& input, std::string_view name) {
+  std::size_t words = 0;
+  if (!take_short_header(input, '*', words) || words == 0) return false;
+  for (std::size_t word = 0, length = 0; word < words; ++word) {
+    if (!take_short_header(input, '$', length) || length > input.size()) return false;
+    if (word == 0 && input.substr(0, length) != name) return false;
+    input.remove_prefix(length);
+    if (!take_crlf(input)) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+std::size_t skip_requests(std::string_view& input, std::string_view name, std::size_t most) {
+  std::size_t count = 0;
+  for (; count < most; ++count) {
+    std::string_view rest = input.substr(0, limits::small_addition_bytes);
+    const std::size_t size = rest.size();
+    if (!take_request(rest, name)) break;
+    input.remove_prefix(size - rest.size());
+  }
+  return count;
+}
 
 Parser::Outcome Parser::parse(std::string_view& input) {
   while (true) {

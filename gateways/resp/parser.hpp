@@ -61,4 +61,8 @@ class Parser {
   bool skipping_ = false;
 };
 
+/// Removes from `input` up to `most` whole requests that have this very name, and returns how many.
+/// It copies nothing, and leaves to a `Parser` whatever is large or not in the usual spelling.
+std::size_t skip_requests(std::string_view& input, std::string_view name, std::size_t most);
+
 }  // namespace muster::resp

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -14,6 +15,30 @@ namespace muster::resp {
 
 using runtime::ErrorCode;
 using runtime::Reply;
+
+namespace {
+
+/// What a job's reply has beside its payloads, as a rule.
+constexpr std::size_t field_bytes = 1 << 10;
+
+bool names_addition(std::string_view name) {
+  return runtime::equal_ignoring_case(name, "ADDJOB") ||
+         runtime::equal_ignoring_case(name, "TADD") || runtime::equal_ignoring_case(name, "TBATCH");
+}
+
+/// Answers so many commands.
+Plan refuse_for_overload(std::size_t count) {
+  return answer([count](Response& response) {
+    static const std::string refusal = [] {
+      std::string line;
+      Writer{line, Protocol::resp2}.error(overloaded_error());
+      return line;
+    }();
+    for (std::size_t i = 0; i < count; ++i) response.out.encoded(refusal);
+  });
+}
+
+}  // namespace
 
 Dialect resp_dialect() {
   return {"resp",
@@ -80,7 +105,8 @@ bool Pipeline::output_full() const {
 bool Pipeline::wants_input() const {
   if (hung_up_ || closing_) return !hung_up_;
   if (at_gate_ || host_.buffers.tight()) return !next_ && input_.size() < limits::inline_bytes;
-  return input_.size() < limits::read_ahead_bytes;
+  return input_.size() <
+         (held_back_ || output_full() ? limits::read_ahead_bytes : limits::busy_read_ahead_bytes);
 }
 
 std::size_t Pipeline::buffered() const {
@@ -126,14 +152,14 @@ Pipeline::Access Pipeline::access_of(const Plan& plan) {
 }
 
 /// A fetch or a wait has none: it may last for ever, and a connection has only one.
-std::optional<Gate> Pipeline::gate_of(const Plan& plan, Access access) {
+std::optional<Gate> Pipeline::gate_of(const Plan& plan, Access access, std::size_t bytes) {
   if (access == Access::large_read) return Gate::large_reads;
   if (access != Access::write && access != Access::read) return std::nullopt;
   const auto* command = std::get_if<runtime::Command>(&plan.operations.front());
   const auto* topic = std::get_if<runtime::TopicCommand>(command);
   if (std::get_if<runtime::Add>(command) != nullptr ||
       std::get_if<runtime::AddRecord>(topic) != nullptr) {
-    return Gate::additions;
+    return gate_for_addition(bytes);
   }
   const bool renews = std::get_if<runtime::Heartbeat>(command) != nullptr ||
                       std::get_if<runtime::JoinGroup>(topic) != nullptr;
@@ -146,8 +172,9 @@ bool Pipeline::read_next() {
   std::optional<Plan> plan = parse_next();
   if (!plan) return false;
   const Access access = access_of(*plan);
-  const std::optional<Gate> gate = gate_of(*plan, access);
-  next_ = Next{std::move(*plan), access, parser_.request().footprint(), gate};
+  const std::size_t bytes = parser_.request().footprint();
+  const std::optional<Gate> gate = gate_of(*plan, access, bytes);
+  next_ = Next{std::move(*plan), access, bytes, gate, burst()};
   if (!guard_.keeps_command()) parser_.forget_request();
   return true;
 }
@@ -172,12 +199,7 @@ std::optional<Plan> Pipeline::parse_next() {
   }
   switch (outcome) {
     case Parser::Outcome::request:
-      // Making its plan would take most of the time that a refusal does.
-      if (dispatcher_.admission().refuses(client_.id, Gate::additions) &&
-          runtime::equal_ignoring_case(request[0], "ADDJOB")) {
-        ++host_.traffic.refused;
-        return refuse(overloaded_error());
-      }
+      if (auto refusal = refuse_additions()) return refusal;
       return host_.keyring ? guard_.admit(request, host_, client_) : plan_request(request, host_);
     case Parser::Outcome::too_big: return refuse({ErrorCode::too_big, parser_.problem()});
     case Parser::Outcome::broken: {
@@ -202,6 +224,30 @@ std::optional<Plan> Pipeline::parse_next() {
   return std::nullopt;
 }
 
+/// How many commands have come, if those behind the one that was just read are like it.
+std::size_t Pipeline::burst() const {
+  return std::min(1 + input_.size() / (1 + parser_.request().framed_bytes()),
+                  limits::commands_in_flight);
+}
+
+/// If the command that was just read adds something and will be refused, so will those like it that
+/// are right behind it. Building them would take many times as long as finding their ends.
+std::optional<Plan> Pipeline::refuse_additions() {
+  const Request& request = parser_.request();
+  const Gate gate = gate_for_addition(request.footprint());
+  if (!dispatcher_.admission().refuses(client_.id, gate, burst()) || !names_addition(request[0]) ||
+      (host_.keyring && !client_.credential)) {
+    return std::nullopt;
+  }
+  std::string_view unread = input_.bytes();
+  const std::size_t more =
+      gate == Gate::additions ? skip_requests(unread, request[0], limits::commands_in_flight) : 0;
+  input_.take(input_.size() - unread.size());
+  host_.traffic.commands += more;
+  host_.traffic.refused += 1 + more;
+  return refuse_for_overload(1 + more);
+}
+
 bool Pipeline::may_start(Access access) const {
   if (held_back_ || output_full() || running_.size() >= limits::commands_in_flight ||
       running_bytes_ >= limits::bytes_in_flight) {
@@ -210,19 +256,22 @@ bool Pipeline::may_start(Access access) const {
   switch (access) {
     case Access::none:
     case Access::read: return true;
-    case Access::large_read: return running_large_reads_ < limits::large_reads_in_flight;
-    case Access::write:
+    case Access::write: return running_reads_ == 0;
+    case Access::large_read:
+      return running_large_reads_ < limits::large_reads_in_flight &&
+             running_large_reads_ * expected_reply_bytes_ < limits::unsent_bytes &&
+             !host_.buffers.too_much(expected_reply_bytes_);
     case Access::fetch:
     case Access::wait: break;
   }
-  return running_reads_ == 0;
+  return running_reads_ == 0 && !host_.buffers.too_much(expected_reply_bytes_);
 }
 
 /// Returns false if the command must wait. One that is refused starts as its refusal.
 bool Pipeline::pass_gate(Next& next) {
   if (!next.gate) return true;
   Admission& admission = dispatcher_.admission();
-  const Admission::Verdict verdict = admission.ask(client_.id, *next.gate);
+  const Admission::Verdict verdict = admission.ask(client_.id, *next.gate, next.burst);
   at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers.too_much(next.bytes);
   if (verdict != Admission::Verdict::admit && !at_gate_) {
     ++host_.traffic.refused;
@@ -309,24 +358,31 @@ bool Pipeline::answer(Running& command) {
   if (batches_.empty() || !batches_.front().replies) return false;
   Batch& batch = batches_.front();
   response.replies = std::span{*batch.replies}.subspan(batch.used, command.operations);
+  const std::size_t bytes = batch.buffered > 0 ? weight(response.replies) : 0;
+  if (command.access >= Access::large_read) expected_reply_bytes_ = bytes;
 
   if (command.access != Access::wait || !answer_cut_short(response.replies.front())) {
-    if (auto tokens = granted_tokens(response.replies); !tokens.empty()) {
+    if (auto tokens = granted_tokens(response.replies); !tokens.empty())
       unsent_.push_back({sent_ + output_.size(), std::move(tokens)});
-      output_.back().reserve(output_.footprint() + weight(response.replies));
-    }
+    // Growing for the fields after a large body would copy that again.
+    if (bytes > 0) output_.back().reserve(output_.footprint() + bytes + field_bytes);
     command.respond(response);
   }
 
-  batch.used += command.operations;
-  if (batch.used == batch.replies->size()) {
-    buffered_ -= batch.buffered;
-    batches_.pop_front();
-  }
+  use_up(batch, response.replies, bytes);
   if (!response.follow_with) return true;
   command.operations = 1;
   batches_.push_front({.call = dispatcher_.submit(client_.id, {std::move(*response.follow_with)})});
   return false;
+}
+
+/// Of the first batch. What they weigh is freed at once, since the output now has it.
+void Pipeline::use_up(Batch& batch, std::span<Reply> replies, std::size_t bytes) {
+  batch.used += replies.size();
+  batch.buffered -= bytes;
+  buffered_ -= bytes;
+  if (batch.used == batch.replies->size()) return batches_.pop_front();
+  if (bytes > 0) std::ranges::fill(replies, runtime::Done{});
 }
 
 /// Answers a wait that the gateway ended, if its reply would mislead or might be lost.

@@ -64,7 +64,7 @@ class Pipeline final : public Session {
     none,
     write,
     read,
-    large_read,  ///< Its reply may have many megabytes.
+    large_read,  ///< Its reply may have many megabytes, as may those of the next two.
     fetch,       ///< One that does not wait.
     wait,        ///< For a job to fetch, or to finish.
   };
@@ -75,6 +75,7 @@ class Pipeline final : public Session {
     Access access{};
     std::size_t bytes = 0;
     std::optional<Gate> gate;
+    std::size_t burst = 1;
   };
 
   /// A command that has started, and has yet to be answered.
@@ -101,10 +102,12 @@ class Pipeline final : public Session {
   };
 
   static Access access_of(const Plan& plan);
-  static std::optional<Gate> gate_of(const Plan& plan, Access access);
+  static std::optional<Gate> gate_of(const Plan& plan, Access access, std::size_t bytes);
 
   bool read_next();
   std::optional<Plan> parse_next();
+  [[nodiscard]] std::size_t burst() const;
+  std::optional<Plan> refuse_additions();
   [[nodiscard]] bool may_start(Access access) const;
   bool pass_gate(Next& next);
   void start(Next next);
@@ -113,6 +116,7 @@ class Pipeline final : public Session {
 
   void answer_in_order();
   bool answer(Running& command);
+  void use_up(Batch& batch, std::span<runtime::Reply> replies, std::size_t bytes);
   bool answer_cut_short(const runtime::Reply& reply);
   Writer writer() { return {output_.back(), client_.protocol}; }
 
@@ -135,6 +139,8 @@ class Pipeline final : public Session {
   std::size_t running_bytes_ = 0;
   std::size_t running_reads_ = 0;
   std::size_t running_large_reads_ = 0;
+  /// Of the latest fetch or large read. The next is likely to be as large.
+  std::size_t expected_reply_bytes_ = 0;
   bool at_gate_ = false;    ///< The next command waits for room in the gateway.
   bool held_back_ = false;  ///< Nothing starts until the last running command is answered.
 

@@ -51,7 +51,7 @@ struct Plan {
 
   /// All of one kind: commands, or queries, or else a single fetch or wait.
   std::vector<runtime::Operation> operations;
-  /// Writes exactly one reply.
+  /// Writes exactly one reply for its command.
   std::function<void(Response&)> respond;
   Later later = Later::proceed;
   /// Fills in what the first operation needs from the answers before it, just before it starts.

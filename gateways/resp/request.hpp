@@ -15,6 +15,8 @@ class Request {
   [[nodiscard]] std::size_t bytes() const { return text_.size(); }
   /// Even an empty word takes room once it has been read.
   [[nodiscard]] std::size_t footprint() const { return bytes() + size() * sizeof(std::string); }
+  /// About what it took on the wire.
+  [[nodiscard]] std::size_t framed_bytes() const { return bytes() + 7 * size(); }
 
   std::string_view operator[](std::size_t index) const {
     const std::size_t start = index == 0 ? 0 : ends_[index - 1];

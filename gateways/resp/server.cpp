@@ -289,7 +289,7 @@ class Server final : public actors::Service {
   void turn() {
     now_ = SteadyClock::now();
     turn_scheduled_ = true;  // This turn serves whatever the completions mark.
-    for (Completion& completion : dispatcher_.take_completions()) {
+    for (Completion& completion : dispatcher_.take_completions(host_.buffers.bytes)) {
       if (Connection* connection = find(completion.client)) {
         connection->session->complete(completion.call, std::move(completion.replies));
         mark(*connection);
@@ -309,6 +309,7 @@ class Server final : public actors::Service {
     }
     serving_.clear();
     if (host_.buffers.full()) shed();
+    dispatcher_.set_buffered(host_.buffers.bytes);
     if (draining_ && connections_.empty()) io_.stop();
   }
 
@@ -317,16 +318,14 @@ class Server final : public actors::Service {
   void advance_marked() {
     Admission& admission = dispatcher_.admission();
     admission.set_time(now_);
-    std::optional<Tolls> closed;
     for (const ClientId id : serving_) {
       Connection* connection = find(id);
       if (connection == nullptr) continue;
       connection->marked = false;
       advance(*connection);
-      if (!closed && SteadyClock::now() > now_ + long_turn)
-        admission.charge(Gate::additions, {limits::all_operations_in_flight}, closed.emplace());
+      if (SteadyClock::now() > now_ + long_turn) admission.set_shut(Gate::additions, true);
     }
-    if (closed) admission.refund(*closed);
+    admission.set_shut(Gate::additions, false);
   }
 
   void advance(Connection& connection) {
@@ -375,7 +374,8 @@ class Server final : public actors::Service {
   }
 
   /// Drops those who hold more than their share, the longest stalled first: while memory is tight
-  /// if they have stalled for long, and while it is full in any case.
+  /// if they have stalled for long, and while it is full in any case, but for the last of them:
+  /// one client alone has only its own limits.
   void shed() {
     std::vector<Connection*> heavy;
     for (const auto& [id, connection] : connections_) {
@@ -383,9 +383,11 @@ class Server final : public actors::Service {
     }
     std::ranges::sort(heavy, {}, &Connection::last_served);
     for (Connection* connection : heavy) {
+      const bool others_left = connection != heavy.back();
       const bool stalled = connection->last_served + limits::stall_time <= now_ &&
                            !dispatcher_.admission().keeps_waiting(connection->id());
-      if (!(stalled ? host_.buffers.tight() : host_.buffers.full())) continue;
+      const bool crowds = host_.buffers.full() && others_left;
+      if (!(stalled ? host_.buffers.tight() : crowds)) continue;
       ++host_.traffic.shed;
       warn_sparingly(fmt::format("dropping client {}: it holds {} bytes, and all clients {}",
                                  connection->session->client().peer, connection->buffered,

@@ -141,13 +141,14 @@ class Exchange::Work {
     if (adds(unsubmitted_.front())) {
       using Verdict = resp::Admission::Verdict;
       resp::Admission& admission = dispatcher_.admission();
-      const Verdict verdict = admission.ask(client_.id, resp::Gate::additions);
+      const resp::Gate gate = resp::gate_for_addition(request_bytes_);
+      const Verdict verdict = admission.ask(client_.id, gate, unsubmitted_.size());
       if (verdict == Verdict::wait && !host_.buffers.too_much(request_bytes_)) return;
       if (verdict != Verdict::admit) {
         unsubmitted_.clear();
         throw Fault{codes::unavailable, resp::overloaded_error().message};
       }
-      admission.charge(resp::Gate::additions, {unsubmitted_.size(), request_bytes_}, tolls);
+      admission.charge(gate, {unsubmitted_.size(), request_bytes_}, tolls);
     }
     awaited_ = dispatcher_.submit(client_.id, std::exchange(unsubmitted_, {}), tolls);
     if (impatient_) stop_waiting();

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <string>
 #include <vector>
@@ -187,6 +188,27 @@ TEST_F(SplitAnywhere, ChangesNeitherGoodRequestsNorTheVerdictOnDamagedOnes) {
 
     for (int i = 0; i < 2; ++i) bytes[below(bytes.size())] = any_byte();
     ASSERT_EQ(parse_in_pieces(bytes), parse(bytes)) << "seed " << seed;
+  }
+}
+
+TEST(SkipRequests, TakesOnlyWhatTheParserFindsToBeWholeRequestsOfThatName) {
+  const std::string add = "*3\r\n$6\r\nADDJOB\r\n$0\r\n\r\n$12\r\n\r\n*1\r\n$1\r\nxy\r\n";
+  const std::string bytes = add + add + add + "*1\r\n$4\r\nPING\r\n" + add;
+  const auto skipped = [](std::string_view input, std::size_t most = 10) {
+    std::string_view rest = input;
+    const std::size_t count = skip_requests(rest, "ADDJOB", most);
+    Reader reader;
+    reader.feed(input.substr(0, input.size() - rest.size())).feed("PING\n");
+    EXPECT_EQ(reader.found.size(), count + 1);
+    EXPECT_EQ(reader.found.back(), Words{"PING"});
+    for (std::size_t i = 0; i < count; ++i) EXPECT_EQ(reader.found.at(i).front(), "ADDJOB");
+    return count;
+  };
+  EXPECT_EQ(skipped(bytes, 2), 2);
+  for (std::size_t size = 0; size <= bytes.size(); ++size)
+    EXPECT_EQ(skipped(bytes.substr(0, size)), std::min<std::size_t>(size / add.size(), 3));
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    for (const char byte : "*$\r\n-019x"s) skipped(std::string{bytes}.replace(at, 1, 1, byte));
   }
 }
 

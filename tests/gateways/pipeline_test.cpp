@@ -190,6 +190,11 @@ TEST_F(PipelineTest, ReadingAheadIsBounded) {
   EXPECT_FALSE(pipeline->wants_input());
 }
 
+TEST_F(PipelineTest, LittleIsReadAheadOfCommandsThatWaitOnlyForTheNode) {
+  receive("QLEN q\n" + a_write + std::string(resp::limits::busy_read_ahead_bytes, '\n'));
+  EXPECT_FALSE(pipeline->wants_input());
+}
+
 TEST_F(PipelineTest, AJobGrantedAsTheClientHangsUpIsReleased) {
   receive("GETJOB FROM q\nPING\n");
   pipeline->hang_up();
@@ -353,6 +358,80 @@ TEST_F(OverloadTest, ALineThatIsTooLongIsMostlyRefusedThoughThereIsRoom) {
   EXPECT_EQ(admitted, (std::vector{ClientId{8}, ClientId{16}, ClientId{17}}));
 }
 
+/// Others stand in line too, with as much as the gate has lately got through, but for a few adds.
+class LongLineTest : public OverloadTest {
+ protected:
+  static constexpr std::size_t room = limits::short_line_clients;
+
+  LongLineTest() {
+    for (std::uint64_t id = 1; id <= limits::short_line_clients; ++id) {
+      dispatcher->admission().ask(ClientId{id}, Gate::additions,
+                                  limits::all_operations_in_flight / room - 1);
+    }
+  }
+
+  const std::string framed_add = "*4\r\n$6\r\nADDJOB\r\n$1\r\nq\r\n$1\r\nx\r\n$1\r\n0\r\n";
+};
+
+TEST_F(LongLineTest, ABurstThatDoesNotFitIsRefusedOnArrivalAndTheRestGoesOn) {
+  receive(repeat(framed_add, 500) + "PING\n" + a_write);
+  EXPECT_EQ(take_output(), repeat(refusal, 500) + "+PONG\r\n");
+  EXPECT_EQ(calls(), Sizes{1});
+  EXPECT_EQ(host.traffic.refused, 500);
+  EXPECT_EQ(host.traffic.commands, 502);
+}
+
+TEST_F(LongLineTest, ALoneAddStillFits) {
+  receive(framed_add);
+  EXPECT_EQ(take_output(), "");
+  EXPECT_TRUE(dispatcher->admission().keeps_waiting(ClientId{}));
+}
+
+TEST_F(LongLineTest, NothingFitsOnceTheGateHasSlowedDown) {
+  dispatcher->admission().set_time(Admission::Time{} + limits::line_time / 2);
+  receive(framed_add);
+  EXPECT_EQ(take_output(), refusal);
+}
+
+TEST_F(LongLineTest, RefusalsStayBehindEarlierReplies) {
+  receive(a_write + repeat(framed_add, 500));
+  EXPECT_EQ(take_output(), "");
+  answer(0, Done{});
+  EXPECT_EQ(take_output(), "+OK\r\n" + repeat(refusal, 500));
+}
+
+TEST_F(OverloadTest, LargeAddsInFlightKeepNoSmallOneOut) {
+  dispatcher->admission().refund(std::exchange(others, {}));
+  dispatcher->admission().charge(gate_for_addition(limits::argument_bytes),
+                                 {2, limits::all_bytes_in_flight}, others);
+  receive(an_add + "*4\r\n$6\r\nADDJOB\r\n$1\r\nq\r\n$100000\r\n" + std::string(100'000, 'x') +
+          "\r\n$1\r\n0\r\n");
+  EXPECT_EQ(calls(), Sizes{1});
+}
+
+TEST_F(OverloadTest, AReplyThatIsLikelyToBeLargeIsNotAskedForWhileMemoryIsTight) {
+  receive("SHOW " + to_string(job) + '\n');
+  answer(0, JobInfo{.body = std::string(1 << 20, 'x')});
+  take_output();
+  host.buffers = {.bytes = limits::tight_bytes, .connections = 1000};
+  receive("GETJOB FROM q\n");
+  EXPECT_EQ(calls(), Sizes{1});
+  host.buffers = {};
+  turn();
+  EXPECT_EQ(calls(), (Sizes{1, 1}));
+}
+
+TEST_F(OverloadTest, WhatConnectionsHoldLeavesLessRoomForReplies) {
+  const auto reply_to_show = [this](std::size_t bytes) {
+    receive("SHOW " + to_string(job) + '\n');
+    dispatcher->set_buffered(limits::room_for_large_replies);
+    answer(broker->calls.size() - 1, JobInfo{.body = std::string(bytes, 'x')});
+    return take_output();
+  };
+  EXPECT_EQ(reply_to_show(2 << 20), refusal);
+  EXPECT_GT(reply_to_show(100'000).size(), 100'000);
+}
+
 TEST_F(OverloadTest, AHeartbeatPassesWhateverElseIsFull) {
   fill(Gate::others);
   fill(Gate::large_reads);
@@ -390,7 +469,7 @@ TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhea
 
 TEST_F(OverloadTest, JobsThatComeFasterThanTheLoopTakesThemAreHandedBack) {
   Leased large = one_job;
-  large.grants.front().body.resize(limits::untaken_reply_bytes);
+  large.grants.front().body.resize(limits::room_for_large_replies);
   Pipeline other{Client{.id = ClientId{2}}, host, *dispatcher};
   other.receive("GETJOB FROM q\n");
   other.advance();

@@ -1,13 +1,15 @@
 """All clients together can cost only so much. `scripts/chaos overload` does this at full size."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from chaos.crowds import MIB, Crowd, statistic
-from harness import eventually
+from chaos.overload import MOST_MEGABYTES
+from harness import SANITIZED, encode, eventually
 
-TIGHT = 128 * MIB
+TIGHT = 80 * MIB
 
 
 def test_clients_that_never_read_are_dropped_until_the_rest_fit(server, client):
@@ -18,6 +20,34 @@ def test_clients_that_never_read_are_dropped_until_the_rest_fit(server, client):
         eventually(lambda: "resp: dropping client" in server.log)
         assert client.call("ADDJOB", "q", "x", 0).startswith("D-")
     eventually(lambda: statistic(server, "mem_clients_normal") < MIB)
+
+
+def assert_memory_is_bounded_until(server, condition):
+    sizes = []
+    eventually(lambda: sizes.append(server.process.resident_megabytes()) or condition())
+    assert SANITIZED or max(sizes) < MOST_MEGABYTES
+
+
+def test_300_clients_that_never_read_cost_little(server):
+    with Crowd(server) as crowd:
+        crowd.never_read(resp=200, http=100)
+        assert_memory_is_bounded_until(server, lambda: statistic(server, "evicted_clients") > 0)
+
+
+def test_a_pipeline_of_the_largest_bodies_is_taken_as_the_node_gets_through_it(server, client):
+    add, count = encode("ADDJOB", "q", b"x" * (16 * MIB), 0), 12
+
+    def add_all():
+        for _ in range(count):
+            client.send_raw(add)
+        return [client.read() for _ in range(count)]
+
+    held = []
+    with ThreadPoolExecutor() as pool:
+        added = pool.submit(add_all)
+        eventually(lambda: held.append(statistic(server, "mem_clients_normal")) or added.done())
+    assert [str(job)[:2] for job in added.result()] == ["D-"] * count
+    assert max(held) < 20 * MIB
 
 
 def test_clients_that_send_much_behind_a_waiting_fetch_are_dropped(server):

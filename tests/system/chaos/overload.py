@@ -15,13 +15,12 @@ from .verdict import PASSED, VIOLATED
 
 # With the worker's and this script's own, that is the node's limit of 10,000.
 CONNECTIONS = 9_990
+OPEN_FILES = 13_088  # What the node needs to take so many.
 TIMES_CAPACITY = 10
 LEASE_SECONDS = 5
-MOST_MEGABYTES = 1024
-# Unread replies can fill both ports, to 896 MiB, and the allocator keeps freed memory a while.
-MOST_MEGABYTES_UNREAD = 2048
-# Seconds, by percentile. A burst that is let in only in part stands in line a second time.
-REFUSALS_WITHIN = {50: 4, 99: 8}
+MOST_MEGABYTES = 512
+# For 99% of the bursts that have a refusal, from their first byte to their last reply.
+REFUSAL_SECONDS = 0.1
 
 
 class Witness:
@@ -56,8 +55,8 @@ class Witness:
 
 def overload(folder, seconds):
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if most_files < CONNECTIONS + 2000:
-        raise ValueError(f"it needs {CONNECTIONS + 2000} open files, and may have {most_files}")
+    if most_files < OPEN_FILES:
+        raise ValueError(f"it needs {OPEN_FILES} open files, and may have {most_files}")
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     failures = []
     with Stage(folder) as stage:
@@ -68,9 +67,8 @@ def overload(folder, seconds):
             print(f"  heartbeats: {_spread(sorted(witness.heartbeats))}, "
                   f"{len(witness.failures)} failed\n  most memory: {witness.megabytes:.0f} MiB")
             failures += (f"a heartbeat got {failure}" for failure in witness.failures[:1])
-            most = MOST_MEGABYTES_UNREAD if trial is _never_read else MOST_MEGABYTES
-            if witness.megabytes > most:
-                failures.append(f"the node took more than {most} MiB")
+            if witness.megabytes > MOST_MEGABYTES:
+                failures.append(f"the node took more than {MOST_MEGABYTES} MiB")
             server.stop()
     print("\n".join(f"FAILED: {failure}" for failure in failures) or "It held.")
     return VIOLATED if failures else PASSED
@@ -88,9 +86,8 @@ def _flood(server, crowd, seconds):
     print(f"  refusals: {_spread(refusal_times)}")
     if not 0 <= server.call("QLEN", "flood") - before - codes["added"] <= codes["unknown"]:
         yield "the queue does not hold the jobs that were answered for, and only those"
-    for percent, most in REFUSALS_WITHIN.items():
-        if not refusal_times or _percentile(refusal_times, percent) > most:
-            yield f"{percent}% of the refusals did not come within {most} s"
+    if not refusal_times or _percentile(refusal_times, 99) > REFUSAL_SECONDS:
+        yield f"99% of the refusals did not come within {REFUSAL_SECONDS * 1000:.0f} ms"
 
 
 def _never_read(server, crowd, seconds):
