@@ -14,6 +14,7 @@
 #include "actors/cluster/status.hpp"
 #include "actors/service.hpp"
 #include "actors/tls/certificate.hpp"
+#include "runtime/replication/election_timeout.hpp"
 
 namespace muster::supervisors {
 struct ChildSpec;
@@ -42,6 +43,7 @@ struct ClusterOptions {
   std::shared_ptr<const Certificate> certificate;
   /// The highest feature level that the node admits to supporting.
   runtime::FeatureLevel max_level = runtime::newest_level;
+  runtime::Millis election_timeout = runtime::default_election_timeout;
 };
 
 struct NodeOptions {

@@ -137,6 +137,7 @@ std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Addres
   if (options.cluster) {
     premises->seeds = options.cluster->join;
     premises->certificate = options.cluster->certificate;
+    premises->election_timeout = options.cluster->election_timeout;
     premises->membership.support_at_most(options.cluster->max_level);
   } else {
     premises->membership.stand_alone();

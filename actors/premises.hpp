@@ -12,6 +12,7 @@
 #include "actors/switchboard.hpp"
 #include "actors/tls/certificate.hpp"
 #include "muster/supervisors/registry.hpp"
+#include "runtime/replication/election_timeout.hpp"
 #include "runtime/storage/data_folder.hpp"
 
 namespace muster::actors {
@@ -29,6 +30,7 @@ struct Premises {
   runtime::Address advertised;
   std::vector<runtime::Address> seeds;             ///< Dialled too while a member is out of touch.
   std::shared_ptr<const Certificate> certificate;  ///< Null if nodes speak no TLS.
+  runtime::Millis election_timeout = runtime::default_election_timeout;
   /// Logs why the node cannot go on, and has it stop. It does not wait.
   std::function<void(const std::string&)> retire;
   /// As `NodeOptions::restart_process`.

@@ -66,11 +66,12 @@ class ReplicaActor : public RelayActor {
   void open() {
     try {
       state_ = premises_.storage->open_state(shard_);
-      const ReplicaOptions options{
-          .raft = {.self = premises_.identity.node, .seed = draw_entropy()},
-          .shard = shard_,
-          .shards = premises_.identity.shards,
-          .supports = premises_.membership.supports()};
+      const ReplicaOptions options{.raft = {.self = premises_.identity.node,
+                                            .seed = draw_entropy(),
+                                            .election_timeout = premises_.election_timeout},
+                                   .shard = shard_,
+                                   .shards = premises_.identity.shards,
+                                   .supports = premises_.membership.supports()};
       replica_ = std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now());
     } catch (const Damage& damage) {
       if (premises_.folder) premises_.folder->suspect();

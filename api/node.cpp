@@ -59,12 +59,20 @@ actors::ClusterOptions to_actors(const ClusterOptions& options) {
     throw Error{ErrorCode::invalid,
                 "max_level must be from 1 to " + std::to_string(runtime::newest_level)};
   }
+  if (options.election_timeout < runtime::min_election_timeout ||
+      options.election_timeout > runtime::max_election_timeout) {
+    throw Error{ErrorCode::invalid, "election_timeout must be from " +
+                                        runtime::format_duration(runtime::min_election_timeout) +
+                                        " to " +
+                                        runtime::format_duration(runtime::max_election_timeout)};
+  }
   actors::ClusterOptions cluster{.join = parse_members(options.join),
                                  .join_within = within_range(options.join_timeout),
                                  .bind = options.bind,
                                  .port = options.port,
                                  .voters = options.voters,
-                                 .max_level = max_level};
+                                 .max_level = max_level,
+                                 .election_timeout = options.election_timeout};
   if (options.advertise.empty()) return cluster;
   auto advertised = runtime::parse_advertised(options.advertise);
   if (!advertised) throw detail::to_public(advertised.error());

@@ -45,6 +45,12 @@ void set_advertise(Config& config, Text what, Text text) {
   config.advertise = value_of(what, runtime::parse_advertised(text));
 }
 
+void set_election_timeout(Config& config, Text what, Text text) {
+  config.election_timeout = read_duration(what, text, runtime::min_election_timeout);
+  if (config.election_timeout > runtime::max_election_timeout)
+    refuse_value(what, "at most " + runtime::format_duration(runtime::max_election_timeout), text);
+}
+
 constexpr auto table = std::to_array<Setting>({
     {"data", JsonType::string, "DIR", "Folder that holds the jobs (./muster-data)",
      set_text<&Config::data>},
@@ -65,6 +71,8 @@ constexpr auto table = std::to_array<Setting>({
      set_number<&Config::shards, 1, runtime::limits::shards>},
     {"max-level", JsonType::number, "N", "Keep the cluster's feature level from rising past this",
      set_number<&Config::max_level, runtime::first_level, runtime::newest_level>},
+    {"election-timeout", JsonType::string, "TIME",
+     "Silence after which a leader is replaced; more for slow networks (1s)", set_election_timeout},
     {"log-level", JsonType::string, "LEVEL", "trace, debug, info, warn, error or off (info)",
      [](Config& config, Text what, Text text) { config.log_level = read_log_level(what, text); }},
     {"log-format", JsonType::string, "FORMAT", "text, or json for an object a line (text)",

@@ -18,6 +18,7 @@
 #include "cli/values.hpp"
 #include "gateways/resp/access.hpp"
 #include "runtime/model/level.hpp"
+#include "runtime/replication/election_timeout.hpp"
 
 namespace muster::cli {
 
@@ -32,6 +33,7 @@ struct Config {
   std::uint16_t voters = 3;
   std::optional<std::uint16_t> shards;
   runtime::FeatureLevel max_level = runtime::newest_level;
+  runtime::Millis election_timeout = runtime::default_election_timeout;
   LogLevel log_level = LogLevel::info;
   bool json_log = false;
   std::vector<resp::Token> tokens;

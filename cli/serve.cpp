@@ -52,7 +52,8 @@ actors::NodeOptions node_options(const Config& config, const resp::Listener& lis
                                             .client_port = listener.port(),
                                             .voters = config.voters,
                                             .certificate = security.for_peers(),
-                                            .max_level = config.max_level}};
+                                            .max_level = config.max_level,
+                                            .election_timeout = config.election_timeout}};
 }
 
 void check_ports(const Config& config) {

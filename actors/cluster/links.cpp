@@ -9,13 +9,22 @@ namespace {
 
 using namespace runtime;
 
-/// Longer than an election timeout: this frees a dead connection, and is not how a silent leader is
-/// replaced.
-constexpr Millis silence_limit{3000};
+/// The limit on silence frees a dead connection, and is not how a silent leader is replaced.
+constexpr int silent_election_timeouts = 3;
 constexpr std::size_t max_connections = 4096;
 constexpr Millis complaint_interval{60'000};
 
 }  // namespace
+
+Links::Links(const Identity& identity, bool worker, Membership& membership, Wires& wires,
+             Host& host, Millis election_timeout)
+    : identity_(identity),
+      worker_(worker),
+      membership_(membership),
+      wires_(wires),
+      host_(host),
+      silence_limit_(silent_election_timeouts *
+                     std::max(election_timeout, default_election_timeout)) {}
 
 void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote, Instant now,
                    std::optional<TlsStream> tls) {
@@ -41,7 +50,7 @@ void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
     auto message = connection.reader.next();
     if (!message) return drop(id, message.error().message, false);
     if (!*message) return;
-    connection.peer ? handle(*connection.peer, std::move(**message))
+    connection.peer ? handle(id, connection, *connection.peer, std::move(**message))
                     : greet(id, connection, **message);
   }
 }
@@ -59,7 +68,7 @@ void Links::expire(Instant now) {
   }
   for (auto next = connections_.begin(); next != connections_.end();) {
     const auto& [id, connection] = *next++;
-    if (now > connection.heard + silence_limit) drop(id, "it has gone silent", true);
+    if (now > connection.heard + silence_limit_) drop(id, "it has gone silent", true);
   }
 }
 
@@ -115,6 +124,7 @@ void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& fi
 
   connection.peer = *peer;
   connection.reader.allow_large_frames();
+  if (std::min(peer->supports, membership_.supports()) >= level_of_pieces) wires_.allow_pieces(id);
   wires_.write(id, frame(membership_.report()));
   choose_route(peer->node);
 }
@@ -161,16 +171,33 @@ std::optional<std::string> Links::objection(const Hello& peer, const Connection&
   return "the two nodes belong to different clusters";
 }
 
-void Links::handle(const Hello& peer, PeerMessage message) {
+void Links::handle(ConnectionId id, Connection& connection, const Hello& peer,
+                   PeerMessage message) {
   if (auto* report = std::get_if<Report>(&message)) {
     if (report->roster_version < membership_.report().roster_version)
       send(peer.node, membership_.roster());
     if (!peer.worker) membership_.heard(peer.node, std::move(*report));
   } else if (const auto* roster = std::get_if<Roster>(&message)) {
     membership_.adopt(*roster);
+  } else if (auto* piece = std::get_if<Piece>(&message)) {
+    take_piece(id, connection, peer.node, std::move(*piece));
+  } else if (const auto* ack = std::get_if<PieceAck>(&message)) {
+    for (const Channel channel : wires_.acknowledged(id, *ack)) report_underway(channel, peer.node);
   } else {
     host_.deliver(peer.node, std::move(message));
   }
+}
+
+void Links::take_piece(ConnectionId id, Connection& connection, NodeId peer, Piece&& piece) {
+  if (piece.ack) wires_.write(id, frame(*piece.ack));
+  auto envelope = assemble(connection.pieces, std::move(piece));
+  if (!envelope) return drop(id, envelope.error().message, true);
+  if (*envelope) host_.deliver(peer, std::move(**envelope));
+}
+
+void Links::report_underway(Channel channel, NodeId peer) {
+  Envelope notice = underway_notice(channel, identity_.node, peer);
+  notice.to == peer ? wires_.send({std::move(notice)}) : host_.deliver(peer, std::move(notice));
 }
 
 void Links::hang_up(ConnectionId id, bool at_once) {
@@ -179,6 +206,7 @@ void Links::hang_up(ConnectionId id, bool at_once) {
 }
 
 void Links::complain(const std::string& remote, const std::string& why) {
+  if (why.empty()) return;
   const std::string complaint = remote + ": " + printable(why);
   if (complaints_.size() < max_connections && complaints_.insert(complaint).second)
     spdlog::warn("closing the cluster connection with {}", complaint);
@@ -186,7 +214,7 @@ void Links::complain(const std::string& remote, const std::string& why) {
 
 void Links::drop(ConnectionId id, const std::string& why, bool at_once) {
   const Connection& connection = connections_.at(id);
-  if (!why.empty()) complain(connection.remote, why);
+  complain(connection.remote, why);
   // Whatever a peer has left unread would otherwise be held for as long as it is frozen.
   hang_up(id, at_once || connection.peer);
   closed(id);

@@ -9,6 +9,7 @@
 #include "actors/cluster/membership.hpp"
 #include "actors/cluster/peer_protocol.hpp"
 #include "actors/cluster/wires.hpp"
+#include "runtime/replication/election_timeout.hpp"
 
 namespace muster::actors {
 
@@ -34,8 +35,7 @@ class Links {
   };
 
   Links(const runtime::Identity& identity, bool worker, Membership& membership, Wires& wires,
-        Host& host)
-      : identity_(identity), worker_(worker), membership_(membership), wires_(wires), host_(host) {}
+        Host& host, runtime::Millis election_timeout = runtime::default_election_timeout);
 
   /// `dialled` is unset for a connection that came in. `remote` names its other end in the log.
   void opened(ConnectionId id, std::optional<runtime::Address> dialled, std::string remote,
@@ -47,7 +47,7 @@ class Links {
   void close_all();
   /// Hangs up, and complains unless `why` is empty.
   void drop(ConnectionId id, const std::string& why, bool at_once);
-  /// Logs why a connection has ended, unless it has said the same lately.
+  /// Logs why a connection has ended, unless `why` is empty or it has said the same lately.
   void complain(const std::string& remote, const std::string& why);
 
   void send(runtime::NodeId to, const PeerMessage& message) { wires_.send(to, message); }
@@ -66,6 +66,7 @@ class Links {
     runtime::Instant heard;
     FrameReader reader;
     std::optional<Hello> peer;  // Once it has been admitted.
+    runtime::PieceReceiver pieces;
   };
 
   [[nodiscard]] Hello hello(const Connection& connection, bool to_newcomer) const;
@@ -73,7 +74,10 @@ class Links {
   bool agree_on_level(ConnectionId id, const Connection& connection, const Hello& peer);
   [[nodiscard]] std::optional<std::string> objection(const Hello& peer,
                                                      const Connection& connection);
-  void handle(const Hello& peer, PeerMessage message);
+  void handle(ConnectionId id, Connection& connection, const Hello& peer, PeerMessage message);
+  void take_piece(ConnectionId id, Connection& connection, runtime::NodeId peer,
+                  runtime::Piece&& piece);
+  void report_underway(runtime::Channel channel, runtime::NodeId peer);
   void hang_up(ConnectionId id, bool at_once);
   void choose_route(runtime::NodeId node);
   void signal(runtime::NodeId node, bool up);
@@ -83,6 +87,7 @@ class Links {
   Membership& membership_;
   Wires& wires_;
   Host& host_;
+  runtime::Millis silence_limit_;
   std::map<ConnectionId, Connection> connections_;
   std::map<runtime::NodeId, ConnectionId> routes_;
   std::set<std::string> complaints_;  // Logged lately. A refused peer dials again and again.

@@ -16,8 +16,6 @@ constexpr std::string_view magic = "MUSTER";
 constexpr std::string_view tls_alert = "\x15\x03";
 constexpr std::string_view tls_handshake = "\x16\x03";
 constexpr std::size_t length_bytes = 4;
-/// Above the largest that the limits on commands, entries and responses allow.
-constexpr std::size_t large_frame_bytes = 256 << 20;
 constexpr std::size_t kept_buffer_bytes = 4 << 20;
 
 std::optional<Error> check_preamble(std::string_view bytes) {
@@ -45,6 +43,18 @@ std::string frame(const PeerMessage& message) {
   const std::size_t length = bytes.size() - length_bytes;
   for (std::size_t i = 0; i < length_bytes; ++i) bytes[i] = static_cast<char>(length >> 8 * i);
   return bytes;
+}
+
+runtime::Result<std::optional<runtime::Envelope>> assemble(runtime::PieceReceiver& receiver,
+                                                           runtime::Piece&& piece) {
+  auto whole = receiver.receive(std::move(piece));
+  if (!whole) return whole.error();
+  if (!*whole) return std::optional<runtime::Envelope>{};
+  const std::string_view bytes = **whole;
+  auto message = runtime::decode<PeerMessage>(bytes.substr(std::min(length_bytes, bytes.size())));
+  if (!message || !std::holds_alternative<runtime::Envelope>(*message))
+    return Error{ErrorCode::invalid, "it sent pieces that cannot be read"};
+  return std::optional{std::get<runtime::Envelope>(std::move(*message))};
 }
 
 void FrameReader::feed(std::string_view bytes) {
@@ -80,6 +90,6 @@ runtime::Result<std::optional<PeerMessage>> FrameReader::next() {
   return message;
 }
 
-void FrameReader::allow_large_frames() { max_frame_bytes_ = large_frame_bytes; }
+void FrameReader::allow_large_frames() { max_frame_bytes_ = runtime::max_message_bytes; }
 
 }  // namespace muster::actors

@@ -3,6 +3,7 @@
 // What nodes say on a connection to a cluster port. Each side opens with eight bytes: "MUSTER", and
 // the oldest and the newest version of this protocol that it speaks. Frames follow, each a length
 // of four bytes, lowest first, and one encoded `PeerMessage`. See encoding.hpp before changing one.
+// A large envelope's frame is cut into `Piece`s, each in a frame of its own.
 
 #include <cstdint>
 #include <optional>
@@ -13,7 +14,7 @@
 
 #include "muster/supervisors/tree.hpp"
 #include "runtime/model/roster.hpp"
-#include "runtime/replication/message.hpp"
+#include "runtime/replication/pieces.hpp"
 
 namespace muster::actors {
 
@@ -58,10 +59,13 @@ struct TreeAnswer {
 };
 
 using PeerMessage = std::variant<Hello, Refusal, Report, runtime::Roster, runtime::Envelope,
-                                 TreeQuestion, TreeAnswer>;
+                                 TreeQuestion, TreeAnswer, runtime::Piece, runtime::PieceAck>;
 
 std::string preamble();
 std::string frame(const PeerMessage& message);
+/// The envelope that a piece completes, if any. After an error the connection is of no more use.
+runtime::Result<std::optional<runtime::Envelope>> assemble(runtime::PieceReceiver& receiver,
+                                                           runtime::Piece&& piece);
 
 /// Cuts one connection's bytes into messages.
 class FrameReader {

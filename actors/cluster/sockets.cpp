@@ -2,8 +2,10 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -12,18 +14,33 @@ namespace {
 
 using namespace runtime;
 
-/// The first socket for one of the address's forms that `prepare(socket, form)` succeeds with.
-template <class Prepare>
-Result<Descriptor> open_socket(const Address& address, const Prepare& prepare) {
+constexpr int unsent_socket_bytes = 128 << 10;
+
+using Forms = std::shared_ptr<const addrinfo>;
+
+Result<Forms> look_up(const Address& address) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error =
           getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
     return Error{ErrorCode::unavailable, gai_strerror(error)};
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> forms{found, freeaddrinfo};
+  return Forms{found, freeaddrinfo};
+}
+
+std::string numeric_host(const sockaddr* address, socklen_t size) {
+  std::array<char, NI_MAXHOST> host{};
+  getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return host.data();
+}
+
+/// The first socket for one of the address's forms that `prepare(socket, form)` succeeds with.
+template <class Prepare>
+Result<Descriptor> open_socket(const Address& address, const Prepare& prepare) {
+  auto forms = look_up(address);
+  if (!forms) return forms.error();
   std::error_code error;
-  for (const addrinfo* form = found; form != nullptr; form = form->ai_next) {
+  for (const addrinfo* form = forms->get(); form != nullptr; form = form->ai_next) {
     Descriptor socket{::socket(form->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     // With this a port can be reused at once, and one that we dialled from can be listened on.
     const int on = 1;
@@ -35,6 +52,18 @@ Result<Descriptor> open_socket(const Address& address, const Prepare& prepare) {
         errno == EINPROGRESS ? make_error_code(std::errc::timed_out) : supervisors::last_error();
   }
   return Error{ErrorCode::unavailable, error.message()};
+}
+
+/// The host must be a number.
+bool leads_to(const Address& address, const Address& bound) {
+  if (address.port != bound.port) return false;
+  if (address.host == bound.host) return true;
+  const bool is_ipv6 = address.host.find(':') != std::string::npos;
+  // Only an address of this machine can be bound.
+  return (bound.host == "::" || (bound.host == "0.0.0.0" && !is_ipv6)) &&
+         open_socket({address.host, 0}, [](int socket, const addrinfo& form) {
+           return bind(socket, form.ai_addr, form.ai_addrlen) == 0;
+         });
 }
 
 }  // namespace
@@ -52,6 +81,27 @@ std::uint16_t bound_port(const Descriptor& socket) {
   return ntohs(address.sin6_port);
 }
 
+Address bound_address(const Descriptor& socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  if (getsockname(socket.get(), address, &size) != 0) return {};
+  return {numeric_host(address, size), bound_port(socket)};
+}
+
+Result<std::vector<Address>> other_addresses(const Address& name, const Address& bound) {
+  auto forms = look_up(name);
+  if (!forms) return forms.error();
+  std::vector<Address> others;
+  for (const addrinfo* form = forms->get(); form != nullptr; form = form->ai_next) {
+    Address address{numeric_host(form->ai_addr, form->ai_addrlen), name.port};
+    if (!leads_to(address, bound) && std::ranges::count(others, address) == 0)
+      others.push_back(std::move(address));
+  }
+  if (others.empty()) return Error{ErrorCode::unavailable, "it is this node's own address"};
+  return others;
+}
+
 Result<Descriptor> connect_to(const Address& address, Millis timeout) {
   const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
   return open_socket(address, [&](int socket, const addrinfo& form) {
@@ -59,6 +109,11 @@ Result<Descriptor> connect_to(const Address& address, Millis timeout) {
            setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
            connect(socket, form.ai_addr, form.ai_addrlen) == 0;
   });
+}
+
+void limit_unsent(int socket) {
+  setsockopt(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_socket_bytes,
+             sizeof unsent_socket_bytes);
 }
 
 std::size_t send_some(int socket, std::string_view bytes) {

@@ -3,6 +3,8 @@
 // CAF's own way to connect blocks a shared thread for as long as a silent host likes, so sockets
 // are made here and then handed to it.
 
+#include <vector>
+
 #include "runtime/model/address.hpp"
 #include "runtime/model/time.hpp"
 #include "supervisors/process/descriptor.hpp"
@@ -14,10 +16,21 @@ using supervisors::Descriptor;
 /// Port 0 takes any free port.
 runtime::Result<Descriptor> listen_on(const runtime::Address& address);
 std::uint16_t bound_port(const Descriptor& socket);
+/// With its host as a number. It is empty for no socket.
+runtime::Address bound_address(const Descriptor& socket);
+
+/// Blocks while it resolves the name. Returns each address of it with its host as a number, except
+/// those that lead to this process's own port, which is `bound` there. That none is left is an
+/// error.
+runtime::Result<std::vector<runtime::Address>> other_addresses(const runtime::Address& name,
+                                                               const runtime::Address& bound);
 
 /// Blocks while it resolves the name, and for up to `timeout` for each address. Reads and writes of
 /// the socket time out likewise.
 runtime::Result<Descriptor> connect_to(const runtime::Address& address, runtime::Millis timeout);
+
+/// Has the socket refuse bytes that it could not send soon, so that later ones may yet go first.
+void limit_unsent(int socket);
 
 /// Does not block. Returns how many of the bytes the socket has taken, which is none if it is
 /// broken.

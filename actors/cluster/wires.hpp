@@ -21,6 +21,9 @@ using ConnectionId = std::int64_t;
 /// A sender writes to the socket itself, since waking the cluster actor would cost more than that.
 /// The actor is left only the **overflow**, which a socket did not take at once.
 ///
+/// Large envelopes go in pieces (runtime/replication/pieces.hpp), and only while there is no
+/// overflow. To a peer of an earlier release they go whole.
+///
 /// Nothing is kept for a peer that is away, or beyond a limit for one that is slow: Raft and the
 /// routers repeat what they need.
 class Wires {
@@ -34,6 +37,8 @@ class Wires {
       : write_(std::move(write)), nudge_(std::move(nudge)) {}
 
   void open(ConnectionId id, std::optional<TlsStream> tls);
+  /// Its peer can take pieces.
+  void allow_pieces(ConnectionId id);
   /// Returns its overflow. Only after this may its socket be closed.
   std::string close(ConnectionId id);
   void close_all();
@@ -45,6 +50,9 @@ class Wires {
   void send(std::vector<runtime::Envelope> envelopes);
   /// Whole frames, which may be dropped too.
   void write(ConnectionId id, std::string_view frames);
+
+  /// Returns the channels that are due an `underway_notice`.
+  std::vector<runtime::Channel> acknowledged(ConnectionId id, const runtime::PieceAck& ack);
 
   /// Its taker must write it, and say so. Until then later bytes are overflow too.
   Texts take_overflow();
@@ -62,10 +70,22 @@ class Wires {
     std::string overflow;
     std::size_t taken = 0;  ///< Of its overflow, and not yet written.
     bool broken = false;    ///< Its TLS has failed, and can encrypt no more.
+    std::optional<runtime::PieceSender> pieces;
+
+    [[nodiscard]] std::size_t unsent() const { return taken + overflow.size(); }
+  };
+  /// An envelope, encoded.
+  struct Parcel {
+    std::optional<runtime::Channel> channel;
+    bool needs_pieces = false;  ///< A peer that cannot take those cannot read it.
+    std::string frame;
   };
 
-  void send_frames(runtime::NodeId to, std::string_view frames);
-  void put(ConnectionId id, std::string_view frames);
+  template <class Visit>
+  void for_each_route(runtime::NodeId to, const Visit& visit);
+  void send_parcels(ConnectionId id, Wire& wire, std::vector<Parcel> parcels);
+  void send_pieces(ConnectionId id, Wire& wire);
+  void put(ConnectionId id, Wire& wire, std::string_view frames);
 
   Write write_;
   std::function<void()> nudge_;

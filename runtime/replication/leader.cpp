@@ -50,6 +50,13 @@ void Leader::accept(NodeId router, Request request) {
   arrived_.push_back({router, std::move(request), writes});
 }
 
+void Leader::reassure_routers() {
+  std::set<NodeId> routers;
+  for (const Asked& asked : arrived_) routers.insert(asked.router);
+  for (const Asked& asked : proposed_) routers.insert(asked.router);
+  for (const NodeId router : routers) send(router, Underway{Cargo::entries});
+}
+
 void Leader::delivered(ShardId to, const Reply& reply) {
   const auto* received = std::get_if<Count>(&reply);
   if (received != nullptr && received->jobs >= letters_sent_.at(to)) {

@@ -32,6 +32,8 @@ class Leader {
   void resume(BackupId backup) { pins_.resume(backup); }
 
   void accept(NodeId router, Request request);
+  /// Tells those whose requests wait for an entry that entries are `Underway`.
+  void reassure_routers();
   void delivered(ShardId to, const Reply& reply);
   /// Submits what has arrived, and a tick if one is due.
   void propose(Now now, bool low_on_space, FeatureLevel level);

@@ -90,9 +90,9 @@ void Line::expire() {
     open_session();
   }
   for (Flight& flight : flights_) {
-    if (flight.deadline <= now_) give_up(flight);
+    if (extended(flight.deadline) <= now_) give_up(flight);
   }
-  while (!queued_.empty() && queued_.front().deadline <= now_) {
+  while (!queued_.empty() && extended(queued_.front().deadline) <= now_) {
     const Answer answer = std::move(queued_.front().answer);
     queued_.pop_front();
     answer(unavailable());
@@ -101,7 +101,7 @@ void Line::expire() {
 
 void Line::send(std::vector<Envelope>& out) {
   if (!is_busy()) return;
-  const bool overdue = !flights_.empty() && repeat_at_ <= now_;
+  const bool overdue = !flights_.empty() && next_repeat() <= now_;
   if ((leader_ == 0 || overdue) && locate_at_ <= now_) {
     out.push_back({self_, every_node, shard_, Locate{}});
     locate_at_ = now_ + locate_interval;
@@ -118,10 +118,10 @@ void Line::send(std::vector<Envelope>& out) {
 
 std::optional<Instant> Line::deadline() const {
   if (!is_busy()) return std::nullopt;
-  std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : repeat_at_;
-  if (!queued_.empty()) keep_earliest(earliest, queued_.front().deadline);
+  std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : next_repeat();
+  if (!queued_.empty()) keep_earliest(earliest, extended(queued_.front().deadline));
   for (const Flight& flight : flights_) {
-    if (!flight.answers.empty()) keep_earliest(earliest, flight.deadline);
+    if (!flight.answers.empty()) keep_earliest(earliest, extended(flight.deadline));
   }
   return earliest;
 }
@@ -134,10 +134,25 @@ void Line::abandon() {
   open_session();
 }
 
-bool Line::may_board() const {
+Instant Line::extended(Instant deadline) const {
+  return std::clamp<Instant>(underway_at_ + patience, deadline,
+                             deadline - patience + longest_patience);
+}
+
+Instant Line::next_repeat() const {
+  if (repeat_at_ == Instant{}) return repeat_at_;
+  return std::max<Instant>(repeat_at_, underway_at_ + repeat_after) +
+         time_to_handle(bytes_in_flight());
+}
+
+std::size_t Line::bytes_in_flight() const {
   std::size_t bytes = 0;
   for (const Flight& flight : flights_) bytes += flight.request.batch.commands.size();
-  const bool small = bytes < small_flights_bytes && large_replies_until_ <= now_;
+  return bytes;
+}
+
+bool Line::may_board() const {
+  const bool small = bytes_in_flight() < small_flights_bytes && large_replies_until_ <= now_;
   return flights_.size() < (small ? max_small_flights : max_large_flights);
 }
 

@@ -18,6 +18,8 @@ using Answer = std::function<void(Reply&&)>;
 
 /// How long an operation waits for a leader's answer before it is UNAVAILABLE or UNKNOWN.
 inline constexpr Millis patience{4000};
+/// Patience starts anew whenever the shard's messages are `Underway`, but ends after this in all.
+inline constexpr Millis longest_patience{60'000};
 
 /// A router's session with one shard. It numbers its batches and repeats them, to whichever node
 /// leads, until they are answered, so that each command is applied once and in order.
@@ -43,6 +45,8 @@ class Line {
   void forget_leader(NodeId node);
   /// Messages may have been lost: repeats them without the usual wait.
   void repeat_soon() { repeat_at_ = Instant{}; }
+  /// A request, its entry or its response is crossing a link: neither repeats nor gives up yet.
+  void underway() { underway_at_ = now_; }
 
   /// Sets the time for the calls that follow.
   void set_time(Instant now) { now_ = now; }
@@ -69,6 +73,9 @@ class Line {
     Instant deadline;
   };
 
+  [[nodiscard]] Instant extended(Instant deadline) const;
+  [[nodiscard]] Instant next_repeat() const;
+  [[nodiscard]] std::size_t bytes_in_flight() const;
   [[nodiscard]] bool may_board() const;
   [[nodiscard]] std::size_t queued_bytes() const;
   Flight& board();
@@ -87,6 +94,7 @@ class Line {
   NodeId leader_ = 0;
   Term term_ = 0;
   Instant repeat_at_;
+  Instant underway_at_;
   Instant locate_at_;
   Instant low_on_space_until_;
   Instant large_replies_until_;

@@ -11,6 +11,8 @@ namespace {
 constexpr std::uint64_t entry_overhead = 256;
 /// Applied entries that stay in memory, for followers that are a little behind.
 constexpr std::uint64_t cached_bytes = 4 << 20;
+/// A follower syncs entries as fast as they come, and may be slower to apply them.
+constexpr std::uint64_t unapplied_bytes = 24 << 20;
 
 }  // namespace
 
@@ -54,6 +56,14 @@ LogIndex Log::start_of_tail(std::uint64_t bytes) const {
   return head_.first + (start - slots_.begin());
 }
 
+std::uint64_t Log::bytes_between(LogIndex previous, LogIndex last) const {
+  const auto end_of = [this](LogIndex index) {
+    const LogIndex next = std::max(index + 1, head_.first);
+    return next > head_.last ? end_offset_ : slot(next).offset;
+  };
+  return end_of(last) - end_of(previous);
+}
+
 void Log::promise(Term term, NodeId voted_for) {
   if (term == head_.term && voted_for == head_.voted_for) return;
   head_.term = term;
@@ -91,8 +101,9 @@ void Log::restart_after(const Manifest& snapshot) {
 
 void Log::release(LogIndex applied) {
   const std::uint64_t keep = configuration().servers.size() > 1 ? cached_bytes : 0;
-  for (; first_cached_ <= applied && end_offset_ - slot(first_cached_).offset > keep;
-       ++first_cached_) {
+  for (; first_cached_ <= std::max(applied, durable_); ++first_cached_) {
+    const std::uint64_t cached = end_offset_ - slot(first_cached_).offset;
+    if (cached <= (first_cached_ <= applied ? keep : unapplied_bytes)) break;
     slots_[first_cached_ - head_.first].cached.reset();
   }
 }

@@ -33,6 +33,8 @@ class Log {
   [[nodiscard]] SharedEntry at(LogIndex index) const;
   /// The first of the latest entries that together take no more than `bytes`.
   [[nodiscard]] LogIndex start_of_tail(std::uint64_t bytes) const;
+  /// What the entries after `previous` and up to `last` take, of those that the log still has.
+  [[nodiscard]] std::uint64_t bytes_between(LogIndex previous, LogIndex last) const;
 
   void promise(Term term, NodeId voted_for);
   /// Replaces the entries from `index` on.
@@ -41,7 +43,7 @@ class Log {
   void cut(LogIndex index);
   /// Drops every entry, and goes on after a snapshot.
   void restart_after(const Manifest& snapshot);
-  /// Entries up to here have been applied, so they need not stay in memory.
+  /// Entries up to here have been applied, so they need not stay in memory. Nor does a backlog.
   void release(LogIndex applied);
 
   /// All that has changed since the last call. Writes are stored in the order in which they come.

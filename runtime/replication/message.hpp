@@ -39,6 +39,9 @@ struct Append {
   Term previous_term = 0;
   LogIndex commit = 0;
   std::vector<SharedEntry> entries;
+
+  /// A pulse names no entry. It only says that the leader lives, and so may pass those before it.
+  [[nodiscard]] bool is_pulse() const { return previous_index == 0 && entries.empty(); }
 };
 
 struct Appended {
@@ -173,10 +176,25 @@ struct LinkDown {};
 /// There is a connection to it, after one that may have lost messages.
 struct LinkUp {};
 
-using ToReplica =
-    std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown, Resume>;
-using ToRouter =
-    std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp, TopicStirred>;
+/// What can be too large to cross a link at once.
+enum class Cargo : std::uint8_t { entries, snapshot, requests, responses };
+
+/// What the addressee waits for is slow, and not lost: it is crossing a link. See pieces.hpp. A
+/// leader passes this on to the routers whose requests it holds.
+struct Underway {
+  Cargo cargo{};
+};
+
+using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,
+                               Resume, Underway>;
+using ToRouter = std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp,
+                              TopicStirred, Underway>;
+
+/// How much longer a node that is well may take to store and answer a message for being so large.
+constexpr Micros time_to_handle(std::size_t bytes) {
+  constexpr std::size_t bytes_per_microsecond = 8;
+  return Micros{bytes / bytes_per_microsecond};
+}
 
 /// As an addressee: this node and all that it is in touch with.
 inline constexpr NodeId every_node = 0;

@@ -12,6 +12,7 @@
 #include <stdexcept>
 
 #include "runtime/model/overloaded.hpp"
+#include "runtime/replication/append_window.hpp"
 #include "runtime/shard/table.hpp"
 
 // raft.h's size checks define types inside sizeof, which C++ forbids.
@@ -29,9 +30,6 @@ extern "C" {
 namespace muster::runtime {
 namespace {
 
-/// Of one `Append`. The follower refuses whatever comes after the gap, and is then sent the rest.
-constexpr std::size_t max_append_bytes = 8 << 20;
-constexpr unsigned max_entries_in_flight = 256;
 /// How much later each further voter stands for election once the leader's connection has broken.
 constexpr Millis candidate_spacing{120};
 /// A replica that has just started listens for so many heartbeats before it believes in no leader.
@@ -101,7 +99,6 @@ struct Raft::Core {
     raft_set_heartbeat_timeout(&raft,
                                static_cast<unsigned>(self.options_.heartbeat_interval.count()));
     raft_set_install_snapshot_timeout(&raft, 2 * election);
-    raft_set_max_inflight_entries(&raft, max_entries_in_flight);
     raft_set_pre_vote(&raft, true);
   }
   Core(const Core&) = delete;
@@ -115,8 +112,13 @@ struct Raft::Core {
       throw std::logic_error{std::string{"Raft refused a step: "} + raft_strerror(error)};
     }
     log.promise(raft_current_term(&raft), raft_voted_for(&raft));
-    if (raft_state(&raft) != RAFT_LEADER) awaited_snapshots.clear();
     if ((update.flags & (RAFT_UPDATE_ENTRIES)) != 0) append(update, entries);
+    if (raft_state(&raft) == RAFT_LEADER) {
+      for (const Server& server : log.configuration().servers) send_entries(server.id);
+    } else {
+      awaited_snapshots.clear();
+      followers.clear();
+    }
     if ((update.flags & (RAFT_UPDATE_MESSAGES)) != 0) {
       for (const raft_message& message : std::span{update.messages.batch, update.messages.n})
         send(message);
@@ -159,7 +161,7 @@ struct Raft::Core {
         return post(Vote{m.vote_granted ? m.term : std::max<Term>(m.term, self.term()), m.pre_vote,
                          m.vote_granted});
       }
-      case RAFT_APPEND_ENTRIES: return post(fill(message.server_id, message.append_entries));
+      case RAFT_APPEND_ENTRIES: return beat(message.server_id, message.append_entries);
       case RAFT_APPEND_ENTRIES_RESULT: {
         const auto& m = message.append_entries_result;
         return post(Appended{m.term, m.rejected, m.last_log_index});
@@ -181,14 +183,49 @@ struct Raft::Core {
     self.outgoing_.push_back({transferee, TimeoutNow{self.term(), last, last_term}});
   }
 
-  [[nodiscard]] Append fill(NodeId to, const raft_append_entries& m) const {
+  /// Guard: libraft bounds what is under way only by a count, and sends it all again with every
+  /// heartbeat once a server has been silent for one. So it is left to find where a server's log
+  /// ends, and from there on an `AppendWindow` says what goes.
+  void send_entries(NodeId to) {
+    if (to == raft.id || !self.in_touch(to)) return;
+    while (std::optional<Append> append = next_append(to)) {
+      Follower& follower = followers[to];
+      append->entries = follower.window.take(log, self.match_index(to), last_entry_for(to));
+      if (append->entries.empty()) return;
+      follower.sent_at = self.now_;
+      self.outgoing_.push_back({to, std::move(*append)});
+    }
+  }
+
+  /// In place of the message that libraft wants sent.
+  void beat(NodeId to, const raft_append_entries& wanted) {
+    std::optional<Append> append = next_append(to);
+    Instant& sent_at = followers[to].sent_at;
+    if (append && self.now_ < sent_at + self.options_.heartbeat_interval / 2) return;
+    sent_at = self.now_;
+    self.outgoing_.push_back({to, append ? std::move(*append) : probe(to, wanted)});
+  }
+
+  /// Without its entries. There is none unless the server's log is known to lead up to this one.
+  [[nodiscard]] std::optional<Append> next_append(NodeId to) {
+    const LogIndex match = self.match_index(to);
+    const LogIndex previous = followers[to].window.position(match);
+    const bool in_log = previous >= log.head().first;
+    if (match == 0 || (!in_log && previous != raft.trail.snapshot.index)) return std::nullopt;
+    return Append{self.term(), previous, in_log ? log.term_at(previous) : raft.trail.snapshot.term,
+                  raft_commit_index(&raft)};
+  }
+
+  /// It may be rejected, and is repeated until it is answered. So it takes only small entries.
+  [[nodiscard]] Append probe(NodeId to, const raft_append_entries& m) const {
     Append append{m.term, m.prev_log_index, m.prev_log_term, m.leader_commit};
-    // A silent server would be sent the same entries, read from disk, with every heartbeat.
     if (!self.in_touch(to)) return append;
     const LogIndex last = std::min<LogIndex>(m.prev_log_index + m.n_entries, last_entry_for(to));
-    std::size_t bytes = 0;
-    for (LogIndex index = m.prev_log_index + 1; index <= last && bytes < max_append_bytes; ++index)
-      bytes += append.entries.emplace_back(log.at(index))->data.size();
+    for (LogIndex index = m.prev_log_index + 1;
+         index <= last && log.bytes_between(m.prev_log_index, index) <= AppendWindow::cheap_bytes;
+         ++index) {
+      append.entries.push_back(log.at(index));
+    }
     return append;
   }
 
@@ -275,6 +312,10 @@ struct Raft::Core {
       if (m.rejected <= self.match_index(from)) return;
       m.last_index = std::max(m.last_index, self.match_index(from));
       reject_awaited_snapshot(from, m);
+      if (const auto follower = followers.find(from);
+          follower != followers.end() && m.term == self.term()) {
+        follower->second.window.rejected(log, self.match_index(from), self.now_);
+      }
     }
     raft_message message{.type = RAFT_APPEND_ENTRIES_RESULT};
     message.append_entries_result = {
@@ -312,11 +353,17 @@ struct Raft::Core {
     return log.configuration().voters() == 1 && log.configuration().votes(raft.id);
   }
 
+  struct Follower {
+    AppendWindow window;
+    Instant sent_at;
+  };
+
   Raft& self;
   Log& log;
   struct raft raft {};
   Instant listens_until;
   std::map<NodeId, LogIndex> awaited_snapshots;
+  std::map<NodeId, Follower> followers;
 };
 
 Raft::Raft(const RaftOptions& options, Log& log, const Manifest& applied, Instant now)
@@ -405,6 +452,12 @@ void Raft::lost(NodeId node) {
   // The timer is wound on rather than shortened, so that a heartbeat gives it its full time again.
   raft.election_timer_start =
       to_raft(now_ + wait) - raft.follower_state.randomized_election_timeout;
+}
+
+void Raft::underway(NodeId server) {
+  if (!leading() || log_.configuration().find(server) == nullptr) return;
+  core_->followers[server].window.underway(now_);
+  outgoing_.push_back({server, Append{.term = term()}});  // Its answer keeps the quorum, too.
 }
 
 LogIndex Raft::submit(LogEntry::Kind kind, std::string data) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/model/time.hpp"
+#include "runtime/replication/election_timeout.hpp"
 #include "runtime/replication/log.hpp"
 #include "runtime/replication/message.hpp"
 
@@ -17,8 +18,7 @@ namespace muster::runtime {
 struct RaftOptions {
   NodeId self = 0;
   std::uint64_t seed = 0;
-  /// Long, so that a busy leader is not deposed. A dead one is found sooner, by its connection.
-  Millis election_timeout{1000};
+  Millis election_timeout = default_election_timeout;
   Millis heartbeat_interval{100};
 };
 
@@ -56,6 +56,8 @@ class Raft {
   void synced(std::uint64_t serial);
   /// The connection to a node has broken. If it led, an election starts without the usual wait.
   void lost(NodeId node);
+  /// Entries for a server are waiting for its link, and its heartbeats with them.
+  void underway(NodeId server);
 
   /// Needs `can_submit`; a configuration also needs `configuration_settled` and an applied entry of
   /// this term. Returns the entry's index.

@@ -48,6 +48,7 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                                     : send(from, NotLeading{});
                           },
                           [&](LinkDown&) { raft_.lost(from); },
+                          [&](Underway& news) { underway(from, news.cargo, now.instant); },
                           [&](Resume& resume) {
                             if (leader_) leader_->resume(resume.id);
                           },
@@ -210,6 +211,15 @@ LogIndex Replica::first_needed_entry() const {
       first = std::min(first, raft_.match_index(server.id));
   }
   return std::max(first, log_.start_of_tail(options_.catch_up_bytes));
+}
+
+void Replica::underway(NodeId server, Cargo cargo, Instant now) {
+  if (cargo == Cargo::entries) {
+    raft_.underway(server);
+    if (leader_) leader_->reassure_routers();
+  } else if (const auto sender = senders_.find(server); sender != senders_.end()) {
+    sender->second.underway(now);
+  }
 }
 
 void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {

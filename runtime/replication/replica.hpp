@@ -71,6 +71,7 @@ class Replica {
   [[nodiscard]] LogIndex applicable() const;
   [[nodiscard]] bool cache_is_full() const;
   [[nodiscard]] LogIndex first_needed_entry() const;
+  void underway(NodeId server, Cargo cargo, Instant now);
   void receive_chunk(NodeId from, const SnapshotChunk& chunk);
   void send_snapshots(Now now);
   void send(NodeId to, std::variant<ToReplica, ToRouter> message);

@@ -69,6 +69,9 @@ void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
                           [&](LinkUp&) {
                             if (line.follows(from)) line.repeat_soon();
                           },
+                          [&](Underway&) {
+                            if (line.follows(from)) line.underway();
+                          },
                           [&](Wake& wake) { fetches_.wake(shard, wake); },
                           [&](TopicStirred& stirred) { topic_fetches_.wake(stirred); },
                           [&](Ended& ended) { awaits_.ended(ended.id, ended.outcome); }};

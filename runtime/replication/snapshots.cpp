@@ -29,10 +29,21 @@ void SnapshotSender::acknowledged(const SnapshotAck& ack, Instant now) {
   progressed_ = send_at_ = now;
 }
 
+void SnapshotSender::underway(Instant now) {
+  progressed_ = now;
+  if (now < send_at_) send_at_ = now + time_to_answer();
+}
+
 std::optional<SnapshotChunk> SnapshotSender::take_chunk(Instant now) {
   if (now < send_at_) return std::nullopt;
-  send_at_ = now + repeat_chunk_after;
+  send_at_ = now + time_to_answer();
   return chunk_;
+}
+
+Micros SnapshotSender::time_to_answer() const {
+  std::size_t bytes = 0;
+  for (const KeyValue& pair : chunk_.pairs) bytes += pair.value.size();
+  return repeat_chunk_after + time_to_handle(bytes);
 }
 
 bool SnapshotReceiver::receive(const SnapshotChunk& chunk) {

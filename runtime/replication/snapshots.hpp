@@ -22,10 +22,14 @@ class SnapshotSender {
   [[nodiscard]] bool over(Instant now) const;
 
   void acknowledged(const SnapshotAck& ack, Instant now);
+  /// The chunk is still crossing the link.
+  void underway(Instant now);
   /// The next chunk, or the last one again if it seems lost.
   std::optional<SnapshotChunk> take_chunk(Instant now);
 
  private:
+  [[nodiscard]] Micros time_to_answer() const;
+
   std::unique_ptr<Snapshot> snapshot_;
   std::size_t chunk_bytes_;
   SnapshotChunk chunk_;

@@ -39,10 +39,16 @@ class Conversation : public testing::TestWithParam<path> {
       FrameReader reader;
       reader.allow_large_frames();
       reader.feed(bytes);
+      PieceReceiver pieces;
       std::string again = bytes.substr(0, preamble().size());
       for (auto message = reader.next(); message && *message; message = reader.next()) {
         again += frame(**message);
         if (auto* envelope = std::get_if<Envelope>(&**message)) envelopes.push_back(*envelope);
+        if (auto* piece = std::get_if<Piece>(&**message)) {
+          auto whole = assemble(pieces, std::move(*piece));
+          EXPECT_TRUE(whole) << file;
+          if (whole && *whole) envelopes.push_back(**whole);
+        }
       }
       // A newcomer's question ends with a line end.
       EXPECT_TRUE(bytes == again || bytes == again + "\r\n")

@@ -38,6 +38,8 @@ struct Peer final : Links::Host {
   void deliver(NodeId /*from*/, PeerMessage message) override {
     const auto* news = std::get_if<ToRouter>(&std::get<Envelope>(message).body);
     if (news == nullptr) return;
+    if (std::holds_alternative<Underway>(*news)) return void(++notices);
+    if (const auto* wake = std::get_if<Wake>(news)) sizes.push_back(wake->queue.size());
     heard.emplace_back(std::holds_alternative<LinkUp>(*news)     ? "up"
                        : std::holds_alternative<LinkDown>(*news) ? "down"
                                                                  : "message");
@@ -53,13 +55,16 @@ struct Peer final : Links::Host {
   std::map<ConnectionId, std::string> unsent;
   std::vector<ConnectionId> hung_up;
   std::vector<std::string> heard;
+  std::vector<std::size_t> sizes;  // Of the letters that have come.
+  int notices = 0;
   std::string retired;
 };
 
 void carry(Peer& from, Peer& to, ConnectionId id, Instant now) {
   const std::string bytes = std::exchange(from.unsent[id], {});
-  for (std::size_t at = 0; at < bytes.size(); at += 3)
-    to.links.received(id, bytes.substr(at, 3), now);
+  const std::size_t step = 3 + bytes.size() / 1000;
+  for (std::size_t at = 0; at < bytes.size(); at += step)
+    to.links.received(id, bytes.substr(at, step), now);
 }
 
 void converse(Peer& a, Peer& b, ConnectionId id, Instant now = {}) {
@@ -75,7 +80,9 @@ void dial(Peer& caller, Peer& callee, ConnectionId id) {
   converse(caller, callee, id);
 }
 
-Envelope letter(std::size_t bytes) { return {1, 2, 0, Wake{std::string(bytes, 'x')}}; }
+Envelope letter(std::size_t bytes, ShardId shard = 0) {
+  return {1, 2, shard, Wake{std::string(bytes, 'x')}};
+}
 
 struct TwoMembers : testing::Test {
   Peer a{{1, 77, 1}, roster_of({1, 2})};
@@ -112,7 +119,45 @@ TEST_F(TwoMembers, DropOnlyAConnectionThatHasGoneSilent) {
   EXPECT_THAT(a.heard, ElementsAre("up", "down"));
 }
 
-TEST_F(TwoMembers, QueueOnlySoMuchForOneThatDoesNotRead) {
+TEST_F(TwoMembers, LetOnlyOtherShardsPassALargeMessage) {
+  dial(a, b, 1);
+  a.wires.send({letter(4 << 20), letter(10), letter(20, 1), letter(100'000, 2)});
+  EXPECT_LT(a.unsent[1].size(), 300'000);
+  converse(a, b, 1);
+  EXPECT_THAT(b.sizes, ElementsAre(20, 100'000, 4 << 20, 10));
+  EXPECT_GT(b.notices, 0);
+}
+
+TEST_F(TwoMembers, GoOnWithPiecesOnceTheSocketHasTakenItsOverflow) {
+  dial(a, b, 1);
+  a.room = 100;
+  a.wires.send({letter(1 << 20)});
+  const std::string overflow = a.wires.take_overflow().at(1);
+  EXPECT_LT(overflow.size(), PieceSender::piece_bytes);
+
+  a.room = SIZE_MAX;
+  a.unsent[1] += overflow;
+  a.wires.written(1, overflow.size());
+  converse(a, b, 1);
+  EXPECT_THAT(b.sizes, ElementsAre(1 << 20));
+}
+
+TEST_F(TwoMembers, SendOneOfAnEarlierReleaseOnlyWhatItCanRead) {
+  b.membership.support_at_most(level_of_pieces - 1);
+  dial(a, b, 1);
+  a.wires.send({letter(1 << 20), Envelope{1, 2, 0, ToRouter{Underway{}}}});
+  EXPECT_TRUE(a.unsent[1] == frame(letter(1 << 20)));
+}
+
+TEST_F(TwoMembers, HangUpOnPiecesThatMakeNoEnvelope) {
+  dial(a, b, 1);
+  a.links.send(2, Piece{.bytes = frame(Hello{})});
+  converse(a, b, 1);
+  EXPECT_THAT(b.hung_up, ElementsAre(1));
+}
+
+TEST_F(TwoMembers, QueueOnlySoMuchForOneOfAnEarlierReleaseThatDoesNotRead) {
+  b.membership.support_at_most(level_of_pieces - 1);
   dial(a, b, 1);
   a.room = 0;
   a.wires.send(std::vector(100, letter(1 << 20)));
@@ -246,6 +291,9 @@ TEST(PeerProtocol, KeepsItsBytes) {
   EXPECT_EQ(hex(frame(actors::Refusal{"no"})), "050000000101026e6f");
   EXPECT_EQ(hex(frame(Report{5, true, {{6, true, false, {{7, true}}}}})),
             "0d00000002030501010406010001020701");
+  EXPECT_EQ(hex(frame(Piece{{1, Cargo::requests}, 3, "p", PieceAck{4, Instant{5us}}})),
+            "0c00000007040201020301700102040a");
+  EXPECT_EQ(hex(frame(PieceAck{4, Instant{5us}})), "040000000802040a");
   EXPECT_EQ(hex(frame(TreeQuestion{8, "p"})), "06000000050208010170");
   EXPECT_EQ(hex(frame(TreeAnswer{
                 8, TreeEntry{"i", "p", Kind::supervisor, supervisors::State::stopped, 9, "x"}})),

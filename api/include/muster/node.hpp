@@ -51,6 +51,9 @@ struct ClusterOptions {
   bool insecure = false;
   /// Keeps the cluster's feature level from rising past this, so that an upgrade can be undone.
   std::optional<std::uint32_t> max_level{};
+  /// How long a leader may be silent before it is replaced: from 500 ms to a minute. Raise it for a
+  /// slow network.
+  Duration election_timeout = std::chrono::seconds{1};
 };
 
 struct NodeOptions {

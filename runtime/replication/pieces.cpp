@@ -1,0 +1,135 @@
+#include "runtime/replication/pieces.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/model/limits.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// How much the pieces may lengthen a round trip, for the small messages behind them.
+constexpr Millis tolerated_delay{50};
+/// After such a pause the link is measured afresh.
+constexpr Millis forget_link_after{1000};
+constexpr Millis notice_interval{100};
+constexpr std::uint64_t acks_per_window = 4;
+
+std::optional<Cargo> cargo_of(const ToReplica& message) {
+  if (std::holds_alternative<Request>(message)) return Cargo::requests;
+  if (std::holds_alternative<SnapshotChunk>(message)) return Cargo::snapshot;
+  const auto* append = std::get_if<Append>(std::get_if<RaftMessage>(&message));
+  // A heartbeat that passed the entries which it names would be rejected.
+  if (append != nullptr && !append->is_pulse()) return Cargo::entries;
+  return std::nullopt;
+}
+
+std::optional<Cargo> cargo_of(const ToRouter& message) {
+  // A wake-up must not pass the response that told its router to wait.
+  const bool in_order =
+      std::holds_alternative<Response>(message) || std::holds_alternative<Ended>(message) ||
+      std::holds_alternative<Wake>(message) || std::holds_alternative<TopicStirred>(message);
+  return in_order ? std::optional{Cargo::responses} : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Channel> channel_of(const Envelope& envelope) {
+  const auto cargo = std::visit([](const auto& body) { return cargo_of(body); }, envelope.body);
+  return cargo ? std::optional{Channel{envelope.shard, *cargo}} : std::nullopt;
+}
+
+Envelope underway_notice(Channel channel, NodeId self, NodeId peer) {
+  const Underway underway{channel.cargo};
+  if (channel.cargo == Cargo::responses) return {self, peer, channel.shard, ToRouter{underway}};
+  if (channel.cargo == Cargo::requests) return {peer, self, channel.shard, ToRouter{underway}};
+  return {peer, self, channel.shard, ToReplica{underway}};
+}
+
+bool PieceSender::lets_pass(std::optional<Channel> channel, std::size_t bytes) const {
+  return !channel || (bytes <= small_message_bytes && !waiting_.contains(*channel));
+}
+
+void PieceSender::add(Channel channel, std::string message) {
+  Waiting& waiting = waiting_[channel];
+  if (waiting.bytes > max_waiting_bytes) return;
+  if (waiting.messages.empty()) turns_.push_back(channel);
+  waiting.bytes += message.size();
+  waiting.messages.push_back(std::move(message));
+}
+
+std::optional<Piece> PieceSender::take(Instant now) {
+  // A window that has shrunk may be full of pieces that asked for no ack.
+  const bool awaits_ack = acknowledged_ < asked_;
+  if (turns_.empty() || (awaits_ack && sent_ - acknowledged_ >= window_)) return std::nullopt;
+  if (now > std::exchange(active_at_, now) + forget_link_after) {
+    window_ = min_window_bytes;
+    shortest_round_trip_.reset();
+  }
+
+  Piece piece{turns_.front()};
+  Waiting& waiting = waiting_.at(piece.channel);
+  piece.bytes = waiting.messages.front().substr(waiting.taken, piece_bytes);
+  waiting.taken += piece.bytes.size();
+  waiting.bytes -= piece.bytes.size();
+  piece.bytes_to_follow = waiting.messages.front().size() - waiting.taken;
+  if (piece.bytes_to_follow == 0) {
+    waiting.messages.pop_front();
+    waiting.taken = 0;
+  }
+
+  turn_bytes_ += piece.bytes.size();
+  if (waiting.messages.empty() || turn_bytes_ >= piece_bytes) {
+    turn_bytes_ = 0;
+    turns_.pop_front();
+    if (waiting.messages.empty()) {
+      waiting_.erase(piece.channel);
+    } else {
+      turns_.push_back(piece.channel);
+    }
+  }
+
+  sent_ += piece.bytes.size();
+  if (sent_ - asked_ >= window_ / acks_per_window) piece.ack = PieceAck{asked_ = sent_, now};
+  return piece;
+}
+
+std::vector<Channel> PieceSender::acknowledged(const PieceAck& ack, Instant now) {
+  if (ack.offset <= acknowledged_ || ack.offset > asked_ || ack.sent < Instant{} || ack.sent > now)
+    return {};
+  adapt_window(ack.offset - std::exchange(acknowledged_, ack.offset), now - ack.sent);
+  if (turns_.empty() || now < notice_at_) return {};
+  notice_at_ = now + notice_interval;
+  return {turns_.begin(), turns_.end()};
+}
+
+/// In each round trip it doubles, or halves if the pieces have had to queue on their way.
+void PieceSender::adapt_window(std::uint64_t arrived, Micros round_trip) {
+  shortest_round_trip_ = std::min(shortest_round_trip_.value_or(round_trip), round_trip);
+  if (round_trip > *shortest_round_trip_ + tolerated_delay) {
+    window_ -= std::min(arrived / 2, window_ - min_window_bytes);
+  } else if (!turns_.empty()) {
+    window_ = std::min<std::uint64_t>(window_ + arrived, max_window_bytes);
+  }
+}
+
+Result<std::optional<std::string>> PieceReceiver::receive(Piece&& piece) {
+  const auto [slot, first] = partials_.try_emplace(piece.channel);
+  Partial& partial = slot->second;
+  const std::uint64_t rest = piece.bytes.size() + piece.bytes_to_follow;
+  if (piece.channel.shard >= limits::shards || piece.channel.cargo > Cargo::responses ||
+      piece.bytes_to_follow > max_message_bytes || (!first && rest != partial.missing)) {
+    return Error{ErrorCode::invalid, "it sent a piece that fits no message"};
+  }
+  if (first) {
+    partial.bytes = std::move(piece.bytes);
+    partial.bytes.reserve(rest);
+  } else {
+    partial.bytes += piece.bytes;
+  }
+  partial.missing = piece.bytes_to_follow;
+  if (partial.missing > 0) return std::optional<std::string>{};
+  return std::optional{std::move(partials_.extract(slot).mapped().bytes)};
+}
+
+}  // namespace muster::runtime
