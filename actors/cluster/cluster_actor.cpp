@@ -46,52 +46,48 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         membership_(premises->membership),
         listener_(std::move(*listener)),
         wires_(premises->switchboard.wires()),
-        links_(premises->identity, premises->worker, membership_, wires_, *this) {
+        links_(premises->identity, premises->worker, membership_, wires_, *this,
+               premises->election_timeout),
+        dialler_(bound_address(listener_)) {
     supervisors::keep_exception_text(*this);
   }
 
   caf::behavior make_behavior() override {
-    if (premises_.certificate) {
+    if (premises_.certificate || listener_) {
       doorkeeper_.emplace(premises_.certificate, std::move(listener_),
                           [self = caf::actor{this}] { caf::anon_send(self, VisitsAtom::value); });
-    } else if (listener_) {
-      add_doorman(listener_.release());
     }
     premises_.switchboard.connect_cluster(caf::actor{this});
     set_exit_handler([this](const caf::exit_msg&) { begin_handover(); });
     tick();
-    return {
-        [this](const caf::io::new_connection_msg& message) { adopt(message.handle, std::nullopt); },
-        [this](VisitsAtom) { admit_visits(); },
-        [this](const caf::io::new_data_msg& data) {
-          // CAF fills its buffer with zeros before each read, so it is only as large as it must be.
-          configure_read(data.handle, caf::io::receive_policy::at_most(std::clamp(
-                                          8 * data.buf.size(), least_read_bytes, read_bytes)));
-          take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
-        },
-        [this](const caf::io::data_transferred_msg& sent) {
-          wires_.written(sent.handle.id(), sent.written);
-        },
-        [this](const caf::io::connection_closed_msg& message) {
-          // CAF calls this before it closes the socket, and goes on writing to it. If the peer
-          // takes nothing, that would keep the buffer, and the process from exiting.
-          ::shutdown(static_cast<int>(message.handle.id()), SHUT_RDWR);
-          links_.closed(message.handle.id());
-          settle();
-        },
-        [this](const caf::io::acceptor_closed_msg&) {
-          quit(supervisors::crash_reason("the cluster port has closed"));
-        },
-        [this](const Mail& /*nudge*/) { settle(); },
-        [this](std::shared_ptr<Inquiry>& inquiry) {
-          inquiries_.start(std::move(inquiry), links_, now());
-          settle();
-        },
-        [this](KillAtom, const std::string& path) { kill_actor(*premises_.registry, path); },
-        [this](DutyAtom) { on_duty_ = false; },
-        [this](TickAtom, std::uint64_t number) {
-          if (number == ticks_) tick();
-        }};
+    return {[this](VisitsAtom) { admit_visits(); },
+            [this](const caf::io::new_data_msg& data) {
+              // CAF fills its buffer with zeros before each read, so it is only as large as it must
+              // be.
+              configure_read(data.handle, caf::io::receive_policy::at_most(std::clamp(
+                                              8 * data.buf.size(), least_read_bytes, read_bytes)));
+              take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
+            },
+            [this](const caf::io::data_transferred_msg& sent) {
+              wires_.written(sent.handle.id(), sent.written);
+            },
+            [this](const caf::io::connection_closed_msg& message) {
+              // CAF calls this before it closes the socket, and goes on writing to it. If the peer
+              // takes nothing, that would keep the buffer, and the process from exiting.
+              ::shutdown(static_cast<int>(message.handle.id()), SHUT_RDWR);
+              links_.closed(message.handle.id());
+              settle();
+            },
+            [this](const Mail& /*nudge*/) { settle(); },
+            [this](std::shared_ptr<Inquiry>& inquiry) {
+              inquiries_.start(std::move(inquiry), links_, now());
+              settle();
+            },
+            [this](KillAtom, const std::string& path) { kill_actor(*premises_.registry, path); },
+            [this](DutyAtom) { on_duty_ = false; },
+            [this](TickAtom, std::uint64_t number) {
+              if (number == ticks_) tick();
+            }};
   }
 
   void on_exit() override {
@@ -114,7 +110,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     links_.expire(now());
     inquiries_.expire(now());
     for (auto& [address, socket] : dialler_.take_connected(now())) {
-      if (!doorkeeper_) {
+      if (!premises_.certificate) {
         adopt(add_scribe(socket.release()), address);
       } else if (shaking_hands_.insert(address).second) {
         doorkeeper_->introduce(address, std::move(socket));
@@ -173,7 +169,11 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       all_up &= member.up;
     }
     // The roster's addresses may be out of date, and only a majority that has met can correct them.
-    if (!all_up) addresses.insert(addresses.end(), premises_.seeds.begin(), premises_.seeds.end());
+    for (const Address& seed : premises_.seeds) {
+      if (all_up || seed == premises_.advertised || std::ranges::count(addresses, seed) > 0)
+        continue;
+      std::ranges::copy(dialler_.addresses_of(seed, now()), std::back_inserter(addresses));
+    }
     for (const Address& address : addresses) {
       // Its former self, before a loss of its disk, may be listed at its address.
       if (address != premises_.advertised && !links_.has_dialled(address) &&
@@ -187,6 +187,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
              std::optional<TlsStream> tls = std::nullopt) {
     configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
     ack_writes(handle, true);
+    limit_unsent(static_cast<int>(handle.id()));
     std::string remote = dialled ? to_string(*dialled) : remote_addr(handle);
     links_.opened(handle.id(), std::move(dialled), std::move(remote), now(), std::move(tls));
     tick_within(tick_interval);
@@ -203,7 +204,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       }
       const connection_handle handle = add_scribe(visit.socket.release());
       adopt(handle, std::move(visit.dialled), std::move(visit.tls));
-      take_in(handle.id(), {});
+      take_in(handle.id(), visit.greeting);
     }
   }
 

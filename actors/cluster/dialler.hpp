@@ -12,8 +12,14 @@ namespace muster::actors {
 /// own, so that a silent host or name server delays no other.
 class Dialler {
  public:
-  /// Starts an attempt, unless one is under way or the last was too recent.
+  /// It never dials the node's own port, which is `bound` there.
+  explicit Dialler(runtime::Address bound) : bound_(std::move(bound)) {}
+
+  /// Starts an attempt, unless one is under way or the last was too recent. Of a name's addresses
+  /// the first that connects is taken, and each attempt starts with any of them.
   void dial(const runtime::Address& address, runtime::Instant now);
+  /// For a name that may stand for several nodes: its addresses, when it was last looked up.
+  std::vector<runtime::Address> addresses_of(const runtime::Address& name, runtime::Instant now);
   std::vector<std::pair<runtime::Address, Descriptor>> take_connected(runtime::Instant now);
   /// Whether an attempt is so young that it may well end within milliseconds.
   [[nodiscard]] bool expects_news(runtime::Instant now) const;
@@ -23,8 +29,15 @@ class Dialler {
     runtime::Instant started;
     std::future<runtime::Result<Descriptor>> socket;
   };
+  struct LookUp {
+    runtime::Instant started;
+    std::future<runtime::Result<std::vector<runtime::Address>>> answer;
+    std::vector<runtime::Address> known;
+  };
 
+  runtime::Address bound_;
   std::map<runtime::Address, Attempt> attempts_;
+  std::map<runtime::Address, LookUp> look_ups_;
 };
 
 }  // namespace muster::actors

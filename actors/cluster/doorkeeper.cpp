@@ -9,8 +9,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "actors/clock.hpp"
+#include "actors/cluster/peer_protocol.hpp"
 
 namespace muster::actors {
 namespace {
@@ -18,8 +20,21 @@ namespace {
 using namespace runtime;
 
 constexpr Millis handshake_within{3000};
-constexpr std::size_t max_handshakes = 256;
+constexpr std::size_t max_handshakes = 64;
 constexpr Millis doorkeeper_tick{100};
+
+/// Returns whether there is enough to judge the caller by. That is at most a kilobyte.
+Result<bool> read_greeting(Doorkeeper::Visit& visit) {
+  std::array<char, 2048> bytes;
+  const ssize_t size = ::recv(visit.socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+  // As a load balancer's probe does, so there is nothing to complain of.
+  if (size <= 0) return Error{ErrorCode::unavailable, ""};
+  FrameReader reader;
+  reader.feed(visit.greeting.append(bytes.data(), size));
+  auto first = reader.next();
+  return !first || first->has_value();
+}
 
 }  // namespace
 
@@ -42,10 +57,8 @@ Doorkeeper::~Doorkeeper() {
 void Doorkeeper::introduce(const Address& dialled, Descriptor socket) {
   const std::lock_guard lock{mutex_};
   introduced_.push_back({std::move(socket),
-                         {certificate_->context(), TlsStream::Side::dialling},
-                         dialled,
-                         to_string(dialled),
-                         Clock{}.now() + handshake_within});
+                         TlsStream{certificate_->context(), TlsStream::Side::dialling}, dialled,
+                         to_string(dialled), Clock{}.now() + handshake_within});
   eventfd_write(alarm_.get(), 1);
 }
 
@@ -56,7 +69,7 @@ std::list<Doorkeeper::Visit> Doorkeeper::take_visits() {
 
 void Doorkeeper::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    const bool accepting = Clock{}.now() >= accept_at_;
+    const bool accepting = may_accept();
     std::vector<pollfd> sources{{alarm_.get(), POLLIN}, {accepting ? listener_.get() : -1, POLLIN}};
     for (const Visit& visit : shaking_) sources.push_back({visit.socket.get(), POLLIN});
     poll(sources.data(), sources.size(),
@@ -66,7 +79,7 @@ void Doorkeeper::run(const std::stop_token& stop) {
     for (auto next = shaking_.begin(); next != shaking_.end(); ++source) {
       const auto visit = next++;
       if (Clock{}.now() >= visit->deadline) {
-        end(visit, "its TLS handshake took more than " + format_duration(handshake_within));
+        end(visit, "its handshake took more than " + format_duration(handshake_within));
       } else if (source->revents != 0) {
         advance(visit);
       }
@@ -84,6 +97,14 @@ void Doorkeeper::run(const std::stop_token& stop) {
   }
 }
 
+/// Those that the cluster actor has yet to take hold open files too.
+bool Doorkeeper::may_accept() {
+  const std::lock_guard lock{mutex_};
+  const auto is_open = [](const Visit& visit) { return !visit.refusal; };
+  return Clock{}.now() >= accept_at_ &&
+         std::cmp_less(std::ranges::count_if(ended_, is_open), max_handshakes);
+}
+
 void Doorkeeper::accept_one() {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
@@ -96,12 +117,13 @@ void Doorkeeper::accept_one() {
   }
   std::array<char, NI_MAXHOST> host{};
   getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-  shaking_.push_back({std::move(socket),
-                      {certificate_->context(), TlsStream::Side::answering},
-                      std::nullopt,
-                      host.data(),
-                      Clock{}.now() + handshake_within});
-  if (shaking_.size() > max_handshakes) make_room();
+  shaking_.push_back({.socket = std::move(socket),
+                      .remote = host.data(),
+                      .deadline = Clock{}.now() + handshake_within});
+  if (certificate_)
+    shaking_.back().tls.emplace(certificate_->context(), TlsStream::Side::answering);
+  const auto came_in = [](const Visit& visit) { return !visit.dialled; };
+  if (std::cmp_greater(std::ranges::count_if(shaking_, came_in), max_handshakes)) make_room();
 }
 
 /// At the cost of the address that has the most under way, so that it cannot keep others out.
@@ -110,11 +132,11 @@ void Doorkeeper::make_room() {
   for (const Visit& visit : shaking_) counts[visit.remote] += visit.dialled ? 0 : 1;
   end(std::ranges::max_element(shaking_, {},
                                [&](const Visit& visit) { return counts[visit.remote]; }),
-      "more than " + std::to_string(max_handshakes) + " TLS handshakes are under way");
+      "more than " + std::to_string(max_handshakes) + " handshakes are under way");
 }
 
 void Doorkeeper::advance(Place visit) {
-  auto over = visit->tls.shake_hands(visit->socket.get());
+  auto over = visit->tls ? visit->tls->shake_hands(visit->socket.get()) : read_greeting(*visit);
   if (!over) return end(visit, std::move(over.error().message));
   if (*over) end(visit, std::nullopt);
 }

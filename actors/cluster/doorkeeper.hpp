@@ -13,25 +13,29 @@
 
 namespace muster::actors {
 
-/// Accepts on a cluster port that has TLS, and holds the handshakes of both directions. It has a
-/// thread of its own, so that no crowd of strangers can delay Raft's messages.
+/// Accepts on the cluster port, and holds each connection until its handshake is over: that of TLS,
+/// in both directions, or without TLS the caller's first message. It has a thread of its own and
+/// holds only a few, so that no crowd of strangers can delay Raft's messages or use up the node's
+/// open files.
 class Doorkeeper {
  public:
   struct Visit {
     Descriptor socket;
-    TlsStream tls;
+    std::optional<TlsStream> tls;
     std::optional<runtime::Address> dialled;  ///< Unset for a connection that came in.
     std::string remote;
     runtime::Instant deadline;
     std::optional<std::string> refusal;  ///< With one, the socket has been closed.
+    std::string greeting;                ///< Without TLS: what has been read.
   };
 
-  /// A worker node has no `listener`. `ring` is called, on that thread, when there is something for
-  /// `take_visits`.
+  /// A worker node has no `listener`, and `certificate` may be null. `ring` is called, on that
+  /// thread, when there is something for `take_visits`.
   Doorkeeper(std::shared_ptr<const Certificate> certificate, Descriptor listener,
              std::function<void()> ring);
   ~Doorkeeper();
 
+  /// Only with TLS.
   void introduce(const runtime::Address& dialled, Descriptor socket);
   /// Those whose handshakes have ended, well or not.
   std::list<Visit> take_visits();
@@ -40,6 +44,7 @@ class Doorkeeper {
   using Place = std::list<Visit>::iterator;
 
   void run(const std::stop_token& stop);
+  [[nodiscard]] bool may_accept();
   void accept_one();
   void make_room();
   void advance(Place visit);

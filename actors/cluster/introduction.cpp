@@ -98,6 +98,23 @@ Result<Introduction> ask(const ClusterOptions& options, const Address& address,
   return Introduction{*member, *roster};
 }
 
+/// A name may stand for several nodes, this one among them, and some may be newcomers too.
+Result<Introduction> ask_each(const ClusterOptions& options, const Address& name,
+                              const Address& own) {
+  auto addresses = other_addresses(name, {options.bind, options.port.value_or(own.port)});
+  if (!addresses) return addresses.error();
+  if (addresses->size() == 1) return ask(options, addresses->front(), own);
+  Error faults{ErrorCode::invalid};
+  for (const Address& address : *addresses) {
+    auto introduction = ask(options, address, own);
+    if (introduction) return introduction;
+    if (introduction.error().code == ErrorCode::unavailable) faults.code = ErrorCode::unavailable;
+    faults.message += (faults.message.empty() ? "at " : ", and at ") + address.host + ": " +
+                      introduction.error().message;
+  }
+  return faults;
+}
+
 }  // namespace
 
 Introduction seek_introduction(const ClusterOptions& options, const Address& own) {
@@ -106,7 +123,7 @@ Introduction seek_introduction(const ClusterOptions& options, const Address& own
     std::string faults;
     bool may_mend = false;
     for (const Address& address : options.join) {
-      auto introduction = ask(options, address, own);
+      auto introduction = ask_each(options, address, own);
       if (introduction) return std::move(*introduction);
       may_mend |= introduction.error().code == ErrorCode::unavailable;
       faults += (faults.empty() ? "" : "; ") + to_string(address) + ": " +

@@ -121,13 +121,13 @@ def test_handshakes_are_limited_in_number_and_in_time(new_server, ours):
         def crowd_out():
             silent.extend(connections.enter_context(node.host.connect(node.cluster_port, PATIENCE))
                           for _ in range(100))
-            return "more than 256 TLS handshakes" in node.log or len(silent) > 800
+            return "more than 64 handshakes" in node.log or len(silent) > 800
 
         silent = []
         eventually(crowd_out)
         eventually(lambda: is_admitted(node, files_of(ours, "other")))
         assert {connection.recv(1) for connection in silent} == {b""}
-    eventually(lambda: "more than 256" in node.log and "handshake took more than 3s" in node.log)
+    eventually(lambda: "more than 64" in node.log and "handshake took more than 3s" in node.log)
 
 
 def test_the_authority_is_replaced_under_load(new_server, ours, theirs, tmp_path):
