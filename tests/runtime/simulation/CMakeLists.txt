@@ -6,6 +6,7 @@ muster_test_program(muster-simulate
   streams.cpp tasks.cpp workers.cpp
   chronicle.cpp cron_rules.cpp dispatch_rules.cpp history.cpp ledger.cpp life_rules.cpp orders.cpp
   referee.cpp topic_rules.cpp)
+target_sources(muster-simulate PRIVATE slow_links.cpp)
 target_link_libraries(muster-simulate PRIVATE test_audit muster_storage fmt::fmt)
 # Unlike other test code, it runs for much longer than it compiles.
 target_compile_options(muster-simulate PRIVATE -O1)

@@ -29,15 +29,19 @@ void Caller::ask(Node& node, Operation operation, Excuses excuses, Then then) {
   const std::uint64_t number = ++asked_;
   unanswered_[number] = {&node, node.tenant().life()};
   // A pause that is under way has been counted already, and the client only runs after it.
-  const Micros due = world_.now() - node.stalled() + time_allowed(operation);
+  const Micros asked = world_.now();
+  const Micros allowed = time_allowed(operation) - node.stalled();
   if (world_.tracing())
     world_.trace("n{} is asked #{}: {}", node.id(), number, describe(operation));
-  node.submit(std::move(operation), [this, &node, number, due, excuses = std::move(excuses),
+  node.submit(std::move(operation), [this, &node, number, asked, allowed,
+                                     excuses = std::move(excuses),
                                      then = std::move(then)](Reply&& reply) {
     const auto* error = std::get_if<Error>(&reply);
     world_.trace("n{} answers #{} {}", node.id(), number, error != nullptr ? error->message : "");
     world_.mix(reply.index());
     require(unanswered_.erase(number) == 1, "operation #{} was answered twice", number);
+    // Patience starts anew while large messages make their way.
+    const Micros due = std::max(asked, network_.busy_at()) + allowed;
     require(world_.now() - node.stalled() <= due, "operation #{} was answered {} ms late", number,
             (world_.now() - node.stalled() - due) / 1ms);
     if (error != nullptr) {

@@ -27,7 +27,8 @@ class Caller {
   /// The errors that an operation has reason to get, beside UNAVAILABLE and UNKNOWN.
   using Excuses = std::vector<ErrorCode>;
 
-  Caller(World& world, const Plan& plan) : world_(world), plan_(plan) {}
+  Caller(World& world, const Plan& plan, const Network& network)
+      : world_(world), plan_(plan), network_(network) {}
 
   void ask(Node& node, Operation operation, Excuses excuses = {}, Then then = {});
   /// Whether an operation is unanswered, other than those that died with their node.
@@ -38,6 +39,7 @@ class Caller {
 
   World& world_;
   const Plan& plan_;
+  const Network& network_;
   std::uint64_t asked_ = 0;
   /// By number: the node, and which of its lives.
   std::map<std::uint64_t, std::pair<Node*, std::uint64_t>> unanswered_;

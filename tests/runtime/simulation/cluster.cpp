@@ -44,6 +44,8 @@ void Cluster::lose_disk(Node& node) {
 
 void Cluster::restart_gracefully(Node& node) {
   if (!node.up() || !draining_.empty() || (stage_.plan.calm && !can_spare_a_node())) return;
+  // A large entry can keep every heir behind for longer than a node waits for one.
+  if (stage_.plan.calm && stage_.plan.slow_links) return;
   world_.trace("n{} drains", node.id());
   draining_ = {node.id()};
   stop_once_drained(node, world_.now() + 2s);

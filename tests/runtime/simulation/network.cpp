@@ -15,6 +15,7 @@ void Network::attach(NodeId node, Port port) {
 
 void Network::detach(NodeId node, bool noticed) {
   ports_.erase(node);
+  slow_links_.disconnect(node);
   if (!noticed) return;
   for (const auto& peer : ports_) {
     if (reaches(node, peer.first))
@@ -53,16 +54,29 @@ void Network::carry(Envelope&& envelope) {
   if (world_.one_in(16)) envelope = decode_stored<Envelope>(encode(envelope));
   const auto late = [&] { return world_.between(0ms, world_.pick<Micros>({20ms, 300ms, 5s})); };
   if (world_.one_in(weather.repeated_message)) deliver_after(late(), Envelope{envelope});
-  deliver_after(world_.one_in(weather.late_message) ? late() : in_line, std::move(envelope));
+  if (world_.one_in(weather.late_message)) return deliver_after(late(), std::move(envelope));
+  plan_.slow_links ? slow_links_.send(std::move(envelope))
+                   : deliver_after(in_line, std::move(envelope));
+}
+
+bool Network::connected(NodeId from, NodeId to) const {
+  return reaches(from, to) && ports_.contains(from) && ports_.contains(to);
+}
+
+void Network::arrive(Envelope&& envelope) {
+  const auto port = ports_.find(envelope.to);
+  if (port == ports_.end()) return;
+  if (world_.tracing()) world_.trace("{}", describe(envelope));
+  // A router repeats its requests when it has found its leader again.
+  const auto* news = std::get_if<ToRouter>(&envelope.body);
+  if (std::get_if<LinkUp>(news) != nullptr || std::get_if<Leading>(news) != nullptr)
+    slow_links_.excuse_repeats();
+  port->second(std::move(envelope));
 }
 
 void Network::deliver_after(Micros delay, Envelope&& envelope) {
-  world_.after(delay, [this, envelope = std::move(envelope)]() mutable {
-    const auto port = ports_.find(envelope.to);
-    if (port == ports_.end()) return;
-    if (world_.tracing()) world_.trace("{}", describe(envelope));
-    port->second(std::move(envelope));
-  });
+  world_.after(delay,
+               [this, envelope = std::move(envelope)]() mutable { arrive(std::move(envelope)); });
 }
 
 Micros Network::next_in_line(NodeId from, NodeId to) {

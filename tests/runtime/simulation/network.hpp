@@ -5,11 +5,12 @@
 
 #include "runtime/replication/message.hpp"
 #include "tests/runtime/simulation/plan.hpp"
+#include "tests/runtime/simulation/slow_links.hpp"
 
 namespace muster::simulation {
 
 /// Carries envelopes. Between two nodes they keep their order, except as the weather has it.
-class Network {
+class Network final : SlowLinks::Ends {
  public:
   using Port = std::function<void(Envelope&&)>;
 
@@ -26,8 +27,11 @@ class Network {
   void heal();
   /// Tells a node that its connection to a peer has broken, and soon after that it is back.
   void flap(NodeId node, NodeId peer);
+  [[nodiscard]] Micros busy_at() const { return slow_links_.busy_at(); }
 
  private:
+  [[nodiscard]] bool connected(NodeId from, NodeId to) const override;
+  void arrive(Envelope&& envelope) override;
   void carry(Envelope&& envelope);
   void deliver_after(Micros delay, Envelope&& envelope);
   Micros next_in_line(NodeId from, NodeId to);
@@ -38,6 +42,7 @@ class Network {
   std::map<NodeId, Port> ports_;
   std::set<std::pair<NodeId, NodeId>> cuts_;
   std::map<std::pair<NodeId, NodeId>, Micros> last_arrival_;
+  SlowLinks slow_links_{world_, plan_, *this};
 };
 
 }  // namespace muster::simulation

@@ -13,12 +13,16 @@ struct Weather {
   std::uint64_t slow_sync = 0;
   /// The longest that a node goes without asking another for its roster.
   Micros gossip_interval = 100ms;
+  // Of each link, each way, in a run with slow links. Zero is no limit.
+  std::size_t bytes_per_second = 0;
+  Micros delay{0};
 };
 
 /// What a seed has chosen for its run. Runs that differ in kind find more than many average ones.
 struct Plan {
   /// Only what an operator does on purpose happens, and no client may notice it.
   bool calm = false;
+  bool slow_links = false;
   std::size_t nodes = 0;
   std::uint32_t voters = 0;
   ReplicaOptions replica;
@@ -38,12 +42,19 @@ inline Plan draw_plan(World& world) {
                   .catch_up_bytes = world.pick<std::size_t>({20'000, 1 << 20}),
                   .snapshot_chunk_bytes = world.pick<std::size_t>({1'000, 4'000})};
   plan.clock_step = world.pick<Micros>({2s, 30s, 10min});
+  plan.slow_links = world.one_in(plan.calm ? 2 : 6);
+  if (plan.slow_links) {
+    plan.weather.bytes_per_second = world.pick<std::size_t>({2'000'000, 5'000'000});
+    plan.weather.delay = world.pick<Micros>({1ms, 20ms});
+  }
   if (plan.calm) return plan;
   plan.weather = {.lost_message = world.pick<std::uint64_t>({0, 100, 12}),
                   .repeated_message = world.pick<std::uint64_t>({0, 100, 12}),
                   .late_message = world.pick<std::uint64_t>({0, 100, 12}),
                   .slow_sync = world.pick<std::uint64_t>({0, 200, 20}),
-                  .gossip_interval = world.pick<Micros>({100ms, 500ms, 4s})};
+                  .gossip_interval = world.pick<Micros>({100ms, 500ms, 4s}),
+                  .bytes_per_second = plan.weather.bytes_per_second,
+                  .delay = plan.weather.delay};
   return plan;
 }
 

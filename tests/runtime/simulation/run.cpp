@@ -2,6 +2,7 @@
 
 #include "runtime/shard/queries.hpp"
 #include "tests/runtime/simulation/archivist.hpp"
+#include "tests/runtime/simulation/ballast.hpp"
 #include "tests/runtime/simulation/clients.hpp"
 #include "tests/runtime/simulation/faults.hpp"
 #include "tests/runtime/simulation/mailroom.hpp"
@@ -28,14 +29,15 @@ class Run {
       streams_.start(node);
       mailroom_.start(node);
       archivist_.start(node);
+      send_ballast(office_, node);
     };
     stage_.on_halt = [this](Node& node) { faults_.crash(node, 2s); };
     stage_.on_delicate_moment = [this](Node& node) { faults_.tempt(node); };
   }
 
   void play() {
-    world_.trace("{} nodes, {} shards of {} voters{}", plan_.nodes, plan_.replica.shards,
-                 plan_.voters, plan_.calm ? ", calm" : "");
+    world_.trace("{} nodes, {} shards of {} voters{}{}", plan_.nodes, plan_.replica.shards,
+                 plan_.voters, plan_.calm ? ", calm" : "", plan_.slow_links ? ", slow links" : "");
     cluster_.found();
     faults_.start();
     world_.run_for(time_under_faults);
@@ -136,7 +138,7 @@ class Run {
   Plan plan_ = draw_plan(world_);
   Stage stage_{world_, plan_};
   Referee referee_{stage_};
-  Caller caller_{world_, plan_};
+  Caller caller_{world_, plan_, stage_.network};
   Ledger ledger_{world_};
   Clients clients_{world_, plan_, caller_, ledger_};
   Office office_{world_, plan_, caller_, referee_.chronicle(), referee_.topics()};
