@@ -12,6 +12,11 @@ void refuse(const std::vector<Call>& calls) {
   for (const Call& call : calls) call.done(std::vector<Reply>(call.operations.size(), stopped));
 }
 
+bool may_change(const runtime::Operation& operation) {
+  return !std::holds_alternative<runtime::Query>(operation) &&
+         !std::holds_alternative<runtime::AwaitJob>(operation);
+}
+
 }  // namespace
 
 void Desk::submit(std::vector<Call> calls) {
@@ -45,14 +50,36 @@ void Desk::start_calls() {
   rung_ = false;
   lock.unlock();
 
-  for (Call& call : calls) start(std::move(call));
+  try {
+    for (Call& call : calls) start(call);
+  } catch (...) {
+    // Those that it has not come to are for the actor's successor.
+    std::erase_if(calls, [](const Call& call) { return !call.done; });
+    lock.lock();
+    submitted_.insert(submitted_.begin(), std::make_move_iterator(calls.begin()),
+                      std::make_move_iterator(calls.end()));
+    stopped_.insert(stopped_.end(), stopped.begin(), stopped.end());
+    throw;
+  }
   for (const CallId id : stopped) {
     const auto open = open_.find(id);
     if (open == open_.end()) continue;
     // The last answer ends the call, so `open` must not be used within the loop.
     const runtime::Ticket first = open->second.first_ticket;
     const runtime::Ticket end = first + open->second.replies.size();
-    for (runtime::Ticket ticket = first; ticket < end; ++ticket) router_.stop_waiting(ticket);
+    for (runtime::Ticket ticket = first; ticket < end; ++ticket) router_->stop_waiting(ticket);
+  }
+}
+
+void Desk::recover() {
+  router_ = std::make_unique<runtime::Router>(self_, shards_, seeds_.next());
+  for (auto& [id, open] : std::exchange(open_, {})) {
+    for (Reply& reply : open.replies) {
+      auto* error = std::get_if<runtime::Error>(&reply);
+      if (error != nullptr && error->message.empty())
+        error->message = "the node's router has crashed";
+    }
+    open.done(std::move(open.replies));
   }
 }
 
@@ -62,7 +89,7 @@ void Desk::close() {
   closed_ = true;
   const std::vector<Call> calls = std::exchange(submitted_, {});
   lock.unlock();
-  router_.abandon();
+  router_->abandon();
   refuse(calls);
 }
 
@@ -78,14 +105,17 @@ void Desk::set_bell(std::function<void()> bell) {
   bell_ = std::move(bell);
 }
 
-void Desk::start(Call&& call) {
-  std::vector<runtime::Operation> operations = std::move(call.operations);
+void Desk::start(Call& call) {
+  std::vector<runtime::Operation>& operations = call.operations;
+  std::vector<Reply> replies(operations.size(), runtime::Error{runtime::ErrorCode::unavailable});
   Open& open = open_[call.id];
   // One more than it has operations, so that the call outlives this loop.
-  open = {std::move(call), std::vector<Reply>(operations.size()), operations.size() + 1,
+  open = {call.id, std::exchange(call.done, nullptr), std::move(replies), operations.size() + 1,
           next_ticket_};
   for (std::size_t i = 0; i < operations.size(); ++i) {
-    router_.start(next_ticket_++, std::move(operations[i]), [this, &open, i](Reply&& reply) {
+    if (may_change(operations[i]))
+      std::get<runtime::Error>(open.replies[i]).code = runtime::ErrorCode::unknown;
+    router_->start(next_ticket_++, std::move(operations[i]), [this, &open, i](Reply&& reply) {
       open.replies[i] = std::move(reply);
       count_answer(open);
     });
@@ -95,8 +125,8 @@ void Desk::start(Call&& call) {
 
 void Desk::count_answer(Open& open) {
   if (--open.unanswered > 0) return;
-  const auto ended = open_.extract(open.call.id);
-  ended.mapped().call.done(std::move(ended.mapped().replies));
+  const auto ended = open_.extract(open.id);
+  ended.mapped().done(std::move(ended.mapped().replies));
 }
 
 }  // namespace muster::actors

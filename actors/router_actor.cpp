@@ -49,7 +49,7 @@ class RouterActor : public RelayActor {
       router_.set_time(now());
       work();
     } catch (...) {
-      router_.abandon();
+      premises_.desk->recover();
       throw;
     }
   }
