@@ -62,7 +62,8 @@ std::int64_t remedy_queue(Client& client, const ClientOptions& options, const Re
 }
 
 std::string obstacle(const Remedy& remedy, const Answer& job) {
-  if (remedy.command != std::string_view{"REDRIVE"} || job.field("status").text() != "dead")
+  const std::string& status = job.field("status").text();
+  if (remedy.command != std::string_view{"REDRIVE"} || (status != "dead" && status != "expired"))
     return fmt::format("and only {} job can be {}", remedy.suits, remedy.done);
   const std::string unique = runtime::printable(job.field("unique").text());
   if (unique.empty() || !job.field("waiting-for").text().empty())
@@ -98,7 +99,7 @@ int apply_remedy(const Remedy& remedy, const ClientOptions& options, const Targe
 }  // namespace
 
 int run(const Retry& retry) {
-  Remedy redrive{"REDRIVE", "retried", "a dead or parked", {runtime::Status::dead}};
+  Remedy redrive{"REDRIVE", "retried", "a dead, expired or parked", {runtime::Status::dead}};
   if (retry.from) redrive.after_id = {"FROM", *retry.from};
   return apply_remedy(redrive, retry.client, retry.targets);
 }

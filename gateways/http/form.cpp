@@ -12,7 +12,8 @@ namespace {
 using Terms = std::vector<std::string_view>;
 
 /// Options that only shape a RESP reply, or that Disque's clients send in vain.
-const Terms resp_only{"ASYNC", "BUSYLOOP", "IMPORTRATE", "REPLY", "STATE", "WITHCOUNTERS"};
+const Terms resp_only{"ASYNC", "BUSYLOOP", "IMPORTRATE",  "ORDERED",
+                      "REPLY", "STATE",    "WITHCOUNTERS"};
 
 bool has_term(const Terms& terms, std::string_view term) {
   return std::ranges::find(terms, term) != terms.end();

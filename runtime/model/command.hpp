@@ -90,8 +90,15 @@ struct Release {
 /// is STALE, nothing on its shard changes. -> Count
 struct Bulk {
   enum class Action : std::uint8_t { acknowledge, nack, enqueue, dequeue, remove, redrive, cancel };
+  /// What a scan has picked the jobs for. They may have changed since.
+  struct Condition {
+    std::vector<Status> statuses;  ///< Empty means any.
+    JobFilter filter;
+  };
+
   Action action{};
   std::vector<JobRef> jobs;
+  Since<3, Condition> only_if;
 };
 
 /// -> Done; from the home of a wide queue, the QueueCopy for its other parts

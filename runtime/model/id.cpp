@@ -101,14 +101,19 @@ std::string node_name(NodeId node) {
   return name;
 }
 
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
 ShardId shard_of_queue(std::string_view queue, ShardId shards, ShardId part) {
   return static_cast<ShardId>((part_of_key(queue, shards) + part) % shards);
 }
 
 ShardId part_of_key(std::string_view key, ShardId width) {
-  // FNV-1a, with its high half folded in: the low bits alone depend on few bits of the name.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : key) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  // With its high half folded in: the low bits alone depend on few bits of the name.
+  const std::uint64_t hash = stable_hash(key);
   return static_cast<ShardId>((hash ^ hash >> 32) % width);
 }
 

@@ -52,6 +52,9 @@ std::string node_name(NodeId node);
 /// Its first 8 digits, as in a job's id and in the paths of a cluster's tree.
 inline std::string short_node_name(NodeId node) { return node_name(node).substr(0, 8); }
 
+/// FNV-1a. Stored data depends on it: it can never change.
+std::uint64_t stable_hash(std::string_view text);
+
 /// The shard that holds a part of a queue. Part 0 is its home, and all of it unless it is wide.
 /// Stored data depends on this function: it can never change.
 ShardId shard_of_queue(std::string_view queue, ShardId shards, ShardId part = 0);

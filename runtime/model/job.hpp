@@ -81,6 +81,19 @@ struct Tally {
   std::uint32_t additional_deliveries = 0;  ///< Disque's: requeues by a lapse or by ENQUEUE.
 };
 
+/// A job must meet all that is set.
+struct JobFilter {
+  std::optional<std::string> tenant;
+  std::optional<std::string> key;
+  std::optional<std::string> error;  ///< Is somewhere in the job's error.
+  std::optional<WallTime> finished_from;
+  std::optional<WallTime> finished_before;
+
+  [[nodiscard]] bool empty() const {
+    return !tenant && !key && !error && !finished_from && !finished_before;
+  }
+};
+
 /// A job as a reader sees it, with its queue's settings filled in.
 struct JobInfo {
   JobId id;

@@ -39,6 +39,8 @@ inline constexpr std::size_t response_bytes = 32 << 20;
 
 /// How many timers or jobs one log entry works through, so that bulk work delays nobody for long.
 inline constexpr std::uint32_t slice = 1'000;
+/// And how many stored bytes. Every replica must use the same: see shard/budget.hpp.
+inline constexpr std::size_t budget_bytes = 4 << 20;
 
 inline constexpr std::uint32_t shards = 256;
 inline constexpr std::size_t members = 64;

@@ -13,6 +13,7 @@
 #include "runtime/model/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
+#include "runtime/model/level.hpp"
 #include "runtime/model/task.hpp"
 #include "runtime/model/topic.hpp"
 
@@ -43,25 +44,14 @@ struct ScanQueues {
   Cursor cursor = 0;
   std::uint32_t count = 100;
   bool only_declared = false;
-  /// It writes nothing, and so a leader that has just been deposed may answer it.
+  /// For monitoring. It writes nothing, and so a leader that has just been deposed may answer it.
+  /// It also leaves out the dormant queues, which have nothing to watch: see shard/dormancy.hpp.
   bool may_be_stale = false;
 };
 
-/// A job must meet all that is set.
-struct JobFilter {
-  std::optional<std::string> tenant;
-  std::optional<std::string> key;
-  std::optional<std::string> error;  ///< Is somewhere in the job's error.
-  std::optional<WallTime> finished_from;
-  std::optional<WallTime> finished_before;
-
-  [[nodiscard]] bool empty() const {
-    return !tenant && !key && !error && !finished_from && !finished_before;
-  }
-};
-
 /// A page may be empty before the scan has ended. Within a queue, jobs come by status and then
-/// oldest first; one whose status changes during the scan may be missed or repeated. -> JobPage
+/// oldest first; one whose status changes during the scan may be missed or repeated. Those of a
+/// key, or of all queues, come as for `in_order`. -> JobPage
 struct ScanJobs {
   Cursor cursor = 0;
   std::uint32_t count = 100;
@@ -69,6 +59,8 @@ struct ScanJobs {
   std::vector<Status> statuses;  ///< Empty means any.
   bool with_payloads = false;    ///< Fill in bodies and results.
   JobFilter filter;
+  /// In the order of adding, so that a job which passes throughout comes exactly once.
+  Since<3, bool> in_order;
 };
 
 /// -> Totals

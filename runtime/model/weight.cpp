@@ -6,10 +6,15 @@ namespace muster::runtime {
 namespace {
 
 std::size_t weight_of(const JobInfo& job) {
-  return sizeof job + job.body.size() + job.result.size() + job.error.size();
+  return sizeof job + job.body.size() + job.result.size() + job.error.size() +
+         job.options->message->weight();
 }
 
-std::size_t weight_of(const Grant& grant) { return sizeof grant + grant.body.size(); }
+std::size_t weight_of(const Grant& grant) {
+  return sizeof grant + grant.body.size() + (grant.message ? grant.message->weight() : 0);
+}
+
+std::size_t weight_of(const ChildOutcome& child) { return sizeof child + child.text.size(); }
 std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
 
 template <class Item>
@@ -25,6 +30,7 @@ std::size_t weight(const Reply& reply) {
   if (const auto* job = std::get_if<JobInfo>(&reply)) return weight_of(*job);
   if (const auto* leased = std::get_if<Leased>(&reply)) return weight_of(leased->grants);
   if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();
+  if (const auto* joined = std::get_if<Joined>(&reply)) return weight_of(joined->children);
   if (const auto* timeline = std::get_if<Timeline>(&reply))
     return timeline->events.size() * limits::detail_bytes;
   if (const auto* page = std::get_if<QueuePage>(&reply))

@@ -12,6 +12,7 @@ struct BulkAction : std::enable_shared_from_this<BulkAction> {
   Parts& parts;
   ActOnJobs request;
   Answer answer;
+  Since<3, Bulk::Condition> only_if;
   std::uint64_t unseen = 0;
   std::uint64_t done = 0;
 
@@ -46,7 +47,7 @@ struct BulkAction : std::enable_shared_from_this<BulkAction> {
     request.scan.cursor = page.cursor;
     unseen = page.cursor == 0 ? 0 : unseen - page.jobs.size();
     if (page.jobs.empty()) return scan();
-    Bulk bulk{request.action};
+    Bulk bulk{.action = request.action, .only_if = only_if};
     for (const JobInfo& job : page.jobs) bulk.jobs.push_back({job.id});
     parts.line_of(page.jobs.front().id).write(std::move(bulk), then(&BulkAction::acted));
   }
@@ -59,7 +60,7 @@ struct BulkAction : std::enable_shared_from_this<BulkAction> {
 
 }  // namespace
 
-void act_on_jobs(Parts& parts, ActOnJobs request, Answer answer) {
+void act_on_jobs(Parts& parts, ActOnJobs request, FeatureLevel level, Answer answer) {
   if (!request.scan.queue) return answer(Error{ErrorCode::invalid, "a bulk action needs a queue"});
   if (auto refusal = check(Configure{*request.scan.queue})) return answer(std::move(*refusal));
   if (request.scan.statuses.empty()) {
@@ -68,6 +69,8 @@ void act_on_jobs(Parts& parts, ActOnJobs request, Answer answer) {
   }
   const std::string queue = *request.scan.queue;
   const auto action = std::make_shared<BulkAction>(parts, std::move(request), std::move(answer));
+  const ScanJobs& scan = action->request.scan;
+  if (level >= 3) action->only_if = Bulk::Condition{scan.statuses, scan.filter};
   parts.show(queue, action->then(&BulkAction::counted));
 }
 

@@ -62,7 +62,7 @@ class CronPlanner {
     plan.missed = timetable.count(record.covered, from);
 
     // A large body, or a long stretch to count, weighs as much as several jobs.
-    const std::uint64_t weight = 1 + record.body_bytes / (limits::body_bytes / limits::slice);
+    const std::uint64_t weight = 1 + record.body_bytes / (limits::budget_bytes / limits::slice);
     const std::uint64_t room = std::max<std::uint64_t>(1, (limits::slice - work_) / weight);
     plan.times = timetable.list(from, room, now_.wall);
     plan.covered = plan.times.size() == room ? plan.times.back() : now_.wall;

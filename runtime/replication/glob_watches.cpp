@@ -18,6 +18,11 @@ bool has_needs(State& state, const std::string& queue) {
   });
 }
 
+bool is_drained(State& state, const std::string& name) {
+  const Queue* queue = state.find_queue(name);
+  return queue == nullptr || fetchable(state, *queue) == 0;
+}
+
 }  // namespace
 
 Supply GlobWatches::look(const WatchQueue& watch, NodeId router, Instant now, Random& random) {
@@ -47,8 +52,7 @@ Supply GlobWatches::look(const WatchQueue& watch, NodeId router, Instant now, Ra
     all.crowded |= supply.crowded;
     if (supply.ready > 0) {
       found.emplace_back(name, supply);
-    } else if (const Queue* queue = state_.find_queue(name);
-               !queue || fetchable(state_, *queue) == 0) {
+    } else if (is_drained(state_, name)) {
       stocked_->erase(matches.back());
     }
   }
@@ -71,13 +75,24 @@ Supply GlobWatches::look(const WatchQueue& watch, NodeId router, Instant now, Ra
 std::vector<std::pair<NodeId, std::string>> GlobWatches::stirred(const std::string& queue) {
   std::vector<std::pair<NodeId, std::string>> woken;
   if (!stocked_) return woken;
-  stocked_->insert(queue);
+  if (stocked_->insert(queue).second) prune_stocked();
   std::erase_if(watchers_, [&](const auto& watcher) {
     if (!matches_glob(watcher.first.second, queue)) return false;
     woken.push_back(watcher.first);
     return true;
   });
   return woken;
+}
+
+/// Queues that no glob matches are never looked at. Checking two for each that comes keeps those
+/// that have been drained from piling up.
+void GlobWatches::prune_stocked() {
+  for (int n = 0; n < 2 && stocked_ && !stocked_->empty(); ++n) {
+    auto name = stocked_->upper_bound(pruned_until_);
+    if (name == stocked_->end()) name = stocked_->begin();
+    pruned_until_ = *name;
+    if (is_drained(state_, *name)) stocked_->erase(name);
+  }
 }
 
 }  // namespace muster::runtime

@@ -25,9 +25,12 @@ class GlobWatches {
   std::vector<std::pair<NodeId, std::string>> stirred(const std::string& queue);
 
  private:
+  void prune_stocked();
+
   State& state_;
   /// Every queue that has jobs to give, and some that have had. It is made at the first look.
   std::optional<std::set<std::string>> stocked_;
+  std::string pruned_until_;
   std::map<std::pair<NodeId, std::string>, Instant> watchers_;
   Instant prune_at_;
 };

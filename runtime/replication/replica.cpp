@@ -26,7 +26,7 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
     : options_(options),
       store_(store),
       random_(options.raft.seed),
-      state_(std::make_unique<State>(store, options.shard, options.shards)),
+      state_(std::make_unique<State>(store, options.shard, options.shards, options.budget_bytes)),
       log_(logs, options.shard, manifest_of(state_->header), applied() == store.installed_index()),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
       receiver_(store) {
@@ -228,7 +228,8 @@ void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
       leader_.reset();
       store_.install_staged(chunk.manifest.index);
-      state_ = std::make_unique<State>(store_, options_.shard, options_.shards);
+      state_ =
+          std::make_unique<State>(store_, options_.shard, options_.shards, options_.budget_bytes);
       actions_.installed_snapshot = true;
     });
     store_.clear_staged();

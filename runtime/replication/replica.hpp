@@ -26,6 +26,8 @@ struct ReplicaOptions {
   std::size_t trailing_bytes = 32 << 20;
   std::size_t catch_up_bytes = std::size_t{1} << 30;
   std::size_t snapshot_chunk_bytes = 1 << 20;
+  /// The same on every replica, or they diverge.
+  std::size_t budget_bytes = limits::budget_bytes;
   /// State or an entry of a higher level is thrown as a `StorageFault`.
   FeatureLevel supports = newest_level;
 };

@@ -44,7 +44,7 @@ void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
       [&](AwaitJob& await) {
         awaits_.start(ticket, await, line_of(await.id), std::move(answer), now_);
       },
-      [&](ActOnJobs& bulk) { act_on_jobs(parts_, std::move(bulk), std::move(answer)); }};
+      [&](ActOnJobs& bulk) { act_on_jobs(parts_, std::move(bulk), level_, std::move(answer)); }};
   std::visit(route, operation);
 }
 

@@ -3,7 +3,7 @@ muster_library(muster_shard
   endings.cpp history.cpp index.cpp leases.cpp life_cycle.cpp machine.cpp membership.cpp mending.cpp
   mending_tasks.cpp messages.cpp moves.cpp outbox.cpp
   placement.cpp queries.cpp queues.cpp retries.cpp sessions.cpp state.cpp steps.cpp tenants.cpp
-  timers.cpp
+  timers.cpp backfill.cpp budget.cpp dormancy.cpp finding.cpp
   topics/events.cpp topics/feeds.cpp topics/groups.cpp topics/mending.cpp
   topics/notifications.cpp topics/partitions.cpp
   topics/queries.cpp topics/retention.cpp topics/segments.cpp topics/tables.cpp topics/topics.cpp)

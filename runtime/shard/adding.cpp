@@ -5,6 +5,7 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/shard/claims.hpp"
+#include "runtime/shard/dispatch.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/messages.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -35,9 +36,7 @@ std::optional<Error> check_room(const Add& add, const Queue& queue) {
     return Error{ErrorCode::max_length, named(queue) + " has " + std::to_string(ready) +
                                             " ready jobs; the limit is " + std::to_string(limit)};
   }
-  const Resources& needs = add.job.options.scheduling->needs;
-  if (queue.kinds.size() >= limits::kinds_of_needs && !needs.empty() &&
-      std::ranges::count(queue.kinds, needs, &NeedsKind::needs) == 0) {
+  if (exceeds_kinds(queue, add.job.options.scheduling->needs)) {
     return Error{ErrorCode::too_big, named(queue) + " already has ready jobs with " +
                                          std::to_string(queue.kinds.size()) + " different NEEDS"};
   }

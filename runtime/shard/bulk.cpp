@@ -1,6 +1,7 @@
 #include "runtime/shard/bulk.hpp"
 
 #include "runtime/shard/endings.hpp"
+#include "runtime/shard/finding.hpp"
 #include "runtime/shard/history.hpp"
 #include "runtime/shard/leases.hpp"
 #include "runtime/shard/life_cycle.hpp"
@@ -84,7 +85,10 @@ Reply apply(Turn& turn, Bulk&& bulk) {
   Count count;
   for (const JobRef& ref : bulk.jobs) {
     Job* job = turn.edit_job(ref.id);
-    if (job != nullptr && act(turn, *job, bulk.action)) ++count.jobs;
+    if (job == nullptr ||
+        (bulk.only_if && !passes(*job, bulk.only_if->statuses, bulk.only_if->filter)))
+      continue;
+    if (act(turn, *job, bulk.action)) ++count.jobs;
   }
   return count;
 }

@@ -8,12 +8,14 @@
 #include "runtime/shard/chores.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
+#include "runtime/shard/retries.hpp"
 
 namespace muster::runtime {
 namespace {
 
-std::string child_key(State& state, const Task& task, Order order, std::uint32_t place) {
-  return step_key(task.id.number, state.step_numbers.at(step_key(task.id.number, order, place)));
+const StepRecord& child_at(State& state, const Task& task, Order order, std::uint32_t place) {
+  const StepNumber step = state.step_numbers.at(step_key(task.id.number, order, place));
+  return charged(state, state.steps.at(step_key(task.id.number, step)));
 }
 
 bool can_join(const Task& task, bool any) {
@@ -28,7 +30,7 @@ Joined page_of(State& state, const Task& task, const JoinStep& range, const Join
        place < range.end && bytes < limits::reply_bytes &&
        page.children.size() < std::min(join.count, limits::children_per_reply);
        ++place) {
-    const StepRecord& record = state.steps.at(child_key(state, task, order, place));
+    const StepRecord& record = child_at(state, task, order, place);
     const Ending ending = std::get<ChildStep>(record.what).ending.value_or(Ending{});
     page.children.push_back({record.name, ending.job, ending.status, ending.text});
     bytes += ending.text.size();
@@ -119,11 +121,11 @@ void cancel_children(Task& task, std::string reason) {
 }
 
 void cancel_child(Turn& turn, const Task& task, std::uint32_t place) {
-  const StepRecord& record =
-      turn.state.steps.at(child_key(turn.state, task, Order::spawned, place));
+  const StepRecord& record = child_at(turn.state, task, Order::spawned, place);
   const auto& child = std::get<ChildStep>(record.what);
-  // One that is dead may have been redriven since.
-  if (child.ending && child.ending->status != Status::dead && !child.has_descendants) return;
+  // It may have been redriven since.
+  if (child.ending && !can_be_redriven(turn.state, child.ending->status) && !child.has_descendants)
+    return;
   send_letter(turn, child.id.shard, CancelChild{child.id, task.cancel_reason});
 }
 
@@ -141,7 +143,8 @@ void forget_child(Turn& turn, Task& task, const ChildStep& child) {
   const std::string last = step_key(number, Order::ended, --task.ended);
   const StepNumber moved = state.step_numbers.at(last);
   state.step_numbers.edit_at(step_key(number, Order::ended, child.ended_as)) = moved;
-  std::get<ChildStep>(state.steps.edit_at(step_key(number, moved)).what).ended_as = child.ended_as;
+  std::get<ChildStep>(charged(state, state.steps.edit_at(step_key(number, moved))).what).ended_as =
+      child.ended_as;
   state.step_numbers.erase(last);
 }
 
@@ -150,9 +153,10 @@ std::string describe_join(State& state, const Task& task, const Wait& wait) {
   const std::uint32_t open = task.children - task.ended;
   std::string text = (wait.what == Wait::For::any_child && open > 1 ? "one of " : "") +
                      counted(open, "child", "children");
-  for (std::uint32_t back = 1; back <= std::min(task.children, furthest); ++back) {
-    const StepRecord& record =
-        state.steps.at(child_key(state, task, Order::spawned, task.children - back));
+  const Budget budget{state};
+  for (std::uint32_t back = 1;
+       back <= std::min(task.children, furthest) && budget.allows(Share::small); ++back) {
+    const StepRecord& record = child_at(state, task, Order::spawned, task.children - back);
     if (const auto& child = std::get<ChildStep>(record.what); !child.ending) {
       return text + (open > 1 ? ", such as '" : ", '") + printable(record.name) + "', job " +
              to_string(child.id);

@@ -1,6 +1,7 @@
 #include "runtime/shard/chores.hpp"
 
 #include "runtime/shard/children.hpp"
+#include "runtime/shard/endings.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/payloads.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 void forget_last_step(Turn& turn, Task& task) {
   State& state = turn.state;
   const std::string key = step_key(task.id.number, --task.steps);
-  StepRecord& record = state.steps.edit_at(key);
+  StepRecord& record = charged(state, state.steps.edit_at(key));
   if (const auto* child = std::get_if<ChildStep>(&record.what)) {
     forget_child(turn, task, *child);
   } else if (const auto* join = std::get_if<JoinStep>(&record.what)) {
@@ -42,10 +43,11 @@ void do_chores(Turn& turn, Task& task) {
   const auto must_forget = [&] {
     return !task.undoing && task.forget_from && task.steps > *task.forget_from;
   };
-  for (; turn.budget > 0 && must_cancel(); --turn.budget)
+  if (*task.undo_is_due) start_next_undo(turn, task);
+  for (; must_cancel() && turn.may_do_chore(); --turn.chores_left)
     cancel_child(turn, task, task.cancelled++);
-  for (; turn.budget > 0 && must_forget(); --turn.budget) forget_last_step(turn, task);
-  set_chore_timer(state, task, must_cancel() || must_forget());
+  for (; must_forget() && turn.may_do_chore(); --turn.chores_left) forget_last_step(turn, task);
+  set_chore_timer(state, task, *task.undo_is_due || must_cancel() || must_forget());
   if (task.has_timer || task.undoing || !task.forget_from) return;
 
   task.forget_from.reset();

@@ -97,7 +97,7 @@ void fire_schedule(Turn& turn, ScheduleRecord& record, WallTime time) {
                .cause = "schedule '" + printable(schedule.name, 100) + "' at " + format_time(time),
                .schedule = ScheduleRef{turn.state.shard, record.number}};
   run.job.body = turn.state.read(record.body);
-  turn.state.copied_bytes += run.job.body.size();
+  charge(turn.state, run.job.body.size());
   if (schedule.overlap == Overlap::skip)
     run.job.options.scheduling.edit().unique = overlap_name(schedule.name);
   ++record.tally.fired;

@@ -52,6 +52,7 @@ std::vector<Candidate> candidates(State& state, const Queue& queue) {
     const Job& job = state.jobs.at(first_plain_job(state, queue));
     found.push_back({queue.plain_turn, job.rank, job.id.number, &nothing, plain_jobs(queue)});
   }
+  charge_comparisons(state, queue.kinds.size());
   for (const NeedsKind& kind : queue.kinds) {
     if (kind.open == 0) continue;
     const Tenant& tenant = state.tenants.at(state.lines.front(kind.number).item);
@@ -69,24 +70,66 @@ bool is_crowded_out(const Candidate& candidate, const Offers& offers) {
 
 /// A job that is crowded out keeps its needs from those that come after it, by turn or by rank. By
 /// turn alone it could starve, as its tenant's other jobs keep moving it to the back.
-const Candidate* first_that_fits(const std::vector<Candidate>& all, const Offers& offers) {
+const Candidate* first_that_fits(State& state, const std::vector<Candidate>& all,
+                                 const Offers& offers) {
+  std::vector<std::pair<const Candidate*, Resources>> crowded;  // With what each leaves.
+  for (const Candidate& large : all) {
+    if (is_crowded_out(large, offers))
+      crowded.emplace_back(&large, subtract(offers.free, *large.needs));
+  }
   for (const Candidate& candidate : all) {
     if (candidate.needs->empty()) return &candidate;
-    const auto is_in_the_way = [&](const Candidate& large) {
-      return (large < candidate ||
-              std::tie(large.rank, large.job) < std::tie(candidate.rank, candidate.job)) &&
-             is_crowded_out(large, offers) &&
-             !fits(*candidate.needs, subtract(offers.free, *large.needs));
+    if (!fits(*candidate.needs, offers.free)) continue;
+    const auto is_in_the_way = [&](const auto& other) {
+      const auto& [large, rest] = other;
+      return (*large < candidate ||
+              std::tie(large->rank, large->job) < std::tie(candidate.rank, candidate.job)) &&
+             !fits(*candidate.needs, rest);
     };
-    if (fits(*candidate.needs, offers.free) && std::ranges::none_of(all, is_in_the_way))
-      return &candidate;
+    charge_comparisons(state, crowded.size());
+    if (std::ranges::none_of(crowded, is_in_the_way)) return &candidate;
   }
   return nullptr;
 }
 
+bool is_new_kind(const Queue& queue, const Resources& needs) {
+  return !needs.empty() &&
+         std::ranges::find(queue.kinds, needs, &NeedsKind::needs) == queue.kinds.end();
+}
+
+/// While others wait for room, a new kind gets none ahead of them.
+bool overflows(const State& state, const Queue& queue, const Job& job) {
+  return (queue.kinds.size() >= limits::kinds_of_needs || *queue.overflow > 0) &&
+         state.header.level >= 3 && is_new_kind(queue, job.options.scheduling->needs);
+}
+
+IndexKey place_in_overflow(const Job& job) {
+  return {overflow_group(job.queue), job.place, job.id.number};
+}
+
+void enter_overflow(State& state, Queue& queue, Job& job) {
+  job.ties.edit().behind_needs = true;
+  state.lines.insert(place_in_overflow(job));
+  ++queue.overflow.edit();
+}
+
+void leave_overflow(State& state, Queue& queue, Job& job) {
+  job.ties.edit().behind_needs = {};
+  state.lines.erase(place_in_overflow(job));
+  --queue.overflow.edit();
+}
+
+/// The first job of the overflow, if it can have a lane now.
+std::optional<JobNumber> next_to_admit(State& state, const Queue& queue) {
+  if (*queue.overflow == 0) return std::nullopt;
+  const Job& job = state.jobs.at(state.lines.front(overflow_group(queue.number)).item);
+  if (exceeds_kinds(queue, job.options.scheduling->needs)) return std::nullopt;
+  return job.id.number;
+}
+
 void plan_review(Turn& turn, Queue& queue) {
   auto time = queue.meter.full_until(queue_rate(queue), turn.now.elapsed);
-  if (queue.limits_since != 0) time = turn.now.elapsed;
+  if (queue.limits_since != 0 || next_to_admit(turn.state, queue)) time = turn.now.elapsed;
   turn.state.set_timer(Timer::limits, queue.number, queue.review_at, time);
 }
 
@@ -117,24 +160,31 @@ std::uint64_t rank_of(std::int32_t priority, const Queue& queue, ElapsedTime now
   return static_cast<std::uint64_t>(start.count()) ^ std::uint64_t{1} << 63;
 }
 
-void dispatch_enter(Turn& turn, Queue& queue, const Job& job) {
+bool exceeds_kinds(const Queue& queue, const Resources& needs) {
+  return queue.kinds.size() >= limits::kinds_of_needs && is_new_kind(queue, needs);
+}
+
+void dispatch_enter(Turn& turn, Queue& queue, Job& job) {
   if (job.status == Status::running) count_start(turn, queue, job);
   if (job.status != Status::ready) return;
   if (!is_plain(job)) ++queue.aside;
   if (is_held_back(job)) return;
+  if (overflows(turn.state, queue, job)) return enter_overflow(turn.state, queue, job);
   if (needs_lane(job)) enter_lane(turn, queue, job);
   turn.stir(queue);
 }
 
-void dispatch_leave(Turn& turn, Queue& queue, const Job& job) {
+void dispatch_leave(Turn& turn, Queue& queue, Job& job) {
   if (job.status == Status::running) {
     if (queue.settings.concurrency) turn.stir(queue);
     if (const std::string& name = job.options.scheduling->tenant; !name.empty())
       change_tenant(turn, queue, name, [](Tenant& tenant) { --tenant.running; });
   } else if (job.status == Status::ready && !is_plain(job)) {
     --queue.aside;
+    if (*job.ties->behind_needs) return leave_overflow(turn.state, queue, job);
     if (is_held_back(job)) return;
     leave_lane(turn, queue, job);
+    if (*queue.overflow > 0) plan_review(turn, queue);
     // It may have kept smaller jobs from a worker.
     if (!job.options.scheduling->needs.empty()) turn.stir(queue);
   }
@@ -146,7 +196,7 @@ std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offe
   if (queue.kinds.empty()) return first_plain_job(state, queue);
   for (;;) {
     const std::vector<Candidate> all = candidates(state, queue);
-    const Candidate* best = first_that_fits(all, offers);
+    const Candidate* best = first_that_fits(state, all, offers);
     if (best == nullptr) return std::nullopt;
     const Tenant* tenant = best->tenant;
     if (tenant == nullptr || (!at_concurrency_limit(*tenant, queue) &&
@@ -154,6 +204,7 @@ std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offe
       return best->job;
     }
     change_tenant(turn, queue, tenant->name, {});  // Its limit has been lowered.
+    if (!turn.budget.allows(Share::leases)) return std::nullopt;
   }
 }
 
@@ -171,7 +222,8 @@ Supply supply_of(State& state, const std::string& queue, const Offers& offers) {
     supply.undemanding |= candidate.needs->empty();
     supply.crowded |= is_crowded_out(candidate, offers);
   }
-  supply.ready = first_that_fits(all, offers) != nullptr ? std::min(supply.ready, fitting) : 0;
+  supply.ready =
+      first_that_fits(state, all, offers) != nullptr ? std::min(supply.ready, fitting) : 0;
   return supply;
 }
 
@@ -210,13 +262,23 @@ void apply_limits(Turn& turn, Queue& queue) {
 
 std::uint32_t review_limits(Turn& turn, Queue& queue, std::uint32_t budget) {
   std::uint32_t used = 1;
-  for (; queue.limits_since != 0 && used <= budget; ++used) {
+  const auto may_go_on = [&] {
+    return used <= budget && (used == 1 || turn.budget.allows(Share::chores));
+  };
+  for (; queue.limits_since != 0 && may_go_on(); ++used) {
     const auto limited = turn.state.lines.first(queue.number);
     if (limited && limited->order < queue.limits_since) {
       review_tenant(turn, limited->item);
     } else {
       queue.limits_since = 0;
     }
+  }
+  for (; may_go_on(); ++used) {
+    const auto next = next_to_admit(turn.state, queue);
+    if (!next) break;
+    Job& job = charged(turn.state, turn.state.jobs.edit_at(*next));
+    leave_overflow(turn.state, queue, job);
+    enter_lane(turn, queue, job);
   }
   plan_review(turn, queue);
   turn.stir(queue);

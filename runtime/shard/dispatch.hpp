@@ -7,6 +7,10 @@
 // same needs, best first. For each *kind* of needs, a rotation lists the tenants that have such a
 // lane and are within their limits, in the order of their turns. A job behind a key or a debounced
 // job is in neither. So a lease looks at one job of each kind, however many are held back.
+//
+// That makes a lease cost as much as there are kinds, so their number has a limit. An add past it
+// is refused, but a job that wakes, or follows from another, cannot be. It waits in the queue's
+// *overflow* until a kind has run out of jobs.
 
 #include <optional>
 #include <string>
@@ -16,7 +20,7 @@
 namespace muster::runtime {
 
 inline bool is_held_back(const Job& job) {
-  return job.ties->behind_key || job.ties->behind_debounced;
+  return job.ties->behind_key || job.ties->behind_debounced || *job.ties->behind_needs;
 }
 
 inline bool needs_lane(const Job& job) {
@@ -36,9 +40,12 @@ inline std::uint64_t listing_of(const Job& job) {
 /// a fixed head start.
 std::uint64_t rank_of(std::int32_t priority, const Queue& queue, ElapsedTime now);
 
+/// Whether a job with these needs would be one kind too many.
+bool exceeds_kinds(const Queue& queue, const Resources& needs);
+
 // For life_cycle.cpp, as a job enters or leaves its status. Entering `running` starts an attempt.
-void dispatch_enter(Turn& turn, Queue& queue, const Job& job);
-void dispatch_leave(Turn& turn, Queue& queue, const Job& job);
+void dispatch_enter(Turn& turn, Queue& queue, Job& job);
+void dispatch_leave(Turn& turn, Queue& queue, Job& job);
 
 /// The job that a worker with these offers gets now.
 std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers);

@@ -31,20 +31,25 @@ void wind_up(Turn& turn, Task& task, Status outcome) {
   do_chores(turn, task);
 }
 
-void send_dead_letter(Turn& turn, const Job& job, const std::string& queue) {
-  FollowUp letter = follow_up_of(job, copy_of(turn.state, job, queue));
+void send_dead_letter(Turn& turn, Job& job, const std::string& queue) {
+  FollowUp letter = follow_up_of(job, copy_of(job, queue));
   letter.cause = "dead letter of " + to_string(job.id) + ": " + job.error;
-  send_letter(turn, shard_of_queue(queue, turn.state.shards), std::move(letter));
+  send_job(turn, std::move(letter), job.body);
 }
 
 }  // namespace
 
 void start_next_undo(Turn& turn, Task& task) {
   task.undoing = !task.undos.empty();
+  task.undo_is_due = {};
   if (!task.undoing) return;
+  if (!turn.budget.allows(Share::chores)) {
+    task.undo_is_due = true;
+    return;
+  }
   State& state = turn.state;
   const StepNumber number = task.undos.back();
-  const StepRecord& record = state.steps.at(step_key(task.id.number, number));
+  const StepRecord& record = charged(state, state.steps.at(step_key(task.id.number, number)));
   const StepNumber* undone =
       state.step_numbers.find(step_key(task.id.number, Names::steps, record.name));
   task.first_undone =
@@ -100,7 +105,7 @@ void obey(Turn& turn, ChildEnded&& ended) {
   Task* task = state.tasks.edit(ended.parent.id.number);
   if (task == nullptr || task->id != ended.parent.id || step >= task->steps) return;
   Ending ending{turn.moment(), ended.child, ended.status, std::move(ended.text)};
-  StepRecord& record = state.steps.edit_at(step_key(task->id.number, step));
+  StepRecord& record = charged(state, state.steps.edit_at(step_key(task->id.number, step)));
   if (std::holds_alternative<ChildStep>(record.what)) {
     record_ending(turn, *task, step, std::move(ending), ended.has_descendants);
   } else if (auto* undo = std::get_if<UndoStep>(&record.what)) {
@@ -114,7 +119,8 @@ void obey(Turn& turn, ChildEnded&& ended) {
 }
 
 void obey(Turn& turn, CancelChild&& cancel) {
-  if (Job* child = turn.edit_job(cancel.child)) cancel_job(turn, *child, cancel.reason);
+  if (Job* child = turn.edit_job(cancel.child))
+    cancel_job(turn, charged(turn.state, *child), cancel.reason);
 }
 
 }  // namespace muster::runtime

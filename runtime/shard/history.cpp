@@ -95,17 +95,19 @@ Timeline timeline_of(State& state, const Job& job) {
   std::vector<PastEvent> events{event_at({0, job.created}, EventKind::added, 0, job.ties->cause)};
   const Task* task = state.find_task(job);
   const StepNumber steps = task != nullptr ? task->steps : 0;
-  const StepNumber first = steps - std::min(steps, limits::shown_steps);
+  StepNumber first = steps;
+  for (const Budget budget{state};
+       first > 0 && steps - first < limits::shown_steps && budget.allows(Share::answers);) {
+    // Not through the cache, which would keep them.
+    const StepRecord step = state.steps.copy_of(step_key(job.id.number, --first));
+    add_events(events, charged(state, step));
+  }
   if (first > 0 || job.ties->omitted > 0) {
     events.push_back(event_at({0, job.created}, EventKind::omitted, 0,
                               counted(job.ties->omitted, "earlier event", "earlier events") +
                                   " and " + counted(first, "earlier step", "earlier steps")));
   }
   events.insert(events.end(), job.ties->past.begin(), job.ties->past.end());
-  for (StepNumber number = first; number < steps; ++number) {
-    // Not through the cache: a thousand steps may hold gigabytes.
-    add_events(events, state.steps.copy_of(step_key(job.id.number, number)));
-  }
   if (job.hold.started.mark != 0) events.push_back(start_of(job));
   if (is_finished(job.status)) events.push_back(outcome_of(state, job));
   std::stable_sort(events.begin(), events.end(),

@@ -53,7 +53,7 @@ Reply apply(Turn& turn, Lease&& lease) {
   if (offers.capacity.empty()) offers.capacity = offers.free;
   const std::size_t byte_limit =
       std::min(turn.granted_bytes + limits::reply_bytes, limits::response_bytes);
-  for (bool found = true; std::exchange(found, false);) {
+  for (bool found = true; std::exchange(found, false) && turn.budget.allows(Share::leases);) {
     for (Queue* queue : queues) {
       if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
       const auto number = choose_job(turn, *queue, offers);
@@ -180,6 +180,10 @@ void start_attempt(Turn& turn, Job& job, const Lease& terms) {
 std::string obstacle_of(State& state, const Job& job) {
   if (job.status == Status::waiting) return describe_wait(state, job);
   const Queue& queue = state.queues.at(job.queue);
+  if (*job.ties->behind_needs) {
+    return "room among its queue's ready jobs, which have " +
+           std::to_string(limits::kinds_of_needs) + " other NEEDS";
+  }
   return is_held_back(job) ? held_back_by(state, queue, job) : limit_reached(state, queue, job);
 }
 

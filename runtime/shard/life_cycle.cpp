@@ -4,7 +4,9 @@
 
 #include "runtime/shard/claims.hpp"
 #include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/dormancy.hpp"
 #include "runtime/shard/endings.hpp"
+#include "runtime/shard/finding.hpp"
 #include "runtime/shard/history.hpp"
 #include "runtime/shard/payloads.hpp"
 #include "runtime/shard/queues.hpp"
@@ -30,12 +32,12 @@ void for_each_key(State& state, const Job& job, const Change& change) {
   }
 }
 
-void unlist(Turn& turn, const Job& job, Queue& queue) {
+void unlist(Turn& turn, Job& job, Queue& queue) {
   for_each_key(turn.state, job, [](Index& index, const IndexKey& key) { index.erase(key); });
   dispatch_leave(turn, queue, job);
 }
 
-void list(Turn& turn, const Job& job, Queue& queue) {
+void list(Turn& turn, Job& job, Queue& queue) {
   for_each_key(turn.state, job, [](Index& index, const IndexKey& key) { index.insert(key); });
   dispatch_enter(turn, queue, job);
 }
@@ -62,6 +64,7 @@ void enter_status(Turn& turn, Job& job, Queue& queue, Status status) {
   ++queue.counts[status];
   ++turn.state.header.counts[status];
   queue.used = turn.now.elapsed;
+  note_activity(turn, queue);
   if (queue.settings.events_topic) publish_event(turn, queue, job);
 }
 
@@ -101,6 +104,7 @@ Job& create_job(Turn& turn, NewJob&& request, const JobId& id) {
   job.body = store_payload(turn, std::move(request.body));
   job.place = is_foreign(id.number) ? turn.next_number() : id.number;
   job.rank = rank_of(job.options.scheduling->priority, queue, job.born);
+  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.insert(*key);
   take_claims(turn, queue, job);
   take_dedup_name(turn, queue, job);
   enter_queue(turn, job, queue, job.options.delay, job.options.scheduling->at);
@@ -177,7 +181,9 @@ void remove_job(Turn& turn, Job& job) {
   before_removing(turn, job);
   drop_payload(turn, job.body);
   drop_payload(turn, job.result);
+  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.erase(*key);
   plan_closing(turn, queue);
+  note_activity(turn, queue);
   turn.state.jobs.erase(JobNumber{job.id.number});
 }
 

@@ -4,6 +4,7 @@
 
 #include "runtime/model/encoding.hpp"
 #include "runtime/shard/adding.hpp"
+#include "runtime/shard/backfill.hpp"
 #include "runtime/shard/bulk.hpp"
 #include "runtime/shard/cron.hpp"
 #include "runtime/shard/declared.hpp"
@@ -34,7 +35,7 @@ std::vector<Reply> run(Turn& turn, const Batch& batch) {
   auto commands = decode_stored<std::vector<Command>>(batch.commands);
   std::vector<Reply> replies;
   replies.reserve(commands.size());
-  turn.granted_bytes = 0;
+  if (turn.state.header.level < 3) turn.granted_bytes = 0;
   for (Command& command : commands) replies.push_back(run(turn, command));
   return replies;
 }
@@ -52,6 +53,7 @@ void report_stirred_queues(Turn& turn) {
 }  // namespace
 
 std::vector<Effect> apply(State& state, const Entry& entry) {
+  if (state.header.level < 3 && entry.level >= 3) start_backfill(state);
   LogTime& time = state.header.time;
   time = {std::max(time.active, entry.time.active), std::max(time.elapsed, entry.time.elapsed),
           entry.time.wall};
@@ -60,6 +62,7 @@ std::vector<Effect> apply(State& state, const Entry& entry) {
   fire_timers(turn);
   for (const CronPlan& plan : entry.plans) runtime::apply(turn, plan);
   for (const Receipt& receipt : entry.receipts) runtime::apply(turn, receipt);
+  turn.budget = Budget{state};
   for (const Batch& batch : entry.batches)
     apply_once(turn, batch, [&] { return run(turn, batch); });
   settle_partitions(turn);

@@ -46,7 +46,7 @@ ChildEnded ending_of(State& home, const Parent& parent, const JobId& child) {
 
 void mend_task(std::span<State* const> shards, State& state, Task& task, const Errands& under_way) {
   Turn turn{state, state.header.time, Random{0}};
-  turn.budget = 0;  // All goes by post, and is obeyed once the cluster runs.
+  turn.chores_left = 0;  // All goes by post, and is obeyed once the cluster runs.
   for (StepNumber step = 0; step < task.steps; ++step) {
     const StepRecord record = state.steps.copy_of(step_key(task.id.number, step));
     const auto* child = std::get_if<ChildStep>(&record.what);

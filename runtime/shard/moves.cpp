@@ -17,15 +17,15 @@ constexpr std::size_t move_step_bytes = 4 << 20;
 
 /// Returns how many bytes it has copied.
 std::size_t move_job(Turn& turn, Job& job, const std::string& to, Message message) {
-  NewJob copy = copy_of(turn.state, job, to);
-  const std::size_t bytes = copy.body.size() + message.weight();
-  turn.state.copied_bytes += bytes;
+  NewJob copy = copy_of(job, to);
+  std::size_t bytes = message.weight();
+  charge(turn.state, bytes);
   message.delay = Millis{0};
   copy.options.message = std::move(message);
   const std::string why = job.error.empty() ? "" : ": " + job.error;
   FollowUp letter = follow_up_of(job, std::move(copy));
   letter.cause = "moved from " + to_string(job.id) + why;
-  send_letter(turn, shard_of_queue(to, turn.state.shards), std::move(letter));
+  bytes += send_job(turn, std::move(letter), job.body);
   cancel_job(turn, job, clip("moved to queue '" + printable(to) + "'" + why, limits::error_bytes));
   return bytes;
 }
@@ -50,8 +50,8 @@ Message renewed(Message message) {
 
 }  // namespace
 
-NewJob copy_of(State& state, const Job& job, const std::string& queue) {
-  NewJob copy{queue, state.read(job.body)};
+NewJob copy_of(const Job& job, const std::string& queue) {
+  NewJob copy{queue};
   if (const Box<Scheduling>& original = job.options.scheduling) {
     copy.options.scheduling = Scheduling{
         .priority = original->priority, .key = original->key, .tenant = original->tenant};

@@ -10,8 +10,8 @@
 
 namespace muster::runtime {
 
-/// What a job of another queue takes over from this one.
-NewJob copy_of(State& state, const Job& job, const std::string& queue);
+/// What a job of another queue takes over from this one, but for its body.
+NewJob copy_of(const Job& job, const std::string& queue);
 
 /// For a job that is about to die. Returns false, and does nothing, unless it is one that moves.
 bool move_to_dead_letters(Turn& turn, Job& job);

@@ -5,6 +5,7 @@
 #include "runtime/shard/adding.hpp"
 #include "runtime/shard/cron.hpp"
 #include "runtime/shard/endings.hpp"
+#include "runtime/shard/payloads.hpp"
 #include "runtime/shard/queues.hpp"
 #include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/topics.hpp"
@@ -33,12 +34,18 @@ void obey_letter(Turn& turn, Letter&& letter) {
 }
 
 std::size_t bytes_in(const Letter& letter) {
-  if (const auto* record = std::get_if<AddRecord>(std::get_if<TopicLetter>(&letter)))
-    return record->body.size();
   if (const auto* follow_up = std::get_if<FollowUp>(&letter))
     return follow_up->job.body.size() + follow_up->job.options.message->weight();
   if (const auto* ended = std::get_if<ChildEnded>(&letter)) return ended->text.size();
-  return 0;
+  return encode(letter).size();
+}
+
+void release_enclosures(State& state, ShardId to) {
+  while (const auto enclosure = state.enclosures.first(to)) {
+    if (enclosure->order > state.header.post[to].delivered) return;
+    state.enclosures.erase(*enclosure);
+    release_blob(state, enclosure->item);
+  }
 }
 
 }  // namespace
@@ -58,24 +65,50 @@ void obey_inbox(Turn& turn) {
   const Correspondence& own = turn.state.header.post[self];
   while (!turn.inbox.empty()) {
     for (Letter& letter : std::exchange(turn.inbox, {})) {
-      if (turn.budget == 0 || own.received < own.written) {  // None may overtake another.
+      // None may overtake another.
+      if (turn.chores_left == 0 || !turn.budget.allows(Share::answers) ||
+          own.received < own.written) {
         post(turn, self, std::move(letter));
       } else {
-        --turn.budget;
+        --turn.chores_left;
         obey_letter(turn, std::move(letter));
       }
     }
   }
 }
 
+std::size_t send_job(Turn& turn, FollowUp letter, Payload& body) {
+  State& state = turn.state;
+  const ShardId to = shard_of_queue(letter.job.queue, state.shards);
+  const bool local = to == state.shard;
+  if (body.blob == 0 || state.header.level < 3 || (local && turn.budget.allows(Share::chores))) {
+    letter.job.body = state.read(body);
+    const std::size_t bytes = letter.job.body.size();
+    charge(state, bytes);
+    send_letter(turn, to, std::move(letter));
+    return bytes;
+  }
+  if (local) {
+    for (Letter& earlier : std::exchange(turn.inbox, {})) post(turn, to, std::move(earlier));
+  }
+  post(turn, to, std::move(letter));
+  state.enclosures.insert({to, state.header.post[to].written, share_blob(state, body)});
+  return 0;
+}
+
 Deliver next_delivery(State& state, ShardId to) {
   const Correspondence& post = state.header.post.at(to);
   Deliver deliver{.from = state.shard, .to = to, .first = post.delivered + 1};
+  const std::vector<IndexKey> enclosures = state.enclosures.read(to, deliver.first, limits::slice);
+  auto enclosure = enclosures.begin();
   std::size_t bytes = 0;
   for (std::uint64_t number = deliver.first;
        number <= post.written && deliver.letters.size() < limits::slice && bytes < delivery_bytes;
        ++number) {
-    bytes += bytes_in(deliver.letters.emplace_back(state.outbox.at(letter_key(to, number))));
+    Letter& letter = deliver.letters.emplace_back(state.outbox.copy_of(letter_key(to, number)));
+    if (enclosure != enclosures.end() && enclosure->order == number)
+      std::get<FollowUp>(letter).job.body = state.blobs.copy_of((enclosure++)->item);
+    bytes += bytes_in(letter);
   }
   return deliver;
 }
@@ -86,6 +119,7 @@ Reply apply(Turn& turn, Deliver&& deliver) {
   std::uint64_t number = deliver.first;
   for (Letter& letter : deliver.letters) {
     if (number++ != received + 1) continue;
+    if (!turn.budget.allows(Share::answers)) break;
     obey_letter(turn, std::move(letter));
     ++received;
   }
@@ -98,6 +132,7 @@ void apply(Turn& turn, const Receipt& receipt) {
   while (post.delivered < std::min(receipt.number, post.written)) {
     turn.state.outbox.erase(letter_key(receipt.from, ++post.delivered));
   }
+  release_enclosures(turn.state, receipt.from);
   resume_feeds(turn, receipt.from);
 }
 

@@ -14,9 +14,14 @@ void post(Turn& turn, ShardId to, Letter letter);
 void send_letter(Turn& turn, ShardId to, Letter letter);
 void obey_inbox(Turn& turn);
 
+/// Sends a job, with `body`, to its queue's home. A large body that cannot be used at once is not
+/// copied but *enclosed*: the letter shares its blob. Returns how many bytes it has copied.
+std::size_t send_job(Turn& turn, FollowUp letter, Payload& body);
+
 /// The first letters that wait for a shard, as many as suit one command.
 Deliver next_delivery(State& state, ShardId to);
 
+/// It may stop short. The sender then learns from the count to send them again.
 Reply apply(Turn& turn, Deliver&& deliver);
 void apply(Turn& turn, const Receipt& receipt);
 

@@ -4,7 +4,9 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/shard/backfill.hpp"
 #include "runtime/shard/cron.hpp"
+#include "runtime/shard/finding.hpp"
 #include "runtime/shard/history.hpp"
 #include "runtime/shard/leases.hpp"
 #include "runtime/shard/policy.hpp"
@@ -35,16 +37,6 @@ std::string waiting_for(State& state, const Job& job, const Queue& queue) {
   return needs.empty() ? "a worker" : "a worker that offers " + to_string(needs);
 }
 
-bool passes(const Job& job, const JobFilter& filter) {
-  const Scheduling& scheduling = *job.options.scheduling;
-  const bool by_time = filter.finished_from || filter.finished_before;
-  return filter.tenant.value_or(scheduling.tenant) == scheduling.tenant &&
-         filter.key.value_or(scheduling.key) == scheduling.key &&
-         (!filter.error || job.error.find(*filter.error) != std::string::npos) &&
-         (!by_time || (is_finished(job.status) && filter.finished_from <= job.finished &&
-                       job.finished < filter.finished_before.value_or(WallTime::max())));
-}
-
 class Reader {
  public:
   Reader(State& state, const LogTime& now) : state_(state), now_(now) {}
@@ -69,7 +61,7 @@ class Reader {
     };
     for (const IndexKey& key : listed(*queue, Status::ready, read, peek.newest_first)) {
       if (page_is_full(count)) break;
-      add_to_page(state_.jobs.at(key.item), true);
+      add_to_page(charged(state_, state_.jobs.at(key.item)), true);
     }
     return std::move(page_);
   }
@@ -78,23 +70,35 @@ class Reader {
   Reply operator()(const ScanQueues& scan) {
     QueuePage page;
     std::size_t seen = 0;
-    state_.flush();
-    state_.queues.scan(scan.cursor, [&](const Queue& queue) {
-      if (++seen > page_size(scan.count)) {
+    const auto visit = [&](const Queue& queue) {
+      if (++seen > page_size(scan.count) || !budget_.allows(Share::answers)) {
         page.cursor = queue.number;
       } else if (state_.is_home_of(queue.name) && (queue.declared || !scan.only_declared)) {
-        page.queues.push_back(describe(queue));
+        page.queues.push_back(describe(charged(state_, queue)));
       }
       return page.cursor == 0;
-    });
+    };
+    if (scan.may_be_stale && has_whole_indexes(state_)) {
+      for (const IndexKey& live :
+           state_.live_queues.read(0, scan.cursor, page_size(scan.count) + 1)) {
+        if (!visit(state_.queues.copy_of(live.order))) break;
+      }
+    } else {
+      state_.flush();
+      state_.queues.scan(scan.cursor, visit);
+    }
     return page;
   }
 
   Reply operator()(const ScanJobs& scan) {
-    if (!scan.queue) {
-      scan_shard(scan);
-    } else if (const Queue* queue = state_.find_queue(*scan.queue)) {
+    const Queue* queue = scan.queue ? state_.find_queue(*scan.queue) : nullptr;
+    if (scan.queue && queue == nullptr) return JobPage{};
+    if (queue != nullptr && !goes_in_order(state_, scan)) {
       scan_queue(scan, *queue);
+    } else if (const auto list = shortlist(state_, scan, queue)) {
+      scan_shortlist(scan, *list);
+    } else {
+      scan_shard(scan, queue != nullptr ? queue->number : 0);
     }
     return std::move(page_);
   }
@@ -132,11 +136,19 @@ class Reader {
     return keys;
   }
 
-  static bool wants(const ScanJobs& scan, Status status) {
-    return scan.statuses.empty() || std::ranges::find(scan.statuses, status) != scan.statuses.end();
+  void scan_shortlist(const ScanJobs& scan, const Shortlist& list) {
+    for (const Shortlist::Item& item : list.items) {
+      if (page_is_full(page_size(scan.count))) {
+        page_.cursor = item.cursor;
+        return;
+      }
+      consider(state_.jobs.at(item.job), scan);
+    }
+    page_.cursor = list.next;
   }
 
-  void scan_shard(const ScanJobs& scan) {
+  /// With a `queue` of zero, for the jobs of all.
+  void scan_shard(const ScanJobs& scan, QueueNumber queue) {
     const auto matches = [&](Status status) { return state_.header.counts[status] > 0; };
     if (!scan.statuses.empty() && std::ranges::none_of(scan.statuses, matches)) return;
     std::size_t seen = 0;
@@ -144,8 +156,8 @@ class Reader {
     state_.jobs.scan(scan.cursor, [&](const Job& job) {
       if (++seen > limits::jobs_per_reply || page_is_full(page_size(scan.count))) {
         page_.cursor = job.id.number;
-      } else if (wants(scan, job.status) && passes(job, scan.filter)) {
-        add_to_page(job, scan.with_payloads);
+      } else if (queue == 0 || job.queue == queue) {
+        consider(job, scan);
       }
       return page_.cursor == 0;
     });
@@ -158,7 +170,7 @@ class Reader {
     for (std::uint64_t number = scan.cursor >> position_bits; number < status_count;
          ++number, from = 0) {
       const auto status = static_cast<Status>(number);
-      if (queue.counts[status] == 0 || !wants(scan, status)) continue;
+      if (queue.counts[status] == 0 || !is_among(status, scan.statuses)) continue;
       const auto read = [&](std::uint64_t group) {
         return state_.by_status.read(group, from, budget + 1);
       };
@@ -167,14 +179,19 @@ class Reader {
           page_.cursor = number << position_bits | key.order;
           return;
         }
-        const Job& job = state_.jobs.at(key.item);
-        if (passes(job, scan.filter)) add_to_page(job, scan.with_payloads);
+        consider(state_.jobs.at(key.item), scan);
       }
     }
   }
 
   [[nodiscard]] bool page_is_full(std::size_t count) const {
-    return page_.jobs.size() == count || page_bytes_ >= limits::reply_bytes;
+    return page_.jobs.size() == count || page_bytes_ >= limits::reply_bytes ||
+           !budget_.allows(Share::answers);
+  }
+
+  void consider(const Job& job, const ScanJobs& scan) {
+    if (passes(charged(state_, job), scan.statuses, scan.filter))
+      add_to_page(job, scan.with_payloads);
   }
 
   void add_to_page(const Job& job, bool with_payloads) {
@@ -250,6 +267,7 @@ class Reader {
 
   State& state_;
   LogTime now_;
+  Budget budget_{state_};
   JobPage page_;
   std::size_t page_bytes_ = 0;
 };

@@ -1,19 +1,19 @@
 #include "runtime/shard/queues.hpp"
 
 #include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/dormancy.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
 
 namespace muster::runtime {
 namespace {
 
-constexpr Millis idle_life = std::chrono::minutes{5};
 /// Jobs are removed up to this much after their retention, so that each does not need a tick.
 constexpr Millis sweep_interval{250};
 
 bool is_disposable(const Queue& queue) {
-  return queue.counts == StatusCounts{} && queue.settings == QueueSettings{} &&
-         queue.pause == Pause{} && queue.tenants == 0 && !queue.declared && queue.purge_before == 0;
+  return queue.counts == StatusCounts{} && !is_configured(queue) && queue.tenants == 0 &&
+         queue.purge_before == 0;
 }
 
 void cancel_sweep(Turn& turn, Queue& queue) {
@@ -23,6 +23,7 @@ void cancel_sweep(Turn& turn, Queue& queue) {
 void close_queue(Turn& turn, Queue& queue) {
   cancel_sweep(turn, queue);
   turn.state.set_timer(Timer::limits, queue.number, queue.review_at, std::nullopt);
+  forget_activity(turn.state, queue);
   if (turn.state.is_home_of(queue.name)) --turn.state.header.queues;
   turn.state.queue_numbers.erase(queue.name);
   turn.state.queues.erase(QueueNumber{queue.number});
@@ -64,6 +65,7 @@ void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause)
   queue.pause = pause;
   apply_limits(turn, queue);
   plan_closing(turn, queue);
+  note_activity(turn, queue);
 }
 
 void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time) {
@@ -84,11 +86,11 @@ std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget) {
       Job& job = turn.state.jobs.edit_at(
           turn.state.by_status.front(status_group(queue.number, status)).item);
       const ElapsedTime due = job.due + retention_of(queue);
-      if (due > now || removed == budget) {
+      if (due > now || removed == budget || (removed > 0 && !turn.budget.allows(Share::chores))) {
         plan_sweep(turn, queue, due > now ? std::max(due, now + sweep_interval) : now);
         break;
       }
-      remove_job(turn, job);
+      remove_job(turn, charged(turn.state, job));
       ++removed;
     }
   }

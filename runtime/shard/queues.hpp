@@ -9,6 +9,13 @@
 
 namespace muster::runtime {
 
+/// For how long a queue with nothing to remember stays, and one with nothing to watch stays live.
+inline constexpr Millis idle_life = std::chrono::minutes{5};
+
+inline bool is_configured(const Queue& queue) {
+  return queue.settings != QueueSettings{} || queue.pause != Pause{} || queue.declared;
+}
+
 Queue& open_queue(Turn& turn, const std::string& name);
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause);
 

@@ -23,6 +23,7 @@ using QueueNumber = std::uint64_t;
 struct Payload {
   std::string bytes;
   std::uint64_t blob = 0;  ///< That row's number, or zero.
+  Since<3, bool> shared;   ///< A letter may need that row too: see `State::blob_shares`.
 };
 
 /// When something happened, for a job's history.
@@ -73,7 +74,8 @@ struct Ties {
   std::optional<Parent> parent;
   std::string cause;
   std::vector<PastEvent> past;
-  std::uint32_t omitted = 0;  ///< Events that have been dropped from the front of `past`.
+  std::uint32_t omitted = 0;    ///< Events that have been dropped from the front of `past`.
+  Since<3, bool> behind_needs;  ///< It is in its queue's overflow: see dispatch.hpp.
 };
 
 struct Job {
@@ -137,6 +139,12 @@ struct Tenant {
   std::optional<ElapsedTime> review_at;
 };
 
+/// See dormancy.hpp.
+struct Activity {
+  bool live = false;  ///< It is in `State::live_queues`.
+  std::optional<ElapsedTime> review_at;
+};
+
 struct Queue {
   QueueNumber number = 0;
   std::string name;
@@ -160,6 +168,15 @@ struct Queue {
   Box<Declaration> declared;
   std::uint64_t purge_before = 0;  ///< Set until the jobs with an earlier place are removed.
   std::optional<ElapsedTime> upkeep_at;
+  Since<3, std::uint64_t> overflow;  ///< How many of its ready jobs wait for a lane.
+  Since<3, Activity> activity;
+};
+
+/// How far the rows from before level 3 have been put in its indexes. See backfill.hpp.
+struct Backfill {
+  std::uint64_t last_place = 0;  ///< Of the jobs from before.
+  QueueNumber next_queue = 0;
+  JobNumber next_job = 0;
 };
 
 struct AnsweredBatch {

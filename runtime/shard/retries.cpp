@@ -106,7 +106,7 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
     return Error{ErrorCode::invalid, "the job cannot be redriven: " + why};
   };
   if (job.ties->wait.what == Wait::For::redrive) return std::nullopt;
-  if (job.status != Status::dead) return because("it is " + std::string{name(job.status)});
+  if (!can_be_redriven(state, job.status)) return because("it is " + std::string{name(job.status)});
   if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
     return because("its undos are still running");
   const Scheduling& names = *job.options.scheduling;
@@ -121,7 +121,7 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
 }
 
 void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
-  if (job.status == Status::dead) note_outcome(turn, job);
+  if (is_finished(job.status)) note_outcome(turn, job);
   note(turn, job, Event::Kind::redriven);
   job.attempt = 0;
   if (!job.ties->is_task) return enqueue_job(turn, job);

@@ -27,11 +27,16 @@ void lapse(Turn& turn, Job& job);
 /// The time of a job that is scheduled or waiting has come.
 void wake(Turn& turn, Job& job);
 
+/// Whether a job that has finished so may run again.
+inline bool can_be_redriven(const State& state, Status outcome) {
+  return outcome == Status::dead || (outcome == Status::expired && state.header.level >= 3);
+}
+
 /// Why a job cannot be redriven now, if there is a reason.
 std::optional<Error> check_redrive(State& state, const Job& job);
 
-/// Makes a job that is dead or parked ready, with fresh attempts. A task forgets its steps from
-/// `from` on, or from the first that has been undone.
+/// Makes a job that is dead, expired or parked ready, with fresh attempts. A task forgets its steps
+/// from `from` on, or from the first that has been undone.
 void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from = std::nullopt);
 
 }  // namespace muster::runtime

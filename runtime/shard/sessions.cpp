@@ -1,5 +1,7 @@
 #include "runtime/shard/sessions.hpp"
 
+#include "runtime/model/weight.hpp"
+
 namespace muster::runtime {
 namespace {
 
@@ -21,6 +23,23 @@ void forget_old_sessions(Turn& turn) {
   }
 }
 
+void forget_confirmed(State& state, Session& session, std::uint64_t confirmed) {
+  std::erase_if(session.unconfirmed, [&](const AnsweredBatch& old) {
+    if (old.number > confirmed) return false;
+    state.kept_reply_bytes -= std::min(state.kept_reply_bytes, weight(old.replies));
+    return true;
+  });
+}
+
+/// Most replies are confirmed a moment later, and writing them out would be a waste. So they fill
+/// the cache only once they pile up, as when many workers each take a large job.
+void keep_replies(State& state, Session& session, AnsweredBatch answered) {
+  state.kept_reply_bytes += weight(answered.replies);
+  if (state.kept_reply_bytes > 2 * limits::response_bytes)
+    state.copied_bytes += std::exchange(state.kept_reply_bytes, 0);
+  session.unconfirmed.push_back(std::move(answered));
+}
+
 }  // namespace
 
 void apply_once(Turn& turn, const Batch& batch, const std::function<std::vector<Reply>()>& run) {
@@ -38,9 +57,8 @@ void apply_once(Turn& turn, const Batch& batch, const std::function<std::vector<
   session->applied = batch.number;
   session->used = turn.now.active;
   state.sessions_by_use.insert(use_key(*session, id));
-  std::erase_if(session->unconfirmed,
-                [&](const AnsweredBatch& old) { return old.number <= batch.confirmed; });
-  session->unconfirmed.push_back({batch.number, run()});
+  forget_confirmed(state, *session, batch.confirmed);
+  keep_replies(state, *session, {batch.number, run()});
 }
 
 }  // namespace muster::runtime

@@ -1,6 +1,7 @@
 #include "runtime/shard/state.hpp"
 
 #include "runtime/model/encoder.hpp"
+#include "runtime/shard/budget.hpp"
 
 namespace muster::runtime {
 
@@ -14,11 +15,14 @@ MUSTER_ENCODE(Task);
 MUSTER_ENCODE(StepRecord);
 MUSTER_ENCODE(StepNumber);
 MUSTER_ENCODE(ScheduleRecord);
+MUSTER_ENCODE(Backfill);
 
 namespace {
 
 constexpr std::string_view header_key = "h";
 constexpr char job_tag = 'j';
+/// The cache counts the rows that it keeps, and a message's attributes can make one a megabyte.
+constexpr std::size_t largest_kept_job = 4 << 10;
 
 Header read_header(const std::optional<std::string>& bytes) {
   return bytes ? decode_stored<Header>(*bytes) : Header{};
@@ -26,9 +30,10 @@ Header read_header(const std::optional<std::string>& bytes) {
 
 }  // namespace
 
-State::State(StateStore& store, ShardId shard, ShardId shards)
+State::State(StateStore& store, ShardId shard, ShardId shards, std::size_t budget_bytes)
     : shard(shard),
       shards(shards),
+      budget_bytes(budget_bytes),
       header(read_header(store.get(header_key))),
       jobs(store, job_tag),
       blobs(store, 'b'),
@@ -44,10 +49,15 @@ State::State(StateStore& store, ShardId shard, ShardId shards)
       step_numbers(store, 'm'),
       schedules(store, 'C'),
       schedule_numbers(store, 'E'),
+      blob_shares(store, 'r'),
+      backfills(store, 'x'),
       by_status(store, 's'),
       timers(store, 't'),
       sessions_by_use(store, 'u'),
       lines(store, 'l'),
+      enclosures(store, 'v'),
+      by_key(store, 'y'),
+      live_queues(store, 'w'),
       topics(store),
       store_(store) {
   header.post.resize(shards);
@@ -65,7 +75,8 @@ void State::flush() {
   tenants.flush(always);
   tenant_numbers.flush(always);
   store_.put(header_key, encode(header));
-  jobs.flush([](const Job& job) { return !is_finished(job.status); });
+  jobs.flush(
+      [](const Job& job) { return !is_finished(job.status) && bulk_of(job) <= largest_kept_job; });
   claims.flush();
   lines.flush();
   step_numbers.flush();
@@ -73,11 +84,16 @@ void State::flush() {
   outbox.flush();
   steps.flush();
   queues.flush(always);
+  blob_shares.flush();
   by_status.flush();
   timers.flush();
   sessions_by_use.flush();
+  enclosures.flush();
+  live_queues.flush();
+  backfills.flush();
+  by_key.flush();
   topics.flush();
-  copied_bytes = 0;
+  copied_bytes = kept_reply_bytes = 0;
   store_.commit();
 }
 
@@ -93,7 +109,9 @@ std::size_t State::weight() const {
          sessions.weight() + outbox.weight() + by_status.weight() + timers.weight() +
          sessions_by_use.weight() + claims.weight() + tenants.weight() + tenant_numbers.weight() +
          tasks.weight() + steps.weight() + step_numbers.weight() + lines.weight() +
-         schedules.weight() + schedule_numbers.weight() + topics.weight() + copied_bytes;
+         schedules.weight() + schedule_numbers.weight() + blob_shares.weight() +
+         enclosures.weight() + by_key.weight() + live_queues.weight() + topics.weight() +
+         copied_bytes;
 }
 
 Header State::durable_header() { return read_header(store_.get_durable(header_key)); }

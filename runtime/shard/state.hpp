@@ -4,6 +4,7 @@
 #include <string>
 
 #include "runtime/model/command.hpp"
+#include "runtime/model/limits.hpp"
 #include "runtime/shard/cron_records.hpp"
 #include "runtime/shard/index.hpp"
 #include "runtime/shard/records.hpp"
@@ -33,13 +34,16 @@ enum class Timer : std::uint8_t {
   record_name,
   member,
   upkeep,
+  dormancy,
+  backfill,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
 /// the header that says how far the log has been applied.
 class State {
  public:
-  State(StateStore& store, ShardId shard, ShardId shards);
+  State(StateStore& store, ShardId shard, ShardId shards,
+        std::size_t budget_bytes = limits::budget_bytes);
 
   /// Only between two entries. It invalidates every pointer into a table.
   void flush();
@@ -66,6 +70,7 @@ class State {
 
   const ShardId shard;
   const ShardId shards;
+  const std::size_t budget_bytes;  ///< Only the simulator makes it smaller.
   Header header;
   Table<JobNumber, Job> jobs;
   Table<std::uint64_t, std::string> blobs;
@@ -81,14 +86,23 @@ class State {
   Table<std::string, StepNumber> step_numbers;
   Table<std::uint64_t, ScheduleRecord> schedules;
   Table<std::string, std::uint64_t> schedule_numbers;
-  Index by_status;        ///< `listing_of`, position, job.
-  Index timers;           ///< Timer, due time, subject.
-  Index sessions_by_use;  ///< 0, time of last use, session.
+  Table<std::uint64_t, std::uint32_t> blob_shares;  ///< A blob's owners beyond its first.
+  Table<std::uint64_t, Backfill> backfills;         ///< At most one, under 0.
+  Index by_status;                                  ///< `listing_of`, position, job.
+  Index timers;                                     ///< Timer, due time, subject.
+  Index sessions_by_use;                            ///< 0, time of last use, session.
   /// Lane, rank, job. Kind, turn, tenant. A key's line, place, job. Queue, `limited_since`, tenant.
+  /// `overflow_group`, place, job.
   Index lines;
+  Index enclosures;   ///< Shard, number of a letter to it, the blob that is its job's body.
+  Index by_key;       ///< `key_group`, job, queue.
+  Index live_queues;  ///< 0, queue, 0.
   TopicTables topics;
-  /// Of the bodies that rules have copied since the last flush, which no entry's size accounts for.
+  // These are not stored, and differ between replicas. Only `Budget` may base a rule on one.
+  /// Of what rules have read or copied since the last flush, which no entry's size accounts for.
   std::size_t copied_bytes = 0;
+  std::size_t kept_reply_bytes = 0;  ///< Likewise, of the replies that sessions have gained.
+  std::uint64_t work = 0;            ///< All that has ever been charged: see budget.hpp.
 
  private:
   StateStore& store_;
@@ -100,6 +114,9 @@ constexpr std::uint64_t status_group(QueueNumber queue, Status status) {
 
 /// Lists a queue's ready jobs that are not plain.
 constexpr std::uint64_t aside_group(QueueNumber queue) { return queue << 8 | status_count; }
+
+/// Lists in `State::lines` a queue's ready jobs that wait for a lane.
+constexpr std::uint64_t overflow_group(QueueNumber queue) { return std::uint64_t{1} << 62 | queue; }
 
 /// A parent must know its child's id at once, so it numbers a child for another shard itself, in a
 /// range that is its own shard's.

@@ -115,6 +115,7 @@ Reply run_step(StepCall& call, AwaitSignal&& await) {
     // A worker that is late in asking again must not turn a late signal into a timely one.
     if (signal != signals.end() && (!step.due || signal->arrived <= *step.due)) {
       step.payload = turn.state.read(signal->payload);
+      charge(turn.state, step.payload->size());
       drop_payload(turn, signal->payload);
       signals.erase(signal);
     } else if (!step.due || turn.now.elapsed < *step.due) {
@@ -143,8 +144,15 @@ Reply apply(Turn& turn, Step&& step) {
   if (!job) return job.error();
   const Names names = std::holds_alternative<Undo>(step.action) ? Names::undos : Names::steps;
   StepCall call{turn, **job, step.name, nullptr};
-  if (const auto key = find_step(state, call.job, names, step.name)) {
-    call.record = &state.steps.edit_at(*key);
+  const auto key = find_step(state, call.job, names, step.name);
+  const bool reads = key || std::holds_alternative<AwaitSignal>(step.action) ||
+                     std::holds_alternative<Join>(step.action);
+  if (reads && !turn.budget.allows(Share::answers)) {
+    return Error{ErrorCode::unavailable,
+                 "too many large steps were asked for at once; nothing was changed"};
+  }
+  if (key) {
+    call.record = &charged(state, state.steps.edit_at(*key));
     if (auto conflict = check_kind(*call.record, recorded_as.at(step.action.index())))
       return *conflict;
   } else if (const Task* task = state.find_task(call.job); task && task->steps >= limits::steps) {

@@ -89,6 +89,26 @@ class Table {
                 [&](std::string_view, std::string_view bytes) { return visit(value_of(bytes)); });
   }
 
+  /// The first `count` keys from `first` on. It needs no flush, so a rule may use it.
+  std::vector<Key> keys(const Key& first, std::size_t count) {
+    std::vector<Key> found;
+    store_.scan(std::string{stored_key(first)}, std::string(1, static_cast<char>(tag_ + 1)),
+                StateStore::Direction::forward, [&](std::string_view stored, std::string_view) {
+                  const Key key = key_number(stored, 1);
+                  if (!rows_.contains(key) && !shelf_.contains(key)) found.push_back(key);
+                  return found.size() < count;
+                });
+    for (const auto& [key, row] : rows_) {
+      if (row.value && key >= first) found.push_back(key);
+    }
+    for (const auto& [key, row] : shelf_) {
+      if (key >= first) found.push_back(key);
+    }
+    std::sort(found.begin(), found.end());
+    found.resize(std::min(count, found.size()));
+    return found;
+  }
+
   /// Hands every change to the store. The cache keeps a bounded number of the rows that have been
   /// used since the last flush and that `worth_keeping` accepts.
   void flush(bool (*worth_keeping)(const Value&) = nullptr) {

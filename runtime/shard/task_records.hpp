@@ -104,6 +104,7 @@ struct Task {
   std::optional<StepNumber> forget_from;
   bool orphan = false;  ///< Its job has been removed.
   bool has_timer = false;
+  Since<3, bool> undo_is_due;  ///< It is `undoing`, and has yet to make that job.
 };
 
 }  // namespace muster::runtime

@@ -28,30 +28,34 @@ Tenant& open_tenant(Turn& turn, Queue& queue, const std::string& name) {
                                        .turn = name.empty() ? queue.plain_turn : ++queue.turns});
 }
 
-/// Takes a tenant out of every index.
-void withdraw(State& state, Queue& queue, Tenant& tenant) {
-  state.set_timer(Timer::tenant, tenant.number, tenant.review_at, std::nullopt);
-  if (const std::uint64_t since = std::exchange(tenant.limited_since, 0); since != 0)
-    return state.lines.erase({queue.number, since, tenant.number});
+/// Its place in the rotations of its lanes, unless a limit keeps it out of them.
+std::optional<std::uint64_t> turn_in_rotations(const Tenant& tenant) {
+  return tenant.limited_since == 0 ? std::optional{tenant.turn} : std::nullopt;
+}
+
+void move_in_rotations(State& state, Queue& queue, const Tenant& tenant,
+                       std::optional<std::uint64_t> from) {
+  const auto to = turn_in_rotations(tenant);
+  if (from == to) return;
+  charge_comparisons(state, 2 * tenant.lanes.size());
   for (const Lane& lane : tenant.lanes) {
-    state.lines.erase({lane.kind, tenant.turn, tenant.number});
-    kind_of(queue, lane).open -= lane.jobs;
+    NeedsKind& kind = kind_of(queue, lane);
+    if (from) {
+      state.lines.erase({lane.kind, *from, tenant.number});
+      kind.open -= lane.jobs;
+    }
+    if (to) {
+      state.lines.insert({lane.kind, *to, tenant.number});
+      kind.open += lane.jobs;
+    }
   }
 }
 
-void close_empty_lanes(State& state, Queue& queue, Tenant& tenant) {
-  std::erase_if(tenant.lanes, [&](const Lane& lane) {
-    if (lane.jobs == 0) state.lines.close(lane.number);
-    return lane.jobs == 0;
-  });
-  std::erase_if(queue.kinds, [&](const NeedsKind& kind) {
-    if (kind.jobs == 0) state.lines.close(kind.number);
-    return kind.jobs == 0;
-  });
-}
-
-void restore(Turn& turn, Queue& queue, Tenant& tenant) {
+/// Decides afresh whether a limit holds the tenant back, and when to look again.
+void judge_limits(Turn& turn, const Queue& queue, Tenant& tenant) {
   State& state = turn.state;
+  if (const std::uint64_t since = std::exchange(tenant.limited_since, 0); since != 0)
+    state.lines.erase({queue.number, since, tenant.number});
   const Rate rate = tenant_rate(queue);
   auto review_at = tenant.meter.full_until(rate, turn.now.elapsed);
   if (tenant.lanes.empty()) {
@@ -60,28 +64,41 @@ void restore(Turn& turn, Queue& queue, Tenant& tenant) {
   } else if (review_at || at_concurrency_limit(tenant, queue)) {
     tenant.limited_since = turn.next_number();
     state.lines.insert({queue.number, tenant.limited_since, tenant.number});
-  } else {
-    for (const Lane& lane : tenant.lanes) {
-      state.lines.insert({lane.kind, tenant.turn, tenant.number});
-      kind_of(queue, lane).open += lane.jobs;
-    }
   }
   state.set_timer(Timer::tenant, tenant.number, tenant.review_at, review_at);
-  if (review_at || tenant.running > 0 || !tenant.lanes.empty()) return;
-  state.tenant_numbers.erase(tenant_key(queue.number, tenant.name));
-  state.tenants.erase(std::uint64_t{tenant.number});
+}
+
+void close_tenant(Turn& turn, Queue& queue, const Tenant& tenant) {
+  turn.state.tenant_numbers.erase(tenant_key(queue.number, tenant.name));
+  turn.state.tenants.erase(std::uint64_t{tenant.number});
   --queue.tenants;
   plan_closing(turn, queue);
 }
 
 Lane& open_lane(Turn& turn, Queue& queue, Tenant& tenant, const Resources& needs) {
+  charge_comparisons(turn.state, queue.kinds.size());
   const auto new_line = [&] { return turn.state.lines.open(turn.next_number()); };
   const auto kind = std::ranges::find(queue.kinds, needs, &NeedsKind::needs);
   const std::uint64_t number =
       (kind != queue.kinds.end() ? *kind : queue.kinds.emplace_back(NeedsKind{new_line(), needs}))
           .number;
-  const auto lane = std::ranges::find(tenant.lanes, number, &Lane::kind);
-  return lane != tenant.lanes.end() ? *lane : tenant.lanes.emplace_back(Lane{new_line(), number});
+  if (const auto lane = std::ranges::find(tenant.lanes, number, &Lane::kind);
+      lane != tenant.lanes.end())
+    return *lane;
+  if (const auto place = turn_in_rotations(tenant))
+    turn.state.lines.insert({number, *place, tenant.number});
+  return tenant.lanes.emplace_back(Lane{new_line(), number});
+}
+
+/// With the last lane of a kind goes the kind.
+void close_lane(State& state, Queue& queue, Tenant& tenant, Lane lane) {
+  if (const auto place = turn_in_rotations(tenant))
+    state.lines.erase({lane.kind, *place, tenant.number});
+  state.lines.close(lane.number);
+  tenant.lanes.erase(std::ranges::find(tenant.lanes, lane.number, &Lane::number));
+  if (kind_of(queue, lane).jobs > 0) return;
+  state.lines.close(lane.kind);
+  queue.kinds.erase(std::ranges::find(queue.kinds, lane.kind, &NeedsKind::number));
 }
 
 }  // namespace
@@ -105,18 +122,22 @@ void change_tenant(Turn& turn, Queue& queue, const std::string& name,
                    const std::function<void(Tenant&)>& change) {
   Tenant& tenant = open_tenant(turn, queue, name);
   if (tenant.limited_since != 0) turn.stir(queue);
-  withdraw(turn.state, queue, tenant);
+  const auto place = turn_in_rotations(tenant);
   if (change) change(tenant);
-  close_empty_lanes(turn.state, queue, tenant);
-  restore(turn, queue, tenant);
+  judge_limits(turn, queue, tenant);
+  move_in_rotations(turn.state, queue, tenant, place);
+  if (!tenant.review_at && tenant.running == 0 && tenant.lanes.empty())
+    close_tenant(turn, queue, tenant);
 }
 
 void enter_lane(Turn& turn, Queue& queue, const Job& job) {
   change_tenant(turn, queue, job.options.scheduling->tenant, [&](Tenant& tenant) {
     Lane& lane = open_lane(turn, queue, tenant, job.options.scheduling->needs);
     turn.state.lines.insert({lane.number, job.rank, job.id.number});
+    NeedsKind& kind = kind_of(queue, lane);
     ++lane.jobs;
-    ++kind_of(queue, lane).jobs;
+    ++kind.jobs;
+    if (turn_in_rotations(tenant)) ++kind.open;
   });
 }
 
@@ -124,8 +145,10 @@ void leave_lane(Turn& turn, Queue& queue, const Job& job) {
   change_tenant(turn, queue, job.options.scheduling->tenant, [&](Tenant& tenant) {
     Lane& lane = open_lane(turn, queue, tenant, job.options.scheduling->needs);
     turn.state.lines.erase({lane.number, job.rank, job.id.number});
-    --lane.jobs;
-    --kind_of(queue, lane).jobs;
+    NeedsKind& kind = kind_of(queue, lane);
+    --kind.jobs;
+    if (turn_in_rotations(tenant)) --kind.open;
+    if (--lane.jobs == 0) close_lane(turn.state, queue, tenant, lane);
   });
 }
 

@@ -3,11 +3,13 @@
 #include <array>
 
 #include "runtime/model/limits.hpp"
+#include "runtime/shard/backfill.hpp"
 #include "runtime/shard/chores.hpp"
 #include "runtime/shard/claims.hpp"
 #include "runtime/shard/cron.hpp"
 #include "runtime/shard/declared.hpp"
 #include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/dormancy.hpp"
 #include "runtime/shard/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/queues.hpp"
@@ -20,10 +22,11 @@
 namespace muster::runtime {
 namespace {
 
-constexpr std::array all_timers{Timer::ttl,    Timer::lease,     Timer::delay,  Timer::sweep,
-                                Timer::at,     Timer::dedup,     Timer::limits, Timer::tenant,
-                                Timer::chores, Timer::retention, Timer::feed,   Timer::record_name,
-                                Timer::member, Timer::upkeep};
+constexpr std::array all_timers{
+    Timer::ttl,    Timer::lease,     Timer::delay,    Timer::sweep,
+    Timer::at,     Timer::dedup,     Timer::limits,   Timer::tenant,
+    Timer::chores, Timer::retention, Timer::feed,     Timer::record_name,
+    Timer::member, Timer::upkeep,    Timer::dormancy, Timer::backfill};
 
 Micros due_in(const IndexKey& key, const LogTime& now) {
   const auto timer = static_cast<Timer>(key.group);
@@ -37,26 +40,31 @@ Micros due_in(const IndexKey& key, const LogTime& now) {
 std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
   State& state = turn.state;
   const std::uint64_t subject = key.item;
+  const auto job = [&]() -> Job& { return charged(state, state.jobs.edit_at(subject)); };
+  const auto queue = [&]() -> Queue& { return charged(state, state.queues.edit_at(subject)); };
   switch (static_cast<Timer>(key.group)) {
-    case Timer::ttl: finish_job(turn, state.jobs.edit_at(subject), Status::expired); break;
-    case Timer::lease: lapse(turn, state.jobs.edit_at(subject)); break;
+    case Timer::ttl: finish_job(turn, job(), Status::expired); break;
+    case Timer::lease: lapse(turn, job()); break;
     case Timer::delay:
-    case Timer::at: wake(turn, state.jobs.edit_at(subject)); break;
-    case Timer::sweep: return std::max(1U, sweep(turn, state.queues.edit_at(subject), budget));
+    case Timer::at: wake(turn, job()); break;
+    case Timer::sweep: return std::max(1U, sweep(turn, queue(), budget));
     case Timer::dedup: drop_dedup_name(turn, key); break;
-    case Timer::limits: return review_limits(turn, state.queues.edit_at(subject), budget);
+    case Timer::limits: return review_limits(turn, queue(), budget);
     case Timer::tenant: review_tenant(turn, subject); break;
     case Timer::cron_due:
     case Timer::cron_planned: return budget;  // They are for the leader to act on.
     case Timer::chores:
       do_chores(turn, state.tasks.edit_at(subject));
-      return turn.budget > 0 ? 1 : budget;
+      return turn.may_do_chore() ? 1 : budget;
     case Timer::retention: return trim(turn, state.topics.partitions.edit_at(subject), budget);
     case Timer::feed:
+      if (!turn.budget.allows(Share::chores)) return budget;
       return std::max(1U, run_feeds(turn, state.topics.partitions.edit_at(subject), budget));
     case Timer::record_name: drop_record_name(turn, key); break;
     case Timer::member: review_members(turn, state.topics.groups.edit_at(subject)); break;
-    case Timer::upkeep: return keep_up(turn, state.queues.edit_at(subject), budget);
+    case Timer::upkeep: return keep_up(turn, queue(), budget);
+    case Timer::dormancy: review_activity(turn, queue()); break;
+    case Timer::backfill: continue_backfill(turn); return budget;
   }
   return 1;
 }
@@ -65,7 +73,10 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
 
 void fire_timers(Turn& turn) {
   for (const Timer timer : all_timers) {
-    for (std::uint32_t budget = limits::slice; budget > 0;) {
+    // However much the kinds before it have spent, each has a small share of its own.
+    const Budget own{turn.state};
+    for (std::uint32_t budget = limits::slice;
+         budget > 0 && (turn.budget.allows(Share::chores) || own.allows(Share::small));) {
       const auto key = turn.state.timers.first(static_cast<std::uint64_t>(timer));
       if (!key || due_in(*key, turn.now) > Micros{0}) break;
       budget -= fire(turn, *key, budget);

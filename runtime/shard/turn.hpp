@@ -6,6 +6,7 @@
 #include "runtime/model/effect.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/random.hpp"
+#include "runtime/shard/budget.hpp"
 #include "runtime/shard/state.hpp"
 
 namespace muster::runtime {
@@ -16,12 +17,14 @@ struct Turn {
   LogTime now;
   Random random;
   bool low_on_space = false;
-  std::size_t granted_bytes = 0;  ///< Of the jobs that the present batch has leased.
+  std::size_t granted_bytes =
+      0;  ///< Of the jobs that it has leased; before level 3, its batch has.
   std::vector<Effect> effects;
   std::vector<QueueNumber> stirred;  ///< Becomes one effect for each queue when the turn ends.
   std::vector<Letter> inbox;         ///< From this shard to itself. See `send_letter`.
-  std::uint32_t budget = 2 * limits::slice;  ///< For chores and for the inbox.
-  std::vector<std::uint64_t> grown;          ///< The partitions that have gained records.
+  std::uint32_t chores_left = 2 * limits::slice;  ///< Obeying a letter of the inbox is one too.
+  std::vector<std::uint64_t> grown;               ///< The partitions that have gained records.
+  Budget budget{state};  ///< The timers have one, and the commands another.
 
   std::uint64_t next_number() { return ++state.header.last_number; }
   Moment moment() { return {next_number(), now.wall}; }
@@ -29,6 +32,10 @@ struct Turn {
   Job* edit_job(const JobId& id) {
     return state.find_job(id) != nullptr ? state.jobs.edit(id.number) : nullptr;
   }
+  [[nodiscard]] bool may_do_chore() const {
+    return chores_left > 0 && budget.allows(Share::chores);
+  }
+
   void stir(const Queue& queue) {
     if (stirred.empty() || stirred.back() != queue.number) stirred.push_back(queue.number);
   }

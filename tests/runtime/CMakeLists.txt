@@ -11,7 +11,7 @@ muster_test(runtime_test
   encoding_test.cpp features_test.cpp line_test.cpp model_test.cpp recovery_test.cpp
   backup_test.cpp raft_test.cpp scenarios_test.cpp storage_test.cpp structures_test.cpp
   cron_test.cpp timetable_test.cpp
-  interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp)
+  interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp budget_test.cpp)
 target_sources(runtime_test PRIVATE fetches_test.cpp log_test.cpp pacing_test.cpp pages_test.cpp
   pieces_test.cpp spawns_test.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)

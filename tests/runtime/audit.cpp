@@ -3,7 +3,9 @@
 #include <stdexcept>
 
 #include "runtime/shard/dispatch.hpp"
+#include "runtime/shard/finding.hpp"
 #include "runtime/shard/moves.hpp"
+#include "runtime/shard/queues.hpp"
 #include "tests/runtime/auditor.hpp"
 
 namespace muster::runtime::test {
@@ -73,6 +75,34 @@ void audit_outbox(Auditor& auditor) {
   for (std::size_t to = 0; to < post.size(); ++to) {
     for (auto n = post[to].delivered; n < post[to].written; ++n)
       auditor.expect('o', letter_key(static_cast<ShardId>(to), n + 1));
+    for (const IndexKey& enclosure : auditor.group('v', to)) {
+      Auditor::check(post[to].delivered < enclosure.order && enclosure.order <= post[to].written,
+                     "an enclosure has its letter");
+      auditor.expect('v', enclosure);
+      auditor.expect_owner(enclosure.item);
+    }
+  }
+}
+
+/// The indexes that level 3 has brought.
+void audit_listings(Auditor& auditor) {
+  if (auditor.header.level < 3) return;
+  const auto backfills = auditor.roots<Backfill>('x');
+  const Backfill backfill = backfills.empty() ? Backfill{} : backfills.at(0);
+  if (!backfills.empty()) auditor.expect_timer(Timer::backfill, ElapsedTime{}, 0);
+  for (const auto& [number, job] : auditor.jobs) {
+    const std::string& key = job.options.scheduling->key;
+    if (!key.empty() && (job.place > backfill.last_place || number < backfill.next_job))
+      auditor.expect('y', IndexKey{key_group(key), number, job.queue});
+  }
+  for (const auto& [number, queue] : auditor.queues) {
+    const auto& [live, review_at] = *queue.activity;
+    if (live) auditor.expect('w', IndexKey{0, number, 0});
+    auditor.expect_timer(Timer::dormancy, review_at, number);
+    const bool needed =
+        queue.counts.unfinished() + queue.counts[Status::dead] > 0 || is_configured(queue);
+    Auditor::check(live == (needed || review_at) || !backfills.empty(),
+                   "a queue is live for a reason");
   }
 }
 
@@ -83,7 +113,16 @@ void Auditor::expect_timer(Timer timer, std::optional<ElapsedTime> time, std::ui
 }
 
 void Auditor::expect_payload(const Payload& payload) {
-  if (payload.blob != 0) expect('b', payload.blob);
+  if (payload.blob == 0) return;
+  std::string shares{'r'};
+  append_key(shares, payload.blob);
+  check(*payload.shared || !pairs_.contains(shares), "a payload knows that it is shared");
+  expect_owner(payload.blob);
+}
+
+void Auditor::expect_owner(std::uint64_t blob) {
+  expect('b', blob);
+  ++owners_[blob];
 }
 
 std::vector<IndexKey> Auditor::group(char tag, std::uint64_t number) const {
@@ -101,6 +140,9 @@ void Auditor::check(bool holds, const std::string& rule) {
 }
 
 void Auditor::compare() {
+  for (const auto& [blob, owners] : owners_) {
+    if (owners > 1) check(take<std::uint32_t>('r', blob) == owners - 1, "a blob counts its owners");
+  }
   for (const auto& pair : pairs_) {
     if (expected_.erase(pair.first) == 0)
       check(false, "a key leaks in table " + pair.first.substr(0, 1));
@@ -123,10 +165,11 @@ void audit(const Pairs& pairs) {
   auditor.queues = auditor.roots<Queue>('q');
   audit_jobs(auditor);
   audit_sessions(auditor);
-  audit_outbox(auditor);
+  audit_listings(auditor);
   audit_scheduling(auditor);
   audit_tasks(auditor);
   audit_cron(auditor);
+  audit_outbox(auditor);
   audit_topics(auditor);
   auditor.compare();
 }

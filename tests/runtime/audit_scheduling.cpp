@@ -94,6 +94,7 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
                     const std::map<std::uint64_t, Tenant>& tenants) {
   std::map<std::string, Share> shares;
   std::uint64_t aside = 0;
+  std::uint64_t overflow = 0;
   for (const auto& [number, job] : auditor.jobs) {
     if (job.queue != queue.number) continue;
     const Scheduling& scheduling = *job.options.scheduling;
@@ -101,6 +102,10 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
       ++shares[scheduling.tenant].running;
     if (job.status != Status::ready || is_plain(job)) continue;
     ++aside;
+    if (*job.ties->behind_needs) {
+      ++overflow;
+      auditor.expect('l', IndexKey{overflow_group(queue.number), job.place, number});
+    }
     if (!is_held_back(job)) shares[scheduling.tenant].lanes[scheduling.needs].push_back(&job);
   }
   std::vector<NeedsKind> kinds;
@@ -122,6 +127,9 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
                        kinds[i].open == queue.kinds[i].open,
                    "a kind counts its jobs");
   }
+  Auditor::check(overflow == *queue.overflow &&
+                     (overflow == 0 || queue.review_at || kinds.size() >= limits::kinds_of_needs),
+                 "the overflow is counted, and waits only for room");
   auditor.expect_timer(Timer::limits, queue.review_at, queue.number);
   const Rate rate = queue.settings.rate.value_or(Rate{});
   Auditor::check(queue.review_at || queue.meter.room(rate, auditor.header.time.elapsed) > 0,

@@ -63,8 +63,8 @@ void audit_tasks(Auditor& auditor) {
   for (const auto& [number, task] : tasks) {
     Auditor::check(task.orphan != auditor.jobs.contains(number),
                    "a task knows whether its job is gone");
-    const bool has_chores =
-        task.cancelled < task.cancel_until || (task.forget_from && !task.undoing);
+    const bool has_chores = *task.undo_is_due || task.cancelled < task.cancel_until ||
+                            (task.forget_from && !task.undoing);
     Auditor::check(task.has_timer == has_chores && (!task.orphan || task.forget_from),
                    "a chore has a timer");
     if (task.has_timer) auditor.expect_timer(Timer::chores, ElapsedTime{}, number);

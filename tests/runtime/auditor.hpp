@@ -62,6 +62,8 @@ class Auditor {
 
   void expect_timer(Timer timer, std::optional<ElapsedTime> time, std::uint64_t subject);
   void expect_payload(const Payload& payload);
+  /// Of something that must release the blob in the end.
+  void expect_owner(std::uint64_t blob);
   [[nodiscard]] const std::string& bytes_of(const std::string& key) const { return pairs_.at(key); }
   /// The keys of one group of an index.
   [[nodiscard]] std::vector<IndexKey> group(char tag, std::uint64_t number) const;
@@ -77,6 +79,7 @@ class Auditor {
  private:
   const Pairs& pairs_;
   std::set<std::string> expected_;
+  std::map<std::uint64_t, std::uint32_t> owners_;
 };
 
 void audit_scheduling(Auditor& auditor);

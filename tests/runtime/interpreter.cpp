@@ -48,6 +48,7 @@ std::string field(const JobInfo& job, const std::string& name) {
       {"nacks", to_string(job.tally.nacks)},
       {"deliveries", to_string(job.tally.additional_deliveries)},
       {"steps", to_string(job.steps)},
+      {"bytes", to_string(job.body.size())},
       {"tail", runtime::to_string(job.id).substr(36)},
       {"shard", to_string(job.id.shard)}};
   return fields.at(name).empty() ? "-" : fields.at(name);
@@ -75,6 +76,17 @@ Resources resources(Step& step, const std::string& name) {
   if (!parsed) throw std::invalid_argument{parsed.error().message};
   return *parsed;
 }
+
+Action to_action(const std::string& verb) {
+  const std::map<std::string, Action> actions{
+      {"ack", Action::acknowledge}, {"nack", Action::nack},     {"enqueue", Action::enqueue},
+      {"dequeue", Action::dequeue}, {"delete", Action::remove}, {"redrive", Action::redrive},
+      {"cancel", Action::cancel}};
+  return actions.at(verb);
+}
+
+/// A body may be padded with spaces.
+std::string name_in(const std::string& body) { return body.substr(0, body.find(' ')); }
 
 JobFilter filter(Step& step) { return {step.text("tenant"), step.text("key"), step.text("error")}; }
 
@@ -161,7 +173,7 @@ std::string Interpreter::perform(Step& step) {
   return word(reply);
 }
 
-/// `times=n` adds that many jobs, with a number after each name.
+/// `times=n` adds that many jobs, with a number after each name, and in place of an option's `#`.
 std::optional<std::string> Interpreter::repeat(Step& step) {
   const auto times = step.number("times");
   if (!times) return std::nullopt;
@@ -169,6 +181,9 @@ std::optional<std::string> Interpreter::repeat(Step& step) {
   for (std::uint32_t n = 1; n <= *times; ++n) {
     step = model;
     step.words.at(1) += std::to_string(n);
+    for (auto& [name, value] : step.options) {
+      if (value.ends_with('#')) value.replace(value.size() - 1, 1, std::to_string(n));
+    }
     if (std::string seen = perform(step); seen != "ok") return seen;
   }
   return "ok";
@@ -195,6 +210,8 @@ std::optional<std::string> Interpreter::control(Step& step) {
     rig_->set_post(ways.at(step.words.at(0)));
   } else if (verb == "disk") {
     rig_->set_low_on_space(step.words.at(0) == "full");
+  } else if (verb == "level") {
+    rig_->set_level(static_cast<FeatureLevel>(std::stoul(step.words.at(0))));
   } else if (verb == "mark") {
     entries_ = rig_->entries();
   } else {
@@ -236,12 +253,13 @@ std::optional<std::string> Interpreter::inspect(Step& step) {
                   .queue = step.text("queue"),
                   .with_payloads = true,
                   .filter = filter(step)};
+    if (step.flag("ordered")) scan.in_order = true;
     for (const std::string& status : words)
       scan.statuses.push_back(present(parse_status(status), status));
     return names(this->scan(scan));
   }
   if (verb == "queues") {
-    ScanQueues scan{.count = step.number("page").value_or(1)};
+    ScanQueues scan{.count = step.number("page").value_or(1), .may_be_stale = step.flag("live")};
     Words queues;
     do {
       const auto page = std::get<QueuePage>(rig_->ask(scan));
@@ -280,11 +298,13 @@ Operation Interpreter::operation(Step& step) {
   if (auto operation = task_operation(step)) return *operation;
   if (auto operation = topic_operation(step)) return *operation;
   if (auto operation = message_operation(step)) return *operation;
-  if (const bool cancel = step.verb == "cancel-queue"; cancel || step.verb == "redrive-queue") {
+  if (step.verb.ends_with("-queue")) {
     ActOnJobs bulk{{.queue = step.words.at(0), .filter = filter(step)},
-                   cancel ? Action::cancel : Action::redrive,
+                   to_action(step.verb.substr(0, step.verb.find('-'))),
                    step.number("count").value_or(UINT32_MAX)};
-    if (!cancel) bulk.scan.statuses = {Status::dead};
+    if (bulk.action == Action::redrive) bulk.scan.statuses = {Status::dead};
+    if (const auto status = step.text("status"))
+      bulk.scan.statuses = {present(parse_status(*status), *status)};
     return bulk;
   }
   if (step.verb == "await")
@@ -295,8 +315,11 @@ Operation Interpreter::operation(Step& step) {
 Command Interpreter::command(Step& step) {
   const std::string& verb = step.verb;
   const std::string& subject = step.words.at(0);
-  if (verb == "add")
-    return Add{{subject, step.words.at(1), job_options(step)}, step.number("maxlen")};
+  if (verb == "add") {
+    const std::string body =
+        step.words.at(1) + std::string(step.number("padding").value_or(0), ' ');
+    return Add{{subject, body, job_options(step)}, step.number("maxlen")};
+  }
   if (verb == "heartbeat")
     return Heartbeat{job(subject), step.duration("lease"), step.text("progress")};
   if (verb == "finish") return finish(step);
@@ -310,11 +333,7 @@ Command Interpreter::command(Step& step) {
                    step.flag("undelivered")};
   if (verb == "config") return configure(step);
   if (verb == "pause") return SetPause{subject, {step.flag("in"), step.flag("out")}};
-  const std::map<std::string, Action> actions{
-      {"ack", Action::acknowledge}, {"nack", Action::nack},     {"enqueue", Action::enqueue},
-      {"dequeue", Action::dequeue}, {"delete", Action::remove}, {"redrive", Action::redrive},
-      {"cancel", Action::cancel}};
-  Bulk bulk{actions.at(verb)};
+  Bulk bulk{to_action(verb)};
   for (const std::string& name : step.words) bulk.jobs.push_back(job(name));
   return bulk;
 }
@@ -384,10 +403,10 @@ std::string Interpreter::word(const Reply& reply) {
   if (const auto* leased = std::get_if<Leased>(&reply)) {
     Words bodies;
     for (const Grant& grant : leased->grants) {
-      ids_[grant.body] = grant.id;
-      std::vector<Grant>& earlier = grants_[grant.body];
+      const std::string& body = bodies.emplace_back(name_in(grant.body));
+      ids_[body] = grant.id;
+      std::vector<Grant>& earlier = grants_[body];
       if (earlier.empty() || earlier.back().token() != grant.token()) earlier.push_back(grant);
-      bodies.push_back(grant.body);
     }
     return join(bodies);
   }
@@ -399,7 +418,7 @@ std::string Interpreter::word(const Reply& reply) {
 
 std::string Interpreter::names(const std::vector<JobInfo>& jobs) {
   Words bodies;
-  for (const JobInfo& job : jobs) ids_[bodies.emplace_back(job.body)] = job.id;
+  for (const JobInfo& job : jobs) ids_[bodies.emplace_back(name_in(job.body))] = job.id;
   return join(bodies);
 }
 

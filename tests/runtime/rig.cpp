@@ -72,6 +72,7 @@ void Rig::crash(Micros outage) {
 
 void Rig::replace_router() {
   router_ = std::make_unique<Router>(identity_.node, shards(), seeds_.next());
+  router_->set_level(level_);
   router_->set_time(now_.instant);
 }
 
@@ -94,6 +95,12 @@ void Rig::set_post(Post post) {
   settle();
 }
 
+void Rig::set_level(FeatureLevel level) {
+  level_ = level;
+  router_->set_level(level);
+  for (const auto& replica : replicas_) replica->guide({.level = level});
+}
+
 void Rig::flush() {
   for (const auto& replica : replicas_) replica->flush();
 }
@@ -110,6 +117,7 @@ void Rig::start_replicas() {
         .raft = {identity_.node, seeds_.next()}, .shard = shard, .shards = shards()};
     StateStore& store = *stores_.emplace_back(storage_->open_state(shard));
     replicas_.push_back(std::make_unique<Replica>(options, storage_->logs(), store, now_));
+    replicas_.back()->guide({.level = level_});
   }
   settle();
 }

@@ -48,6 +48,8 @@ class Rig {
   /// Also lets through the letters that have been held so far.
   void set_post(Post post);
   void set_low_on_space(bool low) { low_on_space_ = low; }
+  /// Of the cluster, from the next entry on. It is the newest unless this is called first.
+  void set_level(FeatureLevel level);
   void flush();
 
   [[nodiscard]] ShardId shards() const { return identity_.shards; }
@@ -77,6 +79,7 @@ class Rig {
 
   bool busy_ = false;
   bool low_on_space_ = false;
+  FeatureLevel level_ = newest_level;
   Post post_ = Post::prompt;
   std::vector<Envelope> mail_;
   std::vector<Deliver> held_;

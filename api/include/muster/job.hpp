@@ -137,8 +137,8 @@ class Job {
   /// Ends the job and its descendants, stops their handlers, and starts their undos. False if it
   /// had finished.
   bool cancel() const;
-  /// Makes a dead or parked job ready again, with fresh attempts. A task goes on after its last
-  /// finished step. False if the job is neither, or its undos are still running.
+  /// Makes a dead, expired or parked job ready again, with fresh attempts. A task goes on after its
+  /// last finished step. False if the job is none of these, or its undos are still running.
   bool redrive() const;
   /// The same, but forgets that step and all that were recorded after it. Throws if it cannot.
   void redrive_from(std::string_view step) const;

@@ -143,6 +143,8 @@ Plan scan_jobs(Arguments& arguments, const Host& /*host*/) {
   while (arguments.more()) {
     if (arguments.accept("QUEUE")) {
       scan.query.queue = arguments.text("QUEUE");
+    } else if (arguments.accept("ORDERED")) {
+      scan.query.in_order = true;
     } else if (arguments.accept("REPLY")) {
       const std::string_view form = arguments.text("REPLY");
       scan.ids_only = equal_ignoring_case(form, "id");
@@ -166,8 +168,8 @@ constexpr auto inspection_rows = std::to_array<CommandSpec>({
     {"SHOW", 1, 1, show, "id", "Describe a job"},
     {"HISTORY", 1, 1, history, "id", "List what has happened to a job"},
     {"JSCAN", 0, any, scan_jobs,
-     "[cursor] [COUNT n] [BUSYLOOP] [QUEUE queue] [STATE s]... [STATUS s]... [TENANT t] [KEY k] "
-     "[ERROR text] [SINCE time] [UNTIL time] [REPLY id|brief|all]",
+     "[cursor] [COUNT n] [BUSYLOOP] [QUEUE queue] [ORDERED] [STATE s]... [STATUS s]... "
+     "[TENANT t] [KEY k] [ERROR text] [SINCE time] [UNTIL time] [REPLY id|brief|all]",
      "List jobs"},
     {"QSCAN", 0, any, scan_queues,
      "[cursor] [COUNT n] [BUSYLOOP] [MINLEN n] [MAXLEN n] [IMPORTRATE n] [REPLY name|all]",

@@ -120,7 +120,7 @@ constexpr auto job_rows = std::to_array<CommandSpec>({
     {"DEQUEUE", 0, any, act_on_jobs<Action::dequeue>, "id...", "Take ready jobs out of line"},
     {"DELJOB", 0, any, act_on_jobs<Action::remove>, "id...", "Forget jobs"},
     {"REDRIVE", 1, any, redrive, "id... | id FROM step | QUEUE queue [COUNT n] [filter...]",
-     "Make dead or parked jobs ready again"},
+     "Make dead, expired or parked jobs ready again"},
     {"CANCEL", 1, any, cancel, "id... | QUEUE queue [COUNT n] [filter...]",
      "Cancel unfinished jobs, with their descendants"},
     {"WAITJOB", 2, 2, wait_job, "id ms", "Wait for a job to finish"},

@@ -12,7 +12,6 @@
 namespace muster::runtime {
 namespace {
 
-constexpr std::size_t feed_slice_bytes = 1 << 20;
 constexpr std::size_t feed_unit_bytes = 4 << 10;
 constexpr Millis wait_for_space{1000};
 
@@ -35,7 +34,7 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   State& state = turn.state;
   const ShardId home = shard_of_queue(feed.queue, state.shards);
   const RecordRun run = read_run(state, partition, {.offset = feed.next},
-                                 std::min(budget, limits::slice), feed_slice_bytes);
+                                 std::min(budget, limits::slice), state.budget_bytes / 4);
   const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   const std::string source = " of partition " + std::to_string(partition.id) + " of topic '" +
                              printable(topic.topic) + "'";
@@ -54,7 +53,7 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
     home == state.shard ? add_follow_up(turn, std::move(job)) : post(turn, home, std::move(job));
   });
   feed.next += run.count;
-  state.copied_bytes += run.packed.size();
+  charge(state, run.packed.size());
   if (home != state.shard && run.count > 0) {
     feed.letter = state.header.post[home].written;
     state.topics.awaited_letters.insert({home, feed.letter, partition.number});
@@ -66,11 +65,13 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
 
 void match_feeds(Turn& turn, PartitionRow& partition,
                  const std::vector<Subscription>& subscriptions) {
-  const std::vector<Feed> known = std::exchange(partition.feeds, {});
+  boost::unordered_flat_map<std::uint64_t, Feed> known;
+  for (Feed& feed : std::exchange(partition.feeds, {}))
+    known.try_emplace(feed.subscription, std::move(feed));
   for (const Subscription& wanted : subscriptions) {
-    const auto feed = std::ranges::find(known, wanted.number, &Feed::subscription);
+    const auto feed = known.find(wanted.number);
     const Offset start = wanted.from_earliest ? partition.earliest : partition.end;
-    partition.feeds.push_back(feed != known.end() ? *feed
+    partition.feeds.push_back(feed != known.end() ? feed->second
                                                   : Feed{wanted.queue, wanted.number, start});
   }
   plan_feeds(turn, partition);
@@ -80,6 +81,7 @@ std::uint32_t run_feeds(Turn& turn, PartitionRow& partition, std::uint32_t budge
   std::size_t used = 0;
   // They take turns, so that one that is far behind does not starve the others.
   for (std::size_t n = 0; n < partition.feeds.size() && used < budget && !turn.low_on_space; ++n) {
+    if (!turn.budget.allows(Share::chores)) break;
     Feed& feed = partition.feeds[partition.feed_turn++ % partition.feeds.size()];
     if (can_feed(turn.state, partition, feed))
       used += feed_slice(turn, partition, feed, static_cast<std::uint32_t>(budget - used));

@@ -10,7 +10,7 @@ constexpr int schedule_count = 2;
 bool is_unfinished(const Life& life) { return life.open(); }
 bool is_parked(const Life& life) { return life.row.ties->wait.what == Wait::For::redrive; }
 bool can_be_redriven(const Life& life) {
-  return life.row.status == Status::dead || is_parked(life);
+  return life.row.status == Status::dead || life.row.status == Status::expired || is_parked(life);
 }
 bool is_open_task(const Life& life) {
   return life.open() && role_of(life.body) == Role::added_task;
