@@ -1,5 +1,5 @@
-// `muster export`. It scans whole shards and not queues: a queue is listed by status, so a job that
-// became ready meanwhile could be missed, and a key's jobs would lose their order.
+// `muster export`. It scans in the order of adding. By status, a job that became ready meanwhile
+// could be missed, and a key's jobs would lose their order.
 
 #include <fmt/core.h>
 
@@ -64,10 +64,82 @@ class Exporter {
   explicit Exporter(const Export& request) : request_(request), client_(request.client) {}
 
   void write_all() {
-    Words filters{"REPLY", "all"};
-    append(filters, filter_words(request_.selection));
-    ProgressBar progress{"exporting", expected_jobs()};
-    scan_pages(client_, "JSCAN", filters, [&](const std::vector<Answer>& page) {
+    const Survey survey = survey_queues();
+    ProgressBar progress{"exporting", has_filters(request_.selection) ? 0 : survey.wanted_jobs};
+    if (goes_by_queue(survey)) {
+      for (const std::string& queue : survey.queues)
+        write_jobs({"QUEUE", queue, "ORDERED"}, progress);
+    } else {
+      write_jobs({}, progress);
+    }
+    if (jobs_ == 0) complain("there are no such jobs");
+    if (in_tasks_ > 0) {
+      complain(fmt::format(
+          "the steps and parents of {} are left out, so a task that is imported starts afresh",
+          runtime::counted(in_tasks_, "job", "jobs")));
+    }
+  }
+
+ private:
+  struct Survey {
+    std::set<std::string> queues;  ///< Those that are wanted, and have jobs of a wanted status.
+    std::uint64_t wanted_jobs = 0;
+    std::uint64_t other_jobs = 0;
+    bool is_whole = false;  ///< It has seen every queue, and not only those that are named.
+  };
+
+  [[nodiscard]] bool wants(const std::string& queue) const {
+    return request_.queues.empty() ||
+           std::ranges::any_of(request_.queues, [&](const std::string& glob) {
+             return glob == queue || runtime::matches_glob(glob, queue);
+           });
+  }
+
+  /// Also refuses a queue that does not exist: a slip in its name must not pass for an export.
+  Survey survey_queues() {
+    Survey survey;
+    std::set<std::string> missing;
+    for (const std::string& queue : request_.queues) {
+      if (!runtime::is_glob(queue)) missing.insert(queue);
+    }
+    const auto count = [&](const Answer& queue) {
+      const std::string& name = queue.field("name").text();
+      const std::uint64_t jobs = count_jobs(queue, request_.selection.statuses);
+      missing.erase(name);
+      if (!wants(name)) {
+        survey.other_jobs += jobs;
+      } else if (jobs > 0 && survey.queues.insert(name).second) {
+        survey.wanted_jobs += jobs;
+      }
+    };
+    if (request_.queues.empty() || std::ranges::any_of(request_.queues, runtime::is_glob)) {
+      scan_pages(client_, "QSCAN", {"REPLY", "all"}, [&](const std::vector<Answer>& page) {
+        std::ranges::for_each(page, count);
+        return true;
+      });
+      survey.is_whole = true;
+    } else {
+      for (const std::string& name : request_.queues) {
+        if (const Answer queue = client_.read({"QSTAT", name}); !queue.is_null()) count(queue);
+      }
+    }
+    if (missing.empty()) return survey;
+    throw Failure{"there is no queue '" + runtime::printable(*missing.begin()) + "'"};
+  }
+
+  /// If most jobs are wanted, one scan of them all is quicker. It is also the only way to get them
+  /// in order out of a cluster that is below feature level 3.
+  bool goes_by_queue(const Survey& survey) {
+    if (survey.queues.empty()) return true;
+    if (survey.is_whole && survey.wanted_jobs > survey.other_jobs) return false;
+    return !client_.ask({"JSCAN", "COUNT", "1", "QUEUE", *survey.queues.begin(), "ORDERED"})
+                .is_error();
+  }
+
+  void write_jobs(Words scan, ProgressBar& progress) {
+    append(scan, {"REPLY", "all"});
+    append(scan, filter_words(request_.selection));
+    scan_pages(client_, "JSCAN", scan, [&](const std::vector<Answer>& page) {
       std::string lines;
       for (const Answer& job : page) {
         if (!wants(job.field("queue").text())) continue;
@@ -79,39 +151,6 @@ class Exporter {
       progress.show(jobs_);
       return true;
     });
-    if (jobs_ == 0) complain("there are no such jobs");
-    if (in_tasks_ > 0) {
-      complain(fmt::format(
-          "the steps and parents of {} are left out, so a task that is imported starts afresh",
-          runtime::counted(in_tasks_, "job", "jobs")));
-    }
-  }
-
- private:
-  [[nodiscard]] bool wants(const std::string& queue) const {
-    return request_.queues.empty() ||
-           std::ranges::any_of(request_.queues, [&](const std::string& glob) {
-             return glob == queue || runtime::matches_glob(glob, queue);
-           });
-  }
-
-  /// Also refuses a queue that does not exist: a slip in its name must not pass for an export.
-  std::uint64_t expected_jobs() {
-    std::set<std::string> missing;
-    for (const std::string& queue : request_.queues) {
-      if (!runtime::is_glob(queue)) missing.insert(queue);
-    }
-    std::uint64_t jobs = 0;
-    scan_pages(client_, "QSCAN", {"REPLY", "all"}, [&](const std::vector<Answer>& page) {
-      for (const Answer& queue : page) {
-        const std::string& name = queue.field("name").text();
-        missing.erase(name);
-        if (wants(name)) jobs += count_jobs(queue, request_.selection.statuses);
-      }
-      return true;
-    });
-    if (missing.empty()) return has_filters(request_.selection) ? 0 : jobs;
-    throw Failure{"there is no queue '" + runtime::printable(*missing.begin()) + "'"};
   }
 
   Json line_of(const Answer& job) {

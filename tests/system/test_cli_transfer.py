@@ -152,3 +152,21 @@ def test_a_job_whose_unique_name_is_taken_is_named_and_can_follow_later(client, 
     assert "skipped line 1" in load(lines).stderr
     client.call("ACKJOB", holder)
     assert load(lines).stdout == "imported 1 job\n"
+
+
+@pytest.mark.parametrize("level", [2, 3])
+def test_export_of_a_queue_reads_no_other_and_keeps_the_order(new_server, level):
+    server = new_server("--max-level", level)
+    client = server.client()
+    client.pipeline([["ADDJOB", "other", "unwanted", 0]] * 20)
+    dead = client.call("ADDJOB", "mail", "1", 0, "KEY", "k")
+    client.call("ADDJOB", "mail", "2", 0, "KEY", "k", "DELAY", 3600)
+    client.call("ADDJOB", "mail", "3", 0, "KEY", "k")
+    client.call("CANCEL", dead)
+
+    with Proxy(server.port) as proxy:
+        for queue in ("mail", "m*"):
+            lines = export(server, queue, "--status", "cancelled,scheduled,ready",
+                           "--server", proxy.address)
+            assert [line["body"] for line in lines] == ["1", "2", "3"]
+    assert (b"unwanted" in proxy.replies) == (level < 3)
