@@ -5,7 +5,7 @@ muster_test_program(muster-simulate
   archivist.cpp caller.cpp clients.cpp holder.cpp mailroom.cpp manager.cpp menu.cpp producers.cpp
   streams.cpp tasks.cpp workers.cpp
   chronicle.cpp cron_rules.cpp dispatch_rules.cpp history.cpp ledger.cpp life_rules.cpp orders.cpp
-  referee.cpp topic_rules.cpp)
+  budget_rules.cpp referee.cpp topic_rules.cpp)
 target_sources(muster-simulate PRIVATE slow_links.cpp)
 target_link_libraries(muster-simulate PRIVATE test_audit muster_storage fmt::fmt)
 # Unlike other test code, it runs for much longer than it compiles.

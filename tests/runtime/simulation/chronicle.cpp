@@ -9,7 +9,7 @@ std::string Life::name() const {
 }
 
 Chapter Chronicle::note(State& state, const Entry& entry, const HashedState::Changes& written) {
-  Chapter chapter{state, entry, written, open_.at(state.shard)};
+  Chapter chapter{state, entry, written, open_.at(state.shard), history_.spent_budget(state.shard)};
   for (const auto& [key, value] : written) {
     if (key.front() != 'j') continue;
     Life*& life = by_number_[{state.shard, key_number(key, 1)}];

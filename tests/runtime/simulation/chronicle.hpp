@@ -45,6 +45,7 @@ struct Chapter {
   const Entry& entry;
   const HashedState::Changes& written;
   const std::map<JobNumber, const Life*>& open;  ///< The shard's unfinished jobs.
+  bool spent_budget = false;                     ///< So timers that were due may be left.
   std::vector<Change> changes;                   ///< Of the jobs that are still there.
 
   [[nodiscard]] const LogTime& now() const { return state.header.time; }

@@ -68,7 +68,7 @@ void Cluster::operate() {
     if (roster.has_removed(node->id())) {
       retire(*node);
     } else if (roster.find(node->id()) == nullptr) {
-      ask(Enrol{node->id(), node->contact(), stage_.plan.voters});
+      ask(Enrol{node->id(), node->contact(), stage_.plan.voters, newest_level});
     }
   }
   std::erase_if(dismissed_, [&](NodeId node) { return roster.has_removed(node); });

@@ -1,5 +1,6 @@
 #include "tests/runtime/simulation/history.hpp"
 
+#include "runtime/shard/budget.hpp"
 #include "runtime/shard/machine.hpp"
 #include "tests/runtime/simulation/describe.hpp"
 
@@ -7,7 +8,7 @@ namespace muster::simulation {
 
 History::History(World& world, const Plan& plan) : world_(world), plan_(plan) {
   for (ShardId shard = 0; shard < plan.replica.shards; ++shard)
-    shards_.emplace_back(shard, plan.replica.shards);
+    shards_.emplace_back(shard, plan.replica);
 }
 
 void History::asked(const Envelope& envelope) {
@@ -142,7 +143,9 @@ void History::extend(Shard& shard, const SharedEntry& entry) {
   header.applied_term = entry->term;
   std::optional<Entry> commands;
   if (entry->kind == LogEntry::Kind::commands) {
+    const Budget budget{shard.state};
     runtime::apply(shard.state, commands.emplace(decode_stored<Entry>(entry->data)));
+    shard.spent_budget = !budget.allows(Share::chores);
   } else if (entry->kind == LogEntry::Kind::configuration) {
     const auto servers = decode_stored<std::vector<Server>>(entry->data);
     header.configuration = encode(Configuration{servers, header.applied_index});

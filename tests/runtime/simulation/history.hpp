@@ -27,6 +27,8 @@ class History {
   [[nodiscard]] Term latest_term(ShardId shard) const;
   [[nodiscard]] const Roster& roster() const { return shards_.front().state.header.roster; }
   State& state(ShardId shard) { return shards_.at(shard).state; }
+  /// Whether the shard's latest entry may have left work that was due to a later one.
+  [[nodiscard]] bool spent_budget(ShardId shard) const { return shards_.at(shard).spent_budget; }
   HashedState& store(ShardId shard) { return shards_.at(shard).store; }
 
   /// Called once for each entry of commands, when the reference has applied and written it.
@@ -34,10 +36,12 @@ class History {
 
  private:
   struct Shard {
-    Shard(ShardId shard, ShardId shards) : state(store, shard, shards) {}
+    Shard(ShardId shard, const ReplicaOptions& options)
+        : state(store, shard, options.shards, options.budget_bytes) {}
 
     HashedState store;
     State state;
+    bool spent_budget = false;
     std::vector<SharedEntry> entries;
     std::vector<std::uint64_t> hashes;  // Of the store, after each entry.
     std::vector<Micros> times;          // When each was first applied.

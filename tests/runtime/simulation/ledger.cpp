@@ -1,14 +1,13 @@
 #include "tests/runtime/simulation/ledger.hpp"
 
 #include <algorithm>
+#include "tests/runtime/simulation/bodies.hpp"
 
 namespace muster::simulation {
 namespace {
 
-/// A body is a number, which some padding may follow.
-std::string_view name(const Ledger::Record& record) {
-  return std::string_view{record.job.body}.substr(0, record.job.body.find(' '));
-}
+/// A body's name is its record's number. The first body is empty.
+std::string_view name(const Ledger::Record& record) { return name_in(record.job.body); }
 
 bool ended_by(const JobInfo& job, Fence fence) {
   return is_finished(job.status) &&
@@ -18,8 +17,7 @@ bool ended_by(const JobInfo& job, Fence fence) {
 }  // namespace
 
 Ledger::Record& Ledger::plan_job(NewJob job, Source source) {
-  job.body = std::to_string(records_.size());
-  if (world_.one_in(40)) job.body.append(1100, ' ');  // Large enough to be stored apart.
+  if (!records_.empty()) job.body = padded(world_, plan_, std::to_string(records_.size()));
   return records_.emplace_back(Record{.job = std::move(job), .source = source, .asked = moment()});
 }
 
@@ -105,7 +103,7 @@ void Ledger::audit(const std::vector<JobInfo>& jobs) {
 }
 
 Ledger::Record& Ledger::find(const std::string& body) {
-  Record& record = records_.at(std::stoul(body));
+  Record& record = records_.at(body.empty() ? 0 : std::stoul(body));
   require(record.job.body == body, "the body of job {} has changed", name(record));
   return record;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/model/reply.hpp"
+#include "tests/runtime/simulation/plan.hpp"
 #include "tests/runtime/simulation/world.hpp"
 
 namespace muster::simulation {
@@ -36,7 +37,7 @@ class Ledger {
     Moment outcome_known = 0;
   };
 
-  explicit Ledger(World& world) : world_(world) {}
+  Ledger(World& world, const Plan& plan) : world_(world), plan_(plan) {}
 
   Moment moment() { return ++moments_; }
 
@@ -67,6 +68,7 @@ class Ledger {
   void audit_order(const std::vector<const Record*>& queue) const;
 
   World& world_;
+  const Plan& plan_;
   Moment moments_ = 0;
   std::deque<Record> records_;
   std::vector<Record*> news_;

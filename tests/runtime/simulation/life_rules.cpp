@@ -16,8 +16,8 @@ void check_step(World& world, const Chapter& chapter, const Life& life, const Jo
   const Job& job = life.row;
   const std::uint32_t attempts = attempts_of(job, chapter.queue_of(life));
   require_of(life, job.attempt <= attempts, "has had more attempts than it may");
-  if (before.status == Status::dead) {
-    require_of(life, job.status == Status::dead || life.redriven, "has risen from the dead");
+  if (before.status == Status::dead || before.status == Status::expired) {
+    require_of(life, job.status == before.status || life.redriven, "has risen from the dead");
   } else if (is_finished(before.status)) {
     require_of(life, job.status == before.status && job.result.bytes == before.result.bytes,
                "has had a second outcome");
@@ -85,6 +85,7 @@ void check_lives(World& world, const Chronicle& chronicle, const Chapter& chapte
       check_undo(world, chronicle, change.life);
     }
   }
+  if (chapter.spent_budget) return;
   for (const auto& open : chapter.open) check_not_stuck(chronicle, chapter.now(), *open.second);
 }
 

@@ -7,7 +7,8 @@ void Mailroom::start(Node& node) {
   office_.repeat(node, 5s, [this, &node] {
     for (auto count = 1 + world_.below(3); count > 0; --count) {
       Orders::Order& order = office_.orders.place(Role::message);
-      const Message message{.group = world_.pick<std::string>({"ada", "bob"}), .dedup = order.body};
+      const Message message{.group = world_.pick<std::string>({"ada", "bob"}),
+                            .dedup = order.name()};
       send(node, order, Add{{Menu::messages, order.body, {.message = message}}});
     }
   });

@@ -25,7 +25,11 @@ Menu::Menu(World& world, const Plan& plan)
 std::vector<Command> Menu::preparations() {
   std::vector<Command> commands;
   for (const std::string& queue : queues_) commands.emplace_back(Configure{queue, settings(queue)});
-  if (has(Feature::dead_letters)) commands.emplace_back(Configure{dead_letters, quick_retries()});
+  if (has(Feature::dead_letters)) {
+    commands.emplace_back(Configure{dead_letters, quick_retries()});
+    commands.emplace_back(
+        Configure{bulky, {.lease = 200ms, .attempts = 1, .dead_letter_queue = dead_letters}});
+  }
   if (has(Feature::events))
     commands.emplace_back(TopicCommand{ConfigureTopic{events_topic, {.partitions = partitions_}}});
   if (has(Feature::messages)) {

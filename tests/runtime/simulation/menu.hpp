@@ -40,7 +40,7 @@ enum class Role : char {
   message = 'm',
 };
 
-inline Role role_of(const std::string& body) { return static_cast<Role>(body.front()); }
+inline Role role_of(const std::string& body) { return static_cast<Role>(body[0]); }
 
 /// The features that a seed uses, and the queues, settings and jobs that come of that choice. A few
 /// at a time meet more often than all of them would, so most seeds leave half out.
@@ -54,6 +54,8 @@ class Menu {
   static constexpr auto tap = "f-tap";
   /// Declared, and so for receivers of messages: `every_queue` leaves it out.
   static constexpr auto messages = "messages";
+  /// Its jobs die together, so `every_queue` leaves it out too.
+  static constexpr auto bulky = "bulky";
   static constexpr auto topic = "orders";
   static constexpr auto events_topic = "events";
   static constexpr Millis lease{1500};

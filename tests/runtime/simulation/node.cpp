@@ -172,7 +172,7 @@ void Node::close(Shard& shard) {
 
 void Node::guide(Shard& shard) {
   if (!shard.replica) return;
-  Guidance guidance{.draining = draining_};
+  Guidance guidance{.draining = draining_, .level = roster_.level};
   if (roster_.version > 0) guidance.voters = roster_.placement.at(shard.id);
   shard.replica->guide(std::move(guidance));
   shard.actor.settle_soon();

@@ -21,7 +21,7 @@ struct Office {
   const Chronicle& chronicle;
   TopicRules& topics;
   Menu menu{world, plan};
-  Orders orders;
+  Orders orders{world, plan};
   Phase phase = Phase::preparing;
 
   [[nodiscard]] bool working() const { return phase == Phase::working; }

@@ -5,7 +5,8 @@
 namespace muster::simulation {
 
 Orders::Order& Orders::place(Role role) {
-  return orders_.emplace_back(Order{fmt::format("{}{}", static_cast<char>(role), orders_.size())});
+  std::string name = fmt::format("{}{}", static_cast<char>(role), orders_.size());
+  return orders_.emplace_back(Order{padded(world_, plan_, std::move(name))});
 }
 
 void Orders::audit(const Chronicle& chronicle, const TopicRules& topics) const {
@@ -20,9 +21,11 @@ void Orders::audit(const Chronicle& chronicle, const TopicRules& topics) const {
         accepted = life.row.result.bytes == signature(order.finish->fence.value_or(Fence{}));
     }
     const char* what = is_record ? "record" : "job";
-    require(copies <= 1, "{} {} was added twice", what, order.body);
-    require(copies == 0 || accepted != false, "{} {} was refused, and yet added", what, order.body);
-    require(copies == 1 || accepted != true || order.may_merge, "{} {} is lost", what, order.body);
+    require(copies <= 1, "{} {} was added twice", what, order.name());
+    require(copies == 0 || accepted != false, "{} {} was refused, and yet added", what,
+            order.name());
+    require(copies == 1 || accepted != true || order.may_merge, "{} {} is lost", what,
+            order.name());
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/runtime/simulation/bodies.hpp"
 #include "tests/runtime/simulation/menu.hpp"
 #include "tests/runtime/simulation/topic_rules.hpp"
 
@@ -16,12 +17,18 @@ class Orders {
     std::optional<JobRef> finish;
     /// It has a duplicate's name, so it may be accepted and yet leave no trace.
     bool may_merge = false;
+
+    [[nodiscard]] std::string name() const { return std::string{name_in(body)}; }
   };
+
+  Orders(World& world, const Plan& plan) : world_(world), plan_(plan) {}
 
   Order& place(Role role);
   void audit(const Chronicle& chronicle, const TopicRules& topics) const;
 
  private:
+  World& world_;
+  const Plan& plan_;
   std::deque<Order> orders_;
 };
 

@@ -26,6 +26,8 @@ struct Plan {
   std::size_t nodes = 0;
   std::uint32_t voters = 0;
   ReplicaOptions replica;
+  /// A few bodies have up to 16 MiB. That is slow, so most runs make the budget small instead.
+  bool huge_bodies = false;
   Micros clock_step{0};  ///< The most by which a wall clock is set, either way.
   Weather weather;       ///< It clears when the faults stop.
 };
@@ -41,6 +43,8 @@ inline Plan draw_plan(World& world) {
                   .trailing_bytes = world.pick<std::size_t>({0, 2'000, 20'000}),
                   .catch_up_bytes = world.pick<std::size_t>({20'000, 1 << 20}),
                   .snapshot_chunk_bytes = world.pick<std::size_t>({1'000, 4'000})};
+  plan.huge_bodies = world.one_in(25);
+  if (!plan.huge_bodies && world.one_in(2)) plan.replica.budget_bytes = 4'000;
   plan.clock_step = world.pick<Micros>({2s, 30s, 10min});
   plan.slow_links = world.one_in(plan.calm ? 2 : 6);
   if (plan.slow_links) {

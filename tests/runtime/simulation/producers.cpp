@@ -20,7 +20,7 @@ void add_one(Office& office, Node& node) {
       office.orders.place(office.menu.sometimes(Feature::tasks) ? Role::added_task : Role::added);
   const NewJob job = office.menu.job(order.body, node);
   if (job.options.scheduling->claim().empty() && office.menu.sometimes(Feature::duplicates))
-    return add_once(office, node, order, {.job = job, .once = order.body});
+    return add_once(office, node, order, {.job = job, .once = order.name()});
   order.may_merge = !job.options.scheduling->debounce.empty();
   office.caller.ask(node, Add{job}, {ErrorCode::no_space, ErrorCode::paused, ErrorCode::max_length},
                     [&office, &order, job](const Reply& reply) {
@@ -39,12 +39,40 @@ void add_one(Office& office, Node& node) {
                     });
 }
 
+void add_bulky(Office& office, Node& node) {
+  Orders::Order& order = office.orders.place(Role::added);
+  order.body.resize(office.plan.replica.budget_bytes / 2, ' ');
+  office.caller.ask(node, Add{{Menu::bulky, order.body}}, {ErrorCode::no_space},
+                    [&order](const Reply& reply) {
+                      if (refused(reply)) order.accepted = false;
+                      if (!failed(reply)) order.accepted = true;
+                    });
+}
+
+void let_bulky_lapse(Office& office, Node& node) {
+  node.tenant().after(office.world.between(2s, 6s), [&office, &node] {
+    if (office.phase == Office::Phase::closed) return;
+    office.caller.ask(node, Fetch{{.queues = {Menu::bulky}, .count = 100}, 0ms});
+    let_bulky_lapse(office, node);
+  });
+}
+
 }  // namespace
 
 void start_producer(Office& office, Node& node) {
   office.repeat(node, 9s, [&office, &node] {
     for (auto jobs = 1 + office.world.below(6); jobs > 0; --jobs) add_one(office, node);
   });
+}
+
+void start_avalanches(Office& office, Node& node) {
+  if (!office.menu.has(Feature::dead_letters) ||
+      office.plan.replica.budget_bytes == limits::budget_bytes)
+    return;
+  office.repeat(node, 40s, [&office, &node] {
+    for (int jobs = 0; jobs < 12; ++jobs) add_bulky(office, node);
+  });
+  let_bulky_lapse(office, node);
 }
 
 }  // namespace muster::simulation

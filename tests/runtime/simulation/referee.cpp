@@ -1,6 +1,7 @@
 #include "tests/runtime/simulation/referee.hpp"
 
 #include "tests/runtime/audit.hpp"
+#include "tests/runtime/simulation/budget_rules.hpp"
 #include "tests/runtime/simulation/life_rules.hpp"
 
 namespace muster::simulation {
@@ -33,6 +34,7 @@ void Referee::audit() {
 void Referee::check(State& state, const Entry& entry, HashedState& store) {
   const Chapter chapter = chronicle_.note(state, entry, store.last_commit());
   check_lives(stage_.world, chronicle_, chapter);
+  check_budget(stage_.world, chapter);
   dispatch_.check(chapter);
   cron_.check(chapter);
   topics_.check(chapter);

@@ -25,6 +25,7 @@ class Run {
       clients_.start(node);
       manager_.start(node);
       start_producer(office_, node);
+      start_avalanches(office_, node);
       workers_.start(node);
       streams_.start(node);
       mailroom_.start(node);
@@ -120,7 +121,8 @@ class Run {
       do {
         auto page = std::get<JobPage>(answer(state, state.header.time, scan));
         std::erase_if(page.jobs, [](const JobInfo& job) {
-          return job.queue.starts_with(Menu::prefix) || job.queue == Menu::messages;
+          return job.queue.starts_with(Menu::prefix) || job.queue == Menu::messages ||
+                 job.queue == Menu::bulky;
         });
         std::ranges::move(page.jobs, std::back_inserter(jobs));
         scan.cursor = page.cursor;
@@ -139,7 +141,7 @@ class Run {
   Stage stage_{world_, plan_};
   Referee referee_{stage_};
   Caller caller_{world_, plan_, stage_.network};
-  Ledger ledger_{world_};
+  Ledger ledger_{world_, plan_};
   Clients clients_{world_, plan_, caller_, ledger_};
   Office office_{world_, plan_, caller_, referee_.chronicle(), referee_.topics()};
   Tasks tasks_{office_};

@@ -18,7 +18,7 @@ void Streams::start(Node& node) {
   office_.repeat(node, 6s, [this, &node] {
     Orders::Order& order = office_.orders.place(Role::record);
     AddRecord record{Menu::topic, order.body, world_.pick<std::string>({"", "ada", "bob"})};
-    if (world_.one_in(2)) record.dedup = order.body;
+    if (world_.one_in(2)) record.dedup = order.name();
     order.accepted = false;
     append(node, order, record);
   });
@@ -47,7 +47,7 @@ void Streams::append(Node& node, Orders::Order& order, const AddRecord& record) 
           order.accepted = true;
           const auto& records = office_.topics.partition(added->partition).records;
           require(added->offset < records.size() && records[added->offset].body == record.body,
-                  "record {} is not where its append was told", record.body);
+                  "record {} is not where its append was told", name_in(record.body));
         }
         if (!record.dedup.empty() && (timed_out(reply) || world_.one_in(4)) && office_.working())
           append(node, order, record);
