@@ -171,7 +171,7 @@ class MixedTrial {
     look();
     for (ShardId shard = 0; shard < rig().shards(); ++shard) {
       for (const auto& [key, value] : read_all(rig().store(shard)))
-        require(std::string_view{"hcuqn"}.find(key[0]) != key.npos,
+        require(std::string_view{"hcuqnw"}.find(key[0]) != key.npos,
                 "a key is left in table " + key.substr(0, 1));
     }
   }

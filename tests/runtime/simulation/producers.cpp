@@ -49,11 +49,17 @@ void add_bulky(Office& office, Node& node) {
                     });
 }
 
-void let_bulky_lapse(Office& office, Node& node) {
+void kill_bulky(Office& office, Node& node) {
   node.tenant().after(office.world.between(2s, 6s), [&office, &node] {
     if (office.phase == Office::Phase::closed) return;
-    office.caller.ask(node, Fetch{{.queues = {Menu::bulky}, .count = 100}, 0ms});
-    let_bulky_lapse(office, node);
+    const Fetch fetch{{.queues = {Menu::bulky}, .count = 100}, 0ms};
+    office.caller.ask(node, fetch, {}, [&office, &node](const Reply& reply) {
+      if (failed(reply) || office.world.one_in(2)) return;  // They lapse.
+      Bulk nack{Bulk::Action::nack};
+      for (const Grant& grant : std::get<Leased>(reply).grants) nack.jobs.push_back(grant.token());
+      office.caller.ask(node, nack, {ErrorCode::stale});
+    });
+    kill_bulky(office, node);
   });
 }
 
@@ -69,10 +75,10 @@ void start_avalanches(Office& office, Node& node) {
   if (!office.menu.has(Feature::dead_letters) ||
       office.plan.replica.budget_bytes == limits::budget_bytes)
     return;
-  office.repeat(node, 40s, [&office, &node] {
+  office.repeat(node, 25s, [&office, &node] {
     for (int jobs = 0; jobs < 12; ++jobs) add_bulky(office, node);
   });
-  let_bulky_lapse(office, node);
+  kill_bulky(office, node);
 }
 
 }  // namespace muster::simulation
