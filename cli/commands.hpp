@@ -63,7 +63,7 @@ struct Outbox {
   std::string table = "muster_outbox";
   std::optional<std::string> baton;
   runtime::Millis lease = std::chrono::seconds{10};
-  runtime::Millis poll = std::chrono::seconds{5};
+  runtime::Millis poll{100};
   runtime::Millis remember = std::chrono::hours{24};
   LogLevel log_level = LogLevel::info;
 };

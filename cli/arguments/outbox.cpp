@@ -10,10 +10,12 @@ void describe(Syntax syntax, Outbox& outbox) {
   syntax.flag("--schema", "Print the SQL that makes the table, and exit",
               [&outbox] { outbox.schema = true; });
   syntax.text("--table", "[SCHEMA.]NAME", "The table (muster_outbox)", outbox.table);
-  syntax.name("--baton", "QUEUE", "The queue by which relays take turns (outbox.*)", outbox.baton);
+  syntax.name("--baton", "QUEUE", "The queue by which relays take turns (named for the table)",
+              outbox.baton);
   syntax.duration("--lease", "How long a relay that has died holds up the next (10s)", outbox.lease,
                   1s);
-  syntax.duration("--poll", "How often to look without a notification (5s)", outbox.poll, 100ms);
+  syntax.duration("--poll", "The longest pause between looks at an empty table (100ms)",
+                  outbox.poll, 5ms);
   syntax.duration("--remember", "How long a row that a restore brings back adds nothing (1d)",
                   outbox.remember);
   syntax

@@ -1,4 +1,4 @@
-pkg_check_modules(Libpq REQUIRED IMPORTED_TARGET libpq>=12)
+pkg_check_modules(Libpq REQUIRED IMPORTED_TARGET libpq>=14)
 
 add_library(muster_outbox OBJECT baton.cpp command.cpp database.cpp relay.cpp table.cpp)
 muster_target_defaults(muster_outbox)

@@ -12,7 +12,26 @@
 namespace muster::cli::outbox {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr runtime::Millis socket_slice{200};
+
+constexpr std::string_view untranslatable_character = "22P05";
+constexpr std::string_view lock_not_available = "55P03";
+
+// The server does not notice that a client has gone while its statement waits, so it must give up
+// by itself, and before `Database::patience` ends. A deletion that is answered must outlive a
+// crash. Text that has no encoding cannot be converted. A name given at the start would stay
+// in a pooled session, for the clients that have none.
+constexpr const char* local_settings = R"(SELECT
+  set_config('lock_timeout', '2s', true),
+  set_config('statement_timeout', '50s', true),
+  CASE current_setting('application_name')
+    WHEN '' THEN set_config('application_name', 'muster outbox', true) END,
+  CASE current_setting('synchronous_commit')
+    WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
+  CASE current_setting('server_encoding')
+    WHEN 'SQL_ASCII' THEN set_config('client_encoding', 'SQL_ASCII', true) END)";
 
 /// libpq's messages have several lines.
 std::string one_line(std::string_view message) {
@@ -28,6 +47,18 @@ std::string one_line(std::string_view message) {
 bool is_ready(int socket, short events, runtime::Millis wait) {
   pollfd interest{socket, events};
   return poll(&interest, 1, static_cast<int>(wait.count())) > 0;
+}
+
+Database::Rows rows_of(const PGresult& result) {
+  Database::Rows rows;
+  for (int row = 0; row < PQntuples(&result); ++row) {
+    auto& fields = rows.emplace_back(PQnfields(&result));
+    for (int column = 0; column < static_cast<int>(fields.size()); ++column) {
+      if (PQgetisnull(&result, row, column) != 0) continue;
+      fields[column].emplace(PQgetvalue(&result, row, column), PQgetlength(&result, row, column));
+    }
+  }
+  return rows;
 }
 
 }  // namespace
@@ -58,68 +89,79 @@ Database::Database(const std::string& url, std::function<void()> meanwhile)
     : meanwhile_(std::move(meanwhile)) {
   // The URL wins over those before it. A standby would show rows that are gone. It blocks, since
   // only then does libpq go on from a silent host to the next.
-  const auto keys =
-      std::to_array<const char*>({"fallback_application_name", "connect_timeout", "dbname",
-                                  "target_session_attrs", "client_encoding", nullptr});
-  const auto values = std::to_array<const char*>(
-      {"muster outbox", "10", url.c_str(), "read-write", "UTF8", nullptr});
+  const auto keys = std::to_array<const char*>(
+      {"connect_timeout", "dbname", "target_session_attrs", "client_encoding", nullptr});
+  const auto values =
+      std::to_array<const char*>({"10", url.c_str(), "read-write", "UTF8", nullptr});
   connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
   if (!connection_) throw std::bad_alloc{};
   PGconn* const connection = connection_.get();
   PQsetNoticeProcessor(
       connection,
       [](void*, const char* notice) { spdlog::info("PostgreSQL: {}", one_line(notice)); }, nullptr);
-  if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, 1) != 0) fail();
+  if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, 1) != 0 ||
+      PQenterPipelineMode(connection) == 0) {
+    fail();
+  }
 }
 
 Database::Rows Database::run(const std::string& statement,
                              const std::vector<std::string>& parameters) {
-  PGconn* const connection = connection_.get();
+  for (bool has_warned = false;; has_warned = true) {
+    // All of it goes at once, so a relay that freezes leaves no transaction open.
+    send("BEGIN ISOLATION LEVEL READ COMMITTED");
+    send(local_settings);
+    send(statement, parameters);
+    send("COMMIT");
+    Results results = exchange();
+    if (results.error_code.empty()) return std::move(results.rows.at(2));
+
+    send("ROLLBACK");
+    exchange();
+    if (results.error_code == untranslatable_character) throw Untranslatable{results.error};
+    if (results.error_code != lock_not_available) fail(results.error.c_str());
+    if (!has_warned) spdlog::warn("PostgreSQL: waiting for a lock on the table or its rows");
+  }
+}
+
+void Database::send(const std::string& statement, const std::vector<std::string>& parameters) {
   std::vector<const char*> values;
   values.reserve(parameters.size());
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  if (PQsendQueryParams(connection, statement.c_str(), static_cast<int>(values.size()), nullptr,
-                        values.data(), nullptr, nullptr, 1) == 0) {
+  if (PQsendQueryParams(connection_.get(), statement.c_str(), static_cast<int>(values.size()),
+                        nullptr, values.data(), nullptr, nullptr, 1) == 0) {
     fail();
   }
+}
+
+Database::Results Database::exchange() {
+  PGconn* const connection = connection_.get();
+  if (PQpipelineSync(connection) == 0) fail();
   for (int unsent = 0; (unsent = PQflush(connection)) != 0; take_input()) {
     if (unsent < 0) fail();
     await_socket(POLLIN | POLLOUT);
   }
 
-  // The commit comes after the statement's own result, and may still fail.
-  std::optional<std::string> untranslatable;
-  for (Rows rows;;) {
+  for (Results results;;) {
     for (; PQisBusy(connection) != 0; take_input()) await_socket(POLLIN);
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result{PQgetResult(connection), PQclear};
-    if (!result && untranslatable) throw Untranslatable{*untranslatable};
-    if (!result) return rows;
-    if (const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
-        state != nullptr && std::string_view{state} == "22P05") {
-      untranslatable = one_line(PQresultErrorMessage(result.get()));
+    if (!result) {  // As after each statement.
+      if (PQstatus(connection) != CONNECTION_OK) fail();
       continue;
     }
-    if (const auto status = PQresultStatus(result.get());
-        status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) {
-      fail(PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
-    }
-    for (int row = 0; row < PQntuples(result.get()); ++row) {
-      auto& fields = rows.emplace_back(PQnfields(result.get()));
-      for (int column = 0; column < static_cast<int>(fields.size()); ++column) {
-        if (PQgetisnull(result.get(), row, column) != 0) continue;
-        fields[column].emplace(PQgetvalue(result.get(), row, column),
-                               PQgetlength(result.get(), row, column));
-      }
-    }
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status == PGRES_PIPELINE_SYNC) return results;
+    results.rows.push_back(rows_of(*result));
+    if (status != PGRES_FATAL_ERROR) continue;
+    const char* const code = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+    const char* const message = PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY);
+    const char* const severity = PQresultErrorField(result.get(), PG_DIAG_SEVERITY_NONLOCALIZED);
+    // Anything worse than an ERROR ends the connection.
+    if (code == nullptr || message == nullptr || severity == nullptr || severity != "ERROR"sv)
+      fail(message);
+    results.error_code = code;
+    results.error = one_line(message);
   }
-}
-
-bool Database::await_notification(runtime::Millis wait) {
-  // Some may have come with a statement's result.
-  const bool earlier = take_notifications();
-  if (is_ready(PQsocket(connection_.get()), POLLIN, earlier ? runtime::Millis{0} : wait))
-    take_input();
-  return take_notifications() || earlier;
 }
 
 void Database::await_socket(short events) {
@@ -133,15 +175,6 @@ void Database::await_socket(short events) {
 
 void Database::take_input() {
   if (PQconsumeInput(connection_.get()) == 0) fail();
-}
-
-bool Database::take_notifications() {
-  bool any = false;
-  while (PGnotify* const notification = PQnotifies(connection_.get())) {
-    PQfreemem(notification);
-    any = true;
-  }
-  return any;
 }
 
 void Database::fail(const char* message) const {

@@ -24,6 +24,9 @@ class Untranslatable : public Failure {
 
 /// A connection to PostgreSQL on which no wait is endless. Its functions throw `Failure`, after
 /// which it is of no further use.
+///
+/// A pooler may give its session to an application between any two transactions. So nothing may
+/// outlast one: no setting, LISTEN, advisory lock or named statement.
 class Database {
  public:
   /// Each value is in PostgreSQL's binary form, which of text and of bytea is their bytes.
@@ -35,20 +38,25 @@ class Database {
   /// `meanwhile` runs several times a second while a statement is waited for, and may throw.
   Database(const std::string& url, std::function<void()> meanwhile);
 
-  /// Runs one statement, in a transaction of its own.
+  /// Runs one statement, in a transaction of its own. It waits for a lock as long as that takes.
   Rows run(const std::string& statement, const std::vector<std::string>& parameters = {});
-
-  /// Whether a notification has come since the last call, or comes within `wait`.
-  bool await_notification(runtime::Millis wait);
 
  private:
   struct Finish {
     void operator()(pg_conn* connection) const;
   };
 
+  struct Results {
+    std::vector<Rows> rows;  ///< For each statement.
+    std::string error_code;  ///< Its SQLSTATE, if one has failed.
+    std::string error;
+  };
+
+  void send(const std::string& statement, const std::vector<std::string>& parameters = {});
+  /// Has the server run what was sent.
+  Results exchange();
   void await_socket(short events);
   void take_input();
-  bool take_notifications();
   [[noreturn]] void fail(const char* message = nullptr) const;
 
   std::unique_ptr<pg_conn, Finish> connection_;

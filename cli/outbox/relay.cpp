@@ -6,6 +6,7 @@
 #include <atomic>
 #include <set>
 #include <sstream>
+#include <thread>
 
 #include "cli/job_words.hpp"
 #include "cli/outbox/baton.hpp"
@@ -19,7 +20,11 @@ namespace muster::cli::outbox {
 namespace {
 
 constexpr std::size_t batch_rows = 1'000;
-constexpr runtime::Millis idle_slice{200};
+
+// The relay looks for rows, and is not told of them: transactions that NOTIFY commit one at a time,
+// and cannot be prepared. The pause doubles while the table stays empty.
+constexpr runtime::Millis shortest_pause{5};
+constexpr runtime::Millis longest_pause{1'000};
 
 /// The row as a follow-up. Its options are spelled as over HTTP. Throws `http::Problem`.
 Words follow_up_of(Row& row, runtime::Millis remember) {
@@ -72,10 +77,12 @@ class Relay final : public actors::Service {
     spdlog::info("relaying {} to {}; its baton is in the queue {}",
                  runtime::printable(options_.table), to_string(options_.client.servers),
                  runtime::printable(queue_, runtime::limits::name_bytes));
-    for (;;) {
+    if (const auto upgrade = table.pending_upgrade()) {
+      spdlog::warn("the table's trigger is not needed, and slows every commit; drop it with: {}",
+                   runtime::printable(*upgrade));
+    }
+    for (runtime::Millis pause = shortest_pause;;) {
       carry_on();
-      // The next read sees all that has been notified. And PostgreSQL keeps what is not taken.
-      database.await_notification(runtime::Millis{0});
       if (const auto names = baton->is_held() ? std::nullopt : baton->take()) {
         table.remove(*names);
         removed_ = split_names(*names);
@@ -85,12 +92,10 @@ class Relay final : public actors::Service {
       if (!baton->is_held()) continue;
       if (std::vector<Row> rows = read(table); !rows.empty()) {
         relay(std::move(rows), table, *baton);
-        continue;
-      }
-      const auto next_look = std::chrono::steady_clock::now() + options_.poll;
-      while (!draining_ && std::chrono::steady_clock::now() < next_look &&
-             !database.await_notification(idle_slice)) {
-        carry_on();
+        pause = shortest_pause;
+      } else {
+        std::this_thread::sleep_for(pause);
+        pause = std::min({2 * pause, options_.poll, longest_pause, options_.lease / 4});
       }
     }
   }
@@ -99,7 +104,7 @@ class Relay final : public actors::Service {
   void abort() override { aborted_ = true; }
 
  private:
-  /// If it sets rows aside instead, their UPDATE notifies, so the next read follows at once.
+  /// Gives none if it has had to set some aside.
   std::vector<Row> read(Table& table) const {
     try {
       return table.read(most_rows_);

@@ -25,21 +25,10 @@ constexpr std::string_view schema_text = R"(CREATE TABLE {0} (
 );
 
 CREATE INDEX ON {0} (id) WHERE error IS NULL;
-
-CREATE OR REPLACE FUNCTION {1}muster_outbox_notify() RETURNS trigger LANGUAGE plpgsql
-  AS 'BEGIN NOTIFY muster_outbox; RETURN NULL; END';
-
-CREATE TRIGGER muster_outbox_notify AFTER INSERT OR UPDATE ON {0}
-  FOR EACH STATEMENT EXECUTE FUNCTION {1}muster_outbox_notify();
 )";
 
-// A deletion that is answered must outlive a crash. Text that has no encoding cannot be converted.
-constexpr const char* session_text = R"(SELECT
-  set_config('default_transaction_isolation', 'read committed', false),
-  CASE current_setting('synchronous_commit')
-    WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END,
-  CASE current_setting('server_encoding')
-    WHEN 'SQL_ASCII' THEN set_config('client_encoding', 'SQL_ASCII', false) END)";
+constexpr const char* notifier_text = R"(SELECT tgfoid::regprocedure::text FROM pg_trigger
+  WHERE tgrelid = to_regclass($1) AND tgname = 'muster_outbox_notify')";
 
 constexpr const char* identity_text = R"(SELECT
   format('%s.%I.%s.%I', system_identifier, current_database(), relnamespace::regnamespace, relname)
@@ -80,19 +69,23 @@ std::string quote_table(const std::string& name) {
 }
 
 std::string schema_of(const std::string& name) {
-  return fmt::format(schema_text, quote_table(name), quote_schema(name));
+  return fmt::format(schema_text, quote_table(name));
 }
 
 Table::Table(Database& database, std::string quoted)
     : database_(database), quoted_(std::move(quoted)) {
-  database_.run(session_text);
   const Database::Rows found = database_.run(identity_text, {quoted_});
   if (found.empty()) {
     throw Failure{"PostgreSQL has no table " + runtime::printable(quoted_) +
                   "; `muster outbox --schema` prints how to make it"};
   }
   identity_ = found.front().front().value_or("");
-  database_.run("LISTEN muster_outbox");
+}
+
+std::optional<std::string> Table::pending_upgrade() {
+  const Database::Rows found = database_.run(notifier_text, {quoted_});
+  if (found.empty()) return std::nullopt;
+  return "DROP FUNCTION " + found.front().front().value_or("") + " CASCADE";
 }
 
 std::vector<Row> Table::read(std::size_t most) {

@@ -27,12 +27,16 @@ struct Row {
 
 class Table {
  public:
-  /// Listens for its notifications. `quoted` is from `quote_table`.
+  /// `quoted` is from `quote_table`.
   Table(Database& database, std::string quoted);
 
   /// `SYSTEM.DATABASE.SCHEMA.NAME`, which is the same however it was reached, also after a
   /// failover.
   [[nodiscard]] const std::string& identity() const { return identity_; }
+
+  /// The statement that drops the trigger of earlier releases, if the table has it. Only its owner
+  /// may run that.
+  std::optional<std::string> pending_upgrade();
 
   /// The first rows that are not set aside, as many as fit in a batch. There is no position to go
   /// on from, and so none that a late commit could fall behind.

@@ -13,6 +13,7 @@ import psycopg2
 import pytest
 
 from harness import ROOT, SANITIZED, Processes, eventually, fields
+from harness.names import behind_bad_addresses
 from harness.ports import Ports
 from harness.postgres import Postgres
 
@@ -201,7 +202,7 @@ def test_a_relay_that_was_frozen_with_rows_in_hand_adds_none(database, server):
     eventually(lambda: "STALE" in frozen.stderr)
 
 
-def test_a_notification_brings_even_a_row_that_commits_behind_a_later_one(database, server):
+def test_a_row_that_commits_behind_a_later_one_is_found(database, server):
     database.run("CREATE ROLE relay LOGIN")
     database.run("GRANT SELECT, UPDATE (error), DELETE ON muster_outbox TO relay")
     database.relay("--poll", "1h", "--lease", "1h", user="relay")
@@ -211,6 +212,103 @@ def test_a_notification_brings_even_a_row_that_commits_behind_a_later_one(databa
         await_bodies(server, "mail", ["second id"])
         database.await_relayed()
     await_bodies(server, "mail", ["second id", "first id"])
+
+
+SESSION = """SELECT 'backend', pg_backend_pid()::text
+  UNION SELECT name, setting FROM pg_settings WHERE name !~ '^plpgsql'
+  UNION SELECT 'listens', pg_listening_channels()
+  UNION SELECT 'prepared', name FROM pg_prepared_statements
+  UNION SELECT 'holds', objid::text FROM pg_locks WHERE locktype = 'advisory'
+"""
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "SQL_ASCII", "WIN1252"])
+def test_the_relay_leaves_nothing_in_a_pooled_session(encoding, postgres, server, processes, ports):
+    database = Database(postgres, server, f"template0 ENCODING '{encoding}'")
+    database.run(server.run("outbox", "--schema").stdout)
+    for setting in ("default_transaction_isolation = serializable", "synchronous_commit = off"):
+        database.run(f"ALTER DATABASE {database.name} SET {setting}")
+    # The relay needs other settings than these for its own transactions.
+    database.run("""CREATE TABLE seen (isolation text, synchronous text);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+          INSERT INTO seen VALUES
+            (current_setting('transaction_isolation'), current_setting('synchronous_commit'));
+          RETURN NULL; END $$;
+        CREATE TRIGGER note AFTER DELETE ON muster_outbox EXECUTE FUNCTION note()""")
+    port = ports.take()
+    postgres.start_pooler(processes, port)
+    url = f"postgres://boss@127.0.0.1:{port}/{database.name}"
+
+    with contextlib.closing(psycopg2.connect(url)) as application:
+        def session():
+            with application, application.cursor() as cursor:
+                cursor.execute(SESSION)
+                return set(cursor.fetchall())
+
+        before = session()
+        assert ("transaction_isolation", "serializable") in before
+        relay = server.spawn("outbox", "--postgres", url)
+        # In WIN1252 the first row makes a statement fail.
+        database.run("INSERT INTO muster_outbox (queue, body) VALUES ('odd', chr(129))")
+        database.add("mail", "pooled")
+        database.await_relayed()
+        await_bodies(server, "mail", ["pooled"])
+        assert session() == before
+        assert relay.stop() == 0
+        assert session() == before
+    assert database.run("SELECT DISTINCT * FROM seen") == [("read committed", "on")]
+
+
+def test_a_transaction_that_adds_a_row_notifies_nobody_and_can_be_prepared(database, server):
+    database.relay()
+    # PostgreSQL refuses to prepare a transaction that has notified.
+    database.run("BEGIN; INSERT INTO muster_outbox (queue, body) VALUES ('mail', 'in two phases');"
+                 "PREPARE TRANSACTION 'order'")
+    database.run("COMMIT PREPARED 'order'")
+    await_bodies(server, "mail", ["in two phases"])
+
+
+def test_the_table_of_an_earlier_release_works_and_its_upgrade_is_named(database, server):
+    database.run("""CREATE FUNCTION muster_outbox_notify() RETURNS trigger LANGUAGE plpgsql
+          AS 'BEGIN NOTIFY muster_outbox; RETURN NULL; END';
+        CREATE TRIGGER muster_outbox_notify AFTER INSERT OR UPDATE ON muster_outbox
+          FOR EACH STATEMENT EXECUTE FUNCTION muster_outbox_notify()""")
+    relay = database.relay()
+    database.add("mail", "before")
+    upgrade = eventually(lambda: re.search("drop it with: (.*)", relay.stderr))[1]
+    assert upgrade in (ROOT / "docs/postgres.md").read_text()
+    database.run(upgrade)
+    assert database.run("SELECT count(*) FROM pg_trigger") == [(0,)]
+    database.add("mail", "after")
+    await_bodies(server, "mail", ["before", "after"])
+
+
+def test_a_locked_table_gathers_no_waiting_backends(database, server):
+    def waiting():
+        return database.run("SELECT pid, query_start FROM pg_stat_activity"
+                            " WHERE datname = %s AND wait_event_type = 'Lock'", database.name)
+
+    with database.transaction() as migration:
+        migration.execute("LOCK muster_outbox")
+        migration.execute(INSERT, ("mail", "after the lock", "{}"))
+        killed = database.relay("--lease", "1s")
+        abandoned = database.await_blocked()
+        killed.kill()
+        relay = database.relay()
+        [(backend, since)] = eventually(
+            lambda: (now := waiting()) and abandoned not in dict(now) and now, "one backend")
+        [(again, _)] = eventually(
+            lambda: (now := waiting()) and now != [(backend, since)] and now, "another try")
+        assert again == backend
+        eventually(lambda: "waiting for a lock" in relay.stderr)
+    await_bodies(server, "mail", ["after the lock"])
+
+
+def test_the_relay_tries_every_address_of_a_name(database, server, postgres, tmp_path):
+    database.add("mail", "found")
+    with behind_bad_addresses(server, tmp_path) as env:
+        server.spawn("outbox", "--postgres", postgres.url(database.name), env=env)
+        await_bodies(server, "mail", ["found"])
 
 
 def test_ids_may_repeat_between_tables_databases_and_restores(database, server, postgres):

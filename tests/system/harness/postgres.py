@@ -14,6 +14,7 @@ from .waiting import eventually
 SETTINGS = {
     "listen_addresses": "127.0.0.1", "unix_socket_directories": "", "shared_buffers": "16MB",
     "dynamic_shared_memory_type": "mmap",
+    "max_prepared_transactions": 2,
     "fsync": "off",  # Its processes are killed, and not its machine.
 }
 
@@ -62,6 +63,17 @@ class Postgres:
 
         eventually(answers, "PostgreSQL to answer")
         return self
+
+    def start_pooler(self, processes, port):
+        """A PgBouncer in transaction mode, whose clients of one database all share one session."""
+        settings = self._folder / f"pgbouncer-{port}.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=boss\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n")
+        settings.chmod(0o644)
+        pooler = processes.spawn("/usr/sbin/pgbouncer", settings, **self._as_user)
+        eventually(lambda: "process up" in pooler.stderr, "PgBouncer to listen")
 
     def kill(self):
         """kill -9. The next start recovers from its log."""
