@@ -18,17 +18,19 @@ struct CronField {
   std::uint64_t least = 0;
   std::uint64_t most = 0;
   std::string_view names{};  ///< Three letters for each value from `least`.
+  bool takes_last = false;
 };
 
 constexpr std::array<CronField, 6> cron_fields{{
     {"second", 0, 59},
     {"minute", 0, 59},
     {"hour", 0, 23},
-    {"day of the month", 1, 31},
+    {"day of the month", 1, 31, "", true},
     {"month", 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"},
     {"weekday", 0, 7, "sunmontuewedthufrisat"},
 }};
 constexpr std::uint64_t late_sunday = 7;
+constexpr int last_day = 0;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> cron_shorthands{{
     {"@yearly", "0 0 1 1 *"},
@@ -73,6 +75,10 @@ std::optional<std::uint64_t> read_cron_value(const CronField& field, std::string
 /// Adds `*`, `a` or `a-b`, perhaps with `/step`, to `values`. Returns what is wrong with it.
 std::optional<std::string> read_cron_range(const CronField& field, std::string_view text,
                                            std::uint64_t& values) {
+  if (field.takes_last && equal_ignoring_case(text, "L")) {
+    values |= std::uint64_t{1} << last_day;
+    return std::nullopt;
+  }
   const std::size_t slash = text.find('/');
   const std::string_view range = text.substr(0, slash);
   const std::uint64_t span = field.most - field.least + 1;
@@ -93,6 +99,7 @@ std::optional<std::string> read_cron_range(const CronField& field, std::string_v
   }
   if (!first || !last) {
     return "must be from " + std::to_string(field.least) + " to " + std::to_string(field.most) +
+           (field.takes_last ? ", or L for the last" : "") +
            (field.names.empty() ? "" : ", or the first three letters of its name");
   }
   if (field.most == late_sunday && *first > 0 && *last == 0) last = late_sunday;
@@ -114,9 +121,38 @@ Result<std::uint64_t> read_cron_field(const CronField& field, std::string_view t
   }
 }
 
+/// Amazon and Quartz both have six fields, and demand a `?` for one of the two days. Where that
+/// stands tells them apart.
+std::optional<std::string> foreign_dialect(const std::vector<std::string_view>& words) {
+  if (words.size() != cron_fields.size()) return std::nullopt;
+  if (words[2] == "?" || words[4] == "?") {
+    return "is in Amazon's dialect, with the year last; here the first of six fields is the "
+           "second. Leave the year out, and give weekdays by name";
+  }
+  // Spring counts as cron does. A step's number means the same in all of them.
+  bool has_weekday_number = false;
+  for (bool in_step = false; const char letter : words[5]) {
+    in_step = letter == '/' || (in_step && letter != ',');
+    if (!in_step && letter == '0') return std::nullopt;  // Quartz has no such day.
+    has_weekday_number |= !in_step && letter >= '1' && letter <= '7';
+  }
+  if (words[3] != "?" || !has_weekday_number) return std::nullopt;
+  return "may be in Quartz's dialect, whose weekday 1 is Sunday; here it is Monday. Give weekdays "
+         "by name, or write * for ?";
+}
+
 }  // namespace
 
 Result<CronExpression> CronExpression::parse(std::string_view text) {
+  if (text.size() <= limits::name_bytes) {
+    if (const auto fault = foreign_dialect(cron_words(text)))
+      return Error{ErrorCode::invalid,
+                   "the cron expression '" + printable(text, 80) + "' " + *fault};
+  }
+  return load(text);
+}
+
+Result<CronExpression> CronExpression::load(std::string_view text) {
   if (text.size() > limits::name_bytes) {
     return Error{ErrorCode::too_big, "the cron expression has " + std::to_string(text.size()) +
                                          " bytes; the limit is " +
@@ -149,6 +185,8 @@ Result<CronExpression> CronExpression::parse(std::string_view text) {
   return Error{ErrorCode::invalid, "the cron expression '" + printable(text, 80) +
                                        "' can never fire: none of its months has such a day"};
 }
+
+bool CronExpression::names_last_day() const { return has_value(days_, last_day); }
 
 bool CronExpression::matches(cctz::civil_second time) const {
   return matches_day(cctz::civil_day{time}) && has_value(hours_, time.hour()) &&
@@ -188,7 +226,7 @@ bool CronExpression::matches_every_hour() const { return std::popcount(hours_) =
 
 bool CronExpression::matches_day(cctz::civil_day day) const {
   const int from_monday = static_cast<int>(cctz::get_weekday(day));
-  const bool by_date = has_value(days_, day.day());
+  const bool by_date = has_value(days_, day.day()) || (names_last_day() && (day + 1).day() == 1);
   const bool by_weekday = has_value(weekdays_, (from_monday + 1) % 7);
   return has_value(months_, day.month()) &&
          (either_day_ ? by_date || by_weekday : by_date && by_weekday);

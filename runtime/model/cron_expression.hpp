@@ -13,8 +13,13 @@ namespace muster::runtime {
 /// The readings of a calendar and a clock that a cron expression matches. It knows no time zone.
 class CronExpression {
  public:
-  /// Also refuses an expression that matches no date.
+  /// Also refuses an expression that matches no date, or that another dialect would read otherwise.
   static Result<CronExpression> parse(std::string_view text);
+  /// For a stored schedule, which keeps the meaning that it had when it was accepted.
+  static Result<CronExpression> load(std::string_view text);
+
+  /// Whether it has `L`, which nodes below feature level 3 cannot read.
+  [[nodiscard]] bool names_last_day() const;
 
   [[nodiscard]] bool matches(cctz::civil_second time) const;
   /// The first match after `time`, up to the year 9999.
@@ -33,7 +38,7 @@ class CronExpression {
   Values seconds_ = 0;
   Values minutes_ = 0;
   Values hours_ = 0;
-  Values days_ = 0;
+  Values days_ = 0;  ///< Bit 0 is the month's last.
   Values months_ = 0;
   Values weekdays_ = 0;      ///< From Sunday.
   bool either_day_ = false;  ///< It names both days of the month and weekdays.

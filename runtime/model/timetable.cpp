@@ -59,6 +59,8 @@ class Timetable::Calendar {
   Calendar(CronExpression expression, cctz::time_zone zone)
       : expression_(expression), zone_(zone) {}
 
+  [[nodiscard]] const CronExpression& expression() const { return expression_; }
+
   [[nodiscard]] std::optional<WholeSecond> next(WholeSecond after) const {
     return expression_.matches_every_hour() ? next_in_rhythm(after) : next_by_calendar(after);
   }
@@ -119,11 +121,20 @@ class Timetable::Calendar {
 };
 
 Result<Timetable> Timetable::parse(std::string_view expression, std::string_view zone) {
-  auto parsed = CronExpression::parse(expression);
+  if (auto parsed = CronExpression::parse(expression); !parsed) return parsed.error();
+  return load(expression, zone);
+}
+
+Result<Timetable> Timetable::load(std::string_view expression, std::string_view zone) {
+  auto parsed = CronExpression::load(expression);
   if (!parsed) return parsed.error();
   auto loaded = load_zone(std::string{zone});
   if (!loaded) return loaded.error();
   return Timetable{std::make_shared<const Calendar>(*parsed, *loaded)};
+}
+
+FeatureLevel Timetable::needed_level() const {
+  return calendar_->expression().names_last_day() ? 3 : first_level;
 }
 
 std::optional<WallTime> Timetable::next(WallTime after) const {

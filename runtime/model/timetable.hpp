@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/model/error.hpp"
+#include "runtime/model/level.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {
@@ -21,6 +22,11 @@ class Timetable {
  public:
   /// The first use of a zone reads its file.
   static Result<Timetable> parse(std::string_view expression, std::string_view zone);
+  /// For a stored schedule: it also takes what only an earlier release would have accepted.
+  static Result<Timetable> load(std::string_view expression, std::string_view zone);
+
+  /// The level from which every leader can read it.
+  [[nodiscard]] FeatureLevel needed_level() const;
 
   /// The first time after `after`, unless that is beyond `last_time`.
   [[nodiscard]] std::optional<WallTime> next(WallTime after) const;

@@ -26,7 +26,7 @@ class CronPlanner {
 
   CronPlan plan(const ScheduleRecord& record) {
     CronPlan plan{.schedule = record.number, .version = record.version, .covered = record.covered};
-    auto timetable = Timetable::parse(record.schedule.expression, record.schedule.zone);
+    auto timetable = Timetable::load(record.schedule.expression, record.schedule.zone);
     if (!timetable || low_on_space_) {
       plan.error = timetable ? no_space_error().message : timetable.error().message;
       plan.due = now_.wall + cron_retry;

@@ -9,6 +9,15 @@
 #include "runtime/shard/queries.hpp"
 
 namespace muster::runtime {
+namespace {
+
+Error level_too_low(FeatureLevel needed, FeatureLevel level) {
+  return {ErrorCode::invalid, "this needs feature level " + std::to_string(needed) +
+                                  ", and the cluster stays at " + std::to_string(level) +
+                                  " until every member supports more; see `muster cluster status`"};
+}
+
+}  // namespace
 
 Router::Router(NodeId self, ShardId shards, std::uint64_t seed) : self_(self) {
   Random random{seed};
@@ -25,10 +34,7 @@ void Router::set_time(Instant now) {
 
 void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
   if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {
-    return answer(Error{ErrorCode::invalid,
-                        "this needs feature level " + std::to_string(needed) +
-                            ", and the cluster stays at " + std::to_string(level_) +
-                            " until every member supports more; see `muster cluster status`"});
+    return answer(level_too_low(needed, level_));
   }
   const Overloaded route{
       [&](Command& command) {
@@ -165,6 +171,8 @@ void Router::write_cron(CronCommand&& command, Answer&& answer) {
   if (set != nullptr) {
     auto timetable = Timetable::parse(set->schedule.expression, set->schedule.zone);
     if (!timetable) return answer(std::move(timetable.error()));
+    if (const FeatureLevel needed = timetable->needed_level(); needed > level_)
+      return answer(level_too_low(needed, level_));
     set->origin = static_cast<std::uint32_t>(self_ >> 32);
   }
   const std::string& name =

@@ -114,7 +114,7 @@ ScheduleInfo describe_schedule(State& state, const ScheduleRecord& record) {
   const Payload& body = record.body;
   info.schedule.job.body = clip(state.read(body), limits::listed_body_bytes);
   // Only the leader answers a query, so this is the time that it will plan.
-  if (auto timetable = Timetable::parse(record.schedule.expression, record.schedule.zone))
+  if (auto timetable = Timetable::load(record.schedule.expression, record.schedule.zone))
     info.next = timetable->next(record.covered);
   return info;
 }

@@ -51,6 +51,36 @@ TEST(Timetable, ADateAndAWeekdayMeanEitherUnlessOneStartsWithAStar) {
               ElementsAre("01-15 00:00:00", "01-29 00:00:00"));
 }
 
+TEST(Timetable, LIsTheLastDayOfEachMonth) {
+  EXPECT_THAT(coming("0 0 L * *", "2027-12-01T00:00:00", 3),
+              ElementsAre("12-31 00:00:00", "01-31 00:00:00", "02-29 00:00:00"));
+  EXPECT_THAT(coming("0 0 0 15,l feb ?", "2027-01-01T00:00:00", 2),
+              ElementsAre("02-15 00:00:00", "02-28 00:00:00"));
+  EXPECT_EQ(Timetable::parse("0 0 30,L * *", "UTC")
+                ->count(utc("2027-01-01T00:00:00"), utc("2028-01-01T00:00:00")),
+            19);
+  EXPECT_EQ(Timetable::parse("0 0 L * *", "UTC")->needed_level(), 3);
+  EXPECT_EQ(Timetable::parse("0 0 * jul *", "UTC")->needed_level(), first_level);
+  for (const char* other : {"0 0 L-1 * *", "0 0 LW * *", "0 0 1-L * *", "0 L * * *", "0 0 * * 5L"})
+    EXPECT_THAT(refusal_of(other), HasSubstr("must be from")) << other;
+}
+
+TEST(Timetable, AnotherDialectIsRefusedByName) {
+  for (const char* amazon : {"0 12 * * ? *", "0 18 ? * MON-FRI *", "cron(0/15 * * * ? 2027)"})
+    EXPECT_THAT(refusal_of(amazon), HasSubstr("Amazon")) << amazon;
+  for (const char* quartz : {"0 0 12 ? * 2", "0 15 10 ? * 2-6", "0 0 0 ? * mon,7"})
+    EXPECT_THAT(refusal_of(quartz), HasSubstr("Quartz")) << quartz;
+  for (const char* clear : {"0 12 * * ?", "0 12 ? * 2", "0 0 12 * * ?", "0 0 12 ? * MON-FRI",
+                            "0 0 12 * * 2", "0 0 12 ? * */2", "0 0 12 ? * 0-4"})
+    EXPECT_EQ(refusal_of(clear), "accepted") << clear;
+}
+
+TEST(Timetable, AStoredScheduleKeepsItsMeaning) {
+  const WallTime friday = utc("2027-01-01T00:00:00");
+  EXPECT_EQ(Timetable::load("0 12 * * ? *", "UTC")->next(friday), utc("2027-01-01T00:12:00"));
+  EXPECT_EQ(Timetable::load("0 0 12 ? * 1", "UTC")->next(friday), utc("2027-01-04T12:00:00"));
+}
+
 TEST(Timetable, RareTimesAreFoundAndTimeEnds) {
   EXPECT_EQ(Timetable::parse("0 0 29 2 *", "UTC")->next(utc("2096-03-01T00:00:00")),
             utc("2104-02-29T00:00:00"));

@@ -24,6 +24,20 @@ def instants(server, queue):
     return [int(datetime.fromisoformat(time).timestamp()) for time in times]
 
 
+def test_amazon_s_dialect_is_refused_and_the_last_day_waits_for_its_level(new_server):
+    server = new_server("--max-level", 2)
+    client = server.client()
+    for words in (("NEXT", "0 12 * * ? *"), ("SET", "noon", "0 12 * * ? *", "q", "")):
+        assert "Amazon" in str(client.refused("CRON", *words))
+    monthly = "CRON", "SET", "monthly", "0 0 L 2 *", "q", ""
+    assert "needs feature level 3" in str(client.refused(*monthly))
+
+    server.flags = []
+    server.restart()
+    eventually(lambda: server.run("cron", "set", *monthly[2:]))
+    assert schedules(server)["monthly"]["next"][5:10] in ("02-28", "02-29")
+
+
 def test_next_gives_the_coming_times(server):
     after = "2025-03-08T00:00:00Z"
     times = ["2025-03-08T07:30:00Z", "2025-03-09T07:00:00Z", "2025-03-10T06:30:00Z"]
