@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
 #include <system_error>
 
 #include "cli/failure.hpp"
@@ -30,10 +33,25 @@ constexpr std::size_t kept_error_bytes = 4 << 10;
 constexpr Millis time_to_clean_up = 5s;
 /// Before another try when the machine is out of processes, memory or descriptors.
 constexpr Millis shortage_pause = 1s;
+/// How much later than its command the worker may hear of a stop that was sent to both.
+constexpr Millis stop_spread = 500ms;
 
 /// The environment cannot hold a NUL, so a name that has one is passed as a log would show it.
 std::string to_variable(const std::string& name) {
   return name.find('\0') == std::string::npos ? name : runtime::printable(name, name.size());
+}
+
+/// A shell reports the signal that ended its command as 128 more.
+bool was_told_to_stop(const ProcessExit& exit) {
+  const int signal = exit.cause == ProcessExit::Cause::exited ? exit.value - 128 : exit.value;
+  return exit.signalled_with_all || signal == SIGTERM || signal == SIGINT;
+}
+
+bool is_requested_within(const std::stop_token& stop, Millis patience) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any{}.wait_for(lock, stop, patience, [] { return false; });
+  return stop.stop_requested();
 }
 
 /// One of a command's standard streams. Only our end is non-blocking.
@@ -169,6 +187,9 @@ class Run {
   actors::Outcome outcome(const ProcessExit& exit) {
     // A command may answer SIGTERM with exit 0, but its work was cut short all the same.
     if (stopped_) return actors::Released{};
+    // So it is when a service manager signals all of the worker's processes at once.
+    if (was_told_to_stop(exit) && is_requested_within(options_.draining, stop_spread))
+      return actors::Released{};
     if (overflowed()) {
       return actors::Failed{fmt::format(
           "the command's output is larger than a result's limit of {} bytes", body_bytes)};

@@ -14,6 +14,8 @@ struct CommandOptions {
   std::vector<std::string> argv;
   std::string servers;       ///< For MUSTER_SERVER.
   runtime::Millis grace{0};  ///< A cancelled job's command has no longer than this to end.
+  /// The worker has been told to stop, and takes no more jobs.
+  std::stop_token draining;
   /// Stops every command, as the end of the grace period would.
   std::stop_token hurry;
   /// Told why, on a worker's thread, if the command turns out not to be a program that can run.

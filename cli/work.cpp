@@ -95,11 +95,13 @@ int run(const Work& work) {
   raise_open_file_limit(files_per_slot * (options.most_slots() + 4));
 
   Breakdown breakdown{signals};
+  std::stop_source draining;
   std::stop_source hurry;
   const CommandOptions command{
       .argv = work.command,
       .servers = to_string(work.client.servers),
       .grace = work.grace,
+      .draining = draining.get_token(),
       .hurry = hurry.get_token(),
       .on_unusable = [&](std::string reason) { breakdown.report(std::move(reason)); }};
   const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
@@ -113,6 +115,7 @@ int run(const Work& work) {
   // A second signal may outrun the drain, and a slot must not take back the job that it then gives
   // up.
   pool.stop_fetching();
+  draining.request_stop();
   if (signalled) {
     spdlog::info("stopping; running jobs have {} to end, unless another signal comes",
                  runtime::format_duration(work.grace));

@@ -89,7 +89,8 @@ class Keeper::Connection {
     if (report) {
       const bool exited = report->message.type == Type::exited;
       last_exit_ = {exited ? ProcessExit::Cause::exited : ProcessExit::Cause::signalled,
-                    report->message.value};
+                    report->message.value & ~protocol::with_all,
+                    (report->message.value & protocol::with_all) != 0};
       command_ = 0;
     } else {
       last_exit_ = {ProcessExit::Cause::keeper_lost};

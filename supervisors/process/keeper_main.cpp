@@ -72,6 +72,18 @@ void end_descendants() {
   }
 }
 
+/// Whether the keeper has been sent SIGTERM or SIGINT since the last call. Both are blocked.
+bool take_stop_signals() {
+  sigset_t stops;
+  ::sigemptyset(&stops);
+  ::sigaddset(&stops, SIGTERM);
+  ::sigaddset(&stops, SIGINT);
+  const timespec at_once{};
+  bool any = false;
+  while (::sigtimedwait(&stops, nullptr, &at_once) > 0) any = true;
+  return any;
+}
+
 class KeeperProcess {
  public:
   /// Returns when the owner has gone.
@@ -112,6 +124,7 @@ class KeeperProcess {
     const auto& strings = request.message.strings;
     const auto variables = strings.begin() + request.message.value;
     auto& [input, output, errors, channel] = request.descriptors;
+    take_stop_signals();
     const Spawned spawned =
         spawn({.program = strings.front(),
                .argv = {strings.begin(), variables},
@@ -139,7 +152,8 @@ class KeeperProcess {
       if (!is_command) continue;
       command_ = 0;
       end_descendants();
-      report(ended.si_code == CLD_EXITED ? Type::exited : Type::signalled, ended.si_status);
+      report(ended.si_code == CLD_EXITED ? Type::exited : Type::signalled,
+             ended.si_status | (take_stop_signals() ? protocol::with_all : 0));
     }
   }
 

@@ -37,6 +37,9 @@ struct Message {
   std::vector<std::string> strings;
 };
 
+/// Set in the value of `exited` or `signalled`, for `ProcessExit::signalled_with_all`.
+inline constexpr std::int32_t with_all = 1 << 16;
+
 struct Received {
   Message message;
   std::array<Descriptor, descriptor_count> descriptors;

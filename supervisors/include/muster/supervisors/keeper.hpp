@@ -34,6 +34,9 @@ struct ProcessExit {
 
   Cause cause = Cause::exited;
   int value = 0;
+  /// The keeper was sent SIGTERM or SIGINT while the command ran. No terminal or process group
+  /// reaches it, so that was for every process of the service, and the command had it too.
+  bool signalled_with_all = false;
 
   [[nodiscard]] bool succeeded() const { return cause == Cause::exited && value == 0; }
   /// "exit code 3" or "signal SIGSEGV".
