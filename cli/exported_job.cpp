@@ -37,8 +37,12 @@ class Members {
 
   std::optional<JsonMember> take(const std::string& key) {
     auto entry = left_.extract(key);
-    return entry ? std::optional{std::move(entry.mapped())} : std::nullopt;
+    if (!entry) return std::nullopt;
+    if (!entry.mapped().is_exact) throw UsageError{quote(key) + ' ' + inexact_value};
+    return std::move(entry.mapped());
   }
+
+  void ignore(const std::string& key) { left_.erase(key); }
 
   /// A string, a number as it was written, or the bytes of {"base64": …}. Null is nothing.
   std::optional<std::string> text(const std::string& key) {
@@ -126,7 +130,7 @@ ExportedJob read_exported_job(std::string_view line) {
   auto queue = members.text("queue");
   auto body = take_body(members);
   runtime::JobOptions options = take_options(members);
-  for (const char* for_people : {"status", "created", "error"}) members.take(for_people);
+  for (const char* for_people : {"status", "created", "error"}) members.ignore(for_people);
   members.refuse_others();
 
   if (!queue) throw UsageError{"\"queue\" is missing or null"};

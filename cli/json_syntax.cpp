@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "gateways/http/stand_ins.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
@@ -32,7 +33,9 @@ class Scanner : public json::json_sax_t {
  public:
   enum class Mode { strict_value, commented_object };
 
-  Scanner(std::string_view text, Mode mode) : text_(text), source_(text), mode_(mode) {}
+  /// The parser reads `parsed`, which is `text` or that with stand-ins.
+  Scanner(std::string_view text, std::string_view parsed, Mode mode)
+      : text_(text), parsed_(parsed), source_(parsed), mode_(mode) {}
 
   std::optional<JsonFault> scan() {
     // The parser would take it for the end, and accept whatever follows.
@@ -66,7 +69,9 @@ class Scanner : public json::json_sax_t {
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (at_member()) members_.push_back({.key = name, .line = line_at(source_.offset())});
+    if (!at_member()) return true;
+    members_.push_back({.key = name, .line = line_at(source_.offset())});
+    value_start_ = source_.offset();
     return true;
   }
 
@@ -84,6 +89,9 @@ class Scanner : public json::json_sax_t {
     } else if (at_member()) {
       members_.back().type = type;
       members_.back().value = text;
+      const std::size_t size = source_.offset() - value_start_;
+      members_.back().is_exact =
+          text_.substr(value_start_, size) == parsed_.substr(value_start_, size);
     }
     return !fault_;
   }
@@ -125,6 +133,7 @@ class Scanner : public json::json_sax_t {
   }
 
   std::string_view text_;
+  std::string_view parsed_;
   Source source_;
   Mode mode_;
   std::size_t depth_ = 0;
@@ -136,11 +145,16 @@ class Scanner : public json::json_sax_t {
 }  // namespace
 
 std::optional<JsonFault> find_json_fault(std::string_view text) {
-  return Scanner{text, Scanner::Mode::strict_value}.scan();
+  constexpr auto mode = Scanner::Mode::strict_value;
+  if (!Scanner{text, text, mode}.scan()) return std::nullopt;
+  return Scanner{text, http::with_stand_ins(text), mode}.scan();
 }
 
 std::variant<std::vector<JsonMember>, JsonFault> read_json_object(std::string_view text) {
-  Scanner scanner{text, Scanner::Mode::commented_object};
+  constexpr auto mode = Scanner::Mode::commented_object;
+  if (Scanner plain{text, text, mode}; !plain.scan()) return plain.take_members();
+  const std::string parsed = http::with_stand_ins(text);
+  Scanner scanner{text, parsed, mode};
   if (auto fault = scanner.scan()) return *fault;
   return scanner.take_members();
 }

@@ -23,8 +23,12 @@ struct JsonMember {
   std::string key;
   std::size_t line = 1;
   JsonType type{};
-  std::string value;  ///< A string's contents, or any other value as it was written.
+  std::string value;     ///< A string's contents, or any other value as it was written.
+  bool is_exact = true;  ///< If not, `value` has a stand-in for what `inexact_value` says.
 };
+
+inline constexpr const char* inexact_value =
+    "has half of a surrogate pair, which UTF-8 cannot hold, or is too large a number";
 
 /// Why `text` is not exactly one JSON value.
 std::optional<JsonFault> find_json_fault(std::string_view text);

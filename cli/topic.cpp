@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/job_file.hpp"
 #include "cli/job_words.hpp"
+#include "cli/json_syntax.hpp"
 #include "cli/progress.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
@@ -37,10 +38,21 @@ std::string place_line(const Answer& place, bool json) {
 }
 
 std::string key_in(const JobFile::Line& line, const std::string& field) {
-  const auto value = nlohmann::json::parse(line.body, nullptr, /*allow_exceptions=*/false);
-  const auto found = value.find(field);
-  if (found != value.end() && found->is_string()) return found->get<std::string>();
-  if (found != value.end() && found->is_number()) return found->dump();
+  const auto read = read_json_object(line.body);
+  const JsonMember* found = nullptr;
+  if (const auto* members = std::get_if<0>(&read)) {
+    for (const JsonMember& member : *members) {
+      if (member.key == field) found = &member;
+    }
+  }
+  if (found != nullptr && !found->is_exact) {
+    throw Failure{
+        fmt::format("line {}: '{}' {}", line.number, runtime::printable(field), inexact_value)};
+  }
+  if (found != nullptr && found->type == JsonType::string) return found->value;
+  // However a number is spelled, it is the same key.
+  if (found != nullptr && found->type == JsonType::number)
+    return nlohmann::json::parse(found->value).dump();
   throw Failure{fmt::format("line {} has no text or number named '{}'", line.number,
                             runtime::printable(field))};
 }

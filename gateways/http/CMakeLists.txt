@@ -10,7 +10,7 @@ include(Embed)
 muster_embed(muster_http_files ${MUSTER_DASHBOARD})
 
 # Requests and responses, which gateways/sqs has too.
-muster_library(muster_http_message json.cpp message.cpp)
+muster_library(muster_http_message json.cpp message.cpp stand_ins.cpp)
 target_link_libraries(muster_http_message
   PRIVATE muster_model nlohmann_json::nlohmann_json OpenSSL::Crypto)
 

@@ -7,6 +7,7 @@
 
 #include "gateways/http/limits.hpp"
 #include "gateways/http/message.hpp"
+#include "gateways/http/stand_ins.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::http {
@@ -97,13 +98,18 @@ std::string Datum::text() const {
   if (type != Type::string) return raw;
   if (raw.find('\\') == std::string::npos) return raw.substr(1, raw.size() - 2);
   const std::string_view quoted = raw;
-  return Json::parse(quoted.begin(), quoted.end()).get<std::string>();
+  const Json string =
+      Json::parse(quoted.begin(), quoted.end(), nullptr, /*allow_exceptions=*/false);
+  if (string.is_string()) return string.get<std::string>();
+  throw Problem{400, "ERR",
+                "a string has half of a surrogate pair, which UTF-8 cannot hold: " +
+                    runtime::printable(raw, 80)};
 }
 
 Datum read_json(std::string_view text) {
-  if (const std::string fault = fault_in(text); !fault.empty()) {
-    throw Problem{400, "ERR", "the request's body is not JSON: " + fault};
-  }
+  std::string fault = fault_in(text);
+  if (!fault.empty()) fault = fault_in(with_stand_ins(text));
+  if (!fault.empty()) throw Problem{400, "ERR", "the request's body is not JSON: " + fault};
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return take_value(text).value();
 }

@@ -20,7 +20,7 @@ struct Datum {
   Type type{};
   std::string raw;  ///< As it was written.
 
-  /// A string's contents; of anything else, `raw`.
+  /// A string's contents; of anything else, `raw`. Throws `Problem` if UTF-8 cannot hold them.
   [[nodiscard]] std::string text() const;
 };
 

@@ -67,6 +67,21 @@ def test_marks_line_endings_and_blank_lines_are_no_part_of_a_body(server, add_fi
     assert empty.json() == [] and "no jobs" in empty.stderr
 
 
+def test_all_that_json_allows_is_added_as_it_is(server, add_file, tmp_path):
+    bodies = [rb'{"text":"cut \ud83d"}', rb'"\ude00 \uD83D\n \ud83d\ud83d\ude00"', rb'{"\udc80":1}',
+              rb'["\\ud83d", "\"\udbff"]', b"[1e999, -2.5E+400]", b"9" * 400]
+    add_file(b"\n".join(bodies))
+    assert ready(server)[1] == bodies
+    for content in (rb'"\ud83d" x', rb'"\ud83"', rb'"\ud83d\u12"', b"1e999e", rb"\ud83d"):
+        assert "line 1" in add_file(content, expect=1).stderr
+
+    (tmp_path / "records").write_bytes(rb'{"user": "ada", "text": "cut \ud83d"}')
+    add_records = "topic", "add", "t", "--file", tmp_path / "records", "--key-field"
+    server.run(*add_records, "user")
+    assert "surrogate" in server.run(*add_records, "text", expect=1).stderr
+    assert server.run("topic", "read", "t", "--json").json()["key"] == "ada"
+
+
 def test_one_bad_line_adds_nothing(server, add_file):
     for content, cause in [
         (b"1\n" * 3000 + b'{"a": }\n', "line 3001, column 7"),

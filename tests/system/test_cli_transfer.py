@@ -29,6 +29,14 @@ def jobs_of(server, queue):
     return [fields(job) for job in jobs]
 
 
+def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server, load):
+    load([{"id": "1", "queue": "q", "body": {"text": "cut \ud83d"}, "error": "cut \ud83d"}])
+    for field in ("body", "key"):
+        line = {"id": "2", "queue": "q", "body": "", field: "cut \ud83d"}
+        assert f'line 1: "{field}" has half of a surrogate pair' in load([line], expect=1).stderr
+    assert [job["body"] for job in jobs_of(server, "q")] == [rb'{"text": "cut \ud83d"}']
+
+
 def test_bodies_names_and_options_arrive_as_they_were(server, new_server, load):
     source, queue = new_server(), b"q\xff\n"
     source.call("QCONFIG", queue, "attempts", 7)

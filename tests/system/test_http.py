@@ -33,6 +33,15 @@ def lease(web, queue="q"):
     return f"/v1/leases/{job['lease']}"
 
 
+def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server):
+    web, body = Web(server), rb'{"text":"cut \ud83d","n":1e999}'
+    job = web("POST /v1/queues/q/jobs", b'{"body":%b}' % body)["id"]
+    assert fields(server.call("SHOW", job))["body"] == body
+    for request in ({"body": "cut \ud83d"}, {"body": "", "key": "\ude00"}, {"\ud83d": 1}):
+        status, _, detail = web.refused("POST /v1/queues/q/jobs", request)
+        assert status == 400 and "surrogate" in detail
+
+
 def test_the_commands_the_routes_the_document_and_the_manual_agree(web, client):
     routes = web.routes()
     commands = {row[0].decode().upper() for row in client.call("COMMAND")}
