@@ -104,6 +104,13 @@ std::string variable_of(const Setting& setting) {
   return name;
 }
 
+/// For a service named muster, muster-http or muster-cluster, Kubernetes and Docker's links set
+/// MUSTER_PORT and its like to such as `tcp://10.0.0.5:7711`, in each container near it.
+bool is_service_link(Text variable, Text text) {
+  return variable.ends_with("_PORT") &&
+         (text.starts_with("tcp://") || text.starts_with("udp://") || text.starts_with("sctp://"));
+}
+
 const Setting& setting_of(const JsonMember& member, Text place) {
   std::string known;
   for (const Setting& setting : table) {
@@ -141,6 +148,7 @@ void apply_file(Config& config, const std::string& path) try {
       throw UsageError{fmt::format("{} must be {}, not {}", what, describe(setting.type),
                                    describe(member.type))};
     }
+    if (!member.is_exact) throw UsageError{what + ' ' + inexact_value};
     setting.set(config, what, member.value);
   }
 } catch (const Failure& unreadable) {
@@ -156,11 +164,11 @@ Config load_config(const std::string& path, const Flags& flags) {
   if (!path.empty()) apply_file(config, path);
   for (const Setting& setting : table) {
     const std::string variable = variable_of(setting);
-    if (const char* text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
-      setting.set(config, variable, text);
-    }
+    const char* const text = std::getenv(variable.c_str());
     if (const auto flag = flags.find(setting.name); flag != flags.end()) {
       setting.set(config, "--" + flag->first, flag->second);
+    } else if (text != nullptr && *text != '\0' && !is_service_link(variable, text)) {
+      setting.set(config, variable, text);
     }
   }
   return config;

@@ -60,6 +60,16 @@ def test_flags_win_over_variables_and_those_over_the_file(serve, tmp_path, ports
     assert {path.name for path in tmp_path.iterdir()} == {"muster.json", "from-env"}
 
 
+def test_the_variables_of_a_kubernetes_service_are_no_settings(serve, muster, tmp_path, ports):
+    links = {"MUSTER_SERVICE_HOST": "10.0.0.5", "MUSTER_SERVICE_PORT": 7711} | {
+        f"MUSTER{service}_PORT": "tcp://10.0.0.5:7711" for service in ("", "_HTTP", "_CLUSTER")}
+    in_file, in_flag = ports.take(), ports.take()
+    (tmp_path / "muster.json").write_text(f'{{"port": {in_file}}}')
+    assert serve("--config", "muster.json", env=links)[1] == in_file
+    assert serve("--data", "b", "--port", in_flag, env=links | {"MUSTER_PORT": "x"})[1] == in_flag
+    assert "MUSTER_PORT must be" in muster("serve", env={"MUSTER_PORT": "x"}, expect=2).stderr
+
+
 @pytest.mark.parametrize("content, cause", [
     (b'{\n"prot": 1}', 'line 2: unknown key "prot"'),
     (b'{"port": 1,\n\n"port": 2}', 'line 3: "port" is a duplicate of the key on line 1'),
