@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -39,6 +40,12 @@ bool is_within(const fs::path& inner, const fs::path& outer) {
   return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
+/// A file that anyone may read can owe its secrecy to a folder above it.
+void make_private_folder(const fs::path& path) {
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST)
+    throw_errno("cannot make a folder in the archive");
+}
+
 }  // namespace
 
 Destination::Destination(const fs::path& source, const fs::path& out)
@@ -69,7 +76,8 @@ void Destination::check_owner() const {
 }
 
 void Destination::claim() {
-  fs::create_directories(root_ / ".state");
+  fs::create_directories(root_);
+  make_private_folder(root_ / ".state");
   lock_.emplace(root_ / ".state", O_RDONLY | O_DIRECTORY, "cannot open the archive");
   if (::flock(lock_->get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw_errno("cannot lock the archive");
@@ -81,6 +89,7 @@ void Destination::claim() {
   Draft owner{scratch()};
   owner.write(shown(source_) + '\n');
   owner.publish(root_, owner_file);
+  make_private_folder(root_ / "files");
 }
 
 std::string Destination::tag() const {
@@ -93,7 +102,7 @@ std::string Destination::tag() const {
 fs::path Destination::copy_of(const fs::path& file) { return "files" / compressed_name(file); }
 
 void Destination::write_checksums(std::string_view text) const {
-  Draft draft{scratch()};
+  Draft draft{scratch(), 0600};
   draft.write(text);
   draft.publish(root_, checksums().filename());
 }

@@ -142,6 +142,8 @@ def test_any_name_is_archived_and_special_files_are_skipped(archive, check, sour
     assert "\r" not in run.stdout and "\x1b" not in run.stdout + run.stderr
     assert gzip.decompress((out / "files/a/b/c.gz").read_bytes()) == b"a/b/c"
     assert stat.S_IMODE((out / "files/plain.gz").stat().st_mode) == 0o600
+    # The source's own folders may have kept others out.
+    assert [(out / name).stat().st_mode & 0o077 for name in ("files", "SHA256SUMS")] == [0, 0]
 
 
 def test_another_run_does_only_what_has_changed(archive, check, source, out):
