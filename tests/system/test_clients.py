@@ -162,6 +162,19 @@ def test_the_name_is_sent_with_tls(installed, new_server, muster, processes, tmp
         assert NAME.encode() in link.requests
 
 
+def test_a_token_is_not_shown_for_want_of_tls(installed, new_server, muster, processes, tmp_path):
+    token = "a-producer-s-token"
+    grants = json.dumps([{"token": token, "role": "producer"}])
+    plain = new_server("--tokens", grants, "--shards", 1)
+    processes.run(*installed.command("add"),
+                  env={"MUSTER_SERVER": plain.address, "MUSTER_TOKEN": token})
+    server, _ = start_with_certificate(new_server, muster, tmp_path)
+    with Proxy(server.port) as link:
+        ran = processes.run(*installed.command("add"), expect=1,
+                            env={"MUSTER_SERVER": link.address, "MUSTER_TOKEN": token})
+        assert "only TLS" in ran.stderr and token.encode() not in link.requests
+
+
 def test_work_goes_on_when_the_leader_is_killed(python, typescript, nodes, processes, tmp_path):
     leader = nodes.leader("any")
     env = {

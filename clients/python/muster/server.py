@@ -24,6 +24,11 @@ def parse_server(server: str) -> tuple[str, int]:
     raise ValueError(f"a server is HOST:PORT, not {server!r}")
 
 
+def _refusal(reply: MusterError) -> Exception:
+    """Only a node that is full is worth leaving for another."""
+    return ConnectionError(reply) if "max number of clients" in str(reply) else reply
+
+
 class Server:
     def __init__(self, host: str, port: int, token: str | None, tls: ssl.SSLContext | None) -> None:
         self._host, self._port, self._token, self._tls = host, port, token, tls
@@ -81,10 +86,16 @@ class Server:
         connection = Connection(self._host, address, self._port, self._tls, timeout)
         try:
             # A frozen node still accepts connections. A greeting finds that out while the
-            # command is certainly unsent.
-            greeting = ["AUTH", self._token] if self._token else ["PING"]
-            if isinstance(reply := connection.ask(frame(greeting), timeout), MusterError):
-                raise ConnectionError(reply) if "max number of clients" in str(reply) else reply
+            # command is certainly unsent. And a port that wants TLS refuses a plain PING before
+            # the token has crossed the network.
+            if not (self._token and self._tls):
+                reply = connection.ask(frame(["PING"]), timeout)
+                if isinstance(reply, MusterError) and not (self._token and reply.code == "NOAUTH"):
+                    raise _refusal(reply)
+            if self._token:
+                reply = connection.ask(frame(["AUTH", self._token]), timeout)
+                if isinstance(reply, MusterError):
+                    raise _refusal(reply)
         except BaseException:
             connection.close()
             raise

@@ -79,20 +79,28 @@ class Server {
   }
 
   async #connect(timeout: number): Promise<Connection> {
-    const { token, tls } = this.settings;
-    // A frozen node still accepts connections. A greeting finds that out while the command is
-    // certainly unsent.
-    const greeting = frame(token ? ["AUTH", token] : ["PING"]);
     let cause = "the name has no address";
     for (const address of await this.#lookUp(timeout)) {
-      const connection = new Connection(this.#host, address, this.#port, tls);
-      const reply = await connection.ask(greeting, timeout).catch((error: Error) => error);
+      const connection = new Connection(this.#host, address, this.#port, this.settings.tls);
+      const reply = await this.#greet(connection, timeout).catch((error: Error) => error);
       if (!(reply instanceof Error)) return connection;
       this.#giveUp(connection);
       if (reply instanceof MusterError && !reply.message.includes("max number of clients")) throw reply;
       cause = reply.message;
     }
     throw this.#unreachable(cause);
+  }
+
+  /**
+   * A frozen node still accepts connections. A greeting finds that out while the command is
+   * certainly unsent. And a port that wants TLS refuses a plain PING before the token has crossed
+   * the network.
+   */
+  async #greet(connection: Connection, timeout: number): Promise<Reply> {
+    const { token, tls } = this.settings;
+    const pong = token && tls ? null : await connection.ask(frame(["PING"]), timeout);
+    if (!token || (pong instanceof MusterError && pong.code !== "NOAUTH")) return pong;
+    return connection.ask(frame(["AUTH", token]), timeout);
   }
 
   /** The addresses that the name has now. The one that failed most recently comes last. */
