@@ -7,8 +7,8 @@ muster_program(muster_cli
   bench.cpp
   main.cpp values.cpp address.cpp config.cpp input.cpp json_syntax.cpp
   terminal.cpp progress.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
-  answer.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
-  export.cpp exported_job.cpp import.cpp settings.cpp upload.cpp
+  answer.cpp endpoint.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
+  export.cpp exported_job.cpp import.cpp settings.cpp stray_globs.cpp upload.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   replay.cpp topic.cpp topic_read.cpp
   backup.cpp verify.cpp

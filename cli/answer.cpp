@@ -42,4 +42,13 @@ const Answer& Answer::field(std::string_view name, std::size_t first) const {
   lacks(name);
 }
 
+const Answer& first_part(const Answer& answer) {
+  return answer.items.empty() ? answer : answer.items.front();
+}
+
+bool is_outage(const Answer& answer) {
+  const std::string_view code = first_part(answer).code();
+  return code == "UNAVAILABLE" || code == "UNKNOWN" || code == "LEAVING";
+}
+
 }  // namespace muster::cli

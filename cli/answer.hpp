@@ -30,4 +30,9 @@ struct Answer {
   [[nodiscard]] const Answer& field(std::string_view name, std::size_t first = 0) const;
 };
 
+/// HEARTBEAT has its errors in a list, so of a list this is the first item.
+const Answer& first_part(const Answer& answer);
+/// Whether the reply says that its server could not do what another might.
+bool is_outage(const Answer& answer);
+
 }  // namespace muster::cli

@@ -28,17 +28,18 @@ Client::Client(const ClientOptions& options)
     : servers_(options.servers), connection_(connect(options)) {}
 
 Answer Client::call(const Words& words, runtime::Millis within) {
-  for (std::vector<Address> untried = servers_;;) {
+  for (std::vector<Endpoint> refused;;) {
     connection().send(words);
     Answer answer = connection().receive(within);
     if (!answer.is_error()) return answer;
-    std::erase(untried, connection().address());
-    if (answer.code() != "UNAVAILABLE" || untried.empty()) throw Failure{describe_refusal(answer)};
+    if (answer.code() != "UNAVAILABLE") throw Failure{describe_refusal(answer)};
+    refused.push_back(connection().endpoint());
     try {
-      connection_ = connect_to_any(untried);
+      connection_ = connect_to_another(servers_, refused);
     } catch (const Disconnected& failure) {
       throw Failure{describe_refusal(answer) + "; " + failure.what()};
     }
+    if (!connection_) throw Failure{describe_refusal(answer)};
   }
 }
 

@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "cli/endpoint.hpp"
+
 namespace muster::cli {
 
 ClientTls::ClientTls(int socket, const std::string& host, const char* ca) {
@@ -17,7 +19,8 @@ ClientTls::ClientTls(int socket, const std::string& host, const char* ca) {
   }
   ssl_.reset(SSL_new(context.get()), SSL_free);
   if (!ssl_ || SSL_set1_host(ssl_.get(), host.c_str()) != 1 ||
-      SSL_set_fd(ssl_.get(), socket) != 1) {
+      SSL_set_fd(ssl_.get(), socket) != 1 ||
+      (!is_ip(host) && SSL_set_tlsext_host_name(ssl_.get(), host.c_str()) != 1)) {
     throw std::runtime_error{"OpenSSL cannot start"};
   }
   SSL_set_min_proto_version(ssl_.get(), TLS1_2_VERSION);

@@ -14,6 +14,7 @@ namespace muster::cli {
 class ClientTls {
  public:
   /// The server must have a certificate for `host`, from an authority in the PEM file `ca`.
+  /// A name is also sent (SNI), for a proxy to route by.
   ClientTls(int socket, const std::string& host, const char* ca);
 
   /// All that has arrived. An end or an error waits until that has been returned.

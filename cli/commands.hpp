@@ -21,6 +21,7 @@ namespace muster::cli {
 struct ClientOptions {
   std::vector<Address> servers{{"127.0.0.1", default_port}};
   bool json = false;
+  bool literal = false;  ///< A name that looks like a glob is none.
 };
 
 struct Serve {

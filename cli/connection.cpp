@@ -40,14 +40,14 @@ Answer to_answer(const redisReply& reply) {
 
 void Connection::Free::operator()(redisContext* context) const { redisFree(context); }
 
-Connection::Connection(Address address)
-    : address_(std::move(address)),
-      context_(redisConnectNonBlock(address_.host.c_str(), address_.port)) {
+Connection::Connection(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)),
+      context_(redisConnectNonBlock(endpoint_.ip.c_str(), address().port)) {
   if (!context_) throw std::bad_alloc{};
   if (context_->err != 0) fail(context_->errstr);
   const char* ca = std::getenv("MUSTER_TLS_CA");
   try {
-    if (ca != nullptr && *ca != '\0') tls_.emplace(context_->fd, address_.host, ca);
+    if (ca != nullptr && *ca != '\0') tls_.emplace(context_->fd, address().host, ca);
   } catch (const std::runtime_error& error) {
     fail(error.what());
   }
@@ -118,7 +118,9 @@ std::optional<Answer> Connection::take_reply() {
   if (redisGetReplyFromReader(context_.get(), &parsed) != REDIS_OK) fail(context_->errstr);
   if (parsed == nullptr) return std::nullopt;
   const std::unique_ptr<void, void (*)(void*)> owner{parsed, freeReplyObject};
-  return to_answer(*static_cast<const redisReply*>(parsed));
+  Answer answer = to_answer(*static_cast<const redisReply*>(parsed));
+  if (is_outage(answer)) note_failure(endpoint_);
+  return answer;
 }
 
 bool Connection::is_open() const {
@@ -129,7 +131,8 @@ bool Connection::is_open() const {
 void Connection::close_output() const { shutdown(context_->fd, SHUT_WR); }
 
 void Connection::fail(std::string_view cause) const {
-  throw Disconnected{to_string(address_) + ": " + runtime::printable(cause)};
+  note_failure(endpoint_);
+  throw Disconnected{to_string(endpoint_) + ": " + runtime::printable(cause)};
 }
 
 }  // namespace muster::cli

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/address.hpp"
 #include "cli/answer.hpp"
 #include "cli/client_tls.hpp"
+#include "cli/endpoint.hpp"
 #include "cli/failure.hpp"
 #include "runtime/model/time.hpp"
 
@@ -38,7 +38,7 @@ class Connection {
 
   /// Only begins to connect; race.hpp gives connections that are known to work. Throws
   /// `Disconnected`.
-  explicit Connection(Address address);
+  explicit Connection(Endpoint endpoint);
 
   /// Queues a command, which `receive` writes.
   void send(const Words& words);
@@ -59,7 +59,9 @@ class Connection {
   /// be received. Another thread may call this while one is in `receive`.
   void close_output() const;
 
-  [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] bool is_encrypted() const { return tls_.has_value(); }
+  [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
+  [[nodiscard]] const Address& address() const { return endpoint_.server; }
 
  private:
   struct Free {
@@ -68,7 +70,7 @@ class Connection {
 
   void transfer_encrypted();
 
-  Address address_;
+  Endpoint endpoint_;
   std::unique_ptr<redisContext, Free> context_;
   std::optional<ClientTls> tls_;
   std::size_t encrypted_ = 0;  ///< Of the context's output.

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
+#include "cli/stray_globs.hpp"
 #include "cli/terminal.hpp"
 
 /// jemalloc's settings. By default each thread has an arena, which keeps what a burst has freed for
@@ -49,6 +50,7 @@ int main(int argc, char** argv) {
     const auto invocation = parse_arguments({argv + 1, argv + argc});
     if (!invocation) return exit_success;
     if (std::holds_alternative<Serve>(*invocation)) keep_large_buffers();
+    refuse_stray_globs(*invocation);
     return std::visit([](const auto& command) { return run(command); }, *invocation);
   } catch (const UsageError& error) {
     complain(error.what());

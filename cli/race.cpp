@@ -7,11 +7,16 @@
 namespace muster::cli {
 namespace {
 
+/// What is said before any command, each after the answer to the last. Without TLS a PING comes
+/// before the token, so that one who has forgotten --tls-ca is refused without having shown it.
 /// Unlike AUTH, HELLO lets a token pass on a node that asks for none.
-Words greeting() {
+std::vector<Words> greetings_for(const Connection& connection) {
   const char* token = std::getenv("MUSTER_TOKEN");
-  if (token == nullptr || *token == '\0') return {"PING"};
-  return {"HELLO", "2", "AUTH", "default", token};
+  const Words ping{"PING"};
+  if (token == nullptr || *token == '\0') return {ping};
+  const Words sign_in{"HELLO", "2", "AUTH", "default", token};
+  if (connection.is_encrypted()) return {sign_in};
+  return {ping, sign_in};
 }
 
 using runtime::Millis;
@@ -19,54 +24,86 @@ using Steady = std::chrono::steady_clock;
 
 constexpr Millis head_start{1'000};
 
-/// HEARTBEAT has its errors in a list.
-const Answer& first_part(const Answer& answer) {
-  return answer.items.empty() ? answer : answer.items.front();
-}
-
 class Race {
  public:
   /// With no `words`, the answer to the greeting wins.
-  Race(std::span<const Address> servers, const Words& words, Millis patience)
-      : words_(words), patience_(patience) {
-    for (const Address& server : servers) lanes_.push_back({server});
+  Race(std::span<const Address> servers, const Words& words, Millis patience,
+       std::span<const Endpoint> barred = {})
+      : words_(words), patience_(patience), barred_(barred) {
+    for (const Address& server : servers) {
+      Endpoint endpoint{server, is_ip(server.host) ? server.host : ""};
+      if (is_new(endpoint)) lanes_.push_back({std::move(endpoint)});
+    }
   }
 
-  Answer run(std::optional<Connection>& connection) {
+  /// Gives nothing if every address is barred.
+  std::optional<Answer> run(std::optional<Connection>& connection) {
     if (connection) resume(*std::exchange(connection, std::nullopt));
-    for (;;) {
+    while (!lanes_.empty()) {
       start_next();
       if (std::ranges::none_of(lanes_, is_running)) throw Disconnected{causes()};
       const std::vector<pollfd> sockets = await_any();
       for (std::size_t i = 0; i < lanes_.size(); ++i) {
+        if (lanes_[i].lookup && sockets[i].revents != 0) {
+          expand(i);
+          break;  // The lanes have moved.
+        }
         if (auto answer = advance(lanes_[i], sockets[i].revents)) {
+          note_overtaken(i);
           connection = std::move(lanes_[i].connection);
-          return std::move(*answer);
+          return answer;
         }
       }
     }
+    return std::nullopt;
   }
 
  private:
+  /// An address, or a name whose addresses take its place once its turn has come.
   struct Lane {
-    Address server;
+    Endpoint endpoint;
+    std::optional<Lookup> lookup;
     std::optional<Connection> connection;
-    bool greeted = false;
-    Steady::time_point moved;  ///< When a byte last went either way.
-    std::string cause;         ///< Why it is out.
+    std::vector<Words> greetings;  ///< Those that are not yet answered.
+    Steady::time_point moved;      ///< When a byte last went either way.
+    std::string cause;             ///< Why it is out.
   };
 
-  static bool is_running(const Lane& lane) { return lane.connection.has_value(); }
-  static bool is_untried(const Lane& lane) { return !lane.connection && lane.cause.empty(); }
+  static bool is_running(const Lane& lane) { return lane.connection || lane.lookup; }
+  static bool is_untried(const Lane& lane) { return !is_running(lane) && lane.cause.empty(); }
+
+  [[nodiscard]] bool is_new(const Endpoint& endpoint) const {
+    return std::ranges::count(barred_, endpoint) == 0 &&
+           std::ranges::count(lanes_, endpoint, &Lane::endpoint) == 0;
+  }
 
   void resume(Connection connection) {
-    std::rotate(lanes_.begin(), std::ranges::find(lanes_, connection.address(), &Lane::server),
+    const auto server_of = [](const Lane& lane) -> const Address& { return lane.endpoint.server; };
+    std::rotate(lanes_.begin(), std::ranges::find(lanes_, connection.address(), server_of),
                 lanes_.end());
+    if (is_new(connection.endpoint())) lanes_.insert(lanes_.begin(), Lane{connection.endpoint()});
     Lane& lane = lanes_.front();
     lane.connection = std::move(connection);
     lane.connection->send(words_);
-    lane.greeted = true;
     note_movement(lane);
+  }
+
+  void expand(std::size_t index) try {
+    std::vector<Endpoint> endpoints = lanes_[index].lookup->take();
+    auto place = lanes_.erase(lanes_.begin() + static_cast<std::ptrdiff_t>(index));
+    for (Endpoint& endpoint : endpoints) {
+      if (is_new(endpoint)) place = std::next(lanes_.insert(place, Lane{std::move(endpoint)}));
+    }
+    next_start_ = Steady::now();
+  } catch (const std::runtime_error& failure) {
+    drop_name(lanes_[index], failure);
+  }
+
+  /// So that the next connection does not wait for the same silent addresses.
+  void note_overtaken(std::size_t winner) const {
+    for (const Lane& lane : std::span{lanes_}.first(winner)) {
+      if (lane.connection) note_failure(lane.endpoint);
+    }
   }
 
   /// While a silent server keeps the race open, those that are out get further turns: they may have
@@ -87,19 +124,30 @@ class Race {
   }
 
   void start(Lane& lane) try {
-    lane.connection.emplace(lane.server).send(greeting());
-    lane.greeted = false;
+    if (lane.endpoint.ip.empty()) {
+      lane.lookup.emplace(lane.endpoint.server);
+    } else {
+      lane.greetings = greetings_for(lane.connection.emplace(lane.endpoint));
+      lane.connection->send(lane.greetings.front());
+    }
     note_movement(lane);
   } catch (const Disconnected& failure) {
     drop(lane, failure);
+  } catch (const std::runtime_error& failure) {
+    drop_name(lane, failure);
   }
 
+  /// A look-up has the resolver's own time limit.
   std::vector<pollfd> await_any() const {
     std::vector<pollfd> sockets;
     Steady::time_point until = next_start_;
     for (const Lane& lane : lanes_) {
-      sockets.push_back(is_running(lane) ? lane.connection->interest() : pollfd{-1});
-      if (is_running(lane)) until = std::min(until, lane.moved + patience_of(lane));
+      if (lane.connection) {
+        sockets.push_back(lane.connection->interest());
+        until = std::min(until, lane.moved + patience_of(lane));
+      } else {
+        sockets.push_back({lane.lookup ? lane.lookup->descriptor() : -1, POLLIN});
+      }
     }
     const Millis wait = std::max(std::chrono::ceil<Millis>(until - Steady::now()), Millis{0});
     poll(sockets.data(), sockets.size(), static_cast<int>(wait.count()));
@@ -108,7 +156,7 @@ class Race {
 
   /// Returns the winning answer, if this lane has it.
   std::optional<Answer> advance(Lane& lane, int events) try {
-    if (!is_running(lane)) return std::nullopt;
+    if (!lane.connection) return std::nullopt;
     Connection& connection = *lane.connection;
     if (events != 0) {
       connection.transfer(events);
@@ -118,11 +166,16 @@ class Race {
     }
     std::optional<Answer> answer = connection.take_reply();
     if (!answer) return std::nullopt;
-    if (lane.greeted ? is_outage(*answer) : answer->is_error()) {
-      connection.fail(first_part(*answer).bytes);
+    if (lane.greetings.empty()) {
+      if (is_outage(*answer)) connection.fail(first_part(*answer).bytes);
+      return answer;
     }
-    if (std::exchange(lane.greeted, true) || words_.empty()) return answer;
-    connection.send(words_);
+    lane.greetings.erase(lane.greetings.begin());
+    const bool token_follows = !lane.greetings.empty();
+    if (answer->is_error() && !(token_follows && answer->code() == "NOAUTH"))
+      connection.fail(answer->bytes);
+    if (!token_follows && words_.empty()) return answer;
+    connection.send(token_follows ? lane.greetings.front() : words_);
     return std::nullopt;
   } catch (const Disconnected& failure) {
     drop(lane, failure);
@@ -141,8 +194,13 @@ class Race {
     if (std::ranges::any_of(lanes_, is_untried)) next_start_ = Steady::now();
   }
 
+  void drop_name(Lane& lane, const std::runtime_error& failure) {
+    lane.lookup.reset();
+    drop(lane, Disconnected{to_string(lane.endpoint) + ": " + failure.what()});
+  }
+
   [[nodiscard]] Millis patience_of(const Lane& lane) const {
-    return lane.greeted ? patience_ : Connection::short_patience;
+    return lane.greetings.empty() ? patience_ : Connection::short_patience;
   }
 
   [[nodiscard]] std::string causes() const {
@@ -153,6 +211,7 @@ class Race {
 
   const Words& words_;
   Millis patience_;
+  std::span<const Endpoint> barred_;
   std::vector<Lane> lanes_;
   Steady::time_point next_start_ = Steady::now();
   Steady::time_point last_retry_ = Steady::now() + Connection::short_patience - head_start;
@@ -162,20 +221,20 @@ class Race {
 
 Answer race(std::optional<Connection>& connection, std::span<const Address> servers,
             const Words& words, Millis patience) {
-  return Race{servers, words, patience}.run(connection);
+  return Race{servers, words, patience}.run(connection).value();
 }
 
-Connection connect_to_any(std::span<const Address> servers) try {
+Connection connect_to_any(std::span<const Address> servers) {
+  return connect_to_another(servers, {}).value();
+}
+
+std::optional<Connection> connect_to_another(std::span<const Address> servers,
+                                             std::span<const Endpoint> refused) try {
   std::optional<Connection> connection;
-  race(connection, servers, {}, Connection::short_patience);
-  return std::move(connection).value();
+  Race{servers, {}, Connection::short_patience, refused}.run(connection);
+  return connection;
 } catch (const Disconnected& failure) {
   throw Disconnected{std::string{"cannot connect to "} + failure.what()};
-}
-
-bool is_outage(const Answer& answer) {
-  const std::string_view code = first_part(answer).code();
-  return code == "UNAVAILABLE" || code == "UNKNOWN" || code == "LEAVING";
 }
 
 }  // namespace muster::cli

@@ -2,7 +2,7 @@
 
 // A server that is frozen or cut off says nothing, and one that is only slow says nothing for a
 // while. So a client gives up on neither too soon: after a second it asks the next as well, and
-// takes whichever answer comes first.
+// takes whichever answer comes first. Each address of a name counts as a server.
 
 #include <optional>
 #include <span>
@@ -22,7 +22,8 @@ Answer race(std::optional<Connection>& connection, std::span<const Address> serv
 /// must not be sent anything that matters. Throws `Disconnected`.
 Connection connect_to_any(std::span<const Address> servers);
 
-/// Whether the reply says that its server could not do what another might.
-bool is_outage(const Answer& answer);
+/// The same, to none of `refused`. Gives nothing if the servers have no other address.
+std::optional<Connection> connect_to_another(std::span<const Address> servers,
+                                             std::span<const Endpoint> refused);
 
 }  // namespace muster::cli

@@ -33,6 +33,7 @@ void describe(Syntax syntax, CronSet& set) {
                 });
   describe_job(syntax, schedule.job.options);
   describe_claims(syntax, schedule.job.options.scheduling.edit());
+  syntax.literal(set.client);
   syntax.client(set.client);
   syntax.footer("Example:\n  muster cron set nightly '30 2 * * *' reports --tz Europe/Berlin");
 }

@@ -48,6 +48,7 @@ void describe(Syntax syntax, Add& add) {
   describe_job(syntax, add.options);
   describe_at(syntax, add.options);
   describe_claims(syntax, add.options.scheduling.edit());
+  syntax.literal(add.client);
   syntax.client(add.client);
   syntax.footer(
       "A duration D is 250ms, 30s, 5m, 2h or 7d. A queue's settings replace the defaults.\n\n"
@@ -115,12 +116,14 @@ void describe(Syntax syntax, Jobs& jobs) {
   syntax.text("QUEUE", "", "The queue", jobs.queue)->required();
   describe_selection(syntax, jobs.selection);
   syntax.number("--limit", "The most jobs to list (100)", jobs.limit);
+  syntax.literal(jobs.client);
   syntax.client(jobs.client);
 }
 
 void describe(Syntax syntax, Retry& retry) {
   describe_targets(syntax, retry.targets, "dead");
   syntax.name("--from", "STEP", "Run this step and all after it again", retry.from);
+  syntax.literal(retry.client);
   syntax.client(retry.client);
 }
 
@@ -132,6 +135,7 @@ Invocation complete(const Retry& retry) {
 
 void describe(Syntax syntax, Cancel& cancel) {
   describe_targets(syntax, cancel.targets, "unfinished");
+  syntax.literal(cancel.client);
   syntax.client(cancel.client);
 }
 
@@ -152,17 +156,20 @@ void describe(Syntax syntax, Pause& pause) {
   syntax.text("QUEUE", "", "The queue", pause.queue)->required();
   syntax.flag("--in", "Refuse new jobs", [&pause] { pause.input = true; });
   syntax.flag("--out", "Give workers no jobs (the default)", [&pause] { pause.output = true; });
+  syntax.literal(pause.client);
   syntax.client(pause.client);
 }
 
 void describe(Syntax syntax, Resume& resume) {
   syntax.text("QUEUE", "", "The queue", resume.queue)->required();
+  syntax.literal(resume.client);
   syntax.client(resume.client);
 }
 
 void describe(Syntax syntax, Configure& configure) {
   syntax.text("QUEUE", "", "The queue", configure.queue)->required();
   syntax.list("SETTING...", "Each is NAME=VALUE; with none, it only reads", configure.settings);
+  syntax.literal(configure.client);
   syntax.client(configure.client);
   syntax.footer("Example:\n  muster configure mail concurrency=8 rate=100/1s");
 }
@@ -174,6 +181,7 @@ void describe(Syntax syntax, Replay& replay) {
   syntax.name("--dedup", "NAME", "Within a day, a replay of this name adds each job once",
               replay.dedup);
   syntax.flag("--dry-run", "Only print the ids of the jobs", [&replay] { replay.dry_run = true; });
+  syntax.literal(replay.client);
   syntax.client(replay.client, "Print one JSON object a line");
   syntax.footer(
       "Without --status it takes the jobs that succeeded or died.\n\nExample:\n"
@@ -217,6 +225,7 @@ void describe(Syntax syntax, Import& request) {
   syntax.text("--to", "QUEUE", "Add them all to this queue instead", request.to);
   syntax.name("--name", "NAME", "Under a new name, jobs that were imported are added again",
               request.name);
+  syntax.literal(request.client);
   syntax.client(request.client);
   syntax.footer(
       "The whole file is checked first. For 7 days, running it again adds only what is missing.");

@@ -78,6 +78,7 @@ void describe(Syntax syntax, Spawn& spawn) {
               [&spawn] { spawn.fail_fast = true; });
   describe_job(syntax, spawn.job.options);
   describe_at(syntax, spawn.job.options);
+  syntax.literal(spawn.client);
   syntax.client(spawn.client);
 }
 
@@ -94,6 +95,7 @@ void describe(Syntax syntax, Undo& undo) {
   describe_step_name(syntax, undo.name);
   describe_queue_and_body(syntax, undo.job);
   describe_job(syntax, undo.job.options);
+  syntax.literal(undo.client);
   syntax.client(undo.client);
 }
 

@@ -99,6 +99,12 @@ class Syntax {
     flag("--json", json_help, [&client] { client.json = true; });
   }
 
+  /// For a subcommand that takes the name of one queue or topic.
+  void literal(ClientOptions& client) {
+    flag("--literal", "A name that looks like a glob is meant as it stands",
+         [&client] { client.literal = true; });
+  }
+
   void footer(Text text) { app_->footer(text); }
 
  private:

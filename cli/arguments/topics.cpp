@@ -37,6 +37,7 @@ void describe(Syntax syntax, TopicAdd& add) {
       ->needs(file)
       ->excludes(key);
   syntax.name("--dedup", "NAME", "Makes it safe to run again within the topic's window", add.dedup);
+  syntax.literal(add.client);
   syntax.client(add.client, "Print one JSON object a line");
 }
 
@@ -58,6 +59,7 @@ void describe(Syntax syntax, TopicRead& read) {
       ->excludes(from);
   syntax.number("--count", "Stop after this many records", read.count);
   syntax.flag("--follow", "Wait at the end for more", [&read] { read.follow = true; });
+  syntax.literal(read.client);
   syntax.client(read.client, "Print one JSON object a line, with the offset, key and time");
 }
 
@@ -65,6 +67,7 @@ void describe(Syntax syntax, TopicList& list) { syntax.client(list.client); }
 
 void describe(Syntax syntax, TopicGroups& groups) {
   describe_topic(syntax, groups.topic);
+  syntax.literal(groups.client);
   syntax.client(groups.client);
 }
 
@@ -76,6 +79,7 @@ void describe(Syntax syntax, TopicSeek& seek) {
               [&seek](Text text) { seek.to = read_start("START", text); })
       ->required();
   describe_partition(syntax, "The partition whose offset it is", seek.partition);
+  syntax.literal(seek.client);
   syntax.client(seek.client);
 }
 
@@ -95,12 +99,14 @@ void describe(Syntax syntax, TopicSubscribe& subscribe) {
       subscribe.from = text;
     });
   }
+  syntax.literal(subscribe.client);
   syntax.client(subscribe.client);
 }
 
 void describe(Syntax syntax, TopicConfig& config) {
   describe_topic(syntax, config.topic);
   syntax.list("NAME=VALUE...", "The settings to change", config.settings);
+  syntax.literal(config.client);
   syntax.client(config.client);
   syntax.footer("Example:\n  muster topic config orders partitions=8 retention=30d");
 }
