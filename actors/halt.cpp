@@ -6,6 +6,8 @@
 #include <mutex>
 
 #include "runtime/model/text.hpp"
+#include "runtime/storage/file_errors.hpp"
+#include "runtime/storage/space.hpp"
 
 namespace muster::actors {
 namespace {
@@ -13,7 +15,11 @@ namespace {
 bool prepare_restart(const Premises& premises, const runtime::StorageFault& fault) {
   // A folder that has been emptied or unmounted would pass for a new one.
   if (!premises.folder || !premises.folder->has_identity()) return false;
-  if (dynamic_cast<const runtime::DiskFull*>(&fault) != nullptr) return true;
+  if (dynamic_cast<const runtime::DiskFull*>(&fault) != nullptr) {
+    runtime::spend_reserve(premises.folder->path());
+    return true;
+  }
+  if (dynamic_cast<const runtime::Shortage*>(&fault) != nullptr) return true;
   return dynamic_cast<const runtime::Damage*>(&fault) != nullptr && premises.folder->suspect() &&
          premises.membership.roster().members.size() > 1;
 }

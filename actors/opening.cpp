@@ -9,6 +9,7 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/storage/memory.hpp"
+#include "runtime/storage/quoted.hpp"
 #include "runtime/storage/space.hpp"
 #include "runtime/storage/verifying.hpp"
 
@@ -55,7 +56,8 @@ std::unique_ptr<Premises> open_in_memory(const NodeOptions& options, const Addre
 
 std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address& advertised,
                                       const DataFolder& folder) {
-  if (spend_reserve(folder.path())) spdlog::warn("the disk is nearly full: using the reserve");
+  if (is_low_on_space(folder.path()) && spend_reserve(folder.path()))
+    spdlog::warn("the disk is nearly full: using the reserve");
   require_room_to_start(folder.path());
   drop_damaged_roster(folder);
   if (!folder.identity()) {
@@ -86,6 +88,11 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
         "not joining: this data folder holds a cluster of its own. To join another, start on an "
         "empty one");
   }
+  // It would vote as if it had lost nothing, and could have the others drop answered jobs.
+  if (roster.members.size() > 1 && folder.may_lack_its_end()) {
+    throw Damage{"the log in " + quoted(folder.path()) +
+                 " may be damaged at its end, so its node cannot go on as a member"};
+  }
   if (DataFolder::is_suspect(folder.path())) {
     spdlog::warn("damage was met in the data folder, so all of it is verified first");
     verify_folder(folder, [](std::uint64_t) {});
@@ -108,6 +115,7 @@ std::unique_ptr<Premises> open_on_disk(const NodeOptions& options, const Address
       if (std::exchange(repaired, true)) throw;
       repair_folder(*folder, damage, options, advertised);
     } catch (const DiskFull& full) {
+      if (spend_reserve(path)) continue;  // A quota does not show in the free space.
       if (!options.restart_process) throw;
       if (!std::exchange(waiting, true))
         spdlog::error("waiting for space: {}", printable(full.what(), 2000));

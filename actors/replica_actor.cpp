@@ -19,6 +19,11 @@ namespace {
 
 using namespace runtime;
 
+/// Many shards share what eight would take.
+std::size_t cache_bytes_for(ShardId shards) {
+  return ReplicaOptions{}.cache_bytes * 8 / std::max<std::size_t>(shards, 8);
+}
+
 void log_failure(const AttemptFailed& failure) {
   if (FailureClaim::exists(failure.id)) return;
   const bool dead = is_finished(failure.status);  // It may have moved to a dead-letter queue.
@@ -71,6 +76,7 @@ class ReplicaActor : public RelayActor {
                                             .election_timeout = premises_.election_timeout},
                                    .shard = shard_,
                                    .shards = premises_.identity.shards,
+                                   .cache_bytes = cache_bytes_for(premises_.identity.shards),
                                    .supports = premises_.membership.supports()};
       replica_ = std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now());
     } catch (const Damage& damage) {

@@ -25,8 +25,9 @@ std::string verify_backup(const std::filesystem::path& path) {
 
 std::string verify_node(const std::filesystem::path& path) {
   ProgressBar bar{"Verifying", 0, ProgressBar::Unit::bytes};
-  const auto shards = runtime::verify_folder(runtime::DataFolder{path},
-                                             [&bar](std::uint64_t bytes) { bar.advance(bytes); });
+  const runtime::DataFolder folder{path, runtime::FolderLock::Use::read};
+  const auto shards =
+      runtime::verify_folder(folder, [&bar](std::uint64_t bytes) { bar.advance(bytes); });
   Table table;
   table.add({"SHARD", "STATE AT ENTRY", "LOG UP TO ENTRY"});
   for (std::size_t shard = 0; shard < shards.size(); ++shard) {

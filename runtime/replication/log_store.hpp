@@ -71,6 +71,8 @@ class LogStore {
   virtual SharedEntry read(ShardId shard, LogIndex index) = 0;
   /// Whether the disk is so full that only the finishing of jobs should go on.
   virtual bool low_on_space() = 0;
+  /// Frees some of the space that later writes would, and returns whether there may be more.
+  virtual bool tidy() { return false; }
 };
 
 /// The first write of each shard of a new cluster, whose one voter is its founder.

@@ -7,6 +7,13 @@
 namespace muster::runtime {
 namespace {
 
+/// How soon a store that has asked to wait is asked again.
+constexpr Millis store_poll{5};
+/// A shard with little to do would otherwise keep its cache, and the space of all that is erased
+/// in it, for ever.
+constexpr Millis tidy_after{5000};
+/// It then makes a checkpoint of this share of the usual log.
+constexpr std::size_t untidy_share = 8;
 /// What applying an entry counts as beyond its size, so that runs of tiny ones are bounded too.
 constexpr std::size_t apply_overhead = 512;
 /// After this much, Raft's messages get a turn.
@@ -73,7 +80,7 @@ void Replica::propose(Now now) {
   raft_.set_time(now.instant);
   raft_.advance();
   follow_role(now);
-  if (leader_) leader_->propose(now, low_on_space_, guidance_.level);
+  if (leader_ && !waits_for_store_) leader_->propose(now, low_on_space_, guidance_.level);
   if (leader_) steward_.act(guidance_, now.instant);
   send_snapshots(now);
 }
@@ -81,6 +88,7 @@ void Replica::propose(Now now) {
 void Replica::apply(Now now) {
   raft_.set_time(now.instant);
   checkpoint(now);  // For the entries of the last call, whose answers have left by now.
+  waits_for_store_ = store_.asks_to_wait();
   const std::size_t limit = bytes_since_checkpoint_ + apply_slice_bytes;
   // A backlog of ticks is small in the log, however much they copy.
   while (applied() < applicable() && bytes_since_checkpoint_ < limit &&
@@ -101,7 +109,9 @@ Actions Replica::take_actions() {
 
 std::optional<Instant> Replica::deadline(Now now) {
   if (has_work_to_apply()) return now.instant;
+  if (waits_for_store_) return now.instant + store_poll;
   std::optional<Instant> earliest = raft_.deadline();
+  keep_earliest(earliest, tidy_at_);
   keep_earliest(earliest, look_for_checkpoint_at_);
   if (leader_) keep_earliest(earliest, leader_->deadline(now));
   return earliest;
@@ -118,7 +128,7 @@ void Replica::flush() {
 }
 
 LogIndex Replica::applicable() const {
-  return leader_ && leader_->paused() ? applied() : raft_.applicable();
+  return waits_for_store_ || (leader_ && leader_->paused()) ? applied() : raft_.applicable();
 }
 
 bool Replica::cache_is_full() const {
@@ -175,6 +185,7 @@ void Replica::apply_next(Now now) {
   }
   unflushed_bytes_ += entry->data.size();
   bytes_since_checkpoint_ += entry->data.size() + apply_overhead;
+  if (!tidy_at_) tidy_at_ = now.instant + tidy_after;
   if (leader_) leader_->applied(now, effects);
 }
 
@@ -186,7 +197,10 @@ void Replica::require_support(FeatureLevel level) const {
 /// State is written behind the log and unsynced, so the log is only cut below what a flush of the
 /// store has made durable.
 void Replica::checkpoint(Now now) {
-  const bool due = bytes_since_checkpoint_ >= options_.checkpoint_bytes;
+  const bool tidies = tidy_at_ && now.instant >= *tidy_at_;
+  if (tidies) tidy(now.instant);
+  const bool due =
+      bytes_since_checkpoint_ >= options_.checkpoint_bytes / (tidies ? untidy_share : 1);
   if (due || cache_is_full()) flush();
   if (due) {
     store_.start_flush();
@@ -199,6 +213,17 @@ void Replica::checkpoint(Now now) {
   raft_.compact(durable, first_needed_entry());
   look_for_checkpoint_at_ = now.instant + checkpoint_poll;
   if (durable.index >= checkpoint_index_) look_for_checkpoint_at_.reset();
+}
+
+void Replica::tidy(Instant now) {
+  flush();
+  const bool alone = log_.configuration().servers.size() <= 1;
+  const std::size_t tail = alone ? 0 : options_.trailing_bytes;
+  if (log_.head().first < log_.start_of_tail(tail + options_.checkpoint_bytes / untidy_share))
+    look_for_checkpoint_at_ = now;
+  // What is kept for a server that is catching up is cut once it has.
+  const bool held_back = first_needed_entry() < log_.start_of_tail(tail);
+  tidy_at_ = held_back ? std::optional{now + tidy_after} : std::nullopt;
 }
 
 /// The first entry that another server may yet ask for.
@@ -224,6 +249,7 @@ void Replica::underway(NodeId server, Cargo cargo, Instant now) {
 
 void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
   if (chunk.term < raft_.term()) return;
+  if (store_.asks_to_wait()) return;  // Its sender will repeat it.
   if (receiver_.receive(chunk)) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
       leader_.reset();

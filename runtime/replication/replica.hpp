@@ -70,6 +70,7 @@ class Replica {
   void apply_next(Now now);
   void require_support(FeatureLevel level) const;
   void checkpoint(Now now);
+  void tidy(Instant now);
   [[nodiscard]] LogIndex applicable() const;
   [[nodiscard]] bool cache_is_full() const;
   [[nodiscard]] LogIndex first_needed_entry() const;
@@ -91,10 +92,13 @@ class Replica {
   Term barrier_term_ = 0;
   bool low_on_space_ = false;
 
+  /// Meanwhile Raft goes on, but nothing is applied, and requests are left waiting.
+  bool waits_for_store_ = false;
   std::size_t unflushed_bytes_ = 0;
   std::size_t bytes_since_checkpoint_ = 0;
   LogIndex checkpoint_index_ = 0;
   std::optional<Instant> look_for_checkpoint_at_;
+  std::optional<Instant> tidy_at_;
 
   std::map<NodeId, SnapshotSender> senders_;
   SnapshotReceiver receiver_;

@@ -49,8 +49,9 @@ class StateStore {
   virtual void adopt(std::string_view key, std::string&& value) { put(key, value); }
   virtual void erase(std::string_view key) = 0;
   virtual void commit() = 0;
-  /// A hint: the next commit leaves no key from `first` to `last`, and their space is wanted back.
-  virtual void reclaim(std::string_view /*first*/, std::string_view /*last*/) {}
+  /// Whether the disk is behind. Commits and staged pairs never wait for it, but take memory until
+  /// it has them, so the caller should make no more for now.
+  virtual bool asks_to_wait() { return false; }
 
   /// What `get` would return after a crash.
   virtual std::optional<std::string> get_durable(std::string_view key) = 0;

@@ -15,6 +15,7 @@
 #include "runtime/storage/format.hpp"
 #include "runtime/storage/quoted.hpp"
 #include "runtime/storage/rocks.hpp"
+#include "runtime/storage/vacancy.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -72,7 +73,7 @@ BackupWriter::BackupWriter(fs::path path) : path_(std::move(path)) {
   made_folder_ = fs::create_directories(path_, error);
   if (made_folder_)
     fs::permissions(path_, fs::perms::owner_all, error);  // It has every job's body.
-  const bool empty = !error && fs::is_empty(path_, error);
+  const bool empty = !error && is_vacant(path_, error);
   if (error) throw refusal(error.message());
   if (!empty) throw refusal("it is not empty. Each backup needs a folder of its own");
   const fs::path claim = path_ / unfinished_file;
@@ -114,7 +115,7 @@ void BackupWriter::finish(const BackupManifest& manifest) {
   write_file_durably(path_ / unfinished_file, manifest_text(manifest));
   rename_durably(path_ / unfinished_file, path_ / manifest_file);
   finished_ = true;
-  sync_folder(fs::canonical(path_).parent_path());
+  sync_name_of(path_);
 }
 
 bool BackupReader::recognises(const fs::path& path) {

@@ -19,8 +19,17 @@ struct BlobFile {
 };
 
 /// Of the files, oldest first, how many to empty: as many as together are half garbage, so that no
-/// more is copied than is freed.
-std::size_t files_worth_emptying(std::span<const BlobFile> files);
+/// more is copied than is freed, and whose live values fit into `room`.
+std::size_t files_worth_emptying(std::span<const BlobFile> files, std::uint64_t room);
+
+/// Those of a database.
+struct BlobGarbage {
+  double share = 0;         ///< Of all files, as RocksDB's options take it.
+  std::uint64_t bytes = 0;  ///< That emptying them frees.
+  std::size_t files = 0;
+  std::size_t all_files = 0;
+};
+BlobGarbage find_blob_garbage(rocksdb::DB& db);
 
 /// Has the next compactions empty those.
 void steer_blob_garbage(rocksdb::DB& db);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <memory_resource>
 #include <optional>
 #include <span>
@@ -36,5 +37,8 @@ class Changes {
   std::vector<Change> changes_;
   std::size_t bytes_ = 0;
 };
+
+/// The latest first.
+using Commits = std::vector<std::shared_ptr<const Changes>>;
 
 }  // namespace muster::runtime

@@ -1,14 +1,11 @@
 #include "runtime/storage/data_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include "runtime/model/limits.hpp"
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
 #include "runtime/storage/durable_file.hpp"
 #include "runtime/storage/fields.hpp"
+#include "runtime/storage/log/sync_mark.hpp"
 #include "runtime/storage/quoted.hpp"
 #include "runtime/storage/rocks.hpp"
 #include "runtime/storage/roster_file.hpp"
@@ -31,27 +28,26 @@ std::string identity_text(const Identity& identity) {
               (identity.recovered ? field_line("recovered", 1) : ""));
 }
 
-}  // namespace
-
-DataFolder::DataFolder(const fs::path& path) : path_(path) {
+fs::path made_if_absent(const fs::path& path) {
   std::error_code error;
   if (fs::create_directories(path, error)) {
     std::error_code ignored;                               // Not every file system has modes.
     fs::permissions(path, fs::perms::owner_all, ignored);  // It has every job's body.
   }
-  if (!error) {
-    lock_ = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock_ >= 0 && ::flock(lock_, LOCK_EX | LOCK_NB) == 0) return;
-    error = {errno, std::generic_category()};
-    if (lock_ >= 0) ::close(lock_);
-  }
-  if (error == std::errc::operation_would_block) {
-    throw std::runtime_error{"the data folder " + quoted(path) + " is in use by another node"};
-  }
+  if (!error) return path;
   throw std::runtime_error{"cannot use " + quoted(path) + " as a data folder: " + error.message()};
 }
 
-DataFolder::~DataFolder() { ::close(lock_); }
+std::string legible_part_of(const fs::path& file) try {
+  return read_file(file);
+} catch (const Damage&) {
+  return {};
+}
+
+}  // namespace
+
+DataFolder::DataFolder(const fs::path& path, FolderLock::Use use)
+    : path_(made_if_absent(path)), lock_(path_, use) {}
 
 std::optional<Identity> DataFolder::identity() const {
   const fs::path file = path_ / identity_file;
@@ -99,7 +95,7 @@ void DataFolder::initialise(const Identity& identity,
   fs::remove_all(path_ / "state");
   fill(*open_rocks(path_, identity.node, Opening::create));
   rename_durably(path_ / draft_file, path_ / identity_file);
-  sync_folder(fs::canonical(path_).parent_path());
+  sync_name_of(path_);
 }
 
 std::unique_ptr<Storage> DataFolder::open() const {
@@ -116,6 +112,8 @@ std::unique_ptr<Storage> DataFolder::open() const {
 std::unique_ptr<Storage> DataFolder::open_read_only() const {
   return open_rocks(path_, identity().value_or(Identity{}).node, Opening::read_only);
 }
+
+bool DataFolder::may_lack_its_end() const { return SyncMark::is_waived(path_ / "log"); }
 
 bool DataFolder::suspect() const noexcept try {
   write_file_durably(path_ / suspect_file, "");
@@ -145,7 +143,7 @@ void DataFolder::start_afresh(const Identity& identity, const Roster& roster,
   if (!has_identity()) write_file_durably(path_ / identity_file, "");
   fs::create_directory(aside);
   for (const fs::path& file : {path_ / identity_file, roster_file()}) {
-    if (fs::exists(file)) write_file_durably(aside / file.filename(), read_file(file));
+    if (fs::exists(file)) write_file_durably(aside / file.filename(), legible_part_of(file));
   }
   for (const char* database : {"log", "state"}) {
     if (fs::exists(path_ / database)) rename_durably(path_ / database, aside / database);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/model/roster.hpp"
+#include "runtime/storage/folder_lock.hpp"
 #include "runtime/storage/format.hpp"
 #include "runtime/storage/storage.hpp"
 
@@ -13,6 +14,7 @@ namespace muster::runtime {
 /// A node's data folder, locked for as long as this lives:
 ///
 ///   identity     the format version, and who the node is, as text
+///   lock         empty, and locked
 ///   log/         the Raft logs, which are synced before anything is answered
 ///   state/       the applied state, which is written behind them
 ///   suspect      damage was met, so all must be verified before it is used again
@@ -22,9 +24,8 @@ namespace muster::runtime {
 class DataFolder {
  public:
   /// Makes the folder if there is none.
-  explicit DataFolder(const std::filesystem::path& path);
-  DataFolder(const DataFolder&) = delete;
-  ~DataFolder();
+  explicit DataFolder(const std::filesystem::path& path,
+                      FolderLock::Use use = FolderLock::Use::write);
 
   /// Nothing if the folder is new.
   [[nodiscard]] std::optional<Identity> identity() const;
@@ -40,6 +41,8 @@ class DataFolder {
   [[nodiscard]] std::filesystem::path roster_file() const { return path_ / "roster"; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
+  /// Whether an operator has accepted that the log may have lost its end.
+  [[nodiscard]] bool may_lack_its_end() const;
   /// Returns false if it cannot make a note of that.
   bool suspect() const noexcept;
   void clear_suspicion() const;
@@ -54,7 +57,7 @@ class DataFolder {
 
  private:
   std::filesystem::path path_;
-  int lock_ = -1;
+  FolderLock lock_;
 };
 
 }  // namespace muster::runtime

@@ -14,13 +14,13 @@ constexpr std::size_t least_used_pages = 4;
 }  // namespace
 
 std::string ReadAhead::page(const std::string& key, const pages::Read& read,
-                            const Changes* commit) {
+                            const Commits& unwritten) {
   const std::uint64_t page = key_number(key, 1) / pages::numbered_rows;
   const std::uint64_t stride = page - std::exchange(last_page_, page);
   if (next_.spans(page)) {
     const bool goes_on = present_.pages.empty() || present_.used >= least_used_pages;
     present_ = std::exchange(next_, {});
-    if (goes_on) next_ = start(present_.first + stretch_pages, read, commit);
+    if (goes_on) next_ = start(present_.first + stretch_pages, read, unwritten);
     present_.pages = present_.reading.get();
   }
   if (present_.spans(page)) {
@@ -34,7 +34,7 @@ std::string ReadAhead::page(const std::string& key, const pages::Read& read,
     misses_in_order_ = 0;
   } else if (++misses_in_order_ == misses_to_start) {
     forget();
-    next_ = start(page + 1, read, commit);
+    next_ = start(page + 1, read, unwritten);
   }
   return read(key).value_or("");
 }
@@ -61,10 +61,10 @@ std::string ReadAhead::key_of(std::uint64_t page) const {
 }
 
 ReadAhead::Stretch ReadAhead::start(std::uint64_t first, const pages::Read& read,
-                                    const Changes* commit) const {
+                                    const Commits& unwritten) const {
   Stretch stretch{.first = first};
   stretch.usable.set();
-  if (commit != nullptr) outdate(stretch, *commit);
+  for (const auto& commit : unwritten) outdate(stretch, *commit);
   std::vector<std::string> keys;
   while (keys.size() < stretch_pages) keys.push_back(key_of(first + keys.size()));
   stretch.reading = std::async(std::launch::async, [read, slots = std::move(keys)]() mutable {

@@ -17,8 +17,8 @@ class ReadAhead {
  public:
   explicit ReadAhead(char tag) : tag_(tag) {}
 
-  /// The page with that key; empty if it is not stored. `commit` is the one under way, if any.
-  std::string page(const std::string& key, const pages::Read& read, const Changes* commit);
+  /// The page with that key; empty if it is not stored.
+  std::string page(const std::string& key, const pages::Read& read, const Commits& unwritten);
   /// Call it before each commit starts.
   void outdate(const Changes& commit);
   void forget();
@@ -37,7 +37,7 @@ class ReadAhead {
   };
 
   [[nodiscard]] std::string key_of(std::uint64_t page) const;
-  Stretch start(std::uint64_t first, const pages::Read& read, const Changes* commit) const;
+  Stretch start(std::uint64_t first, const pages::Read& read, const Commits& unwritten) const;
   void outdate(Stretch& stretch, const Changes& commit) const;
 
   char tag_;

@@ -18,7 +18,7 @@ constexpr std::size_t chunk_bytes = 8 << 20;
 
 /// A stopped node's folder, locked and open for reading.
 struct Survivor {
-  explicit Survivor(const fs::path& path) : path(path), folder(path) {
+  explicit Survivor(const fs::path& path) : path(path), folder(path, FolderLock::Use::read) {
     const auto known = folder.identity();
     if (!known) throw std::runtime_error{quoted(path) + " holds no node's data"};
     identity = *known;
@@ -26,7 +26,7 @@ struct Survivor {
     roster = read_roster(folder.roster_file());
   }
 
-  /// A node keeps its copy of a shard that has moved away, however old that gets.
+  /// A node keeps its copy of a shard that has moved away until the shard's leader lets it go.
   [[nodiscard]] bool has_lost(ShardId shard) const {
     return shard < roster.placement.size() &&
            std::ranges::count(roster.placement[shard], identity.node) == 0;

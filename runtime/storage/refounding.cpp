@@ -4,6 +4,7 @@
 
 #include "runtime/storage/data_folder.hpp"
 #include "runtime/storage/quoted.hpp"
+#include "runtime/storage/vacancy.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -28,8 +29,11 @@ RecoveredShard summary_of(const Header& header) {
 }  // namespace
 
 void require_vacant(const std::filesystem::path& folder) {
-  if (exists(folder) && !(is_directory(folder) && is_empty(folder)))
-    throw std::runtime_error{quoted(folder) + " is not empty: name a new folder"};
+  std::error_code error;
+  if (!exists(folder) || is_vacant(folder, error)) return;
+  if (error && is_directory(folder))
+    throw std::runtime_error{"cannot list " + quoted(folder) + ": " + error.message()};
+  throw std::runtime_error{quoted(folder) + " is not empty: name a new folder"};
 }
 
 Recovery refound(const NewCluster& cluster, ShardId shards,

@@ -5,9 +5,15 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 
-#include "runtime/model/storage_fault.hpp"
+#include <cerrno>
+#include <system_error>
+
+#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/file_errors.hpp"
 #include "runtime/storage/log/segmented_log.hpp"
 #include "runtime/storage/quoted.hpp"
+#include "runtime/storage/reclaimer.hpp"
+#include "runtime/storage/state_writer.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -16,7 +22,9 @@ rocksdb::Options state_options(Opening opening) {
   rocksdb::Options options;
   options.create_if_missing = opening == Opening::create;
   options.write_buffer_size = 16 << 20;
-  options.max_write_buffer_number = 3;
+  options.max_write_buffer_number = 2;  // What comes meanwhile waits in the `StateWriter`.
+  // Or a replica's read might delete old files. A read-only database breaks an assertion with it.
+  options.avoid_unnecessary_blocking_io = !only_reads(opening);
   // Most pages that a commit changes are new, and looking for them must be quick.
   options.memtable_prefix_bloom_size_ratio = 0.005;
   options.memtable_whole_key_filtering = true;
@@ -73,6 +81,7 @@ std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& pa
   const rocksdb::Options options = state_options(opening);
   if (opening != Opening::create && !exists(path / "CURRENT"))
     throw Damage{quoted(path) + " is damaged: " + quoted(path / "CURRENT") + " is missing"};
+  if (opening == Opening::create) create_folder_durably(path);
   rocksdb::DB* opened = nullptr;
   const std::string action = "open " + quoted(path);
   require(only_reads(opening) ? rocksdb::DB::OpenForReadOnly(options, path, &opened)
@@ -107,21 +116,42 @@ class RocksStorage : public Storage {
         logs_(open_segmented_log(folder / "log", owner, opening)),
         state_db_(open_state_database(folder / "state", opening)) {
     claim_state(*state_db_, folder / "state", owner, opening);
+    if (opening == Opening::existing) reclaimer_.request();  // For what the last run has left.
   }
 
   LogStore& logs() override { return *logs_; }
   std::shared_ptr<StateStore> open_state(ShardId shard) override {
-    auto state = make_rocks_state(*state_db_, shard);
+    auto state =
+        make_rocks_state({*state_db_, writer_, reclaimer_, opening_ != Opening::existing}, shard);
     if (!only_reads(opening_)) state->clear_staged();  // A crash may have left some.
     return state;
   }
-  void sync_state() override { require(state_db_->Flush({}), "flush the state"); }
+  void sync_state() override {
+    writer_.finish();
+    require(state_db_->Flush({}), "flush the state");
+  }
 
  private:
   Opening opening_;
   std::unique_ptr<LogStore> logs_;
   std::unique_ptr<rocksdb::DB> state_db_;
+  Reclaimer reclaimer_{*state_db_};
+  StateWriter writer_;
 };
+
+/// RocksDB keeps only the text of an `errno`, at the end of its message. Zero if it is of no note.
+int error_number_in(const std::string& message) {
+  for (const int error : {EIO, EBADMSG, EUCLEAN, EDQUOT, EMFILE, ENFILE, ENOMEM}) {
+    if (message.ends_with(std::generic_category().message(error))) return error;
+  }
+  return 0;
+}
+
+bool is_about_a_read(const std::string& message) {
+  const auto says = [&](const char* words) { return message.find(words) != std::string::npos; };
+  return says("While pread") || says("While reading") || says("for random read:") ||
+         says("for sequentially read");
+}
 
 }  // namespace
 
@@ -133,10 +163,11 @@ std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, NodeId 
 void require(const rocksdb::Status& status, const char* action) {
   if (status.ok()) return;
   const std::string failure = std::string{"cannot "} + action;
+  const std::string reason = status.ToString();
   if (status.IsCorruption() || status.IsPathNotFound())
-    throw Damage{failure + ", which is damaged: " + status.ToString()};
-  if (status.IsNoSpace()) throw DiskFull{failure + ": " + status.ToString()};
-  throw StorageFault{failure + ": " + status.ToString()};
+    throw Damage{failure + ", which is damaged: " + reason};
+  throw_file_error(status.IsNoSpace() ? ENOSPC : error_number_in(reason), is_about_a_read(reason),
+                   failure, reason);
 }
 
 }  // namespace muster::runtime

@@ -17,7 +17,19 @@ namespace muster::runtime {
 std::unique_ptr<Storage> open_rocks(const std::filesystem::path& folder, NodeId owner,
                                     Opening opening);
 
-std::shared_ptr<StateStore> make_rocks_state(rocksdb::DB& db, ShardId shard);
+class Reclaimer;
+class StateWriter;
+
+/// What the states of all shards share.
+struct StateDatabase {
+  rocksdb::DB& db;
+  StateWriter& writer;
+  Reclaimer& reclaimer;
+  /// Each commit waits for the one before it, since the user never asks whether it should.
+  bool commits_wait = false;
+};
+
+std::shared_ptr<StateStore> make_rocks_state(const StateDatabase& database, ShardId shard);
 
 /// Throws a `StorageFault` of its kind, "cannot <action>: <why>", unless the status is a success.
 void require(const rocksdb::Status& status, const char* action);

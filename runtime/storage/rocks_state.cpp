@@ -4,50 +4,76 @@
 // The database has no write-ahead log: the Raft log is that. RocksDB flushes its memtables whole
 // and in order, so a crash leaves the state as it was after some commit.
 //
-// A large commit takes tens of milliseconds, so it runs on another thread. Meanwhile the rows that
-// it changes are read from the commit itself, and all others are the same before and after it.
+// Commits are written by the node's `StateWriter`, and no call here waits for that, but for the
+// install of a snapshot. Meanwhile the rows that they change are read from the commits themselves,
+// and all others are the same before and after them.
 
 #include <rocksdb/db.h>
 
 #include <array>
-#include <future>
+#include <deque>
 
 #include "runtime/shard/table.hpp"
 #include "runtime/storage/blob_garbage.hpp"
+#include "runtime/storage/overlay.hpp"
 #include "runtime/storage/pages.hpp"
 #include "runtime/storage/read_ahead.hpp"
 #include "runtime/storage/reclaimer.hpp"
 #include "runtime/storage/rocks.hpp"
 #include "runtime/storage/rocks_range.hpp"
+#include "runtime/storage/state_writer.hpp"
 
 namespace muster::runtime {
 namespace {
 
-constexpr std::size_t large_commit_bytes = 256 << 10;
-
 class RocksSnapshot : public Snapshot {
  public:
-  RocksSnapshot(rocksdb::DB& db, const std::string& prefix)
-      : range_(db, prefix, {}, std::nullopt, StateStore::Direction::forward, false) {}
+  RocksSnapshot(rocksdb::DB& db, const std::string& prefix, Commits unwritten)
+      : overlay_(std::move(unwritten), {}, std::nullopt, StateStore::Direction::forward),
+        range_(db, prefix, {}, std::nullopt, StateStore::Direction::forward, false) {}
 
   std::vector<KeyValue> read(std::size_t bytes) override {
     std::vector<KeyValue> pairs;
-    for (std::size_t size = 0; size < bytes && range_.has_more();) {
-      for (KeyValue& pair : range_.take()) {
-        size += pair.key.size() + pair.value.size();
-        pairs.push_back(std::move(pair));
-      }
+    for (std::size_t size = 0; size < bytes;) {
+      auto pair = next();
+      if (!pair) break;
+      size += pair->key.size() + pair->value.size();
+      pairs.push_back(std::move(*pair));
     }
     return pairs;
   }
 
  private:
+  std::optional<KeyValue> next() {
+    for (;;) {
+      while (stored_.empty() && range_.has_more())
+        std::ranges::move(range_.take(), std::back_inserter(stored_));
+      const Change* change = stored_.empty() ? overlay_.take_up_to(std::nullopt)
+                                             : overlay_.take_up_to(stored_.front().key);
+      if (change == nullptr) break;
+      if (!stored_.empty() && stored_.front().key == change->key) stored_.pop_front();
+      if (change->value) return KeyValue{std::string{change->key}, std::string{*change->value}};
+    }
+    if (stored_.empty()) return std::nullopt;
+    KeyValue pair = std::move(stored_.front());
+    stored_.pop_front();
+    return pair;
+  }
+
+  Overlay overlay_;
   Range range_;
+  std::deque<KeyValue> stored_;
 };
 
 class RocksState : public StateStore {
  public:
-  RocksState(rocksdb::DB& db, ShardId shard) : db_(db), shard_key_(1, static_cast<char>(shard)) {
+  RocksState(const StateDatabase& database, ShardId shard)
+      : db_(database.db),
+        writer_(database.writer),
+        reclaimer_(database.reclaimer),
+        commits_wait_(database.commits_wait),
+        shard_(shard),
+        shard_key_(1, static_cast<char>(shard)) {
     // The generation is the lowest bit, beside the index of the latest install.
     const auto bytes = fetch(shard_key_, {});
     const std::uint64_t record = bytes ? decode_stored<std::uint64_t>(*bytes) : 0;
@@ -55,9 +81,19 @@ class RocksState : public StateStore {
     installed_index_ = record >> 1;
   }
 
+  RocksState(const RocksState&) = delete;
+
+  ~RocksState() override {
+    try {
+      writer_.finish();
+    } catch (const std::exception&) {
+      return;  // The log has what is not written, and the next store to be used is told.
+    }
+  }
+
   std::optional<std::string> get(std::string_view key) override {
-    const auto commit = commit_under_way();
-    if (commit) {
+    const Commits commits = unwritten();
+    for (const auto& commit : commits) {
       const auto later = commit->from(key);
       if (!later.empty() && later.front().key == key)
         return std::optional<std::string>{later.front().value};
@@ -65,29 +101,17 @@ class RocksState : public StateStore {
     const auto page = pages::page_of_row(key);
     if (!page) return fetch(live(key), {});
     KeyValue& cached = pages_.at(std::hash<std::string>{}(*page) % pages_.size());
-    if (cached.key != *page) cached = {*page, read_page(*page, commit.get())};
+    if (cached.key != *page) cached = {*page, read_page(*page, commits)};
     return pages::find(key, cached.value, reader(generation_));
   }
 
   void scan(std::string_view begin, std::string_view end, Direction direction,
             const Visitor& visit) override {
-    // The front of a long queue is read without waiting for what is being added at its back.
-    if (const auto commit = commit_under_way(); commit && direction == Direction::forward) {
-      const auto later = commit->from(begin);
-      const std::string_view changed = later.empty() ? end : std::min(end, later.front().key);
-      if (begin < changed && !walk(begin, changed, direction, visit)) return;
-      if (changed == end) return;
-      finish_commit();
-      walk(changed, end, direction, visit);
-      return;
-    }
-    finish_commit();
-    walk(begin, end, direction, visit);
+    walk(begin, end, direction, true, visit);
   }
 
   void scan_once(std::string_view begin, std::string_view end, const Visitor& visit) override {
-    finish_commit();
-    Range{db_, prefix(generation_), begin, end, Direction::forward, false}.walk(visit);
+    walk(begin, end, Direction::forward, false, visit);
   }
 
   void put(std::string_view key, std::string_view value) override { changes_->add(key, value); }
@@ -96,74 +120,61 @@ class RocksState : public StateStore {
   }
   void erase(std::string_view key) override { changes_->add(key, std::nullopt); }
 
-  void reclaim(std::string_view first, std::string_view last) override {
-    emptied_.emplace_back(prefix(generation_).append(first), prefix(generation_).append(last));
-  }
-
   void commit() override {
     auto changes = std::exchange(changes_, std::make_shared<Changes>());
     changes->sort();
-    finish_commit();
-    pages_ = {};
     jobs_.outdate(*changes);
     bodies_.outdate(*changes);
-    if (changes->bytes() >= large_commit_bytes && emptied_.empty()) {
-      under_way_ = changes;
-      committing_ = std::async(std::launch::async, [this, changes = std::move(changes),
-                                                    generation = generation_]() mutable {
-        const auto until_written = std::move(changes);  // Readers rely on it for so long.
-        write(pack(*until_written, generation));
-      });
-      return;
-    }
-    write(pack(*changes, generation_));
-    for (auto& [first, last] : std::exchange(emptied_, {}))
-      reclaimer_.add(std::move(first), std::move(last));
+    unwritten();  // Forgets the others, which nothing else does while nothing is read.
+    unwritten_.push_front(changes);
+    write_later(std::move(changes), generation_);
   }
 
+  bool asks_to_wait() override { return writer_.is_behind(shard_); }
+
   std::optional<std::string> get_durable(std::string_view key) override {
-    // A write that has failed must be reported, not waited for in vain.
-    if (flushing_.valid() &&
-        flushing_.wait_for(std::chrono::seconds{0}) == std::future_status::ready)
-      flushing_.get();
+    writer_.rethrow_failure();  // Or it would be waited for in vain.
     rocksdb::ReadOptions options;
     options.read_tier = rocksdb::kPersistedTier;
     return fetch(live(key), options);
   }
 
   void start_flush() override {
-    if (flushing_.valid()) flushing_.get();
-    flushing_ = std::async(std::launch::async, [this, commit = committing_] {
-      if (commit.valid()) commit.get();
+    writer_.add(shard_, 0, [this] {
       flush(false);
       steer_blob_garbage(db_);
     });
   }
 
   std::unique_ptr<Snapshot> open_snapshot() override {
-    finish_commit();
-    return std::make_unique<RocksSnapshot>(db_, prefix(generation_));
+    return std::make_unique<RocksSnapshot>(db_, prefix(generation_), unwritten());
   }
 
-  void clear_staged() override { clear(1 - generation_); }
+  void clear_staged() override {
+    writer_.add(shard_, 0, [this, generation = 1 - generation_] { clear(generation); });
+  }
 
   void stage(const std::vector<KeyValue>& pairs) override {
-    Changes changes;
-    for (const KeyValue& pair : pairs) changes.add(pair.key, pair.value);
-    changes.sort();
-    write(pack(changes, 1 - generation_));
+    auto changes = std::make_shared<Changes>();
+    for (const KeyValue& pair : pairs) changes->add(pair.key, pair.value);
+    changes->sort();
+    write_later(std::move(changes), 1 - generation_);
   }
 
   void install_staged(std::uint64_t log_index) override {
     commit();
-    finish_commit();
     jobs_.forget();
     bodies_.forget();
+    unwritten_.clear();
+    pages_ = {};
     generation_ = 1 - generation_;
     installed_index_ = log_index;
-    rocksdb::WriteBatch batch;
-    require(batch.Put(shard_key_, encode(log_index << 1 | generation_)), "write the state");
-    write(std::move(batch));
+    writer_.add(shard_, 0, [this, record = encode(log_index << 1 | generation_)] {
+      rocksdb::WriteBatch batch;
+      require(batch.Put(shard_key_, record), "write the state");
+      write(batch);
+    });
+    writer_.finish();
     flush(true);
   }
 
@@ -193,30 +204,59 @@ class RocksState : public StateStore {
     };
   }
 
-  std::string read_page(const std::string& key, const Changes* commit) {
+  std::string read_page(const std::string& key, const Commits& commits) {
     if (key.front() != 'j' && key.front() != 'b') return fetch(live(key), {}).value_or("");
-    return (key.front() == 'j' ? jobs_ : bodies_).page(key, reader(generation_), commit);
+    return (key.front() == 'j' ? jobs_ : bodies_).page(key, reader(generation_), commits);
   }
 
-  bool walk(std::string_view begin, std::string_view end, Direction direction,
+  void walk(std::string_view begin, std::string_view end, Direction direction, bool fill_cache,
             const Visitor& visit) {
-    return Range{db_, prefix(generation_), begin, end, direction, true}.walk(visit);
+    Overlay overlay{unwritten(), begin, end, direction};
+    const auto visit_change = [&](const Change& change) {
+      return !change.value || visit(change.key, *change.value);
+    };
+    const auto visit_stored = [&](std::string_view key, std::string_view value) {
+      while (const Change* change = overlay.take_up_to(key)) {
+        if (!visit_change(*change)) return false;
+        if (change->key == key) return true;
+      }
+      return visit(key, value);
+    };
+    if (!Range{db_, prefix(generation_), begin, end, direction, fill_cache}.walk(visit_stored))
+      return;
+    while (const Change* change = overlay.take_up_to(std::nullopt)) {
+      if (!visit_change(*change)) return;
+    }
   }
 
-  std::shared_ptr<const Changes> commit_under_way() {
-    auto commit = under_way_.lock();
-    if (!commit) finish_commit();
-    return commit;
+  /// They are written in order. So all before one that is gone are written too, even if a snapshot
+  /// still holds them.
+  Commits unwritten() {
+    Commits commits;
+    for (const auto& weak : unwritten_) {
+      auto commit = weak.lock();
+      if (!commit) break;
+      commits.push_back(std::move(commit));
+    }
+    if (commits.size() < unwritten_.size()) {
+      unwritten_.resize(commits.size());
+      pages_ = {};
+    }
+    return commits;
   }
 
-  void finish_commit() {
-    if (!committing_.valid()) return;
-    std::exchange(committing_, {}).get();
-    under_way_.reset();
-    pages_ = {};
+  void write_later(std::shared_ptr<const Changes> changes, int generation) {
+    commits_wait_ ? writer_.finish() : writer_.rethrow_failure();
+    const std::size_t bytes = changes->bytes();
+    writer_.add(shard_, bytes, [this, changes = std::move(changes), generation] {
+      rocksdb::WriteBatch batch = pack(*changes, generation);
+      write(batch);
+      reclaimer_.written();
+    });
   }
 
-  /// Any thread may use it.
+  // The rest runs on the writer's thread.
+
   rocksdb::WriteBatch pack(const Changes& changes, int generation) {
     rocksdb::WriteBatch batch{changes.bytes() * 9 / 8};
     std::string key = prefix(generation);
@@ -224,59 +264,62 @@ class RocksState : public StateStore {
                 [&, prefix_size = key.size()](std::string_view stored,
                                               std::optional<std::string_view> value) {
                   key.replace(prefix_size, key.size(), stored);
+                  if (!value) reclaimer_.will_erase(key);
                   require(value ? batch.Put(key, *value) : batch.Delete(key), "write the state");
                 });
     return batch;
   }
 
-  void write(rocksdb::WriteBatch&& batch) {
+  void write(rocksdb::WriteBatch& batch) {
     rocksdb::WriteOptions options;
     options.disableWAL = true;
     options.memtable_insert_hint_per_batch = true;
     require(db_.Write(options, &batch), "write the state");
   }
 
+  /// Any thread may use it.
   void flush(bool wait) {
     rocksdb::FlushOptions options;
     options.wait = wait;
     options.allow_write_stall = true;
-    const rocksdb::Status status = db_.Flush(options);
+    rocksdb::Status status = db_.Flush(options);
     // While RocksDB holds writes back, it takes only a flush that is waited for.
-    if (status.IsTryAgain() && !wait) return flush(true);
+    if (status.IsTryAgain()) status = db_.Flush({});
     require(status, "flush the state");
   }
 
   void clear(int generation) {
-    finish_commit();
     // Every range deletion slows reads until it is compacted away.
     if (!Range{db_, prefix(generation), {}, std::nullopt, Direction::forward, false}.has_more())
       return;
     rocksdb::WriteBatch batch;
     require(batch.DeleteRange(prefix(generation), prefix(generation + 1)), "drop a snapshot");
-    write(std::move(batch));
+    write(batch);
+    reclaimer_.request();
   }
 
   rocksdb::DB& db_;
-  std::string shard_key_;
+  StateWriter& writer_;
+  Reclaimer& reclaimer_;
+  const bool commits_wait_;
+  const ShardId shard_;
+  const std::string shard_key_;
   int generation_ = 0;
   std::uint64_t installed_index_ = 0;
   std::shared_ptr<Changes> changes_ = std::make_shared<Changes>();
-  std::weak_ptr<const Changes> under_way_;  ///< Its thread frees it.
-  std::array<KeyValue, 32> pages_;          ///< Lately read. Jobs are mostly read in order.
+  std::deque<std::weak_ptr<const Changes>>
+      unwritten_;                   ///< The latest first. The writer frees them.
+  std::array<KeyValue, 32> pages_;  ///< Lately read. Jobs are mostly read in order.
   std::string key_;
-  std::vector<std::pair<std::string, std::string>> emptied_;
-  Reclaimer reclaimer_{db_};
   // Last, because destroying them waits.
   ReadAhead jobs_{'j'};
   ReadAhead bodies_{'b'};
-  std::shared_future<void> committing_;
-  std::future<void> flushing_;
 };
 
 }  // namespace
 
-std::shared_ptr<StateStore> make_rocks_state(rocksdb::DB& db, ShardId shard) {
-  return std::make_shared<RocksState>(db, shard);
+std::shared_ptr<StateStore> make_rocks_state(const StateDatabase& database, ShardId shard) {
+  return std::make_shared<RocksState>(database, shard);
 }
 
 }  // namespace muster::runtime

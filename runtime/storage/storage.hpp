@@ -34,7 +34,7 @@ class Storage {
   virtual LogStore& logs() = 0;
   /// One at a time for each shard: a new one may be opened once the last is no longer used.
   virtual std::shared_ptr<StateStore> open_state(ShardId shard) = 0;
-  /// Returns once the commits of every shard would survive a crash, but for each one's latest.
+  /// Returns once the commits of every shard would survive a crash.
   virtual void sync_state() = 0;
 };
 

@@ -146,7 +146,7 @@ TEST(ReadAhead, StartsOnlyForPagesInOrderAndThenReadsThemOnAnotherThread) {
     for (std::uint64_t page = 1; page <= 200; ++page) {
       std::string key = "j";
       append_key(key, page * stride * pages::numbered_rows);
-      EXPECT_EQ(ahead.page(key, read, nullptr), key);
+      EXPECT_EQ(ahead.page(key, read, {}), key);
     }
     return std::exchange(own_reads, 0);
   };
@@ -172,12 +172,20 @@ TEST_F(Pages, AreReadIntoASnapshotInOrderAndOneLargeRowAtATime) {
 }
 
 TEST(BlobGarbage, IsCollectedOnlyWhereThatFreesAsMuchAsItCopies) {
-  const auto worth = [](const std::vector<BlobFile>& files) { return files_worth_emptying(files); };
+  const auto worth = [](const std::vector<BlobFile>& files) {
+    return files_worth_emptying(files, 1000);
+  };
   EXPECT_EQ(worth({}), 0);
   EXPECT_EQ(worth({{100, 0}, {100, 10}, {100, 0}}), 0);
   EXPECT_EQ(worth({{100, 99}, {100, 99}, {100, 0}, {100, 0}}), 2);
   EXPECT_EQ(worth({{100, 0}, {100, 0}, {100, 99}}), 0);
   EXPECT_EQ(worth({{100, 0}, {100, 99}, {100, 99}, {100, 0}}), 3);
+}
+
+TEST(BlobGarbage, IsCollectedOnlyAsFarAsTheDiskHasRoomForTheCopies) {
+  const std::vector<BlobFile> files(10, {100, 60});
+  EXPECT_EQ(files_worth_emptying(files, 130), 3);
+  EXPECT_EQ(files_worth_emptying(files, 0), 0);
 }
 
 }  // namespace

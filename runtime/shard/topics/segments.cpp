@@ -3,9 +3,6 @@
 namespace muster::runtime {
 namespace {
 
-/// Less is left to the store's own housekeeping.
-constexpr std::size_t worth_reclaiming = 1 << 20;
-
 Segment segment_at(std::string_view key, std::string_view packed) {
   return {.first = key_number(key, 17), .end = key_number(key, 9), .packed = packed};
 }
@@ -21,7 +18,6 @@ void Segments::drop(std::uint64_t partition, Offset first, Offset end, std::size
   std::string dropped = key(partition, end, first);
   if (appended_.erase(dropped) == 1) return;
   dropped_[partition].push_back(std::move(dropped));
-  dropped_bytes_ += bytes;
   weight_ += bytes;
 }
 
@@ -45,12 +41,11 @@ bool Segments::read(std::uint64_t partition, Offset from,
 void Segments::flush() {
   for (const auto& [partition, keys] : dropped_) {
     for (const std::string& dropped : keys) store_.erase(dropped);
-    if (dropped_bytes_ >= worth_reclaiming) store_.reclaim(key(partition, 0, 0), keys.back());
   }
   for (const auto& [appended, packed] : appended_) store_.put(appended, packed);
   dropped_.clear();
   appended_.clear();
-  dropped_bytes_ = weight_ = 0;
+  weight_ = 0;
 }
 
 std::string Segments::key(std::uint64_t partition, Offset end, Offset first) const {

@@ -47,7 +47,6 @@ class Segments {
   std::map<std::string, std::string> appended_;
   /// By partition: the keys of the stored segments that have been dropped, in order.
   std::map<std::uint64_t, std::vector<std::string>> dropped_;
-  std::size_t dropped_bytes_ = 0;
   std::size_t weight_ = 0;
 };
 

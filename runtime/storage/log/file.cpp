@@ -6,8 +6,8 @@
 
 #include <system_error>
 
-#include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/file_errors.hpp"
 #include "runtime/storage/quoted.hpp"
 
 namespace muster::runtime {
@@ -18,7 +18,7 @@ File::File(std::filesystem::path path, Mode mode)
                          O_CLOEXEC | (mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT), 0644)) {
   if (descriptor_ < 0 && errno == ENOENT)
     throw Damage{quoted(path_.parent_path()) + " is damaged: " + quoted(path_) + " is missing"};
-  if (descriptor_ < 0) fail("open");
+  if (descriptor_ < 0) fail("open", mode == Mode::read);
   if (mode == Mode::direct) set_direct(true);
 }
 
@@ -26,7 +26,7 @@ File::~File() { ::close(descriptor_); }
 
 std::uint64_t File::size() const {
   struct stat status {};
-  if (::fstat(descriptor_, &status) != 0) fail("look at");
+  if (::fstat(descriptor_, &status) != 0) fail("look at", true);
   return status.st_size;
 }
 
@@ -35,7 +35,7 @@ std::string File::read(std::uint64_t offset, std::size_t bytes) const {
   for (std::size_t done = 0; done < data.size();) {
     const ssize_t count =
         ::pread(descriptor_, data.data() + done, bytes - done, static_cast<off_t>(offset + done));
-    if (count < 0 && errno != EINTR) fail("read");
+    if (count < 0 && errno != EINTR) fail("read", true);
     if (count == 0) data.resize(done);
     if (count > 0) done += count;
   }
@@ -65,12 +65,10 @@ void File::rename(std::filesystem::path to) {
   path_ = std::move(to);
 }
 
-void File::fail(const char* action) const {
+void File::fail(const char* action, bool reading) const {
   const int error = errno;
-  const std::string message = std::string{"cannot "} + action + ' ' + quoted(path_) + ": " +
-                              std::generic_category().message(error);
-  if (error == ENOSPC) throw DiskFull{message};
-  throw StorageFault{message};
+  throw_file_error(error, reading, std::string{"cannot "} + action + ' ' + quoted(path_),
+                   std::generic_category().message(error));
 }
 
 bool File::set_direct(bool direct) {

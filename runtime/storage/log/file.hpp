@@ -31,7 +31,7 @@ class File {
   void rename(std::filesystem::path to);
 
  private:
-  [[noreturn]] void fail(const char* action) const;
+  [[noreturn]] void fail(const char* action, bool reading = false) const;
   bool set_direct(bool direct);
 
   std::filesystem::path path_;

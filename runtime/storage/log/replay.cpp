@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/model/storage_fault.hpp"
+#include "runtime/storage/file_errors.hpp"
 #include "runtime/storage/log/file.hpp"
 #include "runtime/storage/log/sync_mark.hpp"
 #include "runtime/storage/quoted.hpp"
@@ -52,7 +52,7 @@ std::vector<SegmentNumber> list_segments(const fs::path& folder) {
     if (number && entry.path() == segment_path(folder, *number)) numbers.push_back(*number);
   }
   if (error && error != std::errc::no_such_file_or_directory)
-    throw StorageFault{"cannot list " + quoted(folder) + ": " + error.message()};
+    throw_file_error(error.value(), true, "cannot list " + quoted(folder), error.message());
   std::ranges::sort(numbers);
   return numbers;
 }

@@ -26,6 +26,7 @@ constexpr const char* draft_segment = "next";
 constexpr std::size_t max_spare_segments = 8;
 /// A write moves as much as it adds, so that moving keeps up, and at least this.
 constexpr std::size_t least_moved_bytes = 32 << 10;
+constexpr std::size_t tidy_moved_bytes = 1 << 20;
 
 std::uint64_t draw_salt() {
   std::random_device device;
@@ -112,6 +113,20 @@ class SegmentedLog : public LogStore {
     return low_on_space_;
   }
 
+  bool tidy() override {
+    if (!mark_) return false;
+    const bool was_moving = !to_move_.empty();
+    Draft draft;
+    add_old_entries(draft, tidy_moved_bytes);
+    // A segment may go only once a record says that it is not needed.
+    if (was_moving || !draft.entries.empty() || oldest_ < oldest_needed()) {
+      append(std::move(draft));
+      return true;
+    }
+    retire_before(oldest_);
+    return !surplus_.empty();
+  }
+
  private:
   struct Reader {
     SegmentNumber segment = 0;
@@ -157,10 +172,14 @@ class SegmentedLog : public LogStore {
     }
   }
 
+  [[nodiscard]] SegmentNumber oldest_needed() const {
+    return catalogue_.oldest_in_use().value_or(std::max(newest_, oldest_));
+  }
+
   void append(Draft draft) {
     Contents& contents = draft.contents;
     contents.segment = newest_;
-    contents.oldest = catalogue_.oldest_in_use().value_or(std::max(newest_, oldest_));
+    contents.oldest = oldest_needed();
     std::string preface = record_preface(salt_, appender_.size(), contents);
     const bool begins_segment = !appender_.has_room_for(preface.size() + draft.data_bytes);
     if (begins_segment) {

@@ -19,11 +19,19 @@ std::string note_of(SyncMark::Place place) {
   return seal(std::move(text));
 }
 
+std::string read_note(const std::filesystem::path& folder) {
+  return File{folder / mark_file, File::Mode::read}.read(0, note_of({}).size());
+}
+
 }  // namespace
 
+bool SyncMark::is_waived(const std::filesystem::path& folder) {
+  return read_note(folder).find(waiver) != std::string::npos;
+}
+
 SyncMark::Place SyncMark::read(const std::filesystem::path& folder) {
-  const std::string sealed = File{folder / mark_file, File::Mode::read}.read(0, note_of({}).size());
-  if (sealed.find(waiver) != std::string::npos) return {};
+  if (is_waived(folder)) return {};
+  const std::string sealed = read_note(folder);
   const auto text = unseal(sealed);
   if (!text) throw Damage{quoted(folder / mark_file) + " is damaged"};
   auto fields = parse_fields(*text);

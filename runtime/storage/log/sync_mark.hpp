@@ -22,6 +22,7 @@ class SyncMark {
 
   /// That of a log's folder. Throws `Damage` unless it is whole, or an operator has waived it.
   static Place read(const std::filesystem::path& folder);
+  static bool is_waived(const std::filesystem::path& folder);
 
   SyncMark(const std::filesystem::path& folder, Place first);
 

@@ -40,9 +40,16 @@ void StateDisk::commit() {
   ++commits_;
 }
 
+bool StateDisk::asks_to_wait() {
+  const bool behind = world_.now() < behind_until;
+  if (behind && !has_asked_to_wait_) world_.saw(Sight::store_behind);
+  return has_asked_to_wait_ = behind;
+}
+
 void StateDisk::start_flush() {
   world_.saw(Sight::checkpoint);
-  world_.after(world_.between(1ms, 400ms), [this, commit = commits_] { flush_up_to(commit); });
+  const Micros wait = std::max(behind_until - world_.now(), Micros{0}) + world_.between(1ms, 400ms);
+  world_.after(wait, [this, commit = commits_] { flush_up_to(commit); });
 }
 
 void StateDisk::install_staged(std::uint64_t log_index) {

@@ -41,6 +41,7 @@ class StateDisk : public HashedState {
   explicit StateDisk(World& world) : world_(world) {}
 
   void commit() override;
+  bool asks_to_wait() override;
   std::optional<std::string> get_durable(std::string_view key) override {
     return durable_.get(key);
   }
@@ -50,6 +51,8 @@ class StateDisk : public HashedState {
   void crash();
 
   bool fails_next_commit = false;
+  /// Until then it asks to wait, and ends no flush.
+  Micros behind_until{0};
 
  private:
   void flush_up_to(std::uint64_t commit);
@@ -58,6 +61,7 @@ class StateDisk : public HashedState {
   HashedState durable_;
   std::deque<Changes> unflushed_;
   std::uint64_t commits_ = 0;
+  bool has_asked_to_wait_ = false;
 };
 
 /// The logs of one node. Like the storage actor it syncs all the writes that have come at once.

@@ -67,6 +67,7 @@ std::vector<Faults::Fault> Faults::accidents() {
         node.fail_next_write(world_.one_in(2) ? std::optional{shard} : std::nullopt);
       },
       [this](Node& node) { node.fill_disk(world_.between(100ms, 4s)); },
+      [this](Node& node) { node.slow_down_state(world_.between(10ms, 3s)); },
       [this](Node& node) { split({&node}, true); },
       [this](Node& node) {
         split({&node, &victim()}, true);

@@ -121,7 +121,13 @@ void Node::fail_next_write(std::optional<ShardId> state) {
   }
 }
 
+void Node::slow_down_state(Micros duration) {
+  world_.trace("the stores of n{} are behind for {} ms", id(), duration / 1ms);
+  for (Shard& shard : shards_) shard.store.behind_until = world_.now() + duration;
+}
+
 void Node::mend_disk() {
+  for (Shard& shard : shards_) shard.store.behind_until = 0s;
   full_until_ = 0s;
   logs_.on_next_sync = {};
   for (Shard& shard : shards_) shard.store.fails_next_commit = false;
@@ -252,6 +258,8 @@ void Node::store(Shard& shard, LogWrite write) {
 }
 
 void Node::audit(Shard& shard, LogIndex applied_before) {
+  require(shard.replica->applied() == applied_before || world_.now() >= shard.store.behind_until,
+          "n{} applied entries of s{} although its store had asked it to wait", id(), shard.id);
   for (LogIndex index = applied_before + 1; index <= shard.replica->applied(); ++index) {
     require(index <= logs_.store().head(shard.id).last,
             "n{} applied entry {} of s{} before it had synced it", id(), index, shard.id);

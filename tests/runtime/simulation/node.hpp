@@ -63,6 +63,8 @@ class Node {
   /// The next write of the log fails, or else that of one shard's state.
   void fail_next_write(std::optional<ShardId> state);
   void fill_disk(Micros duration) { full_until_ = world_.now() + duration; }
+  /// The stores of all its shards ask to wait for so long.
+  void slow_down_state(Micros duration);
   void mend_disk();
 
  private:

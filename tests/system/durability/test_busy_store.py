@@ -1,9 +1,8 @@
 """Jobs come faster than RocksDB can store them. Adds slow down, and nothing else happens."""
 
 import random
-import select
 
-from harness import eventually
+from harness import ReplyError, eventually
 
 from .trouble import Trouble
 
@@ -13,13 +12,12 @@ MOST_ADDS = 300
 
 
 def add_until_held_back(client, queue):
-    """Returns how many were sent. The last has had no answer for a second."""
+    """Returns how many were sent. The node has given up waiting to answer the last."""
     for sent in range(1, MOST_ADDS):
-        client.send("ADDJOB", queue, BODY, 0)
-        # The first few dozen fit in memory, so a late answer to one is only a busy machine.
-        if sent > 40 and not select.select([client.socket], [], [], 1)[0]:
+        [reply] = client.pipeline([("ADDJOB", queue, BODY, 0)])
+        if isinstance(reply, ReplyError):
+            assert reply.code == "UNKNOWN"
             return sent
-        assert client.read().startswith("D-")
     raise AssertionError("the adds were never held back")
 
 

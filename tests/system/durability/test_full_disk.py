@@ -27,8 +27,9 @@ class SmallDisk:
 
 
 @pytest.fixture
-def disk(processes, tmp_path):
-    script = 'mount -t tmpfs -o size=340m disk "$0" && echo mounted && exec sleep infinity'
+def disk(processes, tmp_path, request):
+    size = getattr(request, "param", "340m")
+    script = f'mount -t tmpfs -o size={size} disk "$0" && echo mounted && exec sleep infinity'
     holder = processes.spawn("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script,
                              tmp_path)
     eventually(lambda: holder.stdout or not holder.running)
@@ -98,3 +99,17 @@ def test_a_full_disk_is_drained_from_the_reserve_and_then_waited_out(server, dis
     disk.clear()
     wait_until_it_takes_jobs(server)
     assert [job[1].decode() for job in server.call("QPEEK", "q", 100)] == jobs[1:]
+
+
+@pytest.mark.parametrize("disk", ["520m"], indirect=True)
+def test_new_jobs_are_taken_again_once_the_old_ones_have_gone(server, disk):
+    client = server.client()
+    client.call("QCONFIG", "q", "retention", 0)
+    jobs = []
+    while (reply := attempt(server, "ADDJOB", "q", os.urandom(500_000), 0)) != "NOSPACE":
+        jobs.append(reply)
+    disk.leave_free(186 * MIB)
+    assert client.call("ACKJOB", *jobs) == len(jobs)
+    # No add may bring it about, since each one that is refused is written too.
+    eventually(lambda: server.log.rfind("has room again") > server.log.rfind("nearly full"))
+    wait_until_it_takes_jobs(server)
