@@ -12,6 +12,7 @@ from . import verdict
 from .overload import overload
 from .run import run
 from .soak import soak
+from .sweep import POINTS, Point, sweep
 
 
 def main():
@@ -26,6 +27,8 @@ def main():
             None: lambda folder: run(folder, options.seconds or 60, options.seed),
             "overload": lambda folder: overload(folder, options.seconds or 10),
             "soak": lambda folder: soak(folder, options.seconds or 1200),
+            "sweep": lambda folder: sweep(folder, options.seconds or 60, options.point or POINTS,
+                                          [options.nodes] if options.nodes else [1, 3]),
         }[options.mode])
     except NoNamespaces as refusal:
         print(f"chaos: it needs root, a user namespace or sudo: {refusal}", file=sys.stderr)
@@ -36,15 +39,28 @@ def main():
 
 def _parse():
     parser = argparse.ArgumentParser(prog="scripts/chaos", add_help=False)
-    parser.add_argument("mode", nargs="?", choices=["check", "overload", "soak"])
+    parser.add_argument("mode", nargs="?", choices=["check", "overload", "soak", "sweep"])
     parser.add_argument("history", nargs="?", type=Path)
     parser.add_argument("--seconds", type=_seconds)
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
     parser.add_argument("--dir", type=Path)
+    parser.add_argument("--point", type=_point, action="append")
+    parser.add_argument("--nodes", type=int, choices=[1, 3])
     options = parser.parse_args()
     if (options.mode == "check") != (options.history is not None):
         parser.error("`check`, and nothing else, takes the file of a history")
+    if options.mode != "sweep" and (options.point or options.nodes):
+        parser.error("--point and --nodes are for `sweep`")
     return options
+
+
+def _point(text):
+    try:
+        return Point.parse(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not BYTESxQUEUESxDEPTH, with 16 B to 16 MiB and 1 to 1,000 queues"
+        ) from None
 
 
 def _seconds(text):
