@@ -76,8 +76,7 @@ void Destination::check_owner() const {
 }
 
 void Destination::claim() {
-  fs::create_directories(root_);
-  make_private_folder(root_ / ".state");
+  fs::create_directories(root_ / ".state");
   lock_.emplace(root_ / ".state", O_RDONLY | O_DIRECTORY, "cannot open the archive");
   if (::flock(lock_->get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw_errno("cannot lock the archive");
@@ -85,7 +84,7 @@ void Destination::claim() {
   }
   check_owner();
   fs::remove_all(scratch());
-  fs::create_directory(scratch());
+  make_private_folder(scratch());
   Draft owner{scratch()};
   owner.write(shown(source_) + '\n');
   owner.publish(root_, owner_file);

@@ -1,6 +1,7 @@
 """A host name with several loopback addresses, for the programs that a test starts."""
 
 import contextlib
+import os
 import socket
 import socketserver
 import threading
@@ -15,7 +16,8 @@ def resolving(folder, *addresses):
     return {
         "LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTS": hosts,
         # A sanitizer's library wants to come first, and cannot be bound deeply.
-        "ASAN_OPTIONS": "verify_asan_link_order=0", "NSS_WRAPPER_DISABLE_DEEPBIND": 1,
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        "NSS_WRAPPER_DISABLE_DEEPBIND": 1,
     }
 
 
