@@ -58,7 +58,7 @@ Reply apply(Turn& turn, Lease&& lease) {
       if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
       const auto number = choose_job(turn, *queue, offers);
       if (!number) continue;
-      Job& job = turn.state.jobs.edit_at(*number);
+      Job& job = charged(turn.state, turn.state.jobs.edit_at(*number));
       start_attempt(turn, job, lease);
       ++queue->jobs_out;
       if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());

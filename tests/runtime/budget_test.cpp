@@ -228,6 +228,14 @@ TEST_P(LargeRows, ManyWorkersLeaseAtOnce) {
   expect_within(answers);
 }
 
+TEST_P(LargeRows, AWorkerLeasesMessagesWithoutTheirAttributes) {
+  run(MessageCommand{"mail", DeclareQueue{}});
+  const Message message{.attributes = {{"name", "String", body.substr(200)}}};
+  for (std::size_t n = 0; n < many(answers); ++n) run(Add{{"mail", "", {.message = message}}});
+  EXPECT_FALSE(run<Leased>(Lease{{"mail"}, 1000}).grants.empty());
+  expect_within(answers);
+}
+
 TEST_P(LargeRows, ARecordGoesToManySubscriptions) {
   for (std::size_t n = 0; n < many(chores); ++n)
     run(TopicCommand{Subscribe{"topic", std::to_string(n)}});
