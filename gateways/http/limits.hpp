@@ -21,6 +21,10 @@ inline constexpr std::chrono::seconds body_pause{30};
 inline constexpr std::chrono::seconds body_time{600};
 inline constexpr std::chrono::milliseconds long_poll{300'000};
 
+/// With more queues, a scrape makes do with a recent reading of the census, and asks for no new
+/// one.
+inline constexpr std::size_t freshly_metered_queues = 10'000;
+
 // Of each kind of label in the metrics.
 inline constexpr std::size_t metered_queues = 500;
 inline constexpr std::size_t metered_topics = 100;

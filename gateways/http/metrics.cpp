@@ -4,6 +4,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 #include <memory>
@@ -109,19 +110,41 @@ void meter_tree(Scrape& scrape, const nlohmann::json& nodes, const std::string& 
   }
 }
 
-void meter_queue(Scrape& scrape, const Value& queue, const std::string& label) {
+/// The gauges that one queue has, and also the sum of those that are not named.
+struct QueueGauges {
+  std::array<double, runtime::status_count> jobs{};
+  double waiting_fetches = 0;
+  double oldest_ready_ms = 0;
+
+  explicit QueueGauges(const Value& figures)
+      : waiting_fetches(amount(figures["blocked"])),
+        oldest_ready_ms(amount(figures["oldest-ready-ms"])) {
+    for (std::size_t i = 0; i < jobs.size(); ++i)
+      jobs.at(i) = amount(figures[name(resp::all_statuses.at(i))]);
+  }
+
+  void subtract(const QueueGauges& part) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) jobs.at(i) -= part.jobs.at(i);
+    waiting_fetches -= part.waiting_fetches;
+  }
+};
+
+void meter_gauges(Scrape& scrape, const QueueGauges& gauges, const std::string& label) {
   const Pairs labels{{"queue", label}};
-  for (const runtime::Status status : resp::all_statuses) {
+  for (std::size_t i = 0; i < gauges.jobs.size(); ++i) {
     scrape.series("muster_queue_jobs", "Jobs by status; the ready ones are the backlog",
-                  {{"queue", label}, {"status", std::string{name(status)}}}) +=
-        amount(queue[name(status)]);
+                  {{"queue", label}, {"status", std::string{name(resp::all_statuses.at(i))}}}) +=
+        gauges.jobs.at(i);
   }
   double& oldest = scrape.series("muster_queue_oldest_ready_seconds",
                                  "How long the first ready job has been ready", labels);
-  oldest = std::max(oldest, amount(queue["oldest-ready-ms"]) / 1000);
+  oldest = std::max(oldest, gauges.oldest_ready_ms / 1000);
   scrape.series("muster_queue_waiting_fetches", "Fetches that wait on this node", labels) +=
-      amount(queue["blocked"]);
-  if (label.empty()) return;  // A sum over changing queues is no counter.
+      gauges.waiting_fetches;
+}
+
+void meter_flow(Scrape& scrape, const Value& queue, const std::string& label) {
+  const Pairs labels{{"queue", label}};
   scrape.series("muster_queue_jobs_in_total", "Times that a job became ready", labels) +=
       amount(queue["jobs-in"]);
   scrape.series("muster_queue_jobs_out_total", "Times that a job was fetched", labels) +=
@@ -130,34 +153,36 @@ void meter_queue(Scrape& scrape, const Value& queue, const std::string& label) {
       queue["pause"].bytes == "none" ? 0 : 1;
 }
 
-/// The items by the sum of these fields, greatest first.
-std::vector<const Value*> ranked(const Value& list,
-                                 std::initializer_list<std::string_view> fields) {
-  std::multimap<double, const Value*, std::greater<>> by_weight;
-  for (const Value& item : list.items) {
-    double weight = 0;
-    for (const std::string_view field : fields) weight += amount(item[field]);
-    by_weight.emplace(weight, &item);
+void meter_queues(Scrape& scrape, const Value& ranking) {
+  QueueGauges others{ranking};
+  others.oldest_ready_ms = amount(ranking["later-oldest-ready-ms"]);
+  const std::vector<Value>& named = ranking["queues"].items;
+  for (const Value& queue : named) {
+    const std::string label = label_of(queue["name"]);
+    const QueueGauges gauges{queue};
+    others.subtract(gauges);
+    meter_gauges(scrape, gauges, label);
+    if (!label.empty())
+      meter_flow(scrape, queue, label);  // A sum over changing queues is no counter.
   }
-  std::vector<const Value*> items;
-  items.reserve(by_weight.size());
-  for (const auto& [weight, item] : by_weight) items.push_back(item);
-  return items;
+  if (amount(ranking["matching"]) > static_cast<double>(named.size()))
+    meter_gauges(scrape, others, "");
 }
 
-void meter_queues(Scrape& scrape, const Value& queues) {
-  scrape.series("muster_queues", "Queues") = static_cast<double>(queues.items.size());
-  std::size_t count = 0;
-  for (const Value* queue : ranked(queues, {"ready", "running", "dead"})) {
-    meter_queue(scrape, *queue,
-                ++count <= limits::metered_queues ? label_of((*queue)["name"]) : "");
-  }
+/// Greatest first.
+std::vector<const Value*> by_lag(const Value& readers) {
+  std::vector<const Value*> items;
+  items.reserve(readers.items.size());
+  for (const Value& reader : readers.items) items.push_back(&reader);
+  std::ranges::stable_sort(items, std::greater{},
+                           [](const Value* reader) { return amount((*reader)["lag"]); });
+  return items;
 }
 
 void meter_lag(Scrape& scrape, const Value& topic, const std::string& kind, const char* label,
                const char* name_field) {
   std::size_t count = 0;
-  for (const Value* reader : ranked(topic[kind + 's'], {"lag"})) {
+  for (const Value* reader : by_lag(topic[kind + 's'])) {
     const bool named = ++count <= limits::metered_readers;
     scrape.series("muster_topic_" + kind + "_lag_records", "Records that have yet to be read",
                   {{"topic", label_of(topic["name"])},
@@ -199,6 +224,27 @@ Step gather_topics(const std::shared_ptr<Scrape>& scrape, const Value& page,
           }};
 }
 
+/// Notes whether the reply is one that every shard has had a part in.
+bool meter_availability(Scrape& scrape, const Value& reply) {
+  const bool available = reply.kind != Value::Kind::error;
+  scrape.series("muster_available", "Whether every shard answered this scrape") = available ? 1 : 0;
+  return available;
+}
+
+/// They come from the census, so a scrape holds only those that it names.
+Step gather_queues(const std::shared_ptr<Scrape>& scrape, double queues) {
+  const char* max_age = queues <= limits::freshly_metered_queues ? "0" : "1m";
+  return {.commands = {{"QTOP", "SORT", "load", "COUNT", std::to_string(limits::metered_queues),
+                        "MAXAGE", max_age},
+                       {"TSCAN", "0"}},
+          .then = [scrape, queues](std::span<const Value> replies) -> Step {
+            if (!meter_availability(*scrape, replies[0])) return {scrape->response()};
+            scrape->series("muster_queues", "Queues") = queues;
+            meter_queues(*scrape, replies[0]);
+            return gather_topics(scrape, replies[1], {});
+          }};
+}
+
 Step meter_node(std::span<const Value> replies) {
   // These three need no other node, so only a token is refused.
   for (const Value& reply : replies.first(3)) {
@@ -213,12 +259,8 @@ Step meter_node(std::span<const Value> replies) {
   meter_cluster(*scrape, parse(replies[1].bytes), info["node_id"].bytes);
   meter_tree(*scrape, parse(replies[2].bytes), info["node_id"].bytes);
 
-  const bool available = replies[3].kind == Value::Kind::list;
-  scrape->series("muster_available", "Whether every shard answered this scrape") =
-      available ? 1 : 0;
-  if (!available) return {scrape->response()};
-  meter_queues(*scrape, replies[3].items.at(1));
-  return gather_topics(scrape, replies[4], {});
+  if (!meter_availability(*scrape, replies[3])) return {scrape->response()};
+  return gather_queues(scrape, amount(info_pairs(replies[3].bytes)["registered_queues"]));
 }
 
 }  // namespace
@@ -227,8 +269,7 @@ Step gather_metrics() {
   return {.commands = {{"INFO", "server", "memory", "cpu"},
                        {"CLUSTER", "STATUS"},
                        {"TREE"},
-                       {"QSCAN", "BUSYLOOP", "REPLY", "all"},
-                       {"TSCAN", "0"}},
+                       {"INFO", "queues"}},
           .then = meter_node};
 }
 

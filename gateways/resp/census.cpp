@@ -16,23 +16,31 @@ std::uint64_t per_minute(std::uint64_t now, std::uint64_t before, runtime::Micro
   return static_cast<std::uint64_t>(growth * 60e6 / static_cast<double>(span.count()));
 }
 
+/// For a queue that the last reading, `since` ago, did not have. If it is older than that it has
+/// woken up, and all that is known to be new is the work that it has now.
+Flow flow_before(const CountedQueue& queue, runtime::Micros since) {
+  if (queue.age <= since + Census::step) return {};
+  const Vitals& now = queue.vitals;
+  return {queue.flow.in - std::min(queue.flow.in, now.ready + now.running),
+          queue.flow.out - std::min(queue.flow.out, now.running)};
+}
+
 /// With a `span`, the rates are worked out anew. Without, they stay as they were: over the moment
 /// between two viewers' readings they would be noise.
-void carry_rates(std::vector<CountedQueue>& queues, const std::vector<CountedQueue>& earlier,
-                 std::optional<runtime::Micros> span) {
-  const CountedQueue unseen{runtime::QueueInfo{}};
-  auto next = earlier.begin();
-  for (CountedQueue& queue : queues) {
-    while (next != earlier.end() && next->name < queue.name) ++next;
-    const CountedQueue& before = next != earlier.end() && next->name == queue.name ? *next : unseen;
+void carry_rates(Reading& reading, const Reading& earlier, std::optional<runtime::Micros> span) {
+  auto next = earlier.queues.begin();
+  for (CountedQueue& queue : reading.queues) {
+    while (next != earlier.queues.end() && next->name < queue.name) ++next;
+    const bool seen = next != earlier.queues.end() && next->name == queue.name;
+    const Flow before =
+        seen ? next->sampled_flow : flow_before(queue, reading.began - earlier.began);
     if (span) {
-      queue.vitals.in_per_minute = per_minute(queue.jobs_in, before.jobs_in, *span);
-      queue.vitals.out_per_minute = per_minute(queue.jobs_out, before.jobs_out, *span);
+      queue.vitals.in_per_minute = per_minute(queue.flow.in, before.in, *span);
+      queue.vitals.out_per_minute = per_minute(queue.flow.out, before.out, *span);
     } else {
-      queue.vitals.in_per_minute = before.vitals.in_per_minute;
-      queue.vitals.out_per_minute = before.vitals.out_per_minute;
-      queue.jobs_in = before.jobs_in;
-      queue.jobs_out = before.jobs_out;
+      queue.vitals.in_per_minute = seen ? next->vitals.in_per_minute : 0;
+      queue.vitals.out_per_minute = seen ? next->vitals.out_per_minute : 0;
+      queue.sampled_flow = before;
     }
   }
 }
@@ -64,8 +72,9 @@ CountedQueue::CountedQueue(const runtime::QueueInfo& info)
       vitals{.ready = counts[runtime::Status::ready],
              .running = counts[runtime::Status::running],
              .oldest_ready = info.oldest_ready},
-      jobs_in(info.jobs_in),
-      jobs_out(info.jobs_out) {}
+      age(info.age),
+      flow{info.jobs_in, info.jobs_out},
+      sampled_flow(flow) {}
 
 std::optional<Vitals> Sample::of(Key queue) const {
   const auto found = std::ranges::lower_bound(queues, queue, {}, &KeptQueue::first);
@@ -111,7 +120,7 @@ void Census::record(Reading reading) {
     const runtime::Micros span = reading.began - counted_from_;
     const bool is_due = span >= step;
     if (last_good_) {
-      carry_rates(reading.queues, last_good_->queues, is_due ? std::optional{span} : std::nullopt);
+      carry_rates(reading, *last_good_, is_due ? std::optional{span} : std::nullopt);
       if (is_due) sample = sample_of(reading);
     }
     if (is_due || !last_good_) counted_from_ = reading.began;

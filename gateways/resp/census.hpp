@@ -1,7 +1,7 @@
 #pragma once
 
-// The node reads all queues every few seconds, and keeps the latest reading and an hour of history
-// in memory. So a chart has a past, and any number of viewers cost one scan between them.
+// The node reads the live queues every few seconds, and keeps the latest reading and an hour of
+// history in memory. So a chart has a past, and any number of viewers cost one scan between them.
 
 #include <chrono>
 #include <cstdint>
@@ -30,6 +30,12 @@ struct Vitals {
   bool operator==(const Vitals&) const = default;
 };
 
+/// A queue's `jobs_in` and `jobs_out`.
+struct Flow {
+  std::uint64_t in = 0;
+  std::uint64_t out = 0;
+};
+
 struct CountedQueue {
   explicit CountedQueue(const runtime::QueueInfo& info);
 
@@ -38,9 +44,9 @@ struct CountedQueue {
   runtime::Pause pause;
   std::uint32_t blocked = 0;
   Vitals vitals;
-  // As of the latest sample of the history, from which the next rates count.
-  std::uint64_t jobs_in = 0;
-  std::uint64_t jobs_out = 0;
+  runtime::Millis age{0};
+  Flow flow;
+  Flow sampled_flow;  ///< As of the latest sample of the history, from which the next rates count.
 };
 
 /// One scan of the queues.
@@ -48,7 +54,7 @@ struct Reading {
   runtime::Instant began;
   std::optional<runtime::Error> error;  ///< If there is one, there are no queues.
   std::vector<CountedQueue> queues;     ///< By name, once the census has it.
-  bool complete = true;                 ///< It did not stop at `limits::counted_queues`.
+  bool complete = true;                 ///< It has left out none for their number.
 };
 
 /// One sample of the history.

@@ -15,6 +15,29 @@ namespace {
 constexpr int rest_when_unasked = 20;
 constexpr int rest_when_asked = 2;
 
+/// Which queues a reading still has room for. Idle ones, however many, take no other's.
+class Quota {
+ public:
+  bool take(const runtime::QueueInfo& queue) {
+    const bool has_work = queue.counts.unfinished() > 0 ||
+                          queue.counts[runtime::Status::dead] > 0 || queue.blocked > 0 ||
+                          queue.pause != runtime::Pause{};
+    std::size_t& left = has_work                                           ? with_work_
+                        : queue.idle <= 2 * Census::step && just_used_ > 0 ? just_used_
+                                                                           : idle_;
+    if (left == 0) return false;
+    --left;
+    return true;
+  }
+
+  [[nodiscard]] bool used_up() const { return with_work_ == 0; }
+
+ private:
+  std::size_t with_work_ = limits::counted_queues;
+  std::size_t just_used_ = limits::counted_idle_queues;
+  std::size_t idle_ = limits::counted_idle_queues;
+};
+
 class CensusTaker final : public actors::Service {
  public:
   CensusTaker(std::shared_ptr<Census> census, std::shared_ptr<actors::Broker> broker)
@@ -66,16 +89,23 @@ class CensusTaker final : public actors::Service {
   std::optional<Reading> take_reading() {
     Reading reading{.began = steady_now()};
     runtime::ScanQueues scan{.count = limits::census_page, .may_be_stale = true};
+    Quota quota;
     do {
       const auto reply = ask(scan);
       if (!reply) return std::nullopt;
       if (const auto* error = std::get_if<runtime::Error>(&*reply))
         return Reading{.began = reading.began, .error = *error};
       const auto& page = std::get<runtime::QueuePage>(*reply);
-      for (const runtime::QueueInfo& queue : page.queues) reading.queues.emplace_back(queue);
+      for (const runtime::QueueInfo& queue : page.queues) {
+        if (quota.take(queue)) {
+          reading.queues.emplace_back(queue);
+        } else {
+          reading.complete = false;
+        }
+      }
       scan.cursor = page.cursor;
-    } while (scan.cursor != 0 && reading.queues.size() < limits::counted_queues);
-    reading.complete = scan.cursor == 0;
+    } while (scan.cursor != 0 && !quota.used_up());
+    if (scan.cursor != 0) reading.complete = false;
     return reading;
   }
 

@@ -63,8 +63,10 @@ inline constexpr std::size_t room_for_replies = 128 << 20;
 inline constexpr std::size_t busy_scan_bytes = 64 << 20;
 
 // Of the census.
-inline constexpr std::size_t counted_queues = 100'000;  ///< A reading stops after so many.
-inline constexpr std::uint32_t census_page = 250;       ///< A shard's other work waits for one.
+inline constexpr std::size_t counted_queues = 100'000;  ///< With work. A reading stops there.
+/// Without work: so many that were just used, and so many others. A reading passes over the rest.
+inline constexpr std::size_t counted_idle_queues = 10'000;
+inline constexpr std::uint32_t census_page = 250;  ///< A shard's other work waits for one.
 inline constexpr std::size_t census_samples = 720;
 inline constexpr std::size_t charted_queues = 200;  ///< A sample keeps the busiest,
 inline constexpr std::size_t watched_queues = 100;  ///< and those whose history was last asked for.

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import eventually
+from harness import eventually, fields
 from harness.openapi import CheckedWeb
 from harness.web import Web
 
@@ -84,3 +84,18 @@ def test_a_reading_writes_nothing_to_a_cluster_s_log(cluster):
         return before and written() == before
 
     eventually(read_without_writing)
+
+
+def test_idle_queues_neither_hide_a_live_one_nor_weigh_on_a_scrape(new_server):
+    server = new_server("--shards", 1)
+    client, idle = server.client(), 21_000
+    jobs = client.pipeline([["ADDJOB", f"idle-{number}", "", 0] for number in range(idle)])
+    client.call("ACKJOB", *jobs)
+    client.call("ADDJOB", "live", "", 0)
+
+    ranking = fields(client.call("QTOP", "SORT", "ready", "COUNT", 1, "MAXAGE", 0))
+    assert fields(ranking["queues"][0])["name"] == b"live"
+    assert ranking["matching"] <= 20_001 and ranking["complete"] == 0
+    metrics = Web(server).ask("GET /metrics").raw.decode()
+    assert 'muster_queue_jobs{queue="live",status="ready"} 1\n' in metrics
+    assert f"muster_queues {idle + 1}\n" in metrics

@@ -3,16 +3,18 @@
 import { gist } from "../format";
 import { get } from "./api";
 import { rank } from "./census";
-import { statuses, type Job, type JobPage, type Status } from "./types";
+import type { Job, JobPage, Status } from "./types";
 
 export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "key", string>>;
 
 /**
  * A queue has an index by status, and a whole shard has none. So while few queues have jobs of a
- * status, asking each is far quicker than reading through a million others.
+ * status, asking each is far quicker than reading through a million others. The ranking cannot
+ * tell where finished jobs are, since it leaves out the queues that have nothing else.
  */
 async function places({ queue, status }: Filter): Promise<(string | undefined)[]> {
-  if (queue !== undefined || !statuses.includes(status as Status)) return [queue];
+  const ranked: Status[] = ["scheduled", "ready", "running", "waiting", "dead"];
+  if (queue !== undefined || !ranked.includes(status as Status)) return [queue];
   const { queues, complete } = await rank({ sort: status, count: 101 });
   const having = queues.filter((each) => each[status as Status] > 0);
   return complete && having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];

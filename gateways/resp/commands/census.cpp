@@ -29,6 +29,10 @@ std::optional<Measure> find_measure(std::string_view figure) {
       {"out-per-minute", [](Queue queue) { return queue.vitals.out_per_minute; }},
       {"oldest-ready-ms", [](Queue queue) -> Number { return queue.vitals.oldest_ready.count(); }},
       {"failing", [](Queue queue) -> Number { return queue.counts[Status::dead] > 0 ? 1 : 0; }},
+      {"load",
+       [](Queue queue) {
+         return queue.vitals.ready + queue.vitals.running + queue.counts[Status::dead];
+       }},
       {"busy",
        [](Queue queue) {
          return queue.vitals.ready + queue.vitals.running + queue.vitals.out_per_minute;
@@ -75,10 +79,12 @@ void write_figures(Writer& out, const StatusCounts& counts, const Vitals& vitals
 constexpr std::size_t figure_fields = status_count + 3;
 
 void write_counted(Writer& out, const CountedQueue& queue, const Census::History& history) {
-  out.array(2 * (4 + figure_fields));
+  out.array(2 * (6 + figure_fields));
   out.field("name", queue.name);
   out.field("pause", pause_name(queue.pause));
   out.field("blocked", queue.blocked);
+  out.field("jobs-in", queue.flow.in);
+  out.field("jobs-out", queue.flow.out);
   write_figures(out, queue.counts, queue.vitals);
   std::vector<std::uint64_t> trend;
   const Sample::Key key = Sample::key_of(queue.name);
@@ -102,6 +108,7 @@ struct Ranking {
     const auto permit = response.confinement();
     StatusCounts counts;
     Vitals vitals;
+    std::uint64_t blocked = 0;
     // The greatest come first, and equals in the reading's order, which is by name.
     std::vector<std::pair<std::uint64_t, std::size_t>> ranks;
     for (std::size_t i = 0; i < reading.queues.size(); ++i) {
@@ -109,6 +116,7 @@ struct Ranking {
       if (!has_part(queue.name, part) || (permit && !permit->covers(queue.name))) continue;
       counts += queue.counts;
       vitals += queue.vitals;
+      blocked += queue.blocked;
       ranks.emplace_back(UINT64_MAX - measure(queue), i);
     }
     const std::size_t first = std::min(skip, ranks.size());
@@ -117,12 +125,17 @@ struct Ranking {
                       [this](const auto& left, const auto& right) {
                         return reversed ? right < left : left < right;
                       });
+    Vitals later;
+    for (std::size_t i = last; i < ranks.size(); ++i)
+      later += reading.queues[ranks[i].second].vitals;
 
     Writer& out = response.out;
-    out.array(2 * (3 + figure_fields));
+    out.array(2 * (5 + figure_fields));
     out.field("matching", ranks.size());
     out.field("complete", reading.complete ? 1 : 0);
     write_figures(out, counts, vitals);
+    out.field("blocked", blocked);
+    out.field("later-oldest-ready-ms", later.oldest_ready.count());
     out.bulk("queues");
     out.array(last - first);
     const Census::History history = response.host.census->history(trend_samples);
@@ -145,7 +158,7 @@ Plan rank_queues(Arguments& arguments, const Host& host) {
       } else {
         arguments.refuse_value("SORT",
                                "a status, name, in-per-minute, out-per-minute, oldest-ready-ms, "
-                               "failing, busy or stalled");
+                               "failing, load, busy or stalled");
       }
     } else if (arguments.accept("REVERSE")) {
       ranking.reversed = true;
