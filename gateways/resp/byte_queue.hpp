@@ -13,8 +13,10 @@ class ByteQueue {
  public:
   [[nodiscard]] std::string_view bytes() const { return std::string_view{buffer_}.substr(taken_); }
   [[nodiscard]] std::size_t size() const { return buffer_.size() - taken_; }
-  /// With the bytes that were taken, and have not been given back yet.
-  [[nodiscard]] std::size_t footprint() const { return buffer_.size(); }
+  /// With the bytes that were taken and, unless it is small, the room to grow.
+  [[nodiscard]] std::size_t footprint() const {
+    return buffer_.capacity() > kept_bytes ? buffer_.capacity() : buffer_.size();
+  }
 
   /// Only to be appended to.
   std::string& back() { return buffer_; }

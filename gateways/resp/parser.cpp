@@ -86,7 +86,7 @@ bool take_crlf(std::string_view& input) {
 }
 
 /// Takes a line such as "$12", with up to five digits.
-bool take_short_header(std::string_view& input, char type, std::size_t& number) {
+inline bool take_short_header(std::string_view& input, char type, std::size_t& number) {
   constexpr std::size_t most_digits = 5;
   if (input.empty() || input.front() != type) return false;
   std::size_t end = 1;

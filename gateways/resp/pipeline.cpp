@@ -26,6 +26,11 @@ bool names_addition(std::string_view name) {
          runtime::equal_ignoring_case(name, "TADD") || runtime::equal_ignoring_case(name, "TBATCH");
 }
 
+bool is_overloaded(const Reply& reply) {
+  const auto* error = std::get_if<runtime::Error>(&reply);
+  return error != nullptr && error->message == overloaded_error().message;
+}
+
 /// Answers so many commands.
 Plan refuse_for_overload(std::size_t count) {
   return answer([count](Response& response) {
@@ -359,13 +364,16 @@ bool Pipeline::answer(Running& command) {
   Batch& batch = batches_.front();
   response.replies = std::span{*batch.replies}.subspan(batch.used, command.operations);
   const std::size_t bytes = batch.buffered > 0 ? weight(response.replies) : 0;
-  if (command.access >= Access::large_read) expected_reply_bytes_ = bytes;
+  if (command.access >= Access::large_read) {
+    // One that there was no room for has cost as much to make as one that is sent.
+    expected_reply_bytes_ = is_overloaded(response.replies.front()) ? limits::unsent_bytes : bytes;
+  }
 
   if (command.access != Access::wait || !answer_cut_short(response.replies.front())) {
     if (auto tokens = granted_tokens(response.replies); !tokens.empty())
       unsent_.push_back({sent_ + output_.size(), std::move(tokens)});
     // Growing for the fields after a large body would copy that again.
-    if (bytes > 0) output_.back().reserve(output_.footprint() + bytes + field_bytes);
+    if (bytes > 0) output_.back().reserve(output_.back().size() + bytes + field_bytes);
     command.respond(response);
   }
 

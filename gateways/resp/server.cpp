@@ -10,6 +10,7 @@
 #include "gateways/resp/server.hpp"
 
 #include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -48,6 +49,10 @@ constexpr Millis long_turn{5};
 constexpr std::size_t lone_operations = 2;
 constexpr std::size_t few_operations = 64;
 constexpr Millis review_interval{250};
+/// When refusals come this late, those in line are called only so often. That leaves this thread,
+/// and the cores, to the refusals.
+constexpr Millis late_refusal{20};
+constexpr Millis calling_pause{10};
 constexpr int accepts_per_turn = 64;
 constexpr Millis accept_pause{100};
 /// How long a surplus connection keeps its place though others want it. A probe needs no more.
@@ -66,6 +71,14 @@ std::string to_string(const tcp::endpoint& endpoint) {
 bool kernel_holds_output(tcp::socket& socket) {
   int bytes = 0;
   return ioctl(socket.native_handle(), SIOCOUTQNSD, &bytes) == 0 && bytes > 0;
+}
+
+/// How long ago the kernel received its latest bytes.
+Millis age_of_input(tcp::socket& socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket.native_handle(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return Millis{info.tcpi_last_data_recv};
 }
 
 struct Connection {
@@ -318,11 +331,15 @@ class Server final : public actors::Service {
   void advance_marked() {
     Admission& admission = dispatcher_.admission();
     admission.set_time(now_);
+    const std::uint64_t refused = host_.traffic.refused;
+    bool sampled = false;
     for (const ClientId id : serving_) {
       Connection* connection = find(id);
       if (connection == nullptr) continue;
       connection->marked = false;
       advance(*connection);
+      if (host_.traffic.refused != refused && !std::exchange(sampled, true))
+        refuses_late_ = age_of_input(connection->socket) >= late_refusal;
       if (SteadyClock::now() > now_ + long_turn) admission.set_shut(Gate::additions, true);
     }
     admission.set_shut(Gate::additions, false);
@@ -334,6 +351,7 @@ class Server final : public actors::Service {
   }
 
   void call_waiting() {
+    if (now_ < next_call_) return set_gate_alarm(next_call_);
     const auto again = dispatcher_.admission().call_waiting([this](ClientId id) {
       Connection* connection = find(id);
       if (connection == nullptr) return;
@@ -341,8 +359,13 @@ class Server final : public actors::Service {
       advance(*connection);
       serving_.push_back(id);
     });
-    if (!again || (gate_alarm_ && *gate_alarm_ <= *again)) return;
-    gate_timer_.expires_at(*(gate_alarm_ = again));
+    if (std::exchange(refuses_late_, false)) next_call_ = SteadyClock::now() + calling_pause;
+    if (again) set_gate_alarm(*again);
+  }
+
+  void set_gate_alarm(SteadyClock::time_point time) {
+    if (gate_alarm_ && *gate_alarm_ <= time) return;
+    gate_timer_.expires_at(*(gate_alarm_ = time));
     gate_timer_.async_wait([this](error_code error) {
       if (error) return;
       gate_alarm_.reset();
@@ -523,6 +546,8 @@ class Server final : public actors::Service {
   SteadyClock::time_point next_warning_;
   SteadyClock::time_point now_;  ///< At the start of the latest turn.
   Session::Alarm gate_alarm_;
+  SteadyClock::time_point next_call_;  ///< Of those in line, at the earliest.
+  bool refuses_late_ = false;
   bool carries_calls_ = false;  ///< Once this turn is over.
   bool reviewing_ = false;
   bool turn_scheduled_ = false;
