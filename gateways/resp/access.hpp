@@ -28,6 +28,7 @@ struct Permit {
 
   [[nodiscard]] bool covers(std::string_view name) const;
   [[nodiscard]] bool covers_all() const;
+  bool operator==(const Permit&) const = default;
 };
 
 /// What a reply has in place of a name that the token does not cover.

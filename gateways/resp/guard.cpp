@@ -82,6 +82,15 @@ Plan Guard::admit(const Request& request, const Host& host, const Client& client
   return confine(std::move(plan));
 }
 
+std::optional<runtime::Error> Guard::recheck(const Host& host, const Client& client) const {
+  if (client.trusted || !permit_) return std::nullopt;
+  const auto present = host.permit_of(client.credential);
+  if (!present) return no_token_error();
+  if (*present == *permit_) return std::nullopt;
+  return runtime::Error{runtime::ErrorCode::unavailable,
+                        "what this token permits has changed; ask again"};
+}
+
 Plan Guard::confine(Plan plan) {
   Reach reach = reach_of(plan.operations);
   if (reach.everything) return forbid("this needs a token that covers every queue");

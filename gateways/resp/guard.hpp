@@ -19,6 +19,8 @@ class Guard {
   Plan admit(const Request& request, const Host& host, const Client& client);
   /// What comes of a command that was kept back. Ask once the last plan has been answered.
   std::optional<Plan> resume();
+  /// Why the latest command, which has waited, may no longer have its answer.
+  [[nodiscard]] std::optional<runtime::Error> recheck(const Host& host, const Client& client) const;
   /// Whether a command waits for its jobs to be looked up.
   [[nodiscard]] bool keeps_command() const { return kept_.has_value(); }
 

@@ -393,10 +393,16 @@ void Pipeline::use_up(Batch& batch, std::span<Reply> replies, std::size_t bytes)
   if (bytes > 0) std::ranges::fill(replies, runtime::Done{});
 }
 
-/// Answers a wait that the gateway ended, if its reply would mislead or might be lost.
+/// Answers a wait that the gateway ended, if its reply would mislead or might be lost; or one that
+/// has outlasted its token.
 bool Pipeline::answer_cut_short(const Reply& reply) {
   const auto* leased = std::get_if<runtime::Leased>(&reply);
   const bool has_jobs = leased != nullptr && !leased->grants.empty();
+  if (auto error = host_.keyring ? guard_.recheck(host_, client_) : std::nullopt) {
+    dispatcher_.release(granted_tokens({&reply, 1}));
+    writer().error(*error);
+    return true;
+  }
   if (has_jobs && hung_up_) {
     // A worker that has died looks the same as one that has only finished writing.
     dispatcher_.release(granted_tokens({&reply, 1}));

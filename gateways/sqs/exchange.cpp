@@ -99,6 +99,7 @@ class Exchange::Work {
       const resp::Signer key = signer(*signature_);  // It may have gone since the head came.
       check_secret(*signature_, request, key.secret);
       permit = key.permit;
+      signer_ = key;
     }
     const Action& action = read(request);
     if (permit) check_role(action, permit->role);
@@ -128,6 +129,10 @@ class Exchange::Work {
     if (hung_up && !tokens.empty()) {
       dispatcher_.release(tokens);
       throw Fault{codes::malformed, "a client that has closed its end is given no messages"};
+    }
+    if (!tokens.empty() && key_has_changed()) {
+      dispatcher_.release(tokens);
+      throw Fault{codes::unavailable, "the access key has changed while the receive waited"};
     }
     if (!tokens.empty()) unsent = std::move(tokens);
     follow(std::exchange(then_, {})(replies));
@@ -169,6 +174,12 @@ class Exchange::Work {
   [[nodiscard]] resp::Signer signer(const Signature& signature) const {
     if (auto found = host_.keyring->find_signer(signature.key)) return std::move(*found);
     throw Fault{codes::unknown_key, "the node has no such access key"};
+  }
+
+  [[nodiscard]] bool key_has_changed() const {
+    if (!signer_ || !signature_) return false;
+    const auto present = host_.keyring->find_signer(signature_->key);
+    return !present || present->secret != signer_->secret || *present->permit != *signer_->permit;
   }
 
   /// A signature that does not match is a guess at a token.
@@ -220,6 +231,7 @@ class Exchange::Work {
   const resp::Client& client_;
   resp::Dispatcher& dispatcher_;
   std::optional<Signature> signature_;
+  std::optional<resp::Signer> signer_;
   Json parameters_;
   std::unique_ptr<Call> call_;
   std::size_t request_bytes_ = 0;

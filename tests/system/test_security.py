@@ -211,6 +211,20 @@ def test_tokens_change_without_a_restart(guarded, config):
     assert Web(guarded, secret("new"))("GET /v1/queues/q/length") == {"length": 0}
 
 
+@pytest.mark.parametrize("left, refusal", [
+    ([], "NOAUTH"), ([token("worker", queues=["other"])], "UNAVAILABLE"),
+])
+def test_a_wait_that_outlasts_its_token_gets_no_job(guarded, config, left, refusal):
+    admin, worker = signed_in(guarded, "admin"), signed_in(guarded, "worker")
+    worker.send("GETJOB", "FROM", "q")
+    eventually(lambda: fields(admin.call("QSTAT", "q") or []).get("blocked") == 1)
+    config(tokens=[token("admin"), *left])
+    reload(guarded, "reloaded")
+    admin.call("ADDJOB", "q", "x", 0, "RETRY", 0)
+    assert worker.read().code == refusal
+    eventually(lambda: admin.call("QLEN", "q") == 1)
+
+
 @pytest.mark.parametrize("settings, cause", [
     ({"tokens": []}, "at least one token"),
     ({"tokens": [secret("bare")]}, "entry 1 must be an object"),

@@ -5,6 +5,7 @@ import itertools
 import json
 import signal
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import botocore.auth
 import botocore.awsrequest
@@ -12,7 +13,7 @@ import botocore.credentials
 import botocore.crt.auth
 import pytest
 
-from harness import eventually
+from harness import eventually, fields
 
 from .aws import Queue, Wire, bodies, connect, endpoint, redrive_to, refused
 from .test_wire import text_at
@@ -203,3 +204,19 @@ def test_wrong_signatures_count_as_guesses(server, wire):
     others = (b"%d" % number for number in itertools.count())
     eventually(slowed_down)
     eventually(lambda: "slowing down the address" in server.log)
+
+
+def test_a_long_poll_that_outlasts_its_key_gets_no_message(server, sqs, config):
+    queue, admin = Queue(sqs), server.client()
+    admin.call("AUTH", "admin" + SECRET)
+    with ThreadPoolExecutor() as pool:
+        poll = pool.submit(signed(server, "worker").receive_message,
+                           QueueUrl=queue.url, WaitTimeSeconds=20)
+        eventually(lambda: fields(admin.call("QSTAT", queue.name))["blocked"] == 1)
+        config.write_text(json.dumps({"tokens": [key("admin")]}))
+        server.process.signal(signal.SIGHUP)
+        eventually(lambda: "reloaded" in server.log)
+        queue.send("late")
+        with refused("ServiceUnavailable", "has changed"):
+            poll.result()
+    assert queue.next()["Body"] == "late"
