@@ -9,6 +9,7 @@
 #include "gateways/resp/limits.hpp"
 #include "gateways/resp/table.hpp"
 #include "runtime/model/overloaded.hpp"
+#include "runtime/model/text.hpp"
 #include "runtime/model/weight.hpp"
 
 namespace muster::resp {
