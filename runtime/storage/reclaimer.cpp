@@ -17,6 +17,8 @@ constexpr std::uint64_t least_erased_bytes = 256;
 constexpr std::uint64_t largest_compaction_bytes = 200 << 20;
 /// Retention drops a backlog in many slices, which are better compacted together.
 constexpr std::chrono::seconds gathering{3};
+/// A pass under load is slow, and the next may be the one that has everything to free.
+constexpr std::chrono::seconds longest_rest{12};
 
 struct StoredBytes {
   std::uint64_t tables = 0;
@@ -78,7 +80,7 @@ void Reclaimer::run() {
     lock.unlock();
     const Clock::time_point began = Clock::now();
     pass();
-    rested = Clock::now() + 10 * (Clock::now() - began);
+    rested = Clock::now() + std::min<Clock::duration>(10 * (Clock::now() - began), longest_rest);
     lock.lock();
   }
 }

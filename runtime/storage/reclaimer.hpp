@@ -18,7 +18,7 @@ namespace muster::runtime {
 ///
 /// A pass rewrites all tables, though not the large values beside them. So one is made each time
 /// that half as much has been erased as the tables hold. It runs on a thread of its own, which then
-/// rests ten times as long as it has worked, unless the disk is nearly full.
+/// rests ten times as long as it has worked, up to some seconds, unless the disk is nearly full.
 class Reclaimer {
  public:
   explicit Reclaimer(rocksdb::DB& db) : db_(db) {}
