@@ -154,6 +154,9 @@ class ReplicaActor : public RelayActor {
     for (Watcher& watcher : actions.watchers) watch(std::move(watcher));
     for (Wake& wake : actions.stirred) stir(std::move(wake));
     for (Deliver& deliver : actions.deliveries) forward(std::move(deliver));
+    if (actions.dropped_copy) {
+      spdlog::info("shard {} has moved away, so this node has dropped its copy", shard_);
+    }
     if (actions.installed_snapshot) spdlog::info("caught up on shard {} from a snapshot", shard_);
   }
 

@@ -33,6 +33,7 @@ struct Actions {
   std::vector<Wake> stirred;  ///< Queues that have gained jobs.
   std::vector<AttemptFailed> failures;
   std::vector<Deliver> deliveries;  ///< For the router; report each reply to the replica.
+  bool dropped_copy = false;        ///< The shard has moved away.
   bool installed_snapshot = false;  ///< For the node's log.
 };
 

@@ -31,7 +31,7 @@ Log::Log(LogStore& store, ShardId shard, const Manifest& applied, bool installed
       push(store.read(shard, index), index);
       slots_.back().cached.reset();
     }
-  } else if (installed && head_.first <= applied.index) {
+  } else if (installed && (head_.first <= applied.index || applied.index == 0)) {
     restart_after(applied);  // A crash came between installing a snapshot and dropping the old log.
   } else {
     throw Damage{"shard " + std::to_string(shard) + " is damaged: its state is at entry " +

@@ -10,6 +10,12 @@
 
 namespace muster::runtime {
 
+/// Whether a state was put there whole, and so may be ahead of its log after a crash: by a
+/// snapshot, or as nothing, when its shard moved away. `installed` is as the store has it.
+inline bool was_installed(LogIndex applied, LogIndex installed, const LogHead& log) {
+  return installed > 0 && (applied == installed || (applied == 0 && log.last <= installed));
+}
+
 /// One replica's Raft log: what is on disk, and what is on its way there. It reads the store, but
 /// only describes its writes, so that a node can sync those of all its shards at once.
 class Log {

@@ -89,6 +89,22 @@ struct SnapshotAck {
   std::uint64_t next = 0;  ///< The number of the chunk that the receiver needs.
 };
 
+/// Asks the leader whether its group has let the sender go. See departure.hpp.
+struct AskToLeave {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::uint64_t question = 0;
+};
+
+/// It has, by an entry up to `index`, which is committed.
+struct Dismissal {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::uint64_t question = 0;
+  Term term = 0;
+  LogIndex index = 0;
+};
+
 // From a router to a shard's leader.
 
 /// Asks how many jobs a fetch could take. If none, and fetches are waiting, the queue's actor will
@@ -186,7 +202,7 @@ struct Underway {
 };
 
 using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,
-                               Resume, Underway>;
+                               Resume, Underway, AskToLeave, Dismissal>;
 using ToRouter = std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp,
                               TopicStirred, Underway>;
 

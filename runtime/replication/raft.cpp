@@ -367,21 +367,36 @@ struct Raft::Core {
 };
 
 Raft::Raft(const RaftOptions& options, Log& log, const Manifest& applied, Instant now)
-    : options_(options), log_(log), core_(std::make_unique<Core>(*this)), now_(now) {
-  core_->listens_until = now + heartbeats_to_listen * options.heartbeat_interval;
+    : options_(options), log_(log), now_(now) {
+  start(applied);
+}
+
+void Raft::start_empty() {
+  log_.restart_after({});
+  outgoing_.clear();
+  start({});
+}
+
+void Raft::start(const Manifest& applied) {
+  core_ = std::make_unique<Core>(*this);
+  core_->listens_until = now_ + heartbeats_to_listen * options_.heartbeat_interval;
   Loan loan;
-  for (LogIndex index = log.head().first; index <= log.head().last; ++index) {
-    if (log.kind_at(index) == LogEntry::Kind::configuration) {
-      loan.add(*log.at(index));
+  for (LogIndex index = log_.head().first; index <= log_.head().last; ++index) {
+    if (log_.kind_at(index) == LogEntry::Kind::configuration) {
+      loan.add(*log_.at(index));
     } else {
-      loan.add(log.term_at(index));
+      loan.add(log_.term_at(index));
     }
   }
-  if (core_->is_sole_voter()) log.promise(term() + 1, options.self);  // See `prepare_to_stand`.
+  if (core_->is_sole_voter()) log_.promise(term() + 1, options_.self);  // See `prepare_to_stand`.
   raft_snapshot_metadata metadata = to_raft(applied);
   raft_event event{.type = RAFT_START};
-  event.start = {term(),           log.head().voted_for, applied.index > 0 ? &metadata : nullptr,
-                 log.head().first, loan.data(),          loan.size()};
+  event.start = {term(),
+                 log_.head().voted_for,
+                 applied.index > 0 ? &metadata : nullptr,
+                 log_.head().first,
+                 loan.data(),
+                 loan.size()};
   core_->step(event);
 }
 

@@ -71,6 +71,9 @@ class Raft {
   void offer_snapshot(NodeId from, Term term, const Manifest& manifest,
                       const std::function<void()>& install);
 
+  /// Forgets every entry and the group, but neither the term nor the vote.
+  void start_empty();
+
   /// Empty while the term or the vote is not yet synced.
   std::vector<Outgoing> take_messages();
   /// The servers that need entries which the log no longer has.
@@ -78,6 +81,8 @@ class Raft {
 
  private:
   struct Core;
+
+  void start(const Manifest& applied);
 
   RaftOptions options_;
   Log& log_;

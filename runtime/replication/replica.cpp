@@ -34,7 +34,8 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
       store_(store),
       random_(options.raft.seed),
       state_(std::make_unique<State>(store, options.shard, options.shards, options.budget_bytes)),
-      log_(logs, options.shard, manifest_of(state_->header), applied() == store.installed_index()),
+      log_(logs, options.shard, manifest_of(state_->header),
+           was_installed(applied(), store.installed_index(), logs.head(options.shard))),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
       receiver_(store) {
   require_support(state_->header.level);
@@ -43,6 +44,9 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
 void Replica::receive(NodeId from, ToReplica message, Now now) {
   if (from != options_.raft.self && !admit(from, message)) return;
   raft_.set_time(now.instant);
+  if (std::holds_alternative<SnapshotChunk>(message) ||
+      std::get_if<Append>(std::get_if<RaftMessage>(&message)) != nullptr)
+    departure_.call_off();
   const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
                           [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
                           [&](SnapshotAck& ack) {
@@ -56,6 +60,8 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                           },
                           [&](LinkDown&) { raft_.lost(from); },
                           [&](Underway& news) { underway(from, news.cargo, now.instant); },
+                          [&](AskToLeave& ask) { dismiss(from, ask); },
+                          [&](Dismissal& dismissal) { leave(dismissal); },
                           [&](Resume& resume) {
                             if (leader_) leader_->resume(resume.id);
                           },
@@ -83,6 +89,7 @@ void Replica::propose(Now now) {
   if (leader_ && !waits_for_store_) leader_->propose(now, low_on_space_, guidance_.level);
   if (leader_) steward_.act(guidance_, now.instant);
   send_snapshots(now);
+  ask_to_leave(now.instant);
 }
 
 void Replica::apply(Now now) {
@@ -112,6 +119,7 @@ std::optional<Instant> Replica::deadline(Now now) {
   if (waits_for_store_) return now.instant + store_poll;
   std::optional<Instant> earliest = raft_.deadline();
   keep_earliest(earliest, tidy_at_);
+  keep_earliest(earliest, departure_.deadline());
   keep_earliest(earliest, look_for_checkpoint_at_);
   if (leader_) keep_earliest(earliest, leader_->deadline(now));
   return earliest;
@@ -139,6 +147,7 @@ bool Replica::cache_is_full() const {
 bool Replica::admit(NodeId from, const ToReplica& message) {
   const auto is_rival = [&](Term term) { return raft_.leading() && term == raft_.term(); };
   if (const auto* raft = std::get_if<RaftMessage>(&message)) {
+    if (std::holds_alternative<RequestVote>(*raft) && lacks_what_it_had()) return false;
     const auto* append = std::get_if<Append>(raft);
     return is_sound(*raft) && (append == nullptr || !is_rival(append->term));
   }
@@ -249,6 +258,9 @@ void Replica::underway(NodeId server, Cargo cargo, Instant now) {
 
 void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
   if (chunk.term < raft_.term()) return;
+  // Installing it would forget how much this replica once had.
+  if (applied() < store_.installed_index() && chunk.manifest.index < store_.installed_index())
+    return send(from, SnapshotAck{chunk.transfer, 0});
   if (store_.asks_to_wait()) return;  // Its sender will repeat it.
   if (receiver_.receive(chunk)) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
@@ -283,6 +295,42 @@ void Replica::send_snapshots(Now now) {
     if (auto chunk = sender.take_chunk(now.instant)) send(server, std::move(*chunk));
   }
 }
+
+void Replica::ask_to_leave(Instant now) {
+  const std::vector<NodeId>& wanted = guidance_.voters;
+  if (guidance_.level < AskToLeave::needs_level || wanted.empty() || raft_.leading() ||
+      std::ranges::count(wanted, options_.raft.self) > 0 ||
+      (log_.head().last == 0 && !receiver_.has_begun())) {
+    return departure_.call_off();
+  }
+  if (const auto question = departure_.take_question(now, random_)) {
+    for (const NodeId server : wanted) send(server, *question);
+  }
+}
+
+void Replica::dismiss(NodeId server, const AskToLeave& ask) {
+  if (leader_ && raft_.configuration_settled() && log_.configuration().find(server) == nullptr)
+    send(server, Dismissal{ask.question, leader_->term(), applied()});
+}
+
+/// The store keeps the dismissal's index, as that of the empty snapshot that it installs.
+void Replica::leave(const Dismissal& dismissal) {
+  if (!departure_.is_answered_by(dismissal) || raft_.leading() || dismissal.term < raft_.term() ||
+      dismissal.index < std::max(log_.head().last, store_.installed_index())) {
+    return;
+  }
+  departure_.call_off();
+  receiver_.abandon();
+  store_.install_staged(dismissal.index);
+  store_.clear_staged();
+  state_ = std::make_unique<State>(store_, options_.shard, options_.shards);
+  unflushed_bytes_ = bytes_since_checkpoint_ = checkpoint_index_ = 0;
+  look_for_checkpoint_at_ = tidy_at_ = std::nullopt;
+  raft_.start_empty();
+  actions_.dropped_copy = true;
+}
+
+bool Replica::lacks_what_it_had() const { return log_.head().last < store_.installed_index(); }
 
 void Replica::send(NodeId to, std::variant<ToReplica, ToRouter> message) {
   actions_.messages.push_back({options_.raft.self, to, options_.shard, std::move(message)});

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/replication/actions.hpp"
+#include "runtime/replication/departure.hpp"
 #include "runtime/replication/leader.hpp"
 #include "runtime/replication/log.hpp"
 #include "runtime/replication/raft.hpp"
@@ -77,6 +78,11 @@ class Replica {
   void underway(NodeId server, Cargo cargo, Instant now);
   void receive_chunk(NodeId from, const SnapshotChunk& chunk);
   void send_snapshots(Now now);
+  void ask_to_leave(Instant now);
+  void dismiss(NodeId server, const AskToLeave& ask);
+  void leave(const Dismissal& dismissal);
+  /// Whether it has dropped its copy, and has not yet been sent as much again.
+  [[nodiscard]] bool lacks_what_it_had() const;
   void send(NodeId to, std::variant<ToReplica, ToRouter> message);
 
   ReplicaOptions options_;
@@ -102,6 +108,7 @@ class Replica {
 
   std::map<NodeId, SnapshotSender> senders_;
   SnapshotReceiver receiver_;
+  Departure departure_;
 };
 
 }  // namespace muster::runtime

@@ -44,6 +44,11 @@ class SnapshotReceiver {
 
   /// Stages the chunk if it is the next one. Returns whether that has completed the snapshot.
   bool receive(const SnapshotChunk& chunk);
+  [[nodiscard]] bool has_begun() const { return transfer_ != 0; }
+  void abandon() {
+    store_.clear_staged();
+    transfer_ = next_ = 0;
+  }
   [[nodiscard]] SnapshotAck ack(const SnapshotChunk& chunk) const {
     return {chunk.transfer, chunk.transfer == transfer_ ? next_ : 0};
   }

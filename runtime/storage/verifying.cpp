@@ -25,8 +25,10 @@ ShardExtent measure_shard(Storage& storage, ShardId shard, ShardId shards) {
   const Header header = State{*store, shard, shards}.header;
   const LogIndex applied = header.applied_index;
   // Opening the log checks it against the state, and drops one that a snapshot has replaced.
-  const Log log{
-      storage.logs(), shard, {applied, header.applied_term}, applied == store->installed_index()};
+  const Log log{storage.logs(),
+                shard,
+                {applied, header.applied_term},
+                was_installed(applied, store->installed_index(), storage.logs().head(shard))};
   const LogIndex last = log.head().last;
   return {last > applied ? log.term_at(last) : header.applied_term, last, applied, header.counts};
 }

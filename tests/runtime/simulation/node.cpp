@@ -73,7 +73,8 @@ void Node::crash(bool noticed) {
   for (Shard& shard : shards_) {
     close(shard);
     shard.store.crash();
-    if (shard.store.installed_index() > logs_.store().head(shard.id).last)
+    if (shard.store.installed_index() > logs_.store().head(shard.id).last &&
+        !shard.store.pairs().empty())
       world_.saw(Sight::crash_within_install);
   }
   router_actor_.kill();
@@ -210,6 +211,10 @@ void Node::halt() {
 
 void Node::carry_out(Shard& shard, Actions actions) {
   if (actions.write) store(shard, std::move(*actions.write));
+  if (actions.dropped_copy) {
+    world_.trace("s{} n{} drops its copy", shard.id, id());
+    world_.saw(Sight::copy_dropped);
+  }
   for (Envelope& envelope : actions.messages) {
     check_synced(envelope, logs_.store().head(shard.id));
     stage_.history.sent(envelope, shard.replica->applied());

@@ -1,6 +1,7 @@
-"""The members' disks are slow, or cannot be read."""
+"""The members' disks are slow, cannot be read, or hold a shard that has moved."""
 
 import contextlib
+import os
 
 import pytest
 
@@ -9,6 +10,7 @@ from durability.disk import waive_the_mark
 from durability.test_busy_store import add_until_held_back
 from durability.trouble import Trouble
 from harness import Cluster, eventually
+from harness.sizes import megabytes
 
 from .test_repair import bodies_without, wait_until_replaced
 
@@ -72,3 +74,23 @@ def test_a_member_whose_log_may_lack_its_end_rejoins_as_a_new_one(cluster):
     node.start()
     assert "cannot go on as a member" in node.log
     wait_until_replaced(cluster, node, old_id)
+
+
+def test_the_copy_of_a_shard_that_has_moved_away_is_dropped_and_can_come_back(cluster):
+    body = os.urandom(1_000_000)
+    queues = [cluster.queue_on(shard) for shard in range(4)]
+    for queue in queues:
+        cluster[0].client().pipeline([("ADDJOB", queue, body, 0)] * 8)
+    cluster.grow(4)
+    # Each of the first three has given up one shard of four.
+    eventually(lambda: all("has dropped its copy" in node.log for node in cluster[:3]))
+    eventually(lambda: all(20 < megabytes(node.data / "state") < 26 for node in cluster[:3]))
+    cluster[0].kill()
+    cluster[0].start()
+
+    newcomer = cluster[3]
+    cluster.remove(newcomer)
+    newcomer.wait_for_exit()
+    cluster.settle()
+    for queue in queues:
+        assert [job[2] for job in cluster[0].call("QPEEK", queue, 100)] == [body] * 8
