@@ -102,7 +102,7 @@ inline constexpr std::array sight_names{
     "holders told of a cancel",
     "jobs redriven",
     "dead letters",
-    "bodies larger than a budget",
+    "bodies of a MiB or more",
     "entries that spent their budget",
     "bodies enclosed with letters",
     "steps replayed",

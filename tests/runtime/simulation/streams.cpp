@@ -71,7 +71,13 @@ void Streams::read(Node& node) {
           check_run(run);
           next += run.count;
         }
-        require(next >= end, "a read missed a record that had been committed");
+        if (next >= end) return;
+        std::size_t bytes = 0;  // With the first record that was left out.
+        for (Offset offset = from; offset <= next; ++offset)
+          bytes += partition.records[offset].body.size() + partition.records[offset].key.size() +
+                   record_overhead;
+        require(next > from && bytes > limits::record_reply_bytes,
+                "a read missed a record that had been committed");
       });
 }
 
