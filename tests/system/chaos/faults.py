@@ -14,6 +14,8 @@ from collections import Counter
 
 from harness import ReplyError, eventually
 
+from .costs import SLOW_RATES
+
 _DAY = 86_400
 
 
@@ -33,7 +35,8 @@ class Nemesis:
             self.kill_actors, self.rolling_restart, self.fail_a_sync, self.wipe,
         )
         self._around = self._deck(
-            self.isolate, self.cut_one_link, self.one_way, self.lose_packets, None, None)
+            self.isolate, self.cut_one_link, self.one_way, self.lose_packets, self.slow_links,
+            None, None)
 
     def strike(self):
         """One fault of the nodes, often in the middle of one of the network, and then a rest."""
@@ -140,6 +143,11 @@ class Nemesis:
     def lose_packets(self, node):
         hosts = [node.host, *self._other_hosts(node)[:self._random.randint(0, 2)]]
         with self._site.network.lossy(hosts, self._random.choice([2, 10, 30])):
+            yield
+
+    def slow_links(self, node):
+        hosts = [node.host, *self._other_hosts(node)[:self._random.randint(0, 2)]]
+        with self._site.network.slow(hosts, self._random.choice(SLOW_RATES)):
             yield
 
     def _deck(self, *cards):

@@ -8,13 +8,15 @@ from harness import ReplyError
 from harness.history import History
 from harness.resp import ProtocolError
 
-from . import verdict
+from . import costs, verdict
 from .faults import Nemesis, NodeFailed
 from .mixture import Mixture
 from .stage import Site, Stage
 
 # Between each client's rounds. It keeps the whole run to about a third of a core.
 PAUSE = 0.5
+# Between the jobs of 0 to 16 MiB, which so add about 1 MB a second.
+FREIGHT_PAUSE = 2
 
 
 def run(folder, seconds, seed):
@@ -24,6 +26,9 @@ def run(folder, seconds, seed):
     with path.open("w") as file:
         try:
             _record(History(file), folder, seconds, seed)
+        except costs.Violation as violation:
+            print(f"VIOLATION: {violation}")
+            status = verdict.VIOLATED
         except (NodeFailed, AssertionError, ReplyError, ProtocolError, RuntimeError):
             print(f"VIOLATION: a node died, or gave a reply that it must not\n{_cause()}")
             status = verdict.VIOLATED
@@ -43,17 +48,22 @@ def _record(history, folder, seconds, seed):
             site = Site(stage)
             nemesis = Nemesis(site, seed, say)
             load = Mixture(*site.cluster, lanes=site.cluster.lanes(), pause=PAUSE, history=history)
-            with load:
+            freight = costs.new_freight(site.cluster, pause=FREIGHT_PAUSE, seed=seed)
+            with costs.memory_watched(site.cluster), load:
+                load.wait_for_progress(1)
+                say(costs.try_slow_links(site, seed))
                 say(verdict.FAULTS_BEGIN)
                 end = time.monotonic() + seconds
-                while time.monotonic() < end:
-                    nemesis.strike()
-                    load.require_clients()
+                with freight.running():
+                    while time.monotonic() < end:
+                        nemesis.strike()
+                        load.require_clients()
                 say(verdict.FAULTS_END)
                 nemesis.await_whole()
                 load.wait_for_progress(1)
+                costs.require_delivery(freight)
                 load.drain()
-            say(verdict.DRAINED)
+                say(verdict.DRAINED)
             print(", ".join(f"{name} {count}" for name, count in sorted(nemesis.done.items())))
     finally:
         # With the nodes gone, each client ends at once and writes down what it had sent.

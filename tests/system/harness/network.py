@@ -1,4 +1,4 @@
-"""Hosts in network namespaces, joined by a bridge, with nftables to cut them apart.
+"""Hosts in network namespaces, joined by a bridge, with nftables to cut them and tc to slow them.
 
 The bridge has a namespace of its own, so the machine's network is neither changed nor reached. No
 namespace has a name: each lasts as long as a process that ends with the test, however that ends.
@@ -69,6 +69,17 @@ class Namespace(Host):
         script = f"flush ruleset\ntable ip cuts {{ chain input {{ {chain} }}; }}"
         self._run(_tool("nft"), "-f", "-", script=script)
 
+    def limit_output(self, rate):
+        """To that many bytes a second, or with None, no more."""
+        bucket = f"replace dev eth0 root tbf rate {rate}bps burst 64k latency 50ms"
+        self._run(_tool("tc"), "-batch", "-",
+                  script=f"qdisc {bucket if rate else 'delete dev eth0 root'}")
+
+    def bytes_sent(self):
+        """To other hosts, with the packets' headers."""
+        with open(f"/proc/{self.pid}/net/dev") as devices:
+            return next(int(line.split(":")[1].split()[8]) for line in devices if "eth0:" in line)
+
     def close(self):
         """Returns what its holder has complained of."""
         self._channel.close()
@@ -123,6 +134,18 @@ class Network:
         """While it is entered, they miss that share of the packets from other hosts."""
         rule = f"iif eth0 numgen random mod 100 < {percent} drop"
         return self._filtered({host: [rule] for host in hosts})
+
+    @contextlib.contextmanager
+    def slow(self, hosts, rate):
+        """While it is entered, each sends at most `rate` bytes a second, to all others together."""
+        with contextlib.ExitStack() as limits:
+            for host in hosts:
+                host.limit_output(rate)
+                limits.callback(host.limit_output, None)
+            yield
+
+    def bytes_sent(self):
+        return sum(host.bytes_sent() for host in self._hosts)
 
     def close(self):
         for namespace in [*self._hosts, self._hub]:

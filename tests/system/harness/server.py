@@ -97,6 +97,13 @@ class Server:
         process.wait()
         return process
 
+    def peak_memory(self):
+        """The most bytes that its present run has had resident; 0 while it is down."""
+        if process := self.process:
+            with contextlib.suppress(OSError), open(f"/proc/{process.pid}/status") as status:
+                return sum(int(line.split()[1]) << 10 for line in status if "VmHWM" in line)
+        return 0
+
     def connect(self, **options):
         """A new connection, for the caller to close."""
         return Client(self.port, host=self.host, **options)
