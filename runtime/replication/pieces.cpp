@@ -10,8 +10,11 @@ namespace {
 
 /// How much the pieces may lengthen a round trip, for the small messages behind them.
 constexpr Millis tolerated_delay{50};
-/// After such a pause the link is measured afresh.
-constexpr Millis forget_link_after{1000};
+/// After such a pause the link may have less room, so the window starts small again.
+constexpr Millis restart_window_after{1000};
+/// A route may get longer. But a trip that is timed behind the peer's pieces seems longer too, and
+/// two nodes that often forgot the shortest would drive each other's windows up.
+constexpr std::chrono::minutes forget_round_trip_after{10};
 constexpr Millis notice_interval{100};
 constexpr std::uint64_t acks_per_window = 4;
 
@@ -62,9 +65,9 @@ std::optional<Piece> PieceSender::take(Instant now) {
   // A window that has shrunk may be full of pieces that asked for no ack.
   const bool awaits_ack = acknowledged_ < asked_;
   if (turns_.empty() || (awaits_ack && sent_ - acknowledged_ >= window_)) return std::nullopt;
-  if (now > std::exchange(active_at_, now) + forget_link_after) {
+  if (now > std::exchange(active_at_, now) + restart_window_after) {
     window_ = min_window_bytes;
-    shortest_round_trip_.reset();
+    if (now > shortest_seen_at_ + forget_round_trip_after) shortest_round_trip_.reset();
   }
 
   Piece piece{turns_.front()};
@@ -97,16 +100,21 @@ std::optional<Piece> PieceSender::take(Instant now) {
 std::vector<Channel> PieceSender::acknowledged(const PieceAck& ack, Instant now) {
   if (ack.offset <= acknowledged_ || ack.offset > asked_ || ack.sent < Instant{} || ack.sent > now)
     return {};
-  adapt_window(ack.offset - std::exchange(acknowledged_, ack.offset), now - ack.sent);
+  const Micros round_trip = now - ack.sent;
+  if (round_trip <= shortest_round_trip_.value_or(round_trip)) {
+    shortest_round_trip_ = round_trip;
+    shortest_seen_at_ = now;
+  }
+  adapt_window(ack.offset - std::exchange(acknowledged_, ack.offset),
+               round_trip - shortest_round_trip_.value_or(round_trip));
   if (turns_.empty() || now < notice_at_) return {};
   notice_at_ = now + notice_interval;
   return {turns_.begin(), turns_.end()};
 }
 
 /// In each round trip it doubles, or halves if the pieces have had to queue on their way.
-void PieceSender::adapt_window(std::uint64_t arrived, Micros round_trip) {
-  shortest_round_trip_ = std::min(shortest_round_trip_.value_or(round_trip), round_trip);
-  if (round_trip > *shortest_round_trip_ + tolerated_delay) {
+void PieceSender::adapt_window(std::uint64_t arrived, Micros queued_for) {
+  if (queued_for > tolerated_delay) {
     window_ -= std::min(arrived / 2, window_ - min_window_bytes);
   } else if (!turns_.empty()) {
     window_ = std::min<std::uint64_t>(window_ + arrived, max_window_bytes);

@@ -79,7 +79,7 @@ class PieceSender {
     std::size_t bytes = 0;  // Not yet taken, of all.
   };
 
-  void adapt_window(std::uint64_t arrived, Micros round_trip);
+  void adapt_window(std::uint64_t arrived, Micros queued_for);
 
   std::map<Channel, Waiting> waiting_;  // None is empty.
   std::deque<Channel> turns_;
@@ -92,6 +92,7 @@ class PieceSender {
 
   std::uint64_t window_ = min_window_bytes;
   std::optional<Micros> shortest_round_trip_;
+  Instant shortest_seen_at_;
   Instant active_at_;
   Instant notice_at_;
 };

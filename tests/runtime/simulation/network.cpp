@@ -67,10 +67,10 @@ void Network::arrive(Envelope&& envelope) {
   const auto port = ports_.find(envelope.to);
   if (port == ports_.end()) return;
   if (world_.tracing()) world_.trace("{}", describe(envelope));
-  // A router repeats its requests when it has found its leader again.
   const auto* news = std::get_if<ToRouter>(&envelope.body);
   if (std::get_if<LinkUp>(news) != nullptr || std::get_if<Leading>(news) != nullptr)
-    slow_links_.excuse_repeats();
+    slow_links_.excuse_repeats(envelope.to, envelope.shard);
+  if (std::get_if<Underway>(news) != nullptr) slow_links_.note_busy();
   port->second(std::move(envelope));
 }
 

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t large_message_bytes = 64 << 10;
 constexpr std::size_t frame_overhead = 16;
 /// What large messages may add to the way of a small one.
-constexpr Micros longest_queue = 300ms;
+constexpr Micros longest_queue = min_election_timeout;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ void SlowLinks::send(Envelope&& envelope) {
   const std::optional<Channel> channel = channel_of(envelope);
   std::string bytes = encode(envelope);
   if (channel && !way->sender.lets_pass(channel, bytes.size())) {
-    if (plan_.calm && bytes.size() >= large_message_bytes) require_first_copy(envelope);
+    if (plan_.calm && bytes.size() >= large_message_bytes) require_first_copy(*way, envelope);
     way->sender.add(*channel, std::move(bytes));
     return send_pieces(way);
   }
@@ -36,7 +36,12 @@ void SlowLinks::disconnect(NodeId node) {
   std::erase_if(links_, [node](const auto& slot) {
     return slot.first.first == node || slot.first.second == node;
   });
-  excuse_repeats();
+}
+
+void SlowLinks::excuse_repeats(NodeId router, ShardId shard) {
+  for (const auto& [ends, link] : links_) {
+    if (link->from == router) link->carried.erase({shard, Cargo::requests});
+  }
 }
 
 void SlowLinks::send_pieces(const Handle& link) {
@@ -62,7 +67,7 @@ void SlowLinks::receive(const Handle& link, Piece&& piece) {
 }
 
 void SlowLinks::acknowledge(const Handle& link, const PieceAck& ack) {
-  busy_at_ = world_.now();
+  note_busy();
   const std::vector<Channel> waiting = link->sender.acknowledged(ack, Instant{world_.now()});
   send_pieces(link);
   for (const Channel channel : waiting) {
@@ -98,10 +103,10 @@ const SlowLinks::Handle& SlowLinks::link(NodeId from, NodeId to) {
 }
 
 /// So a byte that is added costs a byte on each link that it must cross, and no more.
-void SlowLinks::require_first_copy(const Envelope& envelope) {
+void SlowLinks::require_first_copy(Link& link, const Envelope& envelope) {
   const auto once = [&](const char* what, Cargo cargo, std::uint64_t series, std::uint64_t number) {
     const Channel channel{envelope.shard, cargo};
-    require(large_messages_.emplace(envelope.from, envelope.to, channel, series, number).second,
+    require(link.carried[channel].emplace(series, number).second,
             "n{} sent n{} a large {} of s{} twice", envelope.from, envelope.to, what,
             envelope.shard);
   };

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <tuple>
 
 #include "runtime/replication/pieces.hpp"
 #include "tests/runtime/simulation/plan.hpp"
@@ -30,8 +29,10 @@ class SlowLinks {
   void send(Envelope&& envelope);
   /// Its connections end, and what is on them is lost.
   void disconnect(NodeId node);
-  /// Something has happened after which a message may rightly be sent again.
-  void excuse_repeats() { large_messages_.clear(); }
+  /// A router has found a shard's leader again, and so rightly repeats its requests.
+  void excuse_repeats(NodeId router, ShardId shard);
+  /// Someone has been told that one is `Underway`, perhaps late.
+  void note_busy() { busy_at_ = world_.now(); }
   /// When a large message last made its way. Whoever waits for it is patient from then on.
   [[nodiscard]] Micros busy_at() const { return busy_at_; }
 
@@ -42,6 +43,8 @@ class SlowLinks {
     PieceSender sender;
     PieceReceiver receiver;
     Micros free_at{0};
+    /// The large requests, entries and chunks that it has carried.
+    std::map<Channel, std::set<std::pair<std::uint64_t, std::uint64_t>>> carried;
   };
   using Handle = std::shared_ptr<Link>;
 
@@ -51,13 +54,12 @@ class SlowLinks {
   /// Runs `arrive` once so many bytes have crossed, behind all before them. Returns when.
   Micros transmit(const Handle& link, std::size_t bytes, std::function<void(const Handle&)> arrive);
   const Handle& link(NodeId from, NodeId to);
-  void require_first_copy(const Envelope& envelope);
+  static void require_first_copy(Link& link, const Envelope& envelope);
 
   World& world_;
   const Plan& plan_;
   Ends& ends_;
   std::map<std::pair<NodeId, NodeId>, Handle> links_;
-  std::set<std::tuple<NodeId, NodeId, Channel, std::uint64_t, std::uint64_t>> large_messages_;
   Micros busy_at_{-1h};
 };
 
