@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "actors/children.hpp"
 #include "actors/cluster/inquiries.hpp"
@@ -86,6 +87,14 @@ struct Node::Parts {
     }
   }
 
+  /// A founder whose disk was wiped founds again. Its former peers dial it several times a second,
+  /// which stops it, and that should be before it has answered for any job.
+  void listen_for_former_peers() const {
+    if (!founding || !port || is_loopback(port->advertised().host)) return;
+    std::this_thread::sleep_for(std::chrono::seconds{2});
+    require_running();
+  }
+
   void require_running() const {
     const std::lock_guard lock{reason_mutex};
     if (end_reason) throw std::runtime_error{"the node cannot start: " + *end_reason};
@@ -115,6 +124,7 @@ struct Node::Parts {
   std::shared_ptr<caf::actor_system> system;
   std::unique_ptr<Premises> premises;
   std::string name;
+  bool founding = premises->membership.roster().members.empty();
   KeptChildren gateways{"gateways"};
   KeptChildren pools{"pools"};
   std::optional<Root> root;
@@ -135,6 +145,7 @@ Node::Node(const NodeOptions& options) : parts_(std::make_unique<Parts>(options)
     parts_->start(options);
   }
   parts_->wait_until_ready(options);
+  parts_->listen_for_former_peers();
 }
 
 Node::~Node() = default;

@@ -1,10 +1,11 @@
-"""A crowd on the cluster port keeps no peer out."""
+"""Who gets in at the cluster port, and when."""
 
 import contextlib
 import os
 import resource
+import shutil
 
-from harness import PATIENCE, Cluster
+from harness import PATIENCE, Cluster, eventually
 
 
 def test_idle_connections_are_refused_and_peers_still_get_in(new_server):
@@ -34,3 +35,21 @@ def test_idle_connections_are_refused_and_peers_still_get_in(new_server):
             with contextlib.suppress(ConnectionResetError):
                 assert connection.recv(1) == b""
     assert "more than 64 handshakes" in founder.log
+
+
+def test_a_wiped_founder_is_stopped_before_it_serves(network, new_server):
+    def on_new_host(*flags, **options):
+        return new_server(*flags, host=network.add_host(), **options)
+
+    founder, other = cluster = Cluster(on_new_host, shards=1).grow(2)
+    founder.kill()
+    shutil.rmtree(founder.data)
+    with cluster.frozen(other):
+        process = founder.launch().process
+        eventually(lambda: "founding a new cluster" in process.stderr)
+        # As long as the other may take to dial again.
+        with contextlib.suppress(TimeoutError):
+            eventually(lambda: "serving on" in process.stderr, timeout=0.6)
+    ended = founder.wait_for_exit()
+    assert ended.returncode == 1 and "To rejoin" in ended.stderr
+    assert "serving on" not in ended.stderr
