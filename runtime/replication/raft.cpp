@@ -168,7 +168,9 @@ struct Raft::Core {
       }
       case RAFT_INSTALL_SNAPSHOT:
         awaited_snapshots[message.server_id] = message.install_snapshot.last_index;
-        return self.snapshot_needs_.push_back(message.server_id);
+        // What the log has dropped may still be on its way, and the rest can then follow it.
+        if (!next_append(message.server_id)) self.snapshot_needs_.push_back(message.server_id);
+        return;
       case RAFT_TIMEOUT_NOW: return;  // See `urge_transferee`.
     }
   }
