@@ -13,12 +13,22 @@ using supervisors::SupervisorSettings;
 /// Well above one kill a second, and reached at once by a child that cannot stay up.
 constexpr SupervisorSettings budget{.intensity = 30, .period = std::chrono::seconds{10}};
 
+/// A vital supervisor that is killed is restarted. One that gives up exits cleanly, and ends its
+/// parent too. Were it restarted, that would see one exit for every 30, and never give up.
+constexpr supervisors::ChildSettings vital{.restart = supervisors::Restart::transient,
+                                           .significant = true};
+constexpr SupervisorSettings above_vital{
+    .intensity = budget.intensity,
+    .period = budget.period,
+    .auto_shutdown = supervisors::AutoShutdown::any_significant};
+
 /// A queue's actor belongs to one life of its replica.
 ChildSpec shard(Premises& premises, runtime::ShardId id) {
   return supervisor("shard-" + std::to_string(id),
                     rest_for_one({replica_child(premises, id),
                                   supervisor("queues", dynamic(queue_child(premises, id), budget))},
-                                 budget));
+                                 budget),
+                    vital);
 }
 
 /// Writes die with the storage actor, so the replicas that wait for them restart with it.
@@ -26,9 +36,11 @@ ChildSpec store(Premises& premises) {
   std::vector<ChildSpec> shards;
   for (runtime::ShardId id = 0; id < premises.identity.shards; ++id)
     shards.push_back(shard(premises, id));
-  return supervisor("store", rest_for_one({storage_child(premises),
-                                           supervisor("shards", one_for_one(shards, budget))},
-                                          budget));
+  return supervisor("store",
+                    rest_for_one({storage_child(premises),
+                                  supervisor("shards", one_for_one(shards, above_vital), vital)},
+                                 above_vital),
+                    vital);
 }
 
 }  // namespace
@@ -44,16 +56,13 @@ supervisors::SupervisorSpec node_tree(Premises& premises,
   if (premises.storage) children.push_back(store(premises));
   if (open_cluster_port) children.push_back(cluster_child(premises, std::move(open_cluster_port)));
   children.push_back(router_child(premises));
-  children.push_back(gateways.supervisor(budget));
-  children.push_back(pools.supervisor(together));
+  children.push_back(gateways.supervisor(budget, vital));
+  children.push_back(pools.supervisor(together, {}));
 
-  // The guardian restarts a node that is killed. One that gives up exits cleanly, and ends it too.
-  SupervisorSettings guardian = budget;
-  guardian.auto_shutdown = supervisors::AutoShutdown::any_significant;
+  // The guardian is there to restart a node that is killed.
   return one_for_one(
-      {supervisor(node_child_id, one_for_one(std::move(children), budget),
-                  {.restart = supervisors::Restart::transient, .significant = true})},
-      guardian);
+      {supervisor(node_child_id, one_for_one(std::move(children), above_vital), vital)},
+      above_vital);
 }
 
 void KeptChildren::add(const supervisors::Registry& registry, const ChildSpec& spec) {
@@ -75,11 +84,15 @@ void KeptChildren::add(const supervisors::Registry& registry, const ChildSpec& s
   throw std::runtime_error{view_failure(started.failure()).message()};
 }
 
-ChildSpec KeptChildren::supervisor(const SupervisorSettings& settings) const {
-  return supervisors::supervisor(parent_, [this, settings](const supervisors::ChildContext&) {
-    const std::lock_guard lock{mutex_};
-    return one_for_one(specs_, settings);
-  });
+ChildSpec KeptChildren::supervisor(const SupervisorSettings& settings,
+                                   const supervisors::ChildSettings& as_child) const {
+  return supervisors::supervisor(
+      parent_,
+      [this, settings](const supervisors::ChildContext&) {
+        const std::lock_guard lock{mutex_};
+        return one_for_one(specs_, settings);
+      },
+      as_child);
 }
 
 }  // namespace muster::actors

@@ -19,8 +19,8 @@ class KeptChildren {
   /// Keeps the spec and starts the child. Throws `std::runtime_error` if it does neither.
   void add(const supervisors::Registry& registry, const supervisors::ChildSpec& spec);
   /// The supervisor that runs them.
-  [[nodiscard]] supervisors::ChildSpec supervisor(
-      const supervisors::SupervisorSettings& settings) const;
+  [[nodiscard]] supervisors::ChildSpec supervisor(const supervisors::SupervisorSettings& settings,
+                                                  const supervisors::ChildSettings& as_child) const;
 
  private:
   std::string parent_;

@@ -99,6 +99,11 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
     folder.clear_suspicion();
   }
   premises->storage = folder.open();
+  if (options.cluster) {
+    const MarkFile& marks = premises->marks.emplace(folder.path(), premises->identity.node);
+    for (ShardId shard = 0; shard < premises->identity.shards; ++shard)
+      marks.read(shard).require_fit(shard, premises->storage->logs().head(shard));
+  }
   return premises;
 }
 
@@ -124,6 +129,14 @@ std::unique_ptr<Premises> open_on_disk(const NodeOptions& options, const Address
   }
 }
 
+/// Its own enrolment would raise the level a moment later, but by then the first entries would have
+/// counted its outage by the old rules.
+bool is_only_member(const Premises& premises) {
+  const Roster roster = premises.membership.roster();
+  if (roster.members.empty()) return premises.identity.recovered;
+  return roster.members.size() == 1 && roster.find(premises.identity.node) != nullptr;
+}
+
 Descriptor listen_or_throw(const Address& address) {
   auto socket = listen_on(address);
   if (socket) return std::move(*socket);
@@ -147,9 +160,8 @@ std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Addres
     premises->certificate = options.cluster->certificate;
     premises->election_timeout = options.cluster->election_timeout;
     premises->membership.support_at_most(options.cluster->max_level);
-  } else {
-    premises->membership.stand_alone();
   }
+  if (!options.cluster || is_only_member(*premises)) premises->membership.stand_alone();
   return premises;
 }
 

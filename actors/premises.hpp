@@ -14,6 +14,7 @@
 #include "muster/supervisors/registry.hpp"
 #include "runtime/replication/election_timeout.hpp"
 #include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/mark_file.hpp"
 
 namespace muster::actors {
 
@@ -26,6 +27,7 @@ struct Premises {
   bool worker = false;
   std::unique_ptr<runtime::DataFolder> folder;
   std::unique_ptr<runtime::Storage> storage;  ///< A worker node has none.
+  std::optional<runtime::MarkFile> marks;     ///< With a folder and a cluster port.
   std::shared_ptr<Clock> clock;
   runtime::Address advertised;
   std::vector<runtime::Address> seeds;             ///< Dialled too while a member is out of touch.

@@ -19,6 +19,11 @@ namespace {
 
 using namespace runtime;
 
+constexpr Millis long_outage = std::chrono::hours{24};
+constexpr Millis clock_check{1000};
+/// A replica that gets no further after so many restarts never will.
+constexpr int hopeless_crashes = 5;
+
 /// Many shards share what eight would take.
 std::size_t cache_bytes_for(ShardId shards) {
   return ReplicaOptions{}.cache_bytes * 8 / std::max<std::size_t>(shards, 8);
@@ -33,11 +38,33 @@ void log_failure(const AttemptFailed& failure) {
               printable(failure.error));
 }
 
+void log_outage(ShardId shard, Millis outage) {
+  if (outage < -clock_tolerance) {
+    spdlog::warn("the clock is {} behind the last change to shard {}: is it right?",
+                 format_roughly(-outage), shard);
+  } else if (outage > long_outage) {
+    spdlog::warn(
+        "by the clock, shard {} last changed {} ago. Its delays and TTLs move on by that much, and "
+        "its retention does not",
+        shard, format_roughly(outage));
+  }
+}
+
+/// The crashes of a shard's replica at one entry. It outlives the actors.
+struct Crashes {
+  LogIndex at = 0;
+  int count = 0;
+};
+
 class ReplicaActor : public RelayActor {
  public:
   ReplicaActor(caf::actor_config& config, Premises* premises, ShardId shard,
-               const supervisors::ChildContext* child)
-      : RelayActor(config, premises->relay), premises_(*premises), shard_(shard), child_(*child) {}
+               const supervisors::ChildContext* child, std::shared_ptr<Crashes> crashes)
+      : RelayActor(config, premises->relay),
+        premises_(*premises),
+        shard_(shard),
+        child_(*child),
+        crashes_(std::move(crashes)) {}
 
   caf::behavior make_behavior() override {
     set_down_handler([this](const caf::down_msg& down) { queue_down(down.source); });
@@ -55,6 +82,7 @@ class ReplicaActor : public RelayActor {
   void on_exit() override {
     standing_.leading = false;
     premises_.membership.set_standing(shard_, standing_);
+    premises_.membership.set_clock_error(shard_, Millis{0});
     replica_.reset();
     state_.reset();
     queues_.clear();
@@ -78,7 +106,9 @@ class ReplicaActor : public RelayActor {
                                    .shards = premises_.identity.shards,
                                    .cache_bytes = cache_bytes_for(premises_.identity.shards),
                                    .supports = premises_.membership.supports()};
-      replica_ = std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now());
+      replica_ =
+          std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now(),
+                                    premises_.marks ? premises_.marks->read(shard_) : Marks{});
     } catch (const Damage& damage) {
       if (premises_.folder) premises_.folder->suspect();
       return quit(supervisors::crash_reason(damage.what()));
@@ -127,6 +157,7 @@ class ReplicaActor : public RelayActor {
       replica_->propose(now());
       carry_out(replica_->take_actions());
       inform_membership();
+      check_clock();
       settle_by(replica_->deadline(now()), now().instant);
     });
   }
@@ -146,8 +177,20 @@ class ReplicaActor : public RelayActor {
     premises_.switchboard.nudge_cluster();
   }
 
+  void check_clock() {
+    const Now time = now();
+    if (standing_.servers.size() <= 1 || time.instant < check_clock_at_) return;
+    check_clock_at_ = time.instant + clock_check;
+    const auto error = std::chrono::round<Millis>(replica_->clock_error(time));
+    premises_.membership.set_clock_error(shard_, abs(error) > clock_tolerance ? error : Millis{0});
+  }
+
   void carry_out(Actions actions) {
+    // Or a crash could leave a mark of the dropped copy beside the log of a later one.
+    if (actions.dropped_copy && premises_.marks)
+      premises_.marks->write_durably(shard_, replica_->marks());
     if (actions.write) send(storage_, std::move(*actions.write));
+    if (actions.marked && premises_.marks) premises_.marks->write(shard_, replica_->marks());
     // Before the answers, which end the leases' claims.
     for (const AttemptFailed& failure : actions.failures) log_failure(failure);
     premises_.switchboard.post(std::move(actions.messages));
@@ -158,6 +201,7 @@ class ReplicaActor : public RelayActor {
       spdlog::info("shard {} has moved away, so this node has dropped its copy", shard_);
     }
     if (actions.installed_snapshot) spdlog::info("caught up on shard {} from a snapshot", shard_);
+    if (actions.outage) log_outage(shard_, std::chrono::round<Millis>(*actions.outage));
   }
 
   void forward(Deliver deliver) {
@@ -205,9 +249,31 @@ class ReplicaActor : public RelayActor {
   void guarded(const Work& work) {
     try {
       work();
+    } catch (const RolledBack& fault) {
+      halt_for_good(fault);
+    } catch (const Diverged& fault) {
+      halt_for_good(fault);
     } catch (const StorageFault& fault) {
       halt(premises_, fault);
+    } catch (const std::exception& crash) {
+      count_crash(crash);
+      throw;
     }
+  }
+
+  /// The files themselves are whole, so only the marks can tell the next start.
+  void halt_for_good(const StorageFault& fault) {
+    if (premises_.marks) premises_.marks->write_durably(shard_, replica_->marks());
+    halt(premises_, fault);
+  }
+
+  /// However slowly they come, so the supervisors' budgets may never notice.
+  void count_crash(const std::exception& crash) {
+    if (std::exchange(crashes_->at, replica_->applied()) != replica_->applied())
+      crashes_->count = 0;
+    if (++crashes_->count < hopeless_crashes) return;
+    premises_.retire("shard " + std::to_string(shard_) + " crashes again and again at entry " +
+                     std::to_string(crashes_->at) + ": " + printable(crash.what()));
   }
 
   [[nodiscard]] Now now() const { return {premises_.clock->now(), premises_.clock->wall()}; }
@@ -215,12 +281,14 @@ class ReplicaActor : public RelayActor {
   Premises& premises_;
   ShardId shard_;
   supervisors::ChildContext child_;
+  std::shared_ptr<Crashes> crashes_;
   caf::actor storage_;
   std::shared_ptr<StateStore> state_;
   std::unique_ptr<Replica> replica_;
   std::uint64_t revision_ = 0;
   Standing standing_;
   std::uint64_t roster_version_ = 0;
+  Instant check_clock_at_;
   std::unordered_map<std::string, WatchedQueue> queues_;
   std::unordered_map<caf::actor_id, std::string> queue_names_;
 };
@@ -228,8 +296,9 @@ class ReplicaActor : public RelayActor {
 }  // namespace
 
 supervisors::ChildSpec replica_child(Premises& premises, ShardId shard) {
-  const auto start = [&premises, shard](const supervisors::ChildContext& child) {
-    return child.system.spawn<ReplicaActor>(&premises, shard, &child);
+  const auto start = [&premises, shard, crashes = std::make_shared<Crashes>()](
+                         const supervisors::ChildContext& child) {
+    return child.system.spawn<ReplicaActor>(&premises, shard, &child, crashes);
   };
   return supervisors::worker("replica", start, never_abandoned);
 }

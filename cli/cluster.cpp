@@ -33,6 +33,7 @@ struct View {
     bool draining = false;
     bool self = false;
     runtime::FeatureLevel supports = 0;
+    runtime::Millis clock_error{0};
   };
 
   struct Shard {
@@ -60,7 +61,8 @@ View parse_view(const Answer& status) try {
   for (const Json& node : json.at("nodes")) {
     view.members.push_back({node.at("id"), node.at("address"), node.at("port"), node.at("up"),
                             node.at("leaving"), node.at("draining"), node.at("self"),
-                            node.value("level", runtime::first_level)});
+                            node.value("level", runtime::first_level),
+                            runtime::Millis{node.value("clock_error_ms", std::int64_t{0})}});
   }
   for (const Json& shard : json.at("shards")) {
     const Json& leader = shard.at("leader");
@@ -94,9 +96,16 @@ std::string leaderless(const View& view) {
   return shards_where(view, [](const View::Shard& shard) { return shard.leader.empty(); });
 }
 
+std::string clock_text(runtime::Millis error) {
+  if (error == runtime::Millis{0}) return "";
+  return fmt::format(", clock {} {}", runtime::format_roughly(abs(error)),
+                     error.count() > 0 ? "ahead" : "behind");
+}
+
 std::string state(const View::Member& member) {
-  return fmt::format("{}{}{}{}", member.up ? "up" : "down", member.leaving ? ", leaving" : "",
-                     member.draining ? ", stopping" : "", member.self ? " (this node)" : "");
+  return fmt::format("{}{}{}{}{}", member.up ? "up" : "down", member.leaving ? ", leaving" : "",
+                     member.draining ? ", stopping" : "", clock_text(member.clock_error),
+                     member.self ? " (this node)" : "");
 }
 
 std::string level_text(const View& view) {

@@ -343,7 +343,8 @@ supervisors::ChildSpec cluster_child(Premises& premises, std::function<Descripto
     return spawn_broker(child.system, premises, listener);
   };
   // Its predecessor's port may take a moment to close.
-  const supervisors::Backoff backoff{.min = Millis{10}, .max = Millis{1000}, .prompt_restarts = 1};
+  const supervisors::Backoff backoff{
+      .min = Millis{10}, .max = Millis{1000}, .prompt_restarts = 1, .max_restarts = 30};
   return supervisors::worker(child_id, start,
                              {.abandon_after = supervisors::forever, .backoff = backoff});
 }

@@ -1,5 +1,7 @@
 #include "actors/cluster/membership.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "runtime/storage/roster_file.hpp"
 
 namespace muster::actors {
@@ -37,6 +39,24 @@ void Membership::set_standing(ShardId shard, Standing standing) {
   const std::lock_guard lock{mutex_};
   reports_[self_].standings.at(shard) = std::move(standing);
   ++revision_;
+}
+
+void Membership::set_clock_error(ShardId shard, Millis error) {
+  const std::lock_guard lock{mutex_};
+  clock_errors_[shard] = error;
+  if (error == Millis{0}) clock_errors_.erase(shard);
+  auto& reported = reports_[self_].clock_error;
+  if (clock_errors_.empty()) {
+    if (reported) spdlog::info("this node's clock agrees with its cluster's again");
+    reported = {};
+    return;
+  }
+  if (!reported) {
+    spdlog::warn(
+        "this node's clock is {} {} its cluster's. It leads no shard while another member can",
+        format_roughly(abs(error)), error > Millis{0} ? "ahead of" : "behind");
+  }
+  reported = clock_errors_.begin()->second;
 }
 
 void Membership::begin_draining() {
@@ -88,7 +108,8 @@ ClusterStatus Membership::status() const {
     const auto report = reports_.find(member.id);
     const bool up = report != reports_.end();
     status.members.push_back({member.id, member.contact, up, member.leaving,
-                              up && report->second.draining, member.supports});
+                              up && report->second.draining, member.supports,
+                              up ? *report->second.clock_error : Millis{0}});
   }
   if (status.members.empty()) status.members.push_back({.id = self_, .up = true});
   for (ShardId shard = 0; shard < shards_; ++shard) {

@@ -28,7 +28,7 @@ class Membership {
   // These two come before the node starts.
 
   void support_at_most(runtime::FeatureLevel level) { supports_ = level; }
-  /// For a node without a cluster port, which has nobody's upgrade to wait for.
+  /// For a node on its own, which has nobody's upgrade to wait for.
   void stand_alone() { level_ = supports_; }
 
   /// Has this node enrol itself, or correct its entry.
@@ -39,6 +39,8 @@ class Membership {
   /// Takes a committed roster, if it is newer.
   void adopt(const runtime::Roster& roster);
   void set_standing(runtime::ShardId shard, runtime::Standing standing);
+  /// How far this node's wall clock is off, by the other voters of a shard. Zero if it is right.
+  void set_clock_error(runtime::ShardId shard, runtime::Millis error);
   void begin_draining();
   void heard(runtime::NodeId node, Report report);
   void lost(runtime::NodeId node);
@@ -79,6 +81,7 @@ class Membership {
   mutable std::condition_variable roster_changed_;
   runtime::Roster roster_;
   std::optional<runtime::Enrol> announcement_;
+  std::map<runtime::ShardId, runtime::Millis> clock_errors_;
   std::map<runtime::NodeId, Report> reports_;  // Its own, and those of the peers that are up.
 };
 

@@ -44,6 +44,7 @@ struct Report {
   std::uint64_t roster_version = 0;
   bool draining = false;
   std::vector<runtime::Standing> standings;  ///< By shard.
+  runtime::Since<3, runtime::Millis> clock_error;
 };
 
 /// Asks for the receiver's tree, or with a path, that it kill that actor.

@@ -6,6 +6,7 @@
 
 #include "muster/supervisors/tree.hpp"
 #include "runtime/model/roster.hpp"
+#include "runtime/model/time.hpp"
 
 namespace muster::actors {
 
@@ -18,6 +19,7 @@ struct ClusterStatus {
     bool leaving = false;   ///< Removed, and waiting for its shards to move.
     bool draining = false;  ///< Shutting down.
     runtime::FeatureLevel supports = runtime::newest_level;
+    runtime::Millis clock_error{0};  ///< Zero unless its wall clock is far from the others'.
   };
 
   struct Shard {

@@ -41,6 +41,14 @@ std::string format_duration(Millis duration) {
   return "0s";
 }
 
+std::string format_roughly(Millis duration) {
+  using namespace std::chrono;
+  if (duration >= days{2}) return format_duration(round<days>(duration));
+  if (duration >= hours{2}) return format_duration(round<hours>(duration));
+  if (duration >= minutes{2}) return format_duration(round<minutes>(duration));
+  return format_duration(round<seconds>(duration));
+}
+
 std::optional<WallTime> parse_time(std::string_view text) {
   // cctz alone would also take leading blanks, and years of any length.
   if (text.size() < 20 || text.size() > 40 || text[4] != '-' || text.back() == ' ')

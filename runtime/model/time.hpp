@@ -43,6 +43,9 @@ std::optional<Millis> parse_duration(std::string_view text);
 /// Writes a duration in the largest unit that divides it, so that `parse_duration` reads it back.
 std::string format_duration(Millis duration);
 
+/// The same in whole days, hours, minutes or seconds, for people.
+std::string format_roughly(Millis duration);
+
 /// Reads RFC 3339, such as `2027-03-14T07:00:00Z`, from 1970 to 9999.
 std::optional<WallTime> parse_time(std::string_view text);
 

@@ -34,7 +34,9 @@ struct Actions {
   std::vector<AttemptFailed> failures;
   std::vector<Deliver> deliveries;  ///< For the router; report each reply to the replica.
   bool dropped_copy = false;        ///< The shard has moved away.
-  bool installed_snapshot = false;  ///< For the node's log.
+  bool marked = false;              ///< Store `Replica::marks` before the messages leave.
+  bool installed_snapshot = false;  ///< For the node's log,
+  std::optional<Micros> outage;     ///< as is this: what the wall clocks made of one.
 };
 
 inline void keep_earliest(std::optional<Instant>& earliest, std::optional<Instant> other) {

@@ -1,5 +1,6 @@
 #include "runtime/model/encoder.hpp"
 #include "runtime/replication/message.hpp"
+#include "runtime/replication/witness.hpp"
 
 namespace muster::runtime {
 
@@ -8,6 +9,7 @@ MUSTER_ENCODE(std::vector<Server>);
 MUSTER_ENCODE(LogEntry);
 MUSTER_ENCODE(LogHead);
 MUSTER_ENCODE(Envelope);
+MUSTER_ENCODE(Marks);
 MUSTER_ENCODE(std::vector<KeyValue>);
 
 }  // namespace muster::runtime

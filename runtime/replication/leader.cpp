@@ -19,17 +19,18 @@ constexpr std::size_t batch_overhead = 64;
 constexpr Millis lease_tick{1000};
 /// How soon a step of the wall clock is noticed. Looking writes nothing.
 constexpr Millis wall_check{1000};
+/// The same two where only retention is at stake, or the length of some later outage.
+constexpr Millis idle_tick = std::chrono::minutes{10};
 
-/// The time between two leaders is measured once, on the wall clock, and is never negative.
-LogTime resume_time(const LogTime& last, WallTime wall) {
-  const Micros outage = last.wall == WallTime{} ? Micros{0} : std::max(Micros{0}, wall - last.wall);
-  return {last.active, last.elapsed + outage, wall};
+/// An outage is measured from the last entry, so that one must bear the clock as it now is.
+bool wall_has_stepped(const LogTime& last, const LogTime& now) {
+  return abs((now.wall - last.wall) - (now.elapsed - last.elapsed)) > std::chrono::minutes{1};
 }
 
 }  // namespace
 
-Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& actions, Now now,
-               std::uint64_t seed)
+Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& actions, Instant now,
+               LogTime time, std::uint64_t seed)
     : self_(self),
       state_(state),
       raft_(raft),
@@ -37,8 +38,8 @@ Leader::Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& a
       actions_(actions),
       term_(raft.term()),
       random_(seed),
-      began_(now.instant),
-      time_when_began_(resume_time(state.header.time, now.wall)),
+      began_(now),
+      time_when_began_(time),
       letters_sent_(state.shards) {
   send(every_node, Leading{term_});
 }
@@ -128,7 +129,8 @@ void Leader::applied(Now now, std::vector<Effect>& effects) {
 
 std::optional<Instant> Leader::deadline(Now now) {
   std::optional<Instant> earliest = next_tick(now);
-  if (earliest && follows_wall_clock(state_)) keep_earliest(earliest, now.instant + wall_check);
+  if (earliest)
+    keep_earliest(earliest, now.instant + (follows_wall_clock(state_) ? wall_check : idle_tick));
   keep_earliest(earliest, gathers_until());
   keep_earliest(earliest, pins_.deadline());
   return earliest;
@@ -144,11 +146,23 @@ std::optional<Instant> Leader::gathers_until() const {
 std::optional<Instant> Leader::next_tick(Now now) {
   // An entry under way fires the timers by itself.
   if (state_.header.applied_index < log_.head().last || !raft_.can_submit()) return std::nullopt;
+  if (tenure_is_unlogged()) return now.instant;
   const LogTime time = time_at(now);
+  const LogTime& last = state_.header.time;
   const auto wait = next_timer(state_, time);
   if (!wait) return std::nullopt;
-  if (state_.header.counts[Status::running] == 0) return now.instant + *wait;
-  return now.instant + std::min(*wait, state_.header.time.active - time.active + lease_tick);
+  if (wall_has_stepped(last, time)) return now.instant;
+  const bool leased = state_.header.counts[Status::running] > 0;
+  if (!leased && !retains_anything(state_)) return now.instant + *wait;
+  return now.instant +
+         std::min(*wait, last.active - time.active + (leased ? lease_tick : idle_tick));
+}
+
+/// The others know by its tenure whether this leader's log continues theirs.
+bool Leader::tenure_is_unlogged() const {
+  const std::vector<Tenure>& tenures = *state_.header.tenures;
+  return level_ >= 3 && log_.configuration().servers.size() > 1 &&
+         (tenures.empty() || tenures.back().term != term_);
 }
 
 LogTime Leader::time_at(Now now) const {

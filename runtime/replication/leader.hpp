@@ -22,8 +22,8 @@ namespace muster::runtime {
 class Leader {
  public:
   /// `state` must include an entry of this term, and so all that earlier leaders committed.
-  Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& actions, Now now,
-         std::uint64_t seed);
+  Leader(NodeId self, State& state, Raft& raft, const Log& log, Actions& actions, Instant now,
+         LogTime time, std::uint64_t seed);
 
   [[nodiscard]] Term term() const { return term_; }
 
@@ -52,6 +52,7 @@ class Leader {
 
   [[nodiscard]] LogTime time_at(Now now) const;
   [[nodiscard]] std::optional<Instant> next_tick(Now now);
+  [[nodiscard]] bool tenure_is_unlogged() const;
   [[nodiscard]] std::optional<Instant> gathers_until() const;
   [[nodiscard]] bool needs_entry(const Asked& asked) const;
   [[nodiscard]] std::uint64_t applied_batches(SessionId id);

@@ -12,6 +12,7 @@
 #include "runtime/model/entry.hpp"
 #include "runtime/model/query.hpp"
 #include "runtime/model/reply.hpp"
+#include "runtime/model/tenure.hpp"
 #include "runtime/replication/log_store.hpp"
 #include "runtime/shard/state_store.hpp"
 
@@ -103,6 +104,32 @@ struct Dismissal {
   std::uint64_t question = 0;
   Term term = 0;
   LogIndex index = 0;
+};
+
+/// A committed entry that a replica has held, with all before it. See witness.hpp.
+struct Mark {
+  Tenure tenure;
+  LogIndex index = 0;
+};
+
+/// Asks another replica for its clocks and its mark.
+struct Probe {
+  static constexpr FeatureLevel needs_level = 3;
+
+  Micros asked{0};  ///< By the sender's monotonic clock, for it to time the round trip.
+  Mark seen;        ///< The furthest that the sender has seen the receiver.
+};
+
+struct ProbeReply {
+  static constexpr FeatureLevel needs_level = 3;
+
+  Micros asked{0};
+  Mark seen;
+  Mark own;
+  WallTime wall;
+  std::optional<ElapsedTime> elapsed;
+  Term leads_in = 0;            ///< Zero unless the sender leads.
+  std::vector<Tenure> tenures;  ///< Only from a leader.
 };
 
 // From a router to a shard's leader.
@@ -202,7 +229,7 @@ struct Underway {
 };
 
 using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,
-                               Resume, Underway, AskToLeave, Dismissal>;
+                               Resume, Underway, AskToLeave, Dismissal, Probe, ProbeReply>;
 using ToRouter = std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp,
                               TopicStirred, Underway>;
 

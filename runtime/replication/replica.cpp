@@ -19,6 +19,9 @@ constexpr std::size_t apply_overhead = 512;
 /// After this much, Raft's messages get a turn.
 constexpr std::size_t apply_slice_bytes = 2 << 20;
 constexpr Millis checkpoint_poll{100};
+constexpr Millis probe_interval{1000};
+/// For a server that has yet to answer. A disk that has gone back is so found before an election.
+constexpr Millis probe_retry{100};
 
 Manifest manifest_of(const Header& header) {
   Manifest manifest{header.applied_index, header.applied_term};
@@ -29,7 +32,8 @@ Manifest manifest_of(const Header& header) {
 
 }  // namespace
 
-Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& store, Now now)
+Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& store, Now now,
+                 Marks marks)
     : options_(options),
       store_(store),
       random_(options.raft.seed),
@@ -37,6 +41,7 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
       log_(logs, options.shard, manifest_of(state_->header),
            was_installed(applied(), store.installed_index(), logs.head(options.shard))),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
+      witness_(options.raft.self, options.shard, log_, std::move(marks)),
       receiver_(store) {
   require_support(state_->header.level);
 }
@@ -44,9 +49,10 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
 void Replica::receive(NodeId from, ToReplica message, Now now) {
   if (from != options_.raft.self && !admit(from, message)) return;
   raft_.set_time(now.instant);
-  if (std::holds_alternative<SnapshotChunk>(message) ||
-      std::get_if<Append>(std::get_if<RaftMessage>(&message)) != nullptr)
-    departure_.call_off();
+  const auto* append = std::get_if<Append>(std::get_if<RaftMessage>(&message));
+  if (append != nullptr || std::holds_alternative<SnapshotChunk>(message)) departure_.call_off();
+  if (append != nullptr && append->term >= raft_.term())
+    witness_.check_entries(*append, state_->header);
   const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
                           [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
                           [&](SnapshotAck& ack) {
@@ -58,10 +64,15 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                             leader_ ? leader_->accept(from, std::move(request))
                                     : send(from, NotLeading{});
                           },
-                          [&](LinkDown&) { raft_.lost(from); },
                           [&](Underway& news) { underway(from, news.cargo, now.instant); },
                           [&](AskToLeave& ask) { dismiss(from, ask); },
                           [&](Dismissal& dismissal) { leave(dismissal); },
+                          [&](LinkDown&) {
+                            raft_.lost(from);
+                            timekeeper_.lost(from);
+                          },
+                          [&](Probe& probe) { answer_probe(from, probe, now); },
+                          [&](ProbeReply& reply) { receive_probe_reply(from, reply, now.instant); },
                           [&](Resume& resume) {
                             if (leader_) leader_->resume(resume.id);
                           },
@@ -82,12 +93,23 @@ void Replica::delivered(ShardId to, const Reply& reply) {
   if (leader_) leader_->delivered(to, reply);
 }
 
+void Replica::guide(Guidance guidance) {
+  guidance_ = std::move(guidance);
+  if (guidance_.level >= Probe::needs_level) timekeeper_.consult_peers();
+}
+
 void Replica::propose(Now now) {
   raft_.set_time(now.instant);
   raft_.advance();
+  send_probes(now.instant);
   follow_role(now);
-  if (leader_ && !waits_for_store_) leader_->propose(now, low_on_space_, guidance_.level);
-  if (leader_) steward_.act(guidance_, now.instant);
+  if (leader_) {
+    if (!waits_for_store_) leader_->propose(corrected(now), low_on_space_, guidance_.level);
+    const auto error = [&](NodeId node) {
+      return timekeeper_.error_of(node, state_->header.time, now);
+    };
+    steward_.act(guidance_, std::ref(error), now.instant);
+  }
   send_snapshots(now);
   ask_to_leave(now.instant);
 }
@@ -96,6 +118,7 @@ void Replica::apply(Now now) {
   raft_.set_time(now.instant);
   checkpoint(now);  // For the entries of the last call, whose answers have left by now.
   waits_for_store_ = store_.asks_to_wait();
+  if (leader_ && applied() < applicable()) now = corrected(now);
   const std::size_t limit = bytes_since_checkpoint_ + apply_slice_bytes;
   // A backlog of ticks is small in the log, however much they copy.
   while (applied() < applicable() && bytes_since_checkpoint_ < limit &&
@@ -109,6 +132,7 @@ bool Replica::has_work_to_apply() const { return applied() < applicable() || cac
 
 Actions Replica::take_actions() {
   actions_.write = log_.take_write();
+  actions_.marked = witness_.update(state_->header, raft_);
   for (Raft::Outgoing& outgoing : raft_.take_messages())
     send(outgoing.to, std::move(outgoing.message));
   return std::exchange(actions_, {});
@@ -121,7 +145,8 @@ std::optional<Instant> Replica::deadline(Now now) {
   keep_earliest(earliest, tidy_at_);
   keep_earliest(earliest, departure_.deadline());
   keep_earliest(earliest, look_for_checkpoint_at_);
-  if (leader_) keep_earliest(earliest, leader_->deadline(now));
+  keep_earliest(earliest, probe_at_);
+  if (leader_) keep_earliest(earliest, leader_->deadline(corrected(now)));
   return earliest;
 }
 
@@ -129,6 +154,8 @@ Standing Replica::standing() const {
   return {raft_.term(), leader_.has_value(), raft_.configuration_settled(),
           log_.configuration().servers};
 }
+
+Micros Replica::clock_error(Now now) const { return now.wall - corrected(now).wall; }
 
 void Replica::flush() {
   state_->flush();
@@ -153,6 +180,7 @@ bool Replica::admit(NodeId from, const ToReplica& message) {
   }
   if (const auto* chunk = std::get_if<SnapshotChunk>(&message))
     return is_sound(*chunk) && !is_rival(chunk->term);
+  if (const auto* reply = std::get_if<ProbeReply>(&message)) return is_sound(*reply);
   const auto* request = std::get_if<Request>(&message);
   if (request == nullptr || !leader_ || is_sound(*request)) return true;
   // Its session cannot get past this batch, so its router must open another.
@@ -170,10 +198,62 @@ void Replica::follow_role(Now now) {
   if (!raft_.leading()) senders_.clear();
   if (leader_ || !raft_.can_submit()) return;
   if (state_->header.applied_term == raft_.term()) {
-    leader_.emplace(options_.raft.self, *state_, raft_, log_, actions_, now, random_.next());
+    begin_leading(now);
   } else if (std::exchange(barrier_term_, raft_.term()) != raft_.term()) {
     raft_.submit(LogEntry::Kind::barrier, {});
   }
+}
+
+void Replica::begin_leading(Now now) {
+  const LogTime& last = state_->header.time;
+  const bool after_outage = !timekeeper_.elapsed(now.instant) && last.wall != WallTime{};
+  const auto time = timekeeper_.resume(last, now);
+  if (!time) return;
+  if (after_outage)
+    actions_.outage = std::min(time->elapsed - last.elapsed, time->wall - last.wall);
+  leader_.emplace(options_.raft.self, *state_, raft_, log_, actions_, now.instant, *time,
+                  random_.next());
+}
+
+Now Replica::corrected(Now now) const {
+  return {now.instant, timekeeper_.wall(state_->header.time, now)};
+}
+
+void Replica::send_probes(Instant now) {
+  const Configuration& group = log_.configuration();
+  if (guidance_.level < Probe::needs_level || group.servers.size() <= 1 ||
+      group.find(options_.raft.self) == nullptr) {
+    return probe_at_.reset();
+  }
+  if (probe_at_ > now) return;
+  const bool all = now >= probe_all_at_;
+  if (all) probe_all_at_ = now + probe_interval;
+  probe_at_ = probe_all_at_;
+  for (const Server& server : group.servers) {
+    if (server.id == options_.raft.self) continue;
+    const bool unread = !timekeeper_.has_read(server.id, now);
+    if (unread) keep_earliest(probe_at_, now + probe_retry);
+    if (all || unread) send(server.id, Probe{now.time_since_epoch(), witness_.seen(server.id)});
+  }
+}
+
+void Replica::answer_probe(NodeId from, const Probe& probe, Now now) {
+  if (!lacks_what_it_had()) witness_.check_seen(probe.seen, state_->header);
+  ProbeReply reply{probe.asked, witness_.seen(from), marks().own, now.wall,
+                   timekeeper_.elapsed(now.instant)};
+  if (leader_) {
+    reply.leads_in = leader_->term();
+    reply.tenures = *state_->header.tenures;
+  }
+  send(from, std::move(reply));
+}
+
+void Replica::receive_probe_reply(NodeId from, const ProbeReply& reply, Instant now) {
+  if (!lacks_what_it_had()) witness_.check_seen(reply.seen, state_->header);
+  if (reply.leads_in >= raft_.term() && !raft_.leading())
+    witness_.check_tenures(reply.tenures, state_->header);
+  witness_.saw(from, reply.own);
+  timekeeper_.heard(from, reply, now);
 }
 
 void Replica::apply_next(Now now) {
@@ -262,6 +342,8 @@ void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
   if (applied() < store_.installed_index() && chunk.manifest.index < store_.installed_index())
     return send(from, SnapshotAck{chunk.transfer, 0});
   if (store_.asks_to_wait()) return;  // Its sender will repeat it.
+  if (const auto header = State::header_among(chunk.pairs))
+    witness_.check_tenures(*header->tenures, state_->header);
   if (receiver_.receive(chunk)) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
       leader_.reset();
@@ -323,10 +405,11 @@ void Replica::leave(const Dismissal& dismissal) {
   receiver_.abandon();
   store_.install_staged(dismissal.index);
   store_.clear_staged();
-  state_ = std::make_unique<State>(store_, options_.shard, options_.shards);
+  state_ = std::make_unique<State>(store_, options_.shard, options_.shards, options_.budget_bytes);
   unflushed_bytes_ = bytes_since_checkpoint_ = checkpoint_index_ = 0;
   look_for_checkpoint_at_ = tidy_at_ = std::nullopt;
   raft_.start_empty();
+  witness_.start_empty();
   actions_.dropped_copy = true;
 }
 

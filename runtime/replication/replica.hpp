@@ -11,6 +11,8 @@
 #include "runtime/replication/raft.hpp"
 #include "runtime/replication/snapshots.hpp"
 #include "runtime/replication/steward.hpp"
+#include "runtime/replication/timekeeper.hpp"
+#include "runtime/replication/witness.hpp"
 #include "runtime/shard/state.hpp"
 
 namespace muster::runtime {
@@ -40,14 +42,15 @@ struct ReplicaOptions {
 /// again, carrying out `take_actions` after each. It does so again no later than `deadline`.
 class Replica {
  public:
-  Replica(const ReplicaOptions& options, LogStore& logs, StateStore& store, Now now);
+  Replica(const ReplicaOptions& options, LogStore& logs, StateStore& store, Now now,
+          Marks marks = {});
 
   void receive(NodeId from, ToReplica message, Now now);
   /// A write, and all before it, has been synced.
   void synced(std::uint64_t serial, bool low_on_space, Now now);
   /// The reply to one of `Actions::deliveries`.
   void delivered(ShardId to, const Reply& reply);
-  void guide(Guidance guidance) { guidance_ = std::move(guidance); }
+  void guide(Guidance guidance);
 
   /// Adds to the log: what has been requested, ticks, and Raft's own business.
   void propose(Now now);
@@ -64,10 +67,20 @@ class Replica {
   [[nodiscard]] Standing standing() const;
   [[nodiscard]] const Roster& roster() const { return state_->header.roster; }
   [[nodiscard]] LogIndex applied() const { return state_->header.applied_index; }
+  /// To be stored when `Actions::marked` says so, and after `RolledBack` or `Diverged`.
+  [[nodiscard]] const Marks& marks() const { return witness_.marks(); }
+  /// How far this node's wall clock is ahead of the one that the shard goes by.
+  [[nodiscard]] Micros clock_error(Now now) const;
 
  private:
   bool admit(NodeId from, const ToReplica& message);
   void follow_role(Now now);
+  void begin_leading(Now now);
+  /// With the shard's time of day in place of this node's.
+  [[nodiscard]] Now corrected(Now now) const;
+  void send_probes(Instant now);
+  void answer_probe(NodeId from, const Probe& probe, Now now);
+  void receive_probe_reply(NodeId from, const ProbeReply& reply, Instant now);
   void apply_next(Now now);
   void require_support(FeatureLevel level) const;
   void checkpoint(Now now);
@@ -94,6 +107,10 @@ class Replica {
   Raft raft_;
   std::optional<Leader> leader_;
   Steward steward_{options_.raft.self, raft_, log_};
+  Timekeeper timekeeper_{options_.raft.self, log_};
+  Witness witness_;
+  Instant probe_all_at_;
+  std::optional<Instant> probe_at_;
   Guidance guidance_;
   Term barrier_term_ = 0;
   bool low_on_space_ = false;

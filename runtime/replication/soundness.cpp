@@ -104,6 +104,14 @@ bool is_sound(const SnapshotChunk& chunk) {
          0 < index && index < beyond_counting && group.index <= index && is_group(group.servers);
 }
 
+bool is_sound(const ProbeReply& reply) {
+  const auto is_time = [](Micros time) {
+    return Micros{0} <= time && time <= last_time.time_since_epoch();
+  };
+  return is_time(reply.wall.time_since_epoch()) &&
+         is_time(reply.elapsed.value_or(ElapsedTime{}).time_since_epoch());
+}
+
 bool is_sound(const Request& request) {
   const std::string& commands = request.batch.commands;
   // A batch that writes is numbered from 1, and only then is there a session to answer it from.

@@ -13,6 +13,7 @@ namespace muster::runtime {
 
 bool is_sound(const RaftMessage& message);
 bool is_sound(const SnapshotChunk& chunk);
+bool is_sound(const ProbeReply& reply);
 /// Once logged, commands that cannot be read would stop every replica, at every start.
 bool is_sound(const Request& request);
 

@@ -22,10 +22,10 @@ bool among(const std::vector<NodeId>& nodes, NodeId node) {
 
 }  // namespace
 
-void Steward::act(const Guidance& guidance, Instant now) {
+void Steward::act(const Guidance& guidance, const ClockError& clock_error, Instant now) {
   if (std::exchange(term_, raft_.term()) != raft_.term()) leads_since_ = now;
   if (!raft_.can_submit() || !raft_.configuration_settled()) return;
-  if (const NodeId heir = successor(guidance, now); heir != 0) {
+  if (const NodeId heir = successor(guidance, clock_error, now); heir != 0) {
     favourite_fit_since_.reset();
     raft_.transfer_leadership(heir);
   } else if (const auto servers = next_group(guidance)) {
@@ -65,10 +65,14 @@ std::optional<std::vector<Server>> Steward::next_group(const Guidance& guidance)
 }
 
 /// A leader never demotes itself: it hands over, and its successor does that.
-NodeId Steward::successor(const Guidance& guidance, Instant now) {
+NodeId Steward::successor(const Guidance& guidance, const ClockError& clock_error, Instant now) {
   const auto fit = [&](NodeId node) {
     return node != self_ && log_.configuration().votes(node) && caught_up(node) &&
            !among(guidance.draining, node);
+  };
+  // With a margin, so that a clock on the edge does not send the shard to and fro.
+  const auto punctual = [&](NodeId node) {
+    return fit(node) && abs(clock_error(node)) <= clock_tolerance / 2;
   };
   if (disk_stalls(now)) {
     for (const Server& server : log_.configuration().servers) {
@@ -76,11 +80,15 @@ NodeId Steward::successor(const Guidance& guidance, Instant now) {
     }
   }
   const bool unwanted = !guidance.voters.empty() && !among(guidance.voters, self_);
-  if (among(guidance.draining, self_) || (unwanted && now >= leads_since_ + shortest_lead)) {
-    const auto heir = std::ranges::find_if(guidance.voters, fit);
+  const bool may_leave = now >= leads_since_ + shortest_lead;
+  const bool must_leave = among(guidance.draining, self_) || (unwanted && may_leave);
+  if (must_leave || (may_leave && abs(clock_error(self_)) > clock_tolerance)) {
+    auto heir = std::ranges::find_if(guidance.voters, punctual);
+    if (heir == guidance.voters.end() && must_leave)
+      heir = std::ranges::find_if(guidance.voters, fit);
     return heir != guidance.voters.end() ? *heir : 0;
   }
-  if (guidance.voters.empty() || !fit(guidance.voters.front())) {
+  if (guidance.voters.empty() || !punctual(guidance.voters.front())) {
     favourite_fit_since_.reset();
     return 0;
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "runtime/replication/raft.hpp"
+#include "runtime/replication/timekeeper.hpp"
 
 namespace muster::runtime {
 
@@ -20,14 +22,18 @@ struct Guidance {
 /// as a standby, and votes once it has caught up; a voter is dropped once its successor votes.
 class Steward {
  public:
+  /// How far a server's wall clock is from the shard's.
+  using ClockError = std::function<Micros(NodeId)>;
+
   Steward(NodeId self, Raft& raft, const Log& log) : self_(self), raft_(raft), log_(log) {}
 
   /// Takes the next step, if one is safe now. The leader must have applied an entry of its term.
-  void act(const Guidance& guidance, Instant now);
+  void act(const Guidance& guidance, const ClockError& clock_error, Instant now);
 
  private:
   [[nodiscard]] std::optional<std::vector<Server>> next_group(const Guidance& guidance) const;
-  [[nodiscard]] NodeId successor(const Guidance& guidance, Instant now);
+  [[nodiscard]] NodeId successor(const Guidance& guidance, const ClockError& clock_error,
+                                 Instant now);
   [[nodiscard]] bool disk_stalls(Instant now);
   [[nodiscard]] bool caught_up(NodeId server) const;
   [[nodiscard]] bool has_quorum(const std::vector<Server>& servers) const;

@@ -77,6 +77,16 @@ void enter_queue(Turn& turn, Job& job, Queue& queue, Millis delay,
   if (!later) ++queue.jobs_in;
 }
 
+/// A TTL that is long past has ended in an outage, which may be no more than a wrong clock. However
+/// short its queue's retention, the job then stays long enough for someone to redrive it.
+Millis extra_retention(const Turn& turn, const Job& job, const Queue& queue, Status outcome) {
+  constexpr std::chrono::minutes long_past{1};
+  const bool in_outage = outcome == Status::expired && job.options.ttl &&
+                         turn.now.elapsed > job.born + *job.options.ttl + long_past;
+  if (!in_outage || turn.state.header.level < 3) return Millis{0};
+  return std::max(Millis{0}, defaults::retention - retention_of(queue));
+}
+
 /// Disque's clients read a job's TTL, and whether it is retried, from the end of its id.
 std::uint16_t id_tail(const JobOptions& options) {
   const auto ttl = std::chrono::floor<std::chrono::minutes>(options.ttl.value_or(max_duration));
@@ -162,7 +172,7 @@ void finish_job(Turn& turn, Job& job, Status outcome, std::string result) {
   Queue& queue = turn.queue_of(job);
   leave_status(turn, job, queue);
   drop_claims(turn, queue, job);
-  job.due = turn.now.elapsed;
+  job.due = turn.served() + extra_retention(turn, job, queue, outcome);
   job.finished = turn.now.wall;
   job.result = store_payload(turn, std::move(result));
   enter_status(turn, job, queue, outcome);

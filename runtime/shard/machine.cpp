@@ -50,15 +50,31 @@ void report_stirred_queues(Turn& turn) {
   }
 }
 
+void note_tenure(Header& header, const Entry& entry) {
+  if (!header.tenures->empty() && header.tenures->back().term == header.applied_term) return;
+  std::vector<Tenure>& tenures = header.tenures.edit();
+  if (tenures.size() >= kept_tenures) tenures.erase(tenures.begin());
+  tenures.push_back({header.applied_term, header.applied_index, entry.seed});
+}
+
+void advance_header(Header& header, const Entry& entry) {
+  LogTime& time = header.time;
+  header.level = std::max(header.level, entry.level);
+  if (header.level >= 3) {
+    if (!header.counted_outages)
+      header.counted_outages = time.elapsed.time_since_epoch() - time.active.time_since_epoch();
+    note_tenure(header, entry);
+  }
+  time = {std::max(time.active, entry.time.active), std::max(time.elapsed, entry.time.elapsed),
+          entry.time.wall};
+}
+
 }  // namespace
 
 std::vector<Effect> apply(State& state, const Entry& entry) {
   if (state.header.level < 3 && entry.level >= 3) start_backfill(state);
-  LogTime& time = state.header.time;
-  time = {std::max(time.active, entry.time.active), std::max(time.elapsed, entry.time.elapsed),
-          entry.time.wall};
-  state.header.level = std::max(state.header.level, entry.level);
-  Turn turn{state, time, Random{entry.seed}, entry.low_on_space};
+  advance_header(state.header, entry);
+  Turn turn{state, state.header.time, Random{entry.seed}, entry.low_on_space};
   fire_timers(turn);
   for (const CronPlan& plan : entry.plans) runtime::apply(turn, plan);
   for (const Receipt& receipt : entry.receipts) runtime::apply(turn, receipt);

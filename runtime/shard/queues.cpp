@@ -60,7 +60,7 @@ Queue& open_queue(Turn& turn, const std::string& name) {
 }
 
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
-  if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.now.elapsed);
+  if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.served());
   queue.settings = settings;
   queue.pause = pause;
   apply_limits(turn, queue);
@@ -74,11 +74,12 @@ void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time) {
 }
 
 void plan_closing(Turn& turn, Queue& queue) {
-  if (is_disposable(queue)) plan_sweep(turn, queue, queue.used + idle_life);
+  if (is_disposable(queue))
+    plan_sweep(turn, queue, turn.served() + (queue.used + idle_life - turn.now.elapsed));
 }
 
 std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget) {
-  const ElapsedTime now = turn.now.elapsed;
+  const ElapsedTime now = turn.served();
   cancel_sweep(turn, queue);
   std::uint32_t removed = 0;
   for (const Status status : {Status::succeeded, Status::cancelled, Status::expired}) {
@@ -94,7 +95,7 @@ std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget) {
       ++removed;
     }
   }
-  if (is_disposable(queue) && queue.used + idle_life <= now) {
+  if (is_disposable(queue) && queue.used + idle_life <= turn.now.elapsed) {
     close_queue(turn, queue);
   } else {
     plan_closing(turn, queue);

@@ -13,6 +13,7 @@
 #include "runtime/model/queue.hpp"
 #include "runtime/model/reply.hpp"
 #include "runtime/model/roster.hpp"
+#include "runtime/model/tenure.hpp"
 #include "runtime/shard/meter.hpp"
 
 namespace muster::runtime {
@@ -88,7 +89,7 @@ struct Job {
   JobOptions options;
   WallTime created;
   ElapsedTime born;  ///< Its TTL counts from here.
-  ElapsedTime due;   ///< When a scheduled job becomes ready, or when a finished one finished.
+  ElapsedTime due;   ///< When a scheduled job becomes ready, or a finished one's retention began.
   WallTime finished;
   std::uint32_t attempt = 0;
   Tally tally;
@@ -214,6 +215,16 @@ struct Header {
   /// The highest of any entry. A rule that differs between versions goes by this alone.
   FeatureLevel level = first_level;
   std::uint64_t last_blob = 0;  ///< Their numbers have no gaps, so that they fill their pages.
+  Since<3, std::vector<Tenure>> tenures;  ///< The latest, oldest first.
+  /// The outages before level 3, which retention still counted.
+  Since<3, Micros> counted_outages;
+
+  /// The clock of retention, which stands still in an outage. It goes on from where elapsed time
+  /// was at level 3, so the times in older rows stay valid.
+  [[nodiscard]] ElapsedTime served(const LogTime& now) const {
+    return counted_outages ? ElapsedTime{now.active.time_since_epoch() + *counted_outages}
+                           : now.elapsed;
+  }
 };
 
 }  // namespace muster::runtime

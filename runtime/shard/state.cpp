@@ -102,6 +102,11 @@ std::unique_ptr<Snapshot> State::snapshot() {
   return store_.open_snapshot();
 }
 
+std::optional<Header> State::header_among(const std::vector<KeyValue>& pairs) {
+  const auto pair = std::ranges::find(pairs, header_key, &KeyValue::key);
+  return pair != pairs.end() ? decode<Header>(pair->value) : std::nullopt;
+}
+
 bool State::is_job_key(std::string_view key) { return key.starts_with(job_tag); }
 
 std::size_t State::weight() const {

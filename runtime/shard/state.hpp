@@ -49,6 +49,8 @@ class State {
   void flush();
   /// Flushes, and returns a view of all its keys that later entries do not change.
   std::unique_ptr<Snapshot> snapshot();
+  /// The header, if it is among these pairs of a snapshot.
+  static std::optional<Header> header_among(const std::vector<KeyValue>& pairs);
   static bool is_job_key(std::string_view key);
   /// About how much memory a flush would free.
   [[nodiscard]] std::size_t weight() const;

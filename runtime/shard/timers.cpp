@@ -28,12 +28,20 @@ constexpr std::array all_timers{
     Timer::chores, Timer::retention, Timer::feed,     Timer::record_name,
     Timer::member, Timer::upkeep,    Timer::dormancy, Timer::backfill};
 
-Micros due_in(const IndexKey& key, const LogTime& now) {
-  const auto timer = static_cast<Timer>(key.group);
-  return Micros{key.order} - (timer == Timer::lease || timer == Timer::member
-                                  ? now.active.time_since_epoch()
-                              : timer == Timer::at ? now.wall.time_since_epoch()
-                                                   : now.elapsed.time_since_epoch());
+Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
+  const Micros due{key.order};
+  switch (static_cast<Timer>(key.group)) {
+    case Timer::lease:
+    case Timer::member: return due - now.active.time_since_epoch();
+    case Timer::sweep:
+    case Timer::retention: return due - state.header.served(now).time_since_epoch();
+    case Timer::at: return due - now.wall.time_since_epoch();
+    default: return due - now.elapsed.time_since_epoch();
+  }
+}
+
+bool is_set(State& state, Timer timer) {
+  return state.timers.first(static_cast<std::uint64_t>(timer)).has_value();
 }
 
 /// Returns how much of the budget it has used.
@@ -78,7 +86,7 @@ void fire_timers(Turn& turn) {
     for (std::uint32_t budget = limits::slice;
          budget > 0 && (turn.budget.allows(Share::chores) || own.allows(Share::small));) {
       const auto key = turn.state.timers.first(static_cast<std::uint64_t>(timer));
-      if (!key || due_in(*key, turn.now) > Micros{0}) break;
+      if (!key || due_in(turn.state, *key, turn.now) > Micros{0}) break;
       budget -= fire(turn, *key, budget);
       obey_inbox(turn);
     }
@@ -89,14 +97,17 @@ std::optional<Micros> next_timer(State& state, const LogTime& since) {
   std::optional<Micros> next = next_plan(state, since.wall);
   for (const Timer timer : all_timers) {
     if (const auto key = state.timers.first(static_cast<std::uint64_t>(timer)))
-      next = std::min(next.value_or(Micros::max()), due_in(*key, since));
+      next = std::min(next.value_or(Micros::max()), due_in(state, *key, since));
   }
   return next;
 }
 
 bool follows_wall_clock(State& state) {
-  return state.header.schedules > 0 ||
-         state.timers.first(static_cast<std::uint64_t>(Timer::at)).has_value();
+  return state.header.schedules > 0 || is_set(state, Timer::at);
+}
+
+bool retains_anything(State& state) {
+  return is_set(state, Timer::sweep) || is_set(state, Timer::retention);
 }
 
 }  // namespace muster::runtime

@@ -16,4 +16,7 @@ std::optional<Micros> next_timer(State& state, const LogTime& since);
 /// Whether a step of the wall clock could make a timer due.
 bool follows_wall_clock(State& state);
 
+/// Whether something waits for its retention to pass.
+bool retains_anything(State& state);
+
 }  // namespace muster::runtime

@@ -27,6 +27,7 @@ struct Turn {
   Budget budget{state};  ///< The timers have one, and the commands another.
 
   std::uint64_t next_number() { return ++state.header.last_number; }
+  [[nodiscard]] ElapsedTime served() const { return state.header.served(now); }
   Moment moment() { return {next_number(), now.wall}; }
   Queue& queue_of(const Job& job) { return state.queues.edit_at(job.queue); }
   Job* edit_job(const JobId& id) {

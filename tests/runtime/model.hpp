@@ -24,7 +24,8 @@ class Model {
     std::uint64_t fence = 0;
     bool fenced = false;
     Millis lease{}, deadline{}, limit{};  // In active time.
-    Millis born{}, due{}, finished{};     // In elapsed time.
+    Millis born{}, due{};                 // In elapsed time.
+    Millis finished{};                    // In active time.
     std::string result;
   };
 
@@ -44,9 +45,8 @@ class Model {
       if (job->due <= elapsed) queue(*job, put_off(*job));
     }
     for (Job& job : jobs) {
-      job.removed |=
-          is_finished(job.status) && job.status != Status::dead &&
-          job.finished + settings(job).retention.value_or(defaults::retention) <= elapsed;
+      job.removed |= is_finished(job.status) && job.status != Status::dead &&
+                     job.finished + settings(job).retention.value_or(defaults::retention) <= active;
     }
   }
 
@@ -218,7 +218,7 @@ class Model {
 
   void end(Job& job, Status outcome) {
     job.status = outcome;
-    job.finished = elapsed;
+    job.finished = active;
   }
 
   bool act(Job& job, Action action) {
@@ -236,7 +236,8 @@ class Model {
       hold(job, {}, false);
     } else if (action == Action::remove) {
       job.removed = true;
-    } else if (action == Action::redrive && job.status == Status::dead) {
+    } else if (action == Action::redrive &&
+               (job.status == Status::dead || job.status == Status::expired)) {
       job.attempt = 0;
       job.born = elapsed;
       queue(job, {});

@@ -175,7 +175,7 @@ class Trial {
     for (const auto& [key, value] : without_sessions(left)) {
       const bool configured =
           key[0] == 'q' && decode_stored<Queue>(value).settings != QueueSettings{};
-      require(key[0] == 'h' || key[0] == 'n' || configured,
+      require(key[0] == 'h' || key[0] == 'n' || key[0] == 'w' || configured,
               "a key is left in table " + key.substr(0, 1));
     }
   }
@@ -192,7 +192,8 @@ class Trial {
   }
 
   void apply_everywhere(std::vector<Batch> batches) {
-    const Entry entry{.time = now(), .seed = batch_, .batches = std::move(batches)};
+    const Entry entry{
+        .time = now(), .seed = batch_, .batches = std::move(batches), .level = newest_level};
     for (Copy* copy : {&eager_, &fitful_, &lazy_}) runtime::apply(*copy->state, entry);
   }
 

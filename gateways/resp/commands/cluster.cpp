@@ -66,7 +66,8 @@ void write_status(Response& response) {
                                {"leaving", member.leaving},
                                {"draining", member.draining},
                                {"self", is_self(member, host)},
-                               {"level", member.supports}});
+                               {"level", member.supports},
+                               {"clock_error_ms", member.clock_error.count()}});
   }
   for (const auto& shard : host.cluster().shards) {
     Json& shards = status["shards"];

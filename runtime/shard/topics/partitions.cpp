@@ -87,7 +87,7 @@ Offset append_records(Turn& turn, PartitionRow& partition, const AddRecord& reco
   RecordView view{.key = record.key,
                   .body = record.body,
                   .wall = partition.last_wall,
-                  .elapsed = std::chrono::ceil<Millis>(turn.now.elapsed.time_since_epoch()),
+                  .elapsed = std::chrono::ceil<Millis>(turn.served().time_since_epoch()),
                   .is_event = record.is_event,
                   .message = message};
   append_record(turn.state, partition, view);

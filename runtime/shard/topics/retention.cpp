@@ -33,19 +33,19 @@ std::optional<ElapsedTime> expiry_of(ElapsedTime stored, const TopicSettings& se
 
 void plan_trim(Turn& turn, PartitionRow& partition, const TopicSettings& settings) {
   if (is_too_large(partition, settings)) {
-    trim_by(turn, partition, turn.now.elapsed + trim_interval);
-  } else if (const auto expiry = expiry_of(turn.now.elapsed + Millis{1}, settings)) {
+    trim_by(turn, partition, turn.served() + trim_interval);
+  } else if (const auto expiry = expiry_of(turn.served() + Millis{1}, settings)) {
     trim_by(turn, partition, *expiry);
   }
 }
 
 void trim_soon(Turn& turn, PartitionRow& partition) {
-  if (partition.earliest < partition.end) trim_by(turn, partition, turn.now.elapsed);
+  if (partition.earliest < partition.end) trim_by(turn, partition, turn.served());
 }
 
 std::uint32_t trim(Turn& turn, PartitionRow& partition, std::uint32_t budget) {
   State& state = turn.state;
-  const ElapsedTime now = turn.now.elapsed;
+  const ElapsedTime now = turn.served();
   const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   state.set_timer(Timer::retention, partition.number, partition.trim_at, std::nullopt);
   if (topic.version == 0) return 1;  // Its settings are on their way.

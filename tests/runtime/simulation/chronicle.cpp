@@ -72,8 +72,9 @@ void Chronicle::update(State& state, Life& life, Job row) {
 
 void Chronicle::end_life(State& state, Life& life) {
   const Job& row = life.row;
-  life.deleted = !is_finished(row.status) || row.status == Status::dead ||
-                 state.header.time.elapsed < row.due + retention_of(state.queues.at(row.queue));
+  life.deleted =
+      !is_finished(row.status) || row.status == Status::dead ||
+      state.header.served(state.header.time) < row.due + retention_of(state.queues.at(row.queue));
   life.removed = true;
   open_[state.shard].erase(row.id.number);
 }

@@ -49,6 +49,7 @@ struct Chapter {
   std::vector<Change> changes;                   ///< Of the jobs that are still there.
 
   [[nodiscard]] const LogTime& now() const { return state.header.time; }
+  [[nodiscard]] ElapsedTime served() const { return state.header.served(now()); }
   [[nodiscard]] const Queue& queue_of(const Life& life) const {
     return state.queues.at(life.row.queue);
   }

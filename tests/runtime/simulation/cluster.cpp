@@ -36,10 +36,16 @@ void Cluster::lose_disk(Node& node) {
   if (!can_spare_a_node()) return;
   world_.trace("n{} loses its disk", node.id());
   world_.saw(Sight::disk_lost);
+  if (world_.one_in(2)) return rejoin(node);
   lost_ = node.id();
   retire(node);
-  if (world_.one_in(2)) return add_node(node.contact());
   dismissed_.insert(node.id());
+}
+
+void Cluster::rejoin(Node& node) {
+  lost_ = node.id();
+  retire(node);
+  add_node(node.contact());
 }
 
 void Cluster::restart_gracefully(Node& node) {

@@ -26,6 +26,9 @@ class Cluster {
   /// Stops the node once it leads nothing, and starts it again.
   void restart_gracefully(Node& node);
 
+  /// As a node does whose folder is damaged: it comes back under a new id, with nothing.
+  void rejoin(Node& node);
+
   /// What keeps the cluster from being whole, with each group as the roster has placed it.
   [[nodiscard]] std::optional<std::string> unrest() const;
 

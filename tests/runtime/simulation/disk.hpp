@@ -49,6 +49,9 @@ class StateDisk : public HashedState {
   void install_staged(std::uint64_t log_index) override;
 
   void crash();
+  [[nodiscard]] const HashedState& durable() const { return durable_; }
+  /// After a crash.
+  void put_back(const HashedState& copy) { static_cast<HashedState&>(*this) = durable_ = copy; }
 
   bool fails_next_commit = false;
   /// Until then it asks to wait, and ends no flush.

@@ -17,7 +17,7 @@ void Faults::start() {
   world_.after(world_.between(stage_.plan.calm ? 400ms : 0ms, longest_lull_), [this] {
     if (stopped_) return;
     const Fault fault = world_.pick(mix_);
-    fault(victim());
+    if (going_back_ == nullptr) fault(victim());
     start();
   });
 }
@@ -30,19 +30,24 @@ void Faults::stop() {
   stage_.wall_skew = greatest_skew_;
   for (Node* node : cluster_.nodes()) {
     node->set_wall_skew(greatest_skew_);
+    node->set_wall_error(0s);
     node->mend_disk();
     node->start();
   }
 }
 
 void Faults::tempt(Node& node) {
-  if (stopped_ || !world_.one_in(delicate_crash_)) return;
+  if (stopped_ || going_back_ != nullptr || !world_.one_in(delicate_crash_)) return;
   world_.after(world_.between(0ms, 8ms), [this, &node] { crash(node, 10ms); });
 }
 
 std::vector<Faults::Fault> Faults::planned_work() {
   return {
-      [this](Node& node) { cluster_.dismiss(node); },
+      [this](Node& node) {
+        // A group of one has only its own clock.
+        if (wrong_clock_ == nullptr) cluster_.dismiss(node);
+      },
+      [this](Node& node) { start_with_wrong_clock(node); },
       [this](Node& node) { cluster_.restart_gracefully(node); },
       [this](Node& node) { step_wall_clock(node); },
       [this](Node& node) { stage_.network.flap(world_.pick(cluster_.nodes())->id(), node.id()); },
@@ -62,6 +67,7 @@ std::vector<Faults::Fault> Faults::accidents() {
       },
       [](Node& node) { node.kill_router(); },
       [this](Node& node) { cluster_.lose_disk(node); },
+      [this](Node& node) { copy_folder(node); },
       [this](Node& node) {
         const auto shard = static_cast<ShardId>(world_.below(stage_.plan.replica.shards));
         node.fail_next_write(world_.one_in(2) ? std::optional{shard} : std::nullopt);
@@ -97,6 +103,72 @@ void Faults::step_wall_clock(Node& node) {
   world_.trace("the clock of n{} is set by {} ms", node.id(), step / 1ms);
   node.set_wall_skew(node.wall_skew() + step);
   greatest_skew_ = std::max(greatest_skew_, node.wall_skew());
+}
+
+void Faults::start_with_wrong_clock(Node& node) {
+  if (wrong_clock_ != nullptr || cluster_.unrest()) return;
+  const auto error = world_.pick<Micros>({24h * 365, 72h, -72h, WallTime{} - first_day + 24h});
+  world_.trace("the clock of n{} is off by {} h", node.id(), error / 1h);
+  world_.saw(Sight::wrong_clock);
+  wrong_clock_ = &node;
+  node.set_wall_error(error);
+  stage_.plan.calm ? cluster_.restart_gracefully(node) : crash(node, 1s);
+  // The others remember a clock for a while, so the next wrong one is a later run's.
+  world_.after(world_.between(2s, 20s), [&node] { node.set_wall_error(0s); });
+}
+
+void Faults::copy_folder(Node& node) {
+  // A copy that is the sole voter of a group would go on alone until it meets the others.
+  if (cluster_.unrest()) return;
+  world_.after(world_.between(100ms, 3s), [this, &node, folder = node.copy_folder()] {
+    const auto is_well = [](const Node* each) { return each->up() && !each->paused(); };
+    if (stopped_ || going_back_ != nullptr || cluster_.unrest() ||
+        !std::ranges::all_of(cluster_.nodes(), is_well) ||
+        std::ranges::count(cluster_.nodes(), &node) == 0 || !would_be_noticed(node, folder)) {
+      return;
+    }
+    going_back_ = &node;
+    stage_.network.heal();
+    for (Node* each : cluster_.nodes()) each->mend_disk();
+    node.crash(true);
+    world_.after(world_.between(3s, 4s), [this, &node, folder] { put_back(node, folder); });
+  });
+}
+
+/// Whether another member has seen more of the node than the copy has.
+bool Faults::would_be_noticed(const Node& node, const std::vector<Node::ShardCopy>& folder) const {
+  for (Node* other : cluster_.nodes()) {
+    for (const Node::ShardCopy& copy : folder) {
+      const Replica* replica = other->replica(copy.log.shard);
+      if (replica == nullptr || copy.log.head.last == 0) continue;
+      const auto& voters = stage_.history.roster().placement.at(copy.log.shard);
+      if (std::ranges::count(voters, other->id()) == 0) continue;
+      for (const Marks::Peer& peer : replica->marks().peers) {
+        if (peer.id == node.id() && peer.mark.index > copy.log.head.last) return true;
+      }
+    }
+  }
+  return false;
+}
+
+void Faults::put_back(Node& node, const std::vector<Node::ShardCopy>& folder) {
+  if (node.up() || !would_be_noticed(node, folder)) {
+    going_back_ = nullptr;
+    return node.start();
+  }
+  node.put_back(folder);
+  node.start();
+  world_.after(10s, [this, &node] {
+    require(going_back_ != &node, "n{} goes on with an older copy of its folder", node.id());
+  });
+}
+
+void Faults::rolled_back(Node& node, const RolledBack& fault) {
+  require(going_back_ == &node, "n{} was wrongly told: {}", node.id(), fault.what());
+  world_.trace("n{} rejoins: {}", node.id(), fault.what());
+  world_.saw(Sight::disk_went_back);
+  going_back_ = nullptr;
+  cluster_.rejoin(node);
 }
 
 /// Cuts `side` off from the rest: wholly, or else each link in one direction or not at all.

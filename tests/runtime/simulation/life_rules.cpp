@@ -100,11 +100,16 @@ void audit_lives(World& world, const Chronicle& chronicle) {
     const Job& job = life.row;
     State& state = chronicle.state(job.id.shard);
     const Queue& queue = state.queues.at(job.queue);
+    // A job that expires in a long outage is kept longer, and with it those behind it.
+    const Micros outages =
+        state.header.time.elapsed - ElapsedTime{state.header.time.active.time_since_epoch()};
     if (life.removed && !life.deleted) world.saw(Sight::retention_over);
-    require_of(life,
-               life.removed || job.status == Status::dead ||
-                   state.header.time.elapsed <= job.due + retention_of(queue) + sweep_slack,
-               "has outlived its retention");
+    require_of(
+        life,
+        life.removed || job.status == Status::dead ||
+            (job.status == Status::expired && outages > 1min) ||
+            state.header.served(state.header.time) <= job.due + retention_of(queue) + sweep_slack,
+        "has outlived its retention");
     if (!queue.settings.dead_letter_queue || life.deleted || job.ties->omitted > 0) continue;
     const std::size_t deaths =
         count_events(job, Event::Kind::dead) + (job.status == Status::dead ? 1 : 0);

@@ -73,6 +73,7 @@ void Node::crash(bool noticed) {
   for (Shard& shard : shards_) {
     close(shard);
     shard.store.crash();
+    if (!noticed) shard.marks = shard.written_back;
     if (shard.store.installed_index() > logs_.store().head(shard.id).last &&
         !shard.store.pairs().empty())
       world_.saw(Sight::crash_within_install);
@@ -134,6 +135,26 @@ void Node::mend_disk() {
   for (Shard& shard : shards_) shard.store.fails_next_commit = false;
 }
 
+std::vector<Node::ShardCopy> Node::copy_folder() {
+  std::vector<ShardCopy> folder;
+  for (Shard& shard : shards_) {
+    LogWrite log{.shard = shard.id, .head = logs_.store().head(shard.id), .cut = true};
+    for (LogIndex index = log.head.first; index <= log.head.last; ++index)
+      log.entries.push_back(logs_.store().read(shard.id, index));
+    folder.push_back({std::move(log), shard.store.durable(), shard.written_back});
+  }
+  return folder;
+}
+
+void Node::put_back(const std::vector<ShardCopy>& folder) {
+  world_.trace("n{} gets an older copy of its folder", id());
+  for (const auto& [log, state, marks] : folder) {
+    logs_.store().write({log});
+    shards_.at(log.shard).store.put_back(state);
+    shards_.at(log.shard).marks = shards_.at(log.shard).written_back = marks;
+  }
+}
+
 void Node::receive(Envelope&& envelope) {
   if (std::holds_alternative<ToRouter>(envelope.body)) {
     if (!router_attended_) return;
@@ -152,7 +173,11 @@ void Node::receive(Envelope&& envelope) {
     // One that a handover has overtaken is rightly ignored.
     const bool ends_snapshot =
         chunk != nullptr && chunk->pairs.empty() && chunk->term >= shard.replica->standing().term;
-    shard.replica->receive(mail.from, std::move(message), process_.now());
+    try {
+      shard.replica->receive(mail.from, std::move(message), process_.now());
+    } catch (const RolledBack& fault) {
+      return stage_.on_rolled_back(*this, fault);
+    }
     shard.actor.settle_soon();
     if (shard.store.installed_index() != installed) return stage_.on_delicate_moment(*this);
     require(!stage_.plan.calm || !ends_snapshot, "n{} was sent a whole snapshot of s{} in vain",
@@ -167,7 +192,8 @@ void Node::open(Shard& shard) {
   options.raft = {.self = id(), .seed = world_.draw()};
   options.shard = shard.id;
   shard.store.clear_staged();
-  shard.replica.emplace(options, logs_.store(), shard.store, process_.now());
+  shard.replica.emplace(options, logs_.store(), shard.store, process_.now(), shard.marks);
+  shard.marks.require_fit(shard.id, logs_.store().head(shard.id));
   guide(shard);
 }
 
@@ -214,7 +240,10 @@ void Node::carry_out(Shard& shard, Actions actions) {
   if (actions.dropped_copy) {
     world_.trace("s{} n{} drops its copy", shard.id, id());
     world_.saw(Sight::copy_dropped);
+    shard.marks = shard.written_back = shard.replica->marks();
   }
+  if (actions.marked) shard.marks = shard.replica->marks();
+  if (actions.marked && world_.one_in(50)) shard.written_back = shard.marks;
   for (Envelope& envelope : actions.messages) {
     check_synced(envelope, logs_.store().head(shard.id));
     stage_.history.sent(envelope, shard.replica->applied());

@@ -22,6 +22,8 @@ struct Stage {
   std::function<void(Node&)> on_delicate_moment;
   /// A write has failed, and the node's process exits.
   std::function<void(Node&)> on_halt;
+  /// A replica has been told that its disk has gone back.
+  std::function<void(Node&, const RolledBack&)> on_rolled_back;
   Micros wall_skew{0};  ///< Of a new node.
 };
 
@@ -57,7 +59,9 @@ class Node {
   void pause(Micros duration);
   void kill_replica(ShardId shard);
   void kill_router();
-  [[nodiscard]] WallTime wall() const { return process_.now().wall; }
+  /// As the node's clients have it.
+  [[nodiscard]] WallTime wall() const { return process_.now().wall - process_.wall_error; }
+  void set_wall_error(Micros error) { process_.wall_error = error; }
   [[nodiscard]] Micros wall_skew() const { return process_.wall_skew; }
   void set_wall_skew(Micros skew) { process_.wall_skew = skew; }
   /// The next write of the log fails, or else that of one shard's state.
@@ -66,6 +70,16 @@ class Node {
   /// The stores of all its shards ask to wait for so long.
   void slow_down_state(Micros duration);
   void mend_disk();
+
+  /// What a crash would leave of one shard at the least.
+  struct ShardCopy {
+    LogWrite log;
+    HashedState state;
+    Marks marks;
+  };
+  [[nodiscard]] std::vector<ShardCopy> copy_folder();
+  /// While the node is down.
+  void put_back(const std::vector<ShardCopy>& folder);
 
  private:
   struct Shard {
@@ -78,6 +92,8 @@ class Node {
     std::optional<Replica> replica;
     std::multimap<std::string, NodeId> watchers;  // In place of the queues' actors.
     std::uint64_t compared_hash = 0;
+    Marks marks;
+    Marks written_back;  // What is left of them after a power cut.
   };
 
   void receive(Envelope&& envelope);

@@ -7,16 +7,19 @@
 
 namespace muster::simulation {
 
+inline constexpr WallTime first_day{500'000h};
+
 /// What the actors of one node share: its clocks, and whether it is frozen.
 struct Process {
   World& world;
   NodeId id = 0;
   Micros booted{0};  ///< The monotonic clock's reading when the world began.
   Micros wall_skew{0};
+  Micros wall_error{0};  ///< Far more than any skew, and on one node at a time.
   Micros paused_until{0};
 
   [[nodiscard]] Now now() const {
-    return {Instant{booted + world.now()}, WallTime{500'000h + wall_skew + world.now()}};
+    return {Instant{booted + world.now()}, first_day + wall_skew + wall_error + world.now()};
   }
 };
 

@@ -10,6 +10,12 @@ namespace {
 /// To work out every index afresh costs as much as many entries, and a leaked key stays leaked.
 constexpr std::uint64_t entries_per_audit = 150;
 
+/// Skews add up to some hours at most, and a wrong clock is off by days.
+void check_time(const LogTime& time) {
+  require(abs(time.wall - first_day) < 24h && time.elapsed < ElapsedTime{24h},
+          "an entry bears the time of one wrong clock");
+}
+
 }  // namespace
 
 Referee::Referee(Stage& stage)
@@ -33,6 +39,7 @@ void Referee::audit() {
 
 void Referee::check(State& state, const Entry& entry, HashedState& store) {
   const Chapter chapter = chronicle_.note(state, entry, store.last_commit());
+  check_time(entry.time);
   check_lives(stage_.world, chronicle_, chapter);
   check_budget(stage_.world, chapter);
   dispatch_.check(chapter);

@@ -33,6 +33,7 @@ class Run {
       send_ballast(office_, node);
     };
     stage_.on_halt = [this](Node& node) { faults_.crash(node, 2s); };
+    stage_.on_rolled_back = [this](Node& node, auto& fault) { faults_.rolled_back(node, fault); };
     stage_.on_delicate_moment = [this](Node& node) { faults_.tempt(node); };
   }
 

@@ -53,21 +53,20 @@ void TopicRules::audit(const Chronicle& chronicle) const {
 
 void TopicRules::take_records(const Chapter& chapter, const PartitionRow& row) {
   Partition& partition = partitions_[row.id];
-  for_each_record(
-      records_from(chapter.state, row, partition.records.size()),
-      [&](Offset /*offset*/, const RecordView& view) {
-        partition.records.push_back(
-            {std::string{view.key}, std::string{view.body}, chapter.now().elapsed});
-        const Record& record = partition.records.back();
-        bodies_.insert(record.body);
-        require(record.key.empty() || keys_.try_emplace(record.key, row.id).first->second == row.id,
-                "the records of key {} are in two partitions", record.key);
-      });
+  for_each_record(records_from(chapter.state, row, partition.records.size()), [&](Offset /*offset*/,
+                                                                                  const RecordView&
+                                                                                      view) {
+    partition.records.push_back({std::string{view.key}, std::string{view.body}, chapter.served()});
+    const Record& record = partition.records.back();
+    bodies_.insert(record.body);
+    require(record.key.empty() || keys_.try_emplace(record.key, row.id).first->second == row.id,
+            "the records of key {} are in two partitions", record.key);
+  });
   const TopicSettings& settings = chapter.state.topics.rows.at(row.topic).shared.settings;
   const Millis retention = settings.retention.value_or(defaults::topic_retention);
   for (; partition.earliest < row.earliest; ++partition.earliest) {
     const bool old =
-        partition.records.at(partition.earliest).stored + retention <= chapter.now().elapsed;
+        partition.records.at(partition.earliest).stored + retention <= chapter.served();
     require(old || (settings.retention_bytes && row.earliest < row.end), "{} was dropped early",
             cause_of_record(row.id, partition.earliest));
     world_.saw(Sight::record_dropped);

@@ -2,8 +2,9 @@
 
 from harness import Cluster, eventually
 
+NEW = 3
 OLD = ("--max-level", 1)
-TOO_OLD = "the cluster is at feature level 2, and this node supports only 1"
+TOO_OLD = f"the cluster is at feature level {NEW}, and this node supports only 1"
 NEW_FEATURE = ("ADDJOB", "q", "x", 0, "ONCE", "name")
 
 
@@ -28,19 +29,19 @@ def test_the_level_rises_once_the_last_member_has_it_and_then_keeps_old_nodes_ou
     with cluster.load() as load:
         upgrade(a)
         upgrade(b)
-        eventually(lambda: levels(cluster, a) == (1, [2, 2, 1]))
+        eventually(lambda: levels(cluster, a) == (1, [NEW, NEW, 1]))
         assert "needs feature level 2" in str(a.client().refused(*NEW_FEATURE))
         waiting = f"Feature level 1. The next one waits for {cluster.id_of(c)[:8]}."
         assert waiting in a.run("cluster", "status").stdout
 
         b.flags[:0] = OLD  # Until the level has risen, a member may go back.
         b.restart()
-        eventually(lambda: levels(cluster, a) == (1, [2, 1, 1]))
+        eventually(lambda: levels(cluster, a) == (1, [NEW, 1, 1]))
         upgrade(b)
         load.wait_for_progress()
         upgrade(c)
         for node in cluster:
-            eventually(lambda: levels(cluster, node) == (2, [2, 2, 2]))
+            eventually(lambda: levels(cluster, node) == (NEW, [NEW, NEW, NEW]))
         load.wait_for_progress()
         assert load.audit() == {}
     cluster.settle()
@@ -51,7 +52,7 @@ def test_the_level_rises_once_the_last_member_has_it_and_then_keeps_old_nodes_ou
     c.stop()
     c.flags[:0] = OLD
     assert stops_as_too_old(c)
-    assert levels(cluster, a) == (2, [2, 2, 2])
+    assert levels(cluster, a) == (NEW, [NEW, NEW, NEW])
 
 
 def test_a_member_that_is_down_holds_the_level_until_it_is_removed(new_server):
@@ -60,7 +61,7 @@ def test_a_member_that_is_down_holds_the_level_until_it_is_removed(new_server):
     c.kill()
     upgrade(a)
     upgrade(b)
-    eventually(lambda: levels(cluster, a) == (1, [2, 2, 1]))
+    eventually(lambda: levels(cluster, a) == (1, [NEW, NEW, 1]))
     eventually(lambda: a.run("cluster", "remove", cluster.id_of(c)))
-    eventually(lambda: levels(cluster, a) == (2, [2, 2]))
+    eventually(lambda: levels(cluster, a) == (NEW, [NEW, NEW]))
     assert stops_as_too_old(c), "its folder knows nothing of the new level, so its peers must say"

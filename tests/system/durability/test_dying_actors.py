@@ -1,5 +1,6 @@
 """Any actor may die at any moment."""
 
+import contextlib
 import time
 
 from harness import eventually
@@ -39,3 +40,21 @@ def test_killing_each_actor_in_turn_loses_no_job_and_leaves_the_node_serving(ser
 
         assert killed >= {"quiet", "replica", "storage", "router", "resp", "node"}
         assert load.audit() == {}
+
+
+def test_a_replica_that_cannot_stay_up_stops_its_node(server):
+    job = server.call("ADDJOB", "mail", "kept", 0)
+    replica = next(path for path in actors(server) if path.endswith("/replica"))
+    client, kills = server.client(), 0
+
+    def killed_until_the_node_stops():
+        nonlocal kills
+        with contextlib.suppress(ConnectionError):
+            for _ in range(5):
+                kills += client.pipeline([("RESTART", replica)]) == ["OK"]
+        return not server.process.running
+
+    eventually(killed_until_the_node_stops)
+    assert "its supervision tree gave up" in server.wait_for_exit().stderr
+    assert kills < 500, "its supervisor was restarted again and again"
+    assert server.start().call("QPEEK", "mail", 1)[0][1] == job.encode()

@@ -1,0 +1,42 @@
+#include "runtime/storage/mark_file.hpp"
+
+#include "runtime/model/encoding.hpp"
+#include "runtime/storage/checksum.hpp"
+
+namespace muster::runtime {
+namespace {
+
+constexpr std::size_t sector_bytes = 512;
+/// As many as fit, whatever their numbers.
+constexpr std::size_t most_marked_peers = 8;
+constexpr char filler = ' ';
+
+}  // namespace
+
+MarkFile::MarkFile(const std::filesystem::path& folder, NodeId self)
+    : file_(folder / "marks", File::Mode::write), self_(self) {}
+
+Marks MarkFile::read(ShardId shard) const {
+  std::string sealed = file_.read(shard * sector_bytes, sector_bytes);
+  sealed.erase(sealed.find_last_not_of(filler) + 1);
+  const auto marks = decode<Marks>(unseal(sealed).value_or(""));
+  return marks && marks->self == self_ ? *marks : Marks{};
+}
+
+void MarkFile::write(ShardId shard, Marks marks) try {
+  if (marks.peers.size() > most_marked_peers) marks.peers.resize(most_marked_peers);
+  std::string sealed = seal(encode(marks));
+  sealed.resize(sector_bytes, filler);
+  file_.write(shard * sector_bytes, sealed);
+} catch (const StorageFault&) {
+  return;
+}
+
+void MarkFile::write_durably(ShardId shard, const Marks& marks) try {
+  write(shard, marks);
+  file_.sync();
+} catch (const StorageFault&) {
+  return;
+}
+
+}  // namespace muster::runtime

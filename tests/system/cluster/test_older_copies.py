@@ -1,0 +1,93 @@
+"""A member is started on an older copy of its data folder."""
+
+import shutil
+
+import pytest
+
+from harness import eventually
+
+LARGE = b"x" * (8 << 20)
+
+
+def copy_of(node, tmp_path):
+    node.stop()
+    shutil.copytree(node.data, tmp_path / "copy", ignore=shutil.ignore_patterns("reserve"))
+    node.start()
+    return tmp_path / "copy"
+
+
+def put_back(node, copy):
+    shutil.rmtree(node.data)
+    shutil.copytree(copy, node.data)
+
+
+def add(node, queue, body):
+    eventually(lambda: isinstance(node.client().pipeline([("ADDJOB", queue, body, 0)])[0], str))
+
+
+def bodies(node, queue):
+    [jobs] = eventually(lambda: [reply for reply in node.client().pipeline([("QPEEK", queue, 99)])
+                                 if isinstance(reply, list)])
+    return {body for _, _, body in jobs}
+
+
+@pytest.mark.parametrize("witness", ["stays up", "is killed"])
+def test_it_rejoins_as_a_new_member_if_another_has_seen_more_of_it(new_cluster, tmp_path, witness):
+    cluster = new_cluster(3, shards=1)
+    leader = cluster.leader("q")
+    copied, away = cluster.others(leader)
+    copy, old_id = copy_of(copied, tmp_path), cluster.id_of(copied)
+    away.stop()
+    add(leader, "q", "answered")
+    copied.stop()
+    put_back(copied, copy)
+    if witness == "is killed":
+        leader.kill()
+        leader.start()
+
+    copied.launch()
+    eventually(lambda: "the data folder is an older copy of itself" in copied.log)
+    away.start()
+    eventually(lambda: old_id not in str(cluster.status(away)), "a new member")
+    cluster.settle()
+    leader.kill()
+    assert bodies(away, "q") == {b"answered"}
+
+
+@pytest.mark.parametrize("end, absent, written", [
+    ("stop", "follower", 0),
+    ("kill", "follower", 0),
+    # The new leader then has the very term of the forgotten one.
+    ("kill", "leader", 20),
+    # Its log no longer reaches back, so it sends a snapshot.
+    ("kill", "follower", 14 * len(LARGE)),
+])
+def test_answered_jobs_are_never_given_up(new_cluster, new_server, muster, tmp_path, end, absent,
+                                          written):
+    cluster = new_cluster(3, shards=1)
+    first = cluster.leader("q")
+    copied, other = cluster.others(first)
+    keeper, away = (first, other) if absent == "follower" else (other, first)
+    copy = copy_of(copied, tmp_path)
+    away.kill()
+    for body in ("one", "two"):
+        add(keeper, "q", body)
+    # A follower knows a moment after the leader that they are committed.
+    add(keeper, "q", "three")
+    getattr(keeper, end)()
+    copied.stop()
+    put_back(copied, copy)
+
+    copied.start()
+    away.start()
+    add(away, "q", "later")
+    for body in [LARGE] * (written // len(LARGE)) + [b"x"] * (written % len(LARGE)):
+        add(away, "filler", body)
+    for _ in range(2):
+        ended = keeper.launch().wait_for_exit()
+        assert ended.returncode == 1 and "has gone on without answered changes" in ended.stderr
+    assert bodies(away, "q") == {b"later"}
+
+    rescue = new_server(start=False)
+    muster("cluster", "recover", "--from", keeper.data, "--data", rescue.data)
+    assert bodies(rescue.start(), "q") >= {b"one", b"two", b"three"}
