@@ -33,6 +33,7 @@ class Nemesis:
         self._to_nodes = self._deck(
             self.kill_one, self.kill_all, self.freeze, self.cut_power_of_one, self.cut_all_power,
             self.kill_actors, self.rolling_restart, self.fail_a_sync, self.wipe,
+            self.start_with_a_wrong_clock, self.put_back_an_older_copy,
         )
         self._around = self._deck(
             self.isolate, self.cut_one_link, self.one_way, self.lose_packets, self.slow_links,
@@ -44,7 +45,7 @@ class Nemesis:
         if self._random.random() < 0.5 or not self.done:
             self._inflict(self.step_clock, 0)
         # These wait for the cluster to act, which it may not do while it is cut apart.
-        if around and fault in (self.fail_a_sync, self.wipe):
+        if around and fault in (self.fail_a_sync, self.wipe, self.put_back_an_older_copy):
             self._inflict(around, self._random.uniform(2, 5))
             around = None
         with self._during(around) if around else contextlib.nullcontext():
@@ -120,6 +121,45 @@ class Nemesis:
         node.start()
         self.await_whole()
 
+    def put_back_an_older_copy(self, node):
+        """With the others up, and having seen more of it, so it must rejoin as a new member."""
+        self.await_whole()
+        old_ids = _own_ids([self._cluster.status(node)])
+        copy = node.data.with_name("copy")
+        with self._cluster.down(node):
+            shutil.copytree(node.data, copy)
+        self.await_whole()
+        # Only it can then give the leader its majority.
+        other, away = self._cluster.others(node)
+        with self._cluster.down(away):
+            for shard in range(self._cluster.shard_count):
+                command = ("QCONFIG", self._cluster.queue_on(shard, "marker"), "attempts", 1)
+                for _ in range(2):
+                    eventually(lambda: _succeeds(other, command))
+        self.await_whole()
+        node.kill()
+        shutil.rmtree(node.data)
+        copy.rename(node.data)
+        self._site.disks[node].sync_all()
+        yield
+        node.launch()
+        eventually(lambda: not old_ids & {each["id"] for each in
+                                          self._cluster.status(other)["nodes"]},
+                   "the older copy to rejoin as a new member")
+        self.await_whole()
+        shutil.rmtree(node.data / "damaged-1")
+
+    def start_with_a_wrong_clock(self, node):
+        """The others' clocks are put right first: a majority that is wrong is believed."""
+        for clock in self._site.clocks.values():
+            clock.set_off(0)
+        with self._cluster.down(node):
+            self._site.clocks[node].set_off(
+                self._random.choice([365 * _DAY, _DAY - int(time.time())]))
+        yield
+        with self._cluster.down(node):
+            self._site.clocks[node].set_off(0)
+
     def step_clock(self, node):
         reach = self._random.choice([5, 3_600, 3 * _DAY])
         seconds = self._random.randint(-reach, reach)
@@ -193,6 +233,12 @@ class Nemesis:
             if not node.process.running:
                 raise NodeFailed(f"{node} ended with {node.process.returncode}:\n"
                                  f"{node.process.stderr[-3000:]}")
+
+
+def _succeeds(node, command):
+    with contextlib.suppress(ConnectionError, ReplyError):
+        node.call(*command)
+        return True
 
 
 def _paths(entries):

@@ -59,7 +59,6 @@ class Disk:
         if self._server.process is not None:
             self._server.kill()
         sizes = self._synced()
-        lines = []
         (self._server.data / "reserve").unlink(missing_ok=True)  # It is never synced.
         for path in filter(os.path.isfile, self._server.data.rglob("*")):
             file = path.stat()
@@ -67,17 +66,24 @@ class Disk:
             size = safe + surviving(file.st_size - safe)
             _undo_writes(path, self._folder / f"undo-{file.st_ino}", arrives)
             os.truncate(path, size)
+        self.sync_all()  # Whatever is left is on the disk now.
+        if (self._folder / "ignore").exists():
+            (self._folder / "ignore").unlink()
+            waive_the_mark(self._server)  # Or the node would notice that its disk has lied.
+
+    def sync_all(self):
+        """Takes all that the stopped server's folder holds to be safe."""
+        lines = []
+        for path in filter(os.path.isfile, self._server.data.rglob("*")):
+            file = path.stat()
             self._pin(path, file.st_ino)
-            lines.append(f"{file.st_ino} {size}\n")
-        self._journal.write_text("".join(lines))  # Whatever is left is on the disk now.
+            lines.append(f"{file.st_ino} {file.st_size}\n")
+        self._journal.write_text("".join(lines))
         for undo in self._folder.glob("undo-*"):
             undo.unlink()
         for pin in self._folder.glob("[0-9]*"):
             if pin.stat().st_nlink == 1:
                 pin.unlink()  # Of a deleted file, which the journal no longer names.
-        if (self._folder / "ignore").exists():
-            (self._folder / "ignore").unlink()
-            waive_the_mark(self._server)  # Or the node would notice that its disk has lied.
 
     def _pin(self, path, inode):
         if not (self._folder / str(inode)).exists():
