@@ -12,12 +12,13 @@ from .waiting import eventually
 class Server:
     """One node, whose folder and ports stay the same through restarts.
 
-    `flags` and `env` may be changed between starts. It is a failure for the process to end
-    otherwise than through `stop`, `kill` or `wait_for_exit`.
+    `program`, `flags` and `env` may be changed between starts. It is a failure for the process to
+    end otherwise than through `stop`, `kill` or `wait_for_exit`.
     """
 
     def __init__(self, processes, ports, data, flags=(), env=None, host=THIS_HOST):
         self.host = host
+        self.program = program("muster")
         self.data = data
         self.flags = list(flags)
         self.env = dict(env or {})
@@ -140,7 +141,7 @@ class Server:
 
     @property
     def _muster(self):
-        return *self.host.enter, program("muster")
+        return *self.host.enter, self.program
 
     def _aim(self, env):
         return {"MUSTER_SERVER": self.address} | (env or {})
