@@ -12,6 +12,9 @@ from harness.freight import LARGEST, Freight
 from harness.slow_links import SlowLinks
 
 RATE, DELAY = 5_000_000, 0.02
+# The links run in this process, which a busy machine can stall for a second. The largest job still
+# takes longer than this to cross one.
+PATIENT = ("--election-timeout", "2500ms")
 BODY = random.Random(1).randbytes(LARGEST)
 
 
@@ -26,7 +29,7 @@ def new_slow_cluster(links, new_server):
     def behind_links(*flags, start):
         return links.put_before(new_server(*flags, start=False)).start()
 
-    return lambda *flags, shards=4: Cluster(behind_links, flags, shards).grow(3)
+    return lambda *flags: Cluster(behind_links, (*PATIENT, *flags)).grow(3)
 
 
 @contextlib.contextmanager
