@@ -117,7 +117,10 @@ std::optional<WallTime> Timekeeper::end_of_outage(Now now) {
     if (now.instant < *disagree_since_ + wait_for_agreement) return std::nullopt;
   }
   std::ranges::sort(all, std::greater{});
-  return all[majority() - 1];
+  // A clock that was never set has no say. One that is merely behind cannot be told from the right
+  // one.
+  const std::size_t set = std::ranges::count_if(all, was_set);
+  return all[std::clamp<std::size_t>(set, 1, majority()) - 1];
 }
 
 }  // namespace muster::runtime

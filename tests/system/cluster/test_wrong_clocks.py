@@ -67,6 +67,16 @@ def test_one_wrong_clock_of_three_changes_nothing(new_server, tmp_path, error, w
     assert word not in cluster[0].run("cluster", "status").stdout
 
 
+def test_an_outage_counts_although_one_of_two_starts_in_1970(new_server, tmp_path):
+    cluster = Cluster(new_server, shards=1).grow(2)
+    job = cluster[0].call("ADDJOB", "mail", "x", 0, "DELAY", "30d")
+    with cluster.down(*cluster):
+        for node, seconds in zip(cluster, (YEAR, IN_1970)):
+            WallClock(node, tmp_path / str(seconds)).set_off(seconds)
+    touch(lambda *words: cluster[0].client().pipeline([words])[0], ["mail"])
+    assert statuses(cluster[0].call, [job]) == [b"ready"]
+
+
 def test_a_lone_node_with_a_wrong_clock_deletes_nothing(new_server, tmp_path):
     node = new_server(start=False)
     clock = WallClock(node, tmp_path / "clock")
