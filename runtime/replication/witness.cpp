@@ -80,8 +80,11 @@ bool Witness::update(const Header& applied, const Raft& raft) {
 void Witness::check_seen(const Mark& mark, const Header& applied) {
   // A copy that began empty is being filled, and the mark is of an earlier stay in the group.
   if (mark.index <= log_.head().last || began_empty_) return;
-  // It is too late to step aside: this replica has answered changes of its own to keep.
-  if (rules_out(*applied.tenures, mark)) return;
+  // It is too late to step aside once the group has gone on under another leader. That would take
+  // its majority, just as the peer that has the lost entries stops.
+  const bool went_on = applied.applied_term > first_term_ && !applied.tenures->empty() &&
+                       applied.tenures->back() != mark.tenure;
+  if (went_on || rules_out(*applied.tenures, mark)) return;
   marks_.own = mark;
   throw RolledBack{shard_, mark.index, log_.head().last};
 }

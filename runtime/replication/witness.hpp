@@ -73,6 +73,7 @@ class Witness {
   const Log& log_;
   Marks marks_;
   bool began_empty_;
+  Term first_term_ = log_.head().term;
   bool changed_ = false;
 };
 

@@ -6,6 +6,7 @@
 namespace muster::runtime {
 namespace {
 
+constexpr const char* marks_file = "marks";
 constexpr std::size_t sector_bytes = 512;
 /// As many as fit, whatever their numbers.
 constexpr std::size_t most_marked_peers = 8;
@@ -13,8 +14,17 @@ constexpr char filler = ' ';
 
 }  // namespace
 
-MarkFile::MarkFile(const std::filesystem::path& folder, NodeId self)
-    : file_(folder / "marks", File::Mode::write), self_(self) {}
+MarkFile::MarkFile(const std::filesystem::path& folder, NodeId self, File::Mode mode)
+    : file_(folder / marks_file, mode), self_(self) {}
+
+bool MarkFile::tells_of_divergence(const std::filesystem::path& folder, const Identity& identity) {
+  if (!exists(folder / marks_file)) return false;
+  const MarkFile file{folder, identity.node, File::Mode::read};
+  for (ShardId shard = 0; shard < identity.shards; ++shard) {
+    if (file.read(shard).diverged) return true;
+  }
+  return false;
+}
 
 Marks MarkFile::read(ShardId shard) const {
   std::string sealed = file_.read(shard * sector_bytes, sector_bytes);

@@ -4,6 +4,7 @@
 
 #include "runtime/replication/witness.hpp"
 #include "runtime/storage/log/file.hpp"
+#include "runtime/storage/storage.hpp"
 
 namespace muster::runtime {
 
@@ -11,7 +12,10 @@ namespace muster::runtime {
 /// used from a thread of its own.
 class MarkFile {
  public:
-  MarkFile(const std::filesystem::path& folder, NodeId self);
+  MarkFile(const std::filesystem::path& folder, NodeId self, File::Mode mode = File::Mode::write);
+
+  /// Whether the cluster has gone on without changes that this stopped node's folder holds.
+  static bool tells_of_divergence(const std::filesystem::path& folder, const Identity& identity);
 
   /// Blank if a power cut has torn them, or they are those of a former member in this folder.
   [[nodiscard]] Marks read(ShardId shard) const;

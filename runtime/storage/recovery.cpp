@@ -4,6 +4,7 @@
 
 #include "runtime/shard/machine.hpp"
 #include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/mark_file.hpp"
 #include "runtime/storage/quoted.hpp"
 #include "runtime/storage/roster_file.hpp"
 #include "runtime/storage/verifying.hpp"
@@ -50,6 +51,18 @@ struct Remains {
     return std::pair{last_term, last_index} > std::pair{other.last_term, other.last_index};
   }
 };
+
+/// Each shard is taken from one folder, so the answered changes of the other history would be lost.
+void require_one_history(const std::deque<Survivor>& survivors) {
+  for (const Survivor& survivor : survivors) {
+    if (survivors.size() == 1 || !MarkFile::tells_of_divergence(survivor.path, survivor.identity))
+      continue;
+    throw std::runtime_error{"the cluster has gone on without changes that " +
+                             quoted(survivor.path) +
+                             " holds, so it cannot be mixed with other folders. Recover from it "
+                             "alone, and from the others without it"};
+  }
+}
 
 void check_paths(const RecoveryPlan& plan) {
   if (plan.survivors.empty()) throw std::runtime_error{"there is no folder to recover from"};
@@ -138,6 +151,7 @@ void replay(const Remains& remains, State& state) {
 Recovery recover(const RecoveryPlan& plan) {
   check_paths(plan);
   const std::deque<Survivor> survivors = open_survivors(plan.survivors);
+  require_one_history(survivors);
   const std::vector<Remains> chosen = choose_remains(survivors, plan);
   const ShardId shards = survivors.front().identity.shards;
   Recovery recovery = refound(plan.cluster, shards, [&](ShardId shard, StateStore& store) {

@@ -13,7 +13,7 @@ muster_test(runtime_test
   cron_test.cpp timetable_test.cpp
   interpreter_topics.cpp interpreter_messages.cpp cache_test.cpp budget_test.cpp)
 target_sources(runtime_test PRIVATE fetches_test.cpp log_test.cpp pacing_test.cpp pages_test.cpp
-  pieces_test.cpp spawns_test.cpp state_writer_test.cpp departure_test.cpp)
+  pieces_test.cpp spawns_test.cpp witness_test.cpp state_writer_test.cpp departure_test.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 

@@ -89,5 +89,8 @@ def test_answered_jobs_are_never_given_up(new_cluster, new_server, muster, tmp_p
     assert bodies(away, "q") == {b"later"}
 
     rescue = new_server(start=False)
+    away.stop()
+    mixed = ("--from", keeper.data, "--from", away.data, "--data", rescue.data)
+    assert "cannot be mixed" in muster("cluster", "recover", *mixed, expect=1).stderr
     muster("cluster", "recover", "--from", keeper.data, "--data", rescue.data)
     assert bodies(rescue.start(), "q") >= {b"one", b"two", b"three"}
