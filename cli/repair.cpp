@@ -66,8 +66,10 @@ std::string obstacle(const Remedy& remedy, const Answer& job) {
   if (remedy.command != std::string_view{"REDRIVE"} || (status != "dead" && status != "expired"))
     return fmt::format("and only {} job can be {}", remedy.suits, remedy.done);
   const std::string unique = runtime::printable(job.field("unique").text());
-  if (unique.empty() || !job.field("waiting-for").text().empty())
-    return "but its undos are still running";
+  const bool waits = !job.field("waiting-for").text().empty();
+  if (status == "expired" && unique.empty() && !waits)
+    return "and to retry such a job needs feature level 3";
+  if (unique.empty() || waits) return "but its undos are still running";
   return fmt::format("but another job has its unique name '{}' now", unique);
 }
 

@@ -42,6 +42,7 @@ class LoneShard : public testing::Test {
  protected:
   std::vector<Reply> run_all(const std::vector<Command>& commands) {
     std::vector<Batch> batches;
+    batches.reserve(commands.size());
     for (const Command& command : commands)
       batches.push_back({SessionId{1}, ++batch_, confirmed_, encode(std::vector{command})});
     store.bytes_read = 0;
