@@ -203,9 +203,11 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         continue;
       }
       const connection_handle handle = add_scribe(visit.socket.release());
+      just_added_.insert(handle.id());
       adopt(handle, std::move(visit.dialled), std::move(visit.tls));
       take_in(handle.id(), visit.greeting);
     }
+    just_added_.clear();
   }
 
   void take_in(ConnectionId id, std::string_view bytes) try {
@@ -271,14 +273,16 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     const auto handle = connection_handle::from_int(id);
     if (!valid(handle)) return;
     if (!rest.empty()) write_when_ready(id, rest);
-    close(handle);
+    just_added_.contains(id) ? cut_off(id) : static_cast<void>(close(handle));
   }
 
   void cut_off(ConnectionId id) override {
     const auto handle = connection_handle::from_int(id);
     if (!valid(handle)) return;
     ::shutdown(static_cast<int>(id), SHUT_RDWR);
-    close(handle);
+    // CAF never frees a socket that is added and closed in one turn. It finds this one's end by
+    // reading instead.
+    if (!just_added_.contains(id)) close(handle);
   }
 
   void deliver(NodeId from, PeerMessage message) override {
@@ -317,6 +321,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   Dialler dialler_;
   std::optional<Doorkeeper> doorkeeper_;
   std::set<Address> shaking_hands_;
+  std::set<ConnectionId> just_added_;
   Inquiries inquiries_;
   std::vector<Envelope> arrived_;
   std::uint64_t revision_ = 0;
