@@ -1,4 +1,4 @@
-muster_library(muster_broker broker.cpp relay.cpp)
+muster_library(muster_broker broker.cpp threads/relay.cpp)
 target_link_libraries(muster_broker PUBLIC muster_model Threads::Threads)
 
 muster_library(muster_actor_system buffered_log.cpp system.cpp)
@@ -8,9 +8,12 @@ add_subdirectory(pool)
 add_subdirectory(tls)
 
 muster_library(muster_actors
-  desk.cpp halt.cpp node.cpp node_tree.cpp opening.cpp queue_actor.cpp repair.cpp replica_actor.cpp
-  router_actor.cpp service_actor.cpp storage_actor.cpp switchboard.cpp tree_view.cpp
+  halt.cpp
   cluster/cluster_actor.cpp cluster/dialler.cpp cluster/doorkeeper.cpp cluster/inquiries.cpp
   cluster/introduction.cpp cluster/links.cpp cluster/membership.cpp cluster/peer_protocol.cpp
-  cluster/sockets.cpp cluster/wires.cpp)
+  cluster/sockets.cpp cluster/wires.cpp
+  node/node.cpp node/node_tree.cpp node/opening.cpp node/repair.cpp node/service_actor.cpp
+  node/switchboard.cpp node/tree_view.cpp
+  router/desk.cpp router/router_actor.cpp
+  store/queue_actor.cpp store/replica_actor.cpp store/storage_actor.cpp)
 target_link_libraries(muster_actors PUBLIC muster_broker muster_actor_system muster_tls PRIVATE muster_storage)

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "runtime/model/text.hpp"
-#include "runtime/storage/file_errors.hpp"
-#include "runtime/storage/space.hpp"
+#include "runtime/storage/folder/file_errors.hpp"
+#include "runtime/storage/folder/space.hpp"
 
 namespace muster::actors {
 namespace {

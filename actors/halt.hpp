@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/premises.hpp"
+#include "actors/node/premises.hpp"
 #include "runtime/model/storage_fault.hpp"
 
 namespace muster::actors {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "actors/children.hpp"
+#include "actors/node/children.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "api/node_parts.hpp"
-#include "runtime/model/cron_rules.hpp"
-#include "runtime/model/timetable.hpp"
+#include "runtime/model/cron/cron_rules.hpp"
+#include "runtime/model/cron/timetable.hpp"
 
 namespace muster {
 namespace {

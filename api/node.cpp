@@ -6,7 +6,7 @@
 #include "api/process/child.hpp"
 #include "api/process/process_worker.hpp"
 #include "api/run.hpp"
-#include "gateways/resp/gateway.hpp"
+#include "gateways/server/gateway.hpp"
 #include "runtime/model/limits.hpp"
 
 namespace muster {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "actors/node.hpp"
+#include "actors/node/node.hpp"
 #include "actors/pool/pool.hpp"
 #include "api/client.hpp"
 #include "muster/node.hpp"

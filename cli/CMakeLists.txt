@@ -4,17 +4,23 @@ pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 add_subdirectory(load)
 
 muster_program(muster_cli
-  bench.cpp
-  main.cpp values.cpp address.cpp config.cpp input.cpp json_syntax.cpp
-  terminal.cpp progress.cpp report.cpp daemon.cpp security.cpp serve.cpp client_tls.cpp
-  answer.cpp endpoint.cpp connection.cpp race.cpp client.cpp add.cpp job_file.cpp inspect.cpp repair.cpp
-  export.cpp exported_job.cpp import.cpp settings.cpp stray_globs.cpp upload.cpp
+  daemon.cpp main.cpp
+  ../client/answer.cpp ../client/client.cpp ../client/client_tls.cpp ../client/connection.cpp
+  ../client/endpoint.cpp ../client/race.cpp
+  arguments/address.cpp arguments/values.cpp
+  cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/cluster.cpp cluster/recover.cpp
+  cluster/verify.cpp
+  input/input.cpp input/json_syntax.cpp
+  jobs/add.cpp jobs/cron.cpp jobs/export.cpp jobs/exported_job.cpp jobs/import.cpp jobs/inspect.cpp
+  jobs/job_file.cpp jobs/job_words.cpp jobs/repair.cpp jobs/replay.cpp jobs/upload.cpp
+  load/bench.cpp
+  output/progress.cpp output/report.cpp output/terminal.cpp
+  queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
+  serve/config.cpp serve/security.cpp serve/serve.cpp
+  tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
-  replay.cpp topic.cpp topic_read.cpp
-  backup.cpp verify.cpp
-  cluster.cpp recover.cpp queue.cpp cron.cpp job_words.cpp steps.cpp step_process.cpp task.cpp
-  authority.cpp certs.cpp
-  work.cpp command_worker.cpp remote_broker.cpp worker_protocol.cpp)
+  topics/topic.cpp topics/topic_read.cpp
+  worker/command_worker.cpp worker/remote_broker.cpp worker/work.cpp worker/worker_protocol.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_storage muster_supervisors
   nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)

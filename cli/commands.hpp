@@ -10,9 +10,9 @@
 #include <variant>
 #include <vector>
 
-#include "cli/address.hpp"
-#include "cli/config.hpp"
-#include "runtime/model/cron.hpp"
+#include "cli/arguments/address.hpp"
+#include "cli/serve/config.hpp"
+#include "runtime/model/cron/cron.hpp"
 #include "runtime/model/job.hpp"
 
 namespace muster::cli {

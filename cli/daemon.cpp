@@ -17,7 +17,7 @@
 #include <system_error>
 
 #include "actors/buffered_log.hpp"
-#include "cli/report.hpp"
+#include "cli/output/report.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {

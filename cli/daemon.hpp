@@ -7,7 +7,7 @@
 #include <functional>
 #include <string>
 
-#include "cli/values.hpp"
+#include "cli/arguments/values.hpp"
 #include "supervisors/process/descriptor.hpp"
 
 namespace muster::cli {

@@ -7,8 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/failure.hpp"
-#include "cli/stray_globs.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
+#include "cli/queues/stray_globs.hpp"
 
 /// jemalloc's settings. By default each thread has an arena, which keeps what a burst has freed for
 /// ten seconds; that is nearly half of a busy node's memory.

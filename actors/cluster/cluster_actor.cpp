@@ -10,14 +10,14 @@
 #include <caf/io/system_messages.hpp>
 #include <caf/send.hpp>
 
-#include "actors/children.hpp"
 #include "actors/cluster/dialler.hpp"
 #include "actors/cluster/doorkeeper.hpp"
 #include "actors/cluster/inquiries.hpp"
 #include "actors/cluster/links.hpp"
 #include "actors/halt.hpp"
-#include "actors/messages.hpp"
-#include "actors/tree_view.hpp"
+#include "actors/node/children.hpp"
+#include "actors/node/messages.hpp"
+#include "actors/node/tree_view.hpp"
 #include "muster/supervisors/reasons.hpp"
 
 namespace muster::actors {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/cluster/peer_protocol.hpp"
-#include "actors/node.hpp"
+#include "actors/node/node.hpp"
 
 namespace muster::actors {
 

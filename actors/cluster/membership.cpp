@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/storage/roster_file.hpp"
+#include "runtime/storage/folder/roster_file.hpp"
 
 namespace muster::actors {
 

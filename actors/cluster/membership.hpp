@@ -12,7 +12,7 @@
 #include "actors/cluster/status.hpp"
 #include "actors/entropy.hpp"
 #include "runtime/model/command.hpp"
-#include "runtime/replication/steward.hpp"
+#include "runtime/replication/replica/steward.hpp"
 #include "runtime/storage/storage.hpp"
 
 namespace muster::actors {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "muster/supervisors/tree.hpp"
-#include "runtime/model/roster.hpp"
+#include "runtime/model/cluster/roster.hpp"
 #include "runtime/replication/pieces.hpp"
 
 namespace muster::actors {

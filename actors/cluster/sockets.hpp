@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "runtime/model/address.hpp"
+#include "runtime/model/cluster/address.hpp"
 #include "runtime/model/time.hpp"
 #include "supervisors/process/descriptor.hpp"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "muster/supervisors/tree.hpp"
-#include "runtime/model/roster.hpp"
+#include "runtime/model/cluster/roster.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::actors {

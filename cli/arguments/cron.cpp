@@ -1,7 +1,7 @@
 // The subcommands for schedules.
 
 #include "cli/arguments/subcommands.hpp"
-#include "runtime/model/cron_rules.hpp"
+#include "runtime/model/cron/cron_rules.hpp"
 
 namespace muster::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/arguments/manual.hpp"
 #include "cli/arguments/subcommands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {

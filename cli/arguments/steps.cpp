@@ -1,7 +1,7 @@
 // The subcommands for a task's steps.
 
 #include "cli/arguments/subcommands.hpp"
-#include "cli/job_words.hpp"
+#include "cli/jobs/job_words.hpp"
 
 namespace muster::cli {
 namespace {

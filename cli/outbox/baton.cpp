@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "cli/client.hpp"
-#include "cli/job_words.hpp"
-#include "cli/race.hpp"
+#include "cli/jobs/job_words.hpp"
+#include "client/client.hpp"
+#include "client/race.hpp"
 
 namespace muster::cli::outbox {
 namespace {

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/connection.hpp"
+#include "client/connection.hpp"
 
 namespace muster::cli::outbox {
 

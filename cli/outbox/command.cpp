@@ -1,12 +1,12 @@
 #include <spdlog/spdlog.h>
 
-#include "actors/children.hpp"
+#include "actors/node/children.hpp"
 #include "actors/system.hpp"
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
 #include "cli/outbox/relay.hpp"
 #include "cli/outbox/table.hpp"
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
 #include "muster/supervisors/root.hpp"
 
 namespace muster::cli {

@@ -8,11 +8,11 @@
 #include <sstream>
 #include <thread>
 
-#include "cli/job_words.hpp"
+#include "cli/jobs/job_words.hpp"
 #include "cli/outbox/baton.hpp"
 #include "cli/outbox/table.hpp"
 #include "gateways/http/fields.hpp"
-#include "gateways/http/message.hpp"
+#include "gateways/web/message.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "actors/service.hpp"
+#include "actors/node/service.hpp"
 #include "cli/commands.hpp"
 
 namespace muster::cli::outbox {

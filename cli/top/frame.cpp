@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/report.hpp"
+#include "cli/output/report.hpp"
 
 namespace muster::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/top/screen.hpp"
 #include "cli/top/survey.hpp"
 

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "cli/terminal.hpp"
+#include "cli/output/terminal.hpp"
 
 namespace muster::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/report.hpp"
-#include "cli/scan.hpp"
+#include "cli/jobs/scan.hpp"
+#include "cli/output/report.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 

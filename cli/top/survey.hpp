@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/client.hpp"
+#include "client/client.hpp"
 
 namespace muster::cli {
 

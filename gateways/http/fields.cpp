@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gateways/http/limits.hpp"
-#include "gateways/http/message.hpp"
+#include "gateways/web/limits.hpp"
+#include "gateways/web/message.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/text.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gateways/http/form.hpp"
-#include "gateways/http/json.hpp"
 #include "gateways/http/value.hpp"
+#include "protocol/json/json.hpp"
 
 namespace muster::http {
 

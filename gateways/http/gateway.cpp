@@ -1,8 +1,8 @@
 #include "gateways/http/gateway.hpp"
 
-#include "actors/node.hpp"
+#include "actors/node/node.hpp"
 #include "gateways/http/routes.hpp"
-#include "gateways/http/session.hpp"
+#include "gateways/web/session.hpp"
 
 namespace muster::http {
 

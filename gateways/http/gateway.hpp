@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "gateways/resp/gateway.hpp"
+#include "gateways/server/gateway.hpp"
 
 namespace muster::http {
 

@@ -10,8 +10,8 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "gateways/http/limits.hpp"
 #include "gateways/resp/commands/records.hpp"
+#include "gateways/web/limits.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 

@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "gateways/http/limits.hpp"
 #include "gateways/http/routes.hpp"
 #include "gateways/http/specimens.hpp"
 #include "gateways/resp/table.hpp"
+#include "gateways/web/limits.hpp"
 
 namespace muster::http {
 namespace {

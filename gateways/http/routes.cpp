@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "gateways/http/message.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::http {
 namespace {

@@ -1,8 +1,8 @@
 #include "gateways/http/shape.hpp"
 
 #include "gateways/http/form.hpp"
-#include "gateways/http/json.hpp"
-#include "gateways/http/message.hpp"
+#include "gateways/web/message.hpp"
+#include "protocol/json/json.hpp"
 
 namespace muster::http {
 namespace {

@@ -1,8 +1,8 @@
 #include "gateways/http/specimens.hpp"
 
 #include "gateways/http/fields.hpp"
-#include "gateways/resp/census.hpp"
 #include "gateways/resp/table.hpp"
+#include "gateways/server/census.hpp"
 #include "runtime/model/packed_records.hpp"
 
 namespace muster::http {

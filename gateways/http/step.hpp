@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "gateways/http/message.hpp"
 #include "gateways/http/value.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::http {
 

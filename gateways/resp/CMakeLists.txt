@@ -1,7 +1,7 @@
 # The protocol, with no socket and no node.
 muster_library(muster_resp_protocol
-  access.cpp arguments.cpp dispatcher.cpp guard.cpp parser.cpp pipeline.cpp reach.cpp table.cpp
-  admission.cpp writer.cpp census.cpp commands/backup.cpp commands/census.cpp concealment.cpp guesses.cpp
+  ../auth/access.cpp arguments.cpp ../server/dispatcher.cpp ../auth/guard.cpp parser.cpp ../server/pipeline.cpp ../auth/reach.cpp table.cpp
+  ../server/admission.cpp writer.cpp ../server/census.cpp commands/backup.cpp commands/census.cpp ../auth/concealment.cpp ../auth/guesses.cpp
   commands/cluster.cpp commands/connection.cpp commands/cron.cpp commands/info.cpp commands/inspection.cpp
   commands/jobs.cpp commands/leases.cpp commands/new_job.cpp commands/node.cpp commands/queues.cpp
   commands/records.cpp commands/selection.cpp commands/steps.cpp commands/topics.cpp)
@@ -10,8 +10,8 @@ target_link_libraries(muster_resp_protocol
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto spdlog::spdlog)
 target_compile_definitions(muster_resp_protocol PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
-muster_library(muster_resp baton.cpp census_taker.cpp descriptors.cpp gateway.cpp listener.cpp
-  server.cpp tls.cpp)
+muster_library(muster_resp ../server/baton.cpp ../server/census_taker.cpp ../server/descriptors.cpp ../server/gateway.cpp ../server/listener.cpp
+  ../server/server.cpp ../server/tls.cpp)
 target_link_libraries(muster_resp
   PUBLIC muster_actors
   PRIVATE muster_resp_protocol muster_supervisors Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "gateways/resp/crlf.hpp"
-#include "gateways/resp/limits.hpp"
+#include "gateways/server/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::resp {

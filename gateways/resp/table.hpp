@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "gateways/resp/arguments.hpp"
-#include "gateways/resp/plan.hpp"
+#include "gateways/server/plan.hpp"
 
 namespace muster::resp {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "gateways/resp/access.hpp"
+#include "gateways/auth/access.hpp"
 #include "gateways/sqs/output.hpp"
 #include "runtime/model/operation.hpp"
 #include "runtime/model/reply.hpp"

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "gateways/http/json.hpp"
 #include "gateways/sqs/digests.hpp"
 #include "gateways/sqs/limits.hpp"
 #include "gateways/sqs/text.hpp"
+#include "protocol/json/json.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::sqs {

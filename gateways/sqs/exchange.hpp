@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "gateways/http/message.hpp"
-#include "gateways/resp/dispatcher.hpp"
+#include "gateways/server/dispatcher.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::sqs {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "gateways/http/message.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::sqs {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "gateways/http/message.hpp"
 #include "gateways/sqs/fault.hpp"
 #include "gateways/sqs/input.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::sqs {
 

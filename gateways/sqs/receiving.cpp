@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "gateways/http/json.hpp"
 #include "gateways/sqs/actions.hpp"
 #include "gateways/sqs/batch.hpp"
 #include "gateways/sqs/catalogue.hpp"
@@ -11,6 +10,7 @@
 #include "gateways/sqs/digests.hpp"
 #include "gateways/sqs/limits.hpp"
 #include "gateways/sqs/text.hpp"
+#include "protocol/json/json.hpp"
 
 namespace muster::sqs {
 namespace {

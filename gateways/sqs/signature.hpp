@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "gateways/http/message.hpp"
+#include "gateways/web/message.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::sqs {

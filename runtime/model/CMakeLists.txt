@@ -1,4 +1,7 @@
-muster_library(muster_model address.cpp command.cpp cron_expression.cpp declaration.cpp
-  encoding.cpp error.cpp glob.cpp id.cpp job.cpp message.cpp queue.cpp resources.cpp task.cpp
-  text.cpp time.cpp timetable.cpp topic.cpp weight.cpp)
+muster_library(muster_model
+  command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp task.cpp
+  text.cpp time.cpp topic.cpp weight.cpp
+  cluster/address.cpp
+  cron/cron_expression.cpp cron/timetable.cpp
+  sqs/declaration.cpp sqs/message.cpp)
 target_link_libraries(muster_model PUBLIC Boost::headers PRIVATE ${CCTZ_LIBRARY})

@@ -10,12 +10,12 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/model/cron.hpp"
+#include "runtime/model/cluster/roster.hpp"
+#include "runtime/model/cron/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
-#include "runtime/model/message_command.hpp"
 #include "runtime/model/queue.hpp"
-#include "runtime/model/roster.hpp"
+#include "runtime/model/sqs/message_command.hpp"
 #include "runtime/model/task.hpp"
 #include "runtime/model/topic.hpp"
 

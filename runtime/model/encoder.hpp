@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "runtime/model/box.hpp"
+#include "runtime/model/cluster/level.hpp"
 #include "runtime/model/encoding.hpp"
-#include "runtime/model/level.hpp"
 
 #define MUSTER_ENCODE(...)                                   \
   template void encode_to(std::string&, const __VA_ARGS__&); \

@@ -1,6 +1,6 @@
+#include "runtime/model/cluster/entry.hpp"
 #include "runtime/model/command.hpp"
 #include "runtime/model/encoder.hpp"
-#include "runtime/model/entry.hpp"
 #include "runtime/model/operation.hpp"
 #include "runtime/model/reply.hpp"
 

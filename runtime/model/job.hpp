@@ -7,8 +7,8 @@
 
 #include "runtime/model/box.hpp"
 #include "runtime/model/id.hpp"
-#include "runtime/model/message.hpp"
 #include "runtime/model/resources.hpp"
+#include "runtime/model/sqs/message.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {

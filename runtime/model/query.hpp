@@ -9,11 +9,11 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/model/backup.hpp"
-#include "runtime/model/cron.hpp"
+#include "runtime/model/cluster/backup.hpp"
+#include "runtime/model/cluster/level.hpp"
+#include "runtime/model/cron/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
-#include "runtime/model/level.hpp"
 #include "runtime/model/task.hpp"
 #include "runtime/model/topic.hpp"
 

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/model/declaration.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/job.hpp"
+#include "runtime/model/sqs/declaration.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {

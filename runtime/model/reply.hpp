@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/model/cron.hpp"
+#include "runtime/model/cron/cron.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/query.hpp"

@@ -13,10 +13,10 @@
 #include <vector>
 
 #include "runtime/model/box.hpp"
-#include "runtime/model/declaration.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/id.hpp"
-#include "runtime/model/message.hpp"
+#include "runtime/model/sqs/declaration.hpp"
+#include "runtime/model/sqs/message.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {

@@ -1,6 +1,9 @@
 muster_library(muster_replication
-  append_window.cpp awaits.cpp backups.cpp bulk_action.cpp cron_planner.cpp encoding.cpp fetches.cpp
-  gather.cpp glob_watches.cpp leader.cpp line.cpp log.cpp log_store.cpp parts.cpp pieces.cpp pins.cpp
-  raft.cpp replica.cpp router.cpp snapshots.cpp spawns.cpp soundness.cpp steward.cpp timekeeper.cpp
-  topic_fetches.cpp topics.cpp witness.cpp)
+  encoding.cpp pieces.cpp soundness.cpp
+  replica/append_window.cpp replica/cron_planner.cpp replica/glob_watches.cpp replica/leader.cpp
+  replica/log.cpp replica/log_store.cpp replica/pins.cpp replica/raft.cpp replica/replica.cpp
+  replica/snapshots.cpp replica/steward.cpp replica/timekeeper.cpp replica/witness.cpp
+  router/awaits.cpp router/backups.cpp router/bulk_action.cpp router/fetches.cpp router/gather.cpp
+  router/line.cpp router/parts.cpp router/router.cpp router/spawns.cpp router/topic_fetches.cpp
+  router/topics.cpp)
 target_link_libraries(muster_replication PUBLIC muster_shard PRIVATE PkgConfig::Raft)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/model/cluster/effect.hpp"
 #include "runtime/model/command.hpp"
-#include "runtime/model/effect.hpp"
 #include "runtime/model/time.hpp"
 #include "runtime/replication/message.hpp"
 

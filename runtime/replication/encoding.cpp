@@ -1,6 +1,6 @@
 #include "runtime/model/encoder.hpp"
 #include "runtime/replication/message.hpp"
-#include "runtime/replication/witness.hpp"
+#include "runtime/replication/replica/witness.hpp"
 
 namespace muster::runtime {
 

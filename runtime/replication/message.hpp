@@ -8,12 +8,12 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/model/effect.hpp"
-#include "runtime/model/entry.hpp"
+#include "runtime/model/cluster/effect.hpp"
+#include "runtime/model/cluster/entry.hpp"
+#include "runtime/model/cluster/tenure.hpp"
 #include "runtime/model/query.hpp"
 #include "runtime/model/reply.hpp"
-#include "runtime/model/tenure.hpp"
-#include "runtime/replication/log_store.hpp"
+#include "runtime/replication/replica/log_store.hpp"
 #include "runtime/shard/state_store.hpp"
 
 namespace muster::runtime {

@@ -1,7 +1,7 @@
 #include "runtime/shard/backfill.hpp"
 
-#include "runtime/shard/dormancy.hpp"
-#include "runtime/shard/finding.hpp"
+#include "runtime/shard/jobs/dormancy.hpp"
+#include "runtime/shard/jobs/finding.hpp"
 
 namespace muster::runtime {
 namespace {

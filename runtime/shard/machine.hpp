@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "runtime/model/effect.hpp"
-#include "runtime/model/entry.hpp"
+#include "runtime/model/cluster/effect.hpp"
+#include "runtime/model/cluster/entry.hpp"
 #include "runtime/shard/state.hpp"
 
 namespace muster::runtime {

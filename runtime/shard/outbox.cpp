@@ -2,11 +2,11 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/overloaded.hpp"
-#include "runtime/shard/adding.hpp"
-#include "runtime/shard/cron.hpp"
-#include "runtime/shard/endings.hpp"
-#include "runtime/shard/payloads.hpp"
-#include "runtime/shard/queues.hpp"
+#include "runtime/shard/cron/cron.hpp"
+#include "runtime/shard/jobs/adding.hpp"
+#include "runtime/shard/jobs/endings.hpp"
+#include "runtime/shard/jobs/payloads.hpp"
+#include "runtime/shard/jobs/queues.hpp"
 #include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/topics.hpp"
 

@@ -5,12 +5,12 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/shard/backfill.hpp"
-#include "runtime/shard/cron.hpp"
-#include "runtime/shard/finding.hpp"
-#include "runtime/shard/history.hpp"
-#include "runtime/shard/leases.hpp"
-#include "runtime/shard/policy.hpp"
-#include "runtime/shard/steps.hpp"
+#include "runtime/shard/cron/cron.hpp"
+#include "runtime/shard/jobs/finding.hpp"
+#include "runtime/shard/jobs/history.hpp"
+#include "runtime/shard/jobs/leases.hpp"
+#include "runtime/shard/jobs/policy.hpp"
+#include "runtime/shard/tasks/steps.hpp"
 #include "runtime/shard/topics/queries.hpp"
 
 namespace muster::runtime {

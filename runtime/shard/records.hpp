@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "runtime/model/entry.hpp"
+#include "runtime/model/cluster/entry.hpp"
+#include "runtime/model/cluster/roster.hpp"
+#include "runtime/model/cluster/tenure.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/reply.hpp"
-#include "runtime/model/roster.hpp"
-#include "runtime/model/tenure.hpp"
-#include "runtime/shard/meter.hpp"
+#include "runtime/shard/dispatch/meter.hpp"
 
 namespace muster::runtime {
 

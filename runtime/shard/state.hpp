@@ -5,12 +5,12 @@
 
 #include "runtime/model/command.hpp"
 #include "runtime/model/limits.hpp"
-#include "runtime/shard/cron_records.hpp"
+#include "runtime/shard/cron/cron_records.hpp"
 #include "runtime/shard/index.hpp"
 #include "runtime/shard/records.hpp"
 #include "runtime/shard/state_store.hpp"
 #include "runtime/shard/table.hpp"
-#include "runtime/shard/task_records.hpp"
+#include "runtime/shard/tasks/task_records.hpp"
 #include "runtime/shard/topics/tables.hpp"
 
 namespace muster::runtime {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/model/effect.hpp"
+#include "runtime/model/cluster/effect.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/random.hpp"
 #include "runtime/shard/budget.hpp"

@@ -1,8 +1,12 @@
 muster_library(muster_storage
-  backup_folder.cpp blob_garbage.cpp changes.cpp checksum.cpp data_folder.cpp durable_file.cpp
-  file_errors.cpp folder_lock.cpp format.cpp mark_file.cpp memory.cpp overlay.cpp pages.cpp
-  read_ahead.cpp reclaimer.cpp recovery.cpp refounding.cpp restoring.cpp rocks.cpp rocks_range.cpp rocks_state.cpp
-  roster_file.cpp space.cpp state_writer.cpp vacancy.cpp verifying.cpp
+  checksum.cpp format.cpp memory.cpp
+  folder/data_folder.cpp folder/durable_file.cpp folder/file_errors.cpp folder/folder_lock.cpp
+  folder/mark_file.cpp folder/roster_file.cpp folder/space.cpp folder/vacancy.cpp
   log/appender.cpp log/catalogue.cpp log/file.cpp log/record.cpp log/replay.cpp
-  log/segmented_log.cpp log/sync_mark.cpp)
+  log/segmented_log.cpp log/sync_mark.cpp
+  recovery/backup_folder.cpp recovery/recovery.cpp recovery/refounding.cpp recovery/restoring.cpp
+  recovery/verifying.cpp
+  state/blob_garbage.cpp state/changes.cpp state/overlay.cpp state/pages.cpp state/read_ahead.cpp
+  state/reclaimer.cpp state/rocks.cpp state/rocks_range.cpp state/rocks_state.cpp
+  state/state_writer.cpp)
 target_link_libraries(muster_storage PUBLIC muster_replication PRIVATE PkgConfig::RocksDB PkgConfig::XxHash)

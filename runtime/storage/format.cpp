@@ -1,7 +1,7 @@
 #include "runtime/storage/format.hpp"
 
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/storage/quoted.hpp"
+#include "runtime/storage/folder/quoted.hpp"
 
 namespace muster::runtime {
 

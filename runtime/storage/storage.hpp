@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/replication/log_store.hpp"
+#include "runtime/replication/replica/log_store.hpp"
 #include "runtime/shard/state_store.hpp"
 
 namespace muster::runtime {

@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "actors/cluster/peer_protocol.hpp"
-#include "runtime/replication/replica.hpp"
+#include "runtime/replication/replica/replica.hpp"
 #include "runtime/shard/queries.hpp"
-#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/folder/durable_file.hpp"
 #include "runtime/storage/memory.hpp"
 
 namespace muster::actors {

@@ -1,4 +1,4 @@
-#include "actors/desk.hpp"
+#include "actors/router/desk.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -4,8 +4,8 @@
 
 #include "runtime/model/encoder.hpp"
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/replication/replica.hpp"
-#include "runtime/shard/membership.hpp"
+#include "runtime/replication/replica/replica.hpp"
+#include "runtime/shard/cluster/membership.hpp"
 #include "runtime/storage/memory.hpp"
 
 namespace muster::runtime::levels_test {

@@ -7,7 +7,7 @@
 #include <array>
 #include <deque>
 
-#include "runtime/replication/cron_planner.hpp"
+#include "runtime/replication/replica/cron_planner.hpp"
 #include "runtime/shard/machine.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/timers.hpp"
@@ -15,7 +15,7 @@
 #include "tests/fuzz/binder.hpp"
 #include "tests/fuzz/script.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tests/runtime/auditor.hpp"
+#include "tests/runtime/audit/auditor.hpp"
 
 namespace muster::fuzz {
 namespace {

@@ -1,9 +1,9 @@
 // Cron expressions. The input's lines are an expression, a zone, and seconds since 1970. The quick
 // ways to find and to count times must agree with the slow ones.
 
-#include "runtime/model/cron_expression.hpp"
+#include "runtime/model/cron/cron_expression.hpp"
+#include "runtime/model/cron/timetable.hpp"
 #include "runtime/model/text.hpp"
-#include "runtime/model/timetable.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace muster::fuzz {

@@ -3,7 +3,7 @@
 
 #include "actors/cluster/peer_protocol.hpp"
 #include "runtime/model/packed_records.hpp"
-#include "runtime/replication/snapshots.hpp"
+#include "runtime/replication/replica/snapshots.hpp"
 #include "runtime/shard/state.hpp"
 #include "runtime/storage/memory.hpp"
 #include "tests/fuzz/targets.hpp"

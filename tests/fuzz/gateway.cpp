@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tests/fuzz/targets.hpp"
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 
 namespace muster::fuzz {
 

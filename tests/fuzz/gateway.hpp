@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gateways/resp/session.hpp"
+#include "gateways/server/session.hpp"
 #include "tests/runtime/rig.hpp"
 
 namespace muster::fuzz {

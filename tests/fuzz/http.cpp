@@ -1,9 +1,9 @@
 // HTTP requests, to the state machine and back. Each line is `METHOD TARGET`, any headers and a
 // body, with tabs between them. It must get one response, whose JSON is valid.
 
-#include "gateways/http/json.hpp"
-#include "gateways/http/message.hpp"
-#include "gateways/http/session.hpp"
+#include "gateways/web/message.hpp"
+#include "gateways/web/session.hpp"
+#include "protocol/json/json.hpp"
 #include "runtime/model/text.hpp"
 #include "tests/fuzz/gateway.hpp"
 #include "tests/fuzz/targets.hpp"

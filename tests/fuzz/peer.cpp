@@ -6,8 +6,8 @@
 
 #include <deque>
 
-#include "runtime/replication/replica.hpp"
-#include "runtime/replication/router.hpp"
+#include "runtime/replication/replica/replica.hpp"
+#include "runtime/replication/router/router.hpp"
 #include "runtime/storage/memory.hpp"
 #include "tests/fuzz/script.hpp"
 #include "tests/fuzz/targets.hpp"

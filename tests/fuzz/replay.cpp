@@ -4,7 +4,7 @@
 #include <iostream>
 #include <map>
 
-#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/folder/durable_file.hpp"
 #include "tests/fuzz/targets.hpp"
 
 int main(int argc, char** argv) {

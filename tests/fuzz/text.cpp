@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "runtime/model/address.hpp"
+#include "runtime/model/cluster/address.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/topic.hpp"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runtime/model/box.hpp"
-#include "runtime/model/level.hpp"
+#include "runtime/model/cluster/level.hpp"
 
 namespace muster::fuzz {
 

@@ -1,4 +1,4 @@
-#include "gateways/resp/baton.hpp"
+#include "gateways/server/baton.hpp"
 
 #include <gtest/gtest.h>
 

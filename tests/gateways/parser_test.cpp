@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gateways/resp/limits.hpp"
+#include "gateways/server/limits.hpp"
 
 namespace muster::resp {
 namespace {

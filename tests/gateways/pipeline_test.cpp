@@ -1,6 +1,6 @@
 // The test answers the broker's calls by hand, so it can bring about any order of events.
 
-#include "gateways/resp/pipeline.hpp"
+#include "gateways/server/pipeline.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@
 #include <muster/supervisors/tree.hpp>
 #include <string>
 
-#include "gateways/resp/limits.hpp"
+#include "gateways/server/limits.hpp"
 
 namespace muster::resp {
 namespace {

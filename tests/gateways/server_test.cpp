@@ -12,8 +12,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "actors/node.hpp"
-#include "gateways/resp/gateway.hpp"
+#include "actors/node/node.hpp"
+#include "gateways/server/gateway.hpp"
 
 namespace muster::resp {
 namespace {

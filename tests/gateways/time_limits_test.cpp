@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "gateways/http/session.hpp"
-#include "gateways/resp/limits.hpp"
+#include "gateways/server/limits.hpp"
+#include "gateways/web/session.hpp"
 
 namespace muster::resp {
 namespace {

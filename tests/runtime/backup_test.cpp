@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/storage/data_folder.hpp"
-#include "runtime/storage/restoring.hpp"
-#include "tests/runtime/audit.hpp"
-#include "tests/runtime/interpreter.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
+#include "runtime/storage/recovery/restoring.hpp"
+#include "tests/runtime/audit/audit.hpp"
+#include "tests/runtime/interpreter/interpreter.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 
 namespace muster::runtime::test {

@@ -8,7 +8,7 @@
 #include "runtime/shard/queries.hpp"
 #include "runtime/shard/timers.hpp"
 #include "runtime/storage/memory.hpp"
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 
 namespace muster::runtime::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/rig.hpp"
 
 namespace muster::runtime::test {

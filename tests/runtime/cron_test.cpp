@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "runtime/model/cron_rules.hpp"
+#include "runtime/model/cron/cron_rules.hpp"
 #include "runtime/model/encoding.hpp"
-#include "runtime/replication/cron_planner.hpp"
+#include "runtime/replication/replica/cron_planner.hpp"
 #include "runtime/shard/machine.hpp"
 #include "runtime/storage/memory.hpp"
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/rig.hpp"
 
 namespace muster::runtime::test {

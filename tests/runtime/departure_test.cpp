@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/replication/replica.hpp"
+#include "runtime/replication/replica/replica.hpp"
 #include "runtime/storage/memory.hpp"
 
 namespace muster::runtime::test {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "runtime/model/random.hpp"
-#include "tests/runtime/audit.hpp"
-#include "tests/runtime/interpreter.hpp"
+#include "tests/runtime/audit/audit.hpp"
+#include "tests/runtime/interpreter/interpreter.hpp"
 #include "tests/runtime/property.hpp"
 
 namespace muster::runtime::test {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "runtime/model/encoding.hpp"
-#include "runtime/replication/router.hpp"
+#include "runtime/replication/router/router.hpp"
 
 namespace muster::runtime::test {
 namespace {

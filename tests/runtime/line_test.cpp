@@ -1,6 +1,6 @@
 // When a line sends a request beside one that is under way.
 
-#include "runtime/replication/line.hpp"
+#include "runtime/replication/router/line.hpp"
 
 #include <gtest/gtest.h>
 

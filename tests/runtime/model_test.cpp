@@ -10,7 +10,7 @@
 #include "runtime/shard/machine.hpp"
 #include "runtime/shard/queries.hpp"
 #include "runtime/storage/memory.hpp"
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/property.hpp"
 
 namespace muster::runtime::test {

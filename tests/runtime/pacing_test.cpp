@@ -1,4 +1,4 @@
-#include "runtime/replication/pacing.hpp"
+#include "runtime/replication/replica/pacing.hpp"
 
 #include <gtest/gtest.h>
 

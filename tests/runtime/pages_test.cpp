@@ -4,11 +4,11 @@
 
 #include <thread>
 
-#include "runtime/storage/blob_garbage.hpp"
-#include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/memory.hpp"
-#include "runtime/storage/read_ahead.hpp"
-#include "tests/runtime/audit.hpp"
+#include "runtime/storage/state/blob_garbage.hpp"
+#include "runtime/storage/state/read_ahead.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/property.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 

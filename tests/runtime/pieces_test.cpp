@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/replication/line.hpp"
+#include "runtime/replication/router/line.hpp"
 
 namespace muster::runtime::test {
 namespace {

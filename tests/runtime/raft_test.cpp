@@ -1,6 +1,6 @@
 // Faults that only one simulator seed in thousands has met, played to one replica by hand.
 
-#include "runtime/replication/raft.hpp"
+#include "runtime/replication/replica/raft.hpp"
 
 #include <gtest/gtest.h>
 

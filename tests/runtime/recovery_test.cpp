@@ -1,15 +1,15 @@
 // Recovery, from and into real folders.
 
-#include "runtime/storage/recovery.hpp"
+#include "runtime/storage/recovery/recovery.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "runtime/model/encoding.hpp"
-#include "runtime/storage/data_folder.hpp"
-#include "runtime/storage/durable_file.hpp"
-#include "tests/runtime/audit.hpp"
-#include "tests/runtime/interpreter.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
+#include "runtime/storage/folder/durable_file.hpp"
+#include "tests/runtime/audit/audit.hpp"
+#include "tests/runtime/interpreter/interpreter.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 
 namespace muster::runtime::test {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/replication/replica.hpp"
-#include "runtime/replication/router.hpp"
+#include "runtime/replication/replica/replica.hpp"
+#include "runtime/replication/router/router.hpp"
 #include "runtime/storage/storage.hpp"
 
 namespace muster::runtime::test {

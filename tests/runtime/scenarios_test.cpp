@@ -7,8 +7,8 @@
 #include <fstream>
 #include <set>
 
-#include "tests/runtime/audit.hpp"
-#include "tests/runtime/interpreter.hpp"
+#include "tests/runtime/audit/audit.hpp"
+#include "tests/runtime/interpreter/interpreter.hpp"
 
 namespace muster::runtime::test {
 namespace {

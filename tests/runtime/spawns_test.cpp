@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "runtime/replication/router.hpp"
+#include "runtime/replication/router/router.hpp"
 
 namespace muster::runtime::test {
 namespace {

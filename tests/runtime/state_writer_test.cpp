@@ -1,17 +1,17 @@
 // The state's writes wait in line, and nothing that reads the state waits for them.
 
-#include "runtime/storage/state_writer.hpp"
+#include "runtime/storage/state/state_writer.hpp"
 
 #include <gtest/gtest.h>
 #include <rocksdb/db.h>
 
 #include <future>
 
-#include "runtime/storage/file_errors.hpp"
+#include "runtime/storage/folder/file_errors.hpp"
 #include "runtime/storage/memory.hpp"
-#include "runtime/storage/reclaimer.hpp"
-#include "runtime/storage/rocks.hpp"
-#include "tests/runtime/audit.hpp"
+#include "runtime/storage/state/reclaimer.hpp"
+#include "runtime/storage/state/rocks.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/property.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/storage/data_folder.hpp"
-#include "tests/runtime/audit.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 
 namespace muster::runtime::test {

@@ -6,12 +6,12 @@
 #include <set>
 
 #include "runtime/model/limits.hpp"
+#include "runtime/shard/cluster/membership.hpp"
 #include "runtime/shard/index.hpp"
-#include "runtime/shard/membership.hpp"
 #include "runtime/shard/table.hpp"
-#include "runtime/storage/data_folder.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/memory.hpp"
-#include "tests/runtime/audit.hpp"
+#include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/property.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 

@@ -1,6 +1,6 @@
 // Cron expressions and their times.
 
-#include "runtime/model/timetable.hpp"
+#include "runtime/model/cron/timetable.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/replication/witness.hpp"
+#include "runtime/replication/replica/witness.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,13 +1,13 @@
 // Commands that rank and chart queues, from the node's census.
 
-#include "gateways/resp/census.hpp"
+#include "gateways/server/census.hpp"
 
 #include <algorithm>
 #include <array>
 
 #include "gateways/resp/commands/records.hpp"
-#include "gateways/resp/limits.hpp"
 #include "gateways/resp/table.hpp"
+#include "gateways/server/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::resp {

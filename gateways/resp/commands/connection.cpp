@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "gateways/auth/guard.hpp"
 #include "gateways/resp/commands/cluster.hpp"
-#include "gateways/resp/guard.hpp"
 #include "gateways/resp/table.hpp"
 #include "runtime/model/limits.hpp"
 

@@ -6,8 +6,8 @@
 
 #include "gateways/resp/commands/new_job.hpp"
 #include "gateways/resp/table.hpp"
-#include "runtime/model/cron_rules.hpp"
-#include "runtime/model/timetable.hpp"
+#include "runtime/model/cron/cron_rules.hpp"
+#include "runtime/model/cron/timetable.hpp"
 
 namespace muster::resp {
 namespace {

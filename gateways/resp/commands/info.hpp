@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gateways/resp/arguments.hpp"
-#include "gateways/resp/plan.hpp"
+#include "gateways/server/plan.hpp"
 
 namespace muster::resp {
 

@@ -5,8 +5,8 @@
 
 #include "gateways/resp/commands/records.hpp"
 #include "gateways/resp/commands/selection.hpp"
-#include "gateways/resp/limits.hpp"
 #include "gateways/resp/table.hpp"
+#include "gateways/server/limits.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/model/text.hpp"
 

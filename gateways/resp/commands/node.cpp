@@ -5,10 +5,10 @@
 #include <muster/supervisors/tree.hpp>
 #include <nlohmann/json.hpp>
 
+#include "gateways/auth/concealment.hpp"
 #include "gateways/resp/commands/backup.hpp"
 #include "gateways/resp/commands/cluster.hpp"
 #include "gateways/resp/commands/info.hpp"
-#include "gateways/resp/concealment.hpp"
 #include "gateways/resp/table.hpp"
 
 namespace muster::resp {

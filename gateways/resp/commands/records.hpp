@@ -6,8 +6,8 @@
 #include <array>
 #include <string_view>
 
-#include "gateways/resp/host.hpp"
 #include "gateways/resp/writer.hpp"
+#include "gateways/server/host.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/task.hpp"

@@ -4,7 +4,7 @@
 
 #include "runtime/model/packed_records.hpp"
 #include "runtime/model/text.hpp"
-#include "runtime/shard/adding.hpp"
+#include "runtime/shard/jobs/adding.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/topics/notifications.hpp"
 #include "runtime/shard/topics/partitions.hpp"

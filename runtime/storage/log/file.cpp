@@ -6,9 +6,9 @@
 
 #include <system_error>
 
-#include "runtime/storage/durable_file.hpp"
-#include "runtime/storage/file_errors.hpp"
-#include "runtime/storage/quoted.hpp"
+#include "runtime/storage/folder/durable_file.hpp"
+#include "runtime/storage/folder/file_errors.hpp"
+#include "runtime/storage/folder/quoted.hpp"
 
 namespace muster::runtime {
 

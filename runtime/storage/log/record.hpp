@@ -19,7 +19,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/replication/log_store.hpp"
+#include "runtime/replication/replica/log_store.hpp"
 
 namespace muster::runtime {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "runtime/storage/file_errors.hpp"
+#include "runtime/storage/folder/file_errors.hpp"
+#include "runtime/storage/folder/quoted.hpp"
 #include "runtime/storage/log/file.hpp"
 #include "runtime/storage/log/sync_mark.hpp"
-#include "runtime/storage/quoted.hpp"
 
 namespace muster::runtime {
 namespace {

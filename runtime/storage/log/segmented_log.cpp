@@ -7,12 +7,12 @@
 #include <shared_mutex>
 
 #include "runtime/model/storage_fault.hpp"
-#include "runtime/storage/durable_file.hpp"
+#include "runtime/storage/folder/durable_file.hpp"
+#include "runtime/storage/folder/quoted.hpp"
+#include "runtime/storage/folder/space.hpp"
 #include "runtime/storage/log/appender.hpp"
 #include "runtime/storage/log/replay.hpp"
 #include "runtime/storage/log/sync_mark.hpp"
-#include "runtime/storage/quoted.hpp"
-#include "runtime/storage/space.hpp"
 
 namespace muster::runtime {
 namespace {

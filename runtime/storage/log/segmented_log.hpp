@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "runtime/replication/log_store.hpp"
+#include "runtime/replication/replica/log_store.hpp"
 #include "runtime/storage/storage.hpp"
 
 namespace muster::runtime {

@@ -2,8 +2,8 @@
 
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
-#include "runtime/storage/fields.hpp"
-#include "runtime/storage/quoted.hpp"
+#include "runtime/storage/folder/fields.hpp"
+#include "runtime/storage/folder/quoted.hpp"
 
 namespace muster::runtime {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "runtime/replication/router.hpp"
-#include "tests/runtime/simulation/history.hpp"
+#include "runtime/replication/router/router.hpp"
 #include "tests/runtime/simulation/network.hpp"
 #include "tests/runtime/simulation/process.hpp"
+#include "tests/runtime/simulation/rules/history.hpp"
 
 namespace muster::simulation {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/replication/replica.hpp"
+#include "runtime/replication/replica/replica.hpp"
 #include "tests/runtime/simulation/world.hpp"
 
 namespace muster::simulation {

@@ -1,16 +1,16 @@
 #include "tests/runtime/simulation/run.hpp"
 
 #include "runtime/shard/queries.hpp"
-#include "tests/runtime/simulation/archivist.hpp"
-#include "tests/runtime/simulation/ballast.hpp"
-#include "tests/runtime/simulation/clients.hpp"
+#include "tests/runtime/simulation/clients/archivist.hpp"
+#include "tests/runtime/simulation/clients/ballast.hpp"
+#include "tests/runtime/simulation/clients/clients.hpp"
+#include "tests/runtime/simulation/clients/mailroom.hpp"
+#include "tests/runtime/simulation/clients/manager.hpp"
+#include "tests/runtime/simulation/clients/producers.hpp"
+#include "tests/runtime/simulation/clients/streams.hpp"
+#include "tests/runtime/simulation/clients/workers.hpp"
 #include "tests/runtime/simulation/faults.hpp"
-#include "tests/runtime/simulation/mailroom.hpp"
-#include "tests/runtime/simulation/manager.hpp"
-#include "tests/runtime/simulation/producers.hpp"
-#include "tests/runtime/simulation/referee.hpp"
-#include "tests/runtime/simulation/streams.hpp"
-#include "tests/runtime/simulation/workers.hpp"
+#include "tests/runtime/simulation/rules/referee.hpp"
 
 namespace muster::simulation {
 namespace {

@@ -1,0 +1,228 @@
+#include "actors/node/node.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "actors/cluster/inquiries.hpp"
+#include "actors/node/children.hpp"
+#include "actors/node/node_tree.hpp"
+#include "actors/node/opening.hpp"
+#include "actors/node/tree_view.hpp"
+#include "actors/system.hpp"
+#include "muster/supervisors/root.hpp"
+#include "runtime/model/limits.hpp"
+
+namespace muster::actors {
+
+using namespace runtime;
+using supervisors::Root;
+
+struct Node::Parts {
+  explicit Parts(const NodeOptions& options)
+      : port(options.cluster ? std::make_optional<ClusterPort>(*options.cluster) : std::nullopt),
+        system(make_actor_system(port ? Networking::on : Networking::off)),
+        premises(open_premises(options, port ? port->advertised() : Address{})),
+        name(node_name(premises->identity.node)) {}
+
+  ~Parts() { stop(); }
+
+  void start(const NodeOptions& options) {
+    std::function<Descriptor()> open_port;
+    if (port) {
+      open_port = [this] { return port->open(); };
+      if (premises->storage) {
+        premises->membership.announce({port->advertised(), options.cluster->client_port},
+                                      options.cluster->voters);
+      }
+    }
+    premises->retire = [this](const std::string& reason) {
+      if (!stopping && give_reason(reason))
+        premises->registry->find_supervisor("").actor().ask_to_stop();
+    };
+    premises->restart_process = [this, restart = options.restart_process] {
+      if (restart && !stopping) restart();
+    };
+    const auto on_end = [this, on_failure = options.on_failure](const supervisors::Exit&) {
+      if (stopping) return;
+      give_reason("its supervision tree gave up");
+      premises->desk->close();
+      if (on_failure) on_failure();
+    };
+    auto started = Root::start(*system, node_tree(*premises, open_port, gateways, pools),
+                               {.name = "guardian",
+                                .registry = premises->registry,
+                                .on_event = [](const auto& event) { log_event(view_event(event)); },
+                                .on_end = on_end});
+    require_running();
+    if (!started)
+      throw std::runtime_error{"the node cannot start: " +
+                               view_failure(started.failure()).message()};
+    root.emplace(std::move(*started));
+  }
+
+  /// A member does not wait for the others to be up: they may be waiting for it.
+  void wait_until_ready(const NodeOptions& options) {
+    if (!premises->storage) return;
+    const NodeId self = premises->identity.node;
+    const Roster roster = premises->membership.roster();
+    const bool alone =
+        std::ranges::count(roster.members, self, &Member::id) == std::ssize(roster.members);
+    while (alone && std::holds_alternative<Error>(premises->desk->ask(CountAll{}))) {
+      require_running();
+      spdlog::info("still replaying the log");
+    }
+    if (!port || (!alone && roster.find(self) != nullptr)) return;
+    for (const Instant deadline = Clock{}.now() + options.cluster->join_within;
+         !premises->membership.wait_until_enrolled(Millis{100});) {
+      require_running();
+      if (Clock{}.now() < deadline) continue;
+      std::vector<Address> addresses;
+      for (const Member& member : roster.members) addresses.push_back(member.contact.address);
+      throw std::runtime_error{
+          "the cluster has not enrolled this node: it must reach a majority of the members, at " +
+          to_string(addresses) + ". Once it can, start it again"};
+    }
+  }
+
+  /// A founder whose disk was wiped founds again. Its former peers dial it several times a second,
+  /// which stops it, and that should be before it has answered for any job.
+  void listen_for_former_peers() const {
+    if (!founding || !port || is_loopback(port->advertised().host)) return;
+    std::this_thread::sleep_for(std::chrono::seconds{2});
+    require_running();
+  }
+
+  void require_running() const {
+    const std::lock_guard lock{reason_mutex};
+    if (end_reason) throw std::runtime_error{"the node cannot start: " + *end_reason};
+  }
+
+  /// Only the first reason counts. Returns whether this is it.
+  bool give_reason(const std::string& reason) {
+    const std::lock_guard lock{reason_mutex};
+    if (end_reason) return false;
+    end_reason = reason;
+    spdlog::critical("the node is stopping: {}", reason);
+    return true;
+  }
+
+  void stop() {
+    stopping = true;
+    const std::lock_guard lock{stop_mutex};
+    if (root) root->stop();
+    premises->desk->close();
+    premises->switchboard.disconnect_all();
+    premises->storage.reset();
+    premises->folder.reset();
+  }
+
+  // The port comes first: if it is taken, the data folder is neither made nor recovered in vain.
+  std::optional<ClusterPort> port;
+  std::shared_ptr<caf::actor_system> system;
+  std::unique_ptr<Premises> premises;
+  std::string name;
+  bool founding = premises->membership.roster().members.empty();
+  KeptChildren gateways{"gateways"};
+  KeptChildren pools{"pools"};
+  std::optional<Root> root;
+  std::mutex stop_mutex;
+  std::atomic<bool> stopping = false;
+  mutable std::mutex reason_mutex;
+  std::optional<std::string> end_reason;
+};
+
+Node::Node(const NodeOptions& options) : parts_(std::make_unique<Parts>(options)) {
+  try {
+    parts_->start(options);
+  } catch (const std::runtime_error&) {
+    if (!options.data || !DataFolder::is_suspect(*options.data)) throw;
+    // A replica has met damage. Opening the folder again finds out what, and may repair it.
+    parts_.reset();
+    parts_ = std::make_unique<Parts>(options);
+    parts_->start(options);
+  }
+  parts_->wait_until_ready(options);
+  parts_->listen_for_former_peers();
+}
+
+Node::~Node() = default;
+
+void Node::stop() { parts_->stop(); }
+
+const std::string& Node::id() const { return parts_->name; }
+
+std::shared_ptr<Broker> Node::broker() const { return parts_->premises->desk; }
+
+void Node::catch_up() {
+  // Any entry fires a slice of its shard's timers, even one that names no job. A full slice
+  // shows in the counts, and may have left more.
+  Bulk nothing{Bulk::Action::enqueue};
+  for (ShardId shard = 0; shard < parts_->premises->identity.shards; ++shard) {
+    nothing.jobs.push_back({JobId{.shard = shard}});
+  }
+  const auto count = [this] {
+    const Reply totals = broker()->ask(CountAll{});
+    return std::holds_alternative<Totals>(totals) ? std::get<Totals>(totals).counts.jobs
+                                                  : StatusCounts{}.jobs;
+  };
+  const auto near = [](std::uint64_t a, std::uint64_t b) {
+    return std::max(a, b) - std::min(a, b) < limits::slice / 2;
+  };
+  for (auto before = count();;) {
+    broker()->ask(nothing);
+    const auto after = count();
+    if (std::ranges::equal(std::exchange(before, after), after, near)) return;
+  }
+}
+
+void Node::add_gateway(std::string id, ServiceFactory make) {
+  parts_->gateways.add(*parts_->premises->registry, service_child(std::move(id), std::move(make)));
+}
+
+void Node::add_pool(const supervisors::ChildSpec& pool) {
+  parts_->pools.add(*parts_->premises->registry, pool);
+}
+
+supervisors::TreeEntry Node::tree() const { return view_tree(*parts_->premises->registry); }
+
+bool Node::restart(std::string_view path) { return kill_actor(*parts_->premises->registry, path); }
+
+ClusterStatus Node::cluster() const { return parts_->premises->membership.status(); }
+
+void Node::all_trees(std::function<void(std::vector<NodeTree>)> done) const {
+  const Premises& premises = *parts_->premises;
+  std::vector<NodeTree> trees{{premises.identity.node, premises.worker, tree()}};
+  for (const Member& member : premises.membership.roster().members) {
+    if (member.id != premises.identity.node) trees.push_back({member.id});
+  }
+  auto gather = [trees = std::move(trees),
+                 done = std::move(done)](Inquiry::Findings findings) mutable {
+    for (auto& [node, finding] : findings) {
+      const auto member = std::ranges::find(trees, node, &NodeTree::node);
+      (member != trees.end() ? *member : trees.emplace_back()) = {node, finding.worker,
+                                                                  std::move(finding.answer.tree)};
+    }
+    for (NodeTree& each : trees) {
+      if (each.tree && trees.size() > 1) qualify_paths(*each.tree, short_node_name(each.node));
+    }
+    done(std::move(trees));
+  };
+  premises.switchboard.inquire(std::make_shared<Inquiry>("", std::nullopt, std::move(gather)));
+}
+
+void Node::restart_anywhere(std::string_view path, std::function<void(bool)> done) {
+  const std::string node{path.substr(0, path.find('/'))};
+  if (node.size() < 8 || node.find_first_not_of("0123456789abcdef") != node.npos)
+    return done(restart(path));
+  const std::string below{path == node ? node_child_id : path.substr(node.size() + 1)};
+  if (id().starts_with(node)) return done(restart(below));
+  parts_->premises->switchboard.inquire(std::make_shared<Inquiry>(
+      node, below, [done = std::move(done)](const Inquiry::Findings& findings) {
+        done(!findings.empty() && findings.begin()->second.answer.restarted);
+      }));
+}
+
+}  // namespace muster::actors

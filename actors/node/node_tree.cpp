@@ -1,0 +1,98 @@
+#include "actors/node/node_tree.hpp"
+
+#include "actors/node/children.hpp"
+#include "actors/node/tree_view.hpp"
+
+namespace muster::actors {
+namespace {
+
+using supervisors::ChildSpec;
+using supervisors::supervisor;
+using supervisors::SupervisorSettings;
+
+/// Well above one kill a second, and reached at once by a child that cannot stay up.
+constexpr SupervisorSettings budget{.intensity = 30, .period = std::chrono::seconds{10}};
+
+/// A vital supervisor that is killed is restarted. One that gives up exits cleanly, and ends its
+/// parent too. Were it restarted, that would see one exit for every 30, and never give up.
+constexpr supervisors::ChildSettings vital{.restart = supervisors::Restart::transient,
+                                           .significant = true};
+constexpr SupervisorSettings above_vital{
+    .intensity = budget.intensity,
+    .period = budget.period,
+    .auto_shutdown = supervisors::AutoShutdown::any_significant};
+
+/// A queue's actor belongs to one life of its replica.
+ChildSpec shard(Premises& premises, runtime::ShardId id) {
+  return supervisor("shard-" + std::to_string(id),
+                    rest_for_one({replica_child(premises, id),
+                                  supervisor("queues", dynamic(queue_child(premises, id), budget))},
+                                 budget),
+                    vital);
+}
+
+/// Writes die with the storage actor, so the replicas that wait for them restart with it.
+ChildSpec store(Premises& premises) {
+  std::vector<ChildSpec> shards;
+  for (runtime::ShardId id = 0; id < premises.identity.shards; ++id)
+    shards.push_back(shard(premises, id));
+  return supervisor("store",
+                    rest_for_one({storage_child(premises),
+                                  supervisor("shards", one_for_one(shards, above_vital), vital)},
+                                 above_vital),
+                    vital);
+}
+
+}  // namespace
+
+supervisors::SupervisorSpec node_tree(Premises& premises,
+                                      std::function<Descriptor()> open_cluster_port,
+                                      const KeptChildren& gateways, const KeptChildren& pools) {
+  SupervisorSettings together = budget;
+  together.stop_together = true;
+  // They stop from the bottom up: pools drain while all that they need still runs, and the cluster
+  // actor hands leaderships over once no client is left.
+  std::vector<ChildSpec> children;
+  if (premises.storage) children.push_back(store(premises));
+  if (open_cluster_port) children.push_back(cluster_child(premises, std::move(open_cluster_port)));
+  children.push_back(router_child(premises));
+  children.push_back(gateways.supervisor(budget, vital));
+  children.push_back(pools.supervisor(together, {}));
+
+  // The guardian is there to restart a node that is killed.
+  return one_for_one(
+      {supervisor(node_child_id, one_for_one(std::move(children), above_vital), vital)},
+      above_vital);
+}
+
+void KeptChildren::add(const supervisors::Registry& registry, const ChildSpec& spec) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (std::ranges::count(specs_, spec.id, &ChildSpec::id) > 0) {
+      throw std::runtime_error{"'" + spec.id + "' is already among the node's " + parent_};
+    }
+    specs_.push_back(spec);
+  }
+  const auto started = find_branch(registry, parent_).start_child(spec);
+  // A supervisor that is being rebuilt finds the spec by itself.
+  if (started || started.failure().refusal == supervisors::Refusal::already_started ||
+      started.failure().refusal == supervisors::Refusal::supervisor_down) {
+    return;
+  }
+  const std::lock_guard lock{mutex_};
+  std::erase_if(specs_, [&](const ChildSpec& kept) { return kept.id == spec.id; });
+  throw std::runtime_error{view_failure(started.failure()).message()};
+}
+
+ChildSpec KeptChildren::supervisor(const SupervisorSettings& settings,
+                                   const supervisors::ChildSettings& as_child) const {
+  return supervisors::supervisor(
+      parent_,
+      [this, settings](const supervisors::ChildContext&) {
+        const std::lock_guard lock{mutex_};
+        return one_for_one(specs_, settings);
+      },
+      as_child);
+}
+
+}  // namespace muster::actors

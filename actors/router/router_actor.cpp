@@ -1,0 +1,73 @@
+#include <caf/actor_system.hpp>
+#include <caf/send.hpp>
+
+#include "actors/node/children.hpp"
+#include "actors/node/messages.hpp"
+#include "actors/threads/relay_actor.hpp"
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+
+class RouterActor : public RelayActor {
+ public:
+  RouterActor(caf::actor_config& config, Premises* premises)
+      : RelayActor(config, premises->relay, Relay::Pace::brief),
+        premises_(*premises),
+        router_(premises->desk->router()) {}
+
+  caf::behavior make_behavior() override {
+    premises_.switchboard.connect_router(caf::actor{this});
+    router_.resume();  // Whatever was sent to a predecessor is lost.
+    premises_.desk->attend([self = caf::actor{this}] { caf::anon_send(self, SettleAtom::value); });
+    return with_settling([this](Mail& mail) {
+      guarded([&] {
+        for (Envelope& envelope : mail.envelopes) {
+          router_.receive(envelope.from, envelope.shard,
+                          std::get<ToRouter>(std::move(envelope.body)));
+        }
+      });
+      settle_soon();
+    });
+  }
+
+ private:
+  void settle() override {
+    guarded([&] {
+      router_.set_level(premises_.membership.level());
+      premises_.desk->start_calls();
+      premises_.switchboard.post(router_.settle());
+      settle_by(router_.deadline(), now());
+    });
+  }
+
+  /// A kill comes between two messages, and leaves the router fit for a successor. A throw may not.
+  template <class Work>
+  void guarded(const Work& work) {
+    try {
+      router_.set_time(now());
+      work();
+    } catch (...) {
+      premises_.desk->recover();
+      throw;
+    }
+  }
+
+  /// A client's patience is real time, even on a node whose jobs live by a test's clock.
+  static Instant now() { return Clock{}.now(); }
+
+  Premises& premises_;
+  Router& router_;
+};
+
+}  // namespace
+
+supervisors::ChildSpec router_child(Premises& premises) {
+  const auto start = [&premises](const supervisors::ChildContext& child) {
+    return child.system.spawn<RouterActor>(&premises);
+  };
+  return supervisors::worker("router", start, {.abandon_after = supervisors::forever});
+}
+
+}  // namespace muster::actors

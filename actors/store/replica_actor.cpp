@@ -1,0 +1,306 @@
+#include <spdlog/spdlog.h>
+
+#include <caf/actor_system.hpp>
+#include <caf/send.hpp>
+#include <unordered_map>
+
+#include "actors/entropy.hpp"
+#include "actors/failure_claim.hpp"
+#include "actors/halt.hpp"
+#include "actors/node/children.hpp"
+#include "actors/node/messages.hpp"
+#include "actors/threads/relay_actor.hpp"
+#include "muster/supervisors/registry.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/replication/replica/replica.hpp"
+
+namespace muster::actors {
+namespace {
+
+using namespace runtime;
+
+constexpr Millis long_outage = std::chrono::hours{24};
+constexpr Millis clock_check{1000};
+/// A replica that gets no further after so many restarts never will.
+constexpr int hopeless_crashes = 5;
+
+/// Many shards share what eight would take.
+std::size_t cache_bytes_for(ShardId shards) {
+  return ReplicaOptions{}.cache_bytes * 8 / std::max<std::size_t>(shards, 8);
+}
+
+void log_failure(const AttemptFailed& failure) {
+  if (FailureClaim::exists(failure.id)) return;
+  const bool dead = is_finished(failure.status);  // It may have moved to a dead-letter queue.
+  spdlog::log(dead ? spdlog::level::warn : spdlog::level::info,
+              "{}: job={} queue={} attempt={} error={}", dead ? "dead" : "will retry",
+              to_string(failure.id), printable(failure.queue), failure.attempt,
+              printable(failure.error));
+}
+
+void log_outage(ShardId shard, Millis outage) {
+  if (outage < -clock_tolerance) {
+    spdlog::warn("the clock is {} behind the last change to shard {}: is it right?",
+                 format_roughly(-outage), shard);
+  } else if (outage > long_outage) {
+    spdlog::warn(
+        "by the clock, shard {} last changed {} ago. Its delays and TTLs move on by that much, and "
+        "its retention does not",
+        shard, format_roughly(outage));
+  }
+}
+
+/// The crashes of a shard's replica at one entry. It outlives the actors.
+struct Crashes {
+  LogIndex at = 0;
+  int count = 0;
+};
+
+class ReplicaActor : public RelayActor {
+ public:
+  ReplicaActor(caf::actor_config& config, Premises* premises, ShardId shard,
+               const supervisors::ChildContext* child, std::shared_ptr<Crashes> crashes)
+      : RelayActor(config, premises->relay),
+        premises_(*premises),
+        shard_(shard),
+        child_(*child),
+        crashes_(std::move(crashes)) {}
+
+  caf::behavior make_behavior() override {
+    set_down_handler([this](const caf::down_msg& down) { queue_down(down.source); });
+    set_exit_handler([this](caf::exit_msg& exit) {
+      if (replica_) guarded([&] { replica_->flush(); });
+      quit(std::move(exit.reason));
+    });
+    // A predecessor's writes may still be in storage's mailbox. The log is read once they are not.
+    storage_ = premises_.switchboard.storage();
+    monitor(storage_);
+    send(storage_, DrainAtom::value);
+    return {[this](DrainAtom) { open(); }};
+  }
+
+  void on_exit() override {
+    standing_.leading = false;
+    premises_.membership.set_standing(shard_, standing_);
+    premises_.membership.set_clock_error(shard_, Millis{0});
+    replica_.reset();
+    state_.reset();
+    queues_.clear();
+    storage_ = nullptr;
+  }
+
+ private:
+  struct WatchedQueue {
+    caf::actor actor;
+    /// Each stir with jobs wakes at least one. With none left, a busy queue's actor can sleep.
+    std::uint64_t most_watchers = 0;
+  };
+
+  void open() {
+    try {
+      state_ = premises_.storage->open_state(shard_);
+      const ReplicaOptions options{.raft = {.self = premises_.identity.node,
+                                            .seed = draw_entropy(),
+                                            .election_timeout = premises_.election_timeout},
+                                   .shard = shard_,
+                                   .shards = premises_.identity.shards,
+                                   .cache_bytes = cache_bytes_for(premises_.identity.shards),
+                                   .supports = premises_.membership.supports()};
+      replica_ =
+          std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now(),
+                                    premises_.marks ? premises_.marks->read(shard_) : Marks{});
+    } catch (const Damage& damage) {
+      if (premises_.folder) premises_.folder->suspect();
+      return quit(supervisors::crash_reason(damage.what()));
+    } catch (const StorageFault& fault) {
+      return quit(supervisors::crash_reason(fault.what()));
+    }
+    premises_.switchboard.connect_replica(shard_, caf::actor{this});
+    child_.ready();
+    become(serving());
+    settle();
+  }
+
+  caf::behavior serving() {
+    return with_settling(
+        [this](Mail& mail) {
+          for (Envelope& envelope : mail.envelopes) {
+            guarded([&] {
+              replica_->receive(envelope.from, std::get<ToReplica>(std::move(envelope.body)),
+                                now());
+            });
+          }
+          settle_soon();
+        },
+        [this](const Synced& synced) {
+          guarded([&] { replica_->synced(synced.serial, synced.low_on_space, now()); });
+          settle_soon();
+        },
+        [this](const Delivered& delivered) {
+          replica_->delivered(delivered.to, delivered.reply);
+          settle_soon();
+        },
+        [this](QueueUpAtom, const std::string& queue) { queue_up(queue); });
+  }
+
+  void settle() override {
+    guarded([&] {
+      if (const std::uint64_t revision = premises_.membership.revision(); revision != revision_) {
+        revision_ = revision;
+        replica_->guide(premises_.membership.guidance(shard_));
+      }
+      // New entries go to disk first, so that their sync overlaps the applying of older ones.
+      replica_->propose(now());
+      carry_out(replica_->take_actions());
+      if (replica_->has_work_to_apply()) Relay::keep_thread();
+      replica_->apply(now());
+      replica_->propose(now());
+      carry_out(replica_->take_actions());
+      inform_membership();
+      check_clock();
+      settle_by(replica_->deadline(now()), now().instant);
+    });
+  }
+
+  void inform_membership() {
+    Standing standing = replica_->standing();
+    const Roster& roster = replica_->roster();
+    if (standing == standing_ && roster.version == roster_version_) return;
+    if (standing.leading && !(standing_.leading && standing_.term == standing.term)) {
+      spdlog::log(standing.servers.size() > 1 ? spdlog::level::info : spdlog::level::debug,
+                  "this node leads shard {}, in term {}", shard_, standing.term);
+    }
+    standing_ = standing;
+    roster_version_ = roster.version;
+    premises_.membership.set_standing(shard_, std::move(standing));
+    premises_.membership.adopt(roster);
+    premises_.switchboard.nudge_cluster();
+  }
+
+  void check_clock() {
+    const Now time = now();
+    if (standing_.servers.size() <= 1 || time.instant < check_clock_at_) return;
+    check_clock_at_ = time.instant + clock_check;
+    const auto error = std::chrono::round<Millis>(replica_->clock_error(time));
+    premises_.membership.set_clock_error(shard_, abs(error) > clock_tolerance ? error : Millis{0});
+  }
+
+  void carry_out(Actions actions) {
+    // Or a crash could leave a mark of the dropped copy beside the log of a later one.
+    if (actions.dropped_copy && premises_.marks)
+      premises_.marks->write_durably(shard_, replica_->marks());
+    if (actions.write) send(storage_, std::move(*actions.write));
+    if (actions.marked && premises_.marks) premises_.marks->write(shard_, replica_->marks());
+    // Before the answers, which end the leases' claims.
+    for (const AttemptFailed& failure : actions.failures) log_failure(failure);
+    premises_.switchboard.post(std::move(actions.messages));
+    for (Watcher& watcher : actions.watchers) watch(std::move(watcher));
+    for (Wake& wake : actions.stirred) stir(std::move(wake));
+    for (Deliver& deliver : actions.deliveries) forward(std::move(deliver));
+    if (actions.dropped_copy) {
+      spdlog::info("shard {} has moved away, so this node has dropped its copy", shard_);
+    }
+    if (actions.installed_snapshot) spdlog::info("caught up on shard {} from a snapshot", shard_);
+    if (actions.outage) log_outage(shard_, std::chrono::round<Millis>(*actions.outage));
+  }
+
+  void forward(Deliver deliver) {
+    Call call{.done = [self = caf::actor{this}, to = deliver.to](std::vector<Reply> replies) {
+      caf::anon_send(self, Delivered{to, std::move(replies.front())});
+    }};
+    call.operations.emplace_back(std::move(deliver));
+    premises_.desk->submit(std::move(call));
+  }
+
+  void watch(Watcher watcher) {
+    if (const auto queue = queues_.find(watcher.queue); queue != queues_.end()) {
+      ++queue->second.most_watchers;
+      return send(queue->second.actor, std::move(watcher));
+    }
+    const std::string sibling = child_.path.substr(0, child_.path.rfind('/')) + "/queues";
+    child_.registry->find_supervisor(sibling).start_dynamic_child(watcher.queue, watcher.queue, {});
+  }
+
+  void stir(Wake wake) {
+    const auto queue = queues_.find(wake.queue);
+    if (queue == queues_.end() || queue->second.most_watchers == 0) return;
+    if (wake.ready > 0) --queue->second.most_watchers;
+    send(queue->second.actor, std::move(wake));
+  }
+
+  /// A new actor knows of no watchers, so the routers are asked to look at its queue again.
+  void queue_up(const std::string& queue) {
+    const auto actor = caf::actor_cast<caf::actor>(current_sender());
+    queues_[queue] = {actor};
+    queue_names_[actor.id()] = queue;
+    monitor(actor);
+    premises_.switchboard.post({{premises_.identity.node, every_node, shard_, Wake{queue}}});
+  }
+
+  void queue_down(const caf::actor_addr& actor) {
+    if (actor == storage_ && !replica_) return quit(supervisors::crash_reason("storage has died"));
+    const auto name = queue_names_.extract(actor.id());
+    if (name.empty()) return;
+    const auto queue = queues_.find(name.mapped());
+    if (queue != queues_.end() && queue->second.actor == actor) queues_.erase(queue);
+  }
+
+  template <class Work>
+  void guarded(const Work& work) {
+    try {
+      work();
+    } catch (const RolledBack& fault) {
+      halt_for_good(fault);
+    } catch (const Diverged& fault) {
+      halt_for_good(fault);
+    } catch (const StorageFault& fault) {
+      halt(premises_, fault);
+    } catch (const std::exception& crash) {
+      count_crash(crash);
+      throw;
+    }
+  }
+
+  /// The files themselves are whole, so only the marks can tell the next start.
+  void halt_for_good(const StorageFault& fault) {
+    if (premises_.marks) premises_.marks->write_durably(shard_, replica_->marks());
+    halt(premises_, fault);
+  }
+
+  /// However slowly they come, so the supervisors' budgets may never notice.
+  void count_crash(const std::exception& crash) {
+    if (std::exchange(crashes_->at, replica_->applied()) != replica_->applied())
+      crashes_->count = 0;
+    if (++crashes_->count < hopeless_crashes) return;
+    premises_.retire("shard " + std::to_string(shard_) + " crashes again and again at entry " +
+                     std::to_string(crashes_->at) + ": " + printable(crash.what()));
+  }
+
+  [[nodiscard]] Now now() const { return {premises_.clock->now(), premises_.clock->wall()}; }
+
+  Premises& premises_;
+  ShardId shard_;
+  supervisors::ChildContext child_;
+  std::shared_ptr<Crashes> crashes_;
+  caf::actor storage_;
+  std::shared_ptr<StateStore> state_;
+  std::unique_ptr<Replica> replica_;
+  std::uint64_t revision_ = 0;
+  Standing standing_;
+  std::uint64_t roster_version_ = 0;
+  Instant check_clock_at_;
+  std::unordered_map<std::string, WatchedQueue> queues_;
+  std::unordered_map<caf::actor_id, std::string> queue_names_;
+};
+
+}  // namespace
+
+supervisors::ChildSpec replica_child(Premises& premises, ShardId shard) {
+  const auto start = [&premises, shard, crashes = std::make_shared<Crashes>()](
+                         const supervisors::ChildContext& child) {
+    return child.system.spawn<ReplicaActor>(&premises, shard, &child, crashes);
+  };
+  return supervisors::worker("replica", start, never_abandoned);
+}
+
+}  // namespace muster::actors

@@ -1,0 +1,92 @@
+#include "cli/arguments/values.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "cli/failure.hpp"
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+
+using runtime::equal_ignoring_case;
+
+void refuse_value(std::string_view what, std::string_view wanted, std::string_view text) {
+  throw UsageError{fmt::format("{} must be {}, not '{}'", what, wanted, runtime::printable(text))};
+}
+
+std::uint64_t read_number(std::string_view what, std::string_view text, std::uint64_t least,
+                          std::uint64_t most) {
+  const auto number = runtime::parse_number(text);
+  if (number && *number >= least && *number <= most) return *number;
+  refuse_value(what, fmt::format("a whole number from {} to {}", least, most), text);
+}
+
+std::pair<std::uint32_t, std::uint32_t> read_range(std::string_view what, std::string_view text,
+                                                   std::uint32_t most) {
+  const std::size_t colon = text.find(':');
+  const auto low = runtime::parse_number(text.substr(0, colon));
+  const auto high = colon == text.npos ? low : runtime::parse_number(text.substr(colon + 1));
+  if (!low || !high || *low > *high || *high < 1 || *high > most) {
+    refuse_value(what, fmt::format("a whole number from 1 to {}, or a range such as 2:8", most),
+                 text);
+  }
+  return {static_cast<std::uint32_t>(*low), static_cast<std::uint32_t>(*high)};
+}
+
+runtime::Millis read_duration(std::string_view what, std::string_view text, runtime::Millis least) {
+  const auto duration = runtime::parse_duration(text);
+  if (!duration) refuse_value(what, "a duration such as 250ms, 30s, 5m, 2h or 7d", text);
+  if (*duration < least) refuse_value(what, "at least " + runtime::format_duration(least), text);
+  return *duration;
+}
+
+runtime::WallTime read_time(std::string_view what, std::string_view text) {
+  if (const auto time = runtime::parse_time(text)) return *time;
+  refuse_value(what, "a time with its offset, such as 2027-03-14T07:00:00Z", text);
+}
+
+std::int32_t read_priority(std::string_view what, std::string_view text) {
+  constexpr std::int32_t most = runtime::limits::priority;
+  const bool negative = text.starts_with('-');
+  const auto size = runtime::parse_number(text.substr(negative ? 1 : 0));
+  if (size && *size <= most) return static_cast<std::int32_t>(*size) * (negative ? -1 : 1);
+  refuse_value(what, fmt::format("a whole number from -{0} to {0}", most), text);
+}
+
+std::string read_name(std::string_view what, std::string_view text) {
+  if (text.empty()) throw UsageError{fmt::format("{} must not be empty", what)};
+  return std::string{text};
+}
+
+bool read_boolean(std::string_view what, std::string_view text) {
+  if (text == "1" || equal_ignoring_case(text, "true")) return true;
+  if (text == "0" || equal_ignoring_case(text, "false")) return false;
+  refuse_value(what, "true or false", text);
+}
+
+std::string read_job_id(std::string_view text) {
+  if (runtime::parse_job_id(text) && runtime::printable(text) == text) return std::string{text};
+  refuse_value("ID", "a job's id, which has 40 characters and starts with D-", text);
+}
+
+runtime::Status read_status(std::string_view what, std::string_view text) {
+  if (const auto status = runtime::parse_status(text)) return *status;
+  std::string wanted = "one of ";
+  for (std::size_t i = 0; i < runtime::status_count; ++i) {
+    wanted.append(i == 0 ? "" : ", ").append(name(static_cast<runtime::Status>(i)));
+  }
+  refuse_value(what, wanted, text);
+}
+
+LogLevel read_log_level(std::string_view what, std::string_view text) {
+  constexpr std::array names{"trace", "debug", "info", "warn", "error", "off"};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (equal_ignoring_case(text, names[i])) return static_cast<LogLevel>(i);
+  }
+  if (equal_ignoring_case(text, "warning")) return LogLevel::warn;
+  refuse_value(what, "one of trace, debug, info, warn, error, off", text);
+}
+
+}  // namespace muster::cli

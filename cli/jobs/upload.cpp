@@ -1,0 +1,79 @@
+#include "cli/jobs/upload.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/output/progress.hpp"
+#include "cli/output/terminal.hpp"
+
+namespace muster::cli {
+namespace {
+
+// What is in flight at once, and so the most that a broken connection leaves in doubt.
+constexpr std::size_t batch_jobs = 1'000;
+constexpr std::size_t batch_bytes = 4 << 20;
+
+}  // namespace
+
+void Upload::send_all() try {
+  if (file_.jobs() == 0) return complain("the file holds no jobs");
+  ProgressBar progress{"adding", file_.jobs()};
+  while (send_batch()) {
+    receive_batch();
+    progress.show(jobs_);
+  }
+} catch (const Failure& failure) {
+  throw Failure{failure.what() + account()};
+}
+
+bool Upload::send_batch() {
+  std::vector<Place> batch;
+  for (std::size_t bytes = 0; batch.size() < batch_jobs && bytes < batch_bytes;) {
+    const auto line = file_.next();
+    if (!line) break;
+    const Words command = hooks_.command(line->body);
+    // A pipeline cannot move halfway, so it starts on a server that has a majority for the queue.
+    if (std::exchange(can_move_, false)) client_.read({"QLEN", command.at(1)});
+    client_.connection().send(command);
+    batch.push_back({++jobs_, line->number});
+    bytes += line->body.size();
+  }
+  if (batch.empty()) return false;
+  last_sent_line_ = batch.back().line;
+  unanswered_.assign(batch.rbegin(), batch.rend());
+  return true;
+}
+
+void Upload::receive_batch() {
+  std::string refusal;
+  for (; !unanswered_.empty(); unanswered_.pop_back()) {
+    const auto [job, line] = unanswered_.back();
+    const Answer answer = client_.connection().receive(Client::patience);
+    if (answer.code() == "CONFLICT") {
+      present_.add(job, line);
+    } else if (answer.is_error()) {
+      (answer.code() == "UNKNOWN" ? doubtful_ : refused_).add(job, line);
+      if (refusal.empty()) refusal = fmt::format("line {}: {}", line, describe_refusal(answer));
+    } else {
+      hooks_.on_added(answer.text(), line);
+      added_.add(job, line);
+    }
+  }
+  if (!refusal.empty()) throw Failure{refusal};
+  hooks_.on_batch_end();
+}
+
+std::string Upload::account() {
+  for (; !unanswered_.empty(); unanswered_.pop_back()) {
+    doubtful_.add(unanswered_.back().job, unanswered_.back().line);
+  }
+  std::string text = "\n  added: " + added_.describe();
+  if (!present_.empty()) text += "\n  there already: " + present_.describe();
+  if (!doubtful_.empty()) text += "\n  perhaps added: " + doubtful_.describe();
+  if (!refused_.empty()) text += "\n  refused: " + refused_.describe();
+  if (last_sent_line_ < file_.last_job_line()) {
+    text += fmt::format("\n  not sent: line {} and on", last_sent_line_ + 1);
+  }
+  return text;
+}
+
+}  // namespace muster::cli

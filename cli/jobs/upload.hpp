@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/jobs/job_file.hpp"
+#include "cli/jobs/line_set.hpp"
+#include "client/client.hpp"
+
+namespace muster::cli {
+
+/// Sends a file's jobs, and keeps track of what became of each line.
+class Upload {
+ public:
+  struct Hooks {
+    /// The ADDJOB for a line.
+    std::function<Words(std::string_view line)> command;
+    std::function<void(const std::string& id, std::size_t line)> on_added = [](auto&&...) {};
+    std::function<void()> on_batch_end = [] {};
+  };
+
+  Upload(JobFile& file, const ClientOptions& options, Hooks hooks)
+      : file_(file),
+        client_(options),
+        can_move_(options.servers.size() > 1),
+        hooks_(std::move(hooks)) {}
+
+  /// Stops after the first batch with a fault, and throws a `Failure` that accounts for every line.
+  void send_all();
+
+  /// The lines for which ONCE has added nothing.
+  [[nodiscard]] const LineSet& present() const { return present_; }
+
+ private:
+  struct Place {
+    std::size_t job;
+    std::size_t line;
+  };
+
+  bool send_batch();
+  void receive_batch();
+  std::string account();
+
+  JobFile& file_;
+  Client client_;
+  bool can_move_;
+  Hooks hooks_;
+  std::size_t jobs_ = 0;
+  std::size_t last_sent_line_ = 0;
+  std::vector<Place> unanswered_;  ///< The next to be answered is last.
+  LineSet added_, present_, doubtful_, refused_;
+};
+
+}  // namespace muster::cli

@@ -1,0 +1,159 @@
+#include "cli/serve/security.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/failure.hpp"
+
+namespace muster::cli {
+namespace {
+
+constexpr std::size_t safe_token_bytes = 16;
+
+/// Refuses a repeated key, of which the library would silently keep the last.
+nlohmann::json read_secret_json(std::string_view what, std::string_view text) {
+  using Event = nlohmann::json::parse_event_t;
+  std::vector<std::set<std::string>> keys;
+  const auto note = [&](int, Event event, const nlohmann::json& key) {
+    if (event == Event::object_start) keys.emplace_back();
+    if (event == Event::object_end) keys.pop_back();
+    if (event == Event::key && !keys.back().insert(key.get<std::string>()).second) {
+      throw UsageError{fmt::format("{} has a key twice in one object", what)};
+    }
+    return true;
+  };
+  auto value = nlohmann::json::parse(text, note, false, true);
+  if (value.is_discarded()) throw UsageError{fmt::format("{} must be JSON", what)};
+  return value;
+}
+
+void expect_keys(std::string_view what, const nlohmann::json& object,
+                 const std::vector<const char*>& keys) {
+  std::size_t known = 0;
+  for (const char* key : keys) known += object.count(key);
+  if (object.is_object() && known == object.size()) return;
+  throw UsageError{fmt::format(R"({} must be an object with no keys but "{}" and "{}")", what,
+                               fmt::join(keys.begin(), keys.end() - 1, R"(", ")"), keys.back())};
+}
+
+std::string string_at(std::string_view what, const nlohmann::json& object, const char* key) {
+  const auto found = object.find(key);
+  std::string text = found != object.end() && found->is_string() ? found->get<std::string>() : "";
+  if (text.empty() || text.find('\0') != std::string::npos) {
+    throw UsageError{fmt::format(R"({} needs "{}": a string that is not empty)", what, key)};
+  }
+  return text;
+}
+
+resp::Token read_token(const std::string& what, const nlohmann::json& entry) {
+  expect_keys(what, entry, {"token", "role", "queues", "access-key"});
+  resp::Token token{string_at(what, entry, "token")};
+  if (token.secret.size() > 1024 ||
+      std::ranges::any_of(token.secret, [](char byte) { return byte < '!' || byte > '~'; })) {
+    throw UsageError{what + ": a token has up to 1024 ASCII characters, and no spaces"};
+  }
+  const auto* role = std::ranges::find(resp::role_names, string_at(what, entry, "role"));
+  if (role == resp::role_names.end()) {
+    throw UsageError{what + R"(: "role" must be admin, producer, worker or reader)"};
+  }
+  token.permit.role = static_cast<resp::Role>(role - resp::role_names.begin());
+  if (const auto globs = entry.find("queues"); globs != entry.end()) {
+    if (!globs->is_array() || globs->empty() ||
+        !std::all_of(globs->begin(), globs->end(), std::mem_fn(&nlohmann::json::is_string))) {
+      throw UsageError{what + R"(: "queues" must be a list of globs, or be left out for all)"};
+    }
+    token.permit.globs = globs->get<std::vector<std::string>>();
+  }
+  if (entry.contains("access-key")) token.access_key = string_at(what, entry, "access-key");
+  if (token.access_key.size() > 128 ||
+      std::ranges::any_of(token.access_key, [](unsigned char byte) {
+        return std::isalnum(byte) == 0 && byte != '-' && byte != '_';
+      })) {
+    throw UsageError{what + ": an access key has up to 128 letters, digits, - and _"};
+  }
+  return token;
+}
+
+}  // namespace
+
+std::vector<resp::Token> read_tokens(std::string_view what, std::string_view json) {
+  const auto list = read_secret_json(what, json);
+  if (!list.is_array() || list.empty()) {
+    throw UsageError{fmt::format("{} must be a list of at least one token", what)};
+  }
+  std::vector<resp::Token> tokens;
+  for (const auto& entry : list) {
+    const std::string place = fmt::format("{}, entry {}", what, tokens.size() + 1);
+    resp::Token token = read_token(place, entry);
+    if (std::ranges::find(tokens, token.secret, &resp::Token::secret) != tokens.end()) {
+      throw UsageError{place + " has the same token as an earlier one"};
+    }
+    if (!token.access_key.empty() &&
+        std::ranges::count(tokens, token.access_key, &resp::Token::access_key) > 0) {
+      throw UsageError{place + " has the same access key as an earlier one"};
+    }
+    tokens.push_back(std::move(token));
+  }
+  return tokens;
+}
+
+actors::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
+  const auto files = read_secret_json(what, json);
+  expect_keys(what, files, {"cert", "key", "ca"});
+  return {string_at(what, files, "cert"), string_at(what, files, "key"),
+          files.contains("ca") ? string_at(what, files, "ca") : ""};
+}
+
+Security::Security(const Config& config, std::function<Config()> read_again) {
+  if (!config.tokens.empty()) keyring_ = std::make_shared<resp::Keyring>();
+  if (config.tls) certificate_ = std::make_shared<resp::Certificate>();
+  if (config.tls || config.cluster_tls) for_peers_ = std::make_shared<actors::Certificate>();
+  load(config);
+  if (keyring_ && !for_peers_)
+    spdlog::warn("without TLS the cluster port trusts whoever reaches it, with no token");
+
+  sigset_t hang_up;
+  sigemptyset(&hang_up);
+  sigaddset(&hang_up, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
+  reloader_ =
+      std::jthread{[this, hang_up, read = std::move(read_again)](const std::stop_token& stop) {
+        for (int number = 0; sigwait(&hang_up, &number) == 0 && !stop.stop_requested();) {
+          try {
+            load(read());
+            spdlog::info("reloaded the security settings");
+          } catch (const std::exception& error) {
+            spdlog::error("keeping the old security settings: {}", error.what());
+          }
+        }
+      }};
+}
+
+Security::~Security() {
+  if (reloader_.request_stop()) pthread_kill(reloader_.native_handle(), SIGHUP);
+}
+
+void Security::load(const Config& config) {
+  const auto& between_nodes = config.cluster_tls ? config.cluster_tls : config.tls;
+  if (config.tokens.empty() != !keyring_ || !config.tls != !certificate_ ||
+      !between_nodes != !for_peers_) {
+    throw Failure{"to turn tokens or TLS on or off, restart the node"};
+  }
+  // These go first, as they alone can fail.
+  const auto clients = config.tls ? actors::context_for_clients(*config.tls) : nullptr;
+  const auto peers = between_nodes ? actors::context_for_peers(*between_nodes) : nullptr;
+  if (clients) certificate_->replace(clients);
+  if (peers) for_peers_->replace(peers);
+  if (keyring_) keyring_->replace(config.tokens);
+  for (std::size_t i = 0; i < config.tokens.size(); ++i) {
+    if (config.tokens[i].secret.size() >= safe_token_bytes) continue;
+    spdlog::warn("token {} is short enough to guess; use {} characters or more", i + 1,
+                 safe_token_bytes);
+  }
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,129 @@
+#include <spdlog/spdlog.h>
+
+#include <mutex>
+#include <thread>
+
+#include "actors/pool/host.hpp"
+#include "cli/commands.hpp"
+#include "cli/daemon.hpp"
+#include "cli/failure.hpp"
+#include "cli/worker/command_worker.hpp"
+#include "cli/worker/remote_broker.hpp"
+#include "runtime/model/glob.hpp"
+#include "runtime/model/text.hpp"
+
+namespace muster::cli {
+namespace {
+
+/// A slot's pipes, connections and keeper, with room to spare.
+constexpr std::size_t files_per_slot = 16;
+
+/// The first reason, from any thread, why the worker cannot go on.
+class Breakdown {
+ public:
+  explicit Breakdown(StopSignals& signals) : signals_(signals) {}
+
+  void report(std::string reason) {
+    const std::lock_guard lock{mutex_};
+    if (reason_) return;
+    reason_ = std::move(reason);
+    signals_.interrupt();
+  }
+
+  void throw_if_reported() {
+    const std::lock_guard lock{mutex_};
+    if (reason_) throw Failure{*reason_};
+  }
+
+ private:
+  StopSignals& signals_;
+  std::mutex mutex_;
+  std::optional<std::string> reason_;
+};
+
+std::string listed(const std::vector<std::string>& queues) {
+  std::string text;
+  for (const std::string& queue : queues) text.append(text.empty() ? "" : ", ").append(queue);
+  return runtime::printable(text);
+}
+
+/// A queue may be named "mail[eu]", which as a glob would not match itself.
+std::vector<std::string> with_literal_names(const std::vector<std::string>& globs) {
+  std::vector<std::string> all = globs;
+  for (const std::string& glob : globs) {
+    if (runtime::matches_glob(glob, glob)) continue;
+    std::string& escaped = all.emplace_back();
+    for (const char letter : glob) {
+      if (runtime::is_glob({&letter, 1})) escaped += '\\';
+      escaped += letter;
+    }
+  }
+  return all;
+}
+
+/// Gives running jobs their grace period, which another signal cuts short.
+void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry) {
+  std::atomic<bool> drained = false;
+  const std::jthread drainer{[&] {
+    host.stop();
+    drained = true;
+    signals.interrupt();
+  }};
+  while (!drained) {
+    if (signals.wait() && hurry.request_stop()) spdlog::info("stopping the running jobs now");
+  }
+}
+
+}  // namespace
+
+int run(const Work& work) {
+  const actors::PoolOptions options{.name = "work",
+                                    .queues = with_literal_names(work.queues),
+                                    .match = true,
+                                    // One slot must fetch, and it has no process while it is idle.
+                                    .concurrency = std::max(work.concurrency, 1U),
+                                    .scale_to = work.scale_to,
+                                    .offers = work.offers,
+                                    .lease = work.lease,
+                                    .grace = work.grace};
+  if (const auto error = check(options)) throw UsageError{error->message};
+  require_program(work.command.front());
+
+  StopSignals signals;
+  start_log(work.log_level, work.client.json);
+  // Commands inherit the limit, and some take it for the number of descriptors to close.
+  raise_open_file_limit(files_per_slot * (options.most_slots() + 4));
+
+  Breakdown breakdown{signals};
+  std::stop_source draining;
+  std::stop_source hurry;
+  const CommandOptions command{
+      .argv = work.command,
+      .servers = to_string(work.client.servers),
+      .grace = work.grace,
+      .draining = draining.get_token(),
+      .hurry = hurry.get_token(),
+      .on_unusable = [&](std::string reason) { breakdown.report(std::move(reason)); }};
+  const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
+  const actors::Pool pool{options, [command] { return std::make_unique<CommandWorker>(command); },
+                          broker};
+  actors::PoolHost host{{pool}, [&] { breakdown.report("the supervision tree gave up"); }};
+  spdlog::info("working on {} from {}, up to {} at a time", listed(work.queues), command.servers,
+               options.most_slots());
+
+  const bool signalled = signals.wait();
+  // A second signal may outrun the drain, and a slot must not take back the job that it then gives
+  // up.
+  pool.stop_fetching();
+  draining.request_stop();
+  if (signalled) {
+    spdlog::info("stopping; running jobs have {} to end, unless another signal comes",
+                 runtime::format_duration(work.grace));
+  }
+  drain(host, signals, hurry);
+  breakdown.throw_if_reported();
+  spdlog::info("stopped");
+  return exit_success;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,102 @@
+#include "gateways/auth/concealment.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "runtime/model/overloaded.hpp"
+
+namespace muster::resp {
+namespace {
+
+using namespace runtime;
+
+// How the state machine's own texts bring in a name. Quotes in a name are not escaped.
+constexpr std::string_view before_destination = "moved to queue '";
+constexpr std::string_view before_source = " of topic '";
+
+void conceal_name(const Permit& permit, std::string& name) {
+  if (!name.empty() && !permit.covers(name)) name = hidden_name;
+}
+
+/// The name ends with the text, which may have been cut short, or before a further reason.
+void conceal_after(const Permit& permit, std::string_view words, std::string& text) {
+  const std::size_t found = text.find(words);
+  if (found == std::string::npos) return;
+  const std::size_t start = found + words.size();
+  const std::string_view rest = std::string_view{text}.substr(start);
+  const std::size_t end = rest.ends_with('\'') ? rest.size() - 1 : rest.size();
+  if (permit.covers(rest.substr(0, std::min(rest.find("': "), end)))) return;
+  const std::size_t reason = rest.rfind("': ");
+  text.replace(start, reason == std::string::npos ? reason : reason + 1,
+               std::string{hidden_name} + '\'');
+}
+
+void conceal_job(const Permit& permit, JobInfo& job) {
+  conceal_after(permit, before_destination, job.error);
+}
+
+void conceal_queue(const Permit& permit, QueueInfo& queue) {
+  for (auto* target : {&queue.settings.dead_letter_queue, &queue.settings.events_topic}) {
+    if (*target) conceal_name(permit, **target);
+  }
+}
+
+void conceal_event(const Permit& permit, Event& event) {
+  if (event.kind == Event::Kind::undo) return conceal_name(permit, event.detail);
+  if (event.kind == Event::Kind::added) conceal_after(permit, before_source, event.detail);
+  conceal_after(permit, before_destination, event.detail);
+}
+
+}  // namespace
+
+void conceal(const Permit& permit, Reply& reply) {
+  const auto keep = [&permit](auto& list, auto name_of) {
+    std::erase_if(list, [&](const auto& item) { return !permit.covers(name_of(item)); });
+  };
+  const Overloaded of_topics{
+      [&](TopicPage& page) { keep(page.topics, std::identity{}); },
+      [&](TopicInfo& topic) { keep(topic.subscriptions, std::mem_fn(&SubscriptionInfo::queue)); },
+      [](auto&) {}};
+  const Overloaded of_all{[&](JobInfo& job) { conceal_job(permit, job); },
+                          [&](QueueInfo& queue) { conceal_queue(permit, queue); },
+                          [&](JobPage& page) {
+                            keep(page.jobs, std::mem_fn(&JobInfo::queue));
+                            for (JobInfo& job : page.jobs) conceal_job(permit, job);
+                          },
+                          [&](QueuePage& page) {
+                            keep(page.queues, std::mem_fn(&QueueInfo::name));
+                            for (QueueInfo& queue : page.queues) conceal_queue(permit, queue);
+                          },
+                          [&](SchedulePage& page) {
+                            keep(page.schedules,
+                                 [](const ScheduleInfo& info) { return info.schedule.job.queue; });
+                          },
+                          [&](Timeline& timeline) {
+                            for (Event& event : timeline.events) conceal_event(permit, event);
+                          },
+                          [&](Joined& joined) {
+                            for (ChildOutcome& child : joined.children) {
+                              if (child.status == Status::cancelled)
+                                conceal_after(permit, before_destination, child.text);
+                            }
+                          },
+                          [&](TopicReply& topic) { std::visit(of_topics, topic); },
+                          [](auto&) {}};
+  std::visit(of_all, reply);
+}
+
+void conceal(const Permit& permit, supervisors::TreeEntry& entry) {
+  // A supervisor that gave up names the child that it gave up on, and a crash may quote anything.
+  if (!entry.last_exit.empty()) entry.last_exit = hidden_name;
+  if (entry.id != "queues" && entry.id != "pools") {
+    for (supervisors::TreeEntry& child : entry.children) conceal(permit, child);
+    return;
+  }
+  std::erase_if(entry.children, [&](const supervisors::TreeEntry& child) {
+    // The pool of a consumer group is GROUP@TOPIC.
+    return !permit.covers(child.id) ||
+           (entry.id == "pools" && !permit.covers(child.id.substr(child.id.rfind('@') + 1)));
+  });
+}
+
+}  // namespace muster::resp

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "gateways/resp/session.hpp"
-
-namespace muster::http {
-
-resp::Dialect http_dialect();
-
-}  // namespace muster::http

@@ -1,0 +1,47 @@
+#include "gateways/server/gateway.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "actors/node/node.hpp"
+#include "gateways/server/server.hpp"
+
+namespace muster::resp {
+
+void serve(actors::Node& node, Listener listener, Options options) {
+  const std::uint16_t port = listener.port();
+  const std::size_t room = make_room_for_clients(node.cluster().shards.size()).resp;
+  if (room < options.max_connections) {
+    spdlog::warn("resp: taking at most {} connections, because of the limit on open files", room);
+    options.max_connections = room;
+  }
+  serve_dialect(node, std::move(listener), resp_dialect(), port, options);
+}
+
+void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect,
+                   std::uint16_t resp_port, const Options& options) {
+  const Host host{
+      .node_id = node.id(),
+      .port = resp_port,
+      .max_connections = options.max_connections,
+      .spare_connections = options.spare_connections,
+      .look_at_cluster = [&node] { return node.cluster(); },
+      .all_trees = [&node](auto done) { node.all_trees(std::move(done)); },
+      .restart = [&node](std::string_view path,
+                         auto done) { node.restart_anywhere(path, std::move(done)); },
+      .encrypted = options.certificate != nullptr,
+      .keyring = options.keyring,
+      .census = options.census,
+  };
+  const Dialect spoken = options.certificate ? over_tls(dialect, options.certificate) : dialect;
+  const int socket = listener.listen();
+  // The node keeps this factory, and with it the open port, through every restart.
+  node.add_gateway(dialect.name, [port = std::make_shared<Listener>(std::move(listener)), socket,
+                                  host, broker = node.broker(), options, spoken] {
+    return make_server(socket, host, broker, options.send_timeout, spoken);
+  });
+}
+
+}  // namespace muster::resp

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/model/operation.hpp"
+#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/parts.hpp"
+
+namespace muster::runtime {
+
+/// Names an operation that may wait. Later ones have greater tickets.
+using Ticket = std::uint64_t;
+
+/// The fetches of one router, and when to turn each into a `Lease`.
+///
+/// A lease that finds nothing would cost a log entry, so one is only sent when the queue is thought
+/// to have a job. That guess is the leader's last count, plus the adds and minus the leases that
+/// have been sent since. So a job that is added for a waiting fetch is leased in the same entry,
+/// and both share one sync. A wrong guess only costs time, because every queue with a waiting fetch
+/// is also watched: its actor sends a `Wake` when it has jobs, and the watch is renewed each
+/// second.
+///
+/// Each part of a wide queue is guessed at and watched by itself. A fetch leases from one of them,
+/// and they take turns, so that none starves and one that is slow holds up no other. A
+/// glob is treated as a queue with a part on every shard, whose counts also name queues.
+///
+/// What a queue has to give depends on what a fetch offers, so each offer is counted by itself.
+class Fetches {
+ public:
+  Fetches(std::vector<Line>& lines, const Parts& parts) : lines_(lines), parts_(parts) {}
+
+  void start(Ticket ticket, Fetch&& fetch, Answer answer, Instant now);
+  void stop_waiting(Ticket ticket);
+
+  /// A job that will be ready at once has been put on its line.
+  void expect_job(const std::string& queue, ShardId part);
+  void wake(ShardId shard, const Wake& wake);
+  /// The watches may have been lost.
+  void renew_soon() { renew_at_ = Instant{}; }
+
+  /// Puts leases and watches on the lines, and ends the fetches whose time is up.
+  void settle(Instant now);
+  [[nodiscard]] std::optional<Instant> deadline() const;
+  /// Ends all of them. The lines must have been abandoned.
+  void abandon(const Error& why);
+
+  /// How many wait for a queue; nothing if no fetch has named it lately.
+  [[nodiscard]] std::optional<std::uint32_t> blocked(const std::string& queue) const;
+  [[nodiscard]] std::size_t blocked() const { return waiters_.size(); }
+
+ private:
+  /// What is known of one part of a queue.
+  struct Demand {
+    ShardId shard = 0;
+    std::vector<Ticket> unchecked;  // They came after the last count was asked for.
+    std::int64_t flow = 0;          // Jobs added less jobs leased, as sent.
+    std::int64_t counted_flow = 0;  // What `flow` was when the last count was asked for.
+    std::int64_t counted = 0;
+    bool trusted = false;  // From a count until a broad fetch gets less than was guessed.
+    bool crowded = false;
+    bool undemanding = false;
+    std::vector<std::string> queues;  // Those that a glob was last seen to match.
+    bool watched = false;
+    bool wants_count = false;
+
+    [[nodiscard]] std::int64_t guess() const { return counted + flow - counted_flow; }
+  };
+
+  /// A queue that fetches have named lately.
+  struct Source {
+    std::string name;
+    bool is_glob = false;
+    Box<Offers> offers;
+    std::deque<Demand> parts;
+    std::size_t turn = 0;
+    std::set<Ticket> parked;
+    bool dirty = false;
+    std::size_t users = 0;  // Waiters, and counts under way.
+    Instant used;
+  };
+
+  struct Waiter {
+    Lease lease;
+    Answer answer;
+    std::vector<Source*> sources;
+    /// To share its count among shards as one shard would, it must first hear of each queue.
+    std::vector<const Source*> unheard;
+    std::optional<Instant> deadline;
+    bool overdue = false;
+    bool stopped = false;
+    bool has_waited = false;
+    std::size_t counts_due = 0;  // It may not give up before it has looked at each part.
+    std::size_t leases_due = 0;
+    std::size_t planned = 0;  // The jobs that its latest leases were expected to get.
+    std::vector<Grant> grants;
+    std::optional<Error> error;
+
+    /// Counting all its queues again costs more than the round trip that it might save.
+    [[nodiscard]] bool is_broad() const { return sources.size() > 2 && !lease.offers; }
+  };
+
+  /// How long a shard has owed counts. One that is silent must not keep a fetch from the others.
+  struct Silence {
+    std::size_t counts_due = 0;
+    Instant since;
+    bool too_long = false;
+  };
+
+  Source& open(const std::string& queue, bool is_glob, const Box<Offers>& offers);
+  void widen(Source& source, ShardId width);
+  static void attach(Ticket ticket, Waiter& waiter, Demand& demand);
+  void touch(Source& source);
+  void touch_sources(const Waiter& waiter);
+  void park(Ticket ticket, const Waiter& waiter);
+  [[nodiscard]] bool has_jobs(const Source& source, const Demand& demand) const;
+  [[nodiscard]] bool is_stocked(const Waiter& waiter) const;
+  [[nodiscard]] Instant end_of_patience(ShardId shard) const;
+  void note_silences();
+  [[nodiscard]] bool has_heard_enough(const Waiter& waiter) const;
+  Demand* next_with_jobs(Source& source);
+  void serve(Source& source);
+  std::vector<Demand*> choose_parts(const Waiter& waiter, Box<Offers>& offers);
+  void lease(Ticket ticket, Waiter& waiter);
+  void leased(Ticket ticket, Reply&& reply);
+  void count(Source& source, Demand& demand);
+  void counted(Source& source, const std::vector<Ticket>& tickets, const Reply& reply);
+  void finish(Ticket ticket);
+  void renew(Instant now);
+
+  std::vector<Line>& lines_;
+  const Parts& parts_;
+  std::unordered_multimap<std::string, Source> sources_;
+  std::unordered_map<Ticket, Waiter> waiters_;
+  std::set<std::pair<Instant, Ticket>> deadlines_;
+  std::vector<Source*> dirty_;
+  std::vector<Ticket> may_end_;
+  std::map<ShardId, Silence> silences_;
+  Instant now_;  // As of the last `settle`.
+  Instant renew_at_;
+};
+
+}  // namespace muster::runtime

@@ -1,0 +1,254 @@
+#include "runtime/replication/router/router.hpp"
+
+#include <map>
+
+#include "runtime/model/cron/timetable.hpp"
+#include "runtime/model/overloaded.hpp"
+#include "runtime/replication/router/bulk_action.hpp"
+#include "runtime/replication/router/gather.hpp"
+#include "runtime/shard/queries.hpp"
+
+namespace muster::runtime {
+namespace {
+
+Error level_too_low(FeatureLevel needed, FeatureLevel level) {
+  return {ErrorCode::invalid, "this needs feature level " + std::to_string(needed) +
+                                  ", and the cluster stays at " + std::to_string(level) +
+                                  " until every member supports more; see `muster cluster status`"};
+}
+
+}  // namespace
+
+Router::Router(NodeId self, ShardId shards, std::uint64_t seed) : self_(self) {
+  Random random{seed};
+  lines_.reserve(shards);
+  for (ShardId shard = 0; shard < shards; ++shard)
+    lines_.emplace_back(self, shard, shards, random.next());
+}
+
+void Router::set_time(Instant now) {
+  now_ = now;
+  topic_fetches_.set_time(now);
+  for (Line& line : lines_) line.set_time(now);
+}
+
+void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
+  if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {
+    return answer(level_too_low(needed, level_));
+  }
+  const Overloaded route{
+      [&](Command& command) {
+        if (auto refusal = check(command)) return answer(std::move(*refusal));
+        write(std::move(command), std::move(answer));
+      },
+      [&](Query& query) { read(std::move(query), std::move(answer)); },
+      [&](Fetch& fetch) {
+        if (auto refusal = check(fetch.lease)) return answer(std::move(*refusal));
+        fetches_.start(ticket, std::move(fetch), std::move(answer), now_);
+      },
+      [&](TopicFetch& fetch) { topic_fetches_.start(ticket, std::move(fetch), std::move(answer)); },
+      [&](AwaitJob& await) {
+        awaits_.start(ticket, await, line_of(await.id), std::move(answer), now_);
+      },
+      [&](ActOnJobs& bulk) { act_on_jobs(parts_, std::move(bulk), level_, std::move(answer)); }};
+  std::visit(route, operation);
+}
+
+void Router::stop_waiting(Ticket ticket) {
+  fetches_.stop_waiting(ticket);
+  awaits_.stop_waiting(ticket);
+  topic_fetches_.stop_waiting(ticket);
+}
+
+void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
+  if (shard >= lines_.size()) return;
+  Line& line = lines_[shard];
+  const Overloaded handle{[&](Response& response) { line.receive(std::move(response)); },
+                          [&](Leading& leading) {
+                            if (!line.follow(from, leading.term)) return;
+                            fetches_.renew_soon();
+                            awaits_.renew_soon();
+                            topic_fetches_.renew_soon();
+                          },
+                          [&](NotLeading&) { line.forget_leader(from); },
+                          [&](LinkDown&) { line.forget_leader(from); },
+                          [&](LinkUp&) {
+                            if (line.follows(from)) line.repeat_soon();
+                          },
+                          [&](Underway&) {
+                            if (line.follows(from)) line.underway();
+                          },
+                          [&](Wake& wake) { fetches_.wake(shard, wake); },
+                          [&](TopicStirred& stirred) { topic_fetches_.wake(stirred); },
+                          [&](Ended& ended) { awaits_.ended(ended.id, ended.outcome); }};
+  std::visit(handle, message);
+}
+
+void Router::resume() {
+  for (Line& line : lines_) line.repeat_soon();
+  fetches_.renew_soon();
+  awaits_.renew_soon();
+  topic_fetches_.renew_soon();
+}
+
+std::vector<Envelope> Router::settle() {
+  for (Line& line : lines_) line.expire();
+  fetches_.settle(now_);
+  awaits_.settle(now_);
+  spawns_.settle(now_);
+  topic_fetches_.settle();
+  std::vector<Envelope> messages;
+  backups_.send(messages);
+  for (Line& line : lines_) line.send(messages);
+  return messages;
+}
+
+std::optional<Instant> Router::deadline() const {
+  std::optional<Instant> earliest = fetches_.deadline();
+  keep_earliest(earliest, awaits_.deadline());
+  keep_earliest(earliest, spawns_.deadline());
+  keep_earliest(earliest, topic_fetches_.deadline());
+  for (const Line& line : lines_) keep_earliest(earliest, line.deadline());
+  return earliest;
+}
+
+void Router::abandon() {
+  // An answer may put the next step of its operation on a line that has just been emptied.
+  while (std::ranges::any_of(lines_, &Line::is_busy)) {
+    for (Line& line : lines_) line.abandon();
+  }
+  spawns_.abandon();
+  const Error why{ErrorCode::unavailable, "the node has stopped"};
+  fetches_.abandon(why);
+  awaits_.abandon(why);
+  topic_fetches_.abandon(why);
+}
+
+void Router::write(Command&& command, Answer&& answer) {
+  const auto send = [&](Line& line) { line.write(std::move(command), std::move(answer)); };
+  const Overloaded route{
+      [&](Add& job) { add(std::move(job), std::move(answer)); },
+      [&](Lease&) {
+        answer(Error{ErrorCode::invalid, "jobs are leased through a fetch"});
+      },
+      [&](Heartbeat& heartbeat) { send(line_of(heartbeat.job.id)); },
+      [&](Finish& finish) { send(line_of(finish.job.id)); },
+      [&](Fail& fail) { send(line_of(fail.job.id)); },
+      [&](Release& release) { send(line_of(release.job.id)); },
+      [&](Bulk& bulk) { write_bulk(std::move(bulk), std::move(answer)); },
+      [&](Step& step) {
+        if (!std::holds_alternative<Spawn>(step.action)) return send(line_of(step.job.id));
+        spawns_.start(std::move(step), std::move(answer));
+      },
+      [&](Signal& signal) { send(line_of(signal.job)); },
+      [&](Rewind& rewind) { send(line_of(rewind.job)); },
+      [&](Configure& configure) { parts_.configure(std::move(configure), std::move(answer)); },
+      [&](SetPause& pause) { parts_.pause(std::move(pause), std::move(answer)); },
+      [&](QueueCopy&) {
+        answer(Error{ErrorCode::invalid, "only a queue's home sends copies"});
+      },
+      [&](CronCommand& cron) { write_cron(std::move(cron), std::move(answer)); },
+      [&](TopicCommand& topic) { topics_.write(std::move(topic), std::move(answer)); },
+      [&](MessageCommand& messages) { send(parts_.line(messages.queue)); },
+      [&](Enrol&) { send(lines_.front()); },
+      [&](Dismiss&) { send(lines_.front()); },
+      [&](Deliver& deliver) { send(lines_.at(deliver.to)); }};
+  std::visit(route, command);
+}
+
+void Router::add(Add&& add, Answer&& answer) {
+  const ShardId part = parts_.choose(add);
+  if (parts_.line(add.job.queue, part).low_on_space()) return answer(no_space_error());
+  add.origin = static_cast<std::uint32_t>(self_ >> 32);
+  const JobOptions& options = add.job.options;
+  if (options.delay == Millis{0} && !options.scheduling->at)
+    fetches_.expect_job(add.job.queue, part);
+  parts_.add(std::move(add), part, std::move(answer));
+}
+
+void Router::write_cron(CronCommand&& command, Answer&& answer) {
+  auto* set = std::get_if<SetSchedule>(&command.action);
+  if (set != nullptr) {
+    auto timetable = Timetable::parse(set->schedule.expression, set->schedule.zone);
+    if (!timetable) return answer(std::move(timetable.error()));
+    if (const FeatureLevel needed = timetable->needed_level(); needed > level_)
+      return answer(level_too_low(needed, level_));
+    set->origin = static_cast<std::uint32_t>(self_ >> 32);
+  }
+  const std::string& name =
+      set != nullptr ? set->schedule.name : std::get<DeleteSchedule>(command.action).name;
+  Line& line = lines_[shard_of_queue(name, static_cast<ShardId>(lines_.size()))];
+  line.write(std::move(command), std::move(answer));
+}
+
+void Router::write_bulk(Bulk&& bulk, Answer&& answer) {
+  if (bulk.jobs.empty()) return answer(Count{});
+  Line& first = line_of(bulk.jobs.front().id);
+  if (std::ranges::all_of(bulk.jobs,
+                          [&](const JobRef& job) { return &line_of(job.id) == &first; })) {
+    return first.write(std::move(bulk), std::move(answer));
+  }
+  std::map<Line*, std::vector<JobRef>> parts;
+  for (const JobRef& job : bulk.jobs) parts[&line_of(job.id)].push_back(job);
+  const Answer sum = gather(parts.size(), Count{}, std::move(answer));
+  for (auto& [line, jobs] : parts) line->write(Bulk{bulk.action, std::move(jobs)}, sum);
+}
+
+void Router::read(Query&& query, Answer&& answer) {
+  const Overloaded route{
+      [&](ShowJob& show) { line_of(show.id).read(show, std::move(answer)); },
+      [&](ShowHistory& show) { line_of(show.id).read(show, std::move(answer)); },
+      [&](GetStep& get) { line_of(get.job.id).read(get, std::move(answer)); },
+      [&](ShowQueue& show) { show_queue(show.queue, std::move(answer)); },
+      [&](PeekQueue& peek) { parts_.peek(peek, std::move(answer)); },
+      [&](ScanQueues& queues) { scan_queues(queues, std::move(answer)); },
+      [&](ScanJobs& jobs) {
+        jobs.queue ? parts_.scan(jobs, std::move(answer)) : scan<JobPage>(jobs, std::move(answer));
+      },
+      [&](ScanSchedules& schedules) { scan<SchedulePage>(schedules, std::move(answer)); },
+      [&](TopicQuery& topic) { topics_.read(std::move(topic), std::move(answer)); },
+      [&](BackupQuery& backup) { backups_.start(backup, std::move(answer)); },
+      [&](CountAll&) { count_all(std::move(answer)); }};
+  std::visit(route, query);
+}
+
+void Router::show_queue(const std::string& name, Answer&& answer) {
+  parts_.show(name, [this, name, next = std::move(answer)](Reply&& reply) {
+    // As in Disque, a fetch is enough to make a queue exist.
+    const auto blocked = fetches_.blocked(name);
+    if (blocked && std::holds_alternative<Nothing>(reply)) reply = QueueInfo{.name = name};
+    if (auto* queue = std::get_if<QueueInfo>(&reply)) queue->blocked = blocked.value_or(0);
+    next(std::move(reply));
+  });
+}
+
+void Router::scan_queues(const ScanQueues& queues, Answer&& answer) {
+  scan<QueuePage>(queues, [this, next = std::move(answer)](Reply&& reply) {
+    auto* page = std::get_if<QueuePage>(&reply);
+    if (page == nullptr) return next(std::move(reply));
+    for (QueueInfo& queue : page->queues) queue.blocked = fetches_.blocked(queue.name).value_or(0);
+    parts_.complete(std::move(*page), next);
+  });
+}
+
+/// Scans one shard after another. The cursor's high bits say which.
+template <class Page, class Scan>
+void Router::scan(Scan scan, Answer&& answer) {
+  const std::size_t shard = scan.cursor / shard_cursor_end;
+  if (shard >= lines_.size()) return answer(Page{});
+  scan.cursor %= shard_cursor_end;
+  lines_[shard].read(std::move(scan), [this, shard, next = std::move(answer)](Reply&& reply) {
+    if (auto* page = std::get_if<Page>(&reply)) {
+      page->cursor = cursor_across(page->cursor, shard, lines_.size());
+    }
+    next(std::move(reply));
+  });
+}
+
+void Router::count_all(Answer&& answer) {
+  const Answer sum =
+      gather(lines_.size(), Totals{.blocked = fetches_.blocked()}, std::move(answer));
+  for (Line& line : lines_) line.read(CountAll{}, sum);
+}
+
+}  // namespace muster::runtime

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/model/operation.hpp"
+#include "runtime/replication/router/awaits.hpp"
+#include "runtime/replication/router/backups.hpp"
+#include "runtime/replication/router/fetches.hpp"
+#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/parts.hpp"
+#include "runtime/replication/router/spawns.hpp"
+#include "runtime/replication/router/topic_fetches.hpp"
+
+namespace muster::runtime {
+
+/// Takes each operation of one node to the leader of its shard, or of its several shards. Like a
+/// replica it has no clock, thread or I/O.
+///
+/// Its driver sets the time, gives it whatever has come, and sends what `settle` returns. It does
+/// so again no later than `deadline`.
+class Router {
+ public:
+  Router(NodeId self, ShardId shards, std::uint64_t seed);
+  Router(const Router&) = delete;
+
+  void set_time(Instant now);
+  /// The cluster's. An operation that needs a higher one is refused.
+  void set_level(FeatureLevel level) { level_ = level; }
+
+  /// Tickets must grow. One that breaks a rule of its own is answered from within this call.
+  void start(Ticket ticket, Operation&& operation, Answer answer);
+  void stop_waiting(Ticket ticket);
+
+  void receive(NodeId from, ShardId shard, ToRouter&& message);
+  /// Any message from or to this router may have been lost.
+  void resume();
+
+  std::vector<Envelope> settle();
+  [[nodiscard]] std::optional<Instant> deadline() const;
+  /// Answers everything that is under way with UNAVAILABLE or UNKNOWN.
+  void abandon();
+
+ private:
+  void write(Command&& command, Answer&& answer);
+  void add(Add&& add, Answer&& answer);
+  void write_cron(CronCommand&& command, Answer&& answer);
+  void write_bulk(Bulk&& bulk, Answer&& answer);
+  void read(Query&& query, Answer&& answer);
+  void show_queue(const std::string& name, Answer&& answer);
+  void scan_queues(const ScanQueues& queues, Answer&& answer);
+  template <class Page, class Scan>
+  void scan(Scan scan, Answer&& answer);
+  void count_all(Answer&& answer);
+
+  Line& line_of(const JobId& job) { return parts_.line_of(job); }
+
+  NodeId self_;
+  Instant now_;
+  FeatureLevel level_ = newest_level;
+  std::vector<Line> lines_;
+  Parts parts_{lines_};
+  Fetches fetches_{lines_, parts_};
+  Awaits awaits_;
+  Spawns spawns_{lines_, parts_};
+  Topics topics_{lines_};
+  TopicFetches topic_fetches_{topics_};
+  Backups backups_{self_, lines_};
+};
+
+}  // namespace muster::runtime

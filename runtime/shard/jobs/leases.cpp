@@ -1,0 +1,190 @@
+#include "runtime/shard/jobs/leases.hpp"
+
+#include <algorithm>
+
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/shard/dispatch/claims.hpp"
+#include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/adding.hpp"
+#include "runtime/shard/jobs/history.hpp"
+#include "runtime/shard/jobs/life_cycle.hpp"
+#include "runtime/shard/jobs/policy.hpp"
+#include "runtime/shard/jobs/retries.hpp"
+#include "runtime/shard/sqs/messages.hpp"
+#include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/topics/topics.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// What a grant counts as beyond its bytes, so that a batch of empty jobs is bounded too.
+constexpr std::size_t grant_overhead = 128;
+
+Millis time_left(const Turn& turn, const Job& job) {
+  return std::max(Millis{0}, std::chrono::floor<Millis>(job.hold.deadline - turn.now.active));
+}
+
+/// Disque's rules for WORKING with a bare id.
+std::optional<Error> check_working(Turn& turn, const Job& job) {
+  if (is_finished(job.status)) {
+    return Error{ErrorCode::no_job, "job " + to_string(job.id) + " has finished"};
+  }
+  if (job.options.ttl && turn.now.elapsed - job.born > *job.options.ttl / 2) {
+    return Error{ErrorCode::too_late, "half of the job's TTL has passed"};
+  }
+  const std::string obstacle = job.status == Status::running ? "" : obstacle_of(turn.state, job);
+  if (obstacle.empty()) return std::nullopt;
+  return Error{ErrorCode::stale, "the job is not running, and waits for " + obstacle};
+}
+
+}  // namespace
+
+Reply apply(Turn& turn, Lease&& lease) {
+  std::vector<Queue*> queues;
+  for (const std::string& name : lease.queues) {
+    const Queue* queue = turn.state.find_queue(name);
+    if (queue != nullptr && fetchable(turn.state, *queue) > 0)
+      queues.push_back(turn.state.queues.edit(queue->number));
+  }
+  const std::size_t count = std::min(lease.count, limits::jobs_per_reply);
+  Leased leased;
+  Offers offers = *lease.offers;
+  if (offers.capacity.empty()) offers.capacity = offers.free;
+  const std::size_t byte_limit =
+      std::min(turn.granted_bytes + limits::reply_bytes, limits::response_bytes);
+  for (bool found = true; std::exchange(found, false) && turn.budget.allows(Share::leases);) {
+    for (Queue* queue : queues) {
+      if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
+      const auto number = choose_job(turn, *queue, offers);
+      if (!number) continue;
+      Job& job = charged(turn.state, turn.state.jobs.edit_at(*number));
+      start_attempt(turn, job, lease);
+      ++queue->jobs_out;
+      if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());
+      const Grant& grant =
+          leased.grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
+      if (!offers.free.empty()) offers.free = subtract(offers.free, grant.scheduling->needs);
+      found = true;
+    }
+  }
+  return leased;
+}
+
+Reply apply(Turn& turn, Heartbeat&& heartbeat) {
+  auto found = find_held(turn, heartbeat.job);
+  if (!found) return found.error();
+  Job& job = **found;
+  if (!heartbeat.job.fence) {
+    if (auto refusal = check_working(turn, job)) return *refusal;
+  }
+  if (job.status != Status::running) {
+    start_attempt(turn, job, {.duration = heartbeat.duration, .fenced = false});
+  } else {
+    job.hold.duration = heartbeat.duration.value_or(job.hold.duration);
+    extend_hold(turn, job, std::min(turn.now.active + job.hold.duration, job.hold.limit));
+  }
+  if (heartbeat.progress) job.progress = clip(*heartbeat.progress, limits::progress_bytes);
+  return Renewed{time_left(turn, job), job.at_most_once()};
+}
+
+Reply apply(Turn& turn, Finish&& finish) {
+  const Job* known = turn.state.find_job(finish.job.id);
+  if (known != nullptr && succeeded_with(*known, finish.job)) return Done{};
+  auto job = find_held(turn, finish.job);
+  if (!job) return job.error();
+  finish_job(turn, **job, Status::succeeded, std::move(finish.result));
+  for (NewJob& next : finish.follow_ups) add_follow_up(turn, follow_up_of(**job, std::move(next)));
+  for (AddRecord& record : finish.records) emit(turn, std::move(record));
+  return Done{};
+}
+
+Reply apply(Turn& turn, Release&& release) {
+  auto found = find_held(turn, release.job);
+  if (!found) return found.error();
+  Job& job = **found;
+  ++job.tally.releases;
+  if (job.at_most_once() && !release.undelivered) {
+    end_attempt(turn, job, Event::Kind::released,
+                "handed back after delivery, and runs at most once", std::nullopt);
+  } else {
+    note_attempt(turn, job, Event::Kind::released);
+    --job.attempt;
+    enqueue_job(turn, job, release.delay);
+  }
+  return Done{};
+}
+
+Grant grant_of(Turn& turn, const Job& job, bool as_message) {
+  const Task* task = turn.state.find_task(job);
+  Grant grant{.id = job.id,
+              .fence = job.hold.fence,
+              .queue = turn.state.queues.at(job.queue).name,
+              .body = turn.state.read(job.body),
+              .attempt = job.attempt,
+              .lease = time_left(turn, job),
+              .tally = job.tally,
+              .scheduling = job.options.scheduling,
+              .trace = job.options.trace,
+              .steps = task != nullptr ? task->steps : 0,
+              .round = task != nullptr ? task->round : 0};
+  turn.granted_bytes += grant.body.size() + grant.queue.size() + grant_overhead;
+  if (as_message) {
+    grant.message = message_of(job);
+    turn.granted_bytes += grant.message->weight();
+  }
+  return grant;
+}
+
+std::optional<Error> check_holder(const Job& job, const JobRef& ref) {
+  const bool running = job.status == Status::running;
+  if (ref.fence ? running && ref.fence == job.hold.fence : !running || !job.hold.fenced) {
+    return std::nullopt;
+  }
+  if (job.status == Status::cancelled && ref.fence == job.hold.fence && ref.fence != Fence{})
+    return Error{ErrorCode::cancelled, "job " + to_string(job.id) + " is cancelled: " + job.error};
+  const std::string why = !running    ? std::string{"it is "}.append(name(job.status))
+                          : ref.fence ? "it runs under another lease"
+                                      : "it runs under a lease, so its token is needed";
+  return Error{ErrorCode::stale, "not the holder of job " + to_string(job.id) + ": " + why};
+}
+
+Result<Job*> find_held(Turn& turn, const JobRef& ref) {
+  Job* job = turn.edit_job(ref.id);
+  if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
+  if (auto refusal = check_holder(*job, ref)) return *refusal;
+  return job;
+}
+
+bool succeeded_with(const Job& job, const JobRef& ref) {
+  return job.status == Status::succeeded && ref.fence == job.hold.fence && ref.fence != Fence{};
+}
+
+void start_attempt(Turn& turn, Job& job, const Lease& terms) {
+  const Queue& queue = turn.queue_of(job);
+  Millis lease = terms.duration.value_or(lease_of(job, queue));
+  const Millis max_run = max_run_of(job, queue, lease);
+  if (lease == Millis{0}) lease = max_run;
+  ++job.attempt;
+  if (!job.ties->is_task) job.progress.clear();  // A task goes on from where it was.
+  hold_job(turn, job,
+           {.fence = Fence{++turn.state.header.last_fence},
+            .fenced = terms.fenced,
+            .duration = lease,
+            .deadline = turn.now.active + std::min(lease, max_run),
+            .limit = turn.now.active + max_run,
+            .started = turn.moment(),
+            .worker = std::string{clip(terms.worker, limits::worker_bytes)}});
+}
+
+std::string obstacle_of(State& state, const Job& job) {
+  if (job.status == Status::waiting) return describe_wait(state, job);
+  const Queue& queue = state.queues.at(job.queue);
+  if (*job.ties->behind_needs) {
+    return "room among its queue's ready jobs, which have " +
+           std::to_string(limits::kinds_of_needs) + " other NEEDS";
+  }
+  return is_held_back(job) ? held_back_by(state, queue, job) : limit_reached(state, queue, job);
+}
+
+}  // namespace muster::runtime

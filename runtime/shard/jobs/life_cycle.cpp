@@ -1,0 +1,200 @@
+#include "runtime/shard/jobs/life_cycle.hpp"
+
+#include <algorithm>
+
+#include "runtime/shard/dispatch/claims.hpp"
+#include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/dormancy.hpp"
+#include "runtime/shard/jobs/endings.hpp"
+#include "runtime/shard/jobs/finding.hpp"
+#include "runtime/shard/jobs/history.hpp"
+#include "runtime/shard/jobs/payloads.hpp"
+#include "runtime/shard/jobs/queues.hpp"
+#include "runtime/shard/topics/events.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// Calls `change(index, key)` for each key that a job has in its present status.
+template <class Change>
+void for_each_key(State& state, const Job& job, const Change& change) {
+  const JobNumber number = job.id.number;
+  change(state.by_status, {listing_of(job), job.position, number});
+  if (job.status == Status::running) {
+    change(state.timers, timer_key(Timer::lease, job.hold.deadline, number));
+  } else if (const Wait& wait = job.ties->wait; wait.at) {
+    change(state.timers, timer_key(Timer::at, *wait.at, number));
+  } else if (job.status == Status::scheduled || wait.timed) {
+    change(state.timers, timer_key(Timer::delay, job.due, number));
+  }
+  if (job.options.ttl && !is_finished(job.status)) {
+    change(state.timers, timer_key(Timer::ttl, job.born + *job.options.ttl, number));
+  }
+}
+
+void unlist(Turn& turn, Job& job, Queue& queue) {
+  for_each_key(turn.state, job, [](Index& index, const IndexKey& key) { index.erase(key); });
+  dispatch_leave(turn, queue, job);
+}
+
+void list(Turn& turn, Job& job, Queue& queue) {
+  for_each_key(turn.state, job, [](Index& index, const IndexKey& key) { index.insert(key); });
+  dispatch_enter(turn, queue, job);
+}
+
+void leave_status(Turn& turn, Job& job, Queue& queue) {
+  unlist(turn, job, queue);
+  if (job.ties) job.ties.edit().wait = {};
+  --queue.counts[job.status];
+  --turn.state.header.counts[job.status];
+}
+
+/// For a job that will be unfinished afterwards.
+void leave_status_to_live(Turn& turn, Job& job, Queue& queue) {
+  leave_status(turn, job, queue);
+  if (!is_finished(job.status)) return;
+  job.born = turn.now.elapsed;
+  take_claims(turn, queue, job);
+}
+
+void enter_status(Turn& turn, Job& job, Queue& queue, Status status) {
+  job.status = status;
+  job.position = is_finished(status) ? turn.next_number() : job.place;
+  list(turn, job, queue);
+  ++queue.counts[status];
+  ++turn.state.header.counts[status];
+  queue.used = turn.now.elapsed;
+  note_activity(turn, queue);
+  if (queue.settings.events_topic) publish_event(turn, queue, job);
+}
+
+void enter_queue(Turn& turn, Job& job, Queue& queue, Millis delay,
+                 std::optional<WallTime> at = std::nullopt) {
+  job.due = turn.now.elapsed + delay;
+  if (at > turn.now.wall) job.ties.edit().wait.at = at;
+  const bool later = delay > Millis{0} || job.ties->wait.at;
+  enter_status(turn, job, queue, later ? Status::scheduled : Status::ready);
+  if (!later) ++queue.jobs_in;
+}
+
+/// A TTL that is long past has ended in an outage, which may be no more than a wrong clock. However
+/// short its queue's retention, the job then stays long enough for someone to redrive it.
+Millis extra_retention(const Turn& turn, const Job& job, const Queue& queue, Status outcome) {
+  constexpr std::chrono::minutes long_past{1};
+  const bool in_outage = outcome == Status::expired && job.options.ttl &&
+                         turn.now.elapsed > job.born + *job.options.ttl + long_past;
+  if (!in_outage || turn.state.header.level < 3) return Millis{0};
+  return std::max(Millis{0}, defaults::retention - retention_of(queue));
+}
+
+/// Disque's clients read a job's TTL, and whether it is retried, from the end of its id.
+std::uint16_t id_tail(const JobOptions& options) {
+  const auto ttl = std::chrono::floor<std::chrono::minutes>(options.ttl.value_or(max_duration));
+  const auto minutes = std::min<std::int64_t>(ttl.count(), 0xffff);
+  return static_cast<std::uint16_t>(options.lease == Millis{0} ? minutes & ~1 : minutes | 1);
+}
+
+}  // namespace
+
+JobId draw_job_id(Turn& turn, const JobOptions& options, std::uint32_t origin, ShardId shard) {
+  const ShardId here = turn.state.shard;
+  const JobNumber number = turn.next_number();
+  return {origin, shard, shard == here ? number : foreign_number(here, number), turn.random.next(),
+          id_tail(options)};
+}
+
+Job& create_job(Turn& turn, NewJob&& request, const JobId& id) {
+  Queue& queue = open_queue(turn, request.queue);
+  Job& job = turn.state.jobs.insert(id.number, {});
+  job.id = id;
+  job.queue = queue.number;
+  job.options = std::move(request.options);
+  job.created = turn.now.wall;
+  job.born = turn.now.elapsed;
+  job.body = store_payload(turn, std::move(request.body));
+  job.place = is_foreign(id.number) ? turn.next_number() : id.number;
+  job.rank = rank_of(job.options.scheduling->priority, queue, job.born);
+  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.insert(*key);
+  take_claims(turn, queue, job);
+  take_dedup_name(turn, queue, job);
+  enter_queue(turn, job, queue, job.options.delay, job.options.scheduling->at);
+  return job;
+}
+
+void replace_job(Turn& turn, Job& job, NewJob&& request) {
+  Queue& queue = turn.queue_of(job);
+  leave_status(turn, job, queue);
+  drop_payload(turn, job.body);
+  job.body = store_payload(turn, std::move(request.body));
+  job.options.delay = request.options.delay;
+  job.options.scheduling.edit().at = request.options.scheduling->at;
+  job.born = turn.now.elapsed;
+  note(turn, job, Event::Kind::replaced);
+  enter_queue(turn, job, queue, job.options.delay, job.options.scheduling->at);
+}
+
+void enqueue_job(Turn& turn, Job& job, Millis delay) {
+  Queue& queue = turn.queue_of(job);
+  leave_status_to_live(turn, job, queue);
+  enter_queue(turn, job, queue, delay);
+}
+
+void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due) {
+  Queue& queue = turn.queue_of(job);
+  leave_status_to_live(turn, job, queue);
+  wait.timed = due.has_value();
+  job.ties.edit().wait = std::move(wait);
+  job.due = due.value_or(turn.now.elapsed);
+  enter_status(turn, job, queue, Status::waiting);
+}
+
+void let_through(Turn& turn, Job& job, bool Ties::*flag) {
+  Queue& queue = turn.queue_of(job);
+  unlist(turn, job, queue);
+  job.ties.edit().*flag = false;
+  list(turn, job, queue);
+}
+
+void hold_job(Turn& turn, Job& job, Hold hold) {
+  Queue& queue = turn.queue_of(job);
+  leave_status(turn, job, queue);
+  job.hold = std::move(hold);
+  enter_status(turn, job, queue, Status::running);
+}
+
+void extend_hold(Turn& turn, Job& job, ActiveTime deadline) {
+  turn.state.timers.erase(timer_key(Timer::lease, job.hold.deadline, job.id.number));
+  job.hold.deadline = deadline;
+  turn.state.timers.insert(timer_key(Timer::lease, deadline, job.id.number));
+}
+
+void finish_job(Turn& turn, Job& job, Status outcome, std::string result) {
+  Queue& queue = turn.queue_of(job);
+  leave_status(turn, job, queue);
+  drop_claims(turn, queue, job);
+  job.due = turn.served() + extra_retention(turn, job, queue, outcome);
+  job.finished = turn.now.wall;
+  job.result = store_payload(turn, std::move(result));
+  enter_status(turn, job, queue, outcome);
+  if (outcome != Status::dead) plan_sweep(turn, queue, job.due + retention_of(queue));
+  after_finishing(turn, queue, job);
+  turn.effects.emplace_back(JobEnded{job.id});
+}
+
+void remove_job(Turn& turn, Job& job) {
+  Queue& queue = turn.queue_of(job);
+  leave_status(turn, job, queue);
+  if (!is_finished(job.status)) {
+    drop_claims(turn, queue, job);
+    turn.effects.emplace_back(JobEnded{job.id});
+  }
+  before_removing(turn, job);
+  drop_payload(turn, job.body);
+  drop_payload(turn, job.result);
+  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.erase(*key);
+  plan_closing(turn, queue);
+  note_activity(turn, queue);
+  turn.state.jobs.erase(JobNumber{job.id.number});
+}
+
+}  // namespace muster::runtime

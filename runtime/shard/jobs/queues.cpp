@@ -1,0 +1,137 @@
+#include "runtime/shard/jobs/queues.hpp"
+
+#include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/dormancy.hpp"
+#include "runtime/shard/jobs/life_cycle.hpp"
+#include "runtime/shard/outbox.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// Jobs are removed up to this much after their retention, so that each does not need a tick.
+constexpr Millis sweep_interval{250};
+
+bool is_disposable(const Queue& queue) {
+  return queue.counts == StatusCounts{} && !is_configured(queue) && queue.tenants == 0 &&
+         queue.purge_before == 0;
+}
+
+void cancel_sweep(Turn& turn, Queue& queue) {
+  turn.state.set_timer(Timer::sweep, queue.number, queue.sweep_at, std::nullopt);
+}
+
+void close_queue(Turn& turn, Queue& queue) {
+  cancel_sweep(turn, queue);
+  turn.state.set_timer(Timer::limits, queue.number, queue.review_at, std::nullopt);
+  forget_activity(turn.state, queue);
+  if (turn.state.is_home_of(queue.name)) --turn.state.header.queues;
+  turn.state.queue_numbers.erase(queue.name);
+  turn.state.queues.erase(QueueNumber{queue.number});
+}
+
+/// The outbox makes sure that a change reaches the other parts of a wide queue. The reply lets the
+/// router take it there first, before it answers the client.
+Reply share(Turn& turn, Queue& queue) {
+  if (queue.settings.width() == 1) return Done{};
+  queue.version = turn.next_number();
+  QueueCopy copy{queue.name, queue.version, queue.settings, queue.pause};
+  for (ShardId part = 1; part < queue.settings.width(); ++part) {
+    post(turn, shard_of_queue(queue.name, turn.state.shards, part), copy);
+  }
+  return copy;
+}
+
+}  // namespace
+
+Queue& open_queue(Turn& turn, const std::string& name) {
+  State& state = turn.state;
+  if (const QueueNumber* known = state.queue_numbers.find(name))
+    return state.queues.edit_at(*known);
+  const QueueNumber number = turn.next_number();
+  const bool home = state.is_home_of(name);
+  if (home) ++state.header.queues;
+  state.queue_numbers.insert(name, number);
+  // A job can reach a new part of a wide queue before the copy does. It must not run until then.
+  return state.queues.insert(number, {.number = number,
+                                      .name = name,
+                                      .pause = {.out = !home},
+                                      .created = turn.now.elapsed,
+                                      .used = turn.now.elapsed});
+}
+
+void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
+  if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.served());
+  queue.settings = settings;
+  queue.pause = pause;
+  apply_limits(turn, queue);
+  plan_closing(turn, queue);
+  note_activity(turn, queue);
+}
+
+void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time) {
+  if (queue.sweep_at && *queue.sweep_at <= time) return;
+  turn.state.set_timer(Timer::sweep, queue.number, queue.sweep_at, time);
+}
+
+void plan_closing(Turn& turn, Queue& queue) {
+  if (is_disposable(queue))
+    plan_sweep(turn, queue, turn.served() + (queue.used + idle_life - turn.now.elapsed));
+}
+
+std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget) {
+  const ElapsedTime now = turn.served();
+  cancel_sweep(turn, queue);
+  std::uint32_t removed = 0;
+  for (const Status status : {Status::succeeded, Status::cancelled, Status::expired}) {
+    while (queue.counts[status] > 0) {
+      Job& job = turn.state.jobs.edit_at(
+          turn.state.by_status.front(status_group(queue.number, status)).item);
+      const ElapsedTime due = job.due + retention_of(queue);
+      if (due > now || removed == budget || (removed > 0 && !turn.budget.allows(Share::chores))) {
+        plan_sweep(turn, queue, due > now ? std::max(due, now + sweep_interval) : now);
+        break;
+      }
+      remove_job(turn, charged(turn.state, job));
+      ++removed;
+    }
+  }
+  if (is_disposable(queue) && queue.used + idle_life <= turn.now.elapsed) {
+    close_queue(turn, queue);
+  } else {
+    plan_closing(turn, queue);
+  }
+  return removed;
+}
+
+Reply apply(Turn& turn, Configure&& configure) {
+  const Queue* known = turn.state.find_queue(configure.queue);
+  QueueSettings settings = known != nullptr ? known->settings : QueueSettings{};
+  if (const auto wanted = configure.change.shards) {
+    const std::uint64_t unfinished = known != nullptr ? known->counts.unfinished() : 0;
+    if (auto error = check_width(settings, unfinished, *wanted, turn.state.shards)) return *error;
+    if (*wanted > 1 && known != nullptr && known->declared) return wide_and_declared_error();
+  }
+  merge(settings, configure.change);
+  if (auto error = check(Configure{configure.queue, settings})) return *error;
+
+  Queue& queue = open_queue(turn, configure.queue);
+  adopt(turn, queue, settings, queue.pause);
+  return share(turn, queue);
+}
+
+Reply apply(Turn& turn, SetPause&& pause) {
+  Queue& queue = open_queue(turn, pause.queue);
+  adopt(turn, queue, queue.settings, pause.pause);
+  return share(turn, queue);
+}
+
+Reply apply(Turn& turn, QueueCopy&& copy) {
+  const Queue* known = turn.state.find_queue(copy.queue);
+  if (copy.version <= (known != nullptr ? known->version : 0)) return Done{};
+  Queue& queue = open_queue(turn, copy.queue);
+  queue.version = copy.version;
+  adopt(turn, queue, copy.settings, copy.pause);
+  return Done{};
+}
+
+}  // namespace muster::runtime

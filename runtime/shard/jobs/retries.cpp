@@ -1,0 +1,142 @@
+#include "runtime/shard/jobs/retries.hpp"
+
+#include "runtime/model/limits.hpp"
+#include "runtime/model/text.hpp"
+#include "runtime/shard/dispatch/claims.hpp"
+#include "runtime/shard/jobs/history.hpp"
+#include "runtime/shard/jobs/leases.hpp"
+#include "runtime/shard/jobs/life_cycle.hpp"
+#include "runtime/shard/jobs/policy.hpp"
+#include "runtime/shard/sqs/moves.hpp"
+#include "runtime/shard/tasks/chores.hpp"
+#include "runtime/shard/tasks/steps.hpp"
+
+namespace muster::runtime {
+namespace {
+
+/// As in Disque, while a queue's input is paused its timers put a job off for one more lease.
+Millis pause_delay(const Job& job, const Queue& queue) {
+  return queue.pause.in ? lease_of(job, queue) : Millis{0};
+}
+
+void report_failure(Turn& turn, const Job& job, std::uint32_t attempt) {
+  turn.effects.emplace_back(
+      AttemptFailed{job.id, turn.queue_of(job).name, attempt, job.status, job.error});
+}
+
+void park(Turn& turn, Job& job, std::string_view reason) {
+  job.error = clip(reason, limits::error_bytes);
+  note_attempt(turn, job, Event::Kind::parked, reason);
+  suspend_job(turn, job, {Wait::For::redrive});
+  report_failure(turn, job, job.attempt--);
+}
+
+}  // namespace
+
+Reply apply(Turn& turn, Fail&& fail) {
+  auto found = find_held(turn, fail.job);
+  if (!found) return found.error();
+  Job& job = **found;
+  if (fail.park) {
+    park(turn, job, fail.error);
+    return job.status;
+  }
+  ++(fail.crashed ? job.tally.crashes : job.tally.failures);
+  std::optional<Millis> retry_after;
+  if (!fail.fatal) {
+    retry_after = fail.delay
+                      ? *fail.delay
+                      : backoff_of(job.options, turn.queue_of(job), job.attempt, turn.random);
+  }
+  end_attempt(turn, job, fail.crashed ? Event::Kind::crashed : Event::Kind::failed, fail.error,
+              retry_after);
+  return job.status;
+}
+
+Reply apply(Turn& turn, Rewind&& rewind) {
+  Job* job = turn.edit_job(rewind.job);
+  if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
+  if (auto refusal = check_redrive(turn.state, *job)) return *refusal;
+  const StepNumber* step =
+      turn.state.step_numbers.find(step_key(job->id.number, Names::steps, rewind.step));
+  if (step == nullptr)
+    return Error{ErrorCode::invalid, "the job has no step '" + printable(rewind.step) + "'"};
+  // An undo may come just before its step. Kept, it would undo the old round and not the new one.
+  const StepNumber* undo =
+      turn.state.step_numbers.find(step_key(job->id.number, Names::undos, rewind.step));
+  redrive_job(turn, *job, undo != nullptr ? std::min(*step, *undo) : *step);
+  return Count{1};
+}
+
+void end_attempt(Turn& turn, Job& job, Event::Kind how, std::string_view error,
+                 std::optional<Millis> retry_after) {
+  job.error = clip(error, limits::error_bytes);
+  note_attempt(turn, job, how, error);
+  if (retry_after && job.attempt < attempts_of(job, turn.queue_of(job))) {
+    enqueue_job(turn, job, *retry_after);
+  } else if (!move_to_dead_letters(turn, job)) {
+    finish_job(turn, job, Status::dead);
+  }
+  report_failure(turn, job, job.attempt);
+}
+
+void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay) {
+  job.error = clip(error, limits::error_bytes);
+  note_attempt(turn, job, Event::Kind::failed, error);
+  enqueue_job(turn, job, delay);
+  report_failure(turn, job, job.attempt--);
+}
+
+void lapse(Turn& turn, Job& job) {
+  ++job.tally.lapses;
+  const bool ran_too_long = job.hold.deadline == job.hold.limit;
+  end_attempt(turn, job, Event::Kind::lapsed,
+              ran_too_long ? "the attempt reached its max-run" : "the lease lapsed",
+              pause_delay(job, turn.queue_of(job)));
+  if (!is_finished(job.status)) ++job.tally.additional_deliveries;
+}
+
+void wake(Turn& turn, Job& job) {
+  const bool is_input = job.status == Status::scheduled;
+  enqueue_job(turn, job, is_input ? pause_delay(job, turn.queue_of(job)) : Millis{0});
+}
+
+std::optional<Error> check_redrive(State& state, const Job& job) {
+  const auto because = [](const std::string& why) {
+    return Error{ErrorCode::invalid, "the job cannot be redriven: " + why};
+  };
+  if (job.ties->wait.what == Wait::For::redrive) return std::nullopt;
+  if (!can_be_redriven(state, job.status)) return because("it is " + std::string{name(job.status)});
+  if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
+    return because("its undos are still running");
+  const Scheduling& names = *job.options.scheduling;
+  const Queue& queue = state.queues.at(job.queue);
+  const ShardId part = part_of_key(names.affinity(), queue.settings.width());
+  if (!names.affinity().empty() && shard_of_queue(queue.name, state.shards, part) != state.shard)
+    return because("its queue has been widened, and its key or name is on another shard now");
+  if (names.unique.empty()) return std::nullopt;
+  const auto holder = find_duplicate(state, queue.name, names);
+  if (!holder) return std::nullopt;
+  return because("job " + to_string(*holder) + " has its UNIQUE name now");
+}
+
+void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
+  if (is_finished(job.status)) note_outcome(turn, job);
+  note(turn, job, Event::Kind::redriven);
+  job.attempt = 0;
+  if (!job.ties->is_task) return enqueue_job(turn, job);
+  Task& task = turn.state.tasks.edit_at(job.id.number);
+  ++task.life;
+  // What has been undone must be done again, or the task would go on as if it still held.
+  if (const auto undone = std::exchange(task.first_undone, std::nullopt))
+    from = std::min(from.value_or(*undone), *undone);
+  if (!from) return enqueue_job(turn, job);
+  ++task.round;
+  task.forget_from = from;
+  task.failing_fast = false;
+  std::erase_if(task.undos, [&](StepNumber undo) { return undo >= from; });
+  suspend_job(turn, job, {Wait::For::rewind});
+  do_chores(turn, task);
+}
+
+}  // namespace muster::runtime
