@@ -17,6 +17,7 @@ include(Targets)
 # Each folder may use only those before it.
 add_subdirectory(supervisors)
 add_subdirectory(runtime)
+add_subdirectory(tls)
 add_subdirectory(actors)
 add_subdirectory(gateways)
 add_subdirectory(api)

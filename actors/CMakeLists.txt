@@ -5,13 +5,12 @@ muster_library(muster_actor_system buffered_log.cpp system.cpp)
 target_link_libraries(muster_actor_system PUBLIC muster_model muster_supervisors spdlog::spdlog CAF::io)
 
 add_subdirectory(pool)
-add_subdirectory(tls)
 
 muster_library(muster_actors
   halt.cpp
   cluster/cluster_actor.cpp cluster/dialler.cpp cluster/doorkeeper.cpp cluster/inquiries.cpp
   cluster/introduction.cpp cluster/links.cpp cluster/membership.cpp cluster/peer_protocol.cpp
-  cluster/sockets.cpp cluster/wires.cpp
+  cluster/mutual_tls.cpp cluster/sockets.cpp cluster/wires.cpp
   node/node.cpp node/node_tree.cpp node/opening.cpp node/repair.cpp node/service_actor.cpp
   node/switchboard.cpp node/tree_view.cpp
   router/desk.cpp router/router_actor.cpp

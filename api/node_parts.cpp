@@ -21,7 +21,7 @@ void suit_to_manual_clock(actors::PoolOptions& options) {
 PeerTls::PeerTls(const TlsFiles& given) : files{given.cert, given.key, given.ca} { reload(); }
 
 void PeerTls::reload() const try {
-  certificate->replace(actors::context_for_peers(files));
+  certificate->replace(tls::context_for_peers(files));
 } catch (const std::runtime_error& error) {
   throw Error{ErrorCode::invalid, error.what()};
 }

@@ -34,8 +34,8 @@ struct PeerTls {
   explicit PeerTls(const TlsFiles& given);
   void reload() const;
 
-  actors::TlsFiles files;
-  std::shared_ptr<actors::Certificate> certificate = std::make_shared<actors::Certificate>();
+  tls::Files files;
+  std::shared_ptr<tls::Certificate> certificate = std::make_shared<tls::Certificate>();
 };
 
 /// What a `Node` is made of.

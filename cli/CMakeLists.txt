@@ -5,7 +5,7 @@ add_subdirectory(load)
 
 muster_program(muster_cli
   daemon.cpp main.cpp
-  ../client/answer.cpp ../client/client.cpp ../client/client_tls.cpp ../client/connection.cpp
+  ../client/answer.cpp ../client/client.cpp ../client/connection.cpp
   ../client/endpoint.cpp ../client/race.cpp
   arguments/address.cpp arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/cluster.cpp cluster/recover.cpp

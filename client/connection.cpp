@@ -36,6 +36,12 @@ Answer to_answer(const redisReply& reply) {
   }
 }
 
+std::string describe(const tls::Fault& fault) {
+  using enum tls::Fault::Kind;
+  if (fault.kind == closed) return "the server closed the connection";
+  return fault.kind == alert || fault.kind == protocol ? "TLS: " + fault.reason : fault.reason;
+}
+
 }  // namespace
 
 void Connection::Free::operator()(redisContext* context) const { redisFree(context); }
@@ -46,8 +52,10 @@ Connection::Connection(Endpoint endpoint)
   if (!context_) throw std::bad_alloc{};
   if (context_->err != 0) fail(context_->errstr);
   const char* ca = std::getenv("MUSTER_TLS_CA");
+  if (ca == nullptr || *ca == '\0') return;
   try {
-    if (ca != nullptr && *ca != '\0') tls_.emplace(context_->fd, address().host, ca);
+    tls_.emplace(tls::context_for_server(address().host, ca), address().host);
+    tls_->use_socket(context_->fd);
   } catch (const std::runtime_error& error) {
     fail(error.what());
   }
@@ -79,7 +87,7 @@ Answer Connection::receive(runtime::Millis patience) {
 }
 
 pollfd Connection::interest() const {
-  const bool writes = has_output_ && !(tls_ && tls_->awaits_server());
+  const bool writes = has_output_ && !(tls_ && tls_->awaits_handshake());
   return {context_->fd, static_cast<short>(writes ? POLLIN | POLLOUT : POLLIN)};
 }
 
@@ -97,11 +105,15 @@ void Connection::transfer(int events) {
 }
 
 /// This hiredis knows no TLS, so it only formats and parses.
-void Connection::transfer_encrypted() try {
-  if (const std::string input = tls_->read(); !input.empty()) {
+void Connection::transfer_encrypted() {
+  std::string input;
+  tls_->read_all_into(input);
+  if (!input.empty()) {
     if (redisReaderFeed(context_->reader, input.data(), input.size()) != REDIS_OK)
       throw std::bad_alloc{};
-  } else if (has_output_) {
+    return;  // The replies that came before a fault say what was applied.
+  }
+  if (has_output_ && !tls_->fault()) {
     const std::string_view output{context_->obuf, sdslen(context_->obuf)};
     encrypted_ += tls_->write(output.substr(encrypted_));
     has_output_ = encrypted_ < output.size();
@@ -109,8 +121,7 @@ void Connection::transfer_encrypted() try {
     if (2 * encrypted_ >= output.size())
       sdsrange(context_->obuf, static_cast<int>(std::exchange(encrypted_, 0)), -1);
   }
-} catch (const std::runtime_error& error) {
-  fail(error.what());
+  if (const auto& fault = tls_->fault()) fail(describe(*fault));
 }
 
 std::optional<Answer> Connection::take_reply() {

@@ -11,9 +11,9 @@
 
 #include "cli/failure.hpp"
 #include "client/answer.hpp"
-#include "client/client_tls.hpp"
 #include "client/endpoint.hpp"
 #include "runtime/model/time.hpp"
+#include "tls/stream.hpp"
 
 struct redisContext;
 
@@ -72,7 +72,7 @@ class Connection {
 
   Endpoint endpoint_;
   std::unique_ptr<redisContext, Free> context_;
-  std::optional<ClientTls> tls_;
+  std::optional<tls::Stream> tls_;
   std::size_t encrypted_ = 0;  ///< Of the context's output.
   bool has_output_ = false;
 };

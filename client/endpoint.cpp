@@ -1,6 +1,5 @@
 #include "client/endpoint.hpp"
 
-#include <arpa/inet.h>
 #include <netdb.h>
 #include <sys/eventfd.h>
 
@@ -70,12 +69,6 @@ std::vector<std::string> ips_of(const std::string& host) {
 }
 
 }  // namespace
-
-bool is_ip(const std::string& host) {
-  in6_addr binary{};
-  return inet_pton(AF_INET, host.c_str(), &binary) == 1 ||
-         inet_pton(AF_INET6, host.c_str(), &binary) == 1;
-}
 
 std::string to_string(const Endpoint& endpoint) {
   const bool says_more = !endpoint.ip.empty() && endpoint.ip != endpoint.server.host;

@@ -18,7 +18,6 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
-bool is_ip(const std::string& host);
 std::string to_string(const Endpoint& endpoint);
 
 /// Puts it last among its name's addresses, for the whole process.

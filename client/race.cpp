@@ -31,7 +31,7 @@ class Race {
        std::span<const Endpoint> barred = {})
       : words_(words), patience_(patience), barred_(barred) {
     for (const Address& server : servers) {
-      Endpoint endpoint{server, is_ip(server.host) ? server.host : ""};
+      Endpoint endpoint{server, tls::is_ip_address(server.host) ? server.host : ""};
       if (is_new(endpoint)) lanes_.push_back({std::move(endpoint)});
     }
   }

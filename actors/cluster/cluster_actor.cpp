@@ -184,7 +184,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   }
 
   void adopt(connection_handle handle, std::optional<Address> dialled,
-             std::optional<TlsStream> tls = std::nullopt) {
+             std::optional<MutualTls> tls = std::nullopt) {
     configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
     ack_writes(handle, true);
     limit_unsent(static_cast<int>(handle.id()));

@@ -38,7 +38,7 @@ Result<bool> read_greeting(Doorkeeper::Visit& visit) {
 
 }  // namespace
 
-Doorkeeper::Doorkeeper(std::shared_ptr<const Certificate> certificate, Descriptor listener,
+Doorkeeper::Doorkeeper(std::shared_ptr<const tls::Certificate> certificate, Descriptor listener,
                        std::function<void()> ring)
     : certificate_(std::move(certificate)),
       listener_(std::move(listener)),
@@ -56,9 +56,8 @@ Doorkeeper::~Doorkeeper() {
 
 void Doorkeeper::introduce(const Address& dialled, Descriptor socket) {
   const std::lock_guard lock{mutex_};
-  introduced_.push_back({std::move(socket),
-                         TlsStream{certificate_->context(), TlsStream::Side::dialling}, dialled,
-                         to_string(dialled), Clock{}.now() + handshake_within});
+  introduced_.push_back({std::move(socket), MutualTls{certificate_->context(), dialled.host},
+                         dialled, to_string(dialled), Clock{}.now() + handshake_within});
   eventfd_write(alarm_.get(), 1);
 }
 
@@ -120,8 +119,7 @@ void Doorkeeper::accept_one() {
   shaking_.push_back({.socket = std::move(socket),
                       .remote = host.data(),
                       .deadline = Clock{}.now() + handshake_within});
-  if (certificate_)
-    shaking_.back().tls.emplace(certificate_->context(), TlsStream::Side::answering);
+  if (certificate_) shaking_.back().tls.emplace(certificate_->context());
   const auto came_in = [](const Visit& visit) { return !visit.dialled; };
   if (std::cmp_greater(std::ranges::count_if(shaking_, came_in), max_handshakes)) make_room();
 }

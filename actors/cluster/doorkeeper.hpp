@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "actors/cluster/mutual_tls.hpp"
 #include "actors/cluster/sockets.hpp"
-#include "actors/tls/stream.hpp"
 
 namespace muster::actors {
 
@@ -21,7 +21,7 @@ class Doorkeeper {
  public:
   struct Visit {
     Descriptor socket;
-    std::optional<TlsStream> tls;
+    std::optional<MutualTls> tls;
     std::optional<runtime::Address> dialled;  ///< Unset for a connection that came in.
     std::string remote;
     runtime::Instant deadline;
@@ -31,7 +31,7 @@ class Doorkeeper {
 
   /// A worker node has no `listener`, and `certificate` may be null. `ring` is called, on that
   /// thread, when there is something for `take_visits`.
-  Doorkeeper(std::shared_ptr<const Certificate> certificate, Descriptor listener,
+  Doorkeeper(std::shared_ptr<const tls::Certificate> certificate, Descriptor listener,
              std::function<void()> ring);
   ~Doorkeeper();
 
@@ -50,7 +50,7 @@ class Doorkeeper {
   void advance(Place visit);
   void end(Place visit, std::optional<std::string> refusal);
 
-  std::shared_ptr<const Certificate> certificate_;
+  std::shared_ptr<const tls::Certificate> certificate_;
   Descriptor listener_;
   Descriptor alarm_;
   std::function<void()> ring_;

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "actors/clock.hpp"
+#include "actors/cluster/mutual_tls.hpp"
 #include "actors/cluster/sockets.hpp"
-#include "actors/tls/stream.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::actors {
@@ -25,8 +25,8 @@ class Enquirer {
  public:
   explicit Enquirer(Descriptor socket) : socket_(std::move(socket)) {}
 
-  std::optional<Error> secure(TlsContext context) {
-    TlsStream& tls = tls_.emplace(std::move(context), TlsStream::Side::dialling);
+  std::optional<Error> secure(tls::Context context, const std::string& host) {
+    MutualTls& tls = tls_.emplace(std::move(context), host);
     for (const Instant deadline = Clock{}.now() + answer_within; Clock{}.now() < deadline;) {
       auto over = tls.shake_hands(socket_.get());
       if (!over) return over.error();
@@ -62,18 +62,18 @@ class Enquirer {
 
  private:
   Descriptor socket_;
-  std::optional<TlsStream> tls_;
+  std::optional<MutualTls> tls_;
   FrameReader reader_;
 };
 
 /// An error other than UNAVAILABLE will not go away by waiting.
-Result<Introduction> ask(const ClusterOptions& options, const Address& address,
+Result<Introduction> ask(const ClusterOptions& options, const Address& name, const Address& address,
                          const Address& own) {
   auto socket = connect_to(address, answer_within);
   if (!socket) return socket.error();
   Enquirer enquirer{std::move(*socket)};
   if (options.certificate) {
-    if (auto error = enquirer.secure(options.certificate->context())) return *error;
+    if (auto error = enquirer.secure(options.certificate->context(), name.host)) return *error;
   }
   // The line end makes a RESP port, which is an easy one to give by mistake, answer at once.
   enquirer.send(preamble() + frame(Hello{}) + "\r\n");
@@ -103,10 +103,10 @@ Result<Introduction> ask_each(const ClusterOptions& options, const Address& name
                               const Address& own) {
   auto addresses = other_addresses(name, {options.bind, options.port.value_or(own.port)});
   if (!addresses) return addresses.error();
-  if (addresses->size() == 1) return ask(options, addresses->front(), own);
+  if (addresses->size() == 1) return ask(options, name, addresses->front(), own);
   Error faults{ErrorCode::invalid};
   for (const Address& address : *addresses) {
-    auto introduction = ask(options, address, own);
+    auto introduction = ask(options, name, address, own);
     if (introduction) return introduction;
     if (introduction.error().code == ErrorCode::unavailable) faults.code = ErrorCode::unavailable;
     faults.message += (faults.message.empty() ? "at " : ", and at ") + address.host + ": " +

@@ -27,7 +27,7 @@ Links::Links(const Identity& identity, bool worker, Membership& membership, Wire
                      std::max(election_timeout, default_election_timeout)) {}
 
 void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote, Instant now,
-                   std::optional<TlsStream> tls) {
+                   std::optional<MutualTls> tls) {
   wires_.open(id, std::move(tls));
   const bool ours = dialled.has_value();
   const Connection& connection = connections_[id] = {std::move(dialled), std::move(remote), now};

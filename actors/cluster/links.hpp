@@ -39,7 +39,7 @@ class Links {
 
   /// `dialled` is unset for a connection that came in. `remote` names its other end in the log.
   void opened(ConnectionId id, std::optional<runtime::Address> dialled, std::string remote,
-              runtime::Instant now, std::optional<TlsStream> tls = std::nullopt);
+              runtime::Instant now, std::optional<MutualTls> tls = std::nullopt);
   void received(ConnectionId id, std::string_view bytes, runtime::Instant now);
   void closed(ConnectionId id);
   /// Drops the connections that have gone silent.

@@ -20,7 +20,7 @@ void append_frame(std::string& frames, std::string&& next) {
 
 }  // namespace
 
-void Wires::open(ConnectionId id, std::optional<TlsStream> tls) {
+void Wires::open(ConnectionId id, std::optional<MutualTls> tls) {
   const std::lock_guard lock{mutex_};
   wires_.insert_or_assign(id, Wire{std::move(tls)});
 }
@@ -132,7 +132,7 @@ std::optional<Result<std::string>> Wires::decrypt(ConnectionId id, std::string_v
   return plain;
 }
 
-Wires::Texts Wires::review(const TlsContext& context, Instant now) {
+Wires::Texts Wires::review(const tls::Context& context, Instant now) {
   const std::lock_guard lock{mutex_};
   Texts refusals;
   int left = reviews_at_once;

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "actors/cluster/mutual_tls.hpp"
 #include "actors/cluster/peer_protocol.hpp"
-#include "actors/tls/stream.hpp"
 
 namespace muster::actors {
 
@@ -36,7 +36,7 @@ class Wires {
   Wires(Write write, std::function<void()> nudge)
       : write_(std::move(write)), nudge_(std::move(nudge)) {}
 
-  void open(ConnectionId id, std::optional<TlsStream> tls);
+  void open(ConnectionId id, std::optional<MutualTls> tls);
   /// Its peer can take pieces.
   void allow_pieces(ConnectionId id);
   /// Returns its overflow. Only after this may its socket be closed.
@@ -62,11 +62,11 @@ class Wires {
   /// Nothing if the connection has no TLS.
   std::optional<runtime::Result<std::string>> decrypt(ConnectionId id, std::string_view records);
   /// Checks some of the peers' certificates again. Returns why connections must end.
-  Texts review(const TlsContext& context, runtime::Instant now);
+  Texts review(const tls::Context& context, runtime::Instant now);
 
  private:
   struct Wire {
-    std::optional<TlsStream> tls;
+    std::optional<MutualTls> tls;
     std::string overflow;
     std::size_t taken = 0;  ///< Of its overflow, and not yet written.
     bool broken = false;    ///< Its TLS has failed, and can encrypt no more.

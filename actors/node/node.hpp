@@ -13,8 +13,8 @@
 #include "actors/clock.hpp"
 #include "actors/cluster/status.hpp"
 #include "actors/node/service.hpp"
-#include "actors/tls/certificate.hpp"
 #include "runtime/replication/election_timeout.hpp"
+#include "tls/certificate.hpp"
 
 namespace muster::supervisors {
 struct ChildSpec;
@@ -40,7 +40,7 @@ struct ClusterOptions {
   /// For each shard. Only the founder's counts.
   std::uint32_t voters = 3;
   /// With one, of `context_for_peers`, nodes speak only mutual TLS.
-  std::shared_ptr<const Certificate> certificate;
+  std::shared_ptr<const tls::Certificate> certificate;
   /// The highest feature level that the node admits to supporting.
   runtime::FeatureLevel max_level = runtime::newest_level;
   runtime::Millis election_timeout = runtime::default_election_timeout;

@@ -10,11 +10,11 @@
 #include "actors/node/switchboard.hpp"
 #include "actors/router/desk.hpp"
 #include "actors/threads/relay.hpp"
-#include "actors/tls/certificate.hpp"
 #include "muster/supervisors/registry.hpp"
 #include "runtime/replication/election_timeout.hpp"
 #include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/folder/mark_file.hpp"
+#include "tls/certificate.hpp"
 
 namespace muster::actors {
 
@@ -30,8 +30,8 @@ struct Premises {
   std::optional<runtime::MarkFile> marks;     ///< With a folder and a cluster port.
   std::shared_ptr<Clock> clock;
   runtime::Address advertised;
-  std::vector<runtime::Address> seeds;             ///< Dialled too while a member is out of touch.
-  std::shared_ptr<const Certificate> certificate;  ///< Null if nodes speak no TLS.
+  std::vector<runtime::Address> seeds;  ///< Dialled too while a member is out of touch.
+  std::shared_ptr<const tls::Certificate> certificate;  ///< Null if nodes speak no TLS.
   runtime::Millis election_timeout = runtime::default_election_timeout;
   /// Logs why the node cannot go on, and has it stop. It does not wait.
   std::function<void(const std::string&)> retire;

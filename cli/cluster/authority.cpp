@@ -1,20 +1,19 @@
 #include "cli/cluster/authority.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "actors/entropy.hpp"
-#include "actors/tls/certificate.hpp"
-#include "actors/tls/owned.hpp"
 #include "cli/failure.hpp"
+#include "tls/certificate.hpp"
+#include "tls/owned.hpp"
 
 namespace muster::cli {
 namespace {
 
-using actors::Owned;
+using tls::Owned;
 using OwnedBio = Owned<BIO, BIO_free>;
 using OwnedKey = Owned<EVP_PKEY, EVP_PKEY_free>;
 using OwnedCertificate = Owned<X509, X509_free>;
@@ -53,7 +52,7 @@ class CertificateDraft {
     X509* made = certificate_.get();
     const Owned<BIGNUM, BN_free> serial{BN_new()};
     require_openssl(key_ && made != nullptr && serial);
-    name_as("O", actors::own_organisation);
+    name_as("O", tls::own_organisation);
     name_as("CN", name.substr(0, common_name_bytes));
     const auto life = std::chrono::ceil<std::chrono::seconds>(valid_for);
     require_openssl(X509_set_version(made, X509_VERSION_3) == 1 &&
@@ -126,9 +125,10 @@ Credentials issue_certificate(const Credentials& authority, const std::vector<st
     throw Failure{"the authority has expired; make a new one, in another folder"};
 
   std::string names;
-  for (const std::string& host : hosts)
-    names +=
-        fmt::format("{}{}:{}", names.empty() ? "" : ",", is_ip_address(host) ? "IP" : "DNS", host);
+  for (const std::string& host : hosts) {
+    const char* kind = tls::is_ip_address(host) ? "IP" : "DNS";
+    names += fmt::format("{}{}:{}", names.empty() ? "" : ",", kind, host);
+  }
   CertificateDraft draft{hosts.front(), valid_for, issuer.get()};
   draft.extend(NID_authority_key_identifier, "keyid,issuer");
   draft.extend(NID_basic_constraints, "critical,CA:FALSE");
@@ -136,12 +136,6 @@ Credentials issue_certificate(const Credentials& authority, const std::vector<st
   draft.extend(NID_ext_key_usage, "serverAuth,clientAuth");
   draft.extend(NID_subject_alt_name, names);
   return draft.sign(key.get());
-}
-
-bool is_ip_address(const std::string& host) {
-  in6_addr address{};
-  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
-         inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 }  // namespace muster::cli

@@ -20,6 +20,4 @@ Credentials make_authority();
 Credentials issue_certificate(const Credentials& authority, const std::vector<std::string>& hosts,
                               runtime::Millis valid_for);
 
-bool is_ip_address(const std::string& host);
-
 }  // namespace muster::cli

@@ -15,6 +15,7 @@
 #include "runtime/model/text.hpp"
 #include "runtime/storage/folder/durable_file.hpp"
 #include "supervisors/process/descriptor.hpp"
+#include "tls/certificate.hpp"
 
 namespace muster::cli {
 namespace {
@@ -40,7 +41,7 @@ std::vector<std::string> hosts_of_node(const std::string& node) {
   std::vector<std::string> hosts;
   for (std::size_t start = 0; start <= node.size(); start += hosts.back().size() + 1) {
     const std::string& host = hosts.emplace_back(node.substr(start, node.find(',', start) - start));
-    if (!is_ip_address(host) && !is_host_name(host))
+    if (!tls::is_ip_address(host) && !is_host_name(host))
       refuse_value("a node", "host names or IP addresses, without ports, between commas", node);
   }
   for (const char* own : {"localhost", "127.0.0.1", "::1"}) {

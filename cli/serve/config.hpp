@@ -12,13 +12,13 @@
 #include <string_view>
 #include <vector>
 
-#include "actors/tls/certificate.hpp"
 #include "cli/arguments/address.hpp"
 #include "cli/arguments/values.hpp"
 #include "cli/input/json_syntax.hpp"
 #include "gateways/auth/access.hpp"
 #include "runtime/model/cluster/level.hpp"
 #include "runtime/replication/election_timeout.hpp"
+#include "tls/certificate.hpp"
 
 namespace muster::cli {
 
@@ -37,8 +37,8 @@ struct Config {
   LogLevel log_level = LogLevel::info;
   bool json_log = false;
   std::vector<resp::Token> tokens;
-  std::optional<actors::TlsFiles> tls;
-  std::optional<actors::TlsFiles> cluster_tls;
+  std::optional<tls::Files> tls;
+  std::optional<tls::Files> cluster_tls;
   bool insecure = false;
 };
 

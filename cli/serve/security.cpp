@@ -101,7 +101,7 @@ std::vector<resp::Token> read_tokens(std::string_view what, std::string_view jso
   return tokens;
 }
 
-actors::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
+tls::Files read_tls_files(std::string_view what, std::string_view json) {
   const auto files = read_secret_json(what, json);
   expect_keys(what, files, {"cert", "key", "ca"});
   return {string_at(what, files, "cert"), string_at(what, files, "key"),
@@ -110,8 +110,8 @@ actors::TlsFiles read_tls_files(std::string_view what, std::string_view json) {
 
 Security::Security(const Config& config, std::function<Config()> read_again) {
   if (!config.tokens.empty()) keyring_ = std::make_shared<resp::Keyring>();
-  if (config.tls) certificate_ = std::make_shared<resp::Certificate>();
-  if (config.tls || config.cluster_tls) for_peers_ = std::make_shared<actors::Certificate>();
+  if (config.tls) certificate_ = std::make_shared<tls::Certificate>();
+  if (config.tls || config.cluster_tls) for_peers_ = std::make_shared<tls::Certificate>();
   load(config);
   if (keyring_ && !for_peers_)
     spdlog::warn("without TLS the cluster port trusts whoever reaches it, with no token");
@@ -144,8 +144,8 @@ void Security::load(const Config& config) {
     throw Failure{"to turn tokens or TLS on or off, restart the node"};
   }
   // These go first, as they alone can fail.
-  const auto clients = config.tls ? actors::context_for_clients(*config.tls) : nullptr;
-  const auto peers = between_nodes ? actors::context_for_peers(*between_nodes) : nullptr;
+  const auto clients = config.tls ? tls::context_for_clients(*config.tls) : nullptr;
+  const auto peers = between_nodes ? tls::context_for_peers(*between_nodes) : nullptr;
   if (clients) certificate_->replace(clients);
   if (peers) for_peers_->replace(peers);
   if (keyring_) keyring_->replace(config.tokens);

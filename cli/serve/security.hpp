@@ -15,7 +15,7 @@ namespace muster::cli {
 
 // These read a setting's JSON, and throw a `UsageError` that calls it `what`.
 std::vector<resp::Token> read_tokens(std::string_view what, std::string_view json);
-actors::TlsFiles read_tls_files(std::string_view what, std::string_view json);
+tls::Files read_tls_files(std::string_view what, std::string_view json);
 
 /// Loads them, and again at each SIGHUP. Make it before any other thread.
 class Security {
@@ -27,14 +27,14 @@ class Security {
     return {.keyring = keyring_, .certificate = certificate_};
   }
   /// Null if nodes speak no TLS.
-  [[nodiscard]] std::shared_ptr<const actors::Certificate> for_peers() const { return for_peers_; }
+  [[nodiscard]] std::shared_ptr<const tls::Certificate> for_peers() const { return for_peers_; }
 
  private:
   void load(const Config& config);
 
   std::shared_ptr<resp::Keyring> keyring_;
-  std::shared_ptr<resp::Certificate> certificate_;
-  std::shared_ptr<actors::Certificate> for_peers_;
+  std::shared_ptr<tls::Certificate> certificate_;
+  std::shared_ptr<tls::Certificate> for_peers_;
   std::jthread reloader_;
 };
 

@@ -14,4 +14,4 @@ muster_library(muster_resp ../server/baton.cpp ../server/census_taker.cpp ../ser
   ../server/server.cpp ../server/tls.cpp)
 target_link_libraries(muster_resp
   PUBLIC muster_actors
-  PRIVATE muster_resp_protocol muster_supervisors Boost::headers OpenSSL::SSL spdlog::spdlog)
+  PRIVATE muster_resp_protocol muster_supervisors Boost::headers spdlog::spdlog)

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "actors/tls/certificate.hpp"
+#include "tls/certificate.hpp"
 
 namespace muster::resp {
 
-using actors::Certificate;
+using tls::Certificate;
 struct Dialect;
 
 Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certificate);

@@ -200,8 +200,8 @@ TEST_F(TwoMembers, WriteNothingToASocketThatHasClosed) {
 }
 
 TEST_F(TwoMembers, EncryptNothingOnceTlsHasFailed) {
-  const TlsContext context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
-  a.wires.open(1, TlsStream{context, TlsStream::Side::answering});
+  const tls::Context context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
+  a.wires.open(1, MutualTls{context});
   a.wires.route(2, 1);
   EXPECT_FALSE(a.wires.decrypt(1, "no record of TLS").value_or(std::string{}));
   EXPECT_NO_THROW(a.links.send(2, letter(10)));

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import signal
+import socket
 import ssl
 from pathlib import Path
 
@@ -101,6 +102,20 @@ def test_without_an_authority_only_the_same_certificate_is_admitted(new_server, 
     node = new_server(*between_nodes(files))
     eventually(lambda: is_admitted(node, files))
     assert not is_admitted(node, files_of(ours, "other"))
+
+
+def test_a_node_sends_the_name_that_it_dials(new_server, ours):
+    names, files = [], files_of(ours)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(files["cert"], files["key"])
+    context.sni_callback = lambda _socket, name, _context: names.append(name)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(PATIENCE)
+        node = new_server(*between_nodes(files), "--join", f"localhost:{proxy.getsockname()[1]}",
+                          start=False).launch()
+        context.wrap_socket(proxy.accept()[0], server_side=True).close()
+        node.kill()
+    assert names == ["localhost"]
 
 
 def test_a_public_authority_is_not_trusted_to_name_the_nodes(new_server, ours, issue):

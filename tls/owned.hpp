@@ -2,7 +2,7 @@
 
 #include <memory>
 
-namespace muster::actors {
+namespace muster::tls {
 
 /// Owns one of OpenSSL's objects: `Owned<X509, X509_free>`.
 template <class T, auto release>
@@ -13,4 +13,4 @@ struct Releaser {
 template <class T, auto release>
 using Owned = std::unique_ptr<T, Releaser<T, release>>;
 
-}  // namespace muster::actors
+}  // namespace muster::tls

@@ -1,5 +1,6 @@
-#include "actors/tls/certificate.hpp"
+#include "tls/certificate.hpp"
 
+#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -10,10 +11,10 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "actors/tls/verify.hpp"
 #include "runtime/model/text.hpp"
+#include "tls/verify.hpp"
 
-namespace muster::actors {
+namespace muster::tls {
 namespace {
 
 constexpr int days_of_warning = 30;
@@ -38,8 +39,8 @@ void check_loaded(int outcome, std::string_view what, const std::string& path) {
                   (reason != nullptr ? reason : "unreadable") + ')');
 }
 
-TlsContext load_files(const TlsFiles& files) {
-  TlsContext context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
+Context load_files(const Files& files) {
+  Context context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   if (!context) throw std::runtime_error{"OpenSSL cannot start"};
   SSL_CTX* tls = context.get();
   SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
@@ -95,7 +96,7 @@ bool has_common_authority(X509_STORE* authorities) {
   return false;
 }
 
-void warn_of_risks(X509* own, const TlsFiles& files) {
+void warn_of_risks(X509* own, const Files& files) {
   const std::string cert = runtime::printable(files.cert);
   int days = 0;
   int seconds = 0;
@@ -110,15 +111,35 @@ void warn_of_risks(X509* own, const TlsFiles& files) {
 
 }  // namespace
 
-TlsContext context_for_clients(const TlsFiles& files) {
-  TlsContext context = load_files(files);
+bool is_ip_address(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         inet_pton(AF_INET6, host.c_str(), &address) == 1;
+}
+
+Context context_for_server(const std::string& host, const std::string& ca) {
+  Context context{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  if (!context || SSL_CTX_load_verify_file(context.get(), ca.c_str()) != 1)
+    throw std::runtime_error{"cannot read a PEM certificate from " + ca};
+  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context.get());
+  if (X509_VERIFY_PARAM_set1_ip_asc(checks, host.c_str()) != 1 &&
+      X509_VERIFY_PARAM_set1_host(checks, host.c_str(), host.size()) != 1) {
+    throw std::runtime_error{"OpenSSL cannot start"};
+  }
+  SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  return context;
+}
+
+Context context_for_clients(const Files& files) {
+  Context context = load_files(files);
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_cipher_list(context.get(), "ECDHE+AESGCM:ECDHE+CHACHA20");
   return context;
 }
 
-TlsContext context_for_peers(const TlsFiles& files) {
-  TlsContext context = load_files(files);
+Context context_for_peers(const Files& files) {
+  Context context = load_files(files);
   SSL_CTX* tls = context.get();
   SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION);
   SSL_CTX_set_verify(tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
@@ -147,4 +168,4 @@ TlsContext context_for_peers(const TlsFiles& files) {
   return context;
 }
 
-}  // namespace muster::actors
+}  // namespace muster::tls

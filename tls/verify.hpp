@@ -2,9 +2,9 @@
 
 #include <openssl/x509_vfy.h>
 
-#include "actors/tls/owned.hpp"
+#include "tls/owned.hpp"
 
-namespace muster::actors {
+namespace muster::tls {
 
 /// X509_V_OK if `trusted` vouches for the certificate now, by way of any of `chain`.
 inline int verify(X509_STORE* trusted, X509* certificate, STACK_OF(X509) * chain) {
@@ -16,4 +16,4 @@ inline int verify(X509_STORE* trusted, X509* certificate, STACK_OF(X509) * chain
   return error != X509_V_OK ? error : X509_V_ERR_UNSPECIFIED;
 }
 
-}  // namespace muster::actors
+}  // namespace muster::tls

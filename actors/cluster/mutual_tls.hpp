@@ -5,21 +5,21 @@
 #include <string>
 #include <string_view>
 
-#include "actors/tls/certificate.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/time.hpp"
-
-struct ssl_st;
+#include "tls/stream.hpp"
 
 namespace muster::actors {
 
 /// The TLS of one connection between nodes. No call blocks. After an error it is of no more use;
 /// one other than UNAVAILABLE would come again on a new connection.
-class TlsStream {
+class MutualTls {
  public:
-  enum class Side : std::uint8_t { dialling, answering };
-
-  TlsStream(TlsContext context, Side side);
+  /// The side that answers.
+  explicit MutualTls(tls::Context context) : context_(std::move(context)), stream_(context_) {}
+  /// The side that has dialled `host`.
+  MutualTls(tls::Context context, const std::string& host)
+      : context_(std::move(context)), stream_(context_, host) {}
 
   /// Takes the handshake as far as what has arrived on the socket allows, and returns whether it is
   /// over. The dialling side learns that its certificate is refused only from `decrypt`.
@@ -32,17 +32,13 @@ class TlsStream {
   runtime::Result<std::string> decrypt(std::string_view records);
 
   /// Whether the certificates have changed since the peer's was checked, or that was long ago.
-  [[nodiscard]] bool needs_review(const TlsContext& context, runtime::Instant now) const;
+  [[nodiscard]] bool needs_review(const tls::Context& context, runtime::Instant now) const;
   /// Why the connection must end, if it must.
-  std::optional<std::string> review(TlsContext context, runtime::Instant now);
+  std::optional<std::string> review(tls::Context context, runtime::Instant now);
 
  private:
-  void feed(std::string_view records);
-  void drain_into(std::string& records);
-  [[nodiscard]] runtime::Error fault() const;
-
-  TlsContext context_;
-  std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
+  tls::Context context_;
+  tls::Stream stream_;
   runtime::Instant review_at_;
   std::uint64_t records_ = 0;
   bool heard_ = false;
