@@ -13,12 +13,12 @@
 #include <csignal>
 #include <exception>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
 #include "actors/buffered_log.hpp"
 #include "cli/output/report.hpp"
 #include "runtime/model/text.hpp"
+#include "supervisors/process/spawn.hpp"
 
 namespace muster::cli {
 namespace {
@@ -88,17 +88,12 @@ void raise_open_file_limit(std::size_t wanted) {
 std::function<void()> process_restarter() {
   std::error_code unknown;
   std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown);
-  std::vector<std::string> words;
-  std::ifstream command_line{"/proc/self/cmdline"};
-  for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
-  return [program = std::move(program), words = std::move(words)]() mutable {
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  return [program = std::move(program), words = supervisors::own_argv()]() mutable {
     // Ports, connections and locks must go, as they would with an exit.
     if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return;
     spdlog::warn("starting again");
     spdlog::default_logger()->flush();
-    execv(program.c_str(), arguments.data());
+    execv(program.c_str(), supervisors::pointers_to(words).data());
   };
 }
 

@@ -19,6 +19,7 @@ muster_library(muster_supervisors
   # OS processes.
   process/keeper.cpp
   process/keeper_main.cpp
+  process/pipe.cpp
   process/protocol.cpp
   process/spawn.cpp)
 add_library(muster::supervisors ALIAS muster_supervisors)

@@ -1,7 +1,6 @@
 #include "api/process/channel.hpp"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -38,20 +37,19 @@ bool receive_all(int socket, void* data, std::size_t size) {
 
 }  // namespace
 
-Channel::~Channel() { ::close(descriptor_); }
-
 bool Channel::send(std::string_view message) const {
   const std::uint64_t size = message.size();
-  return send_all(descriptor_, &size, sizeof size) && send_all(descriptor_, message.data(), size);
+  return send_all(socket_.get(), &size, sizeof size) &&
+         send_all(socket_.get(), message.data(), size);
 }
 
 std::optional<std::string> Channel::receive() const {
   std::uint64_t size = 0;
-  if (!receive_all(descriptor_, &size, sizeof size) || size > max_message_bytes) {
+  if (!receive_all(socket_.get(), &size, sizeof size) || size > max_message_bytes) {
     return std::nullopt;
   }
   std::string message(size, '\0');
-  if (!receive_all(descriptor_, message.data(), size)) return std::nullopt;
+  if (!receive_all(socket_.get(), message.data(), size)) return std::nullopt;
   return message;
 }
 

@@ -4,18 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "supervisors/process/descriptor.hpp"
+
 namespace muster::detail {
 
 /// The socket between a worker and its child. See messages.hpp for what it carries.
 class Channel {
  public:
-  /// Owns the descriptor.
-  explicit Channel(int descriptor) : descriptor_(descriptor) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  explicit Channel(supervisors::Descriptor socket) : socket_(std::move(socket)) {}
 
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] bool is_readable() const { return socket_.is_readable(); }
 
   /// False if the other side has gone.
   bool send(std::string_view message) const;
@@ -23,7 +21,7 @@ class Channel {
   [[nodiscard]] std::optional<std::string> receive() const;
 
  private:
-  int descriptor_;
+  supervisors::Descriptor socket_;
 };
 
 }  // namespace muster::detail

@@ -154,7 +154,7 @@ class ChildProcess {
   /// Outside an attempt only one thread sends, and within one, only those that hold the mutex.
   void send(const FromChild& message) const { channel_.send(runtime::encode(message)); }
 
-  Channel channel_{channel_descriptor};
+  Channel channel_{supervisors::Descriptor{channel_descriptor}};
   std::mutex asking_;  ///< Held by the one thread that waits for answers to its steps.
   std::mutex mutex_;
   std::shared_ptr<actors::Attempt> current_;

@@ -3,19 +3,15 @@
 
 #include "api/process/process_worker.hpp"
 
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <array>
-#include <cerrno>
 #include <condition_variable>
-#include <fstream>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
 
 #include "api/process/child.hpp"
 #include "runtime/model/encoding.hpp"
+#include "supervisors/process/pipe.hpp"
+#include "supervisors/process/spawn.hpp"
 
 namespace muster::detail {
 namespace {
@@ -36,18 +32,9 @@ std::jthread kill_after(supervisors::Keeper& keeper, runtime::Millis delay) {
 /// This very program, even if a deploy has replaced its file, with the arguments that it was given:
 /// `main` may need them to get as far as opening its node.
 std::vector<std::string> own_command_line() {
-  std::vector<std::string> words;
-  std::ifstream file{"/proc/self/cmdline"};
-  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  if (words.empty()) words.emplace_back();
+  std::vector<std::string> words = supervisors::own_argv();
   words.front() = "/proc/self/exe";
   return words;
-}
-
-/// Between jobs a child says nothing, so anything to read means that it has gone.
-bool has_gone(const Channel& channel) {
-  pollfd watched{.fd = channel.descriptor(), .events = POLLIN};
-  return ::poll(&watched, 1, 0) > 0;
 }
 
 }  // namespace
@@ -66,8 +53,9 @@ ProcessWorker::~ProcessWorker() {
 }
 
 actors::Outcome ProcessWorker::run(actors::Attempt& attempt) {
-  // A child that died between jobs should not cost the next one an attempt.
-  if (channel_ && has_gone(*channel_)) end_child();
+  // Between jobs a child says nothing, so anything to read means that it has died. That should not
+  // cost the next job an attempt.
+  if (channel_ && channel_->is_readable()) end_child();
   if (!channel_) start_child();
 
   std::optional<actors::Outcome> outcome = converse(attempt);
@@ -91,18 +79,16 @@ std::optional<std::string> ProcessWorker::reason_to_retire() {
 }
 
 void ProcessWorker::start_child() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error{errno, std::system_category(), "cannot make a socket for a child"};
-  }
-  channel_.emplace(ends[0]);
-  if (const Channel theirs{ends[1]};
-      const std::error_code error = keeper_.run({.argv = own_command_line(),
+  supervisors::Pipe pipe;
+  if (const std::error_code error = pipe.open(supervisors::Pipe::Flow::both_ways))
+    throw std::system_error{error, "cannot make a socket for a child"};
+  if (const std::error_code error = keeper_.run({.argv = own_command_line(),
                                                  .environment = {{child_variable, handler_}},
-                                                 .channel = theirs.descriptor()})) {
-    channel_.reset();
+                                                 .channel = pipe.theirs.get()})) {
     throw std::system_error{error, "cannot start a child"};
   }
+  pipe.theirs = {};
+  channel_.emplace(std::move(pipe.ours));
 
   const auto greeting = [&] {
     const std::jthread deadline = kill_after(keeper_, start_timeout);

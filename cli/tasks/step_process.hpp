@@ -15,7 +15,7 @@ struct StepOutcome {
 /// Runs the command of `muster step`, with `variables`, each NAME=VALUE, added to its environment.
 /// It shares this process's group, standard input and standard error, so that it is to the job as
 /// if the script had run it itself. Too much output kills it.
-StepOutcome run_step_process(std::vector<std::string> argv,
+StepOutcome run_step_process(const std::vector<std::string>& argv,
                              const std::vector<std::string>& variables);
 
 }  // namespace muster::cli

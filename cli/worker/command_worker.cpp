@@ -1,6 +1,5 @@
 #include "cli/worker/command_worker.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
@@ -13,9 +12,7 @@
 #include <system_error>
 
 #include "cli/failure.hpp"
-#include "runtime/model/limits.hpp"
-#include "runtime/model/text.hpp"
-#include "supervisors/process/descriptor.hpp"
+#include "cli/worker/command_output.hpp"
 
 namespace muster::cli {
 namespace {
@@ -26,10 +23,10 @@ using runtime::Millis;
 using runtime::limits::body_bytes;
 using supervisors::Descriptor;
 using supervisors::last_error;
+using supervisors::Pipe;
 using supervisors::ProcessExit;
 using Steady = std::chrono::steady_clock;
 
-constexpr std::size_t kept_error_bytes = 4 << 10;
 constexpr Millis time_to_clean_up = 5s;
 /// Before another try when the machine is out of processes, memory or descriptors.
 constexpr Millis shortage_pause = 1s;
@@ -54,45 +51,13 @@ bool is_requested_within(const std::stop_token& stop, Millis patience) {
   return stop.stop_requested();
 }
 
-/// One of a command's standard streams. Only our end is non-blocking.
-struct Pipe {
-  enum class Flow { to_command, from_command };
-
-  explicit Pipe(Flow flow) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error{last_error()};
-    if (flow == Flow::to_command) std::swap(ends[0], ends[1]);
-    ours = Descriptor{ends[0]};
-    theirs = Descriptor{ends[1]};
-    fcntl(ours.get(), F_SETFL, O_NONBLOCK);
-  }
-
-  /// Appends what has come, and says whether anything had.
-  bool read_into(std::string& bytes) {
-    std::array<char, 64 << 10> piece;
-    const ssize_t size = read(ours.get(), piece.data(), piece.size());
-    if (size > 0) bytes.append(piece.data(), size);
-    if (size == 0) ours = {};
-    return size > 0;
-  }
-
-  /// Takes from `bytes` what fits. A command need not read its input, so a refusal is no fault.
-  void write_from(std::string_view& bytes) {
-    const ssize_t size = write(ours.get(), bytes.data(), bytes.size());
-    if (size > 0) bytes.remove_prefix(size);
-    if (bytes.empty() || (size < 0 && errno != EAGAIN)) ours = {};
-  }
-
-  Descriptor ours;
-  Descriptor theirs;
-};
-
 /// One run of the command. A single loop serves its three streams, so none can block another.
 class Run {
  public:
   Run(const CommandOptions& options, supervisors::Keeper& keeper, const actors::Attempt& attempt)
       : options_(options), keeper_(keeper), attempt_(attempt), unsent_(attempt.grant().body) {
     if (!stop_) throw std::system_error{last_error()};
+    if (const auto error = input_.open(Pipe::Flow::to_child)) throw std::system_error{error};
   }
 
   void start() {
@@ -109,11 +74,11 @@ class Run {
                         {"MUSTER_LEASE", to_string(grant.token())},
                         {"MUSTER_SERVER", options_.servers}},
         .input = input_.theirs.get(),
-        .output = output_.theirs.get(),
-        .errors = errors_.theirs.get(),
+        .output = streams_.output.theirs.get(),
+        .errors = streams_.errors.theirs.get(),
     });
     if (error) throw std::system_error{error};
-    for (Pipe* pipe : {&input_, &output_, &errors_}) pipe->theirs = {};
+    for (Pipe* pipe : {&input_, &streams_.output, &streams_.errors}) pipe->theirs = {};
   }
 
   actors::Outcome finish() {
@@ -123,9 +88,9 @@ class Run {
     while (serve_streams()) {
     }
     const ProcessExit exit = keeper_.wait();
-    while (!overflowed() && output_.read_into(result_)) {
+    while (streams_.read_output()) {
     }
-    while (read_errors()) {
+    while (!streams_.read_errors().empty()) {
     }
     return outcome(exit);
   }
@@ -133,18 +98,19 @@ class Run {
  private:
   /// Waits for something to do and does it. Returns false once the command has ended.
   bool serve_streams() {
-    std::array<pollfd, 5> sources{{{keeper_.ended_descriptor(), POLLIN},
-                                   {stopped_ ? -1 : stop_.get(), POLLIN},
-                                   {input_.ours.get(), POLLOUT},
-                                   {overflowed() ? -1 : output_.ours.get(), POLLIN},
-                                   {errors_.ours.get(), POLLIN}}};
+    std::array<pollfd, 5> sources{
+        {{keeper_.ended_descriptor(), POLLIN},
+         {stopped_ ? -1 : stop_.get(), POLLIN},
+         {input_.ours.get(), POLLOUT},
+         {streams_.overflowed() ? -1 : streams_.output.ours.get(), POLLIN},
+         {streams_.errors.ours.get(), POLLIN}}};
     poll(sources.data(), sources.size(), millis_until_kill());
     const auto& [ended, stop, input, output, errors] = sources;
     if (ended.revents != 0) return false;
     if (stop.revents != 0) terminate();
     if (input.revents != 0) input_.write_from(unsent_);
-    if (output.revents != 0 && output_.read_into(result_) && overflowed()) keeper_.kill();
-    if (errors.revents != 0) read_errors();
+    if (output.revents != 0 && streams_.read_output() && streams_.overflowed()) keeper_.kill();
+    if (errors.revents != 0) streams_.read_errors();
     if (millis_until_kill() == 0) {
       keeper_.kill();
       kill_at_.reset();
@@ -173,44 +139,28 @@ class Run {
     return static_cast<int>(std::max(left, 0ms).count());
   }
 
-  [[nodiscard]] bool overflowed() const { return result_.size() > body_bytes; }
-
-  bool read_errors() {
-    const bool has_read = errors_.read_into(error_tail_);
-    if (error_tail_.size() > kept_error_bytes) {
-      const std::size_t excess = error_tail_.size() - kept_error_bytes;
-      error_tail_.replace(0, runtime::clip(error_tail_, excess).size(), "...");
-    }
-    return has_read;
-  }
-
   actors::Outcome outcome(const ProcessExit& exit) {
     // A command may answer SIGTERM with exit 0, but its work was cut short all the same.
     if (stopped_) return actors::Released{};
     // So it is when a service manager signals all of the worker's processes at once.
     if (was_told_to_stop(exit) && is_requested_within(options_.draining, stop_spread))
       return actors::Released{};
-    if (overflowed()) {
+    if (streams_.overflowed()) {
       return actors::Failed{fmt::format(
           "the command's output is larger than a result's limit of {} bytes", body_bytes)};
     }
-    if (exit.succeeded()) return actors::Finished{std::move(result_)};
-    error_tail_.erase(error_tail_.find_last_not_of(" \t\r\n") + 1);
-    return actors::Failed{
-        .error = exit.describe() + (error_tail_.empty() ? "" : ": ") + error_tail_,
-        .crashed = exit.cause != ProcessExit::Cause::exited};
+    if (exit.succeeded()) return actors::Finished{std::move(streams_.result)};
+    return actors::Failed{.error = streams_.explain(exit),
+                          .crashed = exit.cause != ProcessExit::Cause::exited};
   }
 
   const CommandOptions& options_;
   supervisors::Keeper& keeper_;
   const actors::Attempt& attempt_;
-  Pipe input_{Pipe::Flow::to_command};
-  Pipe output_{Pipe::Flow::from_command};
-  Pipe errors_{Pipe::Flow::from_command};
+  Pipe input_;
+  CommandOutput streams_;
   Descriptor stop_{eventfd(0, EFD_CLOEXEC)};
   std::string_view unsent_;
-  std::string result_;
-  std::string error_tail_;
   bool stopped_ = false;
   std::optional<Steady::time_point> kill_at_;
 };

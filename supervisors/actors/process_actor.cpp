@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,7 +11,7 @@
 
 #include "muster/supervisors/process.hpp"
 #include "muster/supervisors/reasons.hpp"
-#include "supervisors/process/descriptor.hpp"
+#include "supervisors/process/pipe.hpp"
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::supervisors::ProcessExit)
 
@@ -37,7 +36,7 @@ class ProcessActor final : public caf::event_based_actor {
       return {};
     }
     watcher_ = std::thread{[this, self = caf::actor_cast<caf::actor>(this)] {
-      if (channel_) watch_channel();
+      if (channel_.ours) watch_channel();
       caf::anon_send(self, keeper_->wait());
     }};
     if (ready_ == ProcessReady::on_exec) context_.ready();
@@ -63,31 +62,21 @@ class ProcessActor final : public caf::event_based_actor {
 
  private:
   std::error_code start() {
-    Descriptor far_end;
     if (ready_ == ProcessReady::on_write) {
-      std::array<int, 2> ends{};
-      if (::pipe2(ends.data(), O_CLOEXEC) != 0) return last_error();
-      channel_ = Descriptor{ends[0]};
-      far_end = Descriptor{ends[1]};
-      command_.channel = far_end.get();
+      if (const auto error = channel_.open(Pipe::Flow::from_child)) return error;
+      command_.channel = channel_.theirs.get();
     }
+    const Descriptor closed_after_start = std::move(channel_.theirs);
     return keeper_->run(command_);
   }
 
   /// Reads until the process closes the channel or ends, so that later writes do not block it.
-  void watch_channel() const {
+  void watch_channel() {
     std::array<pollfd, 2> watched{
-        {{channel_.get(), POLLIN, 0}, {keeper_->ended_descriptor(), POLLIN, 0}}};
+        {{channel_.ours.get(), POLLIN, 0}, {keeper_->ended_descriptor(), POLLIN, 0}}};
     bool reported = false;
-    while (true) {
-      if (::poll(watched.data(), watched.size(), -1) < 0) {
-        if (errno == EINTR) continue;
-        return;
-      }
-      std::array<char, 4096> discarded{};
-      if (watched[0].revents == 0 ||
-          ::read(channel_.get(), discarded.data(), discarded.size()) <= 0)
-        return;
+    while (TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)) > 0) {
+      if (std::string discarded; !channel_.read_into(discarded)) return;
       if (!std::exchange(reported, true)) context_.ready();
     }
   }
@@ -96,7 +85,7 @@ class ProcessActor final : public caf::event_based_actor {
   Command command_;
   ProcessReady ready_;
   std::unique_ptr<Keeper> keeper_ = std::make_unique<Keeper>();
-  Descriptor channel_;
+  Pipe channel_;
   std::thread watcher_;
   bool asked_to_stop_ = false;
 };

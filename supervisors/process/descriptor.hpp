@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -26,6 +27,12 @@ class Descriptor {
   /// The caller now owns it.
   [[nodiscard]] int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
+
+  /// Whether a read would return at once, with bytes or with the end.
+  [[nodiscard]] bool is_readable() const {
+    pollfd watched{number_, POLLIN, 0};
+    return ::poll(&watched, 1, 0) > 0;
+  }
 
  private:
   int number_ = -1;

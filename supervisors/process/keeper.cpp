@@ -3,7 +3,6 @@
 #include "muster/supervisors/keeper.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -13,6 +12,7 @@
 #include <mutex>
 
 #include "supervisors/process/keeper_main.hpp"
+#include "supervisors/process/pipe.hpp"
 #include "supervisors/process/spawn.hpp"
 
 namespace muster::supervisors {
@@ -49,11 +49,6 @@ int or_inherited(int chosen, int standard) {
   return chosen >= 0 || ::fcntl(standard, F_GETFD) != 0 ? chosen : standard;
 }
 
-bool is_readable(const Descriptor& descriptor) {
-  pollfd watched{descriptor.get(), POLLIN, 0};
-  return ::poll(&watched, 1, 0) > 0;
-}
-
 }  // namespace
 
 class Keeper::Connection {
@@ -65,7 +60,7 @@ class Keeper::Connection {
     const std::lock_guard lock{mutex_};
     if (command_ != 0) return std::make_error_code(std::errc::operation_in_progress);
     // An idle keeper says nothing, so something to read means that it has died.
-    if (!socket_ || is_readable(socket_)) {
+    if (!socket_ || socket_.is_readable()) {
       if (const auto error = open()) return error;
     }
     if (const auto error = protocol::send(socket_.get(), request, descriptors)) {
@@ -118,12 +113,10 @@ class Keeper::Connection {
  private:
   std::error_code open() {
     close();
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return last_error();
-    Descriptor near_end{ends[0]};
-    const Descriptor low_far_end{ends[1]};
+    Pipe pipe;
+    if (const auto error = pipe.open(Pipe::Flow::both_ways)) return error;
     const Descriptor far_end{
-        ::fcntl(low_far_end.get(), F_DUPFD_CLOEXEC, protocol::descriptor_count)};
+        ::fcntl(pipe.theirs.get(), F_DUPFD_CLOEXEC, protocol::descriptor_count)};
     if (!far_end) return last_error();
 
     // In a session of its own, neither Ctrl-C nor a kill of the owner's process group reaches it.
@@ -131,10 +124,10 @@ class Keeper::Connection {
                                    .argv = {"process-keeper"},
                                    .variables = {std::string{protocol::marker} + "=1"},
                                    .descriptors = {-1, -1, -1, far_end.get()},
-                                   .new_session = true});
+                                   .isolation = Isolation::session});
     if (spawned.error) return spawned.error;
     keeper_ = spawned.pid;
-    socket_ = std::move(near_end);
+    socket_ = std::move(pipe.ours);
     return {};
   }
 

@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <spawn.h>
 
-#include <csignal>
+#include <algorithm>
+#include <fstream>
 #include <string_view>
 
 namespace muster::supervisors {
@@ -29,36 +30,51 @@ std::vector<char*> environment_with(std::vector<std::string>& variables) {
 }
 
 int arrange_descriptors(posix_spawn_file_actions_t& actions, const SpawnRequest& request) {
+  const bool isolated = request.isolation != Isolation::none;
   int next = 0;
   for (const int source : request.descriptors) {
     if (source < 0 && next > STDERR_FILENO) break;
-    const int error =
-        source < 0 ? ::posix_spawn_file_actions_addopen(&actions, next, "/dev/null", O_RDWR, 0)
-                   : ::posix_spawn_file_actions_adddup2(&actions, source, next);
+    int error = 0;
+    if (source >= 0) {
+      error = ::posix_spawn_file_actions_adddup2(&actions, source, next);
+    } else if (isolated) {
+      error = ::posix_spawn_file_actions_addopen(&actions, next, "/dev/null", O_RDWR, 0);
+    }
     if (error != 0) return error;
     ++next;
   }
-  return ::posix_spawn_file_actions_addclosefrom_np(&actions, next);
+  return isolated ? ::posix_spawn_file_actions_addclosefrom_np(&actions, next) : 0;
 }
 
 void arrange_signals_and_group(posix_spawnattr_t& attributes, const SpawnRequest& request) {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  const int leader = request.new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
-  ::posix_spawnattr_setflags(
-      &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | leader));
+  ::posix_spawnattr_setsigmask(&attributes, &request.blocked);
+  sigset_t reset{};
+  request.isolation == Isolation::none ? ::sigaddset(&reset, SIGPIPE) : ::sigfillset(&reset);
+  ::posix_spawnattr_setsigdefault(&attributes, &reset);
+  short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  if (request.isolation == Isolation::group) flags |= POSIX_SPAWN_SETPGROUP;
+  if (request.isolation == Isolation::session) flags |= POSIX_SPAWN_SETSID;
+  ::posix_spawnattr_setflags(&attributes, flags);
 }
 
 }  // namespace
 
+std::vector<std::string> own_argv() {
+  std::vector<std::string> words;
+  std::ifstream file{"/proc/self/cmdline"};
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  if (words.empty()) words.emplace_back();
+  return words;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
 Spawned spawn(SpawnRequest request) {
-  std::vector<char*> argv;
-  argv.reserve(request.argv.size() + 1);
-  for (std::string& argument : request.argv) argv.push_back(argument.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = pointers_to(request.argv);
   const std::vector<char*> environment = environment_with(request.variables);
 
   posix_spawnattr_t attributes;

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "supervisors/process/descriptor.hpp"
+
 namespace muster::runtime {
 
 /// Keeps other processes out of a data folder for as long as it lives, on other hosts too.
@@ -12,18 +14,15 @@ class FolderLock {
 
   /// Throws `std::runtime_error`, with a message for people.
   FolderLock(const std::filesystem::path& folder, Use use);
-  FolderLock(const FolderLock&) = delete;
-  ~FolderLock();
 
   static constexpr const char* file_name = "lock";
 
  private:
   [[nodiscard]] bool lock_folder(const std::filesystem::path& folder);
   [[nodiscard]] bool lock_file(const std::filesystem::path& folder, Use use);
-  void close() const;
 
-  int folder_ = -1;
-  int file_ = -1;
+  supervisors::Descriptor folder_;
+  supervisors::Descriptor file_;
 };
 
 }  // namespace muster::runtime

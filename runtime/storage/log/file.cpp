@@ -16,25 +16,23 @@ File::File(std::filesystem::path path, Mode mode)
     : path_(std::move(path)),
       descriptor_(::open(path_.c_str(),
                          O_CLOEXEC | (mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT), 0644)) {
-  if (descriptor_ < 0 && errno == ENOENT)
+  if (!descriptor_ && errno == ENOENT)
     throw Damage{quoted(path_.parent_path()) + " is damaged: " + quoted(path_) + " is missing"};
-  if (descriptor_ < 0) fail("open", mode == Mode::read);
+  if (!descriptor_) fail("open", mode == Mode::read);
   if (mode == Mode::direct) set_direct(true);
 }
 
-File::~File() { ::close(descriptor_); }
-
 std::uint64_t File::size() const {
   struct stat status {};
-  if (::fstat(descriptor_, &status) != 0) fail("look at", true);
+  if (::fstat(descriptor_.get(), &status) != 0) fail("look at", true);
   return status.st_size;
 }
 
 std::string File::read(std::uint64_t offset, std::size_t bytes) const {
   std::string data(bytes, '\0');
   for (std::size_t done = 0; done < data.size();) {
-    const ssize_t count =
-        ::pread(descriptor_, data.data() + done, bytes - done, static_cast<off_t>(offset + done));
+    const ssize_t count = ::pread(descriptor_.get(), data.data() + done, bytes - done,
+                                  static_cast<off_t>(offset + done));
     if (count < 0 && errno != EINTR) fail("read", true);
     if (count == 0) data.resize(done);
     if (count > 0) done += count;
@@ -44,7 +42,7 @@ std::string File::read(std::uint64_t offset, std::size_t bytes) const {
 
 void File::write(std::uint64_t offset, std::string_view bytes) {
   for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done,
+    const ssize_t count = ::pwrite(descriptor_.get(), bytes.data() + done, bytes.size() - done,
                                    static_cast<off_t>(offset + done));
     if (count >= 0) {
       done += count;
@@ -57,7 +55,7 @@ void File::write(std::uint64_t offset, std::string_view bytes) {
 }
 
 void File::sync() {
-  if (::fdatasync(descriptor_) != 0) fail("sync");
+  if (::fdatasync(descriptor_.get()) != 0) fail("sync");
 }
 
 void File::rename(std::filesystem::path to) {
@@ -72,7 +70,7 @@ void File::fail(const char* action, bool reading) const {
 }
 
 bool File::set_direct(bool direct) {
-  if (::fcntl(descriptor_, F_SETFL, direct ? O_DIRECT : 0) != 0) return false;
+  if (::fcntl(descriptor_.get(), F_SETFL, direct ? O_DIRECT : 0) != 0) return false;
   direct_ = direct;
   return true;
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "supervisors/process/descriptor.hpp"
+
 namespace muster::runtime {
 
 /// An open file. Any call may throw a `StorageFault` of its kind, which names the file.
@@ -16,9 +18,6 @@ class File {
   enum class Mode { read, write, direct };
 
   File(std::filesystem::path path, Mode mode);
-  ~File();
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
@@ -35,7 +34,7 @@ class File {
   bool set_direct(bool direct);
 
   std::filesystem::path path_;
-  int descriptor_;
+  supervisors::Descriptor descriptor_;
   bool direct_ = false;
 };
 
