@@ -1,4 +1,4 @@
-muster_library(muster_broker broker.cpp threads/relay.cpp)
+muster_library(muster_broker broker.cpp threads/executor.cpp)
 target_link_libraries(muster_broker PUBLIC muster_model Threads::Threads)
 
 muster_library(muster_actor_system buffered_log.cpp system.cpp)

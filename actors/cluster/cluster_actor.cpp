@@ -151,9 +151,9 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       if (membership_.level() > membership_.supports())
         retire(beyond_support(membership_.level(), membership_.supports()));
     }
-    Relay::Guest guest{Relay::Pace::brief};
+    Executor::LentThread thread{Executor::Work::brief};
     premises_.switchboard.deliver(std::exchange(arrived_, {}));
-    guest.serve();
+    thread.run();
     for (const auto& [id, overflow] : wires_.take_overflow()) write_when_ready(id, overflow);
     if (hand_over_by_ && (now() >= *hand_over_by_ || handed_over()))
       quit(supervisors::shutdown_reason());

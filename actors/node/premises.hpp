@@ -9,7 +9,7 @@
 #include "actors/entropy.hpp"
 #include "actors/node/switchboard.hpp"
 #include "actors/router/desk.hpp"
-#include "actors/threads/relay.hpp"
+#include "actors/threads/executor.hpp"
 #include "muster/supervisors/registry.hpp"
 #include "runtime/replication/election_timeout.hpp"
 #include "runtime/storage/folder/data_folder.hpp"
@@ -43,7 +43,7 @@ struct Premises {
   std::shared_ptr<Desk> desk =
       std::make_shared<Desk>(identity.node, identity.shards, draw_entropy());
   std::shared_ptr<supervisors::Registry> registry = std::make_shared<supervisors::Registry>();
-  Relay relay{identity.shards + 2U};  ///< For the replicas, storage and the router.
+  Executor executor{identity.shards + 2U};  ///< For the replicas, storage and the router.
 };
 
 }  // namespace muster::actors

@@ -22,7 +22,7 @@ void Crew::leave(Seat seat) {
   record(*seat, {});
   if (apart_ == &*seat) apart_ = nullptr;
   members_.erase(seat);
-  stir();
+  wake_slots();
 }
 
 Crew::Orders Crew::report(Seat seat, Standing standing) {
@@ -41,7 +41,7 @@ Crew::Orders Crew::report(Seat seat, Standing standing) {
   most_busy_ = std::max(most_busy_, busy_);
   if (busy_ >= size_ && size_ < most_) resize();
   if (seat->number >= size_ && !standing.busy && !standing.fetching) wake_scaler_();
-  if (!capacity_.empty() || apart_ != nullptr) stir();
+  if (!capacity_.empty() || apart_ != nullptr) wake_slots();
   return orders;
 }
 
@@ -64,13 +64,13 @@ bool Crew::begin_apart(Seat seat) {
 void Crew::end_apart(Seat seat) {
   const std::lock_guard lock{mutex_};
   if (apart_ == &*seat) apart_ = nullptr;
-  stir();
+  wake_slots();
 }
 
 void Crew::close() {
   const std::lock_guard lock{mutex_};
   closed_ = true;
-  stir();
+  wake_slots();
 }
 
 void Crew::watch(std::function<void()> wake) {
@@ -132,7 +132,7 @@ void Crew::resize() {
   const std::uint32_t size = std::clamp(most_busy_ + 1, least_, most_);
   if (closed_ || std::exchange(size_, size) == size) return;
   wake_scaler_();
-  stir();
+  wake_slots();
 }
 
 void Crew::give_back(std::list<runtime::Resources>::iterator share) {
@@ -140,11 +140,11 @@ void Crew::give_back(std::list<runtime::Resources>::iterator share) {
   shares_.erase(share);
   free_ = capacity_;
   for (const runtime::Resources& held : shares_) free_ = runtime::subtract(free_, held);
-  stir();
+  wake_slots();
 }
 
-void Crew::stir() {
-  // Where only one may fetch, one is woken. If it declines, its report stirs again.
+void Crew::wake_slots() {
+  // Where only one may fetch, one is woken. If it declines, its report wakes the next.
   bool turn_is_given = false;
   for (Member& member : members_) {
     const Orders orders = orders_for(member);

@@ -83,7 +83,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
   void resize();
   void give_back(std::list<runtime::Resources>::iterator share);
   /// Wakes the slots that have orders to act on.
-  void stir();
+  void wake_slots();
 
   const std::uint32_t least_;
   const std::uint32_t most_;

@@ -3,17 +3,17 @@
 
 #include "actors/node/children.hpp"
 #include "actors/node/messages.hpp"
-#include "actors/threads/relay_actor.hpp"
+#include "actors/threads/executor_actor.hpp"
 
 namespace muster::actors {
 namespace {
 
 using namespace runtime;
 
-class RouterActor : public RelayActor {
+class RouterActor : public ExecutorActor {
  public:
   RouterActor(caf::actor_config& config, Premises* premises)
-      : RelayActor(config, premises->relay, Relay::Pace::brief),
+      : ExecutorActor(config, premises->executor, Executor::Work::brief),
         premises_(*premises),
         router_(premises->desk->router()) {}
 

@@ -9,7 +9,7 @@
 #include "actors/halt.hpp"
 #include "actors/node/children.hpp"
 #include "actors/node/messages.hpp"
-#include "actors/threads/relay_actor.hpp"
+#include "actors/threads/executor_actor.hpp"
 #include "muster/supervisors/registry.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/replication/replica/replica.hpp"
@@ -56,11 +56,11 @@ struct Crashes {
   int count = 0;
 };
 
-class ReplicaActor : public RelayActor {
+class ReplicaActor : public ExecutorActor {
  public:
   ReplicaActor(caf::actor_config& config, Premises* premises, ShardId shard,
                const supervisors::ChildContext* child, std::shared_ptr<Crashes> crashes)
-      : RelayActor(config, premises->relay),
+      : ExecutorActor(config, premises->executor),
         premises_(*premises),
         shard_(shard),
         child_(*child),
@@ -92,7 +92,8 @@ class ReplicaActor : public RelayActor {
  private:
   struct WatchedQueue {
     caf::actor actor;
-    /// Each stir with jobs wakes at least one. With none left, a busy queue's actor can sleep.
+    /// An upper bound on the watchers that the actor holds. It drops at least one for each `Wake`
+    /// with jobs, so at zero it has nobody to wake, and is spared the messages of a busy queue.
     std::uint64_t most_watchers = 0;
   };
 
@@ -152,7 +153,7 @@ class ReplicaActor : public RelayActor {
       // New entries go to disk first, so that their sync overlaps the applying of older ones.
       replica_->propose(now());
       carry_out(replica_->take_actions());
-      if (replica_->has_work_to_apply()) Relay::keep_thread();
+      if (replica_->has_work_to_apply()) Executor::keep_thread();
       replica_->apply(now());
       replica_->propose(now());
       carry_out(replica_->take_actions());
@@ -195,7 +196,7 @@ class ReplicaActor : public RelayActor {
     for (const AttemptFailed& failure : actions.failures) log_failure(failure);
     premises_.switchboard.post(std::move(actions.messages));
     for (Watcher& watcher : actions.watchers) watch(std::move(watcher));
-    for (Wake& wake : actions.stirred) stir(std::move(wake));
+    for (Wake& wake : actions.wakes) wake_queue(std::move(wake));
     for (Deliver& deliver : actions.deliveries) forward(std::move(deliver));
     if (actions.dropped_copy) {
       spdlog::info("shard {} has moved away, so this node has dropped its copy", shard_);
@@ -221,7 +222,7 @@ class ReplicaActor : public RelayActor {
     child_.registry->find_supervisor(sibling).start_dynamic_child(watcher.queue, watcher.queue, {});
   }
 
-  void stir(Wake wake) {
+  void wake_queue(Wake wake) {
     const auto queue = queues_.find(wake.queue);
     if (queue == queues_.end() || queue->second.most_watchers == 0) return;
     if (wake.ready > 0) --queue->second.most_watchers;

@@ -6,7 +6,7 @@
 #include "actors/halt.hpp"
 #include "actors/node/children.hpp"
 #include "actors/node/messages.hpp"
-#include "actors/threads/relay_actor.hpp"
+#include "actors/threads/executor_actor.hpp"
 #include "runtime/storage/folder/space.hpp"
 
 namespace muster::actors {
@@ -18,10 +18,10 @@ constexpr std::size_t full_write_bytes = 8 << 20;
 constexpr runtime::Millis idle_after{250};
 constexpr runtime::Millis try_reserve_again_after{2000};
 
-class StorageActor : public RelayActor {
+class StorageActor : public ExecutorActor {
  public:
   StorageActor(caf::actor_config& config, Premises* premises)
-      : RelayActor(config, premises->relay),
+      : ExecutorActor(config, premises->executor),
         premises_(*premises),
         logs_(premises->storage->logs()) {}
 

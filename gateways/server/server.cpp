@@ -27,7 +27,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "actors/threads/relay.hpp"
+#include "actors/threads/executor.hpp"
 #include "gateways/server/baton.hpp"
 #include "runtime/model/time.hpp"
 
@@ -35,7 +35,7 @@ namespace muster::resp {
 namespace {
 
 namespace asio = boost::asio;
-using actors::Relay;
+using actors::Executor;
 using asio::ip::tcp;
 using boost::system::error_code;
 using runtime::Millis;
@@ -162,10 +162,10 @@ class Server final : public actors::Service {
   }
 
   void carry_calls() {
-    Relay::Guest guest{Relay::Pace::may_block};
+    Executor::LentThread thread{Executor::Work::may_block};
     dispatcher_.flush();
     baton_.put_down();
-    guest.serve([this] { return dispatcher_.has_completions(); });
+    thread.run([this] { return dispatcher_.has_completions(); });
   }
 
   /// Mostly the router only puts a few calls behind others, which is not worth waking a thread for.
@@ -176,9 +176,9 @@ class Server final : public actors::Service {
     carries_calls_ = std::max(operations, dispatcher_.admission().in_flight()) <= lone_operations &&
                      baton_.is_watched();
     if (carries_calls_) return;
-    Relay::Guest guest{Relay::Pace::brief};
+    Executor::LentThread thread{Executor::Work::brief};
     dispatcher_.flush();
-    guest.serve();
+    thread.run();
   }
 
   void await_clients() {

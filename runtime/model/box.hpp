@@ -4,8 +4,8 @@
 
 namespace muster::runtime {
 
-/// A value that most of its owners leave at its default, and that then costs them one pointer in
-/// memory and one byte on disk.
+/// A value on the heap that reads as its default until it is edited. It suits a large field that is
+/// rarely set: unset, it costs one pointer in memory and one byte on disk.
 template <class T>
 class Box {
  public:

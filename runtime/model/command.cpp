@@ -1,7 +1,7 @@
 #include "runtime/model/command.hpp"
 
 #include "runtime/model/limits.hpp"
-#include "runtime/model/verdict.hpp"
+#include "runtime/model/validator.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -20,7 +20,7 @@ bool is_traceparent(std::string_view text) {
          (text.size() == shape.size() || (!text.starts_with("00") && text[shape.size()] == '-'));
 }
 
-class Rules : public Verdict {
+class Rules : public Validator {
  public:
   void operator()(const Add& add) {
     (*this)(add.job);
@@ -312,13 +312,13 @@ class Rules : public Verdict {
 std::optional<Error> check(const Command& command) {
   Rules rules;
   std::visit([&](const auto& each) { rules(each); }, command);
-  return std::move(rules).verdict();
+  return std::move(rules).first_error();
 }
 
 std::optional<Error> check(const Lease& lease) {
   Rules rules;
   rules(lease);
-  return std::move(rules).verdict();
+  return std::move(rules).first_error();
 }
 
 }  // namespace muster::runtime

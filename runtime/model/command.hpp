@@ -32,7 +32,7 @@ struct Add {
   /// Refuse if the queue took a job under this name within `once_window`. It is no part of the job.
   Since<2, std::string> once;
 
-  /// Adds that share this must share a part of a wide queue.
+  /// The name that picks its part of a wide queue. Empty if any part will do.
   [[nodiscard]] const std::string& affinity() const {
     const std::string& of_job = job.options.scheduling->affinity();
     return of_job.empty() ? *once : of_job;
@@ -113,15 +113,16 @@ struct SetPause {
   Pause pause;
 };
 
-/// A job that comes of a change that is already committed, so that no limit or pause refuses it.
+/// A job that results from a committed change, such as a finish. It is too late to refuse that
+/// change, so no limit or pause applies to the job.
 struct FollowUp {
   NewJob job;
   std::uint32_t origin = 0;
   std::optional<Parent> parent;
   std::optional<JobId> id;  ///< A child's, which its parent's shard has already given out.
   std::string cause;        ///< For its history.
-  std::optional<ScheduleRef> schedule;  ///< It hears if the job is not added.
-  bool only_if_declared = false;        ///< Otherwise it is dropped.
+  std::optional<ScheduleRef> schedule;  ///< Is told if the job turns out to be a duplicate.
+  bool only_if_declared = false;        ///< Drop it unless its queue is declared.
 };
 
 /// What one shard has committed, and another must therefore do.
@@ -140,14 +141,14 @@ struct Deliver {
 struct Enrol {
   NodeId node = 0;
   Contact contact;
-  std::uint32_t voters = 3;  ///< Only the founder's counts.
+  std::uint32_t voters = 3;  ///< For each shard. It is read only from the first member.
   FeatureLevel supports = first_level;
 };
 
 /// Has the shards move off a member. -> Done
 struct Dismiss {
   NodeId node = 0;
-  bool released = false;  ///< They have: forget it. Only nodes say so.
+  bool released = false;  ///< All have moved, so drop it from the roster. Only nodes set it.
 };
 
 using Command = std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure,

@@ -46,7 +46,7 @@ struct Scheduling {
   [[nodiscard]] const std::string& claim() const {
     return !unique.empty() ? unique : !dedup.empty() ? dedup : debounce;
   }
-  /// Jobs that share this must share a part of a wide queue.
+  /// The name that picks its part of a wide queue. Empty if any part will do.
   [[nodiscard]] const std::string& affinity() const { return key.empty() ? claim() : key; }
 };
 

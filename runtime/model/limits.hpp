@@ -17,7 +17,7 @@ inline constexpr std::size_t undos = 1'000;
 inline constexpr std::size_t unused_signals = 1'000;
 inline constexpr std::size_t kinds_of_needs = 1'000;  ///< Among a queue's ready jobs.
 
-inline constexpr std::int32_t priority = 1'000'000;  ///< Either way from zero.
+inline constexpr std::int32_t priority = 1'000'000;  ///< The greatest; its negative is the least.
 inline constexpr std::size_t resources = 16;
 inline constexpr std::size_t resource_name_bytes = 64;
 

@@ -45,7 +45,7 @@ struct ScanQueues {
   std::uint32_t count = 100;
   bool only_declared = false;
   /// For monitoring. It writes nothing, and so a leader that has just been deposed may answer it.
-  /// It also leaves out the dormant queues, which have nothing to watch: see shard/dormancy.hpp.
+  /// It also leaves out the dormant queues, which have nothing to watch: see jobs/dormancy.hpp.
   bool may_be_stale = false;
 };
 

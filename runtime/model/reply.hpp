@@ -85,8 +85,8 @@ struct Totals {
 struct Supply {
   std::uint64_t ready = 0;   ///< It may be too high, but is zero if a lease would get nothing.
   ShardId width = 1;         ///< Of the whole queue.
-  bool crowded = false;      ///< A job needs more than is free, and no more than the capacity.
-  bool undemanding = false;  ///< Some of the jobs need nothing.
+  bool crowded = false;      ///< A job would fit the worker's capacity, but not what is free.
+  bool undemanding = false;  ///< Some of the jobs need no resources.
   std::vector<std::string> queues;  ///< For a glob: some of the queues that have the jobs.
 };
 

@@ -33,8 +33,8 @@ Resources subtract(const Resources& from, const Resources& taken);
 /// What a worker has for the jobs that it fetches.
 struct Offers {
   Resources free;
-  /// What it has when it runs nothing, if that is more. The next job that would fit then has its
-  /// needs kept from the jobs behind it, so that small jobs cannot starve a large one.
+  /// What it has when it runs nothing, if that is more. If the next job fits this but not `free`,
+  /// its needs are reserved, so that the smaller jobs behind it cannot starve it.
   Resources capacity;
 
   [[nodiscard]] bool empty() const { return free.empty() && capacity.empty(); }

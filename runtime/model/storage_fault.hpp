@@ -4,7 +4,7 @@
 
 namespace muster::runtime {
 
-/// Stored data cannot be read, written or believed. No restart of an actor mends that, and going on
+/// Stored data cannot be read, written or believed. No restart of an actor cures that, and going on
 /// could give a wrong answer, so the node stops.
 class StorageFault : public std::runtime_error {
  public:

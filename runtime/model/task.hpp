@@ -52,8 +52,8 @@ struct Spawn {
   ShardId part = 0;        ///< Of the child's queue. Filled in by the router.
 };
 
-/// The children that no earlier join has returned, once all have finished; or with `any`, those
-/// that have, once one has. -> Joined
+/// Waits until all the children that no earlier join has returned have finished, and returns them.
+/// With `any` it waits for one, and returns those that have finished by then. -> Joined
 struct Join {
   bool any = false;
   std::uint32_t skip = 0;

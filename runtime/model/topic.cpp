@@ -5,12 +5,12 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/text.hpp"
-#include "runtime/model/verdict.hpp"
+#include "runtime/model/validator.hpp"
 
 namespace muster::runtime {
 namespace {
 
-class TopicRules : public Verdict {
+class TopicRules : public Validator {
  public:
   void operator()(const AddRecord& record) {
     topic(record.topic);
@@ -113,7 +113,7 @@ template <class Request>
 std::optional<Error> check_topic_request(const Request& request) {
   TopicRules rules;
   std::visit([&](const auto& each) { rules(each); }, request);
-  return std::move(rules).verdict();
+  return std::move(rules).first_error();
 }
 
 }  // namespace
@@ -187,7 +187,7 @@ std::optional<Error> check_topic_fetch(const TopicFetch& fetch) {
 std::optional<Error> check_record(const AddRecord& record) {
   TopicRules rules;
   rules(record);
-  return std::move(rules).verdict();
+  return std::move(rules).first_error();
 }
 
 Error no_partition_error(std::string_view topic, PartitionId partition, PartitionId partitions) {

@@ -64,7 +64,7 @@ struct Start {
 
 // Commands.
 
-/// -> RecordAdded; under `dedup`, where the record that has the name is
+/// -> RecordAdded, with the place of the earlier record if `dedup` finds one
 struct AddRecord {
   std::string topic;
   std::string body;
@@ -146,7 +146,7 @@ struct LeaveGroup {
   std::string member;
 };
 
-/// -> Done; STALE if the partition has moved, or the group has sought, since that generation
+/// -> Done; STALE if the partition has moved, or there was a seek, since that generation
 struct CommitOffset {
   enum class Why : std::uint8_t {
     done,     ///< The member says so.
@@ -276,7 +276,7 @@ struct Records {
   Progress progress;  ///< Of a poll.
 };
 
-/// One partition in one group.
+/// A group's state for one partition: who holds it, and how far it is committed.
 struct Seat {
   PartitionId partition = 0;
   std::string holder;    ///< Empty while the group has no members.
@@ -343,8 +343,8 @@ inline ShardId shard_of_partition(std::string_view topic, ShardId shards,
 /// Fills in a record's partition. One with neither key nor `dedup` goes by `turn`.
 void place_record(AddRecord& record, PartitionId partitions, std::uint64_t turn);
 
-/// A member's lease is written this much longer than it has asked for, and only once that has been
-/// used up is it written again. So most polls write nothing.
+/// How much longer a member's lease is made than it has asked for. A poll renews the lease only
+/// once this extra is used up, so most polls write nothing.
 Millis lease_slack(Millis lease);
 
 /// The records that the partition has and the group has not committed.

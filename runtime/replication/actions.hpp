@@ -30,7 +30,7 @@ struct Actions {
   std::optional<LogWrite> write;
   std::vector<Envelope> messages;
   std::vector<Watcher> watchers;
-  std::vector<Wake> stirred;  ///< Queues that have gained jobs.
+  std::vector<Wake> wakes;  ///< For the queues that have gained jobs.
   std::vector<AttemptFailed> failures;
   std::vector<Deliver> deliveries;  ///< For the router; report each reply to the replica.
   bool dropped_copy = false;        ///< The shard has moved away.

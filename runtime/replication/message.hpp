@@ -154,7 +154,7 @@ struct CountLetters {
   ShardId from = 0;
 };
 
-/// A query that takes no entry. If fetches are waiting and it finds nothing, a `TopicStirred` will
+/// A query that takes no entry. If fetches are waiting and it finds nothing, a `TopicChanged` will
 /// say when to ask again. -> As for the query
 struct WatchTopic {
   TopicQuery query;
@@ -231,7 +231,7 @@ struct Underway {
 using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,
                                Resume, Underway, AskToLeave, Dismissal, Probe, ProbeReply>;
 using ToRouter = std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp,
-                              TopicStirred, Underway>;
+                              TopicChanged, Underway>;
 
 /// How much longer a node that is well may take to store and answer a message for being so large.
 constexpr Micros time_to_handle(std::size_t bytes) {

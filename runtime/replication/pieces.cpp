@@ -31,7 +31,7 @@ std::optional<Cargo> cargo_of(const ToRouter& message) {
   // A wake-up must not pass the response that told its router to wait.
   const bool in_order =
       std::holds_alternative<Response>(message) || std::holds_alternative<Ended>(message) ||
-      std::holds_alternative<Wake>(message) || std::holds_alternative<TopicStirred>(message);
+      std::holds_alternative<Wake>(message) || std::holds_alternative<TopicChanged>(message);
   return in_order ? std::optional{Cargo::responses} : std::nullopt;
 }
 

@@ -40,13 +40,14 @@ std::vector<Reply> run(Turn& turn, const Batch& batch) {
   return replies;
 }
 
-void report_stirred_queues(Turn& turn) {
-  std::sort(turn.stirred.begin(), turn.stirred.end());
-  turn.stirred.erase(std::unique(turn.stirred.begin(), turn.stirred.end()), turn.stirred.end());
-  for (const QueueNumber number : turn.stirred) {
+void report_ready_queues(Turn& turn) {
+  std::sort(turn.ready_queues.begin(), turn.ready_queues.end());
+  turn.ready_queues.erase(std::unique(turn.ready_queues.begin(), turn.ready_queues.end()),
+                          turn.ready_queues.end());
+  for (const QueueNumber number : turn.ready_queues) {
     const Queue* queue = turn.state.queues.find(number);
     const std::uint64_t ready = queue != nullptr ? fetchable(turn.state, *queue) : 0;
-    if (ready > 0) turn.effects.emplace_back(QueueStirred{queue->name, ready});
+    if (ready > 0) turn.effects.emplace_back(JobsReady{queue->name, ready});
   }
 }
 
@@ -82,7 +83,7 @@ std::vector<Effect> apply(State& state, const Entry& entry) {
   for (const Batch& batch : entry.batches)
     apply_once(turn, batch, [&] { return run(turn, batch); });
   settle_partitions(turn);
-  report_stirred_queues(turn);
+  report_ready_queues(turn);
   for (const Effect& effect : turn.effects) {
     if (const auto* ended = std::get_if<JobEnded>(&effect)) state.jobs.shelve(ended->id.number);
   }

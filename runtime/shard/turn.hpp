@@ -20,8 +20,8 @@ struct Turn {
   std::size_t granted_bytes =
       0;  ///< Of the jobs that it has leased; before level 3, its batch has.
   std::vector<Effect> effects;
-  std::vector<QueueNumber> stirred;  ///< Becomes one effect for each queue when the turn ends.
-  std::vector<Letter> inbox;         ///< From this shard to itself. See `send_letter`.
+  std::vector<QueueNumber> ready_queues;  ///< Becomes one effect for each queue when the turn ends.
+  std::vector<Letter> inbox;              ///< From this shard to itself. See `send_letter`.
   std::uint32_t chores_left = 2 * limits::slice;  ///< Obeying a letter of the inbox is one too.
   std::vector<std::uint64_t> grown;               ///< The partitions that have gained records.
   Budget budget{state};  ///< The timers have one, and the commands another.
@@ -37,8 +37,9 @@ struct Turn {
     return chores_left > 0 && budget.allows(Share::chores);
   }
 
-  void stir(const Queue& queue) {
-    if (stirred.empty() || stirred.back() != queue.number) stirred.push_back(queue.number);
+  void may_have_jobs(const Queue& queue) {
+    if (ready_queues.empty() || ready_queues.back() != queue.number)
+      ready_queues.push_back(queue.number);
   }
 };
 

@@ -136,7 +136,7 @@ std::vector<Sample> samples() {
   message("Resume", Resume{BackupId{1}});
   reply("BackupBegun", BackupBegun{1, 2});
   reply("BackupPiece", BackupPiece{encode(std::vector<KeyValue>{{"k", "v"}}), 1});
-  message("TopicStirred", TopicStirred{"t", 1});
+  message("TopicChanged", TopicChanged{"t", 1});
 
   const Schedule schedule{"n", "e", "z", Overlap::skip, CatchUp::all, job};
   command("SetSchedule", CronCommand{SetSchedule{schedule, 1}});

@@ -152,7 +152,7 @@ void Rig::carry_out(ShardId shard, Actions actions) {
   }
   std::ranges::move(actions.messages, std::back_inserter(mail_));
   for (const Watcher& watcher : actions.watchers) watched_.emplace(shard, watcher.queue);
-  for (const Wake& wake : actions.stirred) {
+  for (const Wake& wake : actions.wakes) {
     if (watched_.erase({shard, wake.queue}) > 0)
       mail_.push_back({identity_.node, identity_.node, shard, wake});
   }

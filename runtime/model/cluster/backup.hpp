@@ -1,7 +1,7 @@
 #pragma once
 
-// A backup is read from the shards' leaders, in pieces, and changes nothing. How it comes to be of
-// one moment is in runtime/replication/router/backups.hpp.
+// A backup is read from the shards' leaders, in pieces, and changes nothing.
+// runtime/replication/router/backups.hpp explains how all shards are copied at the same moment.
 
 #include <cstdint>
 #include <string>

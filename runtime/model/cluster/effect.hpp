@@ -13,7 +13,7 @@
 namespace muster::runtime {
 
 /// A queue may have jobs to fetch that it did not have before.
-struct QueueStirred {
+struct JobsReady {
   std::string queue;
   std::uint64_t ready = 0;
 };
@@ -32,12 +32,13 @@ struct AttemptFailed {
   std::string error;
 };
 
-/// A partition has gained records; without one, a group of the topic has a new generation.
-struct TopicStirred {
+/// A partition has gained records. If `partition` is unset, one of the topic's groups has a new
+/// generation instead.
+struct TopicChanged {
   std::string topic;
   std::optional<PartitionId> partition;
 };
 
-using Effect = std::variant<QueueStirred, JobEnded, AttemptFailed, TopicStirred>;
+using Effect = std::variant<JobsReady, JobEnded, AttemptFailed, TopicChanged>;
 
 }  // namespace muster::runtime

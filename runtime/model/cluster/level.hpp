@@ -16,8 +16,8 @@ inline constexpr FeatureLevel first_level = 1;
 inline constexpr FeatureLevel newest_level = 3;
 
 /// A field that its type gained at `level`. While it is unset it is left out of the encoding, which
-/// older versions can then read. A new alternative of a variant declares, to the same end,
-/// `static constexpr FeatureLevel needs_level`.
+/// older versions can then read. A new alternative of a variant names its level with
+/// `static constexpr FeatureLevel needs_level` instead.
 template <FeatureLevel level, class T>
 class Since : public Box<T> {
  public:
@@ -28,7 +28,7 @@ class Since : public Box<T> {
 template <class T>
 FeatureLevel level_of(const T& value);
 
-/// Why a node cannot go on.
+/// The message for a node that is too old for its cluster's level.
 inline std::string beyond_support(FeatureLevel level, FeatureLevel supported) {
   return "the cluster is at feature level " + std::to_string(level) +
          ", and this node supports only " + std::to_string(supported) +

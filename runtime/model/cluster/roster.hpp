@@ -29,7 +29,7 @@ struct Member {
 /// copy, so that no job waits for that shard.
 struct Roster {
   std::uint64_t version = 0;
-  std::uint32_t voters = 0;  ///< For each shard, once there are that many members.
+  std::uint32_t voters = 0;  ///< How many each shard should have, if there are enough members.
   std::vector<Member> members;
   std::vector<NodeId> removed;
   /// By shard: the members that should vote. The first should lead.

@@ -5,8 +5,8 @@
 
 namespace muster::runtime {
 
-/// One leader's time in office. Raft gives a term only one, but a member whose disk has gone back
-/// has forgotten its vote, and can help to elect a second. The seed tells the two apart.
+/// One leader's time in office. Raft elects at most one leader in a term, but a member whose disk
+/// has gone back has forgotten its vote, and can help to elect a second. The seed tells them apart.
 struct Tenure {
   std::uint64_t term = 0;
   std::uint64_t first_index = 0;  ///< Of its first entry of commands,
@@ -15,7 +15,7 @@ struct Tenure {
   bool operator==(const Tenure&) const = default;
 };
 
-/// How many of the latest a shard's state keeps.
+/// How many of the latest tenures a shard's state keeps.
 inline constexpr std::size_t kept_tenures = 16;
 
 }  // namespace muster::runtime

@@ -16,7 +16,7 @@
 
 namespace muster::runtime {
 
-/// What a time does while the schedule's previous job is unfinished.
+/// Whether a schedule adds a job while its previous one is unfinished.
 enum class Overlap : std::uint8_t { allow, skip };
 
 /// Which of the times that were missed still fire.
@@ -37,7 +37,7 @@ struct SetSchedule {
   std::uint32_t origin = 0;  ///< Filled in by the router.
 };
 
-/// Its jobs stay. -> Count
+/// The jobs that it has added stay. -> Count
 struct DeleteSchedule {
   std::string name;
 };
@@ -55,7 +55,7 @@ struct ScanSchedules {
 struct CronTally {
   std::uint64_t fired = 0;
   std::uint64_t missed = 0;      ///< Left out by its catch-up rule.
-  std::uint64_t overlapped = 0;  ///< Added nothing, as another job had the new one's name.
+  std::uint64_t overlapped = 0;  ///< Added nothing, because the job would have been a duplicate.
 };
 
 struct ScheduleInfo {

@@ -10,7 +10,7 @@
 
 namespace muster::runtime {
 
-/// The readings of a calendar and a clock that a cron expression matches. It knows no time zone.
+/// The local dates and times that a cron expression matches. It knows no time zone.
 class CronExpression {
  public:
   /// Also refuses an expression that matches no date, or that another dialect would read otherwise.

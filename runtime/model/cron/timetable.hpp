@@ -34,7 +34,7 @@ class Timetable {
   [[nodiscard]] std::vector<WallTime> list(WallTime after, std::uint64_t most,
                                            WallTime until = last_time) const;
 
-  // These take time for each day that they cover, however many times it has.
+  // The cost of these two grows with the days that they cover, and not with the number of times.
 
   /// How many times there are after `after`, up to and including `until`.
   [[nodiscard]] std::uint64_t count(WallTime after, WallTime until) const;

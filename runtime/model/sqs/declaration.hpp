@@ -67,7 +67,7 @@ struct QueueTerms {
 struct MoveTask {
   enum class State : std::uint8_t { running, completed, cancelled, failed };
 
-  std::uint64_t number = 0;  ///< Jobs that came before it have a lower place.
+  std::uint64_t number = 0;  ///< It moves only the jobs whose `place` is below this.
   std::string destination;   ///< If empty, each goes back to its source.
   std::optional<std::uint32_t> rate;
   WallTime started;

@@ -30,13 +30,13 @@ struct Message {
   std::optional<Millis> delay;  ///< Unset, the queue's.
   std::uint32_t bytes = 0;      ///< As the queue's limit counts them.
 
-  // What shards note. A move to a dead-letter queue makes a new job, and these make it the same
-  // message. A grant has them all, also for a job that was not sent as a message.
+  // Set by shards. A move to a dead-letter queue makes a new job, and these keep the message's
+  // identity across it. A grant has them all, even for a job that was not sent as a message.
   std::optional<JobId> id;
   std::optional<WallTime> sent;
   std::optional<WallTime> first_received;
   std::uint32_t receives = 0;  ///< In a job, those before it came to its queue.
-  std::string source;          ///< The queue that gave it up.
+  std::string source;          ///< The queue that it was moved from.
 
   /// About how many bytes it takes.
   [[nodiscard]] std::size_t weight() const;

@@ -26,20 +26,20 @@ struct QueueChange {
   Relabel tags;
 };
 
-/// A queue that is in use keeps its jobs and settings. -> Done; CONFLICT if it is declared already,
-/// and more than its tags would change; PAUSED while the jobs of its deletion are being removed
+/// A queue that is in use keeps its jobs and settings. -> Done; CONFLICT if it is declared already
+/// and anything but its tags differs; PAUSED while the jobs of a deleted queue are being removed
 struct DeclareQueue {
   bool fifo = false;
   QueueChange change;
 };
 
-/// -> Done; CONFLICT if its version is another
+/// -> Done; CONFLICT if `version` is not the queue's
 struct AmendQueue {
   QueueChange change;
   std::optional<std::uint64_t> version;
 };
 
-/// Removes the unfinished jobs that it has now, in slices. -> Done; PAUSED while it still does
+/// Removes the unfinished jobs that it has now, in slices. -> Done; PAUSED during a purge
 struct PurgeQueue {};
 
 /// Purges it, and forgets its declaration and its settings. -> Done

@@ -72,7 +72,7 @@ Supply GlobWatches::look(const WatchQueue& watch, NodeId router, Instant now, Ra
   return all;
 }
 
-std::vector<std::pair<NodeId, std::string>> GlobWatches::stirred(const std::string& queue) {
+std::vector<std::pair<NodeId, std::string>> GlobWatches::jobs_ready(const std::string& queue) {
   std::vector<std::pair<NodeId, std::string>> woken;
   if (!stocked_) return woken;
   if (stocked_->insert(queue).second) prune_stocked();

@@ -22,7 +22,7 @@ class GlobWatches {
   Supply look(const WatchQueue& watch, NodeId router, Instant now, Random& random);
 
   /// A queue has gained jobs. Returns whom to wake, and for which glob.
-  std::vector<std::pair<NodeId, std::string>> stirred(const std::string& queue);
+  std::vector<std::pair<NodeId, std::string>> jobs_ready(const std::string& queue);
 
  private:
   void prune_stocked();

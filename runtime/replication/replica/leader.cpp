@@ -108,14 +108,14 @@ void Leader::applied(Now now, std::vector<Effect>& effects) {
     respond(now, proposed_.front());
   }
   const Overloaded report{
-      [&](QueueStirred& stirred) {
-        for (auto& [router, glob] : globs_.stirred(stirred.queue))
+      [&](JobsReady& jobs) {
+        for (auto& [router, glob] : globs_.jobs_ready(jobs.queue))
           send(router, Wake{std::move(glob), 0, true});
-        actions_.stirred.push_back({std::move(stirred.queue), stirred.ready});
+        actions_.wakes.push_back({std::move(jobs.queue), jobs.ready});
       },
       [&](AttemptFailed& failure) { actions_.failures.push_back(std::move(failure)); },
-      [&](TopicStirred& stirred) {
-        for (const NodeId router : topics_.take(stirred)) send(router, stirred);
+      [&](TopicChanged& changed) {
+        for (const NodeId router : topics_.take(changed)) send(router, changed);
       },
       [&](JobEnded& ended) {
         if (!job_watchers_.contains(ended.id)) return;

@@ -27,8 +27,8 @@ class TopicWatches {
       routers_[{read->topic, start.partition}].insert(router);
   }
 
-  std::set<NodeId> take(const TopicStirred& stirred) {
-    const auto watch = routers_.extract({stirred.topic, stirred.partition});
+  std::set<NodeId> take(const TopicChanged& changed) {
+    const auto watch = routers_.extract({changed.topic, changed.partition});
     return watch.empty() ? std::set<NodeId>{} : std::move(watch.mapped());
   }
 

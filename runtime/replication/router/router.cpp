@@ -79,7 +79,7 @@ void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
                             if (line.follows(from)) line.underway();
                           },
                           [&](Wake& wake) { fetches_.wake(shard, wake); },
-                          [&](TopicStirred& stirred) { topic_fetches_.wake(stirred); },
+                          [&](TopicChanged& changed) { topic_fetches_.wake(changed); },
                           [&](Ended& ended) { awaits_.ended(ended.id, ended.outcome); }};
   std::visit(handle, message);
 }

@@ -66,20 +66,20 @@ void TopicFetches::stop_waiting(Ticket ticket) {
   if (slot->second.due) rest(ticket, slot->second);
 }
 
-void TopicFetches::wake(const TopicStirred& stirred) {
-  const auto tickets = by_topic_.find(stirred.topic);
+void TopicFetches::wake(const TopicChanged& changed) {
+  const auto tickets = by_topic_.find(changed.topic);
   if (tickets == by_topic_.end()) return;
   for (const Ticket ticket : tickets->second) {
     Waiter& waiter = waiters_.at(ticket);
-    const bool concerned = stirred.partition ? std::ranges::count(waiter.starts, *stirred.partition,
+    const bool concerned = changed.partition ? std::ranges::count(waiter.starts, *changed.partition,
                                                                   &PartitionStart::partition) > 0
                                              : waiter.member.has_value();
-    if (concerned) stir(ticket, waiter);
+    if (concerned) look_again(ticket, waiter);
   }
 }
 
 void TopicFetches::renew_soon() {
-  for (auto& [ticket, waiter] : waiters_) stir(ticket, waiter);
+  for (auto& [ticket, waiter] : waiters_) look_again(ticket, waiter);
 }
 
 void TopicFetches::settle() {
@@ -130,7 +130,7 @@ void TopicFetches::looked_up(Ticket ticket, Waiter& waiter, Reply&& /*reply*/) {
 void TopicFetches::look(Ticket ticket, Waiter& waiter) {
   plan(ticket, waiter, std::nullopt);
   // A look with proof leaves no watch, so another follows before any waiting.
-  waiter.stirred = waiter.needs_proof;
+  waiter.changed = waiter.needs_proof;
   if (!waiter.member) return ask_partitions(ticket, waiter);
   topics_.line(waiter.topic)
       .read(as_read(waiter, CheckMember{*waiter.member}), then(ticket, &TopicFetches::assigned));
@@ -227,12 +227,12 @@ void TopicFetches::rest(Ticket ticket, Waiter& waiter) {
   waiter.needs_proof = false;
   if (waiter.deadline <= now_)
     return finish(ticket, TopicReply{Records{.progress = std::move(waiter.progress)}});
-  if (waiter.stirred) return look(ticket, waiter);
+  if (waiter.changed) return look(ticket, waiter);
   plan(ticket, waiter, std::min<Instant>(waiter.deadline, now_ + waiter.interval));
 }
 
-void TopicFetches::stir(Ticket ticket, Waiter& waiter) {
-  waiter.stirred = true;
+void TopicFetches::look_again(Ticket ticket, Waiter& waiter) {
+  waiter.changed = true;
   if (waiter.due) plan(ticket, waiter, now_);
 }
 

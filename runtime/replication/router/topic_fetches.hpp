@@ -22,7 +22,7 @@ class TopicFetches {
   void start(Ticket ticket, TopicFetch&& fetch, Answer answer);
   void stop_waiting(Ticket ticket);
 
-  void wake(const TopicStirred& stirred);
+  void wake(const TopicChanged& changed);
   void renew_soon();
 
   void settle();
@@ -39,10 +39,10 @@ class TopicFetches {
     std::uint32_t count = 0;
     Answer answer;
     Instant deadline;
-    Millis interval{0};  ///< Between looks, if nothing stirs.
+    Millis interval{0};  ///< Between looks, if nothing changes.
     /// Its next look must show that the leader still leads, which in a cluster takes an entry.
     bool needs_proof = false;
-    bool stirred = false;        ///< Since its latest look began.
+    bool changed = false;        ///< Since its latest look began.
     std::optional<Instant> due;  ///< Unset while it looks.
   };
   using Next = void (TopicFetches::*)(Ticket, Waiter&, Reply&&);
@@ -60,7 +60,7 @@ class TopicFetches {
   bool report_missed(Ticket ticket, const Waiter& waiter, const JoinGroup& member,
                      const Records& records);
   void rest(Ticket ticket, Waiter& waiter);
-  void stir(Ticket ticket, Waiter& waiter);
+  void look_again(Ticket ticket, Waiter& waiter);
   void plan(Ticket ticket, Waiter& waiter, std::optional<Instant> due);
   void finish(Ticket ticket, Reply reply);
 

@@ -171,12 +171,12 @@ void dispatch_enter(Turn& turn, Queue& queue, Job& job) {
   if (is_held_back(job)) return;
   if (overflows(turn.state, queue, job)) return enter_overflow(turn.state, queue, job);
   if (needs_lane(job)) enter_lane(turn, queue, job);
-  turn.stir(queue);
+  turn.may_have_jobs(queue);
 }
 
 void dispatch_leave(Turn& turn, Queue& queue, Job& job) {
   if (job.status == Status::running) {
-    if (queue.settings.concurrency) turn.stir(queue);
+    if (queue.settings.concurrency) turn.may_have_jobs(queue);
     if (const std::string& name = job.options.scheduling->tenant; !name.empty())
       change_tenant(turn, queue, name, [](Tenant& tenant) { --tenant.running; });
   } else if (job.status == Status::ready && !is_plain(job)) {
@@ -186,7 +186,7 @@ void dispatch_leave(Turn& turn, Queue& queue, Job& job) {
     leave_lane(turn, queue, job);
     if (*queue.overflow > 0) plan_review(turn, queue);
     // It may have kept smaller jobs from a worker.
-    if (!job.options.scheduling->needs.empty()) turn.stir(queue);
+    if (!job.options.scheduling->needs.empty()) turn.may_have_jobs(queue);
   }
 }
 
@@ -281,7 +281,7 @@ std::uint32_t review_limits(Turn& turn, Queue& queue, std::uint32_t budget) {
     enter_lane(turn, queue, job);
   }
   plan_review(turn, queue);
-  turn.stir(queue);
+  turn.may_have_jobs(queue);
   return std::min(used, budget);
 }
 

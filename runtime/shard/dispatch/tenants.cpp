@@ -121,7 +121,7 @@ bool at_rate_limit(const Tenant& tenant, const Queue& queue, ElapsedTime now) {
 void change_tenant(Turn& turn, Queue& queue, const std::string& name,
                    const std::function<void(Tenant&)>& change) {
   Tenant& tenant = open_tenant(turn, queue, name);
-  if (tenant.limited_since != 0) turn.stir(queue);
+  if (tenant.limited_since != 0) turn.may_have_jobs(queue);
   const auto place = turn_in_rotations(tenant);
   if (change) change(tenant);
   judge_limits(turn, queue, tenant);

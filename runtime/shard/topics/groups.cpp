@@ -22,7 +22,7 @@ GroupRow* edit_group(Turn& turn, const std::string& topic, const std::string& na
 }
 
 Generation next_generation(Turn& turn, TopicRow& topic, GroupRow& group) {
-  turn.effects.emplace_back(TopicStirred{topic.shared.topic, std::nullopt});
+  turn.effects.emplace_back(TopicChanged{topic.shared.topic, std::nullopt});
   return group.generation = ++topic.last_generation;
 }
 

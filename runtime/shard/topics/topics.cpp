@@ -186,7 +186,7 @@ void settle_partitions(Turn& turn) {
     for (const std::uint64_t number : grown) {
       PartitionRow& partition = tables.partitions.edit_at(number);
       const TopicCopy& topic = tables.rows.at(partition.topic).shared;
-      turn.effects.emplace_back(TopicStirred{topic.topic, partition.id});
+      turn.effects.emplace_back(TopicChanged{topic.topic, partition.id});
       plan_trim(turn, partition, topic.settings);
       budget -= run_feeds(turn, partition, budget);
     }

@@ -254,7 +254,7 @@ void Node::carry_out(Shard& shard, Actions actions) {
     if (std::none_of(first, end, [&](const auto& known) { return known.second == watcher.node; }))
       shard.watchers.emplace(watcher.queue, watcher.node);
   }
-  for (Wake& wake : actions.stirred) {
+  for (Wake& wake : actions.wakes) {
     while (const auto watcher = shard.watchers.extract(wake.queue)) {
       stage_.network.post({id(), watcher.mapped(), shard.id, wake});
       wake.ready = 0;

@@ -10,10 +10,10 @@
 
 namespace muster::runtime {
 
-/// The base of a set of rules for requests. It remembers the first that is broken.
-class Verdict {
+/// The base of a class that checks requests. It keeps the error of the first rule that is broken.
+class Validator {
  public:
-  std::optional<Error> verdict() && { return std::move(broken_); }
+  std::optional<Error> first_error() && { return std::move(broken_); }
 
  protected:
   void refuse(std::optional<Error> error) {

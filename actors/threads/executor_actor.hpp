@@ -4,15 +4,16 @@
 #include <caf/execution_unit.hpp>
 
 #include "actors/threads/batching_actor.hpp"
-#include "actors/threads/relay.hpp"
+#include "actors/threads/executor.hpp"
 
 namespace muster::actors {
 
-/// An actor that runs on a `Relay`, whoever spawns it or sends to it.
-class RelayActor : public BatchingActor {
+/// An actor that runs on an `Executor`, whoever spawns it or sends to it.
+class ExecutorActor : public BatchingActor {
  public:
-  RelayActor(caf::actor_config& config, Relay& relay, Relay::Pace pace = Relay::Pace::may_block)
-      : BatchingActor(config), unit_(*this, relay, pace) {}
+  ExecutorActor(caf::actor_config& config, Executor& executor,
+                Executor::Work work = Executor::Work::may_block)
+      : BatchingActor(config), unit_(*this, executor, work) {}
 
   using BatchingActor::enqueue;
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* /*senders*/) override {
@@ -25,20 +26,20 @@ class RelayActor : public BatchingActor {
 
  private:
   /// Where CAF hands the actor in when it has work to do.
-  struct Unit final : caf::execution_unit, Relay::Member {
-    Unit(RelayActor& actor, Relay& relay, Relay::Pace pace)
-        : execution_unit(&actor.home_system()), Member(relay, pace), actor(actor) {}
+  struct Unit final : caf::execution_unit, Executor::Runnable {
+    Unit(ExecutorActor& actor, Executor& executor, Executor::Work work)
+        : execution_unit(&actor.home_system()), Runnable(executor, work), actor(actor) {}
 
     void exec_later(caf::resumable* /*actor*/) override { schedule(); }
 
     bool step() override {
-      // The actors that this one wakes outside the relay go to CAF's scheduler.
+      // The actors that this one wakes outside the executor go to CAF's scheduler.
       if (actor.resume(actor.home_system().dummy_execution_unit(), 1) == resume_later) return true;
       actor.intrusive_ptr_release_impl();  // CAF has added a reference. This may be the last.
       return false;
     }
 
-    RelayActor& actor;
+    ExecutorActor& actor;
   };
 
   Unit unit_;
