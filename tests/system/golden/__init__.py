@@ -1,0 +1,1 @@
+"""What users see, pinned byte for byte. transcript.py explains the files."""
