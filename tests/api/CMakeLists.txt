@@ -5,10 +5,10 @@ target_link_libraries(api_test PRIVATE muster::muster)
 target_compile_definitions(api_test PRIVATE MUSTER_PROGRAM="$<TARGET_FILE:muster_cli>")
 add_dependencies(api_test muster_cli)
 
-# The worker that tests/system/test_cpp_tasks.py kills.
+# The worker that tests/system/library/test_cpp_tasks.py kills.
 muster_test_program(stepper stepper.cpp)
 target_link_libraries(stepper PRIVATE muster::muster)
 
-# The program whose output tests/system/test_unread_log.py does not read.
+# The program whose output tests/system/node/test_unread_log.py does not read.
 muster_test_program(failing-jobs failing_jobs.cpp)
 target_link_libraries(failing-jobs PRIVATE muster::muster spdlog::spdlog)

@@ -1,5 +1,5 @@
 // Usage: dashboard_scale.js CHROMIUM URL PID. Times what someone on call does, on the node that
-// dashboard_scale.py has filled. It fails if the median of a step is over a second.
+// dashboard/scale.py has filled. It fails if the median of a step is over a second.
 
 import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";

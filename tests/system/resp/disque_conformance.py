@@ -4,7 +4,7 @@
 Needs a server without a password. Cases are independent and use fresh queue
 names, so the server need not be empty. Every case passes on Disque 1.0-rc1;
 none depends on a point where Muster differs on purpose (see docs/protocol.md).
-test_resp_disque.py runs it against Muster.
+test_disque.py runs it against Muster.
 """
 
 from __future__ import annotations

@@ -4,10 +4,9 @@ import contextlib
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
-from harness import Cluster, eventually, fields, program
+from harness import ROOT, Cluster, eventually, fields, program
 from harness.network import Network, NoNamespaces
 
 
@@ -46,7 +45,7 @@ def test_disques_commands_describe_the_members(cluster):
 def test_the_conformance_script_passes_on_a_node_that_leads_nothing(new_cluster, processes):
     cluster = new_cluster(3, shards=2)
     [follower] = cluster.others(*(shard.leader for shard in cluster.shards()))
-    script = Path(__file__).with_name("disque_conformance.py")
+    script = ROOT / "tests/system/resp/disque_conformance.py"
     run = processes.run(sys.executable, script, "--port", follower.port, expect=None)
     assert run.stdout.endswith(" passed, 0 failed\n"), run.stdout + run.stderr
 

@@ -2,11 +2,10 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
-from harness import SANITIZED, ReplyError, fields
+from harness import ROOT, SANITIZED, ReplyError, fields
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the HTTP API has tests of its own")
 
@@ -61,7 +60,7 @@ def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, process
         "emptyUrl": f"http://127.0.0.1:{empty.http_port}/",
         "token": TOKEN, "task": str(task), "hostile": HOSTILE,
     }
-    processes.run("node", Path(__file__).parent / "clients/dashboard.js", shutil.which("chromium"),
+    processes.run("node", ROOT / "tests/system/clients/dashboard.js", shutil.which("chromium"),
                   tmp_path, env={"SCENE": json.dumps(scene)}, timeout=600)
 
     client = connect(server)  # The visit has restarted the RESP gateway.

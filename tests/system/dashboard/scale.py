@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import Processes, ReplyError, Server, fields
+from harness import ROOT, Processes, ReplyError, Server, fields
 from harness.ports import Ports
 
 BATCH = 10_000
@@ -45,7 +45,7 @@ def main():
         fill(server.start().client(), sizes.jobs, sizes.queues)
         print(f"{sizes.jobs:,} jobs in {sizes.queues:,} queues\n", flush=True)
         return subprocess.call([
-            "node", Path(__file__).parent / "clients/dashboard_scale.js", shutil.which("chromium"),
+            "node", ROOT / "tests/system/clients/dashboard_scale.js", shutil.which("chromium"),
             f"http://127.0.0.1:{server.http_port}/", str(server.process.pid)])
 
 

@@ -3,14 +3,13 @@
 import os
 import pty
 import select
-from pathlib import Path
 
 import pytest
 import redis
 
-from harness import encode, eventually, fields
+from harness import ROOT, encode, eventually, fields
 
-CLIENTS = Path(__file__).with_name("clients")
+CLIENTS = ROOT / "tests/system/clients"
 
 
 @pytest.fixture
@@ -61,7 +60,7 @@ def test_command_lists_every_command(client):
 
 
 def test_the_reference_names_every_command(client):
-    pages = [CLIENTS.parents[2] / f"docs/{page}.md" for page in ("protocol", "topics")]
+    pages = [ROOT / f"docs/{page}.md" for page in ("protocol", "topics")]
     reference = "".join(page.read_text() for page in pages)
     for name, *_ in client.call("COMMAND"):
         assert f"`{name.decode().upper()}" in reference

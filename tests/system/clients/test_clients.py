@@ -20,7 +20,7 @@ pytestmark = [
     pytest.mark.skipif(SANITIZED, reason="the clients have no C++ in them"),
 ]
 
-SCENARIOS = Path(__file__).parent / "clients"
+SCENARIOS = Path(__file__).parent
 COMPILING = 300
 LEFTOVERS = shutil.ignore_patterns("node_modules", "dist", "build", "*.egg-info", "__pycache__")
 

@@ -1,0 +1,1 @@
+"""The `muster` program: a module for each subcommand, or family of them."""

@@ -1,0 +1,1 @@
+"""The dashboard in a real browser. What drives it is in clients/, beside npm's packages."""

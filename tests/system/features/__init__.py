@@ -1,0 +1,1 @@
+"""One feature each, through every way of using it."""

@@ -1,0 +1,1 @@
+"""Muster inside a C++ program: its tasks, the examples, and the installed package."""

@@ -1,0 +1,1 @@
+"""The project's own scripts, and the layout of its source."""
