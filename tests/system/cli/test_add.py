@@ -4,7 +4,7 @@ import os
 import pty
 
 import pytest
-from harness import eventually, fields, program
+from harness import eventually, fields, lease, program
 from harness.proxy import Proxy
 
 BODY_LIMIT = 16 << 20
@@ -23,10 +23,6 @@ def ready(server):
     """The ids and the bodies of the queue's ready jobs."""
     jobs = server.call("QPEEK", "q", 10_000)
     return [job[1].decode() for job in jobs], [job[2] for job in jobs]
-
-
-def lease(server):
-    return fields(server.call("GETJOB", "WITHLEASE", "FROM", "q")[0][3:])["lease"]
 
 
 def test_a_body_arrives_byte_for_byte(server):

@@ -3,17 +3,13 @@
 import re
 import shutil
 
-from harness import fields
+from harness import fields, lease
 
 QUEUES = ["mail", "b", "bills", "sms"]  # One on each shard.
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def lease(server, queue):
-    return fields(server.call("GETJOB", "WITHLEASE", "FROM", queue)[0][3:])["lease"]
 
 
 def test_a_new_cluster_serves_what_the_latest_folder_held(server, new_server, muster, tmp_path):
@@ -23,7 +19,7 @@ def test_a_new_cluster_serves_what_the_latest_folder_held(server, new_server, mu
     behind = shutil.copytree(server.data, tmp_path / "behind")
     server.start()
     server.call("ADDJOB", "mail", "only in the log", 0)
-    held = lease(server, "sms")
+    held = lease(server, queue="sms")
     old_node = server.call("HELLO")[1]
     server.kill()
     before = contents(server.data)
@@ -40,7 +36,7 @@ def test_a_new_cluster_serves_what_the_latest_folder_held(server, new_server, mu
     assert new.call("HELLO")[1] != old_node
     assert [fields(new.call("SHOW", job))["body"] for job in jobs] == [large] * 4
     assert new.call("FINISH", held, "THEN", "b", "next") == "OK"
-    assert int(lease(new, "mail").split(b":")[1]) > 2**40
+    assert int(lease(new, queue="mail").split(b":")[1]) > 2**40
     new.kill()
     new.start()
     assert new.call("GETJOB", "FROM", "mail")[0][2] == b"only in the log"

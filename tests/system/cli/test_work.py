@@ -5,14 +5,9 @@ import signal
 
 import pytest
 from harness import eventually, fields, is_running
-from harness.bench import HELD, Bench, await_log
+from harness.bench import HELD, await_log
 
 LIMIT = 16 << 20
-
-
-@pytest.fixture
-def bench(processes, server, tmp_path):
-    return Bench(processes, server, tmp_path)
 
 
 def test_a_command_gets_the_body_and_its_variables_and_no_shell(bench, server):

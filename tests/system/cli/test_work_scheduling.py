@@ -4,15 +4,10 @@ import socket
 
 import pytest
 from harness import eventually, is_running
-from harness.bench import HELD, Bench, await_log
+from harness.bench import HELD, await_log
 
 # Notes its start, and runs until there is a file named as its body.
 NAMED = 'name=$(cat); echo $name >> starts; until [ -e $name ]; do sleep 0.05; done'
-
-
-@pytest.fixture
-def bench(processes, server, tmp_path):
-    return Bench(processes, server, tmp_path)
 
 
 def test_a_command_is_told_of_its_job_and_the_job_of_its_worker(bench):

@@ -5,14 +5,8 @@ import os
 import signal
 from pathlib import Path
 
-import pytest
 from harness import eventually, is_running, program
-from harness.bench import HELD, Bench, await_log
-
-
-@pytest.fixture
-def bench(processes, server, tmp_path):
-    return Bench(processes, server, tmp_path)
+from harness.bench import HELD, await_log
 
 
 def family(pid):

@@ -2,18 +2,14 @@
 
 import time
 
-from harness import eventually
+from harness import eventually, tree_entries
 
 
 def actors(cluster, node):
     """The paths in one node's tree, without its name: the deepest first and the root last."""
-    level = [tree for tree in node.run("tree", "--json").json()
+    trees = [tree for tree in node.run("tree", "--json").json()
              if tree["node"] == cluster.id_of(node)]
-    paths = []
-    while level:
-        paths = [entry["path"].partition("/")[2] for entry in level] + paths
-        level = [child for entry in level for child in entry["children"]]
-    return paths
+    return [entry["path"].partition("/")[2] for entry in tree_entries(trees)]
 
 
 def test_killing_each_actor_of_a_follower_and_of_a_leader_loses_nothing(new_cluster):

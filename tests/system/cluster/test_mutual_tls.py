@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shutil
-import signal
 import socket
 import ssl
 from pathlib import Path
@@ -64,12 +63,6 @@ def is_admitted(node, files):
             connection.sendall(NEWCOMER)
             return connection.recv(6) == b"MUSTER"
     return False
-
-
-def reload(node, outcome="reloaded"):
-    before = node.log.count(outcome)
-    node.process.signal(signal.SIGHUP)
-    eventually(lambda: node.log.count(outcome) > before)
 
 
 def test_only_a_certificate_of_the_cluster_is_admitted(new_server, ours, theirs, issue):
@@ -160,23 +153,23 @@ def test_the_authority_is_replaced_under_load(new_server, ours, theirs, tmp_path
     first, second, left_behind = cluster.grow(3)
     with cluster.load() as load:
         install(first, theirs, ours)
-        reload(first, "keeping the old")
+        first.reload("keeping the old")
         for source in (ours, theirs):
             for node in cluster:
                 install(node, ours if node is left_behind else source, ours, theirs)
-                reload(node)
+                node.reload()
                 load.wait_for_progress()
 
         for node in (first, second):
             install(node, theirs, theirs)
-            reload(node)
+            node.reload()
         for node in (first, second):
             eventually(lambda: [each["up"] for each in cluster.status(node)["nodes"]]
                        == [True, True, False], "the open connections to end")
         assert not is_admitted(first, files_of(ours))
 
         install(left_behind, theirs, theirs)
-        reload(left_behind)
+        left_behind.reload()
         cluster.settle()
         load.wait_for_progress()
         assert load.audit() == {}

@@ -21,14 +21,8 @@ def put_back(node, copy):
     shutil.copytree(copy, node.data)
 
 
-def add(node, queue, body):
-    eventually(lambda: isinstance(node.client().pipeline([("ADDJOB", queue, body, 0)])[0], str))
-
-
 def bodies(node, queue):
-    [jobs] = eventually(lambda: [reply for reply in node.client().pipeline([("QPEEK", queue, 99)])
-                                 if isinstance(reply, list)])
-    return {body for _, _, body in jobs}
+    return {body for _, _, body in node.insist("QPEEK", queue, 99)}
 
 
 @pytest.mark.parametrize("witness", ["stays up", "is killed"])
@@ -38,7 +32,7 @@ def test_it_rejoins_as_a_new_member_if_another_has_seen_more_of_it(new_cluster, 
     copied, away = cluster.others(leader)
     copy, old_id = copy_of(copied, tmp_path), cluster.id_of(copied)
     away.stop()
-    add(leader, "q", "answered")
+    leader.insist("ADDJOB", "q", "answered", 0)
     copied.stop()
     put_back(copied, copy)
     if witness == "is killed":
@@ -71,18 +65,18 @@ def test_answered_jobs_are_never_given_up(new_cluster, new_server, muster, tmp_p
     copy = copy_of(copied, tmp_path)
     away.kill()
     for body in ("one", "two"):
-        add(keeper, "q", body)
+        keeper.insist("ADDJOB", "q", body, 0)
     # A follower knows a moment after the leader that they are committed.
-    add(keeper, "q", "three")
+    keeper.insist("ADDJOB", "q", "three", 0)
     getattr(keeper, end)()
     copied.stop()
     put_back(copied, copy)
 
     copied.start()
     away.start()
-    add(away, "q", "later")
+    away.insist("ADDJOB", "q", "later", 0)
     for body in [LARGE] * (written // len(LARGE)) + [b"x"] * (written % len(LARGE)):
-        add(away, "filler", body)
+        away.insist("ADDJOB", "filler", body, 0)
     for _ in range(2):
         ended = keeper.launch().wait_for_exit()
         assert ended.returncode == 1 and "has gone on without answered changes" in ended.stderr

@@ -69,5 +69,5 @@ def test_a_leader_whose_disk_stalls_hands_over(new_cluster, tmp_path):
                                      enumerate(cluster.shards()) if shard.leader is node), None))
     client = cluster[0].client()
     with disk.stalled():
-        eventually(lambda: isinstance(client.pipeline([("ADDJOB", queue, "x", 0)])[0], str))
+        client.insist("ADDJOB", queue, "x", 0)
     cluster.settle()

@@ -6,19 +6,13 @@ import signal
 import sys
 
 import pytest
-from harness import ROOT, Cluster, eventually, fields, program
+from harness import ROOT, Cluster, eventually, fields, program, tree_entries
 from harness.network import Network, NoNamespaces
-
-
-def entries(tree):
-    yield tree
-    for child in tree["children"]:
-        yield from entries(child)
 
 
 def restarts(asked, path):
     trees = asked.run("tree", "--json").json()
-    return next((entry["restarts"] for tree in trees for entry in entries(tree)
+    return next((entry["restarts"] for entry in tree_entries(trees)
                  if entry["path"] == path), None)
 
 

@@ -1,20 +1,12 @@
 """Tasks and scheduling are replicated state, so a leader's death changes none of their rules."""
 
-from harness import ReplyError, eventually, fields
+import pytest
 
-
-def insist(client, *words):
-    """Only for commands that are safe to repeat."""
-    def answered():
-        [reply] = client.pipeline([words])
-        lost = isinstance(reply, ReplyError) and reply.code in ("UNAVAILABLE", "UNKNOWN")
-        return not lost and [reply]
-
-    return eventually(answered)[0]
+from harness import ReplyError, fields
 
 
 def lease(client, queue):
-    [job] = insist(client, "GETJOB", "WITHLEASE", "LEASE", "1h", "FROM", queue)
+    [job] = client.insist("GETJOB", "WITHLEASE", "LEASE", "1h", "FROM", queue)
     return job[2], fields(job[3:])["lease"]
 
 
@@ -38,9 +30,10 @@ def test_children_keys_and_undos_hold_while_each_leader_is_killed(cluster):
         kill()
         for _ in spawns:
             client.read()
-        assert len({insist(client, *words) for words in spawns}) == len(names)
-        assert insist(client, "ADDJOB", parents, "again", 0, "UNIQUE", "only") == task
-        assert insist(client, "JOIN", token, "all").code == "SUSPENDED"
+        assert len({client.insist(*words) for words in spawns}) == len(names)
+        assert client.insist("ADDJOB", parents, "again", 0, "UNIQUE", "only") == task
+        with pytest.raises(ReplyError, match="^SUSPENDED "):
+            client.insist("JOIN", token, "all")
 
     def work(client, kill):
         for name in names:
@@ -48,21 +41,21 @@ def test_children_keys_and_undos_hold_while_each_leader_is_killed(cluster):
             if name == names[10]:
                 kill()
             assert body == name
-            assert insist(client, "GETJOB", "NOHANG", "FROM", children) is None
-            assert insist(client, "FINISH", child, "RESULT", name) == "OK"
+            assert client.insist("GETJOB", "NOHANG", "FROM", children) is None
+            assert client.insist("FINISH", child, "RESULT", name) == "OK"
 
     def join_and_cancel(client, kill):
         _, token = lease(client, parents)
-        assert [child[3] for child in insist(client, "JOIN", token, "all")] == names
+        assert [child[3] for child in client.insist("JOIN", token, "all")] == names
         for name in "ab":
-            assert insist(client, "UNDO", token, name, undos, name) == "OK"
+            assert client.insist("UNDO", token, name, undos, name) == "OK"
         assert client.call("CANCEL", task) == 1
         kill()
         for name in (b"b", b"a"):
             body, undo = lease(client, undos)
             assert body == name
-            assert insist(client, "FINISH", undo) == "OK"
-        assert fields(insist(client, "QSTAT", undos))["jobs-in"] == 2
+            assert client.insist("FINISH", undo) == "OK"
+        assert fields(client.insist("QSTAT", undos))["jobs-in"] == 2
 
     despite_the_death_of(parents, spawn)
     despite_the_death_of(children, work)

@@ -28,10 +28,10 @@ def statuses(call, jobs):
     return [fields(call("SHOW", job))["status"] for job in jobs]
 
 
-def touch(call, queues):
+def touch(node, queues):
     """An entry fires its shard's timers."""
     for queue in queues:
-        eventually(lambda: isinstance(call("ADDJOB", queue, "x", 0), str))
+        node.insist("ADDJOB", queue, "x", 0)
 
 
 @pytest.mark.parametrize("error, word", [(YEAR, "ahead"), (IN_1970, "behind")],
@@ -51,19 +51,16 @@ def test_one_wrong_clock_of_three_changes_nothing(new_server, tmp_path, error, w
             clock.set_off(seconds)
         eventually(lambda: all(shard.leader for shard in cluster.shards()))
 
-    def call(*words):
-        return cluster[0].client().pipeline([words])[0]
-
     restart(error)
     eventually(lambda: f"{word}" in cluster[0].run("cluster", "status").stdout)
     eventually(lambda: "this node's clock is" in wrong.log)
     eventually(lambda: all(shard.leader in cluster.others(wrong) for shard in cluster.shards()))
-    touch(call, queues)
+    touch(cluster[0], queues)
     restart(0)
     cluster.settle()
-    touch(call, queues)
-    assert records(call) == 40
-    assert statuses(call, jobs) == [b"scheduled", b"ready"] * 4
+    touch(cluster[0], queues)
+    assert records(cluster[0].call) == 40
+    assert statuses(cluster[0].call, jobs) == [b"scheduled", b"ready"] * 4
     assert word not in cluster[0].run("cluster", "status").stdout
 
 
@@ -73,7 +70,7 @@ def test_an_outage_counts_although_one_of_two_starts_in_1970(new_server, tmp_pat
     with cluster.down(*cluster):
         for node, seconds in zip(cluster, (YEAR, IN_1970)):
             WallClock(node, tmp_path / str(seconds)).set_off(seconds)
-    touch(lambda *words: cluster[0].client().pipeline([words])[0], ["mail"])
+    touch(cluster[0], ["mail"])
     assert statuses(cluster[0].call, [job]) == [b"ready"]
 
 
@@ -88,7 +85,7 @@ def test_a_lone_node_with_a_wrong_clock_deletes_nothing(new_server, tmp_path):
         node.stop()
         clock.set_off(seconds)
         node.start()
-        touch(node.call, [f"queue-{number}" for number in range(16)] + ["mail"])
+        touch(node, [f"queue-{number}" for number in range(16)] + ["mail"])
 
     restart(IN_1970)
     eventually(lambda: "is it right?" in node.log)
@@ -110,5 +107,5 @@ def test_a_backup_that_is_restored_a_year_later_has_its_records(server, new_serv
     muster("restore", tmp_path / "backup", "--data", restored.data)
     WallClock(restored, tmp_path / "clock").set_off(YEAR)
     restored.start()
-    touch(restored.call, [f"queue-{number}" for number in range(16)])
+    touch(restored, [f"queue-{number}" for number in range(16)])
     assert records(restored.call) == 40

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT, SANITIZED, ReplyError, fields
+from harness import ROOT, SANITIZED, ReplyError, fields, lease
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the HTTP API has tests of its own")
 
@@ -19,22 +19,17 @@ def connect(server):
     return client
 
 
-def lease(client, queue):
-    [job] = client.call("GETJOB", "WITHLEASE", "FROM", queue)
-    return fields(job[3:])["lease"]
-
-
 def add_dead(client, queue, body, error):
     client.call("ADDJOB", queue, body, 0)
-    client.call("FAIL", lease(client, queue), "ERROR", error, "FATAL")
+    client.call("FAIL", lease(client, queue=queue), "ERROR", error, "FATAL")
 
 
 def add_waiting_task(client):
     task = client.call("ADDJOB", "orders", "{}", 0)
-    token = lease(client, "orders")
+    token = lease(client, queue="orders")
     client.call("STEPSET", token, "reserve", "shelf 4")
     client.call("SPAWN", token, "label", "labels", "")
-    client.call("FAIL", lease(client, "labels"), "ERROR", "out of paper", "FATAL")
+    client.call("FAIL", lease(client, queue="labels"), "ERROR", "out of paper", "FATAL")
     with pytest.raises(ReplyError, match="SUSPENDED"):
         client.call("AWAIT", token, "approval")
     return task
@@ -71,4 +66,4 @@ def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, process
     assert (stat("payments", "ready"), stat(HOSTILE, "ready")) == (3, 1)
     assert stat("mail", "cancelled") == 120
     assert (stat("tenant-19", "pause"), stat("tenant-20", "pause")) == (b"out", b"none")
-    assert client.call("AWAIT", lease(client, "orders"), "approval") == b"yes"
+    assert client.call("AWAIT", lease(client, queue="orders"), "approval") == b"yes"

@@ -3,18 +3,13 @@
 import contextlib
 import time
 
-from harness import eventually
+from harness import eventually, tree_entries
 from harness.load import Load
 
 
 def actors(server):
     """The path of every entry of the tree, the deepest first and the root last."""
-    level = server.run("tree", "--json").json()
-    paths = []
-    while level:
-        paths = [entry["path"] for entry in level] + paths
-        level = [child for entry in level for child in entry["children"]]
-    return paths
+    return [entry["path"] for entry in tree_entries(server.run("tree", "--json").json())]
 
 
 def test_killing_each_actor_in_turn_loses_no_job_and_leaves_the_node_serving(server):

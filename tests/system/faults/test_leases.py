@@ -5,11 +5,8 @@ import time
 
 from harness import eventually, fields, is_running
 from harness.bench import HELD
+from harness.ledger import fence_of
 from harness.proxy import Proxy
-
-
-def fence_of(token):
-    return int(token.rpartition(":")[2])
 
 
 def test_a_busy_handler_does_not_look_dead(bench):

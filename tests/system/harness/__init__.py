@@ -3,12 +3,12 @@
 from .cluster import Cluster
 from .paths import BUILD, ROOT, SANITIZED, program
 from .processes import Process, Processes, is_running
-from .resp import Client, ProtocolError, ReplyError, Status, encode, fields
-from .server import Server
+from .resp import Client, ProtocolError, ReplyError, Status, encode, fields, lease
+from .server import Server, tree_entries
 from .waiting import PATIENCE, eventually
 
 __all__ = [
     "BUILD", "PATIENCE", "ROOT", "SANITIZED", "Client", "Cluster", "Process", "Processes",
     "ProtocolError", "ReplyError", "Server", "Status", "encode", "eventually", "fields",
-    "is_running", "program",
+    "is_running", "lease", "program", "tree_entries",
 ]

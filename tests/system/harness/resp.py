@@ -4,7 +4,7 @@ import re
 import socket
 
 from .hosts import THIS_HOST
-from .waiting import PATIENCE
+from .waiting import PATIENCE, eventually
 
 _INTEGER = re.compile(rb"0|-?[1-9][0-9]*")
 
@@ -37,6 +37,12 @@ def fields(reply):
     return dict(zip(names, reply[1::2], strict=True))
 
 
+def lease(client, *options, queue="q"):
+    """Fetches one job through a Client or a Server, and returns its token."""
+    [job] = client.call("GETJOB", "WITHLEASE", *options, "FROM", queue)
+    return fields(job[3:])["lease"]
+
+
 class Client:
     """One connection to a loopback port of `host`. A lost connection raises ConnectionError."""
 
@@ -59,6 +65,18 @@ class Client:
         """Sends a command and returns its reply. An error reply is raised."""
         self.send(*words)
         reply = self.read()
+        if isinstance(reply, ReplyError):
+            raise reply
+        return reply
+
+    def insist(self, *words):
+        """As `call`, but asks again until a leader answers. So the command may run twice."""
+        def answered():
+            [reply] = self.pipeline([words])
+            lost = isinstance(reply, ReplyError) and reply.code in ("UNAVAILABLE", "UNKNOWN")
+            return not lost and [reply]
+
+        [reply] = eventually(answered, f"an answer to {words[0]}")
         if isinstance(reply, ReplyError):
             raise reply
         return reply

@@ -9,6 +9,12 @@ from .resp import Client
 from .waiting import eventually
 
 
+def tree_entries(trees):
+    """Every entry of these supervision trees, the deepest first and the roots last."""
+    children = [child for tree in trees for child in tree["children"]]
+    return (tree_entries(children) if children else []) + list(trees)
+
+
 class Server:
     """One node, whose folder and ports stay the same through restarts.
 
@@ -83,6 +89,12 @@ class Server:
         self.stop()
         return self.start()
 
+    def reload(self, outcome="reloaded"):
+        """SIGHUP, to which it must log `outcome`."""
+        before = self.log.count(outcome)
+        self.process.signal(signal.SIGHUP)
+        eventually(lambda: self.log.count(outcome) > before, f"the log to say '{outcome}'")
+
     def freeze(self):
         """SIGSTOP: its connections stay open, and it says nothing."""
         self.process.signal(signal.SIGSTOP)
@@ -118,6 +130,11 @@ class Server:
         """One command on a connection of its own."""
         with self.connect() as client:
             return client.call(*words)
+
+    def insist(self, *words):
+        """Client.insist, on a connection of its own."""
+        with self.connect() as client:
+            return client.insist(*words)
 
     def run(self, *arguments, env=None, **options):
         """Runs a `muster` subcommand against this server; see Processes.run."""

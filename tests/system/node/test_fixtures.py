@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from harness import ROOT, eventually, fields, specimen
+from harness import ROOT, fields, specimen
 from harness.proxy import Proxy
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -35,7 +35,7 @@ def test_folders_hold_what_was_put_in_and_the_work_goes_on(version, network, new
         founder.start()
         joiner.start()
         client = joiner.client()
-        eventually(lambda: isinstance(client.pipeline([["INFO", "jobs"]])[0], bytes))
+        client.insist("INFO", "jobs")
         known = json.loads((folder / "names.json").read_text())
         check_jobs(client, known)
         check_task(client, known)

@@ -61,12 +61,6 @@ def code(client, *words):
     return reply.code if isinstance(reply, ReplyError) else None
 
 
-def reload(server, outcome):
-    before = server.log.count(outcome)
-    server.process.signal(signal.SIGHUP)
-    eventually(lambda: server.log.count(outcome) > before)
-
-
 def documented_refusal(role, command, changes):
     """What docs/security.md says that the role gets: NOAUTH, NOPERM or None."""
     if role in (None, "admin"):
@@ -201,12 +195,12 @@ def test_tokens_change_without_a_restart(guarded, config):
     client = signed_in(guarded, "reader")
     for broken in ({}, {"tokens": [token("owner")]}):
         config(**broken)
-        reload(guarded, "keeping the old")
+        guarded.reload("keeping the old")
     config().write_text(json.dumps({"tokens": TOKENS}).replace('f", "role"', 'f" "role"'))
-    reload(guarded, "keeping the old")
+    guarded.reload("keeping the old")
     assert client.call("QLEN", "q") == 0
     config(tokens=[token("reader", "new")])
-    reload(guarded, "reloaded")
+    guarded.reload()
     assert code(client, "QLEN", "q") == "NOAUTH"
     assert Web(guarded, secret("new"))("GET /v1/queues/q/length") == {"length": 0}
 
@@ -219,7 +213,7 @@ def test_a_wait_that_outlasts_its_token_gets_no_job(guarded, config, left, refus
     worker.send("GETJOB", "FROM", "q")
     eventually(lambda: fields(admin.call("QSTAT", "q") or []).get("blocked") == 1)
     config(tokens=[token("admin"), *left])
-    reload(guarded, "reloaded")
+    guarded.reload()
     admin.call("ADDJOB", "q", "x", 0, "RETRY", 0)
     assert worker.read().code == refusal
     eventually(lambda: admin.call("QLEN", "q") == 1)
@@ -273,9 +267,9 @@ def test_tls_on_both_ports_and_a_new_certificate(new_server, config, processes, 
     assert worker.wait() == 0
 
     config(tokens=TOKENS, tls={"cert": second["cert"], "key": first["key"]})
-    reload(server, "keeping the old")
+    server.reload("keeping the old")
     config(tokens=TOKENS, tls=second)
-    reload(server, "reloaded")
+    server.reload()
     assert old("GET /v1/queues/q/length") == web(second)("GET /v1/queues/q/length")
     env = {"MUSTER_TOKEN": secret("reader"), "MUSTER_TLS_CA": second["cert"]}
     server.run("queues", env=env)

@@ -53,7 +53,7 @@ def test_two_members_of_three_go_on_though_one_cannot_log(new_server, processes,
     start_unread(mute, processes, pipe)
     cluster.settle()
     cluster[0].kill()
-    eventually(lambda: isinstance(mute.client().pipeline([["ADDJOB", "q", "x", 0]])[0], str))
+    mute.insist("ADDJOB", "q", "x", 0)
     mute.stop()
 
 

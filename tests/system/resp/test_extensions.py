@@ -3,17 +3,11 @@
 import json
 import time
 
-from harness import encode, eventually, fields
+from harness import encode, eventually, fields, lease, tree_entries
 
 
 def add(client, *options, queue="q"):
     return client.call("ADDJOB", queue, "body", 0, *options)
-
-
-def lease(client, *options, queue="q"):
-    """Fetches one job, and returns its token."""
-    [job] = client.call("GETJOB", "WITHLEASE", *options, "FROM", queue)
-    return fields(job[3:])["lease"]
 
 
 def show(client, job, *names):
@@ -178,17 +172,11 @@ def test_scans_filter_by_status_and_describe_what_they_find(client):
     assert (queue["name"], queue["succeeded"]) == (b"q", 1)
 
 
-def entries(entry):
-    yield entry
-    for child in entry["children"]:
-        yield from entries(child)
-
-
 def test_tree_is_json(client):
     [node] = json.loads(client.call("TREE"))
     assert node.pop("node").encode() == client.call("HELLO")[1]
     assert node.pop("worker") is False
-    for entry in entries(node):
+    for entry in tree_entries([node]):
         assert set(entry) == {"path", "kind", "state", "restarts", "last_exit", "children"}
     assert "'no/such\\n'" in str(client.refused("RESTART", "no/such\n"))
 
@@ -201,7 +189,7 @@ def test_a_restart_of_the_gateway_is_answered_and_refuses_no_connection(server):
             raise
         except ConnectionError:  # The old gateway took this connection just before it ended.
             return None
-        return next(entry["restarts"] for entry in entries(node) if entry["path"] == path)
+        return next(entry["restarts"] for entry in tree_entries([node]) if entry["path"] == path)
 
     for path in ("gateways/resp", "gateways"):
         client, waiter = server.client(), server.client()

@@ -2,14 +2,9 @@
 
 import pytest
 
-from harness import fields
+from harness import fields, lease
 
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
-
-
-def lease(client, *options, queue="q"):
-    [job] = client.call("GETJOB", "WITHLEASE", *options, "FROM", queue)
-    return fields(job[3:])["lease"]
 
 
 def bodies(client, *options):
