@@ -9,4 +9,4 @@ target_include_directories(muster_api PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(muster_api
   PUBLIC muster_supervisors nlohmann_json::nlohmann_json
-  PRIVATE muster_actors muster_pool muster_resp spdlog::spdlog)
+  PRIVATE muster_actors muster_pool muster_resp muster_server spdlog::spdlog)

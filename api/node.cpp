@@ -6,6 +6,7 @@
 #include "api/process/child.hpp"
 #include "api/process/process_worker.hpp"
 #include "api/run.hpp"
+#include "gateways/resp/session.hpp"
 #include "gateways/server/gateway.hpp"
 #include "runtime/model/limits.hpp"
 
@@ -103,7 +104,7 @@ Node Node::open(const std::filesystem::path& folder, NodeOptions options) {
       node.cluster->certificate = tls.emplace(*options.cluster->tls).certificate;
   }
   try {
-    std::optional<resp::Listener> listener;
+    std::optional<gateway::Listener> listener;
     if (options.port) {
       const bool beside_cluster_port =
           node.cluster && (options.cluster->insecure || runtime::is_loopback(node.cluster->bind));
@@ -114,7 +115,7 @@ Node Node::open(const std::filesystem::path& folder, NodeOptions options) {
     parts->tls = std::move(tls);
     if (listener) {
       parts->port = listener->port();
-      resp::serve(parts->node, std::move(*listener));
+      gateway::serve(parts->node, std::move(*listener), resp::dialect());
     }
     return Node{std::move(parts)};
   } catch (const std::runtime_error& error) {

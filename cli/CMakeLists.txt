@@ -22,8 +22,8 @@ muster_program(muster_cli
   topics/topic.cpp topics/topic_read.cpp
   worker/command_worker.cpp worker/remote_broker.cpp worker/work.cpp worker/worker_protocol.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
-target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_storage muster_supervisors
-  nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)
+target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server
+  muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)
 
 target_link_libraries(muster_cli PRIVATE muster_load)
 

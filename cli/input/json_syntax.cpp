@@ -147,13 +147,13 @@ class Scanner : public json::json_sax_t {
 std::optional<JsonFault> find_json_fault(std::string_view text) {
   constexpr auto mode = Scanner::Mode::strict_value;
   if (!Scanner{text, text, mode}.scan()) return std::nullopt;
-  return Scanner{text, http::with_stand_ins(text), mode}.scan();
+  return Scanner{text, protocol::with_stand_ins(text), mode}.scan();
 }
 
 std::variant<std::vector<JsonMember>, JsonFault> read_json_object(std::string_view text) {
   constexpr auto mode = Scanner::Mode::commented_object;
   if (Scanner plain{text, text, mode}; !plain.scan()) return plain.take_members();
-  const std::string parsed = http::with_stand_ins(text);
+  const std::string parsed = protocol::with_stand_ins(text);
   Scanner scanner{text, parsed, mode};
   if (auto fault = scanner.scan()) return *fault;
   return scanner.take_members();

@@ -16,7 +16,7 @@ namespace muster::cli {
 namespace {
 
 std::string read_base64(std::string_view what, std::string_view text) {
-  if (auto bytes = http::decode_base64(text)) return std::move(*bytes);
+  if (auto bytes = protocol::decode_base64(text)) return std::move(*bytes);
   refuse_value(what, "base64", text);
 }
 

@@ -11,8 +11,10 @@
 #include "cli/jobs/job_words.hpp"
 #include "cli/outbox/baton.hpp"
 #include "cli/outbox/table.hpp"
-#include "gateways/http/fields.hpp"
 #include "gateways/web/message.hpp"
+#include "protocol/json/requests.hpp"
+#include "protocol/operations/new_job.hpp"
+#include "protocol/resp/requests.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
@@ -26,27 +28,26 @@ constexpr std::size_t batch_rows = 1'000;
 constexpr runtime::Millis shortest_pause{5};
 constexpr runtime::Millis longest_pause{1'000};
 
-/// The row as a follow-up. Its options are spelled as over HTTP. Throws `http::Problem`.
+/// The row as a follow-up. Its options are spelled as over HTTP. Throws `protocol::BadRequest`.
 Words follow_up_of(Row& row, runtime::Millis remember) {
-  static const http::Form form = [] {
-    http::Form undo = http::read_form("UNDO ...");  // Which has just the options of a follow-up.
-    undo.erase(undo.begin());
-    return undo;
-  }();
   if (row.too_big || row.body.size() > runtime::limits::body_bytes)
-    throw http::Problem{.detail = "the row has more than 16 MiB"};
-  const http::Datum options = http::read_json(row.options);
-  if (options.type != http::Datum::Type::object)
-    throw http::Problem{.detail = "its options must be a JSON object"};
-  http::Members fields = http::members_of(options);
+    throw protocol::BadRequest{"the row has more than 16 MiB"};
+  const protocol::Datum options = protocol::read_json(row.options);
+  if (options.type != protocol::Datum::Type::object)
+    throw protocol::BadRequest{"its options must be a JSON object"};
+  protocol::Members fields = protocol::members_of(options);
   const bool has_claim = std::ranges::any_of(fields, [](const auto& field) {
-    return field.second.type != http::Datum::Type::null &&
+    return field.second.type != protocol::Datum::Type::null &&
            (field.first == "unique" || field.first.starts_with("dedup") ||
             field.first == "debounce");
   });
 
   Words words{"THEN", std::move(row.queue), std::move(row.body)};
-  append(words, http::fill_in(form, std::move(fields), ""));
+  runtime::JobOptions job;
+  protocol::Parameters parameters{protocol::Dialect::json};
+  protocol::job_options(parameters, job);
+  read_fields(parameters, std::move(fields));
+  spell_parameters(parameters, words);
   // The baton cannot know of a row that was deleted, and that a restore has brought back.
   if (!has_claim && remember.count() > 0)
     append(words, {"DEDUP", "outbox:" + row.name, "DEDUPFOR", runtime::format_duration(remember)});
@@ -124,12 +125,12 @@ class Relay final : public actors::Service {
       if (removed_.contains(row.name))  // It would be added again and again.
         throw Failure{"row " + row.name + " outlives its DELETE: a policy or a trigger keeps it"};
       try {
-        if (row.queue == queue_) throw http::Problem{.detail = "that queue is the baton's"};
+        if (row.queue == queue_) throw protocol::BadRequest{"that queue is the baton's"};
         append(jobs, follow_up_of(row, options_.remember));
         names.append(good.empty() ? "" : ",").append(row.name);
         good.push_back(&row);
-      } catch (const http::Problem& problem) {
-        set_aside(table, row, problem.detail);
+      } catch (const protocol::BadRequest& problem) {
+        set_aside(table, row, problem.message);
       }
     }
     if (good.empty()) return;

@@ -36,7 +36,7 @@ struct Config {
   runtime::Millis election_timeout = runtime::default_election_timeout;
   LogLevel log_level = LogLevel::info;
   bool json_log = false;
-  std::vector<resp::Token> tokens;
+  std::vector<gateway::Token> tokens;
   std::optional<tls::Files> tls;
   std::optional<tls::Files> cluster_tls;
   bool insecure = false;

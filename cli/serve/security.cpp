@@ -49,18 +49,18 @@ std::string string_at(std::string_view what, const nlohmann::json& object, const
   return text;
 }
 
-resp::Token read_token(const std::string& what, const nlohmann::json& entry) {
+gateway::Token read_token(const std::string& what, const nlohmann::json& entry) {
   expect_keys(what, entry, {"token", "role", "queues", "access-key"});
-  resp::Token token{string_at(what, entry, "token")};
+  gateway::Token token{string_at(what, entry, "token")};
   if (token.secret.size() > 1024 ||
       std::ranges::any_of(token.secret, [](char byte) { return byte < '!' || byte > '~'; })) {
     throw UsageError{what + ": a token has up to 1024 ASCII characters, and no spaces"};
   }
-  const auto* role = std::ranges::find(resp::role_names, string_at(what, entry, "role"));
-  if (role == resp::role_names.end()) {
+  const auto* role = std::ranges::find(gateway::role_names, string_at(what, entry, "role"));
+  if (role == gateway::role_names.end()) {
     throw UsageError{what + R"(: "role" must be admin, producer, worker or reader)"};
   }
-  token.permit.role = static_cast<resp::Role>(role - resp::role_names.begin());
+  token.permit.role = static_cast<gateway::Role>(role - gateway::role_names.begin());
   if (const auto globs = entry.find("queues"); globs != entry.end()) {
     if (!globs->is_array() || globs->empty() ||
         !std::all_of(globs->begin(), globs->end(), std::mem_fn(&nlohmann::json::is_string))) {
@@ -80,20 +80,20 @@ resp::Token read_token(const std::string& what, const nlohmann::json& entry) {
 
 }  // namespace
 
-std::vector<resp::Token> read_tokens(std::string_view what, std::string_view json) {
+std::vector<gateway::Token> read_tokens(std::string_view what, std::string_view json) {
   const auto list = read_secret_json(what, json);
   if (!list.is_array() || list.empty()) {
     throw UsageError{fmt::format("{} must be a list of at least one token", what)};
   }
-  std::vector<resp::Token> tokens;
+  std::vector<gateway::Token> tokens;
   for (const auto& entry : list) {
     const std::string place = fmt::format("{}, entry {}", what, tokens.size() + 1);
-    resp::Token token = read_token(place, entry);
-    if (std::ranges::find(tokens, token.secret, &resp::Token::secret) != tokens.end()) {
+    gateway::Token token = read_token(place, entry);
+    if (std::ranges::find(tokens, token.secret, &gateway::Token::secret) != tokens.end()) {
       throw UsageError{place + " has the same token as an earlier one"};
     }
     if (!token.access_key.empty() &&
-        std::ranges::count(tokens, token.access_key, &resp::Token::access_key) > 0) {
+        std::ranges::count(tokens, token.access_key, &gateway::Token::access_key) > 0) {
       throw UsageError{place + " has the same access key as an earlier one"};
     }
     tokens.push_back(std::move(token));
@@ -109,7 +109,7 @@ tls::Files read_tls_files(std::string_view what, std::string_view json) {
 }
 
 Security::Security(const Config& config, std::function<Config()> read_again) {
-  if (!config.tokens.empty()) keyring_ = std::make_shared<resp::Keyring>();
+  if (!config.tokens.empty()) keyring_ = std::make_shared<gateway::Keyring>();
   if (config.tls) certificate_ = std::make_shared<tls::Certificate>();
   if (config.tls || config.cluster_tls) for_peers_ = std::make_shared<tls::Certificate>();
   load(config);

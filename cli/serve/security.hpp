@@ -14,7 +14,7 @@
 namespace muster::cli {
 
 // These read a setting's JSON, and throw a `UsageError` that calls it `what`.
-std::vector<resp::Token> read_tokens(std::string_view what, std::string_view json);
+std::vector<gateway::Token> read_tokens(std::string_view what, std::string_view json);
 tls::Files read_tls_files(std::string_view what, std::string_view json);
 
 /// Loads them, and again at each SIGHUP. Make it before any other thread.
@@ -23,7 +23,7 @@ class Security {
   Security(const Config& config, std::function<Config()> read_again);
   ~Security();
 
-  [[nodiscard]] resp::Options gateway_options() const {
+  [[nodiscard]] gateway::Options gateway_options() const {
     return {.keyring = keyring_, .certificate = certificate_};
   }
   /// Null if nodes speak no TLS.
@@ -32,7 +32,7 @@ class Security {
  private:
   void load(const Config& config);
 
-  std::shared_ptr<resp::Keyring> keyring_;
+  std::shared_ptr<gateway::Keyring> keyring_;
   std::shared_ptr<tls::Certificate> certificate_;
   std::shared_ptr<tls::Certificate> for_peers_;
   std::jthread reloader_;

@@ -9,7 +9,11 @@
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
 #include "cli/serve/security.hpp"
-#include "gateways/http/gateway.hpp"
+#include "gateways/http/api.hpp"
+#include "gateways/resp/session.hpp"
+#include "gateways/server/gateway.hpp"
+#include "gateways/sqs/exchange.hpp"
+#include "gateways/web/session.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
@@ -41,7 +45,7 @@ void check_exposure(const Config& config) {
       runtime::printable(config.bind))};
 }
 
-actors::NodeOptions node_options(const Config& config, const resp::Listener& listener,
+actors::NodeOptions node_options(const Config& config, const gateway::Listener& listener,
                                  const Security& security) {
   return {.data = config.data,
           .shards = config.shards,
@@ -68,8 +72,8 @@ void check_ports(const Config& config) {
 }
 
 /// A second node on one machine starts without naming a port that it may never use.
-resp::Listener usual_or_free_http_port(const std::string& address) try {
-  resp::Listener listener{address, http::default_port};
+gateway::Listener usual_or_free_http_port(const std::string& address) try {
+  gateway::Listener listener{address, web::default_port};
   listener.listen();
   return listener;
 } catch (const std::runtime_error& taken) {
@@ -89,8 +93,8 @@ int run(const Serve& serve) {
   const Security security{config, serve.read_again};
 
   // The port comes first: if it is taken, the data folder is neither made nor recovered in vain.
-  resp::Listener listener{config.bind, config.port};
-  std::optional<resp::Listener> http_listener;
+  gateway::Listener listener{config.bind, config.port};
+  std::optional<gateway::Listener> http_listener;
   if (config.http_port) http_listener.emplace(config.bind, *config.http_port);
   const Address address{listener.address(), listener.port()};
   std::atomic<bool> failed = false;
@@ -107,10 +111,12 @@ int run(const Serve& serve) {
   // Whoever finds the RESP port open may count on the other.
   if (!http_listener) http_listener.emplace(usual_or_free_http_port(config.bind));
   const Address http_address{address.host, http_listener->port()};
-  resp::Options gateway_options = security.gateway_options();
-  gateway_options.census = resp::start_census(node);
-  http::serve(node, std::move(*http_listener), address.port, gateway_options);
-  resp::serve(node, std::move(listener), gateway_options);
+  gateway::Options gateway_options = security.gateway_options();
+  gateway_options.census = gateway::start_census(node);
+  gateway::serve_beside(node, std::move(*http_listener),
+                        web::dialect({sqs::open_exchange, http::open_exchange}), address.port,
+                        gateway_options);
+  gateway::serve(node, std::move(listener), resp::dialect(), gateway_options);
   spdlog::info("the dashboard and the HTTP API are at {}://{}", config.tls ? "https" : "http",
                to_string(http_address));
   spdlog::info("serving on {} with data in {}", to_string(address),

@@ -9,7 +9,7 @@
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 bool Permit::covers(std::string_view name) const {
   return std::ranges::any_of(
@@ -72,4 +72,4 @@ SignIn Keyring::sign_in(const Digest& digest, std::string_view peer, Guesses::Ti
   return SignIn::wrong;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -16,7 +16,7 @@
 #include "gateways/auth/guesses.hpp"
 #include "runtime/model/error.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 enum class Role : std::uint8_t { reader, producer, worker, admin };
 inline constexpr auto role_names =
@@ -72,4 +72,4 @@ class Keyring {
   std::vector<std::pair<Digest, Signer>> signers_;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

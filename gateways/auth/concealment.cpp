@@ -5,7 +5,7 @@
 
 #include "runtime/model/overloaded.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using namespace runtime;
@@ -99,4 +99,4 @@ void conceal(const Permit& permit, supervisors::TreeEntry& entry) {
   });
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

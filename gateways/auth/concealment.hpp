@@ -7,11 +7,11 @@
 #include "muster/supervisors/tree.hpp"
 #include "runtime/model/reply.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// Lists leave the others out, and a single name gives way to `hidden_name`.
 void conceal(const Permit& permit, runtime::Reply& reply);
 /// Of a node's tree, which has actors that are named after queues and topics.
 void conceal(const Permit& permit, supervisors::TreeEntry& entry);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

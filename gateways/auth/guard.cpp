@@ -1,46 +1,43 @@
 #include "gateways/auth/guard.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "gateways/auth/concealment.hpp"
-#include "gateways/auth/reach.hpp"
-#include "gateways/resp/table.hpp"
 #include "runtime/model/glob.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
+
+using protocol::AnySpec;
 
 /// Each look-up brings the job's body along.
 constexpr std::size_t lookups_at_once = 8;
 
-// The commands of each role but admin, each between spaces. One that is in no list is admin's.
-constexpr std::string_view to_sign_in = " AUTH HELLO QUIT ";
-constexpr std::string_view for_every_role =
-    " PING ECHO CLIENT COMMAND INFO CLUSTER SHOW HISTORY WAITJOB QLEN QSTAT QCONFIG PAUSE TSTAT"
-    " TCONFIG ";
-constexpr auto for_role = std::to_array<std::string_view>({
-    " JSCAN QSCAN QTOP QTREND QPEEK CRON TREE TSCAN TREAD ",
-    " ADDJOB SIGNAL TADD TBATCH ",
-    " GETJOB WORKING HEARTBEAT FINISH FAIL RELEASE ACKJOB FASTACK NACK STEPGET STEPSET CHECKPOINT"
-    " STEPFAIL SLEEP AWAIT SPAWN JOIN UNDO TREAD TPOLL TCOMMIT TJOIN TLEAVE ",
-});
-/// These have forms that read and forms that change. The latter are admin's.
-constexpr std::string_view only_to_read = " CLUSTER QCONFIG PAUSE TCONFIG CRON ";
-
-bool lists(std::string_view commands, const CommandSpec& command) {
-  return commands.find(' ' + std::string{command.name} + ' ') != std::string_view::npos;
+bool allows(Role role, const AnySpec& spec) {
+  switch (role) {
+    case Role::reader: return spec.roles.reader;
+    case Role::producer: return spec.roles.producer;
+    case Role::worker: return spec.roles.worker;
+    case Role::admin: break;
+  }
+  return true;
 }
 
-bool role_allows(Role role, const CommandSpec& command, const Plan& plan) {
-  if (role == Role::admin) return true;
-  if (lists(only_to_read, command) && !plan.operations.empty() &&
-      !std::holds_alternative<runtime::Query>(plan.operations.front())) {
-    return false;
-  }
-  return lists(for_every_role, command) ||
-         lists(for_role.at(static_cast<std::size_t>(role)), command);
+/// Why the role may not make this request.
+std::optional<std::string> objection(Role role, const protocol::ParsedRequest& request) {
+  if (request.spec == nullptr || allows(role, *request.spec)) return std::nullopt;
+  const AnySpec& spec = *request.spec;
+  const auto& siblings = protocol::find_command(spec.command)->specs;
+  // A mistaken command may have been meant as one that is allowed.
+  if (request.error &&
+      std::ranges::any_of(siblings, [role](auto* each) { return allows(role, *each); }))
+    return std::nullopt;
+  const bool alike =
+      std::ranges::all_of(siblings, [&spec](auto* each) { return each->roles == spec.roles; });
+  return std::string{"a "}
+      .append(role_names.at(static_cast<std::size_t>(role)))
+      .append(alike ? "'s token may not use " : "'s token may not do this with ")
+      .append(spec.command);
 }
 
 /// Whether it covers all that `wanted` can match. It may say no where that is hard to tell.
@@ -57,29 +54,26 @@ Plan forbid(std::string why) { return refuse({runtime::ErrorCode::no_permission,
 
 Plan forbid_name(std::string_view name) { return refuse(not_covered_error(name)); }
 
+Plan plan_of(protocol::ParsedRequest request, const Planner& planner, const Host& host) {
+  if (request.error) return refuse(std::move(*request.error));
+  Plan plan = planner(*request.invocation, host);
+  plan.invocation = std::move(request.invocation);
+  return plan;
+}
+
 }  // namespace
 
-Plan Guard::admit(const Request& request, const Host& host, const Client& client) {
-  const CommandSpec* command = find_command(request[0]);
-  if (client.trusted || (command != nullptr && lists(to_sign_in, *command))) {
-    Plan plan = plan_request(request, host);
-    // What follows must be judged by the token that this gives.
-    return plan.later == Plan::Later::proceed ? by_itself(std::move(plan)) : std::move(plan);
-  }
+Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const Host& host,
+                  const Client& client) {
+  if (!host.keyring) return plan_of(std::move(request), planner, host);
+  // What follows a sign-in must be judged by the token that it gives.
+  if (client.trusted || (request.spec != nullptr && request.spec->roles.anonymous))
+    return by_itself(plan_of(std::move(request), planner, host));
   permit_ = host.permit_of(client.credential);
   if (!permit_) return refuse(no_token_error());
-  Plan plan = plan_request(request, host);
-  if (command == nullptr) return plan;
-  if (!role_allows(permit_->role, *command, plan)) {
-    return forbid(std::string{"a "}
-                      .append(role_names.at(static_cast<std::size_t>(permit_->role)))
-                      .append(lists(only_to_read, *command) ? "'s token may not do this with "
-                                                            : "'s token may not use ")
-                      .append(command->name));
-  }
-  if (permit_->covers_all()) return plan;
-  if (command->name == "RESTART") return forbid("this needs a token that covers every queue");
-  return confine(std::move(plan));
+  if (auto why = objection(permit_->role, request)) return forbid(std::move(*why));
+  if (request.error || permit_->covers_all()) return plan_of(std::move(request), planner, host);
+  return confine(std::move(request), planner, host);
 }
 
 std::optional<runtime::Error> Guard::recheck(const Host& host, const Client& client) const {
@@ -91,27 +85,28 @@ std::optional<runtime::Error> Guard::recheck(const Host& host, const Client& cli
                         "what this token permits has changed; ask again"};
 }
 
-Plan Guard::confine(Plan plan) {
-  Reach reach = reach_of(plan.operations);
-  if (reach.everything) return forbid("this needs a token that covers every queue");
-  for (const std::string_view name : reach.names) {
+Plan Guard::confine(protocol::ParsedRequest request, const Planner& planner, const Host& host) {
+  if (request.spec->scope == protocol::Scope::everything)
+    return forbid("this needs a token that covers every queue");
+  protocol::Parameters parameters{protocol::Dialect::resp};
+  request.invocation->bind(parameters);
+  protocol::Reach reach = reach_of(parameters);
+  for (const std::string& name : reach.names) {
     if (!permit_->covers(name)) return forbid_name(name);
   }
-  for (const std::string_view glob : reach.globs) {
+  for (const std::string& glob : reach.globs) {
     if (!covers_glob(*permit_, glob)) return forbid_name(glob);
   }
-  plan.respond = [permit = permit_, respond = std::move(plan.respond)](Response& response) {
-    for (runtime::Reply& reply : response.replies) conceal(*permit, reply);
-    respond(response);
-  };
-  kept_ = std::move(plan);
-  unchecked_ = std::move(reach.jobs);
+  kept_ = plan_of(std::move(request), planner, host);
+  kept_->confined_to = permit_;
+  // A request that is refused for its size asks for nothing, and so needs no look-up.
+  if (!kept_->operations.empty()) unchecked_ = std::move(reach.jobs);
   return resume().value();
 }
 
 std::optional<Plan> Guard::resume() {
   if (unchecked_.empty()) return std::exchange(kept_, std::nullopt);
-  // A job never changes its queue. One that is unknown is left for the command to answer.
+  // A job never changes its queue. One that is unknown is left for the request to answer.
   Plan lookup = by_itself(answer([this](Response& response) {
     for (const runtime::Reply& reply : response.replies) {
       const auto* job = std::get_if<runtime::JobInfo>(&reply);
@@ -132,4 +127,4 @@ std::optional<Plan> Guard::resume() {
   return lookup;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 constexpr std::size_t remembered_guesses = 8;
@@ -49,4 +49,4 @@ void Guesses::note_wrong(std::string_view peer, std::string_view guess, Time now
     spdlog::warn("slowing down the address of {}, from which many wrong tokens have come", peer);
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// Limits how fast tokens can be guessed from one address, or from one /64 of IPv6. A `peer` is
 /// spelt as `Client::peer`. Thread-safe.
@@ -44,4 +44,4 @@ class Guesses {
   std::map<std::string, Source> sources_;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

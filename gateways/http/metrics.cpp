@@ -4,29 +4,34 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
 
-#include "gateways/resp/commands/records.hpp"
-#include "gateways/web/limits.hpp"
+#include "gateways/handlers/reports.hpp"
+#include "protocol/operations/topic_replies.hpp"
 #include "runtime/model/limits.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::http {
 namespace {
 
-double amount(const Value& value) {
-  double number = 0;
-  std::from_chars(value.bytes.data(), value.bytes.data() + value.bytes.size(), number);
-  return number;
-}
+using web::Pairs;
+
+// docs/monitoring.md says what happens at each of these bounds.
+/// With more queues, a scrape makes do with a recent reading of the census, and asks for no new
+/// one.
+constexpr std::size_t freshly_metered_queues = 10'000;
+
+// Of each kind of label in the metrics.
+constexpr std::size_t metered_queues = 500;
+constexpr std::size_t metered_topics = 100;
+constexpr std::size_t metered_readers = 20;  ///< Groups, and subscriptions, of one topic.
+
+double amount(auto number) { return static_cast<double>(number); }
+double seconds(std::chrono::duration<double> time) { return time.count(); }
 
 /// A label must be UTF-8.
-std::string label_of(const Value& name) {
-  return runtime::printable(name.bytes, runtime::limits::name_bytes);
+std::string label_of(std::string_view name) {
+  return runtime::printable(name, runtime::limits::name_bytes);
 }
 
 class Scrape {
@@ -38,7 +43,7 @@ class Scrape {
     return family.series[labels];
   }
 
-  [[nodiscard]] Response response() const {
+  [[nodiscard]] web::Response page() const {
     std::vector<prometheus::MetricFamily> all;
     for (const auto& [name, family] : families_) {
       prometheus::MetricFamily& out = all.emplace_back();
@@ -65,212 +70,191 @@ class Scrape {
   std::map<std::string, Family> families_;
 };
 
-void meter_process(Scrape& scrape, const Value& info) {
+void meter_process(Scrape& scrape, const protocol::NodeInfo& info) {
   scrape.series("muster_build_info", "The version and the id of this node",
-                {{"node", info["node_id"].bytes}, {"version", info["muster_version"].bytes}}) = 1;
-  scrape.series("process_resident_memory_bytes", "Resident memory") =
-      amount(info["used_memory_rss"]);
+                {{"node", info.node_id}, {"version", info.version}}) = 1;
+  scrape.series("process_resident_memory_bytes", "Resident memory") = amount(info.resident_bytes);
   scrape.series("process_cpu_seconds_total", "User and system time") =
-      amount(info["used_cpu_user"]) + amount(info["used_cpu_sys"]);
+      seconds(info.user_time + info.system_time);
 }
 
-void meter_cluster(Scrape& scrape, const nlohmann::json& status, const std::string& self) {
+void meter_cluster(Scrape& scrape, const protocol::ClusterReport& cluster,
+                   const std::string& self) {
   for (const bool up : {true, false}) {
-    for (const auto& node : status.at("nodes")) {
-      scrape.series("muster_nodes", "Members, as this node sees them",
-                    {{"state", up ? "up" : "down"}}) += node.at("up") == up ? 1 : 0;
-    }
+    scrape.series("muster_nodes", "Members, as this node sees them",
+                  {{"state", up ? "up" : "down"}}) =
+        amount(std::ranges::count(cluster.nodes, up, &protocol::ClusterReport::Node::up));
   }
-  for (const auto& shard : status.at("shards")) {
-    const Pairs labels{{"shard", shard.at("id").dump()}};
+  for (const auto& shard : cluster.shards) {
+    const Pairs labels{{"shard", std::to_string(shard.id)}};
     scrape.series("muster_shard_has_leader", "Whether this node knows the shard's leader", labels) =
-        shard.at("leader").is_null() ? 0 : 1;
+        amount(!shard.leader.empty());
     scrape.series("muster_shard_is_leader", "Whether this node leads the shard", labels) =
-        shard.at("leader") == self ? 1 : 0;
+        amount(shard.leader == self);
     scrape.series("muster_shard_voters", "Copies of the shard that vote", labels) =
-        static_cast<double>(shard.at("voters").size());
+        amount(shard.voters.size());
   }
 }
 
-double restarts_within(const nlohmann::json& entry) {
-  auto restarts = entry.at("restarts").get<double>();
-  for (const auto& child : entry.at("children")) restarts += restarts_within(child);
+std::uint64_t restarts_within(const protocol::Branch& branch) {
+  std::uint64_t restarts = branch.restarts;
+  for (const protocol::Branch& child : branch.children) restarts += restarts_within(child);
   return restarts;
 }
 
-void meter_tree(Scrape& scrape, const nlohmann::json& nodes, const std::string& self) {
-  for (const auto& node : nodes) {
-    if (node.at("node") != self) continue;
-    for (const auto& child : node.at("children")) {
-      const auto path = child.at("path").get<std::string>();
-      // It falls when a supervisor is rebuilt, which to Prometheus is a counter's reset.
-      scrape.series("muster_restarts_total", "Restarts in one branch of this node's tree",
-                    {{"branch", path.substr(path.rfind('/') + 1)}}) += restarts_within(child);
-    }
+void meter_tree(Scrape& scrape, const protocol::Branch& root) {
+  for (const protocol::Branch& child : root.children) {
+    // It falls when a supervisor is rebuilt, which to Prometheus is a counter's reset.
+    scrape.series("muster_restarts_total", "Restarts in one branch of this node's tree",
+                  {{"branch", child.path.substr(child.path.rfind('/') + 1)}}) +=
+        amount(restarts_within(child));
   }
 }
 
-/// The gauges that one queue has, and also the sum of those that are not named.
-struct QueueGauges {
-  std::array<double, runtime::status_count> jobs{};
-  double waiting_fetches = 0;
-  double oldest_ready_ms = 0;
-
-  explicit QueueGauges(const Value& figures)
-      : waiting_fetches(amount(figures["blocked"])),
-        oldest_ready_ms(amount(figures["oldest-ready-ms"])) {
-    for (std::size_t i = 0; i < jobs.size(); ++i)
-      jobs.at(i) = amount(figures[name(resp::all_statuses.at(i))]);
-  }
-
-  void subtract(const QueueGauges& part) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) jobs.at(i) -= part.jobs.at(i);
-    waiting_fetches -= part.waiting_fetches;
-  }
-};
-
-void meter_gauges(Scrape& scrape, const QueueGauges& gauges, const std::string& label) {
+void meter_gauges(Scrape& scrape, const protocol::RankedQueue& queue) {
+  const std::string label = label_of(queue.name);
   const Pairs labels{{"queue", label}};
-  for (std::size_t i = 0; i < gauges.jobs.size(); ++i) {
+  for (const runtime::Status status : protocol::all_statuses) {
     scrape.series("muster_queue_jobs", "Jobs by status; the ready ones are the backlog",
-                  {{"queue", label}, {"status", std::string{name(resp::all_statuses.at(i))}}}) +=
-        gauges.jobs.at(i);
+                  {{"queue", label}, {"status", std::string{name(status)}}}) +=
+        amount(queue.counts[status]);
   }
   double& oldest = scrape.series("muster_queue_oldest_ready_seconds",
                                  "How long the first ready job has been ready", labels);
-  oldest = std::max(oldest, gauges.oldest_ready_ms / 1000);
+  oldest = std::max(oldest, seconds(queue.vitals.oldest_ready));
   scrape.series("muster_queue_waiting_fetches", "Fetches that wait on this node", labels) +=
-      gauges.waiting_fetches;
-}
-
-void meter_flow(Scrape& scrape, const Value& queue, const std::string& label) {
-  const Pairs labels{{"queue", label}};
+      amount(queue.blocked);
+  if (label.empty()) return;  // A sum over changing queues is no counter.
   scrape.series("muster_queue_jobs_in_total", "Times that a job became ready", labels) +=
-      amount(queue["jobs-in"]);
+      amount(queue.jobs_in);
   scrape.series("muster_queue_jobs_out_total", "Times that a job was fetched", labels) +=
-      amount(queue["jobs-out"]);
+      amount(queue.jobs_out);
   scrape.series("muster_queue_paused", "Whether its input or its output is paused", labels) =
-      queue["pause"].bytes == "none" ? 0 : 1;
+      amount(queue.pause != runtime::Pause{});
 }
 
-void meter_queues(Scrape& scrape, const Value& ranking) {
-  QueueGauges others{ranking};
-  others.oldest_ready_ms = amount(ranking["later-oldest-ready-ms"]);
-  const std::vector<Value>& named = ranking["queues"].items;
-  for (const Value& queue : named) {
-    const std::string label = label_of(queue["name"]);
-    const QueueGauges gauges{queue};
-    others.subtract(gauges);
-    meter_gauges(scrape, gauges, label);
-    if (!label.empty())
-      meter_flow(scrape, queue, label);  // A sum over changing queues is no counter.
+/// The queues that are not named are summed up under an empty name.
+void meter_queues(Scrape& scrape, const protocol::Ranking& ranking) {
+  protocol::RankedQueue others{.blocked = ranking.blocked,
+                               .counts = ranking.counts,
+                               .vitals = {.oldest_ready = ranking.later_oldest_ready}};
+  for (const protocol::RankedQueue& queue : ranking.queues) {
+    meter_gauges(scrape, queue);
+    others.blocked -= queue.blocked;
+    for (const runtime::Status status : protocol::all_statuses)
+      others.counts[status] -= queue.counts[status];
   }
-  if (amount(ranking["matching"]) > static_cast<double>(named.size()))
-    meter_gauges(scrape, others, "");
+  if (ranking.matching > ranking.queues.size()) meter_gauges(scrape, others);
 }
 
-/// Greatest first.
-std::vector<const Value*> by_lag(const Value& readers) {
-  std::vector<const Value*> items;
-  items.reserve(readers.items.size());
-  for (const Value& reader : readers.items) items.push_back(&reader);
-  std::ranges::stable_sort(items, std::greater{},
-                           [](const Value* reader) { return amount((*reader)["lag"]); });
-  return items;
-}
+/// The lag and the name of each group, or each subscription.
+using Lags = std::vector<std::pair<std::uint64_t, std::string_view>>;
 
-void meter_lag(Scrape& scrape, const Value& topic, const std::string& kind, const char* label,
-               const char* name_field) {
+void meter_lag(Scrape& scrape, const std::string& topic, const std::string& kind, const char* label,
+               Lags lags) {
+  std::ranges::stable_sort(lags, std::greater{}, &Lags::value_type::first);
   std::size_t count = 0;
-  for (const Value* reader : by_lag(topic[kind + 's'])) {
-    const bool named = ++count <= limits::metered_readers;
+  for (const auto& [lag, name] : lags) {
     scrape.series("muster_topic_" + kind + "_lag_records", "Records that have yet to be read",
-                  {{"topic", label_of(topic["name"])},
-                   {label, named ? label_of((*reader)[name_field]) : ""}}) +=
-        amount((*reader)["lag"]);
+                  {{"topic", topic}, {label, ++count <= metered_readers ? label_of(name) : ""}}) +=
+        amount(lag);
   }
 }
 
-void meter_topic(Scrape& scrape, const Value& topic) {
-  const Pairs labels{{"topic", label_of(topic["name"])}};
-  scrape.series("muster_topic_records", "Records that are kept", labels) +=
-      amount(topic["records"]);
-  scrape.series("muster_topic_bytes", "Their size", labels) += amount(topic["bytes"]);
-  meter_lag(scrape, topic, "group", "group", "name");
-  meter_lag(scrape, topic, "subscription", "queue", "queue");
+void meter_topic(Scrape& scrape, const runtime::TopicInfo& topic) {
+  const std::string label = label_of(topic.name);
+  scrape.series("muster_topic_records", "Records that are kept", {{"topic", label}}) +=
+      amount(protocol::records_in(topic));
+  scrape.series("muster_topic_bytes", "Their size", {{"topic", label}}) +=
+      amount(protocol::bytes_in(topic));
+  Lags groups;
+  for (const auto& group : topic.groups)
+    groups.emplace_back(protocol::group_lag(topic, group), group.name);
+  meter_lag(scrape, label, "group", "group", std::move(groups));
+  Lags subscriptions;
+  for (const auto& each : topic.subscriptions) subscriptions.emplace_back(each.lag, each.queue);
+  meter_lag(scrape, label, "subscription", "queue", std::move(subscriptions));
 }
 
-/// Follows a page of TSCAN. `chosen` has a TSTAT for each topic of the pages before it.
-Step gather_topics(const std::shared_ptr<Scrape>& scrape, const Value& page,
-                   std::vector<Words> chosen) {
-  if (page.kind == Value::Kind::list) {
-    for (const Value& topic : page.items.at(1).items) {
-      if (chosen.size() < limits::metered_topics) chosen.push_back({"TSTAT", topic.bytes});
+/// The turns of one scrape, in their order.
+class Gatherer : public std::enable_shared_from_this<Gatherer> {
+ public:
+  explicit Gatherer(std::function<void(web::Response)> done) : done_(std::move(done)) {}
+
+  void take_trees(gateway::Response& response, const std::vector<protocol::TreeOfNode>& trees) {
+    const gateway::Host& host = response.host;
+    meter_process(scrape_, report_node(host));
+    meter_cluster(scrape_, report_cluster(host), host.node_id);
+    for (const protocol::TreeOfNode& tree : trees) {
+      if (tree.node == host.node_id) meter_tree(scrape_, tree.root);
     }
-    if (const std::string& cursor = page.items.front().bytes;
-        cursor != "0" && chosen.size() < limits::metered_topics) {
-      return {.commands = {{"TSCAN", cursor}},
-              .then = [scrape, chosen](std::span<const Value> replies) {
-                return gather_topics(scrape, replies.front(), chosen);
-              }};
+    ask(response, {protocol::to_operation(runtime::CountAll{})}, &Gatherer::take_totals);
+  }
+
+ private:
+  void ask(gateway::Response& response, std::vector<runtime::Operation> operations,
+           void (Gatherer::*next)(gateway::Response&)) {
+    response.follow_with = std::move(operations);
+    response.then = std::bind_front(next, shared_from_this());
+  }
+
+  /// If not every shard has answered, the scrape ends with what it has.
+  bool goes_on(bool available) {
+    scrape_.series("muster_available", "Whether every shard answered this scrape") =
+        amount(available);
+    if (!available) done_(scrape_.page());
+    return available;
+  }
+
+  void take_totals(gateway::Response& response) {
+    const auto* totals = std::get_if<runtime::Totals>(&response.replies.front());
+    if (!goes_on(totals != nullptr && response.host.census)) return;
+    queues_ = totals->queues;
+    const std::chrono::minutes max_age{queues_ <= freshly_metered_queues ? 0 : 1};
+    await_ranking(response, {.figure = "load", .count = metered_queues, .max_age = max_age},
+                  std::bind_front(&Gatherer::take_ranking, shared_from_this()));
+  }
+
+  void take_ranking(gateway::Response& response, runtime::Result<protocol::Ranking> ranking) {
+    if (!goes_on(static_cast<bool>(ranking))) return;
+    scrape_.series("muster_queues", "Queues") = amount(queues_);
+    meter_queues(scrape_, *ranking);
+    ask(response, {protocol::to_operation(runtime::ScanTopics{})}, &Gatherer::take_topic_names);
+  }
+
+  void take_topic_names(gateway::Response& response) {
+    if (const auto* page = runtime::topic_reply<runtime::TopicPage>(response.replies.front())) {
+      for (const std::string& topic : page->topics) {
+        if (chosen_.size() < metered_topics)
+          chosen_.push_back(protocol::to_operation(runtime::ShowTopic{topic}));
+      }
+      if (page->cursor != 0 && chosen_.size() < metered_topics)
+        return ask(response, {protocol::to_operation(runtime::ScanTopics{page->cursor})},
+                   &Gatherer::take_topic_names);
     }
+    if (chosen_.empty()) return done_(scrape_.page());
+    ask(response, std::move(chosen_), &Gatherer::take_topics);
   }
-  if (chosen.empty()) return {scrape->response()};
-  return {.commands = std::move(chosen), .then = [scrape](std::span<const Value> topics) {
-            for (const Value& topic : topics) {
-              if (topic.kind == Value::Kind::list) meter_topic(*scrape, topic);
-            }
-            return Step{scrape->response()};
-          }};
-}
 
-/// Notes whether the reply is one that every shard has had a part in.
-bool meter_availability(Scrape& scrape, const Value& reply) {
-  const bool available = reply.kind != Value::Kind::error;
-  scrape.series("muster_available", "Whether every shard answered this scrape") = available ? 1 : 0;
-  return available;
-}
-
-/// They come from the census, so a scrape holds only those that it names.
-Step gather_queues(const std::shared_ptr<Scrape>& scrape, double queues) {
-  const char* max_age = queues <= limits::freshly_metered_queues ? "0" : "1m";
-  return {.commands = {{"QTOP", "SORT", "load", "COUNT", std::to_string(limits::metered_queues),
-                        "MAXAGE", max_age},
-                       {"TSCAN", "0"}},
-          .then = [scrape, queues](std::span<const Value> replies) -> Step {
-            if (!meter_availability(*scrape, replies[0])) return {scrape->response()};
-            scrape->series("muster_queues", "Queues") = queues;
-            meter_queues(*scrape, replies[0]);
-            return gather_topics(scrape, replies[1], {});
-          }};
-}
-
-Step meter_node(std::span<const Value> replies) {
-  // These three need no other node, so only a token is refused.
-  for (const Value& reply : replies.first(3)) {
-    if (reply.kind == Value::Kind::error) throw problem_of(reply.bytes);
+  void take_topics(gateway::Response& response) {
+    for (runtime::Reply& reply : response.replies) {
+      if (const auto* topic = runtime::topic_reply<runtime::TopicInfo>(reply))
+        meter_topic(scrape_, *topic);
+    }
+    done_(scrape_.page());
   }
-  const auto scrape = std::make_shared<Scrape>();
-  const auto parse = [](std::string_view text) {
-    return nlohmann::json::parse(text.begin(), text.end());
-  };
-  const Value info = info_pairs(replies[0].bytes);
-  meter_process(*scrape, info);
-  meter_cluster(*scrape, parse(replies[1].bytes), info["node_id"].bytes);
-  meter_tree(*scrape, parse(replies[2].bytes), info["node_id"].bytes);
 
-  if (!meter_availability(*scrape, replies[3])) return {scrape->response()};
-  return gather_queues(scrape, amount(info_pairs(replies[3].bytes)["registered_queues"]));
-}
+  std::function<void(web::Response)> done_;
+  Scrape scrape_;
+  std::uint64_t queues_ = 0;
+  std::vector<runtime::Operation> chosen_;
+};
 
 }  // namespace
 
-Step gather_metrics() {
-  return {.commands = {{"INFO", "server", "memory", "cpu"},
-                       {"CLUSTER", "STATUS"},
-                       {"TREE"},
-                       {"INFO", "queues"}},
-          .then = meter_node};
+void gather_metrics(gateway::Response& response, std::function<void(web::Response)> done) {
+  await_trees(response,
+              std::bind_front(&Gatherer::take_trees, std::make_shared<Gatherer>(std::move(done))));
 }
 
 }  // namespace muster::http

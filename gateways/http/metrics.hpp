@@ -1,10 +1,13 @@
 #pragma once
 
-#include "gateways/http/step.hpp"
+#include <functional>
+
+#include "gateways/server/plan.hpp"
+#include "gateways/web/message.hpp"
 
 namespace muster::http {
 
-/// Answers /metrics. docs/monitoring.md lists them.
-Step gather_metrics();
+/// Takes as many turns as it needs, and then hands `done` the metrics in Prometheus's format.
+void gather_metrics(gateway::Response& response, std::function<void(web::Response)> done);
 
 }  // namespace muster::http

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <charconv>
 
-#include "gateways/resp/crlf.hpp"
-#include "gateways/server/limits.hpp"
+#include "protocol/resp/crlf.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::resp {
 namespace {
+
+using protocol::crlf;
 
 constexpr std::string_view blanks = " \t\r";
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -43,7 +44,7 @@ char unescape(std::string_view& text) {
 }
 
 /// Returns false unless the quote is closed, and the word ends there.
-bool read_quoted(std::string_view& line, char quote, Request& request) {
+bool read_quoted(std::string_view& line, char quote, protocol::PackedWords& request) {
   while (!line.empty()) {
     char byte = pop(line);
     if (byte == quote) return line.empty() || is_blank(line.front());
@@ -56,7 +57,7 @@ bool read_quoted(std::string_view& line, char quote, Request& request) {
 }
 
 /// Returns false if the quotes are unbalanced.
-bool split_words(std::string_view line, Request& request) {
+bool split_words(std::string_view line, protocol::PackedWords& request) {
   while (true) {
     line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
     if (line.empty()) return true;

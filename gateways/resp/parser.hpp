@@ -6,9 +6,12 @@
 #include <string>
 #include <string_view>
 
-#include "gateways/resp/request.hpp"
+#include "gateways/server/limits.hpp"
+#include "protocol/packed_words.hpp"
 
 namespace muster::resp {
+
+namespace limits = gateway::limits;
 
 /// Cuts a client's bytes into requests: RESP arrays of bulk strings, or inline commands. What it
 /// finds does not depend on how the bytes were split, and it allocates only for bytes that came.
@@ -34,7 +37,7 @@ class Parser {
   void forget_request() { request_.clear(); }
 
   /// After `request`, until the next call.
-  [[nodiscard]] const Request& request() const { return request_; }
+  [[nodiscard]] const protocol::PackedWords& request() const { return request_; }
   /// After `too_big` and `broken`: what was wrong, for people.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
@@ -53,7 +56,7 @@ class Parser {
   Outcome skip(const char* what, std::size_t bytes, std::size_t limit);
   Outcome fail(std::string problem);
 
-  Request request_;
+  protocol::PackedWords request_;
   std::string problem_;
   Expect expect_ = Expect::request;
   std::size_t words_left_ = 0;

@@ -5,7 +5,7 @@
 
 #include "gateways/server/limits.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 /// The loop hears of only 128 sockets between two turns. With thousands ready, a heartbeat is many
@@ -144,4 +144,4 @@ bool Admission::has_room(Gate gate) const {
          line.in_flight.bytes < limits::all_bytes_in_flight;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

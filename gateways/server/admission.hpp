@@ -27,7 +27,7 @@
 #include "gateways/server/host.hpp"
 #include "runtime/model/error.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 enum class Gate : std::uint8_t { additions, large_additions, large_reads, heartbeats, others };
 inline constexpr std::size_t gate_count = 5;
@@ -104,4 +104,4 @@ class Admission {
   Time forget_turns_at_;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace muster::resp {
+namespace muster::gateway {
 
 bool Baton::is_watched() const {
   const std::lock_guard lock{mutex_};
@@ -47,4 +47,4 @@ bool Baton::stand_by(std::unique_lock<std::mutex>& lock) {
   return true;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

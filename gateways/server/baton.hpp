@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// The right to run an event loop, which one of two threads has. The first holds it from the start.
 ///
@@ -41,4 +41,4 @@ class Baton {
   bool ended_ = false;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -5,7 +5,7 @@
 
 #include "gateways/server/limits.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// The memory that a gateway holds for its clients: what they have sent, and what they have not
 /// read.
@@ -25,4 +25,4 @@ struct Buffers {
   }
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// Bytes that are added at one end and taken from the other. It gives large buffers back, so that
 /// an idle connection is small whatever it once carried.
@@ -39,4 +39,4 @@ class ByteQueue {
   std::size_t taken_ = 0;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

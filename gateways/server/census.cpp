@@ -5,7 +5,7 @@
 
 #include "gateways/server/limits.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using KeptQueue = std::pair<Sample::Key, Vitals>;
@@ -54,15 +54,6 @@ bool is_busier(const KeptQueue& left, const KeptQueue& right) {
 }
 
 }  // namespace
-
-Vitals& Vitals::operator+=(const Vitals& other) {
-  ready += other.ready;
-  running += other.running;
-  in_per_minute += other.in_per_minute;
-  out_per_minute += other.out_per_minute;
-  oldest_ready = std::max(oldest_ready, other.oldest_ready);
-  return *this;
-}
 
 CountedQueue::CountedQueue(const runtime::QueueInfo& info)
     : name(info.name),
@@ -166,4 +157,4 @@ std::shared_ptr<const Sample> Census::sample_of(const Reading& reading) const {
   return std::make_shared<const Sample>(std::move(sample));
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -14,21 +14,11 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/model/queue.hpp"
+#include "protocol/operations/census.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
-/// What is charted, of one queue or of several.
-struct Vitals {
-  std::uint64_t ready = 0;
-  std::uint64_t running = 0;
-  std::uint64_t in_per_minute = 0;
-  std::uint64_t out_per_minute = 0;
-  runtime::Millis oldest_ready{0};
-
-  Vitals& operator+=(const Vitals& other);
-  bool operator==(const Vitals&) const = default;
-};
+using protocol::Vitals;
 
 /// A queue's `jobs_in` and `jobs_out`.
 struct Flow {
@@ -118,4 +108,4 @@ inline runtime::Instant steady_now() {
   return std::chrono::floor<runtime::Micros>(std::chrono::steady_clock::now());
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

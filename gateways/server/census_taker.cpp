@@ -7,7 +7,7 @@
 #include "gateways/server/gateway.hpp"
 #include "gateways/server/limits.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 // How many times as long as a reading took the next one waits, so that a cluster with very many
@@ -136,4 +136,4 @@ std::shared_ptr<Census> start_census(actors::Node& node) {
   return census;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 // What a node may have open, beside one file of the log for each shard.
@@ -36,4 +36,4 @@ ConnectionRoom make_room_for_clients(std::size_t shards) {
   return {std::min(usual_room.resp, clients - http - probes), http, probes};
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// How many connections each client port may have, within the process's limit on open files. The
 /// rest is the node's: a store that cannot open a file stops it.
@@ -17,4 +17,4 @@ inline constexpr ConnectionRoom usual_room{.resp = 10'000, .http = 2'000, .probe
 /// Raises the limit on open files as far as `usual_room` needs, if it may.
 ConnectionRoom make_room_for_clients(std::size_t shards);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

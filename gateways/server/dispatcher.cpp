@@ -8,7 +8,7 @@
 #include "gateways/server/limits.hpp"
 #include "runtime/model/weight.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using runtime::JobRef;
@@ -195,4 +195,4 @@ std::vector<JobRef> granted_tokens(std::span<const Reply> replies) {
   return tokens;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

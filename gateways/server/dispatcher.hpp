@@ -10,7 +10,7 @@
 #include "gateways/server/admission.hpp"
 #include "gateways/server/plan.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 struct Completion {
   ClientId client{};
@@ -69,4 +69,4 @@ class Dispatcher {
 /// The tokens of all the jobs that these replies grant.
 std::vector<runtime::JobRef> granted_tokens(std::span<const runtime::Reply> replies);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

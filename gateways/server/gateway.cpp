@@ -8,17 +8,8 @@
 #include "actors/node/node.hpp"
 #include "gateways/server/server.hpp"
 
-namespace muster::resp {
-
-void serve(actors::Node& node, Listener listener, Options options) {
-  const std::uint16_t port = listener.port();
-  const std::size_t room = make_room_for_clients(node.cluster().shards.size()).resp;
-  if (room < options.max_connections) {
-    spdlog::warn("resp: taking at most {} connections, because of the limit on open files", room);
-    options.max_connections = room;
-  }
-  serve_dialect(node, std::move(listener), resp_dialect(), port, options);
-}
+namespace muster::gateway {
+namespace {
 
 void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect,
                    std::uint16_t resp_port, const Options& options) {
@@ -44,4 +35,24 @@ void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect
   });
 }
 
-}  // namespace muster::resp
+}  // namespace
+
+void serve(actors::Node& node, Listener listener, const Dialect& dialect, Options options) {
+  const std::uint16_t port = listener.port();
+  const std::size_t room = make_room_for_clients(node.cluster().shards.size()).resp;
+  if (room < options.max_connections) {
+    spdlog::warn("resp: taking at most {} connections, because of the limit on open files", room);
+    options.max_connections = room;
+  }
+  serve_dialect(node, std::move(listener), dialect, port, options);
+}
+
+void serve_beside(actors::Node& node, Listener listener, const Dialect& dialect,
+                  std::uint16_t resp_port, Options options) {
+  const ConnectionRoom room = make_room_for_clients(node.cluster().shards.size());
+  options.max_connections = room.http;
+  options.spare_connections = room.probes;
+  serve_dialect(node, std::move(listener), dialect, resp_port, options);
+}
+
+}  // namespace muster::gateway

@@ -1,6 +1,6 @@
 #pragma once
 
-// The RESP gateway, as the rest of Muster sees it. docs/protocol.md describes the wire.
+// Serving a port in any protocol, as the rest of Muster sees it.
 
 #include <chrono>
 #include <cstddef>
@@ -16,7 +16,7 @@ namespace muster::actors {
 class Node;
 }
 
-namespace muster::resp {
+namespace muster::gateway {
 
 class Census;
 
@@ -63,13 +63,13 @@ struct Options {
 /// Has the node's child "gateways/census" read all queues every few seconds.
 std::shared_ptr<Census> start_census(actors::Node& node);
 
-/// Opens the port and serves it as the node's child "gateways/resp", until the node stops. The port
-/// stays open while the gateway restarts, which so drops its connections but refuses none.
-/// Throws `std::runtime_error` if it cannot start.
-void serve(actors::Node& node, Listener listener, Options options = {});
+/// Opens the port and serves it as the node's child "gateways/" and the dialect's name, until the
+/// node stops. The port stays open while the gateway restarts, which so drops its connections but
+/// refuses none. Throws `std::runtime_error` if it cannot start.
+void serve(actors::Node& node, Listener listener, const Dialect& dialect, Options options = {});
 
-/// As `serve`, for a protocol that is a layer around RESP.
-void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect,
-                   std::uint16_t resp_port, const Options& options);
+/// As `serve`, for the HTTP port. It has room for fewer connections, and some more for probes.
+void serve_beside(actors::Node& node, Listener listener, const Dialect& dialect,
+                  std::uint16_t resp_port, Options options);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -12,27 +12,16 @@
 
 #include "actors/cluster/status.hpp"
 #include "gateways/auth/access.hpp"
-#include "gateways/resp/writer.hpp"
 #include "gateways/server/buffers.hpp"
 #include "gateways/server/polls.hpp"
+#include "protocol/operations/node.hpp"
+#include "protocol/resp/writer.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 class Census;
 
-/// Counted since the gateway last started.
-struct Traffic {
-  std::uint64_t connected = 0;
-  std::uint64_t accepted = 0;
-  std::uint64_t rejected = 0;
-  std::uint64_t commands = 0;
-  std::uint64_t refused = 0;  ///< Commands, for overload.
-  std::uint64_t shed = 0;     ///< Connections, for the memory that they held.
-  std::uint64_t bytes_in = 0;
-  std::uint64_t bytes_out = 0;
-};
-
-/// What commands know of the node, beside its broker.
+/// What requests know of the node, beside its broker.
 struct Host {
   std::string node_id;
   std::uint16_t port = 0;
@@ -48,7 +37,7 @@ struct Host {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   /// What the sessions' time limits go by.
   std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;
-  Traffic traffic;
+  protocol::Traffic traffic;
   /// The loop drops it at each turn, so that thousands of commands share one look.
   mutable std::optional<actors::ClusterStatus> cluster_seen;
   Buffers buffers;
@@ -75,17 +64,17 @@ struct Host {
 
 enum class ClientId : std::uint64_t {};
 
-/// What commands know of their connection.
+/// What requests know of their connection.
 struct Client {
   ClientId id{};
   std::string peer;     ///< Its address and port.
   std::string dialled;  ///< The address and port by which it reached this node.
   std::string name;
-  Protocol protocol = Protocol::resp2;
+  protocol::RespVersion resp_version = protocol::RespVersion::resp2;
   Polls polls;
   std::optional<Digest> credential;
   bool trusted = false;  ///< The node itself is asking, and needs no token.
   bool surplus = false;  ///< It is past the limit, and is refused all but one probe.
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -7,7 +7,7 @@
 
 #include "runtime/model/limits.hpp"
 
-namespace muster::resp::limits {
+namespace muster::gateway::limits {
 
 // Refused with TOOBIG; the rest of the command is skipped.
 inline constexpr std::size_t argument_bytes = runtime::limits::body_bytes;
@@ -70,6 +70,5 @@ inline constexpr std::uint32_t census_page = 250;  ///< A shard's other work wai
 inline constexpr std::size_t census_samples = 720;
 inline constexpr std::size_t charted_queues = 200;  ///< A sample keeps the busiest,
 inline constexpr std::size_t watched_queues = 100;  ///< and those whose history was last asked for.
-inline constexpr std::size_t ranked_queues = 1'000;  ///< In one reply.
 
-}  // namespace muster::resp::limits
+}  // namespace muster::gateway::limits

@@ -13,7 +13,7 @@
 #include "gateways/server/gateway.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 void set_option(int socket, int level, int name, int value) {
@@ -79,4 +79,4 @@ int Listener::listen() {
   return socket_;
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -5,7 +5,7 @@
 
 #include "runtime/model/topic.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// How far one connection has read, for each member that it polls as. A connection that breaks may
 /// have lost records, so the next one starts from what is committed.
@@ -38,4 +38,4 @@ class Polls {
   std::vector<runtime::PollGroup> polls_;
 };
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -31,7 +31,7 @@
 #include "gateways/server/baton.hpp"
 #include "runtime/model/time.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 namespace asio = boost::asio;
@@ -564,4 +564,4 @@ std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                   send_timeout, std::move(dialect));
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -7,13 +7,13 @@
 #include "actors/node/service.hpp"
 #include "gateways/server/session.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// The event loop that moves bytes between sockets and their sessions. It borrows
 /// `listening_socket`, and leaves it open.
 std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                              std::shared_ptr<actors::Broker> broker,
                                              std::chrono::milliseconds send_timeout,
-                                             Dialect dialect = resp_dialect());
+                                             Dialect dialect);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

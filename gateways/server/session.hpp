@@ -12,10 +12,10 @@
 #include "gateways/server/dispatcher.hpp"
 #include "gateways/server/host.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 /// One connection as the event loop sees it, from the bytes that arrive to the bytes to send, with
-/// no socket. The innermost is always a `Pipeline`; other protocols are layers around one.
+/// no socket.
 class Session {
  public:
   using Alarm = std::optional<std::chrono::steady_clock::time_point>;
@@ -57,6 +57,4 @@ struct Dialect {
   std::function<std::string(std::string_view why)> turn_away;
 };
 
-Dialect resp_dialect();
-
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -7,7 +7,7 @@
 #include "gateways/server/session.hpp"
 #include "tls/stream.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 constexpr std::chrono::seconds handshake_time{10};
@@ -126,4 +126,4 @@ Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certif
           [](std::string_view) { return std::string{}; }};
 }
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

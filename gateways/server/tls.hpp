@@ -4,11 +4,11 @@
 
 #include "tls/certificate.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 
 using tls::Certificate;
 struct Dialect;
 
 Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certificate);
 
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -13,8 +13,8 @@ const Action* find_among(std::initializer_list<std::span<const Action>> tables,
   return nullptr;
 }
 
-bool is_for(For who, resp::Role role) {
-  using resp::Role;
+bool is_for(For who, gateway::Role role) {
+  using gateway::Role;
   switch (who) {
     case For::everyone: return true;
     case For::readers: return role == Role::reader;
@@ -35,10 +35,10 @@ const Action* find_action(Protocol protocol, std::string_view name) {
                     name);
 }
 
-void check_role(const Action& action, resp::Role role) {
-  if (role == resp::Role::admin || is_for(action.who, role)) return;
+void check_role(const Action& action, gateway::Role role) {
+  if (role == gateway::Role::admin || is_for(action.who, role)) return;
   throw Fault{codes::denied, std::string{"a "}
-                                 .append(resp::role_names.at(static_cast<std::size_t>(role)))
+                                 .append(gateway::role_names.at(static_cast<std::size_t>(role)))
                                  .append("'s key may not use ")
                                  .append(action.name)};
 }

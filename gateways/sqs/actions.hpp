@@ -35,6 +35,6 @@ std::span<const Action> subscription_actions();
 /// Null if the protocol's service has none of that name.
 const Action* find_action(Protocol protocol, std::string_view name);
 /// Throws unless the role may take it.
-void check_role(const Action& action, resp::Role role);
+void check_role(const Action& action, gateway::Role role);
 
 }  // namespace muster::sqs

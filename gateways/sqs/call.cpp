@@ -29,7 +29,7 @@ std::string Call::concealed(std::string document) const {
       continue;
     }
     at = parts[5].data() - document.data();
-    document.replace(at, end - at, resp::hidden_name);
+    document.replace(at, end - at, gateway::hidden_name);
   }
   return document;
 }
@@ -48,7 +48,7 @@ std::string Call::url_of(std::string_view queue) const {
 std::string Call::arn_of(std::string_view service, std::string_view name) const {
   std::string arn = "arn:aws";
   for (const std::string_view part :
-       {service, std::string_view{region}, account, covers(name) ? name : resp::hidden_name})
+       {service, std::string_view{region}, account, covers(name) ? name : gateway::hidden_name})
     arn.append(":").append(part);
   return arn;
 }

@@ -29,7 +29,7 @@ struct Call {
   std::string region;
   std::string sender;
   std::string peer;
-  std::shared_ptr<const resp::Permit> permit;  ///< Null if the node asks for no tokens.
+  std::shared_ptr<const gateway::Permit> permit;  ///< Null if the node asks for no tokens.
 
   [[nodiscard]] bool covers(std::string_view name) const;
   /// Returns the name of a queue or a topic, if the caller may use it.

@@ -45,13 +45,14 @@ runtime::Attribute read_attribute(const std::string& name, const Input& input) {
   attribute.value = input.find(kind == "Binary" ? "BinaryValue" : "StringValue").value_or("");
   require(!attribute.value.empty(), "needs a value of its type that is not empty");
   require(is_xml_text(attribute.value), "has a character that XML does not allow");
-  require(kind != "Binary" || http::decode_base64(attribute.value), "must be in base64");
+  require(kind != "Binary" || protocol::decode_base64(attribute.value), "must be in base64");
   require(kind != "Number" || is_decimal(attribute.value), "must be a number");
   return attribute;
 }
 
 std::string bytes_of(const runtime::Attribute& attribute) {
-  return is_binary(attribute) ? http::decode_base64(attribute.value).value_or("") : attribute.value;
+  return is_binary(attribute) ? protocol::decode_base64(attribute.value).value_or("")
+                              : attribute.value;
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ bool is_queue_path(std::string_view path) {
          runtime::parse_number(path.substr(1, account.size())).has_value();
 }
 
-Fault fault_of(const http::Problem& problem) {
+Fault fault_of(const web::Problem& problem) {
   switch (problem.status) {
     case 403: return {codes::denied, problem.detail};
     case 408: return {codes::too_slow, problem.detail};
@@ -41,40 +41,73 @@ void check_size(std::uint64_t bytes) {
               "the request's body may have " + std::to_string(limits::request_bytes) + " bytes"};
 }
 
-}  // namespace
-
-bool is_addressed(const http::Request& request) {
+bool is_addressed(const web::Request& request) {
   if (request.path() != "/") return is_queue_path(request.path());
   return request.method == "POST" || request.target.find("?Action=") != std::string::npos ||
          request.target.find("&Action=") != std::string::npos;
 }
 
-class Exchange::Work {
+class SqsExchange final : public web::Exchange {
  public:
-  Work(const http::Request& head, const resp::Host& host, const resp::Client& client,
-       resp::Dispatcher& dispatcher)
-      : protocol(head.header("X-Amz-Target").empty() ? Protocol::sqs_query : Protocol::sqs_json),
+  SqsExchange(const web::Request& head, const gateway::Host& host, const gateway::Client& client,
+              gateway::Dispatcher& dispatcher)
+      : protocol_(head.header("X-Amz-Target").empty() ? Protocol::sqs_query : Protocol::sqs_json),
         host_(host),
         client_(client),
         dispatcher_(dispatcher) {}
 
-  ~Work() {
+  ~SqsExchange() override {
     stop_waiting();
-    dispatcher_.release(unsent);
+    dispatcher_.release(unsent_);
   }
 
+  std::optional<web::Response> admit(const web::Request& head) override {
+    attempt([&] { check_head(head); });
+    return take_response();
+  }
+
+  [[nodiscard]] web::Response refusal(const web::Problem& problem) const override {
+    return spell_fault(protocol_, fault_of(problem));
+  }
+
+  void start(const web::Request& request) override {
+    attempt([&] { start_action(request); });
+  }
+
+  std::optional<web::Response> take_response() override {
+    attempt([&] { submit(); });
+    answered_ |= response_.has_value();
+    return std::exchange(response_, std::nullopt);
+  }
+
+  void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
+    if (awaited_ == call) attempt([&] { take_replies(replies); });
+  }
+
+  void hang_up() override {
+    hung_up_ = true;
+    stop_waiting();
+  }
+
+  void drain() override { stop_waiting(); }
+
+  void sent() override {
+    if (answered_) unsent_.clear();
+  }
+
+ private:
   /// Whatever `part` throws becomes the response.
   void attempt(const std::function<void()>& part) {
     try {
       part();
     } catch (const Fault& fault) {
-      response = spell_fault(protocol, fault);
-    } catch (const http::Problem& problem) {
-      response = spell_fault(protocol, fault_of(problem));
+      response_ = spell_fault(protocol_, fault);
+    } catch (const web::Problem& problem) {
+      response_ = spell_fault(protocol_, fault_of(problem));
     }
   }
 
-  void admit(const http::Request& head) {
+  void check_head(const web::Request& head) {
     if (head.method != "POST" && head.method != "GET")
       throw Fault{codes::bad_action, "this API takes only POST and GET"};
     check_size(runtime::parse_number(head.header("Content-Length")).value_or(0));
@@ -91,12 +124,12 @@ class Exchange::Work {
     }
   }
 
-  void start(const http::Request& request) {
+  void start_action(const web::Request& request) {
     check_size(request.body.size());
     request_bytes_ = request.target.size() + request.body.size();
-    std::shared_ptr<const resp::Permit> permit;
+    std::shared_ptr<const gateway::Permit> permit;
     if (host_.keyring && signature_) {
-      const resp::Signer key = signer(*signature_);  // It may have gone since the head came.
+      const gateway::Signer key = signer(*signature_);  // It may have gone since the head came.
       check_secret(*signature_, request, key.secret);
       permit = key.permit;
       signer_ = key;
@@ -109,8 +142,8 @@ class Exchange::Work {
     };
     const bool https = host_.encrypted || request.header("X-Forwarded-Proto") == "https";
     const std::string authority{request.header("Host")};
-    call_ = std::make_unique<Call>(Call{.protocol = protocol,
-                                        .input = {parameters_, protocol != Protocol::sqs_json},
+    call_ = std::make_unique<Call>(Call{.protocol = protocol_,
+                                        .input = {parameters_, protocol_ != Protocol::sqs_json},
                                         .action = std::string{action.name},
                                         .origin = (https ? "https://" : "http://") +
                                                   (authority.empty() ? client_.dialled : authority),
@@ -122,11 +155,10 @@ class Exchange::Work {
     follow(action.start(*call_));
   }
 
-  void complete(actors::CallId call, std::vector<runtime::Reply>& replies) {
-    if (awaited_ != call) return;
+  void take_replies(std::vector<runtime::Reply>& replies) {
     awaited_.reset();
-    std::vector<runtime::JobRef> tokens = resp::granted_tokens(replies);
-    if (hung_up && !tokens.empty()) {
+    std::vector<runtime::JobRef> tokens = gateway::granted_tokens(replies);
+    if (hung_up_ && !tokens.empty()) {
       dispatcher_.release(tokens);
       throw Fault{codes::malformed, "a client that has closed its end is given no messages"};
     }
@@ -134,7 +166,7 @@ class Exchange::Work {
       dispatcher_.release(tokens);
       throw Fault{codes::unavailable, "the access key has changed while the receive waited"};
     }
-    if (!tokens.empty()) unsent = std::move(tokens);
+    if (!tokens.empty()) unsent_ = std::move(tokens);
     follow(std::exchange(then_, {})(replies));
   }
 
@@ -142,16 +174,16 @@ class Exchange::Work {
   /// is small, and a connection has one request at a time.
   void submit() {
     if (unsubmitted_.empty()) return;
-    resp::Tolls tolls{};
+    gateway::Tolls tolls{};
     if (adds(unsubmitted_.front())) {
-      using Verdict = resp::Admission::Verdict;
-      resp::Admission& admission = dispatcher_.admission();
-      const resp::Gate gate = resp::gate_for_addition(request_bytes_);
+      using Verdict = gateway::Admission::Verdict;
+      gateway::Admission& admission = dispatcher_.admission();
+      const gateway::Gate gate = gateway::gate_for_addition(request_bytes_);
       const Verdict verdict = admission.ask(client_.id, gate, unsubmitted_.size());
       if (verdict == Verdict::wait && !host_.buffers.too_much(request_bytes_)) return;
       if (verdict != Verdict::admit) {
         unsubmitted_.clear();
-        throw Fault{codes::unavailable, resp::overloaded_error().message};
+        throw Fault{codes::unavailable, gateway::overloaded_error().message};
       }
       admission.charge(gate, {unsubmitted_.size(), request_bytes_}, tolls);
     }
@@ -164,14 +196,7 @@ class Exchange::Work {
     if (awaited_) dispatcher_.stop_waiting(*awaited_);
   }
 
-  Protocol protocol;
-  std::optional<http::Response> response;
-  std::vector<runtime::JobRef> unsent;
-  bool answered = false;
-  bool hung_up = false;
-
- private:
-  [[nodiscard]] resp::Signer signer(const Signature& signature) const {
+  [[nodiscard]] gateway::Signer signer(const Signature& signature) const {
     if (auto found = host_.keyring->find_signer(signature.key)) return std::move(*found);
     throw Fault{codes::unknown_key, "the node has no such access key"};
   }
@@ -183,23 +208,23 @@ class Exchange::Work {
   }
 
   /// A signature that does not match is a guess at a token.
-  void check_secret(const Signature& signature, const http::Request& request,
+  void check_secret(const Signature& signature, const web::Request& request,
                     const std::string& secret) const {
-    resp::Guesses& guesses = host_.keyring->guesses();
+    gateway::Guesses& guesses = host_.keyring->guesses();
     if (!guesses.allows(client_.peer, host_.now()))
-      throw Fault{codes::throttled, std::string{resp::Guesses::refusal}};
+      throw Fault{codes::throttled, std::string{gateway::Guesses::refusal}};
     try {
       verify(signature, request, secret);
     } catch (const Fault&) {
-      const resp::Digest guess = resp::digest_of(signature.value);
+      const gateway::Digest guess = gateway::digest_of(signature.value);
       guesses.note_wrong(client_.peer, std::string{guess.begin(), guess.end()}, host_.now());
       throw;
     }
   }
 
-  const Action& read(const http::Request& request) {
+  const Action& read(const web::Request& request) {
     std::string name;
-    if (protocol == Protocol::sqs_json) {
+    if (protocol_ == Protocol::sqs_json) {
       name = request.header("X-Amz-Target");
       if (name.starts_with(target_prefix)) name.erase(0, target_prefix.size());
       parameters_ = request.body.empty() ? Json::object() : parse_json("the request", request.body);
@@ -211,15 +236,15 @@ class Exchange::Work {
       name = form.need("Action");
       const auto version = form.find("Version");
       if (version ? version == sns_version : find_action(Protocol::sns_query, name) != nullptr)
-        protocol = Protocol::sns_query;
+        protocol_ = Protocol::sns_query;
     }
-    if (const Action* action = find_action(protocol, name)) return *action;
+    if (const Action* action = find_action(protocol_, name)) return *action;
     throw Fault{codes::bad_action, "Muster has no action " + shown(name)};
   }
 
   void follow(Step step) {
     if (step.operations.empty()) {
-      response = spell_result(protocol, call_->action, step.result);
+      response_ = spell_result(protocol_, call_->action, step.result);
       return;
     }
     then_ = std::move(step.then);
@@ -227,11 +252,16 @@ class Exchange::Work {
     submit();
   }
 
-  const resp::Host& host_;
-  const resp::Client& client_;
-  resp::Dispatcher& dispatcher_;
+  Protocol protocol_;
+  std::optional<web::Response> response_;
+  std::vector<runtime::JobRef> unsent_;
+  bool answered_ = false;
+  bool hung_up_ = false;
+  const gateway::Host& host_;
+  const gateway::Client& client_;
+  gateway::Dispatcher& dispatcher_;
   std::optional<Signature> signature_;
-  std::optional<resp::Signer> signer_;
+  std::optional<gateway::Signer> signer_;
   Json parameters_;
   std::unique_ptr<Call> call_;
   std::size_t request_bytes_ = 0;
@@ -241,44 +271,13 @@ class Exchange::Work {
   bool impatient_ = false;
 };
 
-Exchange::Exchange(const http::Request& head, const resp::Host& host, const resp::Client& client,
-                   resp::Dispatcher& dispatcher)
-    : work_(std::make_unique<Work>(head, host, client, dispatcher)) {}
+}  // namespace
 
-Exchange::~Exchange() = default;
-
-std::optional<http::Response> Exchange::admit(const http::Request& head) {
-  work_->attempt([&] { work_->admit(head); });
-  return take_response();
-}
-
-http::Response Exchange::refusal(const http::Problem& problem) const {
-  return spell_fault(work_->protocol, fault_of(problem));
-}
-
-void Exchange::start(const http::Request& request) {
-  work_->attempt([&] { work_->start(request); });
-}
-
-std::optional<http::Response> Exchange::take_response() {
-  work_->attempt([&] { work_->submit(); });
-  work_->answered |= work_->response.has_value();
-  return std::exchange(work_->response, std::nullopt);
-}
-
-void Exchange::complete(actors::CallId call, std::vector<runtime::Reply> replies) {
-  work_->attempt([&] { work_->complete(call, replies); });
-}
-
-void Exchange::hang_up() {
-  work_->hung_up = true;
-  work_->stop_waiting();
-}
-
-void Exchange::drain() { work_->stop_waiting(); }
-
-void Exchange::sent() {
-  if (work_->answered) work_->unsent.clear();
+std::unique_ptr<web::Exchange> open_exchange(const web::Request& head, gateway::Host& host,
+                                             gateway::Client& client,
+                                             gateway::Dispatcher& dispatcher) {
+  return is_addressed(head) ? std::make_unique<SqsExchange>(head, host, client, dispatcher)
+                            : nullptr;
 }
 
 }  // namespace muster::sqs

@@ -42,11 +42,11 @@ Json parse_json(std::string_view what, std::string_view text) {
   return Json::parse(text.begin(), text.end(), count, false);
 }
 
-Json parse_form(const http::Request& request) {
+Json parse_form(const web::Request& request) {
   check_bulk("the request", std::ranges::count(request.body, '&'), 0);
   Json tree = Json::object();
   for (auto& [name, value] : request.query()) plant(tree, name, std::move(value));
-  for (auto& [name, value] : http::parse_pairs(request.body)) plant(tree, name, std::move(value));
+  for (auto& [name, value] : web::parse_pairs(request.body)) plant(tree, name, std::move(value));
   return tree;
 }
 

@@ -20,7 +20,7 @@ using Json = nlohmann::json;
 /// Within the limits on depth and size.
 Json parse_json(std::string_view what, std::string_view text);
 /// The parameters of the URL and of the body.
-Json parse_form(const http::Request& request);
+Json parse_form(const web::Request& request);
 
 struct Range {
   std::uint32_t least = 0;

@@ -107,7 +107,7 @@ class Xml {
   std::string out_;
 };
 
-http::Response blank_response(Protocol protocol, int status, const std::string& id) {
+web::Response blank_response(Protocol protocol, int status, const std::string& id) {
   return {.status = status,
           .type = protocol == Protocol::sqs_json ? "application/x-amz-json-1.0" : "text/xml",
           .headers = {{"x-amzn-RequestId", id}}};
@@ -121,9 +121,9 @@ std::string_view last_word(std::string_view code) { return code.substr(code.rfin
 
 }  // namespace
 
-http::Response spell_result(Protocol protocol, std::string_view action, const Json& result) {
+web::Response spell_result(Protocol protocol, std::string_view action, const Json& result) {
   const std::string id = new_request_id();
-  http::Response response = blank_response(protocol, 200, id);
+  web::Response response = blank_response(protocol, 200, id);
   if (protocol == Protocol::sqs_json) {
     response.body = result.is_null() ? "{}" : dumped(result);
     return response;
@@ -135,12 +135,12 @@ http::Response spell_result(Protocol protocol, std::string_view action, const Js
   return response;
 }
 
-http::Response spell_fault(Protocol protocol, const Fault& fault) {
+web::Response spell_fault(Protocol protocol, const Fault& fault) {
   const Code& code = *fault.code;
   const std::string id = new_request_id();
   const std::string blame = fault.is_senders() ? "Sender" : "Receiver";
   const bool other_status = protocol == Protocol::sns_query && code.sns_status != 0;
-  http::Response response =
+  web::Response response =
       blank_response(protocol, other_status ? code.sns_status : code.status, id);
   if (protocol == Protocol::sqs_json) {
     const std::string shape{code.shape.empty() ? last_word(code.query) : code.shape};

@@ -15,8 +15,8 @@ namespace muster::sqs {
 enum class Protocol : std::uint8_t { sqs_json, sqs_query, sns_query };
 
 /// `result` is null for an action that has none.
-http::Response spell_result(Protocol protocol, std::string_view action, const Json& result);
-http::Response spell_fault(Protocol protocol, const Fault& fault);
+web::Response spell_result(Protocol protocol, std::string_view action, const Json& result);
+web::Response spell_fault(Protocol protocol, const Fault& fault);
 
 std::string_view code_in(Protocol protocol, const Code& code);
 

@@ -63,7 +63,7 @@ Json describe_message(const Call& call, const Wishes& wishes, const runtime::Gra
     attributes.push_back({"Muster.Encoding", "String", "base64"});
     std::ranges::sort(attributes, {}, &runtime::Attribute::name);
   }
-  std::string body = is_text ? grant.body : http::encode_base64(grant.body);
+  std::string body = is_text ? grant.body : protocol::encode_base64(grant.body);
   Json message{{"MessageId", to_string(grant.message->id.value_or(grant.id))},
                {"ReceiptHandle", to_string(grant.token())},
                {"MD5OfBody", md5_of(body)}};

@@ -39,11 +39,11 @@ std::string uri_encoded(std::string_view text, std::string_view kept = "-_.~") {
 }
 
 /// The parts of `Authorization`, under the names that a presigned URL has for them.
-http::Pairs parts_of_header(const http::Request& request) {
+web::Pairs parts_of_header(const web::Request& request) {
   const std::string_view header = request.header("Authorization");
   const std::size_t space = std::min(header.find(' '), header.size());
-  http::Pairs parts{{"X-Amz-Algorithm", std::string{header.substr(0, space)}},
-                    {"X-Amz-Date", std::string{request.header("X-Amz-Date")}}};
+  web::Pairs parts{{"X-Amz-Algorithm", std::string{header.substr(0, space)}},
+                   {"X-Amz-Date", std::string{request.header("X-Amz-Date")}}};
   for (const std::string_view part : split(header.substr(space), ',')) {
     const std::size_t sign = part.find('=');
     if (sign != std::string_view::npos)
@@ -60,8 +60,8 @@ std::optional<runtime::WallTime> time_of(std::string text) {
   return runtime::parse_time(text);
 }
 
-std::string canonical_query(const http::Request& request) {
-  http::Pairs pairs;
+std::string canonical_query(const web::Request& request) {
+  web::Pairs pairs;
   for (const auto& [name, value] : request.query()) {
     if (name != "X-Amz-Signature") pairs.emplace_back(uri_encoded(name), uri_encoded(value));
   }
@@ -72,7 +72,7 @@ std::string canonical_query(const http::Request& request) {
   return query;
 }
 
-std::string canonical_request(const Signature& signature, const http::Request& request) {
+std::string canonical_request(const Signature& signature, const web::Request& request) {
   std::string text = request.method + '\n' + uri_encoded(request.path(), "-_.~/") + '\n' +
                      canonical_query(request) + '\n';
   for (const std::string_view wanted : split(signature.headers, ';')) {
@@ -89,11 +89,11 @@ std::string canonical_request(const Signature& signature, const http::Request& r
 
 }  // namespace
 
-std::optional<Signature> find_signature(const http::Request& request) {
+std::optional<Signature> find_signature(const web::Request& request) {
   const bool presigned = request.header("Authorization").empty();
-  const http::Pairs parts = presigned ? request.query() : parts_of_header(request);
+  const web::Pairs parts = presigned ? request.query() : parts_of_header(request);
   const auto part = [&parts](std::string_view name) {
-    const auto found = std::ranges::find(parts, name, &http::Pairs::value_type::first);
+    const auto found = std::ranges::find(parts, name, &web::Pairs::value_type::first);
     return found != parts.end() ? found->second : std::string{};
   };
   const std::string credential = part("X-Amz-Credential");
@@ -110,7 +110,7 @@ std::optional<Signature> find_signature(const http::Request& request) {
                    .expires = presigned ? std::optional{part("X-Amz-Expires")} : std::nullopt};
 }
 
-void check_claims(const Signature& signature, const http::Request& request, runtime::WallTime now) {
+void check_claims(const Signature& signature, const web::Request& request, runtime::WallTime now) {
   const auto require = [](bool holds, const char* rule) {
     if (!holds) throw Fault{codes::bad_signature, rule};
   };
@@ -147,7 +147,7 @@ void check_claims(const Signature& signature, const http::Request& request, runt
   }
 }
 
-void verify(const Signature& signature, const http::Request& request, const std::string& secret) {
+void verify(const Signature& signature, const web::Request& request, const std::string& secret) {
   std::string key = "AWS4" + secret;
   std::string scope;
   for (const std::string_view part : std::initializer_list<std::string_view>{

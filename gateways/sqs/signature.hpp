@@ -25,11 +25,11 @@ struct Signature {
 };
 
 /// Nothing if the request has none, or one without a whole credential. It needs no body.
-std::optional<Signature> find_signature(const http::Request& request);
+std::optional<Signature> find_signature(const web::Request& request);
 
 // These throw `Fault`.
 /// Whatever can be checked without the secret and the body.
-void check_claims(const Signature& signature, const http::Request& request, runtime::WallTime now);
-void verify(const Signature& signature, const http::Request& request, const std::string& secret);
+void check_claims(const Signature& signature, const web::Request& request, runtime::WallTime now);
+void verify(const Signature& signature, const web::Request& request, const std::string& secret);
 
 }  // namespace muster::sqs

@@ -7,7 +7,7 @@
 #include "protocol/json/json.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::http {
+namespace muster::web {
 namespace {
 
 struct StatusRow {
@@ -105,13 +105,8 @@ Pairs parse_pairs(std::string_view rest) {
   return pairs;
 }
 
-Problem bad_field(std::string_view name, std::string_view complaint) {
-  return {400, "ERR", ("the field '" + runtime::printable(name, 80) + "' ").append(complaint)};
-}
-
-Problem problem_of(std::string_view error) {
-  Problem problem{.code = std::string{take_until(error, ' ')}};
-  problem.detail = error;
+Problem problem_of(std::string_view code, std::string_view message) {
+  Problem problem{.code = std::string{code}, .detail = runtime::printable(message, 1024)};
   for (const StatusRow& row : status_rows) {
     if (row.codes.find(' ' + problem.code + ' ') != std::string_view::npos) {
       problem.status = row.status;
@@ -121,6 +116,7 @@ Problem problem_of(std::string_view error) {
 }
 
 Response respond(const Problem& problem) {
+  using protocol::json_text;
   Response response{problem.status,
                     R"({"title":)" + json_text(reason_of(problem.status)) + R"(,"status":)" +
                         std::to_string(problem.status) + R"(,"code":)" + json_text(problem.code) +
@@ -153,4 +149,4 @@ std::string head_of(const Response& response, bool keep_alive) {
   return head + "\r\n";
 }
 
-}  // namespace muster::http
+}  // namespace muster::web

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace muster::http {
+namespace muster::web {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
@@ -42,13 +42,11 @@ struct Problem {
   std::string detail;
 };
 
-/// The problem with a field's value.
-Problem bad_field(std::string_view name, std::string_view complaint);
-/// From an error of the protocol, such as "STALE not the current lease".
-Problem problem_of(std::string_view error);
+/// From a refusal of the protocol, whose code is such as "STALE".
+Problem problem_of(std::string_view code, std::string_view message);
 Response respond(const Problem& problem);
 
 /// The status line and the headers, to the empty line.
 std::string head_of(const Response& response, bool keep_alive);
 
-}  // namespace muster::http
+}  // namespace muster::web

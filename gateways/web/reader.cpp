@@ -4,7 +4,7 @@
 
 #include "gateways/web/limits.hpp"
 
-namespace muster::http {
+namespace muster::web {
 namespace {
 
 namespace beast = boost::beast;
@@ -86,4 +86,4 @@ Reader::Outcome Reader::read(std::string_view& input) {
   return Outcome::request;
 }
 
-}  // namespace muster::http
+}  // namespace muster::web

@@ -6,7 +6,7 @@
 
 #include "gateways/web/message.hpp"
 
-namespace muster::http {
+namespace muster::web {
 
 /// Reads one request from a client's bytes. It allocates only for bytes that came.
 class Reader {
@@ -29,4 +29,4 @@ class Reader {
   std::unique_ptr<Parser> parser_;
 };
 
-}  // namespace muster::http
+}  // namespace muster::web

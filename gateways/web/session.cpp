@@ -1,26 +1,50 @@
-// An HTTP connection is a layer around a RESP pipeline: each request is spelled as commands, and
-// their replies as a response. So the two gateways cannot come to differ in what a command means,
-// in how a wait ends, or in what becomes of a job whose worker has gone. A request of the SQS
-// API, which RESP has no commands for, goes to an `sqs::Exchange` instead.
-
 #include "gateways/web/session.hpp"
 
+#include <arpa/inet.h>
+
+#include <algorithm>
 #include <utility>
 
-#include "gateways/http/site.hpp"
-#include "gateways/server/pipeline.hpp"
-#include "gateways/sqs/exchange.hpp"
+#include "gateways/server/byte_queue.hpp"
 #include "gateways/web/limits.hpp"
 #include "gateways/web/reader.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::http {
+namespace muster::web {
 namespace {
 
-class HttpSession final : public resp::Session {
+/// Whether nobody can make this host lead elsewhere by changing a DNS record.
+bool is_fixed_host(std::string_view authority) {
+  const bool bracketed = authority.starts_with('[');
+  const std::string host{bracketed ? authority.substr(1, authority.find(']') - 1)
+                                   : authority.substr(0, authority.find(':'))};
+  in6_addr address{};
+  return runtime::equal_ignoring_case(host, "localhost") ||
+         inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &address) == 1;
+}
+
+/// Keeps other sites' pages, in the user's browser, from using the node. Without tokens a name
+/// could have been pointed at it by anyone.
+void check_provenance(const Request& request, bool has_tokens) {
+  const std::string host{request.header("Host")};
+  if (!has_tokens && !host.empty() && !is_fixed_host(host)) {
+    throw Problem{403, "NOPERM",
+                  "without tokens, the node answers only to localhost or an IP address, not to '" +
+                      runtime::printable(host, 80) + "'"};
+  }
+  const std::string_view origin = request.header("Origin");
+  if (!origin.empty() && !runtime::equal_ignoring_case(origin, "http://" + host) &&
+      !runtime::equal_ignoring_case(origin, "https://" + host)) {
+    throw Problem{403, "NOPERM",
+                  "a page from '" + runtime::printable(origin, 80) + "' may not use this node"};
+  }
+}
+
+class HttpSession final : public gateway::Session {
  public:
-  HttpSession(resp::Client client, resp::Host& host, resp::Dispatcher& dispatcher)
-      : host_(host), dispatcher_(dispatcher), pipeline_(std::move(client), host, dispatcher) {}
+  HttpSession(std::vector<Api> apis, gateway::Client client, gateway::Host& host,
+              gateway::Dispatcher& dispatcher)
+      : apis_(std::move(apis)), client_(std::move(client)), host_(host), dispatcher_(dispatcher) {}
 
   void receive(std::string_view bytes) override {
     if (!closing_) input_.back() += bytes;
@@ -32,19 +56,18 @@ class HttpSession final : public resp::Session {
   }
   void drain() override {
     closing_ = true;
-    pipeline_.drain();
     if (exchange_) exchange_->drain();
   }
   void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
     if (exchange_) return exchange_->complete(call, std::move(replies));
-    pipeline_.complete(call, std::move(replies));
+    dispatcher_.release(gateway::granted_tokens(replies));
   }
   void sent(std::size_t bytes) override {
     output_.take(bytes);
     if (exchange_) exchange_->sent();
-    if (phase_ == Phase::idle) exchange_.reset();
-    pipeline_.sent(std::exchange(translated_, 0));
-    if (phase_ == Phase::idle) since_ = host_.now();
+    if (phase_ != Phase::idle) return;
+    exchange_.reset();
+    since_ = host_.now();
   }
 
   bool advance() override {
@@ -53,7 +76,7 @@ class HttpSession final : public resp::Session {
       while (!output_full() && (phase_ == Phase::running ? run() : read())) continue;
     } catch (const Problem& problem) {
       if (phase_ != Phase::running) closing_ = true;  // The rest of the request has not been read.
-      follow({exchange_ ? exchange_->refusal(problem) : respond(problem)});
+      send(exchange_ ? exchange_->refusal(problem) : respond(problem));
       reader_.reset();
     }
     return false;
@@ -65,14 +88,14 @@ class HttpSession final : public resp::Session {
     return !hung_up_ && (closing_ || input_.size() <= 4 * limits::head_bytes);
   }
   [[nodiscard]] std::size_t buffered() const override {
-    return input_.footprint() + body_bytes() + pipeline_.buffered() + output_.footprint();
+    return input_.footprint() + body_bytes() + (exchange_ ? exchange_->buffered() : 0) +
+           output_.footprint();
   }
   [[nodiscard]] bool hung_up() const override { return hung_up_; }
   [[nodiscard]] bool finished() const override {
-    return output().empty() &&
-           (phase_ == Phase::running ? !exchange_ && pipeline_.finished() : closing_);
+    return output().empty() && (phase_ == Phase::running ? exchange_->abandoned() : closing_);
   }
-  [[nodiscard]] const resp::Client& client() const override { return pipeline_.client(); }
+  [[nodiscard]] const gateway::Client& client() const override { return client_; }
 
   [[nodiscard]] Alarm alarm() const override {
     if (closing_ || output_full()) return std::nullopt;
@@ -110,20 +133,20 @@ class HttpSession final : public resp::Session {
     input_.take(input_.size() - unread.size());
     if (outcome == Reader::Outcome::incomplete) {
       if (!host_.buffers.too_much(body_bytes())) return wait_for_input();
-      throw Problem{503, "UNAVAILABLE", resp::overloaded_error().message};
+      throw Problem{503, "UNAVAILABLE", gateway::overloaded_error().message};
     }
 
     const Request& request = reader_->request();
     if (outcome == Reader::Outcome::head) {
       head_only_ = request.method == "HEAD";
-      if (client().surplus) return answer_probe(request);
-      if (sqs::is_addressed(request)) exchange_.emplace(request, host_, client(), dispatcher_);
-      if (exchange_ && hung_up_) exchange_->hang_up();
+      open_exchange(request);
+      if (client_.surplus && request.path() != "/healthz")
+        throw Problem{503, "UNAVAILABLE", host_.too_many_clients()};
       check_provenance(request, host_.keyring != nullptr);
-      if (host_.keyring && !exchange_) sign_in(request);
-      if (auto refusal = exchange_ ? exchange_->admit(request) : std::nullopt) {
+      if (client_.surplus) return start(request, /*is_last=*/true);
+      if (const auto refusal = exchange_->admit(request)) {
         closing_ = true;
-        follow({std::move(refusal)});
+        send(*refusal);
         return true;
       }
       enter(Phase::body);
@@ -132,40 +155,21 @@ class HttpSession final : public resp::Session {
       }
       return true;
     }
-    closing_ = !request.keep_alive;
+    return start(request, !request.keep_alive);
+  }
+
+  void open_exchange(const Request& head) {
+    for (auto api = apis_.begin(); !exchange_; ++api)
+      exchange_ = (*api)(head, host_, client_, dispatcher_);
+    if (hung_up_) exchange_->hang_up();
+  }
+
+  bool start(const Request& request, bool is_last) {
+    closing_ = is_last;
     enter(Phase::running);
-    exchange_ ? exchange_->start(request) : follow(first_step(request));
+    exchange_->start(request);
     reader_.reset();
     return true;
-  }
-
-  bool answer_probe(const Request& head) {
-    if (sqs::is_addressed(head)) exchange_.emplace(head, host_, client(), dispatcher_);
-    if (head.path() != "/healthz") throw Problem{503, "UNAVAILABLE", host_.too_many_clients()};
-    check_provenance(head, host_.keyring != nullptr);
-    closing_ = true;
-    follow(first_step(head));
-    return true;
-  }
-
-  /// Each request brings its own token, since a proxy shares its connections between clients.
-  void sign_in(const Request& request) {
-    constexpr std::string_view scheme = "Bearer ";
-    const std::string_view given = request.header("Authorization");
-    resp::Client& client = pipeline_.client();
-    client.trusted = request.path() == "/readyz";
-    client.credential.reset();
-    if (is_public(request)) return;
-    if (runtime::equal_ignoring_case(given.substr(0, scheme.size()), scheme)) {
-      client.credential = resp::digest_of(given.substr(scheme.size()));
-      switch (host_.keyring->sign_in(*client.credential, client.peer, host_.now())) {
-        case resp::SignIn::accepted: return;
-        case resp::SignIn::too_soon:
-          throw Problem{429, "UNAVAILABLE", std::string{resp::Guesses::refusal}};
-        case resp::SignIn::wrong: break;
-      }
-    }
-    throw Problem{401, "NOAUTH", "this node needs a valid token, as 'Authorization: Bearer TOKEN'"};
   }
 
   bool begin_request() {
@@ -187,47 +191,27 @@ class HttpSession final : public resp::Session {
     return false;
   }
 
-  bool run_exchange(sqs::Exchange& exchange) {
-    auto response = exchange.take_response();
-    if (!response) return false;
-    follow({std::move(response)});
-    return true;
-  }
-
   bool run() {
-    if (exchange_) return run_exchange(*exchange_);
-    if (hung_up_ && !pipeline_.hung_up()) pipeline_.hang_up();
-    while (pipeline_.advance()) continue;
-    std::string_view unread = pipeline_.output().substr(translated_);
-    if (unread.empty()) return false;
-    while (!unread.empty()) replies_.push_back(take_reply(unread));
-    translated_ = pipeline_.output().size();
-    if (replies_.size() == awaited_) follow(std::exchange(then_, {})(std::exchange(replies_, {})));
-    // A lease is handed back unless some of its response has been sent.
-    if (output().empty()) pipeline_.sent(std::exchange(translated_, 0));
-    return true;
+    const auto response = exchange_->take_response();
+    if (response) send(*response);
+    return response.has_value();
   }
 
-  void follow(Step step) {
-    if (step.response) {
-      if (step.response->endless) closing_ = true;
-      output_.back() += head_of(*step.response, !closing_);
-      if (head_only_) return enter(Phase::idle);
-      output_.back() += step.response->body;
-    }
-    output_.back() += step.more;
-    if (step.commands.empty()) return enter(Phase::idle);
-    for (const Words& words : step.commands) pipeline_.receive(to_resp(words));
-    awaited_ = step.commands.size();
-    then_ = std::move(step.then);
+  void send(const Response& response) {
+    if (response.endless) closing_ = true;
+    if (!streaming_) output_.back() += head_of(response, !closing_);
+    if (!head_only_) output_.back() += response.body;
+    streaming_ = response.endless && !head_only_;
+    if (!streaming_) enter(Phase::idle);
   }
 
-  const resp::Host& host_;
-  resp::Dispatcher& dispatcher_;
-  resp::Pipeline pipeline_;
-  std::optional<sqs::Exchange> exchange_;  ///< Of the latest request, if that is of the SQS API.
-  resp::ByteQueue input_;
-  resp::ByteQueue output_;
+  std::vector<Api> apis_;
+  gateway::Client client_;
+  gateway::Host& host_;
+  gateway::Dispatcher& dispatcher_;
+  std::unique_ptr<Exchange> exchange_;  ///< Of the latest request.
+  gateway::ByteQueue input_;
+  gateway::ByteQueue output_;
   std::optional<Reader> reader_;
 
   Phase phase_ = Phase::idle;
@@ -235,11 +219,7 @@ class HttpSession final : public resp::Session {
   Steady::time_point since_ = opened_;
   Steady::time_point last_input_;
 
-  std::size_t awaited_ = 0;
-  std::vector<Value> replies_;
-  std::function<Step(std::span<const Value>)> then_;
-  std::size_t translated_ = 0;  ///< Of the pipeline's output, which it still takes for unsent.
-
+  bool streaming_ = false;  ///< The head of an endless response has been sent.
   bool head_only_ = false;
   bool hung_up_ = false;
   bool closing_ = false;  ///< No further request will be read.
@@ -247,10 +227,10 @@ class HttpSession final : public resp::Session {
 
 }  // namespace
 
-resp::Dialect http_dialect() {
+gateway::Dialect dialect(const std::vector<Api>& apis) {
   return {"http",
-          [](resp::Client client, resp::Host& host, resp::Dispatcher& dispatcher) {
-            return std::make_unique<HttpSession>(std::move(client), host, dispatcher);
+          [apis](gateway::Client client, gateway::Host& host, gateway::Dispatcher& dispatcher) {
+            return std::make_unique<HttpSession>(apis, std::move(client), host, dispatcher);
           },
           [](std::string_view why) {
             const Response response = respond({503, "UNAVAILABLE", std::string{why}});
@@ -258,4 +238,4 @@ resp::Dialect http_dialect() {
           }};
 }
 
-}  // namespace muster::http
+}  // namespace muster::web

@@ -1,9 +1,18 @@
 #pragma once
 
+// HTTP connections, for the APIs that share the HTTP port.
+
+#include <cstdint>
+#include <vector>
+
 #include "gateways/server/session.hpp"
+#include "gateways/web/exchange.hpp"
 
-namespace muster::http {
+namespace muster::web {
 
-resp::Dialect http_dialect();
+inline constexpr std::uint16_t default_port = 7712;
 
-}  // namespace muster::http
+/// Each request goes to the first of `apis` that takes it. The last must take all.
+gateway::Dialect dialect(const std::vector<Api>& apis);
+
+}  // namespace muster::web

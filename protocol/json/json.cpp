@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "gateways/web/limits.hpp"
-#include "gateways/web/message.hpp"
 #include "protocol/json/stand_ins.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::http {
+namespace muster::protocol {
 namespace {
 
 using Json = nlohmann::json;
@@ -84,7 +82,8 @@ std::optional<Datum> take_value(std::string_view& text) {
 
 void check_count(std::size_t count, std::size_t limit, const char* whole, const char* parts) {
   if (count <= limit) return;
-  throw Problem{413, "TOOBIG", whole + (" may have " + std::to_string(limit)) + ' ' + parts};
+  throw BadRequest{whole + (" may have " + std::to_string(limit)) + ' ' + parts,
+                   runtime::ErrorCode::too_big};
 }
 
 bool needs_no_escape(std::string_view bytes) {
@@ -101,15 +100,14 @@ std::string Datum::text() const {
   const Json string =
       Json::parse(quoted.begin(), quoted.end(), nullptr, /*allow_exceptions=*/false);
   if (string.is_string()) return string.get<std::string>();
-  throw Problem{400, "ERR",
-                "a string has half of a surrogate pair, which UTF-8 cannot hold: " +
-                    runtime::printable(raw, 80)};
+  throw BadRequest{"a string has half of a surrogate pair, which UTF-8 cannot hold: " +
+                   runtime::printable(raw, 80)};
 }
 
 Datum read_json(std::string_view text) {
   std::string fault = fault_in(text);
   if (!fault.empty()) fault = fault_in(with_stand_ins(text));
-  if (!fault.empty()) throw Problem{400, "ERR", "the request's body is not JSON: " + fault};
+  if (!fault.empty()) throw BadRequest{"the request's body is not JSON: " + fault};
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return take_value(text).value();
 }
@@ -119,7 +117,7 @@ Members members_of(const Datum& object) {
   std::string_view rest = std::string_view{object.raw}.substr(1);
   while (const auto key = take_value(rest)) {
     members.emplace_back(key->text(), take_value(rest).value());
-    check_count(members.size(), limits::fields, "an object", "fields");
+    check_count(members.size(), most_fields, "an object", "fields");
   }
   return members;
 }
@@ -129,7 +127,7 @@ std::vector<Datum> items_of(const Datum& array) {
   std::string_view rest = std::string_view{array.raw}.substr(1);
   while (auto item = take_value(rest)) {
     items.push_back(std::move(*item));
-    check_count(items.size(), limits::list_items, "a list", "items");
+    check_count(items.size(), most_items, "a list", "items");
   }
   return items;
 }
@@ -139,7 +137,7 @@ std::string json_text(std::string_view bytes) {
   return Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Payload encode_payload(std::string_view bytes) {
+EncodedPayload encode_payload(std::string_view bytes) {
   const bool bracketed = (bytes.starts_with('{') && bytes.ends_with('}')) ||
                          (bytes.starts_with('[') && bytes.ends_with(']'));
   if (bracketed && fault_in(bytes).empty()) return {std::string{bytes}, "json"};
@@ -171,4 +169,4 @@ std::optional<std::string> decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace muster::http
+}  // namespace muster::protocol

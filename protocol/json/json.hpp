@@ -10,7 +10,18 @@
 #include <utility>
 #include <vector>
 
-namespace muster::http {
+#include "runtime/model/error.hpp"
+
+namespace muster::protocol {
+
+inline constexpr std::size_t most_fields = 256;
+inline constexpr std::size_t most_items = 100'000;
+
+/// Thrown for JSON that is not what it should be.
+struct BadRequest {
+  std::string message;
+  runtime::ErrorCode code = runtime::ErrorCode::invalid;
+};
 
 /// One value of a request.
 struct Datum {
@@ -20,13 +31,13 @@ struct Datum {
   Type type{};
   std::string raw;  ///< As it was written.
 
-  /// A string's contents; of anything else, `raw`. Throws `Problem` if UTF-8 cannot hold them.
+  /// A string's contents; of anything else, `raw`. Throws `BadRequest` if UTF-8 cannot hold them.
   [[nodiscard]] std::string text() const;
 };
 
 using Members = std::vector<std::pair<std::string, Datum>>;
 
-// These three throw `Problem`.
+// These three throw `BadRequest`.
 Datum read_json(std::string_view text);
 Members members_of(const Datum& object);
 std::vector<Datum> items_of(const Datum& array);
@@ -34,14 +45,14 @@ std::vector<Datum> items_of(const Datum& array);
 /// A JSON string, in which whatever is not UTF-8 has been replaced.
 std::string json_text(std::string_view bytes);
 
-struct Payload {
+struct EncodedPayload {
   std::string json;
   std::string_view encoding;
 };
 
-Payload encode_payload(std::string_view bytes);
+EncodedPayload encode_payload(std::string_view bytes);
 std::string encode_base64(std::string_view bytes);
 /// Returns nothing unless `text` is base64, with its padding.
 std::optional<std::string> decode_base64(std::string_view text);
 
-}  // namespace muster::http
+}  // namespace muster::protocol

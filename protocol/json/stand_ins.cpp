@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
-namespace muster::http {
+namespace muster::protocol {
 namespace {
 
 /// The code unit of the `\uXXXX` that `text` starts with, or else 0.
@@ -42,4 +42,4 @@ std::string with_stand_ins(std::string_view text) {
   return copy;
 }
 
-}  // namespace muster::http
+}  // namespace muster::protocol

@@ -1,12 +1,12 @@
 # Each target is a source file of its name. See docs/fuzzing.md.
 set(targets apply commands cron encoding http peer resp text segment)
-file(GLOB auditor CONFIGURE_DEPENDS ../runtime/audit*.cpp)
+file(GLOB auditor CONFIGURE_DEPENDS ../runtime/audit/*.cpp)
 
 if(NOT MUSTER_SANITIZE MATCHES fuzzer)
   list(TRANSFORM targets APPEND .cpp)
   muster_test_program(fuzz-replay replay.cpp ${targets} binder.cpp gateway.cpp script.cpp
     ../runtime/rig.cpp ${auditor})
-  target_link_libraries(fuzz-replay PRIVATE muster_http muster_resp_protocol muster_storage)
+  target_link_libraries(fuzz-replay PRIVATE muster_http muster_resp muster_sqs muster_storage)
   add_test(NAME fuzz_replay COMMAND fuzz-replay ${CMAKE_CURRENT_SOURCE_DIR}/inputs)
   set_tests_properties(fuzz_replay PROPERTIES TIMEOUT 600)
 
@@ -16,26 +16,21 @@ if(NOT MUSTER_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-# The actors and the sockets take longest to build and are not fuzzed, so the gateways' libraries do
-# without them here, and the little that is needed of them is compiled on its own.
-function(do_without target part)
-  foreach(property SOURCES LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
-    get_target_property(list ${target} ${property})
-    list(REMOVE_ITEM list ${part})
-    set_property(TARGET ${target} PROPERTY ${property} ${list})
-  endforeach()
-endfunction()
-do_without(muster_http gateway.cpp)
-do_without(muster_http muster_resp)
-do_without(muster_resp_protocol muster_supervisors)
+# The supervisors take long to build and are not fuzzed, so the gateways do without them here, and
+# the little that they need is compiled on its own.
+foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+  get_target_property(list muster_pipeline ${property})
+  list(REMOVE_ITEM list muster_supervisors)
+  set_property(TARGET muster_pipeline PROPERTY ${property} ${list})
+endforeach()
 muster_library(fuzz_tree_text ${PROJECT_SOURCE_DIR}/supervisors/core/text.cpp)
 target_include_directories(fuzz_tree_text PUBLIC ${PROJECT_SOURCE_DIR}/supervisors/include)
-target_link_libraries(muster_resp_protocol PUBLIC $<BUILD_INTERFACE:fuzz_tree_text>)
+target_link_libraries(muster_pipeline PUBLIC $<BUILD_INTERFACE:fuzz_tree_text>)
 
 muster_library(fuzz_auditor ${auditor})
 target_link_libraries(fuzz_auditor PUBLIC muster_storage)
 muster_library(fuzz_gateway gateway.cpp ../runtime/rig.cpp)
-target_link_libraries(fuzz_gateway PUBLIC muster_resp_protocol fuzz_auditor)
+target_link_libraries(fuzz_gateway PUBLIC muster_resp fuzz_auditor)
 # As objects, since libFuzzer refers to a mutator only weakly. Nor is it the code under test.
 add_library(fuzz_script OBJECT binder.cpp mutator.cpp script.cpp)
 muster_target_defaults(fuzz_script)
@@ -52,8 +47,8 @@ target_link_libraries(fuzz-apply PRIVATE fuzz_auditor fuzz_script)
 target_link_libraries(fuzz-commands PRIVATE fuzz_gateway)
 target_link_libraries(fuzz-cron PRIVATE muster_model)
 target_link_libraries(fuzz-encoding PRIVATE muster_storage fuzz_tree_text)
-target_link_libraries(fuzz-http PRIVATE fuzz_gateway muster_http)
+target_link_libraries(fuzz-http PRIVATE fuzz_gateway muster_http muster_sqs)
 target_link_libraries(fuzz-peer PRIVATE muster_storage fuzz_script)
-target_link_libraries(fuzz-resp PRIVATE muster_resp_protocol)
+target_link_libraries(fuzz-resp PRIVATE muster_resp)
 target_link_libraries(fuzz-text PRIVATE muster_model)
 target_link_libraries(fuzz-segment PRIVATE muster_storage)

@@ -46,7 +46,7 @@ class Gateway::Broker : public actors::Broker {
   std::vector<Open> open_;
 };
 
-Gateway::Gateway(resp::Dialect dialect)
+Gateway::Gateway(gateway::Dialect dialect)
     : dialect_(std::move(dialect)),
       broker_(std::make_shared<Broker>(rig_)),
       dispatcher_(broker_, [] {}) {
@@ -80,7 +80,7 @@ std::string Gateway::next_line(std::string_view& script) {
 }
 
 void Gateway::reconnect() {
-  session_ = dialect_.open({.id = resp::ClientId{++last_client_}}, host_, dispatcher_);
+  session_ = dialect_.open({.id = gateway::ClientId{++last_client_}}, host_, dispatcher_);
 }
 
 std::string Gateway::exchange(std::string_view bytes) {
@@ -111,8 +111,8 @@ bool Gateway::turn(std::string& output) {
   if (size > 0) session_->sent(size);
   dispatcher_.flush();
   broker_->complete();
-  std::vector<resp::Completion> completions = dispatcher_.take_completions();
-  for (resp::Completion& each : completions) {
+  std::vector<gateway::Completion> completions = dispatcher_.take_completions();
+  for (gateway::Completion& each : completions) {
     if (each.client == session_->client().id)
       session_->complete(each.call, std::move(each.replies));
   }

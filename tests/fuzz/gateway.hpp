@@ -13,7 +13,7 @@ namespace muster::fuzz {
 /// A gateway with no socket, in front of a real router and two shards on a virtual clock.
 class Gateway {
  public:
-  explicit Gateway(resp::Dialect dialect);
+  explicit Gateway(gateway::Dialect dialect);
   ~Gateway();
 
   /// Takes the next line of a script that is for the gateway. In it, `@N` becomes the Nth latest
@@ -35,11 +35,11 @@ class Gateway {
   void note_ids(std::string_view output);
 
   runtime::test::Rig rig_{2};
-  resp::Dialect dialect_;
-  resp::Host host_;
+  gateway::Dialect dialect_;
+  gateway::Host host_;
   std::shared_ptr<Broker> broker_;
-  resp::Dispatcher dispatcher_;
-  std::unique_ptr<resp::Session> session_;
+  gateway::Dispatcher dispatcher_;
+  std::unique_ptr<gateway::Session> session_;
   std::uint64_t last_client_ = 0;
   std::vector<std::string> ids_;
   std::vector<std::string> tokens_;

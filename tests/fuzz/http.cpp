@@ -34,7 +34,7 @@ void check_response(std::string_view output, bool head_only) {
             "a body has its length");
   }
   try {
-    if (is_json && !output.empty()) http::read_json(output);
+    if (is_json && !output.empty()) protocol::read_json(output);
   } catch (const http::Problem& problem) {
     require(false, "a response is JSON: " + problem.detail);
   }

@@ -1,0 +1,25 @@
+#pragma once
+
+// What the node knows of itself, for its operations and for its metrics.
+
+#include <functional>
+#include <vector>
+
+#include "gateways/server/plan.hpp"
+#include "protocol/operations/census.hpp"
+#include "protocol/operations/node.hpp"
+
+namespace muster::gateway {
+
+/// Without the totals, which only the shards know.
+protocol::NodeInfo report_node(const Host& host);
+protocol::ClusterReport report_cluster(const Host& host);
+
+// These two give `next` another turn, and show it only what the client's token covers.
+void await_trees(Response& response,
+                 std::function<void(Response&, std::vector<protocol::TreeOfNode>)> next);
+/// The host must have a census, and the request a figure that exists.
+void await_ranking(Response& response, const protocol::RankQueues& request,
+                   std::function<void(Response&, runtime::Result<protocol::Ranking>)> next);
+
+}  // namespace muster::gateway

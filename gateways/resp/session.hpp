@@ -1,0 +1,11 @@
+#pragma once
+
+// The RESP gateway. docs/protocol.md describes the wire.
+
+#include "gateways/server/session.hpp"
+
+namespace muster::resp {
+
+gateway::Dialect dialect();
+
+}  // namespace muster::resp

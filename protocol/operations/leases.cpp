@@ -1,0 +1,189 @@
+#include "protocol/operations/leases.hpp"
+
+#include <array>
+
+#include "protocol/operations/new_job.hpp"
+#include "protocol/table.hpp"
+
+namespace muster::protocol {
+namespace {
+
+/// The word that ends GETJOB's options.
+struct FromWord : Flag {
+  static void read(Arguments& in, LeaseJobs& /*request*/, What /*what*/) {
+    if (!in.accept("FROM")) in.refuse_unknown();
+    if (!in.more()) in.refuse("GETJOB needs FROM and at least one queue");
+  }
+  static void spell(const LeaseJobs& /*request*/, Spelling& out) { out.add({"FROM"}); }
+};
+
+void lease_parameters(Parameters& in, LeaseJobs& request) {
+  using runtime::Offers;
+  runtime::Fetch& fetch = request.fetch;
+  runtime::Lease& lease = fetch.lease;
+  if (in.is_json()) {
+    fetch.wait = runtime::Millis{0};
+    lease.fenced = request.with_details = true;
+  }
+  in.flag("NOHANG", request.no_hang).resp_only();
+  in.option<Timeout>("TIMEOUT ms", fetch.wait);
+  in.option<HowMany>("COUNT n", lease.count);
+  in.flag("WITHCOUNTERS", request.with_counters).resp_only();
+  in.flag("WITHLEASE", lease.fenced).resp_only();
+  in.flag("WITHDETAILS", request.with_details).resp_only();
+  in.option<Duration>("LEASE d", lease.duration);
+  in.option<Boxed<Amounts, &Offers::free>>("OFFERS a=n,...", lease.offers);
+  in.option<Boxed<Amounts, &Offers::capacity>>("CAPACITY a=n,...", lease.offers);
+  in.flag("MATCH", fetch.match);
+  in.option<Text>("WORKER name", lease.worker);
+  in.argument<FromWord>("FROM", "", request).resp_only();
+  in.argument<Text>("queues", "FROM", lease.queues)
+      .many()
+      .shown_as("queue...")
+      .naming(fetch.match ? Names::glob : Names::queue);
+}
+
+void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& request) {
+  out.tuple();
+  out.field("queue", grant.queue);
+  out.field("id", grant.id);
+  out.payload("body", grant.body);
+  out.record();
+  if (request.with_counters) {
+    out.field("nacks", grant.tally.nacks);
+    out.field("additional-deliveries", grant.tally.additional_deliveries);
+  }
+  if (request.fetch.lease.fenced) {
+    out.converted("lease", grant.fence, grant.token(), [](const runtime::JobRef& token) {
+      if (!token.fence) throw MalformedReply{};
+      return *token.fence;
+    });
+    out.field("attempt", grant.attempt);
+    out.field("lease-ms", grant.lease);
+  }
+  if (request.with_details) {
+    runtime::Scheduling& scheduling = out.open(grant.scheduling);
+    out.field("key", scheduling.key);
+    out.field("tenant", scheduling.tenant);
+    out.field("needs", scheduling.needs);
+    out.field("traceparent", out.open(grant.trace));
+    out.field("steps", grant.steps);
+    out.field("round", grant.round);
+  }
+}
+
+void follow_up(Parameters& in, runtime::NewJob& job) {
+  queue_and_body(in, job);
+  job_options(in, job.options);
+}
+
+void emitted_record(Parameters& in, runtime::AddRecord& record) {
+  in.topic(record.topic);
+  in.argument<Payload>("body", "the body", record.body);
+  in.option<Text>("KEY k", record.key);
+}
+
+}  // namespace
+
+constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
+    {.command = "GETJOB",
+     .summary = "Lease jobs, waiting for one if need be",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"leaseJobs", "POST /leases"}},
+    lease_parameters,
+    [](ReplyVisitor& out, runtime::Leased& leased, const LeaseJobs& request) {
+      if (leased.grants.empty() && !out.is_json() && !out.reads()) return out.null_list();
+      out.list("jobs", leased.grants, [&request](ReplyVisitor& item, runtime::Grant& grant) {
+        reply_grant(item, grant, request);
+      });
+    },
+    [](LeaseJobs& request) -> Submission {
+      if (request.no_hang) request.fetch.wait = runtime::Millis{0};
+      return to_operation(std::move(request.fetch));
+    }};
+
+constexpr Spec<runtime::Finish, runtime::Done> finish_job{
+    {.command = "FINISH",
+     .summary = "Finish a job, with its result and follow-ups",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"finishJob", "POST /leases/{token}/finish"}},
+    [](Parameters& in, runtime::Finish& finish) {
+      in.token(finish.job);
+      in.option<Payload>("RESULT r", finish.result);
+      in.objects<follow_up>("THEN", finish.follow_ups);
+      in.objects<emitted_record>("EMIT", finish.records);
+    },
+    reply_ok};
+
+constexpr Spec<RenewLeases, std::vector<Renewal>> renew_leases{
+    {.command = "HEARTBEAT",
+     .summary = "Extend leases",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"heartbeat", "POST /leases/heartbeat"}},
+    [](Parameters& in, RenewLeases& renew) {
+      in.argument<Text>("leases", "the token", renew.tokens)
+          .many()
+          .shown_as("token...")
+          .naming(Names::job);
+    },
+    [](ReplyVisitor& out, std::vector<Renewal>& renewals) {
+      out.list("left-ms", renewals, [](ReplyVisitor& item, Renewal& renewal) {
+        if (!item.refusal(renewal.error)) item.field("", renewal.left);
+      });
+    },
+    by_handler};
+
+constexpr Spec<runtime::Heartbeat, runtime::Renewed> extend_lease{
+    {.command = "WORKING",
+     .summary = "Extend one lease",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"extendLease", "POST /leases/{token}/extend"}},
+    [](Parameters& in, runtime::Heartbeat& heartbeat) {
+      in.token(heartbeat.job);
+      in.option<Duration>("LEASE d", heartbeat.duration);
+      in.option<Text>("PROGRESS text", heartbeat.progress);
+    },
+    [](ReplyVisitor& out, runtime::Renewed& renewed, const runtime::Heartbeat& heartbeat) {
+      // Disque answers with the job's RETRY, which is 0 for one that runs at most once.
+      if (!heartbeat.job.fence && renewed.at_most_once) renewed.left = {};
+      out.seconds("seconds", renewed.left);
+    }};
+
+constexpr Spec<runtime::Fail, runtime::Status> fail_job{
+    {.command = "FAIL",
+     .summary = "Fail an attempt",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"failJob", "POST /leases/{token}/fail"}},
+    [](Parameters& in, runtime::Fail& fail) {
+      in.token(fail.job);
+      in.option<Text>("ERROR text", fail.error);
+      in.option<Duration>("DELAY d", fail.delay);
+      in.flag("FATAL", fail.fatal);
+      in.flag("CRASHED", fail.crashed);
+      in.flag("PARK", fail.park);
+    },
+    reply_status};
+
+constexpr Spec<runtime::Release, runtime::Done> release_job{
+    {.command = "RELEASE",
+     .summary = "Hand a job back without using an attempt",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"releaseJob", "POST /leases/{token}/release"}},
+    [](Parameters& in, runtime::Release& release) {
+      in.token(release.job);
+      in.option<Duration>("DELAY d", release.delay);
+      in.flag("UNDELIVERED", release.undelivered);
+    },
+    reply_ok};
+
+constexpr auto lease_specs = std::to_array<const AnySpec*>(
+    {&lease_jobs, &finish_job, &renew_leases, &extend_lease, &fail_job, &release_job});
+constexpr Group lease_operations{"leases", lease_specs};
+
+}  // namespace muster::protocol

@@ -1,0 +1,187 @@
+#include "protocol/operations/queues.hpp"
+
+#include <array>
+
+#include "protocol/table.hpp"
+
+namespace muster::protocol {
+namespace {
+
+using runtime::QueueInfo;
+using runtime::ShowQueue;
+
+void one_queue(Parameters& in, ShowQueue& show) { in.queue(show.queue); }
+
+/// Below zero, it asks for the newest jobs first.
+struct PeekCount {
+  static constexpr Kind kind = Kind::number;
+  static void read(Arguments& in, runtime::PeekQueue& peek, What what) {
+    const std::string_view word = in.text(what);
+    peek.newest_first = word.starts_with('-');
+    const auto count = runtime::parse_number(word.substr(peek.newest_first ? 1 : 0));
+    if (!count) in.refuse_value(what, "a whole number");
+    peek.count = static_cast<std::uint32_t>(std::min<std::uint64_t>(count.value_or(0), UINT32_MAX));
+  }
+  static void spell(const runtime::PeekQueue& peek, Spelling& out) {
+    out.add({(peek.newest_first ? "-" : "") + std::to_string(peek.count)});
+  }
+};
+
+struct PauseWord {
+  static constexpr Kind kind = Kind::text;
+  static void read(Arguments& in, std::optional<runtime::Pause>& pause, What /*what*/) {
+    if (in.accept("in")) {
+      pause = {.in = true, .out = pause && pause->out};
+    } else if (in.accept("out")) {
+      pause = {.in = pause && pause->in, .out = true};
+    } else if (in.accept("all")) {
+      pause = {.in = true, .out = true};
+    } else if (in.accept("none")) {
+      pause = runtime::Pause{};
+    } else if (!in.accept("state") && !in.accept("bcast")) {
+      in.refuse_unknown();
+    }
+  }
+  static void spell(const std::optional<runtime::Pause>& pause, Spelling& out) {
+    out.add({pause ? to_wire(*pause) : "state"});
+  }
+};
+
+constexpr Spec<PauseQueue, QueueInfo> pause_spec(AnySpec spec) {
+  return {spec,
+          [](Parameters& in, PauseQueue& request) {
+            in.queue(request.queue);
+            Parameter& pause = in.argument<PauseWord>("pause", "", request.pause);
+            if (!in.is_json()) pause.many();
+          },
+          [](ReplyVisitor& out, QueueInfo& queue, const PauseQueue& request) {
+            queue.pause = request.pause.value_or(queue.pause);
+            out.word("pause", queue.pause);
+          },
+          [](PauseQueue& request) -> Submission {
+            if (!request.pause) return to_operation(ShowQueue{request.queue});
+            return to_operation(runtime::SetPause{request.queue, *request.pause});
+          }};
+}
+
+bool only_asks(const PackedWords& words) {
+  Arguments in{words, 2};
+  while (in.accept("state") || in.accept("bcast")) continue;
+  return words.size() < 2 || !in.more();
+}
+
+}  // namespace
+
+/// Disque's fields come first and in its order, because some clients read them by position.
+void reply_queue(ReplyVisitor& out, QueueInfo& queue) {
+  out.record();
+  out.field("name", queue.name);
+  out.field("len", queue.counts[runtime::Status::ready]);
+  out.seconds("age", queue.age, Rounding::down);
+  out.seconds("idle", queue.idle, Rounding::down);
+  out.field("blocked", queue.blocked);
+  out.empty_list("import-from");
+  out.field("import-rate", 0);
+  out.field("jobs-in", queue.jobs_in);
+  out.field("jobs-out", queue.jobs_out);
+  out.field("pause", queue.pause);
+
+  out.counts(queue.counts);
+  out.field("oldest-ready-ms", queue.oldest_ready);
+}
+
+constexpr Spec<ShowQueue, QueueInfo> get_queue_length{
+    {.command = "QLEN",
+     .summary = "Count a queue's ready jobs",
+     .roles = every_role,
+     .scope = Scope::named,
+     .route = {"getQueueLength", "GET /queues/{queue}/length"}},
+    one_queue,
+    [](ReplyVisitor& out, QueueInfo& queue) {
+      out.field("length", queue.counts[runtime::Status::ready]);
+    }};
+
+constexpr Spec<ShowQueue, std::optional<QueueInfo>> get_queue{
+    {.command = "QSTAT",
+     .summary = "Describe a queue",
+     .roles = every_role,
+     .scope = Scope::named,
+     .route = {"getQueue", "GET /queues/{queue}"},
+     .absence = {"queue"}},
+    one_queue,
+    reply_queue};
+
+constexpr Spec<runtime::PeekQueue, runtime::JobPage> peek_queue{
+    {.command = "QPEEK",
+     .summary = "List ready jobs without taking them",
+     .roles = readers,
+     .scope = Scope::named,
+     .route = {"peekQueue", "GET /queues/{queue}/peek"}},
+    [](Parameters& in, runtime::PeekQueue& peek) {
+      if (in.is_json()) peek.count = 10;
+      in.queue(peek.queue);
+      in.argument<PeekCount>("count", "the count", peek).optional(in.is_json());
+    },
+    [](ReplyVisitor& out, runtime::JobPage& page) {
+      out.list("jobs", page.jobs, [](ReplyVisitor& item, runtime::JobInfo& job) {
+        item.tuple();
+        item.field("queue", job.queue);
+        item.field("id", job.id);
+        item.payload("body", job.body);
+      });
+    },
+    [](runtime::PeekQueue& peek) -> Submission {
+      if (peek.count == 0) return runtime::Reply{runtime::JobPage{}};
+      return to_operation(std::move(peek));
+    }};
+
+constexpr Spec<PauseQueue, QueueInfo> get_pause =
+    pause_spec({.command = "PAUSE",
+                .summary = "Stop or resume a queue's input or output",
+                .roles = every_role,
+                .scope = Scope::named,
+                .grammar = Grammar{"queue in|out|all|none|state|bcast...", 2},
+                .fits = only_asks});
+
+constexpr Spec<PauseQueue, QueueInfo> pause_queue =
+    pause_spec({.command = "PAUSE",
+                .scope = Scope::named,
+                .route = {"pauseQueue", "PUT /queues/{queue}/pause"},
+                .runs_alone = true});
+
+constexpr Spec<ShowQueue, QueueInfo> get_queue_settings{
+    {.command = "QCONFIG",
+     .summary = "Read or change a queue's settings",
+     .roles = every_role,
+     .scope = Scope::named,
+     .route = {"getQueueSettings", "GET /queues/{queue}/settings"},
+     .grammar = Grammar{"queue [name value]...", 1},
+     .fits = [](const PackedWords& words) { return words.size() <= 2; }},
+    one_queue,
+    [](ReplyVisitor& out, QueueInfo& queue) {
+      out.record();
+      for (auto& [name, value] : describe(queue.settings)) out.setting(name, value, queue.settings);
+    }};
+
+constexpr Spec<ConfigureQueue, runtime::Done> configure_queue{
+    {.command = "QCONFIG",
+     .scope = Scope::named,
+     .route = {"configureQueue", "PATCH /queues/{queue}/settings"},
+     .runs_alone = true},
+    [](Parameters& in, ConfigureQueue& request) {
+      in.queue(request.queue);
+      in.argument<decltype(request.changes)>("settings", "the setting", request.changes).many();
+      in.reaches(request.changes.parsed.dead_letter_queue);
+      in.reaches(request.changes.parsed.events_topic);
+    },
+    reply_ok,
+    [](ConfigureQueue& request) -> Submission {
+      return to_operation(runtime::Configure{request.queue, request.changes.parsed});
+    }};
+
+constexpr auto queue_specs =
+    std::to_array<const AnySpec*>({&get_queue_length, &get_queue, &peek_queue, &get_pause,
+                                   &pause_queue, &get_queue_settings, &configure_queue});
+constexpr Group queue_operations{"queues", queue_specs};
+
+}  // namespace muster::protocol

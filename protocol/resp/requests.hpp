@@ -1,0 +1,35 @@
+#pragma once
+
+// Requests as the words of RESP commands, in both directions.
+
+#include <memory>
+#include <optional>
+
+#include "protocol/table.hpp"
+
+namespace muster::protocol {
+
+struct ParsedRequest {
+  /// Null for an unknown command. For a mistake in a known one, the operation that comes closest.
+  const AnySpec* spec = nullptr;
+  std::unique_ptr<Invocation> invocation;  ///< Null if there is an error.
+  std::optional<runtime::Error> error;
+};
+
+ParsedRequest parse_command(const PackedWords& words);
+
+/// Appends the words of each parameter.
+void spell_parameters(const Parameters& parameters, Words& words);
+
+/// It leaves the request as it is.
+template <class Request, class Reply>
+Words spell_command(const Spec<Request, Reply>& spec, Request& request) {
+  Words words{std::string{spec.command}};
+  if (!spec.subcommand.empty()) words.emplace_back(spec.subcommand);
+  Parameters parameters{Dialect::resp};
+  spec.declare_parameters(parameters, request);
+  spell_parameters(parameters, words);
+  return words;
+}
+
+}  // namespace muster::protocol
