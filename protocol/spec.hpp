@@ -245,7 +245,10 @@ class Spec : public AnySpec {
     using Invocation::Invocation;
 
     void bind(Parameters& parameters) override { self().declare_parameters(parameters, request); }
-    Submission submit() override { return self().submit_(request); }
+    Submission submit() override {
+      if (self().submit_ != by_handler) return self().submit_(request);
+      return runtime::Reply{runtime::Error{{}, "this operation has no handler"}};
+    }
 
     void answer(runtime::Reply& reply, Recipient& recipient) override {
       if (const auto* error = std::get_if<runtime::Error>(&reply)) return recipient.refuse(*error);

@@ -24,6 +24,7 @@ endfunction()
 
 add_subdirectory(supervisors)
 add_subdirectory(runtime)
+add_subdirectory(protocol)
 add_subdirectory(actors)
 add_subdirectory(gateways)
 add_subdirectory(api)

@@ -35,7 +35,7 @@ runtime::Result<Reply> read_reply(const Spec<Request, Reply>& spec, const Reques
                                   const RespValue& value) {
   using Typed = Spec<Request, Reply>;
   if (value.kind == RespValue::Kind::error) return error_of(value);
-  if (value.kind == RespValue::Kind::null) return Reply{};
+  if (value.kind == RespValue::Kind::null && spec.may_be_absent) return Reply{};
   typename Typed::Value reply{};
   read_resp(value, spec, typename Typed::Answer{spec, reply, request});
   return Reply{std::move(reply)};

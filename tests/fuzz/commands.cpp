@@ -2,6 +2,7 @@
 // which must get exactly one well-formed reply.
 
 #include "gateways/resp/parser.hpp"
+#include "gateways/resp/session.hpp"
 #include "runtime/model/text.hpp"
 #include "tests/fuzz/gateway.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -40,7 +41,7 @@ bool is_request(std::string_view line) {
 }  // namespace
 
 void fuzz_commands(std::string_view input) {
-  Gateway gateway{resp::resp_dialect()};
+  Gateway gateway{resp::dialect()};
   while (!input.empty()) {
     const std::string line = gateway.next_line(input) + '\n';
     if (!is_request(line)) continue;  // Frames have a target of their own.

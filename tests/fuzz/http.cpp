@@ -1,7 +1,8 @@
 // HTTP requests, to the state machine and back. Each line is `METHOD TARGET`, any headers and a
 // body, with tabs between them. It must get one response, whose JSON is valid.
 
-#include "gateways/web/message.hpp"
+#include "gateways/http/api.hpp"
+#include "gateways/sqs/exchange.hpp"
 #include "gateways/web/session.hpp"
 #include "protocol/json/json.hpp"
 #include "runtime/model/text.hpp"
@@ -35,15 +36,15 @@ void check_response(std::string_view output, bool head_only) {
   }
   try {
     if (is_json && !output.empty()) protocol::read_json(output);
-  } catch (const http::Problem& problem) {
-    require(false, "a response is JSON: " + problem.detail);
+  } catch (const protocol::BadRequest& problem) {
+    require(false, "a response is JSON: " + problem.message);
   }
 }
 
 }  // namespace
 
 void fuzz_http(std::string_view input) {
-  Gateway gateway{http::http_dialect()};
+  Gateway gateway{web::dialect({sqs::open_exchange, http::open_exchange})};
   while (!input.empty()) {
     const std::string line = gateway.next_line(input);
     if (line.empty()) continue;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gateways/resp/parser.hpp"
-#include "gateways/resp/writer.hpp"
+#include "protocol/resp/writer.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace muster::fuzz {
@@ -14,10 +14,10 @@ using Outcome = resp::Parser::Outcome;
 /// Each outcome with its problem, or with its request as an array.
 using Findings = std::vector<std::pair<Outcome, std::string>>;
 
-std::string as_array(const resp::Request& request) {
+std::string as_array(const protocol::PackedWords& request) {
   require(request.size() > 0, "a request has a name");
   std::string bytes;
-  resp::Writer out{bytes, resp::Protocol::resp2};
+  protocol::RespWriter out{bytes, protocol::RespVersion::resp2};
   out.array(request.size());
   for (std::size_t i = 0; i < request.size(); ++i) out.bulk(request[i]);
   return bytes;

@@ -5,7 +5,7 @@
 #include <future>
 #include <thread>
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using namespace std::chrono_literals;
@@ -42,4 +42,4 @@ TEST(Baton, PassesToWhoeverStandsByWhileItsHolderIsAway) {
 }
 
 }  // namespace
-}  // namespace muster::resp
+}  // namespace muster::gateway

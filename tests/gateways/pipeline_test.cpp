@@ -1,7 +1,5 @@
 // The test answers the broker's calls by hand, so it can bring about any order of events.
 
-#include "gateways/server/pipeline.hpp"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,9 +7,10 @@
 #include <muster/supervisors/tree.hpp>
 #include <string>
 
+#include "gateways/resp/session.hpp"
 #include "gateways/server/limits.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using namespace runtime;
@@ -94,7 +93,7 @@ class PipelineTest : public testing::Test {
   int wakes = 0;
   std::shared_ptr<HeldBroker> broker = std::make_shared<HeldBroker>();
   std::unique_ptr<Dispatcher> dispatcher = std::make_unique<Dispatcher>(broker, [&] { ++wakes; });
-  std::unique_ptr<Pipeline> pipeline = std::make_unique<Pipeline>(Client{}, host, *dispatcher);
+  std::unique_ptr<Session> pipeline = resp::dialect().open(Client{}, host, *dispatcher);
 };
 
 TEST_F(PipelineTest, WritesShareACallAndAReadFollowsAtOnce) {
@@ -156,19 +155,19 @@ TEST_F(PipelineTest, ABusyScanGoesOnAheadOfLaterReads) {
 
 TEST_F(PipelineTest, ABusyScanReturnsACursorOnceItsReplyIsHuge) {
   receive("QSCAN BUSYLOOP\n");
-  answer(0, QueuePage{5, {{.name = std::string(resp::limits::busy_scan_bytes, 'x')}}});
+  answer(0, QueuePage{5, {{.name = std::string(gateway::limits::busy_scan_bytes, 'x')}}});
   EXPECT_TRUE(pipeline->output().starts_with("*2\r\n$1\r\n5\r\n*1\r\n"));
 }
 
 TEST_F(PipelineTest, CommandsInFlightAreBounded) {
-  receive(repeat(a_write, resp::limits::commands_in_flight + 5));
-  EXPECT_EQ(calls(), Sizes{resp::limits::commands_in_flight});
+  receive(repeat(a_write, gateway::limits::commands_in_flight + 5));
+  EXPECT_EQ(calls(), Sizes{gateway::limits::commands_in_flight});
   answer(0, Done{});
-  EXPECT_EQ(calls(), (Sizes{resp::limits::commands_in_flight, 5}));
+  EXPECT_EQ(calls(), (Sizes{gateway::limits::commands_in_flight, 5}));
 }
 
 TEST_F(PipelineTest, BytesInFlightAreBounded) {
-  const std::size_t size = resp::limits::bytes_in_flight / 2;
+  const std::size_t size = gateway::limits::bytes_in_flight / 2;
   receive(repeat("*4\r\n$6\r\nADDJOB\r\n$1\r\nq\r\n$" + std::to_string(size) + "\r\n" +
                      std::string(size, 'x') + "\r\n$1\r\n0\r\n",
                  3));
@@ -177,21 +176,21 @@ TEST_F(PipelineTest, BytesInFlightAreBounded) {
 
 TEST_F(PipelineTest, HugeRepliesAreFetchedOnlyAsTheClientReadsThem) {
   receive(repeat("SHOW " + to_string(job) + '\n', 1000));
-  answer(0, JobInfo{.body = std::string(resp::limits::unsent_bytes, 'x')});
-  EXPECT_EQ(calls(), Sizes{resp::limits::large_reads_in_flight});
-  EXPECT_LT(pipeline->output().size(), 2 * resp::limits::unsent_bytes);
+  answer(0, JobInfo{.body = std::string(gateway::limits::unsent_bytes, 'x')});
+  EXPECT_EQ(calls(), Sizes{gateway::limits::large_reads_in_flight});
+  EXPECT_LT(pipeline->output().size(), 2 * gateway::limits::unsent_bytes);
 }
 
 TEST_F(PipelineTest, ReadingAheadIsBounded) {
   receive("GETJOB FROM q\nPING\n");
-  receive(std::string(resp::limits::read_ahead_bytes - 1, '\n'));
+  receive(std::string(gateway::limits::read_ahead_bytes - 1, '\n'));
   EXPECT_TRUE(pipeline->wants_input());
   receive("\n");
   EXPECT_FALSE(pipeline->wants_input());
 }
 
 TEST_F(PipelineTest, LittleIsReadAheadOfCommandsThatWaitOnlyForTheNode) {
-  receive("QLEN q\n" + a_write + std::string(resp::limits::busy_read_ahead_bytes, '\n'));
+  receive("QLEN q\n" + a_write + std::string(gateway::limits::busy_read_ahead_bytes, '\n'));
   EXPECT_FALSE(pipeline->wants_input());
 }
 
@@ -444,7 +443,7 @@ TEST_F(OverloadTest, RoomIsGivenBackWhenACallEndsThoughItsClientHasGone) {
   dispatcher->admission().charge(Gate::additions, {limits::all_operations_in_flight - 1}, others);
   receive(an_add);
   disconnect();
-  pipeline = std::make_unique<Pipeline>(Client{}, host, *dispatcher);
+  pipeline = resp::dialect().open(Client{}, host, *dispatcher);
   receive(an_add);
   EXPECT_EQ(calls(), Sizes{1});
   answer(0, Added{job});
@@ -470,9 +469,9 @@ TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhea
 TEST_F(OverloadTest, JobsThatComeFasterThanTheLoopTakesThemAreHandedBack) {
   Leased large = one_job;
   large.grants.front().body.resize(limits::room_for_large_replies);
-  Pipeline other{Client{.id = ClientId{2}}, host, *dispatcher};
-  other.receive("GETJOB FROM q\n");
-  other.advance();
+  const auto other = resp::dialect().open({.id = ClientId{2}}, host, *dispatcher);
+  other->receive("GETJOB FROM q\n");
+  other->advance();
   receive("GETJOB FROM q\n");
   complete(0, large);
   EXPECT_EQ(releases(), 0);
@@ -482,4 +481,4 @@ TEST_F(OverloadTest, JobsThatComeFasterThanTheLoopTakesThemAreHandedBack) {
 }
 
 }  // namespace
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -13,9 +13,10 @@
 #include <string>
 
 #include "actors/node/node.hpp"
+#include "gateways/resp/session.hpp"
 #include "gateways/server/gateway.hpp"
 
-namespace muster::resp {
+namespace muster::gateway {
 namespace {
 
 using namespace std::chrono_literals;
@@ -78,7 +79,7 @@ TEST(Server, DropsAClientThatNeverReadsAndNoOther) {
   actors::Node node{{}};
   Listener listener{"127.0.0.1", 0};
   const std::uint16_t port = listener.port();
-  serve(node, std::move(listener), {.send_timeout = 200ms});
+  serve(node, std::move(listener), resp::dialect(), {.send_timeout = 200ms});
 
   const Socket deaf;
   const Socket idle;
@@ -93,4 +94,4 @@ TEST(Server, DropsAClientThatNeverReadsAndNoOther) {
 }
 
 }  // namespace
-}  // namespace muster::resp
+}  // namespace muster::gateway

@@ -1,0 +1,2 @@
+muster_test(protocol_test round_trip_test.cpp)
+target_link_libraries(protocol_test PRIVATE muster_protocol)

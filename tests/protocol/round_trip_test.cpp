@@ -1,0 +1,276 @@
+// What a client spells, a server reads back, and the other way round. The wire itself is pinned by
+// the golden files of tests/system/golden/.
+
+#include <gmock/gmock.h>
+
+#include <set>
+#include <sstream>
+
+#include "protocol/operations/cron.hpp"
+#include "protocol/operations/inspection.hpp"
+#include "protocol/operations/leases.hpp"
+#include "protocol/operations/node.hpp"
+#include "protocol/operations/queues.hpp"
+#include "protocol/operations/topics.hpp"
+#include "protocol/resp/replies.hpp"
+#include "protocol/resp/requests.hpp"
+
+namespace muster::protocol {
+namespace {
+
+using namespace runtime;
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+const JobId some_job{.origin = 1, .number = 2};
+
+/// ID and TOKEN stand for some.
+Words split(const std::string& line) {
+  Words words;
+  std::istringstream text{line};
+  for (std::string word; text >> word;) {
+    words.push_back(word == "ID"      ? to_string(some_job)
+                    : word == "TOKEN" ? to_string(JobRef{some_job, Fence{3}})
+                                      : word);
+  }
+  return words;
+}
+
+ParsedRequest parse(const std::string& line) {
+  PackedWords packed;
+  for (const std::string& word : split(line)) {
+    packed.extend_word(word);
+    packed.end_word();
+  }
+  return parse_command(packed);
+}
+
+const std::string every_option =
+    " DELAY 1s RETRY 0s TTL 3s MAXRUN 4s ATTEMPTS 5 BACKOFF 6s 7s PRIORITY -8 AT "
+    "2030-01-01T00:00:00Z"
+    " KEY k TENANT t NEEDS gpu=1 UNIQUE u DEDUP d DEDUPFOR 9s DEBOUNCE b TRACEPARENT p";
+const std::string every_filter =
+    " STATUS ready STATUS dead TENANT t KEY k ERROR e SINCE 2030-01-01T00:00:00Z UNTIL "
+    "2031-01-01T00:00:00Z";
+
+/// Each as a client spells it.
+const std::vector<std::string> samples{
+    "ADDJOB q b 0",
+    "ADDJOB q b 5" + every_option + " ONCE o REPLICATE 2 ASYNC",
+    "ADDJOB q b 0 MAXLEN 3",
+    "ACKJOB ID TOKEN",
+    "FASTACK",
+    "NACK ID",
+    "ENQUEUE ID",
+    "DEQUEUE ID",
+    "DELJOB ID",
+    "REDRIVE ID ID",
+    "REDRIVE ID FROM s",
+    "REDRIVE QUEUE q COUNT 2" + every_filter,
+    "CANCEL ID",
+    "CANCEL QUEUE q",
+    "WAITJOB ID 7",
+    "GETJOB NOHANG TIMEOUT 5 COUNT 2 WITHCOUNTERS WITHLEASE WITHDETAILS LEASE 3s OFFERS a=1 "
+    "CAPACITY a=2 MATCH WORKER w FROM q FROM",
+    "FINISH TOKEN RESULT r THEN q b" + every_option + " THEN r c EMIT t b KEY k",
+    "HEARTBEAT TOKEN x",
+    "WORKING ID LEASE 1s PROGRESS p",
+    "FAIL TOKEN ERROR e DELAY 0s FATAL CRASHED PARK",
+    "RELEASE TOKEN DELAY 1s UNDELIVERED",
+    "STEPGET TOKEN s",
+    "STEPSET TOKEN s v PROGRESS p",
+    "CHECKPOINT TOKEN s v",
+    "STEPFAIL TOKEN s 3 ERROR e DELAY 1s BACKOFF 1s 2s",
+    "SLEEP TOKEN s 0s",
+    "AWAIT TOKEN s FOR f WITHIN 0s",
+    "SIGNAL ID s p",
+    "SPAWN TOKEN s q b FAILFAST" + every_option,
+    "JOIN TOKEN s ANY SKIP 1 COUNT 2",
+    "UNDO TOKEN s q b KEY k",
+    "QLEN q",
+    "QSTAT q",
+    "QPEEK q -3",
+    "PAUSE q state",
+    "PAUSE q in",
+    "QCONFIG q",
+    "QCONFIG q lease 5s attempts 2",
+    "SHOW ID",
+    "HISTORY ID",
+    "JSCAN 9 COUNT 2 BUSYLOOP QUEUE q ORDERED" + every_filter + " REPLY all",
+    "QSCAN 9 COUNT 2 MINLEN 1 MAXLEN 0 IMPORTRATE 1 REPLY all",
+    "CRON SET n @daily q b TZ UTC OVERLAP skip CATCHUP all KEY k",
+    "CRON DEL n",
+    "CRON LIST",
+    "CRON NEXT @daily TZ UTC AFTER 2030-01-01T00:00:00Z COUNT 2",
+    "TADD t b KEY k DEDUP d",
+    "TBATCH t KEY k BODIES a BODIES",
+    "TREAD t 1 7 COUNT 2 TIMEOUT 0",
+    "TREAD t 1 LATEST COUNT 2",
+    "TREAD t 1 TIME 2030-01-01T00:00:00Z COUNT 2",
+    "TPOLL t g m COUNT 2 TIMEOUT 5 LEASE 1s REWIND",
+    "TCOMMIT t g m 1 2 3",
+    "TJOIN t g m LEASE 1s",
+    "TLEAVE t g m",
+    "TSEEK t g EARLIEST",
+    "TSEEK t g OFFSET 1 0",
+    "TDELGROUP t g",
+    "TSUBSCRIBE t q FROM EARLIEST",
+    "TUNSUBSCRIBE t q",
+    "TCONFIG t",
+    "TCONFIG t partitions 2",
+    "TSTAT t",
+    "TSCAN 9 COUNT 2",
+    "QTOP NAME n SORT load REVERSE SKIP 1 COUNT 0 MAXAGE 0s",
+    "QTREND QUEUE q",
+    "INFO cpu",
+    "CLUSTER NODES",
+    "CLUSTER STATUS",
+    "CLUSTER REMOVE n",
+    "TREE",
+    "RESTART p",
+    "BACKUP BEGIN",
+    "BACKUP READ 1 2 3",
+    "BACKUP END 1",
+    "PING",
+    "ECHO e",
+    "QUIT",
+    "AUTH p",
+    "HELLO 3",
+    "CLIENT ID",
+    "COMMAND"};
+
+TEST(Requests, AreSpelledAsTheyWereRead) {
+  std::set<const AnySpec*> tried;
+  for (const std::string& line : samples) {
+    const ParsedRequest parsed = parse(line);
+    ASSERT_FALSE(parsed.error) << line << ": " << parsed.error->message;
+    tried.insert(parsed.spec);
+    Words words{std::string{parsed.spec->command}};
+    if (!parsed.spec->subcommand.empty()) words.emplace_back(parsed.spec->subcommand);
+    Parameters parameters{Dialect::resp};
+    parsed.invocation->bind(parameters);
+    spell_parameters(parameters, words);
+    EXPECT_EQ(words, split(line));
+  }
+  for (const CommandInfo& command : commands()) {
+    for (const AnySpec* spec : command.specs)
+      EXPECT_TRUE(tried.contains(spec) || spec->route.streams) << command.name << " has no sample";
+  }
+}
+
+TEST(Requests, ReachWhatTheirParametersName) {
+  const auto reach = [](const std::string& line) {
+    const ParsedRequest parsed = parse(line);
+    Parameters parameters{Dialect::resp};
+    parsed.invocation->bind(parameters);
+    return reach_of(parameters);
+  };
+  const Reach finish = reach("FINISH TOKEN THEN q b THEN r b EMIT t b");
+  EXPECT_THAT(finish.names, ElementsAre("q", "r", "t"));
+  EXPECT_THAT(finish.jobs, ElementsAre(some_job));
+  EXPECT_THAT(reach("GETJOB MATCH FROM a* b").globs, ElementsAre("a*", "b"));
+  EXPECT_THAT(reach("QCONFIG q events-topic e dead-letter-queue d").names,
+              ElementsAre("q", "d", "e"));
+}
+
+RespValue take_value(std::string_view& wire) {
+  const char type = wire.front();
+  const std::string line{wire.substr(1, wire.find('\r') - 1)};
+  wire.remove_prefix(line.size() + 3);
+  if (type == '+' || type == '-')
+    return {type == '+' ? RespValue::Kind::text : RespValue::Kind::error, line};
+  const std::int64_t number = std::stoll(line);
+  if (type == ':') return {.kind = RespValue::Kind::number, .integer = number};
+  if (number < 0) return {};
+  RespValue value{type == '$' ? RespValue::Kind::text : RespValue::Kind::list};
+  if (type == '$') {
+    value.bytes = wire.substr(0, number);
+    wire.remove_prefix(number + 2);
+  }
+  while (type == '*' && std::ssize(value.items) < number) value.items.push_back(take_value(wire));
+  return value;
+}
+
+/// Returns the reply as a client has it, once that is seen to be written as the server's was.
+template <class Request, class Reply>
+auto carried(const Spec<Request, Reply>& spec, typename Spec<Request, Reply>::Value sent,
+             const Request& request = {}) {
+  const auto write = [&](auto& value) {
+    std::string wire;
+    write_resp({wire, RespVersion::resp2}, spec,
+               typename Spec<Request, Reply>::Answer{spec, value, request});
+    return wire;
+  };
+  const std::string wire = write(sent);
+  std::string_view unread = wire;
+  auto received =
+      std::optional<decltype(sent)>{*read_reply(spec, request, take_value(unread))}.value();
+  EXPECT_EQ(write(received), wire);
+  return received;
+}
+
+TEST(Replies, AreReadAsTheyWereWritten) {
+  const JobInfo job{.id = some_job,
+                    .queue = "q",
+                    .status = Status::dead,
+                    .attempt = 2,
+                    .tally = {1, 2, 3, 4, 5, 6},
+                    .created = WallTime{5s},
+                    .finished = WallTime{6s},
+                    .delay = 1s,
+                    .expires_within = 9s,
+                    .body = std::string("a\0b", 3),
+                    .scheduling = Scheduling{.priority = -1, .key = "k", .needs = {{"gpu", 1}}},
+                    .parent = some_job,
+                    .parked = true};
+  EXPECT_EQ(carried(get_job, {job, 1, {"node"}, 7ms, "ttl=9s"}).job.body, job.body);
+  EXPECT_EQ(carried(list_jobs, {9, {some_job}}).ids.at(0), some_job);
+  EXPECT_EQ(
+      carried(get_history, {{Event{WallTime{1s}, Event::Kind::undo_ended}}}).events.at(0).kind,
+      Event::Kind::undo_ended);
+  EXPECT_EQ(carried(get_queue, {.name = "q", .counts = {{1, 2, 3}}, .pause = {.out = true}})
+                .counts[Status::ready],
+            2);
+  EXPECT_EQ(carried(get_queue_settings, {.settings = {.rate = Rate{5, 1s}}}).settings.rate->count,
+            5);
+  EXPECT_EQ(
+      carried(list_schedules, {{.next = WallTime{60s}, .tally = {1, 2, 3}}}).at(0).tally.missed, 2);
+  EXPECT_EQ(
+      carried(renew_leases, {{Error{ErrorCode::stale, "no"}}, {.left = 5ms}}).at(0).error->code,
+      ErrorCode::stale);
+
+  const LeaseJobs lease{.fetch = {}, .with_counters = true, .with_details = true};
+  EXPECT_EQ(carried(lease_jobs, {{Grant{some_job, Fence{3}, "q", "b"}}}, lease).grants.at(0).fence,
+            Fence{3});
+  EXPECT_TRUE(carried(lease_jobs, {}, lease).grants.empty());
+
+  RecordRun run{.partition = 1, .first = 7, .count = 2};
+  pack_record(run.packed, {.body = "a", .wall = 5ms});
+  pack_record(run.packed, {"k", "b"});
+  EXPECT_EQ(carried(poll_group, {{run}, {4}}).runs.at(0).count, 2);
+  const TopicInfo topic{"t",        {.partitions = 1},
+                        true,       {{0, 5, 9, 100}},
+                        {{"q", 3}}, {{"g", 2, {"m"}, {{0, "m", 1, 2}}}}};
+  EXPECT_EQ(carried(get_topic, report_of(topic)).missed.at("g"), 3);
+
+  EXPECT_EQ(
+      carried(get_cluster, {{{.id = "n", .up = true}}, {{0, "n", {"n"}}, {1}}}).shards.at(0).leader,
+      "n");
+  EXPECT_EQ(carried(get_tree, {{"n", true, {.path = "a", .children = {{.path = "a/b"}}}}})
+                .at(0)
+                .root.children.at(0)
+                .path,
+            "a/b");
+}
+
+TEST(Replies, OfAnotherShapeAreRefused) {
+  const RespValue text{RespValue::Kind::text, "PONG"};
+  EXPECT_THROW((void)read_reply(get_job, {}, text), MalformedReply);
+  EXPECT_THROW((void)read_reply(get_tree, {}, text), MalformedReply);
+  EXPECT_THROW((void)read_reply(fail_job, {}, text), MalformedReply);
+  EXPECT_THROW((void)read_reply(add_record, {}, {RespValue::Kind::list}), MalformedReply);
+  EXPECT_THROW((void)read_reply(add_record, {}, RespValue{}), MalformedReply);
+}
+
+}  // namespace
+}  // namespace muster::protocol
