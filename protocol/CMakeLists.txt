@@ -1,4 +1,4 @@
-muster_library(muster_json json/json.cpp json/stand_ins.cpp)
+muster_library(muster_json json/json.cpp json/scanner.cpp)
 target_link_libraries(muster_json PUBLIC muster_model PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 muster_library(muster_protocol

@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "protocol/json/json.hpp"
+
 namespace muster::cli {
 
 struct JsonFault {
@@ -17,7 +19,7 @@ struct JsonFault {
   std::string cause;  ///< Safe for a terminal.
 };
 
-enum class JsonType { null, boolean, number, string, array, object };
+using JsonType = protocol::Datum::Type;
 
 struct JsonMember {
   std::string key;

@@ -12,6 +12,7 @@
 #include "cli/output/progress.hpp"
 #include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
+#include "protocol/json/json.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
 
@@ -32,7 +33,7 @@ runtime::WallTime created_at(const Answer& job) {
 bool has_finished(const Answer& job) { return !job.field("finished-at").is_null(); }
 
 Json exact_name(const std::string& bytes) {
-  return is_utf8(bytes) ? Json(bytes) : Json{{"base64", base64(bytes)}};
+  return is_utf8(bytes) ? Json(bytes) : Json{{"base64", protocol::encode_base64(bytes)}};
 }
 
 /// From SHOW's `options`, such as "lease=30s,attempts=3".
@@ -173,7 +174,7 @@ class Exporter {
     // A control character would take six bytes as text.
     const bool is_text = body.find('\0') == body.npos && is_utf8(body);
     line["encoding"] = is_text ? "text" : "base64";
-    line["body"] = is_text ? body : base64(body);
+    line["body"] = is_text ? body : protocol::encode_base64(body);
     return line;
   }
 

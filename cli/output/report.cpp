@@ -1,12 +1,12 @@
 #include "cli/output/report.hpp"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "cli/output/terminal.hpp"
+#include "protocol/json/json.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
@@ -55,7 +55,7 @@ Json to_objects(std::span<const Answer> records, bool with_payloads = true) {
 Json with_encoded(Json object, const char* name, const std::string& bytes) {
   const bool is_text = is_utf8(bytes);
   object["encoding"] = is_text ? "text" : "base64";
-  object[name] = is_text ? bytes : base64(bytes);
+  object[name] = is_text ? bytes : protocol::encode_base64(bytes);
   return object;
 }
 
@@ -65,8 +65,8 @@ Json job_object(const Answer& job) {
   const bool is_text = is_utf8(body) && is_utf8(result);
   Json object = to_object(job, false);
   object["encoding"] = is_text ? "text" : "base64";
-  object["body"] = is_text ? body : base64(body);
-  object["result"] = is_text ? result : base64(result);
+  object["body"] = is_text ? body : protocol::encode_base64(body);
+  object["result"] = is_text ? result : protocol::encode_base64(result);
   return object;
 }
 
@@ -151,14 +151,6 @@ bool is_utf8(std::string_view bytes) {
   } catch (const Json::type_error&) {
     return false;
   }
-}
-
-std::string base64(const std::string& bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
 }
 
 std::string job_text(const Answer& job) {

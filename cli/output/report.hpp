@@ -12,7 +12,6 @@
 namespace muster::cli {
 
 bool is_utf8(std::string_view bytes);
-std::string base64(const std::string& bytes);
 
 /// From a reply to SHOW. A long body or result is cut.
 std::string job_text(const Answer& job);

@@ -93,7 +93,7 @@ constexpr auto table = std::to_array<Setting>({
 Text describe(JsonType type) {
   constexpr std::array names{"null",     "true or false", "a number",
                              "a string", "a list",        "an object"};
-  return names.at(static_cast<std::size_t>(type));
+  return names.at(static_cast<std::size_t>(type) - static_cast<std::size_t>(JsonType::null));
 }
 
 std::string variable_of(const Setting& setting) {

@@ -5,45 +5,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "protocol/json/stand_ins.hpp"
+#include "protocol/json/scanner.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::protocol {
 namespace {
 
 using Json = nlohmann::json;
-
-/// Builds nothing, and keeps the parser's complaint.
-struct Validator {
-  std::string complaint;
-
-  static bool null() { return true; }
-  static bool boolean(bool) { return true; }
-  static bool number_integer(Json::number_integer_t) { return true; }
-  static bool number_unsigned(Json::number_unsigned_t) { return true; }
-  static bool number_float(double, const std::string&) { return true; }
-  static bool string(std::string&) { return true; }
-  static bool binary(Json::binary_t&) { return true; }
-  static bool start_object(std::size_t) { return true; }
-  static bool key(std::string&) { return true; }
-  static bool end_object() { return true; }
-  static bool start_array(std::size_t) { return true; }
-  static bool end_array() { return true; }
-  bool parse_error(std::size_t, const std::string&, const Json::exception& error) {
-    const std::string_view what = error.what();
-    complaint = runtime::printable(what.substr(what.find("] ") + 2));
-    return false;
-  }
-};
-
-/// Empty if `text` is one JSON value.
-std::string fault_in(std::string_view text) {
-  // The parser would take it for the end.
-  if (text.find('\0') != std::string_view::npos) return "it holds a NUL";
-  Validator validator;
-  Json::sax_parse(text.begin(), text.end(), &validator, Json::input_format_t::json);
-  return validator.complaint;
-}
 
 Datum::Type type_starting_with(char first) {
   switch (first) {
@@ -55,29 +23,6 @@ Datum::Type type_starting_with(char first) {
     case '{': return Datum::Type::object;
     default: return Datum::Type::number;
   }
-}
-
-/// Removes the next value, or key, from valid JSON. Returns nothing at a closing bracket.
-std::optional<Datum> take_value(std::string_view& text) {
-  text.remove_prefix(text.find_first_not_of(" \t\r\n,:"));
-  if (text.front() == ']' || text.front() == '}') return std::nullopt;
-  const Datum::Type type = type_starting_with(text.front());
-  std::size_t end = 0;
-  if (type < Datum::Type::string) {
-    end = std::min(text.size(), text.find_first_of(" \t\r\n,]}"));
-  } else {
-    bool in_string = false;
-    for (std::size_t depth = 0; end == 0 || in_string || depth > 0; ++end) {
-      const char byte = text[end];
-      if (byte == '"') in_string = !in_string;
-      if (byte == '\\') ++end;
-      if (!in_string && (byte == '[' || byte == '{')) ++depth;
-      if (!in_string && (byte == ']' || byte == '}')) --depth;
-    }
-  }
-  Datum value{type, std::string{text.substr(0, end)}};
-  text.remove_prefix(end);
-  return value;
 }
 
 void check_count(std::size_t count, std::size_t limit, const char* whole, const char* parts) {
@@ -104,19 +49,25 @@ std::string Datum::text() const {
                    runtime::printable(raw, 80)};
 }
 
+std::optional<Datum> take_datum(std::string_view& text) {
+  const std::string_view raw = take_value(text);
+  if (raw.empty()) return std::nullopt;
+  return Datum{type_starting_with(raw.front()), std::string{raw}};
+}
+
 Datum read_json(std::string_view text) {
-  std::string fault = fault_in(text);
-  if (!fault.empty()) fault = fault_in(with_stand_ins(text));
-  if (!fault.empty()) throw BadRequest{"the request's body is not JSON: " + fault};
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return take_value(text).value();
+  auto fault = find_syntax_fault(text);
+  if (fault) fault = find_syntax_fault(with_stand_ins(text));
+  if (fault)
+    throw BadRequest{"the request's body is not JSON: " + runtime::printable(fault->message)};
+  return take_datum(text).value();
 }
 
 Members members_of(const Datum& object) {
   Members members;
   std::string_view rest = std::string_view{object.raw}.substr(1);
-  while (const auto key = take_value(rest)) {
-    members.emplace_back(key->text(), take_value(rest).value());
+  while (const auto key = take_datum(rest)) {
+    members.emplace_back(key->text(), take_datum(rest).value());
     check_count(members.size(), most_fields, "an object", "fields");
   }
   return members;
@@ -125,7 +76,7 @@ Members members_of(const Datum& object) {
 std::vector<Datum> items_of(const Datum& array) {
   std::vector<Datum> items;
   std::string_view rest = std::string_view{array.raw}.substr(1);
-  while (auto item = take_value(rest)) {
+  while (auto item = take_datum(rest)) {
     items.push_back(std::move(*item));
     check_count(items.size(), most_items, "a list", "items");
   }
@@ -140,7 +91,7 @@ std::string json_text(std::string_view bytes) {
 EncodedPayload encode_payload(std::string_view bytes) {
   const bool bracketed = (bytes.starts_with('{') && bytes.ends_with('}')) ||
                          (bytes.starts_with('[') && bytes.ends_with(']'));
-  if (bracketed && fault_in(bytes).empty()) return {std::string{bytes}, "json"};
+  if (bracketed && !find_syntax_fault(bytes)) return {std::string{bytes}, "json"};
   try {
     return {Json(bytes).dump(), "text"};
   } catch (const Json::type_error&) {

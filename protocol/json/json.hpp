@@ -1,7 +1,7 @@
 #pragma once
 
 // JSON as text. A payload must keep its bytes, with its order, its spacing and every digit of its
-// numbers, so documents are checked and cut up here, and never turned into trees.
+// numbers, so documents are checked and cut up, and never turned into trees.
 
 #include <cstdint>
 #include <optional>
@@ -36,6 +36,9 @@ struct Datum {
 };
 
 using Members = std::vector<std::pair<std::string, Datum>>;
+
+/// Takes the next value or key off text that has no fault. Gives nothing at a closing bracket.
+std::optional<Datum> take_datum(std::string_view& text);
 
 // These three throw `BadRequest`.
 Datum read_json(std::string_view text);
