@@ -40,7 +40,7 @@ caf::actor_system& handlers_system() {
 }
 
 /// What a slot's thread has heard of one life of an actor.
-struct News {
+struct ActorStatus {
   struct Facts {
     std::optional<supervisors::Exit> exit;
     // Of the job that was sent last.
@@ -51,7 +51,7 @@ struct News {
   };
 
   template <class Change>
-  void tell(Change change) {
+  void update(Change change) {
     const std::lock_guard lock{mutex};
     change(facts);
     changed.notify_one();
@@ -67,32 +67,33 @@ struct News {
 /// The way back for one job, shared by the copies of its `Delivery`.
 class Answer {
  public:
-  Answer(std::shared_ptr<News> news, std::uint64_t job) : news_(std::move(news)), job_(job) {}
+  Answer(std::shared_ptr<ActorStatus> status, std::uint64_t job)
+      : status_(std::move(status)), job_(job) {}
   Answer(const Answer&) = delete;
   Answer& operator=(const Answer&) = delete;
   ~Answer() {
-    tell([](News::Facts& facts) { facts.given_up = true; });
+    update([](ActorStatus::Facts& facts) { facts.given_up = true; });
   }
 
   void taken() {
-    tell([](News::Facts& facts) { facts.taken = true; });
+    update([](ActorStatus::Facts& facts) { facts.taken = true; });
   }
 
   void give(actors::Outcome outcome) {
-    tell([&](News::Facts& facts) {
+    update([&](ActorStatus::Facts& facts) {
       if (!facts.outcome) facts.outcome = std::move(outcome);
     });
   }
 
  private:
   template <class Change>
-  void tell(Change change) {
-    news_->tell([&](News::Facts& facts) {
+  void update(Change change) {
+    status_->update([&](ActorStatus::Facts& facts) {
       if (facts.job == job_) change(facts);
     });
   }
 
-  std::shared_ptr<News> news_;
+  std::shared_ptr<ActorStatus> status_;
   std::uint64_t job_;
 };
 
@@ -129,16 +130,16 @@ class ActorWorker : public actors::Worker {
 
   void spawn() {
     actor_ = factory_.spawn(handlers_system());
-    news_ = std::make_shared<News>();
+    status_ = std::make_shared<ActorStatus>();
     stopped_ = false;
-    actor_.on_exit([news = news_](const supervisors::Exit& exit) {
-      news->tell([&](News::Facts& facts) { facts.exit = exit; });
+    actor_.on_exit([status = status_](const supervisors::Exit& exit) {
+      status->update([&](ActorStatus::Facts& facts) { facts.exit = exit; });
     });
   }
 
   /// An interruption is the job's answer at once, wherever its exception then ends up.
   Delivery deliver(actors::Attempt& attempt) {
-    const auto answer = std::make_shared<Answer>(news_, jobs_);
+    const auto answer = std::make_shared<Answer>(status_, jobs_);
     const auto on_interrupt = [weak = std::weak_ptr{answer}](actors::Outcome outcome) {
       if (const auto held = weak.lock()) held->give(std::move(outcome));
     };
@@ -147,16 +148,16 @@ class ActorWorker : public actors::Worker {
 
   /// Returns nothing if the actor is gone and never took the job.
   std::optional<actors::Outcome> offer(actors::Attempt& attempt) {
-    News& news = *news_;
-    news.tell([&](News::Facts& facts) { facts = {.exit = facts.exit, .job = ++jobs_}; });
+    ActorStatus& status = *status_;
+    status.update([&](ActorStatus::Facts& facts) { facts = {.exit = facts.exit, .job = ++jobs_}; });
     caf::anon_send(actor_.get(), Offer{deliver(attempt)});
-    const std::stop_callback on_stop{attempt.stop_token(), [&] {
-                                       news.tell([](News::Facts& facts) { facts.given_up = true; });
-                                     }};
-    std::unique_lock lock{news.mutex};
-    const News::Facts& facts = news.facts;
-    news.changed.wait(lock, [&] { return facts.outcome || facts.exit || facts.given_up; });
-    if (facts.outcome) return std::move(news.facts.outcome);
+    const std::stop_callback on_stop{
+        attempt.stop_token(),
+        [&] { status.update([](ActorStatus::Facts& facts) { facts.given_up = true; }); }};
+    std::unique_lock lock{status.mutex};
+    const ActorStatus::Facts& facts = status.facts;
+    status.changed.wait(lock, [&] { return facts.outcome || facts.exit || facts.given_up; });
+    if (facts.outcome) return std::move(status.facts.outcome);
 
     // A kill is read between messages, so an actor that was dying still gives its own reason.
     lock.unlock();
@@ -175,15 +176,15 @@ class ActorWorker : public actors::Worker {
   }
 
   supervisors::Exit await_exit() {
-    std::unique_lock lock{news_->mutex};
-    news_->changed.wait(lock, [&] { return news_->facts.exit.has_value(); });
-    return news_->facts.exit.value_or(supervisors::Exit{});
+    std::unique_lock lock{status_->mutex};
+    status_->changed.wait(lock, [&] { return status_->facts.exit.has_value(); });
+    return status_->facts.exit.value_or(supervisors::Exit{});
   }
 
   ActorFactory factory_;
   StepLink link_;
   supervisors::ActorRef actor_;
-  std::shared_ptr<News> news_;
+  std::shared_ptr<ActorStatus> status_;
   std::uint64_t jobs_ = 0;
   bool stopped_ = false;  ///< The actor was ended here, because its attempt was stopped.
 };

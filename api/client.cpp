@@ -18,7 +18,7 @@ using runtime::Reply;
 using RealClock = std::chrono::steady_clock;
 
 /// How long a call is repeated while the node is unavailable.
-constexpr auto patience = 10s;
+constexpr auto retry_for = 10s;
 constexpr auto pause = 20ms;
 constexpr auto longest_pause = 500ms;
 
@@ -52,7 +52,7 @@ std::vector<Reply> Client::ask_all(const std::vector<Operation>& operations) {
   require_open();
   std::vector<Reply> replies = broker_->ask(operations);
   // What is unavailable was certainly not applied, so sending it again cannot repeat it.
-  for (const auto deadline = RealClock::now() + patience; RealClock::now() < deadline;) {
+  for (const auto deadline = RealClock::now() + retry_for; RealClock::now() < deadline;) {
     std::vector<Operation> again;
     for (std::size_t i = 0; i < replies.size(); ++i) {
       if (is_unavailable(replies[i])) again.push_back(operations[i]);

@@ -52,12 +52,12 @@ std::vector<runtime::Reply> Journal::ask(const std::vector<StepRequest>& request
   std::vector<runtime::Reply> replies = link_(attempt_, requests);
   if (replies.size() != requests.size()) interrupt(actors::Released{});
   for (const runtime::Reply& reply : replies) {
-    if (const auto* refusal = std::get_if<runtime::Error>(&reply)) obey(*refusal);
+    if (const auto* refusal = std::get_if<runtime::Error>(&reply)) raise(*refusal);
   }
   return replies;
 }
 
-void Journal::obey(const runtime::Error& refusal) {
+void Journal::raise(const runtime::Error& refusal) {
   using Code = runtime::ErrorCode;
   if (refusal.code == Code::conflict) park(refusal.message);
   // STALE is also the answer to a repeat of a request that has suspended the task.

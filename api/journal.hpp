@@ -72,7 +72,7 @@ class Journal {
 
  private:
   [[noreturn]] void interrupt(actors::Outcome outcome);
-  [[noreturn]] void obey(const runtime::Error& refusal);
+  [[noreturn]] void raise(const runtime::Error& refusal);
 
   const actors::Attempt& attempt_;
   const StepLink link_;

@@ -180,7 +180,7 @@ void Node::start_processes(std::string_view queue, const WorkOptions& options,
   pool.shares_crashes = false;
   if (const auto broken = check(pool)) throw detail::to_public(*broken);
   // The thread waits for its child, so it must be given longer than the child is.
-  pool.abandon_after = std::min(pool.abandon_after + std::chrono::seconds{5}, actors::max_patience);
+  pool.abandon_after = std::min(pool.abandon_after + std::chrono::seconds{5}, actors::longest_stop);
   parts().start_pool(std::move(pool), [name, recycling, stop_timeout = options.stop_timeout,
                                        link = parts().step_link()] {
     return std::make_unique<detail::ProcessWorker>(name, link, stop_timeout, recycling);

@@ -11,9 +11,9 @@
 #include <caf/send.hpp>
 
 #include "actors/cluster/dialler.hpp"
-#include "actors/cluster/doorkeeper.hpp"
-#include "actors/cluster/inquiries.hpp"
+#include "actors/cluster/handshaker.hpp"
 #include "actors/cluster/links.hpp"
+#include "actors/cluster/tree_requests.hpp"
 #include "actors/halt.hpp"
 #include "actors/node/children.hpp"
 #include "actors/node/messages.hpp"
@@ -26,8 +26,8 @@ namespace {
 using namespace runtime;
 using caf::io::connection_handle;
 using TickAtom = caf::atom_constant<caf::atom("tick")>;
-using DutyAtom = caf::atom_constant<caf::atom("duty_done")>;
-using VisitsAtom = caf::atom_constant<caf::atom("visits")>;
+using RosterAtom = caf::atom_constant<caf::atom("roster")>;
+using HandshakesAtom = caf::atom_constant<caf::atom("handshakes")>;
 using KillAtom = caf::atom_constant<caf::atom("kill")>;
 
 constexpr const char* child_id = "cluster";
@@ -40,27 +40,28 @@ constexpr std::size_t read_bytes = 128 << 10;
 
 class ClusterActor final : public caf::io::broker, Links::Host {
  public:
-  ClusterActor(caf::actor_config& config, Premises* premises, Descriptor* listener)
+  ClusterActor(caf::actor_config& config, NodeContext* context, Descriptor* listener)
       : broker(config),
-        premises_(*premises),
-        membership_(premises->membership),
+        context_(*context),
+        membership_(context->membership),
         listener_(std::move(*listener)),
-        wires_(premises->switchboard.wires()),
-        links_(premises->identity, premises->worker, membership_, wires_, *this,
-               premises->election_timeout),
+        streams_(context->transport.streams()),
+        links_(context->identity, context->worker, membership_, streams_, *this,
+               context->election_timeout),
         dialler_(bound_address(listener_)) {
     supervisors::keep_exception_text(*this);
   }
 
   caf::behavior make_behavior() override {
-    if (premises_.certificate || listener_) {
-      doorkeeper_.emplace(premises_.certificate, std::move(listener_),
-                          [self = caf::actor{this}] { caf::anon_send(self, VisitsAtom::value); });
+    if (context_.certificate || listener_) {
+      handshaker_.emplace(context_.certificate, std::move(listener_), [self = caf::actor{this}] {
+        caf::anon_send(self, HandshakesAtom::value);
+      });
     }
-    premises_.switchboard.connect_cluster(caf::actor{this});
+    context_.transport.connect_cluster(caf::actor{this});
     set_exit_handler([this](const caf::exit_msg&) { begin_handover(); });
     tick();
-    return {[this](VisitsAtom) { admit_visits(); },
+    return {[this](HandshakesAtom) { adopt_handshakes(); },
             [this](const caf::io::new_data_msg& data) {
               // CAF fills its buffer with zeros before each read, so it is only as large as it must
               // be.
@@ -69,7 +70,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
               take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
             },
             [this](const caf::io::data_transferred_msg& sent) {
-              wires_.written(sent.handle.id(), sent.written);
+              streams_.written(sent.handle.id(), sent.written);
             },
             [this](const caf::io::connection_closed_msg& message) {
               // CAF calls this before it closes the socket, and goes on writing to it. If the peer
@@ -79,27 +80,28 @@ class ClusterActor final : public caf::io::broker, Links::Host {
               settle();
             },
             [this](const Mail& /*nudge*/) { settle(); },
-            [this](std::shared_ptr<Inquiry>& inquiry) {
-              inquiries_.start(std::move(inquiry), links_, now());
+            [this](std::shared_ptr<TreeRequest>& request) {
+              tree_requests_.start(std::move(request), links_, now());
               settle();
             },
-            [this](KillAtom, const std::string& path) { kill_actor(*premises_.registry, path); },
-            [this](DutyAtom) { on_duty_ = false; },
+            [this](KillAtom, const std::string& path) { kill_actor(*context_.registry, path); },
+            [this](RosterAtom) { changes_roster_ = false; },
             [this](TickAtom, std::uint64_t number) {
               if (number == ticks_) tick();
             }};
   }
 
   void on_exit() override {
-    doorkeeper_.reset();
-    inquiries_ = {};
+    handshaker_.reset();
+    tree_requests_ = {};
     links_.close_all();
   }
 
   /// CAF's own version skips the step that closes the mailbox. Mail to a dead broker would pile up
-  /// there: an inquiry would get no answer, and a late tick would keep its sender, this, for ever.
+  /// there: a tree request would get no answer, and a late tick would keep its sender, this, for
+  /// ever.
   bool cleanup(caf::error&& reason, caf::execution_unit* host) override {
-    wires_.close_all();
+    streams_.close_all();
     close_all();
     // NOLINTNEXTLINE(bugprone-parent-virtual-call)
     return scheduled_actor::cleanup(std::move(reason), host);
@@ -108,12 +110,12 @@ class ClusterActor final : public caf::io::broker, Links::Host {
  private:
   void tick() {
     links_.expire(now());
-    inquiries_.expire(now());
+    tree_requests_.expire(now());
     for (auto& [address, socket] : dialler_.take_connected(now())) {
-      if (!premises_.certificate) {
+      if (!context_.certificate) {
         adopt(add_scribe(socket.release()), address);
       } else if (shaking_hands_.insert(address).second) {
-        doorkeeper_->introduce(address, std::move(socket));
+        handshaker_->add_dialled(address, std::move(socket));
       }
     }
     review_certificates();
@@ -121,13 +123,13 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       links_.report();
       report_at_ = now() + tick_interval;
     }
-    do_duty();
+    change_roster();
     const bool has_peers = dial_members();
     settle();
     // A node on its own has nothing to do until something changes.
     if (hand_over_by_ || dialler_.expects_news(now())) {
       tick_within(quick_tick_interval);
-    } else if (has_peers || !links_.empty() || membership_.duty()) {
+    } else if (has_peers || !links_.empty() || membership_.roster_change()) {
       tick_within(tick_interval);
     }
   }
@@ -143,18 +145,18 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     if (const std::uint64_t revision = membership_.revision(); revision != revision_) {
       revision_ = revision;
       links_.report();
-      premises_.switchboard.nudge_replicas();
+      context_.transport.nudge_replicas();
       tick_within(quick_tick_interval);
-      if (membership_.roster().has_removed(premises_.identity.node)) {
+      if (membership_.roster().has_removed(context_.identity.node)) {
         retire("it has been removed from its cluster. Its data folder is of no more use");
       }
       if (membership_.level() > membership_.supports())
         retire(beyond_support(membership_.level(), membership_.supports()));
     }
     Executor::LentThread thread{Executor::Work::brief};
-    premises_.switchboard.deliver(std::exchange(arrived_, {}));
+    context_.transport.deliver(std::exchange(arrived_, {}));
     thread.run();
-    for (const auto& [id, overflow] : wires_.take_overflow()) write_when_ready(id, overflow);
+    for (const auto& [id, overflow] : streams_.take_overflow()) write_when_ready(id, overflow);
     if (hand_over_by_ && (now() >= *hand_over_by_ || handed_over()))
       quit(supervisors::shutdown_reason());
   }
@@ -164,19 +166,19 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     std::vector<Address> addresses;
     bool all_up = true;
     for (const ClusterStatus::Member& member : membership_.status().members) {
-      if (member.id == premises_.identity.node) continue;
+      if (member.id == context_.identity.node) continue;
       addresses.push_back(member.contact.address);
       all_up &= member.up;
     }
     // The roster's addresses may be out of date, and only a majority that has met can correct them.
-    for (const Address& seed : premises_.seeds) {
-      if (all_up || seed == premises_.advertised || std::ranges::count(addresses, seed) > 0)
+    for (const Address& seed : context_.seeds) {
+      if (all_up || seed == context_.advertised || std::ranges::count(addresses, seed) > 0)
         continue;
       std::ranges::copy(dialler_.addresses_of(seed, now()), std::back_inserter(addresses));
     }
     for (const Address& address : addresses) {
       // Its former self, before a loss of its disk, may be listed at its address.
-      if (address != premises_.advertised && !links_.has_dialled(address) &&
+      if (address != context_.advertised && !links_.has_dialled(address) &&
           !shaking_hands_.contains(address))
         dialler_.dial(address, now());
     }
@@ -194,18 +196,18 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     settle();
   }
 
-  void admit_visits() {
-    for (Doorkeeper::Visit& visit : doorkeeper_->take_visits()) {
-      if (visit.dialled) shaking_hands_.erase(*visit.dialled);
-      if (visit.refusal) {
-        links_.complain(visit.remote, *visit.refusal);
+  void adopt_handshakes() {
+    for (Handshaker::Handshake& handshake : handshaker_->take_ended()) {
+      if (handshake.dialled) shaking_hands_.erase(*handshake.dialled);
+      if (handshake.refusal) {
+        links_.complain(handshake.remote, *handshake.refusal);
         tick_within(tick_interval);
         continue;
       }
-      const connection_handle handle = add_scribe(visit.socket.release());
+      const connection_handle handle = add_scribe(handshake.socket.release());
       just_added_.insert(handle.id());
-      adopt(handle, std::move(visit.dialled), std::move(visit.tls));
-      take_in(handle.id(), visit.greeting);
+      adopt(handle, std::move(handshake.dialled), std::move(handshake.tls));
+      take_in(handle.id(), handshake.greeting);
     }
     just_added_.clear();
   }
@@ -214,28 +216,28 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     links_.received(id, bytes, now());
     settle();
   } catch (const StorageFault& fault) {
-    actors::halt(premises_, fault);
+    actors::halt(context_, fault);
   }
 
   /// A peer does not keep its connection beyond its certificate's life, or its authority's.
   void review_certificates() {
-    if (!premises_.certificate) return;
-    for (const auto& [id, why] : wires_.review(premises_.certificate->context(), now()))
+    if (!context_.certificate) return;
+    for (const auto& [id, why] : streams_.review(context_.certificate->context(), now()))
       links_.drop(id, why, true);
   }
 
-  void do_duty() {
-    auto command = on_duty_ ? std::nullopt : membership_.duty();
+  void change_roster() {
+    auto command = changes_roster_ ? std::nullopt : membership_.roster_change();
     if (!command) return;
-    on_duty_ = true;
+    changes_roster_ = true;
     Call call{.done = [self = caf::actor{this}](const std::vector<Reply>& replies) {
       if (const auto* error = std::get_if<Error>(&replies.front())) {
         spdlog::warn("cannot update the roster yet: {}", error->message);
       }
-      caf::anon_send(self, DutyAtom::value);
+      caf::anon_send(self, RosterAtom::value);
     }};
     call.operations.emplace_back(std::move(*command));
-    premises_.desk->submit(std::move(call));
+    context_.calls->submit(std::move(call));
   }
 
   /// The replicas see that the node is draining, and each that leads hands over.
@@ -243,8 +245,8 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     if (hand_over_by_) return;
     hand_over_by_ = now() + hand_over_within;
     const ClusterStatus status = membership_.status();
-    for (ShardId shard = 0; shard < premises_.identity.shards; ++shard) {
-      if (status.shards[shard].leader == premises_.identity.node) led_.push_back(shard);
+    for (ShardId shard = 0; shard < context_.identity.shards; ++shard) {
+      if (status.shards[shard].leader == context_.identity.node) led_.push_back(shard);
     }
     membership_.begin_draining();
     settle();
@@ -258,7 +260,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       const auto could_lead = [&](const ClusterStatus::Member& member) {
         return member.up && !member.draining && std::ranges::count(shard.voters, member.id) > 0;
       };
-      return (shard.leader && shard.leader != premises_.identity.node) ||
+      return (shard.leader && shard.leader != context_.identity.node) ||
              std::ranges::none_of(status.members, could_lead);
     });
   }
@@ -294,58 +296,58 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       if (question->restart) {
         answer.restarted = kill_for_peer(*question->restart);
       } else {
-        answer.tree = view_tree(*premises_.registry);
+        answer.tree = view_tree(*context_.registry);
       }
       links_.send(from, answer);
     } else if (auto* answer = std::get_if<TreeAnswer>(&message)) {
-      inquiries_.answered(from, std::move(*answer));
+      tree_requests_.answered(from, std::move(*answer));
     }
   }
 
   /// A kill that takes this actor with it would also take the answer, so that goes out first.
   bool kill_for_peer(const std::string& path) {
-    if (!is_at_or_above(path, child_id)) return kill_actor(*premises_.registry, path);
+    if (!is_at_or_above(path, child_id)) return kill_actor(*context_.registry, path);
     delayed_send(this, time_to_answer, KillAtom::value, path);
     return true;
   }
 
-  void retire(const std::string& reason) override { premises_.retire(reason); }
+  void retire(const std::string& reason) override { context_.retire(reason); }
 
   static Instant now() { return Clock{}.now(); }
 
-  Premises& premises_;
+  NodeContext& context_;
   Membership& membership_;
   Descriptor listener_;
-  Wires& wires_;
+  PeerStreams& streams_;
   Links links_;
   Dialler dialler_;
-  std::optional<Doorkeeper> doorkeeper_;
+  std::optional<Handshaker> handshaker_;
   std::set<Address> shaking_hands_;
   std::set<ConnectionId> just_added_;
-  Inquiries inquiries_;
+  TreeRequests tree_requests_;
   std::vector<Envelope> arrived_;
   std::uint64_t revision_ = 0;
   std::uint64_t ticks_ = 0;
   Instant tick_at_;
   Instant report_at_;
-  bool on_duty_ = false;
+  bool changes_roster_ = false;
   std::optional<Instant> hand_over_by_;
   std::vector<ShardId> led_;
 };
 
 /// CAF's own `spawn_broker` takes only functions.
-caf::actor spawn_broker(caf::actor_system& system, Premises& premises, Descriptor& listener) {
+caf::actor spawn_broker(caf::actor_system& system, NodeContext& context, Descriptor& listener) {
   caf::actor_config config{&system.middleman().backend()};
-  return system.spawn_class<ClusterActor, caf::no_spawn_options>(config, &premises, &listener);
+  return system.spawn_class<ClusterActor, caf::no_spawn_options>(config, &context, &listener);
 }
 
 }  // namespace
 
-supervisors::ChildSpec cluster_child(Premises& premises, std::function<Descriptor()> open_port) {
-  const auto start = [&premises,
+supervisors::ChildSpec cluster_child(NodeContext& context, std::function<Descriptor()> open_port) {
+  const auto start = [&context,
                       open_port = std::move(open_port)](const supervisors::ChildContext& child) {
     Descriptor listener = open_port();
-    return spawn_broker(child.system, premises, listener);
+    return spawn_broker(child.system, context, listener);
   };
   // Its predecessor's port may take a moment to close.
   const supervisors::Backoff backoff{

@@ -15,13 +15,13 @@ class Dialler {
   /// It never dials the node's own port, which is `bound` there.
   explicit Dialler(runtime::Address bound) : bound_(std::move(bound)) {}
 
-  /// Starts an attempt, unless one is under way or the last was too recent. Of a name's addresses
-  /// the first that connects is taken, and each attempt starts with any of them.
+  /// Starts an attempt, unless one is under way or the last was too recent. It tries a name's
+  /// addresses in random order, and takes the first that connects.
   void dial(const runtime::Address& address, runtime::Instant now);
   /// For a name that may stand for several nodes: its addresses, when it was last looked up.
   std::vector<runtime::Address> addresses_of(const runtime::Address& name, runtime::Instant now);
   std::vector<std::pair<runtime::Address, Descriptor>> take_connected(runtime::Instant now);
-  /// Whether an attempt is so young that it may well end within milliseconds.
+  /// Whether an attempt has only just started, so that its result is worth polling for.
   [[nodiscard]] bool expects_news(runtime::Instant now) const;
 
  private:

@@ -16,22 +16,22 @@ constexpr Millis complaint_interval{60'000};
 
 }  // namespace
 
-Links::Links(const Identity& identity, bool worker, Membership& membership, Wires& wires,
+Links::Links(const Identity& identity, bool worker, Membership& membership, PeerStreams& streams,
              Host& host, Millis election_timeout)
     : identity_(identity),
       worker_(worker),
       membership_(membership),
-      wires_(wires),
+      streams_(streams),
       host_(host),
       silence_limit_(silent_election_timeouts *
                      std::max(election_timeout, default_election_timeout)) {}
 
 void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string remote, Instant now,
                    std::optional<MutualTls> tls) {
-  wires_.open(id, std::move(tls));
+  streams_.open(id, std::move(tls));
   const bool ours = dialled.has_value();
   const Connection& connection = connections_[id] = {std::move(dialled), std::move(remote), now};
-  wires_.write(id, ours ? preamble() + frame(hello(connection, false)) : preamble());
+  streams_.write(id, ours ? preamble() + frame(hello(connection, false)) : preamble());
   if (!ours && connections_.size() > max_connections) {
     drop(id, "there are more than " + std::to_string(max_connections) + " connections", true);
   }
@@ -40,7 +40,7 @@ void Links::opened(ConnectionId id, std::optional<Address> dialled, std::string 
 void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
   auto slot = connections_.find(id);
   if (slot == connections_.end()) return;
-  auto plain = wires_.decrypt(id, bytes);
+  auto plain = streams_.decrypt(id, bytes);
   if (plain && !*plain) return drop(id, plain->error().message, true);
   // A stranger has one silence limit in all to say who it is.
   if (slot->second.peer) slot->second.heard = now;
@@ -56,7 +56,7 @@ void Links::received(ConnectionId id, std::string_view bytes, Instant now) {
 }
 
 void Links::closed(ConnectionId id) {
-  wires_.close(id);
+  streams_.close(id);
   const auto slot = connections_.extract(id);
   if (!slot.empty() && slot.mapped().peer) choose_route(slot.mapped().peer->node);
 }
@@ -74,14 +74,14 @@ void Links::expire(Instant now) {
 
 void Links::close_all() {
   for (const auto& [id, connection] : std::exchange(connections_, {}))
-    hang_up(id, wires_.has_unsent(id));
+    hang_up(id, streams_.has_unsent(id));
   for (const auto& route : std::exchange(routes_, {})) membership_.lost(route.first);
 }
 
 void Links::report() {
   const std::string bytes = frame(membership_.report());
   for (const auto& [id, connection] : connections_) {
-    if (connection.peer) wires_.write(id, bytes);
+    if (connection.peer) streams_.write(id, bytes);
   }
 }
 
@@ -115,17 +115,18 @@ void Links::greet(ConnectionId id, Connection& connection, const PeerMessage& fi
   if (peer->process == membership_.process()) return drop(id, {}, true);  // It has dialled itself.
   if (peer->cluster == identity_.cluster && !agree_on_level(id, connection, *peer)) return;
   if (const auto why = objection(*peer, connection)) {
-    wires_.write(id, frame(Refusal{*why}));
+    streams_.write(id, frame(Refusal{*why}));
     return drop(id, *why, false);
   }
   if (!connection.dialled)
-    wires_.write(id, frame(hello(connection, peer->cluster == 0)) + frame(membership_.roster()));
+    streams_.write(id, frame(hello(connection, peer->cluster == 0)) + frame(membership_.roster()));
   if (peer->cluster == 0) return drop(id, {}, false);  // It comes back once it has an identity.
 
   connection.peer = *peer;
   connection.reader.allow_large_frames();
-  if (std::min(peer->supports, membership_.supports()) >= level_of_pieces) wires_.allow_pieces(id);
-  wires_.write(id, frame(membership_.report()));
+  if (std::min(peer->supports, membership_.supports()) >= level_of_pieces)
+    streams_.allow_pieces(id);
+  streams_.write(id, frame(membership_.report()));
   choose_route(peer->node);
 }
 
@@ -137,7 +138,7 @@ bool Links::agree_on_level(ConnectionId id, const Connection& connection, const 
     return false;
   }
   if (peer.supports >= membership_.level()) return true;
-  if (!connection.dialled) wires_.write(id, frame(hello(connection, false)));
+  if (!connection.dialled) streams_.write(id, frame(hello(connection, false)));
   drop(id,
        "it supports only feature level " + std::to_string(peer.supports) +
            ", and the cluster is at " + std::to_string(membership_.level()),
@@ -182,14 +183,15 @@ void Links::handle(ConnectionId id, Connection& connection, const Hello& peer,
   } else if (auto* piece = std::get_if<Piece>(&message)) {
     take_piece(id, connection, peer.node, std::move(*piece));
   } else if (const auto* ack = std::get_if<PieceAck>(&message)) {
-    for (const Channel channel : wires_.acknowledged(id, *ack)) report_underway(channel, peer.node);
+    for (const Channel channel : streams_.acknowledged(id, *ack))
+      report_underway(channel, peer.node);
   } else {
     host_.deliver(peer.node, std::move(message));
   }
 }
 
 void Links::take_piece(ConnectionId id, Connection& connection, NodeId peer, Piece&& piece) {
-  if (piece.ack) wires_.write(id, frame(*piece.ack));
+  if (piece.ack) streams_.write(id, frame(*piece.ack));
   auto envelope = assemble(connection.pieces, std::move(piece));
   if (!envelope) return drop(id, envelope.error().message, true);
   if (*envelope) host_.deliver(peer, std::move(**envelope));
@@ -197,11 +199,11 @@ void Links::take_piece(ConnectionId id, Connection& connection, NodeId peer, Pie
 
 void Links::report_underway(Channel channel, NodeId peer) {
   Envelope notice = underway_notice(channel, identity_.node, peer);
-  notice.to == peer ? wires_.send({std::move(notice)}) : host_.deliver(peer, std::move(notice));
+  notice.to == peer ? streams_.send({std::move(notice)}) : host_.deliver(peer, std::move(notice));
 }
 
 void Links::hang_up(ConnectionId id, bool at_once) {
-  const std::string rest = wires_.close(id);
+  const std::string rest = streams_.close(id);
   at_once ? host_.cut_off(id) : host_.hang_up(id, rest);
 }
 
@@ -230,7 +232,7 @@ void Links::choose_route(NodeId node) {
   if (was_up && connections_.contains(route->second)) return;
   const auto other = std::ranges::find_if(connections_, leads_there);
   const bool up = other != connections_.end();
-  wires_.route(node, up ? std::optional{other->first} : std::nullopt);
+  streams_.route(node, up ? std::optional{other->first} : std::nullopt);
   if (up) {
     routes_[node] = other->first;
   } else {

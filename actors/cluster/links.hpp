@@ -8,7 +8,7 @@
 
 #include "actors/cluster/membership.hpp"
 #include "actors/cluster/peer_protocol.hpp"
-#include "actors/cluster/wires.hpp"
+#include "actors/cluster/peer_streams.hpp"
 #include "runtime/replication/election_timeout.hpp"
 
 namespace muster::actors {
@@ -19,7 +19,7 @@ namespace muster::actors {
 /// dials.
 class Links {
  public:
-  /// The sockets below, and the node above.
+  /// What it needs of the cluster actor, which owns the sockets.
   class Host {
    public:
     /// Closes it once all that it has been given, and then `rest`, has been sent.
@@ -34,8 +34,9 @@ class Links {
     ~Host() = default;
   };
 
-  Links(const runtime::Identity& identity, bool worker, Membership& membership, Wires& wires,
-        Host& host, runtime::Millis election_timeout = runtime::default_election_timeout);
+  Links(const runtime::Identity& identity, bool worker, Membership& membership,
+        PeerStreams& streams, Host& host,
+        runtime::Millis election_timeout = runtime::default_election_timeout);
 
   /// `dialled` is unset for a connection that came in. `remote` names its other end in the log.
   void opened(ConnectionId id, std::optional<runtime::Address> dialled, std::string remote,
@@ -50,7 +51,7 @@ class Links {
   /// Logs why a connection has ended, unless `why` is empty or it has said the same lately.
   void complain(const std::string& remote, const std::string& why);
 
-  void send(runtime::NodeId to, const PeerMessage& message) { wires_.send(to, message); }
+  void send(runtime::NodeId to, const PeerMessage& message) { streams_.send(to, message); }
   /// Sends this node's report on every connection, which also keeps each alive.
   void report();
 
@@ -85,7 +86,7 @@ class Links {
   runtime::Identity identity_;
   bool worker_;
   Membership& membership_;
-  Wires& wires_;
+  PeerStreams& streams_;
   Host& host_;
   runtime::Millis silence_limit_;
   std::map<ConnectionId, Connection> connections_;

@@ -10,7 +10,7 @@ using namespace runtime;
 
 Membership::Membership(const Identity& identity, std::optional<std::filesystem::path> file)
     : self_(identity.node), shards_(identity.shards), file_(std::move(file)) {
-  reports_[self_].standings.resize(shards_);
+  reports_[self_].replicas.resize(shards_);
   if (file_) roster_ = read_roster(*file_);
   level_ = roster_.level;
 }
@@ -35,9 +35,9 @@ void Membership::adopt(const Roster& roster) {
   roster_changed_.notify_all();
 }
 
-void Membership::set_standing(ShardId shard, Standing standing) {
+void Membership::set_replica_status(ShardId shard, ReplicaStatus status) {
   const std::lock_guard lock{mutex_};
-  reports_[self_].standings.at(shard) = std::move(standing);
+  reports_[self_].replicas.at(shard) = std::move(status);
   ++revision_;
 }
 
@@ -66,7 +66,7 @@ void Membership::begin_draining() {
 }
 
 void Membership::heard(NodeId node, Report report) {
-  report.standings.resize(shards_);
+  report.replicas.resize(shards_);
   const std::lock_guard lock{mutex_};
   Report& known = reports_[node];
   if (known.draining != report.draining) ++revision_;
@@ -91,14 +91,14 @@ Report Membership::report() const {
   return report;
 }
 
-Guidance Membership::guidance(ShardId shard) const {
+GroupTarget Membership::target(ShardId shard) const {
   const std::lock_guard lock{mutex_};
-  Guidance guidance{.level = level_};
-  if (shard < roster_.placement.size()) guidance.voters = roster_.placement[shard];
+  GroupTarget target{.level = level_};
+  if (shard < roster_.placement.size()) target.voters = roster_.placement[shard];
   for (const auto& [node, report] : reports_) {
-    if (report.draining) guidance.draining.push_back(node);
+    if (report.draining) target.draining.push_back(node);
   }
-  return guidance;
+  return target;
 }
 
 ClusterStatus Membership::status() const {
@@ -114,13 +114,13 @@ ClusterStatus Membership::status() const {
   if (status.members.empty()) status.members.push_back({.id = self_, .up = true});
   for (ShardId shard = 0; shard < shards_; ++shard) {
     ClusterStatus::Shard& shown = status.shards.emplace_back();
-    const Standing* best = &reports_.at(self_).standings[shard];
+    const ReplicaStatus* best = &reports_.at(self_).replicas[shard];
     for (const auto& [node, report] : reports_) {
-      if (report.standings[shard].term > best->term) best = &report.standings[shard];
+      if (report.replicas[shard].term > best->term) best = &report.replicas[shard];
     }
     if (const auto led = leadership(shard)) {
       shown.leader = led->leader;
-      best = led->standing;
+      best = led->status;
     }
     for (const Server& server : best->servers)
       (server.voter ? shown.voters : shown.standbys).push_back(server.id);
@@ -128,10 +128,10 @@ ClusterStatus Membership::status() const {
   return status;
 }
 
-std::optional<Command> Membership::duty() const {
+std::optional<Command> Membership::roster_change() const {
   const std::lock_guard lock{mutex_};
   if (announcement_ && !enrolled() && !roster_.has_removed(self_)) return *announcement_;
-  if (!reports_.at(self_).standings.front().leading) return std::nullopt;
+  if (!reports_.at(self_).replicas.front().leading) return std::nullopt;
   for (const Member& member : roster_.members) {
     if (member.leaving && released(member.id)) return Dismiss{member.id, true};
   }
@@ -148,9 +148,8 @@ bool Membership::enrolled() const {
 std::optional<Membership::Leadership> Membership::leadership(ShardId shard) const {
   std::optional<Leadership> latest;
   for (const auto& [node, report] : reports_) {
-    const Standing& standing = report.standings[shard];
-    if (standing.leading && (!latest || standing.term > latest->standing->term))
-      latest = {node, &standing};
+    const ReplicaStatus& status = report.replicas[shard];
+    if (status.leading && (!latest || status.term > latest->status->term)) latest = {node, &status};
   }
   return latest;
 }
@@ -159,8 +158,8 @@ std::optional<Membership::Leadership> Membership::leadership(ShardId shard) cons
 bool Membership::released(NodeId node) const {
   for (ShardId shard = 0; shard < shards_; ++shard) {
     const auto led = leadership(shard);
-    if (!led || !led->standing->settled ||
-        std::ranges::count(led->standing->servers, node, &Server::id) > 0)
+    if (!led || !led->status->settled ||
+        std::ranges::count(led->status->servers, node, &Server::id) > 0)
       return false;
     if (led->leader != self_ && reports_.at(led->leader).roster_version < roster_.version)
       return false;

@@ -12,7 +12,7 @@
 #include "actors/cluster/status.hpp"
 #include "actors/entropy.hpp"
 #include "runtime/model/command.hpp"
-#include "runtime/replication/replica/steward.hpp"
+#include "runtime/replication/replica/reconfigurer.hpp"
 #include "runtime/storage/storage.hpp"
 
 namespace muster::actors {
@@ -38,7 +38,7 @@ class Membership {
 
   /// Takes a committed roster, if it is newer.
   void adopt(const runtime::Roster& roster);
-  void set_standing(runtime::ShardId shard, runtime::Standing standing);
+  void set_replica_status(runtime::ShardId shard, runtime::ReplicaStatus status);
   /// How far this node's wall clock is off, by the other voters of a shard. Zero if it is right.
   void set_clock_error(runtime::ShardId shard, runtime::Millis error);
   void begin_draining();
@@ -47,22 +47,23 @@ class Membership {
 
   /// Tells this run of the node from any other.
   [[nodiscard]] std::uint64_t process() const { return process_; }
-  /// Grows whenever the result of `report` or of `guidance` may have changed.
+  /// Grows whenever the result of `report` or of `target` may have changed.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
   /// The cluster's feature level.
   [[nodiscard]] runtime::FeatureLevel level() const { return level_; }
   [[nodiscard]] runtime::FeatureLevel supports() const { return supports_; }
   [[nodiscard]] runtime::Roster roster() const;
   [[nodiscard]] Report report() const;
-  [[nodiscard]] runtime::Guidance guidance(runtime::ShardId shard) const;
+  [[nodiscard]] runtime::GroupTarget target(runtime::ShardId shard) const;
   [[nodiscard]] ClusterStatus status() const;
-  /// The change to the roster that it is this node's business to ask for.
-  [[nodiscard]] std::optional<runtime::Command> duty() const;
+  /// The change to the roster that this node should ask for now: its own enrolment, or, if it leads
+  /// shard 0, the dropping of a member that all shards have moved off.
+  [[nodiscard]] std::optional<runtime::Command> roster_change() const;
 
  private:
   struct Leadership {
     runtime::NodeId leader;
-    const runtime::Standing* standing;
+    const runtime::ReplicaStatus* status;
   };
 
   [[nodiscard]] bool enrolled() const;

@@ -43,7 +43,7 @@ struct Refusal {
 struct Report {
   std::uint64_t roster_version = 0;
   bool draining = false;
-  std::vector<runtime::Standing> standings;  ///< By shard.
+  std::vector<runtime::ReplicaStatus> replicas;  ///< By shard.
   runtime::Since<3, runtime::Millis> clock_error;
 };
 

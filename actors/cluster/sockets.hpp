@@ -29,7 +29,7 @@ runtime::Result<std::vector<runtime::Address>> other_addresses(const runtime::Ad
 /// the socket time out likewise.
 runtime::Result<Descriptor> connect_to(const runtime::Address& address, runtime::Millis timeout);
 
-/// Has the socket refuse bytes that it could not send soon, so that later ones may yet go first.
+/// Keeps the kernel's queue of unsent bytes short, so that a heartbeat does not wait behind it.
 void limit_unsent(int socket);
 
 /// Does not block. Returns how many of the bytes the socket has taken, which is none if it is

@@ -11,7 +11,7 @@
 
 namespace muster::actors {
 
-class Inquiry;
+class TreeRequest;
 
 /// To a replica, the router or the cluster actor. Even an empty one has it look at the membership.
 struct Mail {
@@ -38,7 +38,7 @@ using QueueUpAtom = caf::atom_constant<caf::atom("queue_up")>;
 }  // namespace muster::actors
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::actors::Mail)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::shared_ptr<muster::actors::Inquiry>)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::shared_ptr<muster::actors::TreeRequest>)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::actors::Synced)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::actors::Delivered)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::runtime::LogWrite)

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "actors/cluster/inquiries.hpp"
+#include "actors/cluster/tree_requests.hpp"
 #include "actors/node/children.hpp"
 #include "actors/node/node_tree.hpp"
 #include "actors/node/opening.hpp"
@@ -20,40 +20,40 @@ namespace muster::actors {
 using namespace runtime;
 using supervisors::Root;
 
-struct Node::Parts {
-  explicit Parts(const NodeOptions& options)
+struct Node::Impl {
+  explicit Impl(const NodeOptions& options)
       : port(options.cluster ? std::make_optional<ClusterPort>(*options.cluster) : std::nullopt),
         system(make_actor_system(port ? Networking::on : Networking::off)),
-        premises(open_premises(options, port ? port->advertised() : Address{})),
-        name(node_name(premises->identity.node)) {}
+        context(open_context(options, port ? port->advertised() : Address{})),
+        name(node_name(context->identity.node)) {}
 
-  ~Parts() { stop(); }
+  ~Impl() { stop(); }
 
   void start(const NodeOptions& options) {
     std::function<Descriptor()> open_port;
     if (port) {
       open_port = [this] { return port->open(); };
-      if (premises->storage) {
-        premises->membership.announce({port->advertised(), options.cluster->client_port},
-                                      options.cluster->voters);
+      if (context->storage) {
+        context->membership.announce({port->advertised(), options.cluster->client_port},
+                                     options.cluster->voters);
       }
     }
-    premises->retire = [this](const std::string& reason) {
+    context->retire = [this](const std::string& reason) {
       if (!stopping && give_reason(reason))
-        premises->registry->find_supervisor("").actor().ask_to_stop();
+        context->registry->find_supervisor("").actor().ask_to_stop();
     };
-    premises->restart_process = [this, restart = options.restart_process] {
+    context->restart_process = [this, restart = options.restart_process] {
       if (restart && !stopping) restart();
     };
     const auto on_end = [this, on_failure = options.on_failure](const supervisors::Exit&) {
       if (stopping) return;
       give_reason("its supervision tree gave up");
-      premises->desk->close();
+      context->calls->close();
       if (on_failure) on_failure();
     };
-    auto started = Root::start(*system, node_tree(*premises, open_port, gateways, pools),
+    auto started = Root::start(*system, node_tree(*context, open_port, gateways, pools),
                                {.name = "guardian",
-                                .registry = premises->registry,
+                                .registry = context->registry,
                                 .on_event = [](const auto& event) { log_event(view_event(event)); },
                                 .on_end = on_end});
     require_running();
@@ -65,18 +65,18 @@ struct Node::Parts {
 
   /// A member does not wait for the others to be up: they may be waiting for it.
   void wait_until_ready(const NodeOptions& options) {
-    if (!premises->storage) return;
-    const NodeId self = premises->identity.node;
-    const Roster roster = premises->membership.roster();
+    if (!context->storage) return;
+    const NodeId self = context->identity.node;
+    const Roster roster = context->membership.roster();
     const bool alone =
         std::ranges::count(roster.members, self, &Member::id) == std::ssize(roster.members);
-    while (alone && std::holds_alternative<Error>(premises->desk->ask(CountAll{}))) {
+    while (alone && std::holds_alternative<Error>(context->calls->ask(CountAll{}))) {
       require_running();
       spdlog::info("still replaying the log");
     }
     if (!port || (!alone && roster.find(self) != nullptr)) return;
     for (const Instant deadline = Clock{}.now() + options.cluster->join_within;
-         !premises->membership.wait_until_enrolled(Millis{100});) {
+         !context->membership.wait_until_enrolled(Millis{100});) {
       require_running();
       if (Clock{}.now() < deadline) continue;
       std::vector<Address> addresses;
@@ -113,18 +113,18 @@ struct Node::Parts {
     stopping = true;
     const std::lock_guard lock{stop_mutex};
     if (root) root->stop();
-    premises->desk->close();
-    premises->switchboard.disconnect_all();
-    premises->storage.reset();
-    premises->folder.reset();
+    context->calls->close();
+    context->transport.disconnect_all();
+    context->storage.reset();
+    context->folder.reset();
   }
 
   // The port comes first: if it is taken, the data folder is neither made nor recovered in vain.
   std::optional<ClusterPort> port;
   std::shared_ptr<caf::actor_system> system;
-  std::unique_ptr<Premises> premises;
+  std::unique_ptr<NodeContext> context;
   std::string name;
-  bool founding = premises->membership.roster().members.empty();
+  bool founding = context->membership.roster().members.empty();
   KeptChildren gateways{"gateways"};
   KeptChildren pools{"pools"};
   std::optional<Root> root;
@@ -134,33 +134,33 @@ struct Node::Parts {
   std::optional<std::string> end_reason;
 };
 
-Node::Node(const NodeOptions& options) : parts_(std::make_unique<Parts>(options)) {
+Node::Node(const NodeOptions& options) : impl_(std::make_unique<Impl>(options)) {
   try {
-    parts_->start(options);
+    impl_->start(options);
   } catch (const std::runtime_error&) {
     if (!options.data || !DataFolder::is_suspect(*options.data)) throw;
     // A replica has met damage. Opening the folder again finds out what, and may repair it.
-    parts_.reset();
-    parts_ = std::make_unique<Parts>(options);
-    parts_->start(options);
+    impl_.reset();
+    impl_ = std::make_unique<Impl>(options);
+    impl_->start(options);
   }
-  parts_->wait_until_ready(options);
-  parts_->listen_for_former_peers();
+  impl_->wait_until_ready(options);
+  impl_->listen_for_former_peers();
 }
 
 Node::~Node() = default;
 
-void Node::stop() { parts_->stop(); }
+void Node::stop() { impl_->stop(); }
 
-const std::string& Node::id() const { return parts_->name; }
+const std::string& Node::id() const { return impl_->name; }
 
-std::shared_ptr<Broker> Node::broker() const { return parts_->premises->desk; }
+std::shared_ptr<Broker> Node::broker() const { return impl_->context->calls; }
 
 void Node::catch_up() {
   // Any entry fires a slice of its shard's timers, even one that names no job. A full slice
   // shows in the counts, and may have left more.
   Bulk nothing{Bulk::Action::enqueue};
-  for (ShardId shard = 0; shard < parts_->premises->identity.shards; ++shard) {
+  for (ShardId shard = 0; shard < impl_->context->identity.shards; ++shard) {
     nothing.jobs.push_back({JobId{.shard = shard}});
   }
   const auto count = [this] {
@@ -179,38 +179,38 @@ void Node::catch_up() {
 }
 
 void Node::add_gateway(std::string id, ServiceFactory make) {
-  parts_->gateways.add(*parts_->premises->registry, service_child(std::move(id), std::move(make)));
+  impl_->gateways.add(*impl_->context->registry, service_child(std::move(id), std::move(make)));
 }
 
 void Node::add_pool(const supervisors::ChildSpec& pool) {
-  parts_->pools.add(*parts_->premises->registry, pool);
+  impl_->pools.add(*impl_->context->registry, pool);
 }
 
-supervisors::TreeEntry Node::tree() const { return view_tree(*parts_->premises->registry); }
+supervisors::TreeEntry Node::tree() const { return view_tree(*impl_->context->registry); }
 
-bool Node::restart(std::string_view path) { return kill_actor(*parts_->premises->registry, path); }
+bool Node::restart(std::string_view path) { return kill_actor(*impl_->context->registry, path); }
 
-ClusterStatus Node::cluster() const { return parts_->premises->membership.status(); }
+ClusterStatus Node::cluster() const { return impl_->context->membership.status(); }
 
 void Node::all_trees(std::function<void(std::vector<NodeTree>)> done) const {
-  const Premises& premises = *parts_->premises;
-  std::vector<NodeTree> trees{{premises.identity.node, premises.worker, tree()}};
-  for (const Member& member : premises.membership.roster().members) {
-    if (member.id != premises.identity.node) trees.push_back({member.id});
+  const NodeContext& context = *impl_->context;
+  std::vector<NodeTree> trees{{context.identity.node, context.worker, tree()}};
+  for (const Member& member : context.membership.roster().members) {
+    if (member.id != context.identity.node) trees.push_back({member.id});
   }
   auto gather = [trees = std::move(trees),
-                 done = std::move(done)](Inquiry::Findings findings) mutable {
-    for (auto& [node, finding] : findings) {
+                 done = std::move(done)](TreeRequest::Answers answers) mutable {
+    for (auto& [node, peer] : answers) {
       const auto member = std::ranges::find(trees, node, &NodeTree::node);
-      (member != trees.end() ? *member : trees.emplace_back()) = {node, finding.worker,
-                                                                  std::move(finding.answer.tree)};
+      (member != trees.end() ? *member : trees.emplace_back()) = {node, peer.worker,
+                                                                  std::move(peer.answer.tree)};
     }
     for (NodeTree& each : trees) {
       if (each.tree && trees.size() > 1) qualify_paths(*each.tree, short_node_name(each.node));
     }
     done(std::move(trees));
   };
-  premises.switchboard.inquire(std::make_shared<Inquiry>("", std::nullopt, std::move(gather)));
+  context.transport.ask_peers(std::make_shared<TreeRequest>("", std::nullopt, std::move(gather)));
 }
 
 void Node::restart_anywhere(std::string_view path, std::function<void(bool)> done) {
@@ -219,9 +219,9 @@ void Node::restart_anywhere(std::string_view path, std::function<void(bool)> don
     return done(restart(path));
   const std::string below{path == node ? node_child_id : path.substr(node.size() + 1)};
   if (id().starts_with(node)) return done(restart(below));
-  parts_->premises->switchboard.inquire(std::make_shared<Inquiry>(
-      node, below, [done = std::move(done)](const Inquiry::Findings& findings) {
-        done(!findings.empty() && findings.begin()->second.answer.restarted);
+  impl_->context->transport.ask_peers(std::make_shared<TreeRequest>(
+      node, below, [done = std::move(done)](const TreeRequest::Answers& answers) {
+        done(!answers.empty() && answers.begin()->second.answer.restarted);
       }));
 }
 

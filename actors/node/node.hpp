@@ -108,8 +108,8 @@ class Node {
   void restart_anywhere(std::string_view path, std::function<void(bool)> done);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace muster::actors

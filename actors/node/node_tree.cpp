@@ -23,21 +23,21 @@ constexpr SupervisorSettings above_vital{
     .auto_shutdown = supervisors::AutoShutdown::any_significant};
 
 /// A queue's actor belongs to one life of its replica.
-ChildSpec shard(Premises& premises, runtime::ShardId id) {
+ChildSpec shard(NodeContext& context, runtime::ShardId id) {
   return supervisor("shard-" + std::to_string(id),
-                    rest_for_one({replica_child(premises, id),
-                                  supervisor("queues", dynamic(queue_child(premises, id), budget))},
+                    rest_for_one({replica_child(context, id),
+                                  supervisor("queues", dynamic(queue_child(context, id), budget))},
                                  budget),
                     vital);
 }
 
 /// Writes die with the storage actor, so the replicas that wait for them restart with it.
-ChildSpec store(Premises& premises) {
+ChildSpec store(NodeContext& context) {
   std::vector<ChildSpec> shards;
-  for (runtime::ShardId id = 0; id < premises.identity.shards; ++id)
-    shards.push_back(shard(premises, id));
+  for (runtime::ShardId id = 0; id < context.identity.shards; ++id)
+    shards.push_back(shard(context, id));
   return supervisor("store",
-                    rest_for_one({storage_child(premises),
+                    rest_for_one({storage_child(context),
                                   supervisor("shards", one_for_one(shards, above_vital), vital)},
                                  above_vital),
                     vital);
@@ -45,7 +45,7 @@ ChildSpec store(Premises& premises) {
 
 }  // namespace
 
-supervisors::SupervisorSpec node_tree(Premises& premises,
+supervisors::SupervisorSpec node_tree(NodeContext& context,
                                       std::function<Descriptor()> open_cluster_port,
                                       const KeptChildren& gateways, const KeptChildren& pools) {
   SupervisorSettings together = budget;
@@ -53,9 +53,9 @@ supervisors::SupervisorSpec node_tree(Premises& premises,
   // They stop from the bottom up: pools drain while all that they need still runs, and the cluster
   // actor hands leaderships over once no client is left.
   std::vector<ChildSpec> children;
-  if (premises.storage) children.push_back(store(premises));
-  if (open_cluster_port) children.push_back(cluster_child(premises, std::move(open_cluster_port)));
-  children.push_back(router_child(premises));
+  if (context.storage) children.push_back(store(context));
+  if (open_cluster_port) children.push_back(cluster_child(context, std::move(open_cluster_port)));
+  children.push_back(router_child(context));
   children.push_back(gateways.supervisor(budget, vital));
   children.push_back(pools.supervisor(together, {}));
 

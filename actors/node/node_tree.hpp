@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "actors/cluster/sockets.hpp"
-#include "actors/node/premises.hpp"
+#include "actors/node/context.hpp"
 #include "muster/supervisors/spec.hpp"
 
 namespace muster::actors {
@@ -30,7 +30,7 @@ class KeptChildren {
 
 /// A node's whole tree. It has a `store` if the node has storage, and a `cluster` if
 /// `open_cluster_port` is set.
-supervisors::SupervisorSpec node_tree(Premises& premises,
+supervisors::SupervisorSpec node_tree(NodeContext& context,
                                       std::function<Descriptor()> open_cluster_port,
                                       const KeptChildren& gateways, const KeptChildren& pools);
 

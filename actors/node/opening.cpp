@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "actors/cluster/introduction.hpp"
+#include "actors/cluster/discovery.hpp"
 #include "actors/node/repair.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
@@ -31,7 +31,7 @@ struct Beginning {
 Beginning begin(const NodeOptions& options, const Address& advertised) {
   const NodeId node = draw_entropy();
   if (options.cluster && (options.cluster->worker || !options.cluster->join.empty())) {
-    Introduction cluster = seek_introduction(*options.cluster, advertised);
+    ClusterInfo cluster = discover_cluster(*options.cluster, advertised);
     return {{node, cluster.member.cluster, cluster.member.shards}, std::move(cluster.roster)};
   }
   const ShardId shards = options.shards.value_or(options.data ? default_shards : 1);
@@ -43,19 +43,19 @@ Beginning begin(const NodeOptions& options, const Address& advertised) {
   return {{node, draw_entropy(), shards}, {}, founding_writes(node, shards)};
 }
 
-std::unique_ptr<Premises> open_in_memory(const NodeOptions& options, const Address& advertised) {
+std::unique_ptr<NodeContext> open_in_memory(const NodeOptions& options, const Address& advertised) {
   const Beginning beginning = begin(options, advertised);
-  auto premises = std::make_unique<Premises>(beginning.identity, std::nullopt);
-  premises->membership.adopt(beginning.roster);
-  premises->worker = options.cluster && options.cluster->worker;
-  if (premises->worker) return premises;
-  premises->storage = std::make_unique<MemoryStorage>(beginning.identity.shards);
-  premises->storage->logs().write(beginning.first_writes);
-  return premises;
+  auto context = std::make_unique<NodeContext>(beginning.identity, std::nullopt);
+  context->membership.adopt(beginning.roster);
+  context->worker = options.cluster && options.cluster->worker;
+  if (context->worker) return context;
+  context->storage = std::make_unique<MemoryStorage>(beginning.identity.shards);
+  context->storage->logs().write(beginning.first_writes);
+  return context;
 }
 
-std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address& advertised,
-                                      const DataFolder& folder) {
+std::unique_ptr<NodeContext> open_folder(const NodeOptions& options, const Address& advertised,
+                                         const DataFolder& folder) {
   if (is_low_on_space(folder.path()) && spend_reserve(folder.path()))
     spdlog::warn("the disk is nearly full: using the reserve");
   require_room_to_start(folder.path());
@@ -67,9 +67,9 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
     Membership{beginning.identity, folder.roster_file()}.adopt(beginning.roster);
     folder.initialise(beginning.identity, beginning.first_writes);
   }
-  auto premises = std::make_unique<Premises>(folder.identity().value(), folder.roster_file());
-  const Roster roster = premises->membership.roster();
-  if (roster.has_removed(premises->identity.node)) {
+  auto context = std::make_unique<NodeContext>(folder.identity().value(), folder.roster_file());
+  const Roster roster = context->membership.roster();
+  if (roster.has_removed(context->identity.node)) {
     throw std::runtime_error{
         "this node has been removed from its cluster. To join again, move its data folder away and "
         "use --join"};
@@ -83,7 +83,7 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
         "this data folder belongs to a cluster, so its node needs a cluster port"};
   }
   if (options.cluster && !options.cluster->join.empty() && roster.members.size() == 1 &&
-      roster.find(premises->identity.node) != nullptr) {
+      roster.find(context->identity.node) != nullptr) {
     spdlog::warn(
         "not joining: this data folder holds a cluster of its own. To join another, start on an "
         "empty one");
@@ -98,24 +98,24 @@ std::unique_ptr<Premises> open_folder(const NodeOptions& options, const Address&
     verify_folder(folder, [](std::uint64_t) {});
     folder.clear_suspicion();
   }
-  premises->storage = folder.open();
+  context->storage = folder.open();
   if (options.cluster) {
-    const MarkFile& marks = premises->marks.emplace(folder.path(), premises->identity.node);
-    for (ShardId shard = 0; shard < premises->identity.shards; ++shard)
-      marks.read(shard).require_fit(shard, premises->storage->logs().head(shard));
+    const MarkFile& marks = context->marks.emplace(folder.path(), context->identity.node);
+    for (ShardId shard = 0; shard < context->identity.shards; ++shard)
+      marks.read(shard).require_fit(shard, context->storage->logs().head(shard));
   }
-  return premises;
+  return context;
 }
 
 /// Gets over a full disk and over damage, where that can be done.
-std::unique_ptr<Premises> open_on_disk(const NodeOptions& options, const Address& advertised,
-                                       const std::filesystem::path& path) {
+std::unique_ptr<NodeContext> open_on_disk(const NodeOptions& options, const Address& advertised,
+                                          const std::filesystem::path& path) {
   auto folder = std::make_unique<DataFolder>(path);
   for (bool repaired = false, waiting = false;;) {
     try {
-      auto premises = open_folder(options, advertised, *folder);
-      premises->folder = std::move(folder);
-      return premises;
+      auto context = open_folder(options, advertised, *folder);
+      context->folder = std::move(folder);
+      return context;
     } catch (const Damage& damage) {
       if (std::exchange(repaired, true)) throw;
       repair_folder(*folder, damage, options, advertised);
@@ -131,10 +131,10 @@ std::unique_ptr<Premises> open_on_disk(const NodeOptions& options, const Address
 
 /// Its own enrolment would raise the level a moment later, but by then the first entries would have
 /// counted its outage by the old rules.
-bool is_only_member(const Premises& premises) {
-  const Roster roster = premises.membership.roster();
-  if (roster.members.empty()) return premises.identity.recovered;
-  return roster.members.size() == 1 && roster.find(premises.identity.node) != nullptr;
+bool is_only_member(const NodeContext& context) {
+  const Roster roster = context.membership.roster();
+  if (roster.members.empty()) return context.identity.recovered;
+  return roster.members.size() == 1 && roster.find(context.identity.node) != nullptr;
 }
 
 Descriptor listen_or_throw(const Address& address) {
@@ -146,23 +146,23 @@ Descriptor listen_or_throw(const Address& address) {
 
 }  // namespace
 
-std::unique_ptr<Premises> open_premises(const NodeOptions& options, const Address& advertised) {
-  auto premises = options.data ? open_on_disk(options, advertised, *options.data)
-                               : open_in_memory(options, advertised);
-  if (options.shards && options.shards != premises->identity.shards) {
+std::unique_ptr<NodeContext> open_context(const NodeOptions& options, const Address& advertised) {
+  auto context = options.data ? open_on_disk(options, advertised, *options.data)
+                              : open_in_memory(options, advertised);
+  if (options.shards && options.shards != context->identity.shards) {
     spdlog::warn("the cluster keeps the {} shards that it was founded with",
-                 premises->identity.shards);
+                 context->identity.shards);
   }
-  premises->clock = options.clock;
-  premises->advertised = advertised;
+  context->clock = options.clock;
+  context->advertised = advertised;
   if (options.cluster) {
-    premises->seeds = options.cluster->join;
-    premises->certificate = options.cluster->certificate;
-    premises->election_timeout = options.cluster->election_timeout;
-    premises->membership.support_at_most(options.cluster->max_level);
+    context->seeds = options.cluster->join;
+    context->certificate = options.cluster->certificate;
+    context->election_timeout = options.cluster->election_timeout;
+    context->membership.support_at_most(options.cluster->max_level);
   }
-  if (!options.cluster || is_only_member(*premises)) premises->membership.stand_alone();
-  return premises;
+  if (!options.cluster || is_only_member(*context)) context->membership.stand_alone();
+  return context;
 }
 
 ClusterPort::ClusterPort(const ClusterOptions& options) {

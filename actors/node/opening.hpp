@@ -6,14 +6,14 @@
 #include <memory>
 
 #include "actors/cluster/sockets.hpp"
+#include "actors/node/context.hpp"
 #include "actors/node/node.hpp"
-#include "actors/node/premises.hpp"
 
 namespace muster::actors {
 
 /// Opens the node's storage. On a new folder that means founding a cluster, or asking to join one.
-std::unique_ptr<Premises> open_premises(const NodeOptions& options,
-                                        const runtime::Address& advertised);
+std::unique_ptr<NodeContext> open_context(const NodeOptions& options,
+                                          const runtime::Address& advertised);
 
 /// The port on which other nodes reach this one. A worker node has none.
 class ClusterPort {

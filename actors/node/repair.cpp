@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "actors/cluster/introduction.hpp"
+#include "actors/cluster/discovery.hpp"
 #include "actors/entropy.hpp"
 #include "runtime/storage/folder/durable_file.hpp"
 #include "runtime/storage/folder/quoted.hpp"
@@ -34,7 +34,7 @@ const Member* find_self(const Roster& roster, const std::optional<Identity>& ide
 }
 
 /// Why the cluster cannot do without this node's files now, if it cannot.
-std::optional<std::string> obstacle_to_repair(const Introduction& cluster, const Member* self) {
+std::optional<std::string> obstacle_to_repair(const ClusterInfo& cluster, const Member* self) {
   const Roster& roster = cluster.roster;
   if (self != nullptr && self->leaving) return "this node is being removed";
   // Until it has gone, some shard may count on it, and not yet on its successor.
@@ -53,8 +53,7 @@ std::optional<std::string> obstacle_to_repair(const Introduction& cluster, const
 }
 
 /// Waits for a cluster that can take this node back. Throws the reason why there is none.
-Introduction find_own_cluster(const DataFolder& folder, ClusterOptions options,
-                              const Address& own) {
+ClusterInfo find_own_cluster(const DataFolder& folder, ClusterOptions options, const Address& own) {
   const std::optional<Identity> identity = legible_identity(folder);
   const Roster known = read_roster(folder.roster_file());
   for (const Member& member : known.members) {
@@ -68,7 +67,7 @@ Introduction find_own_cluster(const DataFolder& folder, ClusterOptions options,
   const Instant deadline = Clock{}.now() + options.join_within;
   for (std::string logged;; std::this_thread::sleep_for(ask_again_after)) {
     options.join_within = std::chrono::ceil<Millis>(deadline - Clock{}.now());
-    Introduction cluster = seek_introduction(options, own);
+    ClusterInfo cluster = discover_cluster(options, own);
     const Member* self = find_self(cluster.roster, identity, own);
     if (identity ? identity->cluster != cluster.member.cluster : self == nullptr)
       throw std::runtime_error{"the node that answered is of another cluster"};
@@ -93,7 +92,7 @@ void repair_folder(const DataFolder& folder, const Damage& damage, const NodeOpt
     return std::runtime_error{what + ". It cannot be repaired from a cluster: " + why.what()};
   };
   std::filesystem::path aside;
-  Introduction cluster;
+  ClusterInfo cluster;
   try {
     aside = folder.place_for_damaged_files();
     cluster = find_own_cluster(folder, *options.cluster, advertised);

@@ -23,8 +23,8 @@ supervisors::Root start_root(caf::actor_system& system, const std::vector<Pool>&
 
 }  // namespace
 
-struct PoolHost::Parts {
-  Parts(std::vector<Pool> all, std::function<void()> on_failure)
+struct PoolHost::Impl {
+  Impl(std::vector<Pool> all, std::function<void()> on_failure)
       : pools(std::move(all)),
         root(start_root(*system, pools, [this, on_failure = std::move(on_failure)](const auto&) {
           if (!stopping && on_failure) on_failure();
@@ -37,14 +37,14 @@ struct PoolHost::Parts {
 };
 
 PoolHost::PoolHost(std::vector<Pool> pools, std::function<void()> on_failure)
-    : parts_(std::make_unique<Parts>(std::move(pools), std::move(on_failure))) {}
+    : impl_(std::make_unique<Impl>(std::move(pools), std::move(on_failure))) {}
 
 PoolHost::~PoolHost() { stop(); }
 
 void PoolHost::stop() {
-  parts_->stopping = true;
-  parts_->root.stop();
-  for (const Pool& pool : parts_->pools) pool.await_handlers();
+  impl_->stopping = true;
+  impl_->root.stop();
+  for (const Pool& pool : impl_->pools) pool.await_handlers();
 }
 
 }  // namespace muster::actors

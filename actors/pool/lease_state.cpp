@@ -107,12 +107,13 @@ void log_accepted(const std::string& job, const Command& command, const Reply& r
 }  // namespace
 
 LeaseState::LeaseState(PoolOptions options, std::shared_ptr<const Clock> clock,
-                       std::shared_ptr<Crew> crew, std::uint32_t number, std::function<void()> wake)
+                       std::shared_ptr<Coordinator> coordinator, std::uint32_t number,
+                       std::function<void()> wake)
     : options_(std::move(options)),
       clock_(std::move(clock)),
       wake_(std::move(wake)),
-      crew_(std::move(crew)),
-      seat_(crew_->join(number, wake_)),
+      coordinator_(std::move(coordinator)),
+      handle_(coordinator_->join(number, wake_)),
       worker_name_(name_of_worker(options_.name)) {}
 
 void LeaseState::worker_ready() { has_worker_ = true; }
@@ -144,8 +145,8 @@ void LeaseState::answered(CallId call, Reply reply) {
     const Instant sent = held_->heartbeat->at;
     held_->heartbeat.reset();
     renewed(sent, reply);
-  } else if (held_ && held_->inquiry == call) {
-    inquired(reply);
+  } else if (held_ && held_->show == call) {
+    shown(reply);
   } else if (const auto found = std::find_if(reports_.begin(), reports_.end(),
                                              [&](const Report& each) { return each.call == call; });
              found != reports_.end()) {
@@ -164,7 +165,7 @@ LeaseState::Actions LeaseState::decide() {
     end_attempt(Released{}, std::nullopt);
   }
   tend_reports(actions);
-  follow_crew(actions);
+  follow_coordinator(actions);
   return actions;
 }
 
@@ -184,7 +185,7 @@ LeaseState::Actions LeaseState::last_will() {
   // Those under way too: nobody will hear if they fail, and a repeat is harmless.
   for (Report& each : reports_) submit(actions, std::move(each.command));
   reports_.clear();
-  crew_->leave(seat_);
+  coordinator_->leave(handle_);
   return actions;
 }
 
@@ -214,7 +215,7 @@ void LeaseState::hold(Grant grant, Instant sent) {
   extend(from, left);
 
   const Grant& job = held_->attempt->grant();
-  held_->attempt->keep_share(crew_->reserve(job.scheduling->needs));
+  held_->attempt->keep_share(coordinator_->reserve(job.scheduling->needs));
   if (options_.shares_crashes && job.tally.lapses > 0) held_->stage = Stage::suspect;
 }
 
@@ -227,11 +228,11 @@ void LeaseState::take_next_turn(const std::string& served) {
   if (giver != queues.end()) std::rotate(giver, giver + 1, queues.end());
 }
 
-void LeaseState::inquired(const Reply& reply) {
+void LeaseState::shown(const Reply& reply) {
   const auto* job = std::get_if<runtime::JobInfo>(&reply);
   if (job == nullptr || job->attempt < job->attempts) {
     held_->stage = Stage::cleared;
-  } else if (crew_->begin_apart(seat_)) {
+  } else if (coordinator_->begin_apart(handle_)) {
     held_->apart = true;
     held_->stage = Stage::waits_to_run_apart;
     spdlog::info("{} runs apart: its lease has lapsed before, and this is its last attempt",
@@ -298,8 +299,8 @@ void LeaseState::tend_job(Actions& actions) {
   Held& held = *held_;
   Attempt& attempt = *held.attempt;
   const Instant now = clock_->now();
-  if (held.stage == Stage::suspect && !held.inquiry) {
-    held.inquiry = submit(actions, runtime::Query{runtime::ShowJob{attempt.grant().id}});
+  if (held.stage == Stage::suspect && !held.show) {
+    held.show = submit(actions, runtime::Query{runtime::ShowJob{attempt.grant().id}});
   }
 
   if (options_.stall_timeout) {
@@ -335,8 +336,8 @@ void LeaseState::tend_job(Actions& actions) {
 void LeaseState::tend_reports(Actions& actions) {
   for (Report& each : reports_) {
     if (each.call) continue;
-    if (!each.claim && error_in(each.command) != nullptr) {
-      each.claim = std::make_shared<FailureClaim>(each.token.id);
+    if (!each.log_guard && error_in(each.command) != nullptr) {
+      each.log_guard = std::make_shared<FailureLogGuard>(each.token.id);
     }
     if (each.repeated && retry_at_ > clock_->now()) {
       wake_by(actions, retry_at_);
@@ -355,22 +356,23 @@ bool LeaseState::wants_job(Actions& actions) const {
   return false;
 }
 
-void LeaseState::follow_crew(Actions& actions) {
+void LeaseState::follow_coordinator(Actions& actions) {
   const auto is_at = [&](Stage stage) { return held_ && held_->stage == stage; };
-  Crew::Orders orders =
-      crew_->report(seat_, {.wants_job = wants_job(actions),
-                            .fetching = fetch_.has_value(),
-                            .busy = held_ || !reports_.empty(),
-                            .exposed = fetch_ || !reports_.empty() || is_at(Stage::suspect),
-                            .waits_to_run_apart = is_at(Stage::waits_to_run_apart)});
-  if (held_ && (orders.run_apart || held_->stage == Stage::cleared)) {
+  Coordinator::Instructions instructions = coordinator_->report(
+      handle_, {.wants_job = wants_job(actions),
+                .fetching = fetch_.has_value(),
+                .busy = held_ || !reports_.empty(),
+                .exposed = fetch_ || !reports_.empty() || is_at(Stage::suspect),
+                .waits_to_run_apart = is_at(Stage::waits_to_run_apart)});
+  if (held_ && (instructions.run_apart || held_->stage == Stage::cleared)) {
     held_->stage = Stage::handed_over;
     actions.start = held_->attempt;
   }
-  if (fetch_ && (orders.stop_fetching || !has_worker_) && !std::exchange(fetch_stopped_, true)) {
+  if (fetch_ && (instructions.stop_fetching || !has_worker_) &&
+      !std::exchange(fetch_stopped_, true)) {
     actions.stop_waiting = fetch_->call;
   }
-  if (orders.fetch) send_fetch(actions, std::move(*orders.fetch));
+  if (instructions.fetch) send_fetch(actions, std::move(*instructions.fetch));
 }
 
 void LeaseState::send_fetch(Actions& actions, runtime::Offers offers) {
@@ -394,7 +396,7 @@ void LeaseState::stop_handler(StopReason reason, const char* why) {
 void LeaseState::end_attempt(Outcome outcome, std::optional<StopReason> stopped) {
   const Held held = std::move(*held_);
   held_.reset();
-  if (held.apart) crew_->end_apart(seat_);
+  if (held.apart) coordinator_->end_apart(handle_);
   // A handler that has begun keeps its share until it returns, even if it has been abandoned.
   const bool begun = held.attempt->has_begun();
   if (!begun) held.attempt->release_share();

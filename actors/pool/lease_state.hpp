@@ -8,8 +8,8 @@
 
 #include "actors/broker.hpp"
 #include "actors/clock.hpp"
-#include "actors/failure_claim.hpp"
-#include "actors/pool/crew.hpp"
+#include "actors/failure_log_guard.hpp"
+#include "actors/pool/coordinator.hpp"
 #include "actors/pool/options.hpp"
 #include "actors/pool/worker.hpp"
 
@@ -31,9 +31,10 @@ class LeaseState {
     std::optional<runtime::Instant> wake_at;  ///< When to decide again, if nothing happens first.
   };
 
-  /// `wake` is called, on any thread, when progress or the crew gives cause to decide again.
-  LeaseState(PoolOptions options, std::shared_ptr<const Clock> clock, std::shared_ptr<Crew> crew,
-             std::uint32_t number, std::function<void()> wake);
+  /// `wake` is called, on any thread, when progress or the coordinator gives cause to decide again.
+  LeaseState(PoolOptions options, std::shared_ptr<const Clock> clock,
+             std::shared_ptr<Coordinator> coordinator, std::uint32_t number,
+             std::function<void()> wake);
 
   void worker_ready();
   /// It takes no more jobs, and may still finish the one it has.
@@ -70,8 +71,8 @@ class LeaseState {
     bool near_max_run = false;
     Stage stage = Stage::cleared;
     bool apart = false;
-    std::optional<CallId> inquiry;  ///< Whether it is on its last attempt.
-    bool ended = false;             ///< By the server, which wants to hear no more of it.
+    std::optional<CallId> show;  ///< Asks whether it is on its last attempt.
+    bool ended = false;          ///< By the server, which wants to hear no more of it.
     std::optional<Sent> heartbeat;
   };
 
@@ -83,13 +84,13 @@ class LeaseState {
     std::string job;              ///< For the log.
     std::optional<CallId> call;
     bool repeated = false;
-    std::shared_ptr<const FailureClaim> claim;
+    std::shared_ptr<const FailureLogGuard> log_guard;
   };
 
   void fetched(runtime::Instant sent, runtime::Reply reply);
   void hold(runtime::Grant grant, runtime::Instant sent);
   void take_next_turn(const std::string& served);
-  void inquired(const runtime::Reply& reply);
+  void shown(const runtime::Reply& reply);
   void renewed(runtime::Instant sent, const runtime::Reply& reply);
   void ended_by_server(const runtime::Error& error);
   void extend(runtime::Instant from, runtime::Millis left);
@@ -98,7 +99,7 @@ class LeaseState {
   void tend_job(Actions& actions);
   void tend_reports(Actions& actions);
   [[nodiscard]] bool wants_job(Actions& actions) const;
-  void follow_crew(Actions& actions);
+  void follow_coordinator(Actions& actions);
   void send_fetch(Actions& actions, runtime::Offers offers);
 
   void stop_handler(StopReason reason, const char* why);
@@ -111,8 +112,8 @@ class LeaseState {
   PoolOptions options_;
   std::shared_ptr<const Clock> clock_;
   std::function<void()> wake_;
-  std::shared_ptr<Crew> crew_;
-  Crew::Seat seat_;
+  std::shared_ptr<Coordinator> coordinator_;
+  Coordinator::Handle handle_;
   std::string worker_name_;
 
   bool has_worker_ = false;

@@ -31,9 +31,9 @@ std::optional<Error> check(const PoolOptions& options) {
   const Millis stall_timeout = options.stall_timeout.value_or(runtime::max_duration);
   for (const auto& broken : {
            check_range("the lease", options.lease, min_lease, runtime::max_duration),
-           check_range("the grace period", options.grace, Millis{0}, max_patience),
+           check_range("the grace period", options.grace, Millis{0}, longest_stop),
            check_range("the stall timeout", stall_timeout, Millis{1}, runtime::max_duration),
-           check_range("the stop timeout", options.abandon_after, Millis{1}, max_patience),
+           check_range("the stop timeout", options.abandon_after, Millis{1}, longest_stop),
        }) {
     if (broken) return broken;
   }

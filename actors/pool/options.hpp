@@ -55,7 +55,7 @@ inline constexpr std::uint32_t max_concurrency = 1'024;
 /// A shorter lease could not be renewed in time.
 inline constexpr runtime::Millis min_lease{100};
 /// Of `grace` and `abandon_after`.
-inline constexpr runtime::Millis max_patience = std::chrono::hours{24 * 30};
+inline constexpr runtime::Millis longest_stop = std::chrono::hours{24 * 30};
 
 /// The first rule that the options break.
 [[nodiscard]] std::optional<runtime::Error> check(const PoolOptions& options);

@@ -68,7 +68,7 @@ ChildSpec Pool::spec() const {
        .spends_budget = false});
 }
 
-void Pool::stop_fetching() const { settings_->crew->close(); }
+void Pool::stop_fetching() const { settings_->coordinator->close(); }
 
 void Pool::catch_up() const {
   for (const auto& slot : slots_) {

@@ -32,7 +32,7 @@ class ScalerActor : public caf::event_based_actor {
     supervisors::keep_exception_text(*this);
     inbox_->open(
         [self = caf::actor_cast<caf::actor>(this)] { caf::anon_send(self, NewsAtom::value); });
-    settings_->crew->watch([inbox = inbox_] { inbox->post({}); });
+    settings_->coordinator->watch([inbox = inbox_] { inbox->post({}); });
     // An earlier life of this actor may have added slots.
     pool_.which_children([inbox = inbox_](supervisors::Result<Children> children) {
       if (children) inbox->post(std::move(*children));
@@ -45,7 +45,7 @@ class ScalerActor : public caf::event_based_actor {
               if (knows_slots_) scale();
             },
             [this](ReviewAtom) {
-              settings_->crew->review();
+              settings_->coordinator->review();
               delayed_send(this, settings_->options.pace.shrink, ReviewAtom::value);
             }};
   }
@@ -68,14 +68,14 @@ class ScalerActor : public caf::event_based_actor {
 
   void scale() {
     const PoolOptions& options = settings_->options;
-    Crew& crew = *settings_->crew;
+    Coordinator& coordinator = *settings_->coordinator;
     const std::size_t before = slots_.size();
-    const std::uint32_t wanted = crew.size();
+    const std::uint32_t wanted = coordinator.size();
     for (std::uint32_t number = options.concurrency; number < options.most_slots(); ++number) {
       const std::string id = slot_id(number);
       if (number < wanted) {
         if (slots_.insert(id).second) pool_.start_child(specs_(number), nullptr);
-      } else if (slots_.contains(id) && crew.dismiss(number)) {
+      } else if (slots_.contains(id) && coordinator.dismiss(number)) {
         slots_.erase(id);
         pool_.terminate_child(id, nullptr);
         pool_.delete_child(id, nullptr);
@@ -90,7 +90,7 @@ class ScalerActor : public caf::event_based_actor {
   std::shared_ptr<const SlotSettings> settings_;
   SlotSpecs specs_;
   supervisors::Supervisor pool_;
-  /// An empty event is a reason to look at the crew.
+  /// An empty event is a reason to look at the coordinator.
   std::shared_ptr<Inbox<std::optional<Children>>> inbox_ =
       std::make_shared<Inbox<std::optional<Children>>>();
   std::set<std::string> slots_;

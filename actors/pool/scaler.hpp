@@ -15,7 +15,7 @@ inline std::string slot_id(std::uint32_t number) { return "slot-" + std::to_stri
 
 using SlotSpecs = std::function<supervisors::ChildSpec(std::uint32_t number)>;
 
-/// The child of a pool that has its supervisor add and remove slots, as the crew wants them.
+/// The child of a pool that has its supervisor add and remove slots, as the coordinator wants them.
 supervisors::ChildSpec scaler_spec(std::shared_ptr<const SlotSettings> settings, SlotSpecs slots);
 
 }  // namespace muster::actors

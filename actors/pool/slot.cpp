@@ -46,7 +46,7 @@ class LeaseActor : public caf::event_based_actor {
       : event_based_actor(config),
         settings_(std::move(settings)),
         inbox_(inbox),
-        state_(settings_->options, settings_->clock, settings_->crew, number,
+        state_(settings_->options, settings_->clock, settings_->coordinator, number,
                [inbox] { inbox->post(to_lease::Look{}); }) {}
 
   caf::behavior make_behavior() override {

@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "actors/broker.hpp"
-#include "actors/pool/crew.hpp"
+#include "actors/pool/coordinator.hpp"
 #include "actors/pool/handler_thread.hpp"
 #include "actors/pool/inbox.hpp"
 #include "actors/pool/options.hpp"
@@ -37,8 +37,8 @@ struct Answered {
   CallId call{};
   runtime::Reply reply;
 };
-/// Progress, the crew or the clock has moved. The promise is dropped once the lease has acted on
-/// it.
+/// Progress, the coordinator or the clock has moved. The promise is dropped once the lease has
+/// acted on it.
 struct Look {
   std::optional<std::promise<void>> seen;
 };
@@ -58,7 +58,7 @@ struct SlotSettings {
   std::shared_ptr<const WorkerFactory> make_worker;
   std::shared_ptr<Broker> broker;
   std::shared_ptr<const Clock> clock;
-  std::shared_ptr<Crew> crew = std::make_shared<Crew>(options);
+  std::shared_ptr<Coordinator> coordinator = std::make_shared<Coordinator>(options);
   std::shared_ptr<Stragglers> stragglers = std::make_shared<Stragglers>();
 };
 

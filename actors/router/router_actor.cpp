@@ -12,15 +12,15 @@ using namespace runtime;
 
 class RouterActor : public ExecutorActor {
  public:
-  RouterActor(caf::actor_config& config, Premises* premises)
-      : ExecutorActor(config, premises->executor, Executor::Work::brief),
-        premises_(*premises),
-        router_(premises->desk->router()) {}
+  RouterActor(caf::actor_config& config, NodeContext* context)
+      : ExecutorActor(config, context->executor, Executor::Work::brief),
+        context_(*context),
+        router_(context->calls->router()) {}
 
   caf::behavior make_behavior() override {
-    premises_.switchboard.connect_router(caf::actor{this});
+    context_.transport.connect_router(caf::actor{this});
     router_.resume();  // Whatever was sent to a predecessor is lost.
-    premises_.desk->attend([self = caf::actor{this}] { caf::anon_send(self, SettleAtom::value); });
+    context_.calls->connect([self = caf::actor{this}] { caf::anon_send(self, SettleAtom::value); });
     return with_settling([this](Mail& mail) {
       guarded([&] {
         for (Envelope& envelope : mail.envelopes) {
@@ -35,9 +35,9 @@ class RouterActor : public ExecutorActor {
  private:
   void settle() override {
     guarded([&] {
-      router_.set_level(premises_.membership.level());
-      premises_.desk->start_calls();
-      premises_.switchboard.post(router_.settle());
+      router_.set_level(context_.membership.level());
+      context_.calls->start_calls();
+      context_.transport.post(router_.settle());
       settle_by(router_.deadline(), now());
     });
   }
@@ -49,7 +49,7 @@ class RouterActor : public ExecutorActor {
       router_.set_time(now());
       work();
     } catch (...) {
-      premises_.desk->recover();
+      context_.calls->recover();
       throw;
     }
   }
@@ -57,15 +57,15 @@ class RouterActor : public ExecutorActor {
   /// A client's patience is real time, even on a node whose jobs live by a test's clock.
   static Instant now() { return Clock{}.now(); }
 
-  Premises& premises_;
+  NodeContext& context_;
   Router& router_;
 };
 
 }  // namespace
 
-supervisors::ChildSpec router_child(Premises& premises) {
-  const auto start = [&premises](const supervisors::ChildContext& child) {
-    return child.system.spawn<RouterActor>(&premises);
+supervisors::ChildSpec router_child(NodeContext& context) {
+  const auto start = [&context](const supervisors::ChildContext& child) {
+    return child.system.spawn<RouterActor>(&context);
   };
   return supervisors::worker("router", start, {.abandon_after = supervisors::forever});
 }

@@ -20,11 +20,11 @@ constexpr Millis head_start{20};
 
 class QueueActor : public BatchingActor {
  public:
-  QueueActor(caf::actor_config& config, Premises* premises, ShardId shard, std::string name)
-      : BatchingActor(config), premises_(*premises), shard_(shard), name_(std::move(name)) {}
+  QueueActor(caf::actor_config& config, NodeContext* context, ShardId shard, std::string name)
+      : BatchingActor(config), context_(*context), shard_(shard), name_(std::move(name)) {}
 
   caf::behavior make_behavior() override {
-    send(premises_.switchboard.replica(shard_), QueueUpAtom::value, name_);
+    send(context_.transport.replica(shard_), QueueUpAtom::value, name_);
     settle();
     return with_settling([this](Watcher& watcher) { watch(std::move(watcher)); },
                          [this](const Wake& wake) { share_out(wake.ready); });
@@ -59,14 +59,14 @@ class QueueActor : public BatchingActor {
   }
 
   void wake_first(std::uint64_t ready) {
-    premises_.switchboard.post(
-        {{premises_.identity.node, watchers_.front().node, shard_, Wake{name_, ready}}});
+    context_.transport.post(
+        {{context_.identity.node, watchers_.front().node, shard_, Wake{name_, ready}}});
     watchers_.pop_front();
   }
 
   static Instant now() { return Clock{}.now(); }
 
-  Premises& premises_;
+  NodeContext& context_;
   ShardId shard_;
   std::string name_;
   std::deque<Watcher> watchers_;
@@ -76,9 +76,9 @@ class QueueActor : public BatchingActor {
 
 }  // namespace
 
-supervisors::ChildSpec queue_child(Premises& premises, ShardId shard) {
-  const auto start = [&premises, shard](const supervisors::ChildContext& child) {
-    return child.system.spawn<QueueActor>(&premises, shard, child.argument);
+supervisors::ChildSpec queue_child(NodeContext& context, ShardId shard) {
+  const auto start = [&context, shard](const supervisors::ChildContext& child) {
+    return child.system.spawn<QueueActor>(&context, shard, child.argument);
   };
   return supervisors::worker("queue", start, {.restart = supervisors::Restart::transient});
 }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "actors/entropy.hpp"
-#include "actors/failure_claim.hpp"
+#include "actors/failure_log_guard.hpp"
 #include "actors/halt.hpp"
 #include "actors/node/children.hpp"
 #include "actors/node/messages.hpp"
@@ -30,7 +30,7 @@ std::size_t cache_bytes_for(ShardId shards) {
 }
 
 void log_failure(const AttemptFailed& failure) {
-  if (FailureClaim::exists(failure.id)) return;
+  if (FailureLogGuard::exists(failure.id)) return;
   const bool dead = is_finished(failure.status);  // It may have moved to a dead-letter queue.
   spdlog::log(dead ? spdlog::level::warn : spdlog::level::info,
               "{}: job={} queue={} attempt={} error={}", dead ? "dead" : "will retry",
@@ -58,10 +58,10 @@ struct Crashes {
 
 class ReplicaActor : public ExecutorActor {
  public:
-  ReplicaActor(caf::actor_config& config, Premises* premises, ShardId shard,
+  ReplicaActor(caf::actor_config& config, NodeContext* context, ShardId shard,
                const supervisors::ChildContext* child, std::shared_ptr<Crashes> crashes)
-      : ExecutorActor(config, premises->executor),
-        premises_(*premises),
+      : ExecutorActor(config, context->executor),
+        context_(*context),
         shard_(shard),
         child_(*child),
         crashes_(std::move(crashes)) {}
@@ -73,16 +73,16 @@ class ReplicaActor : public ExecutorActor {
       quit(std::move(exit.reason));
     });
     // A predecessor's writes may still be in storage's mailbox. The log is read once they are not.
-    storage_ = premises_.switchboard.storage();
+    storage_ = context_.transport.storage();
     monitor(storage_);
     send(storage_, DrainAtom::value);
     return {[this](DrainAtom) { open(); }};
   }
 
   void on_exit() override {
-    standing_.leading = false;
-    premises_.membership.set_standing(shard_, standing_);
-    premises_.membership.set_clock_error(shard_, Millis{0});
+    status_.leading = false;
+    context_.membership.set_replica_status(shard_, status_);
+    context_.membership.set_clock_error(shard_, Millis{0});
     replica_.reset();
     state_.reset();
     queues_.clear();
@@ -99,24 +99,23 @@ class ReplicaActor : public ExecutorActor {
 
   void open() {
     try {
-      state_ = premises_.storage->open_state(shard_);
-      const ReplicaOptions options{.raft = {.self = premises_.identity.node,
+      state_ = context_.storage->open_state(shard_);
+      const ReplicaOptions options{.raft = {.self = context_.identity.node,
                                             .seed = draw_entropy(),
-                                            .election_timeout = premises_.election_timeout},
+                                            .election_timeout = context_.election_timeout},
                                    .shard = shard_,
-                                   .shards = premises_.identity.shards,
-                                   .cache_bytes = cache_bytes_for(premises_.identity.shards),
-                                   .supports = premises_.membership.supports()};
-      replica_ =
-          std::make_unique<Replica>(options, premises_.storage->logs(), *state_, now(),
-                                    premises_.marks ? premises_.marks->read(shard_) : Marks{});
+                                   .shards = context_.identity.shards,
+                                   .cache_bytes = cache_bytes_for(context_.identity.shards),
+                                   .supports = context_.membership.supports()};
+      replica_ = std::make_unique<Replica>(options, context_.storage->logs(), *state_, now(),
+                                           context_.marks ? context_.marks->read(shard_) : Marks{});
     } catch (const Damage& damage) {
-      if (premises_.folder) premises_.folder->suspect();
+      if (context_.folder) context_.folder->suspect();
       return quit(supervisors::crash_reason(damage.what()));
     } catch (const StorageFault& fault) {
       return quit(supervisors::crash_reason(fault.what()));
     }
-    premises_.switchboard.connect_replica(shard_, caf::actor{this});
+    context_.transport.connect_replica(shard_, caf::actor{this});
     child_.ready();
     become(serving());
     settle();
@@ -146,9 +145,9 @@ class ReplicaActor : public ExecutorActor {
 
   void settle() override {
     guarded([&] {
-      if (const std::uint64_t revision = premises_.membership.revision(); revision != revision_) {
+      if (const std::uint64_t revision = context_.membership.revision(); revision != revision_) {
         revision_ = revision;
-        replica_->guide(premises_.membership.guidance(shard_));
+        replica_->set_target(context_.membership.target(shard_));
       }
       // New entries go to disk first, so that their sync overlaps the applying of older ones.
       replica_->propose(now());
@@ -164,37 +163,37 @@ class ReplicaActor : public ExecutorActor {
   }
 
   void inform_membership() {
-    Standing standing = replica_->standing();
+    ReplicaStatus status = replica_->status();
     const Roster& roster = replica_->roster();
-    if (standing == standing_ && roster.version == roster_version_) return;
-    if (standing.leading && !(standing_.leading && standing_.term == standing.term)) {
-      spdlog::log(standing.servers.size() > 1 ? spdlog::level::info : spdlog::level::debug,
-                  "this node leads shard {}, in term {}", shard_, standing.term);
+    if (status == status_ && roster.version == roster_version_) return;
+    if (status.leading && !(status_.leading && status_.term == status.term)) {
+      spdlog::log(status.servers.size() > 1 ? spdlog::level::info : spdlog::level::debug,
+                  "this node leads shard {}, in term {}", shard_, status.term);
     }
-    standing_ = standing;
+    status_ = status;
     roster_version_ = roster.version;
-    premises_.membership.set_standing(shard_, std::move(standing));
-    premises_.membership.adopt(roster);
-    premises_.switchboard.nudge_cluster();
+    context_.membership.set_replica_status(shard_, std::move(status));
+    context_.membership.adopt(roster);
+    context_.transport.nudge_cluster();
   }
 
   void check_clock() {
     const Now time = now();
-    if (standing_.servers.size() <= 1 || time.instant < check_clock_at_) return;
+    if (status_.servers.size() <= 1 || time.instant < check_clock_at_) return;
     check_clock_at_ = time.instant + clock_check;
     const auto error = std::chrono::round<Millis>(replica_->clock_error(time));
-    premises_.membership.set_clock_error(shard_, abs(error) > clock_tolerance ? error : Millis{0});
+    context_.membership.set_clock_error(shard_, abs(error) > clock_tolerance ? error : Millis{0});
   }
 
   void carry_out(Actions actions) {
     // Or a crash could leave a mark of the dropped copy beside the log of a later one.
-    if (actions.dropped_copy && premises_.marks)
-      premises_.marks->write_durably(shard_, replica_->marks());
+    if (actions.dropped_copy && context_.marks)
+      context_.marks->write_durably(shard_, replica_->marks());
     if (actions.write) send(storage_, std::move(*actions.write));
-    if (actions.marked && premises_.marks) premises_.marks->write(shard_, replica_->marks());
-    // Before the answers, which end the leases' claims.
+    if (actions.marked && context_.marks) context_.marks->write(shard_, replica_->marks());
+    // Before the answers, which end the leases' `FailureLogGuard`s.
     for (const AttemptFailed& failure : actions.failures) log_failure(failure);
-    premises_.switchboard.post(std::move(actions.messages));
+    context_.transport.post(std::move(actions.messages));
     for (Watcher& watcher : actions.watchers) watch(std::move(watcher));
     for (Wake& wake : actions.wakes) wake_queue(std::move(wake));
     for (Deliver& deliver : actions.deliveries) forward(std::move(deliver));
@@ -210,7 +209,7 @@ class ReplicaActor : public ExecutorActor {
       caf::anon_send(self, Delivered{to, std::move(replies.front())});
     }};
     call.operations.emplace_back(std::move(deliver));
-    premises_.desk->submit(std::move(call));
+    context_.calls->submit(std::move(call));
   }
 
   void watch(Watcher watcher) {
@@ -235,7 +234,7 @@ class ReplicaActor : public ExecutorActor {
     queues_[queue] = {actor};
     queue_names_[actor.id()] = queue;
     monitor(actor);
-    premises_.switchboard.post({{premises_.identity.node, every_node, shard_, Wake{queue}}});
+    context_.transport.post({{context_.identity.node, every_node, shard_, Wake{queue}}});
   }
 
   void queue_down(const caf::actor_addr& actor) {
@@ -255,7 +254,7 @@ class ReplicaActor : public ExecutorActor {
     } catch (const Diverged& fault) {
       halt_for_good(fault);
     } catch (const StorageFault& fault) {
-      halt(premises_, fault);
+      halt(context_, fault);
     } catch (const std::exception& crash) {
       count_crash(crash);
       throw;
@@ -264,8 +263,8 @@ class ReplicaActor : public ExecutorActor {
 
   /// The files themselves are whole, so only the marks can tell the next start.
   void halt_for_good(const StorageFault& fault) {
-    if (premises_.marks) premises_.marks->write_durably(shard_, replica_->marks());
-    halt(premises_, fault);
+    if (context_.marks) context_.marks->write_durably(shard_, replica_->marks());
+    halt(context_, fault);
   }
 
   /// However slowly they come, so the supervisors' budgets may never notice.
@@ -273,13 +272,13 @@ class ReplicaActor : public ExecutorActor {
     if (std::exchange(crashes_->at, replica_->applied()) != replica_->applied())
       crashes_->count = 0;
     if (++crashes_->count < hopeless_crashes) return;
-    premises_.retire("shard " + std::to_string(shard_) + " crashes again and again at entry " +
-                     std::to_string(crashes_->at) + ": " + printable(crash.what()));
+    context_.retire("shard " + std::to_string(shard_) + " crashes again and again at entry " +
+                    std::to_string(crashes_->at) + ": " + printable(crash.what()));
   }
 
-  [[nodiscard]] Now now() const { return {premises_.clock->now(), premises_.clock->wall()}; }
+  [[nodiscard]] Now now() const { return {context_.clock->now(), context_.clock->wall()}; }
 
-  Premises& premises_;
+  NodeContext& context_;
   ShardId shard_;
   supervisors::ChildContext child_;
   std::shared_ptr<Crashes> crashes_;
@@ -287,7 +286,7 @@ class ReplicaActor : public ExecutorActor {
   std::shared_ptr<StateStore> state_;
   std::unique_ptr<Replica> replica_;
   std::uint64_t revision_ = 0;
-  Standing standing_;
+  ReplicaStatus status_;
   std::uint64_t roster_version_ = 0;
   Instant check_clock_at_;
   std::unordered_map<std::string, WatchedQueue> queues_;
@@ -296,10 +295,10 @@ class ReplicaActor : public ExecutorActor {
 
 }  // namespace
 
-supervisors::ChildSpec replica_child(Premises& premises, ShardId shard) {
-  const auto start = [&premises, shard, crashes = std::make_shared<Crashes>()](
+supervisors::ChildSpec replica_child(NodeContext& context, ShardId shard) {
+  const auto start = [&context, shard, crashes = std::make_shared<Crashes>()](
                          const supervisors::ChildContext& child) {
-    return child.system.spawn<ReplicaActor>(&premises, shard, &child, crashes);
+    return child.system.spawn<ReplicaActor>(&context, shard, &child, crashes);
   };
   return supervisors::worker("replica", start, never_abandoned);
 }

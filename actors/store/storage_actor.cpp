@@ -20,10 +20,10 @@ constexpr runtime::Millis try_reserve_again_after{2000};
 
 class StorageActor : public ExecutorActor {
  public:
-  StorageActor(caf::actor_config& config, Premises* premises)
-      : ExecutorActor(config, premises->executor),
-        premises_(*premises),
-        logs_(premises->storage->logs()) {}
+  StorageActor(caf::actor_config& config, NodeContext* context)
+      : ExecutorActor(config, context->executor),
+        context_(*context),
+        logs_(context->storage->logs()) {}
 
   caf::behavior make_behavior() override {
     return with_settling(
@@ -94,7 +94,7 @@ class StorageActor : public ExecutorActor {
   bool is_low_on_space(runtime::Instant now) {
     if (logs_.low_on_space()) return true;
     if (reserve_ != runtime::Reserve::kept && now >= try_reserve_at_) {
-      reserve_ = runtime::keep_reserve(premises_.folder->path());
+      reserve_ = runtime::keep_reserve(context_.folder->path());
       try_reserve_at_ = now + try_reserve_again_after;
     }
     return reserve_ == runtime::Reserve::over_quota;
@@ -105,32 +105,32 @@ class StorageActor : public ExecutorActor {
     try {
       work();
     } catch (const runtime::StorageFault& fault) {
-      halt(premises_, fault);
+      halt(context_, fault);
     } catch (const std::exception& error) {
       // A successor could not tell how far the write had come.
-      halt(premises_, runtime::StorageFault{std::string{"cannot write the log: "} + error.what()});
+      halt(context_, runtime::StorageFault{std::string{"cannot write the log: "} + error.what()});
     }
   }
 
   caf::actor sender() { return caf::actor_cast<caf::actor>(current_sender()); }
 
-  const Premises& premises_;
+  const NodeContext& context_;
   runtime::LogStore& logs_;
   std::vector<runtime::LogWrite> writes_;
   std::size_t waiting_bytes_ = 0;
   runtime::Instant written_at_;
   std::map<runtime::ShardId, Writer> writers_;
   bool low_on_space_ = false;
-  runtime::Reserve reserve_ = premises_.folder ? runtime::Reserve::no_room : runtime::Reserve::kept;
+  runtime::Reserve reserve_ = context_.folder ? runtime::Reserve::no_room : runtime::Reserve::kept;
   runtime::Instant try_reserve_at_;
 };
 
 }  // namespace
 
-supervisors::ChildSpec storage_child(Premises& premises) {
-  const auto start = [&premises](const supervisors::ChildContext& child) {
-    auto actor = child.system.spawn<StorageActor>(&premises);
-    premises.switchboard.connect_storage(actor);
+supervisors::ChildSpec storage_child(NodeContext& context) {
+  const auto start = [&context](const supervisors::ChildContext& child) {
+    auto actor = child.system.spawn<StorageActor>(&context);
+    context.transport.connect_storage(actor);
     child.ready();
     return actor;
   };

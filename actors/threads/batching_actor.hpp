@@ -8,8 +8,8 @@
 
 namespace muster::actors {
 
-/// An actor whose handlers only take note of what has come, and which then does the work for all of
-/// it at once. Batches so grow with the load, and a lone message waits for no timer.
+/// An actor whose handlers only record their messages. `settle` then does the work for all of them
+/// at once. So batches grow with the load, and a lone message waits for no timer.
 class BatchingActor : public caf::event_based_actor {
  public:
   using SettleAtom = caf::atom_constant<caf::atom("settle")>;

@@ -1,9 +1,9 @@
 muster_library(muster_replication
-  encoding.cpp pieces.cpp soundness.cpp
+  encoding.cpp pieces.cpp validation.cpp
   replica/append_window.cpp replica/cron_planner.cpp replica/glob_watches.cpp replica/leader.cpp
   replica/log.cpp replica/log_store.cpp replica/pins.cpp replica/raft.cpp replica/replica.cpp
-  replica/snapshots.cpp replica/steward.cpp replica/timekeeper.cpp replica/witness.cpp
+  replica/snapshots.cpp replica/reconfigurer.cpp replica/timekeeper.cpp replica/rollback_detector.cpp
   router/awaits.cpp router/backups.cpp router/bulk_action.cpp router/fetches.cpp router/gather.cpp
-  router/line.cpp router/parts.cpp router/router.cpp router/spawns.cpp router/topic_fetches.cpp
+  router/shard_client.cpp router/queue_parts.cpp router/router.cpp router/spawns.cpp router/topic_fetches.cpp
   router/topics.cpp)
 target_link_libraries(muster_replication PUBLIC muster_shard PRIVATE PkgConfig::Raft)

@@ -35,8 +35,8 @@ struct Actions {
   std::vector<Deliver> deliveries;  ///< For the router; report each reply to the replica.
   bool dropped_copy = false;        ///< The shard has moved away.
   bool marked = false;              ///< Store `Replica::marks` before the messages leave.
-  bool installed_snapshot = false;  ///< For the node's log,
-  std::optional<Micros> outage;     ///< as is this: what the wall clocks made of one.
+  bool installed_snapshot = false;  ///< To be logged.
+  std::optional<Micros> outage;     ///< To be logged: how long the shard was down, by wall clocks.
 };
 
 inline void keep_earliest(std::optional<Instant>& earliest, std::optional<Instant> other) {

@@ -1,6 +1,6 @@
 #include "runtime/model/encoder.hpp"
 #include "runtime/replication/message.hpp"
-#include "runtime/replication/replica/witness.hpp"
+#include "runtime/replication/replica/rollback_detector.hpp"
 
 namespace muster::runtime {
 

@@ -41,8 +41,9 @@ struct Append {
   LogIndex commit = 0;
   std::vector<SharedEntry> entries;
 
-  /// A pulse names no entry. It only says that the leader lives, and so may pass those before it.
-  [[nodiscard]] bool is_pulse() const { return previous_index == 0 && entries.empty(); }
+  /// A keepalive names no entry. It only says that the leader is alive, so it may overtake the
+  /// entries that are waiting for the link.
+  [[nodiscard]] bool is_keepalive() const { return previous_index == 0 && entries.empty(); }
 };
 
 struct Appended {
@@ -60,13 +61,13 @@ struct TimeoutNow {
 using RaftMessage = std::variant<RequestVote, Vote, Append, Appended, TimeoutNow>;
 
 /// How a replica sees its group.
-struct Standing {
+struct ReplicaStatus {
   Term term = 0;
   bool leading = false;
   bool settled = false;  ///< No change of servers is under way.
   std::vector<Server> servers;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const ReplicaStatus&) const = default;
 };
 
 /// A point of the log, and the group as it was there. It is all that Raft knows of applied state.
@@ -106,7 +107,7 @@ struct Dismissal {
   LogIndex index = 0;
 };
 
-/// A committed entry that a replica has held, with all before it. See witness.hpp.
+/// A committed entry that a replica has held, with all before it. See rollback_detector.hpp.
 struct Mark {
   Tenure tenure;
   LogIndex index = 0;
@@ -117,7 +118,7 @@ struct Probe {
   static constexpr FeatureLevel needs_level = 3;
 
   Micros asked{0};  ///< By the sender's monotonic clock, for it to time the round trip.
-  Mark seen;        ///< The furthest that the sender has seen the receiver.
+  Mark seen;        ///< The furthest mark of the receiver that the sender knows of.
 };
 
 struct ProbeReply {
@@ -219,13 +220,13 @@ struct LinkDown {};
 /// There is a connection to it, after one that may have lost messages.
 struct LinkUp {};
 
-/// What can be too large to cross a link at once.
-enum class Cargo : std::uint8_t { entries, snapshot, requests, responses };
+/// The kinds of message that can be too large to cross a link at once. Each has its own channel.
+enum class ChannelKind : std::uint8_t { entries, snapshot, requests, responses };
 
-/// What the addressee waits for is slow, and not lost: it is crossing a link. See pieces.hpp. A
+/// The message that the addressee waits for is not lost, but still crossing a link (pieces.hpp). A
 /// leader passes this on to the routers whose requests it holds.
 struct Underway {
-  Cargo cargo{};
+  ChannelKind kind{};
 };
 
 using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,

@@ -18,34 +18,36 @@ constexpr std::chrono::minutes forget_round_trip_after{10};
 constexpr Millis notice_interval{100};
 constexpr std::uint64_t acks_per_window = 4;
 
-std::optional<Cargo> cargo_of(const ToReplica& message) {
-  if (std::holds_alternative<Request>(message)) return Cargo::requests;
-  if (std::holds_alternative<SnapshotChunk>(message)) return Cargo::snapshot;
+std::optional<ChannelKind> channel_kind_of(const ToReplica& message) {
+  if (std::holds_alternative<Request>(message)) return ChannelKind::requests;
+  if (std::holds_alternative<SnapshotChunk>(message)) return ChannelKind::snapshot;
   const auto* append = std::get_if<Append>(std::get_if<RaftMessage>(&message));
   // A heartbeat that passed the entries which it names would be rejected.
-  if (append != nullptr && !append->is_pulse()) return Cargo::entries;
+  if (append != nullptr && !append->is_keepalive()) return ChannelKind::entries;
   return std::nullopt;
 }
 
-std::optional<Cargo> cargo_of(const ToRouter& message) {
+std::optional<ChannelKind> channel_kind_of(const ToRouter& message) {
   // A wake-up must not pass the response that told its router to wait.
   const bool in_order =
       std::holds_alternative<Response>(message) || std::holds_alternative<Ended>(message) ||
       std::holds_alternative<Wake>(message) || std::holds_alternative<TopicChanged>(message);
-  return in_order ? std::optional{Cargo::responses} : std::nullopt;
+  return in_order ? std::optional{ChannelKind::responses} : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Channel> channel_of(const Envelope& envelope) {
-  const auto cargo = std::visit([](const auto& body) { return cargo_of(body); }, envelope.body);
-  return cargo ? std::optional{Channel{envelope.shard, *cargo}} : std::nullopt;
+  const auto kind =
+      std::visit([](const auto& body) { return channel_kind_of(body); }, envelope.body);
+  return kind ? std::optional{Channel{envelope.shard, *kind}} : std::nullopt;
 }
 
 Envelope underway_notice(Channel channel, NodeId self, NodeId peer) {
-  const Underway underway{channel.cargo};
-  if (channel.cargo == Cargo::responses) return {self, peer, channel.shard, ToRouter{underway}};
-  if (channel.cargo == Cargo::requests) return {peer, self, channel.shard, ToRouter{underway}};
+  const Underway underway{channel.kind};
+  if (channel.kind == ChannelKind::responses)
+    return {self, peer, channel.shard, ToRouter{underway}};
+  if (channel.kind == ChannelKind::requests) return {peer, self, channel.shard, ToRouter{underway}};
   return {peer, self, channel.shard, ToReplica{underway}};
 }
 
@@ -125,7 +127,7 @@ Result<std::optional<std::string>> PieceReceiver::receive(Piece&& piece) {
   const auto [slot, first] = partials_.try_emplace(piece.channel);
   Partial& partial = slot->second;
   const std::uint64_t rest = piece.bytes.size() + piece.bytes_to_follow;
-  if (piece.channel.shard >= limits::shards || piece.channel.cargo > Cargo::responses ||
+  if (piece.channel.shard >= limits::shards || piece.channel.kind > ChannelKind::responses ||
       piece.bytes_to_follow > max_message_bytes || (!first && rest != partial.missing)) {
     return Error{ErrorCode::invalid, "it sent a piece that fits no message"};
   }

@@ -6,8 +6,8 @@
 // a channel messages keep their order. A small one whose channel is empty goes at once, as do votes
 // and all else that has no channel. So nothing waits for another shard's large job.
 //
-// What has left the sender can no longer be passed, be it in a socket, a router or a proxy. So
-// pieces go against a window, which is kept just large enough to fill the link.
+// Nothing can overtake bytes that are already in a socket or in the network. So the bytes that are
+// unacknowledged are limited to a window, which is kept just large enough to fill the link.
 
 #include <compare>
 #include <cstdint>
@@ -29,7 +29,7 @@ inline constexpr std::size_t max_message_bytes = 256 << 20;
 
 struct Channel {
   ShardId shard = 0;
-  Cargo cargo{};
+  ChannelKind kind{};
 
   auto operator<=>(const Channel&) const = default;
 };
@@ -37,7 +37,7 @@ struct Channel {
 /// None for a message that is always small, and may pass any other.
 std::optional<Channel> channel_of(const Envelope& envelope);
 
-/// For whoever waits on a channel from `self` to `peer`. It goes to one of those two nodes.
+/// The `Underway` for the replica or router that waits on a channel from `self` to `peer`.
 Envelope underway_notice(Channel channel, NodeId self, NodeId peer);
 
 struct PieceAck {

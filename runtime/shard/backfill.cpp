@@ -14,7 +14,7 @@ bool visit_slice(Turn& turn, Table<std::uint64_t, Row>& table, std::uint64_t& ne
                  const Visit& visit) {
   const std::vector<std::uint64_t> keys = table.keys(next, limits::slice);
   for (const std::uint64_t key : keys) {
-    if (key != keys.front() && !turn.budget.allows(Share::chores)) return false;
+    if (key != keys.front() && !turn.budget.allows(Share::background)) return false;
     next = key + 1;
     visit(key);
   }

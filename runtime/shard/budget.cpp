@@ -14,7 +14,7 @@ std::size_t bulk_of_ending(const std::optional<Ending>& ending) {
 std::size_t bulk_of(const Job& job) {
   std::size_t bytes = job.error.size() + job.progress.size();
   if (job.options.message) bytes += job.options.message->weight();
-  for (const PastEvent& past : job.ties->past)
+  for (const PastEvent& past : job.extras->past)
     bytes += past.event.name.size() + past.event.worker.size() + past.event.detail.size();
   return bytes;
 }

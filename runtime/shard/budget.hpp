@@ -10,9 +10,9 @@
 
 namespace muster::runtime {
 
-/// How much may have been charged when some work begins, in sixteenths of `State::budget_bytes`.
-/// Whatever a client waits for has more, so that chores cannot crowd it out.
-enum class Share : std::uint8_t { small = 1, chores = 16, leases = 64, answers = 128 };
+/// A kind of work may start while less than this is charged, in 16ths of `State::budget_bytes`.
+/// Work that a client waits for has more than background work, which so cannot crowd it out.
+enum class Share : std::uint8_t { small = 1, background = 16, leases = 64, answers = 128 };
 
 /// Counts the charges from when it is made. It can be overdrawn by the last step that it allows,
 /// so a row of any size gets its turn.
@@ -30,12 +30,12 @@ class Budget {
   std::uint64_t start_;
 };
 
-// The bytes of a row that clients can make many.
+// The size of those fields of a row that a client can make large.
 std::size_t bulk_of(const Job& job);
 std::size_t bulk_of(const StepRecord& step);
 std::size_t bulk_of(const Queue& queue);
 
-/// For bytes that are in memory now.
+/// For bytes that have been read or copied, and so also count towards the next flush.
 inline void charge(State& state, std::size_t bytes) {
   state.work += bytes;
   state.copied_bytes += bytes;

@@ -26,7 +26,7 @@ Reply run(Turn& turn, Command& command) {
   if (auto refusal = check(command)) return *refusal;
   Reply reply =
       std::visit([&](auto& each) { return runtime::apply(turn, std::move(each)); }, command);
-  obey_inbox(turn);
+  apply_inbox(turn);
   return reply;
 }
 

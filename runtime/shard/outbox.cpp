@@ -16,20 +16,20 @@ namespace {
 constexpr std::size_t delivery_bytes = 1 << 20;
 
 /// Whether another shard can have given this id to a new child here.
-bool is_vacant(State& state, const JobId& id) {
+bool is_unused(State& state, const JobId& id) {
   return id.shard == state.shard && is_foreign(id.number) &&
          state.jobs.find(id.number) == nullptr && state.tasks.find(id.number) == nullptr;
 }
 
 /// Its sender has committed it, so nothing here may refuse it. One that no shard can have written
 /// is dropped.
-void obey_letter(Turn& turn, Letter&& letter) {
+void apply_letter(Turn& turn, Letter&& letter) {
   const Overloaded act{[&](FollowUp& follow_up) {
-                         if (!follow_up.id || is_vacant(turn.state, *follow_up.id))
+                         if (!follow_up.id || is_unused(turn.state, *follow_up.id))
                            add_follow_up(turn, std::move(follow_up));
                        },
                        [&](QueueCopy& copy) { runtime::apply(turn, std::move(copy)); },
-                       [&](auto& other) { obey(turn, std::move(other)); }};
+                       [&](auto& other) { apply_letter(turn, std::move(other)); }};
   std::visit(act, letter);
 }
 
@@ -42,7 +42,7 @@ std::size_t bytes_in(const Letter& letter) {
 
 void release_enclosures(State& state, ShardId to) {
   while (const auto enclosure = state.enclosures.first(to)) {
-    if (enclosure->order > state.header.post[to].delivered) return;
+    if (enclosure->order > state.header.letters[to].delivered) return;
     state.enclosures.erase(*enclosure);
     release_blob(state, enclosure->item);
   }
@@ -52,7 +52,7 @@ void release_enclosures(State& state, ShardId to) {
 
 void post(Turn& turn, ShardId to, Letter letter) {
   State& state = turn.state;
-  state.outbox.insert(letter_key(to, ++state.header.post[to].written), std::move(letter));
+  state.outbox.insert(letter_key(to, ++state.header.letters[to].written), std::move(letter));
 }
 
 void send_letter(Turn& turn, ShardId to, Letter letter) {
@@ -60,18 +60,18 @@ void send_letter(Turn& turn, ShardId to, Letter letter) {
   if (to < turn.state.shards) post(turn, to, std::move(letter));
 }
 
-void obey_inbox(Turn& turn) {
+void apply_inbox(Turn& turn) {
   const ShardId self = turn.state.shard;
-  const Correspondence& own = turn.state.header.post[self];
+  const LetterCounts& own = turn.state.header.letters[self];
   while (!turn.inbox.empty()) {
     for (Letter& letter : std::exchange(turn.inbox, {})) {
       // None may overtake another.
-      if (turn.chores_left == 0 || !turn.budget.allows(Share::answers) ||
+      if (turn.background_steps == 0 || !turn.budget.allows(Share::answers) ||
           own.received < own.written) {
         post(turn, self, std::move(letter));
       } else {
-        --turn.chores_left;
-        obey_letter(turn, std::move(letter));
+        --turn.background_steps;
+        apply_letter(turn, std::move(letter));
       }
     }
   }
@@ -81,7 +81,8 @@ std::size_t send_job(Turn& turn, FollowUp letter, Payload& body) {
   State& state = turn.state;
   const ShardId to = shard_of_queue(letter.job.queue, state.shards);
   const bool local = to == state.shard;
-  if (body.blob == 0 || state.header.level < 3 || (local && turn.budget.allows(Share::chores))) {
+  if (body.blob == 0 || state.header.level < 3 ||
+      (local && turn.budget.allows(Share::background))) {
     letter.job.body = state.read(body);
     const std::size_t bytes = letter.job.body.size();
     charge(state, bytes);
@@ -92,18 +93,18 @@ std::size_t send_job(Turn& turn, FollowUp letter, Payload& body) {
     for (Letter& earlier : std::exchange(turn.inbox, {})) post(turn, to, std::move(earlier));
   }
   post(turn, to, std::move(letter));
-  state.enclosures.insert({to, state.header.post[to].written, share_blob(state, body)});
+  state.enclosures.insert({to, state.header.letters[to].written, share_blob(state, body)});
   return 0;
 }
 
 Deliver next_delivery(State& state, ShardId to) {
-  const Correspondence& post = state.header.post.at(to);
-  Deliver deliver{.from = state.shard, .to = to, .first = post.delivered + 1};
+  const LetterCounts& counts = state.header.letters.at(to);
+  Deliver deliver{.from = state.shard, .to = to, .first = counts.delivered + 1};
   const std::vector<IndexKey> enclosures = state.enclosures.read(to, deliver.first, limits::slice);
   auto enclosure = enclosures.begin();
   std::size_t bytes = 0;
   for (std::uint64_t number = deliver.first;
-       number <= post.written && deliver.letters.size() < limits::slice && bytes < delivery_bytes;
+       number <= counts.written && deliver.letters.size() < limits::slice && bytes < delivery_bytes;
        ++number) {
     Letter& letter = deliver.letters.emplace_back(state.outbox.copy_of(letter_key(to, number)));
     if (enclosure != enclosures.end() && enclosure->order == number)
@@ -115,12 +116,12 @@ Deliver next_delivery(State& state, ShardId to) {
 
 Reply apply(Turn& turn, Deliver&& deliver) {
   if (deliver.from >= turn.state.shards) return Error{ErrorCode::invalid, "no such shard"};
-  std::uint64_t& received = turn.state.header.post[deliver.from].received;
+  std::uint64_t& received = turn.state.header.letters[deliver.from].received;
   std::uint64_t number = deliver.first;
   for (Letter& letter : deliver.letters) {
     if (number++ != received + 1) continue;
     if (!turn.budget.allows(Share::answers)) break;
-    obey_letter(turn, std::move(letter));
+    apply_letter(turn, std::move(letter));
     ++received;
   }
   return Count{received};
@@ -128,9 +129,9 @@ Reply apply(Turn& turn, Deliver&& deliver) {
 
 void apply(Turn& turn, const Receipt& receipt) {
   if (receipt.from >= turn.state.shards) return;
-  Correspondence& post = turn.state.header.post[receipt.from];
-  while (post.delivered < std::min(receipt.number, post.written)) {
-    turn.state.outbox.erase(letter_key(receipt.from, ++post.delivered));
+  LetterCounts& counts = turn.state.header.letters[receipt.from];
+  while (counts.delivered < std::min(receipt.number, counts.written)) {
+    turn.state.outbox.erase(letter_key(receipt.from, ++counts.delivered));
   }
   release_enclosures(turn.state, receipt.from);
   resume_feeds(turn, receipt.from);

@@ -1,7 +1,7 @@
 #pragma once
 
-// How one shard makes something happen on another, exactly once. It waits in the outbox, as a
-// numbered letter, until the other shard's receipt is in this shard's log.
+// How one shard makes something happen on another, exactly once. It writes a numbered *letter*,
+// which stays in its outbox until the other shard's receipt is in this shard's log.
 
 #include "runtime/shard/turn.hpp"
 
@@ -9,10 +9,10 @@ namespace muster::runtime {
 
 void post(Turn& turn, ShardId to, Letter letter);
 
-/// As `post`, but a letter to this shard is obeyed at the end of the present command or timer, if
+/// As `post`, but a letter to this shard is applied at the end of the present command or timer, if
 /// the turn's budget lasts.
 void send_letter(Turn& turn, ShardId to, Letter letter);
-void obey_inbox(Turn& turn);
+void apply_inbox(Turn& turn);
 
 /// Sends a job, with `body`, to its queue's home. A large body that cannot be used at once is not
 /// copied but *enclosed*: the letter shares its blob. Returns how many bytes it has copied.

@@ -25,7 +25,7 @@ std::size_t page_size(std::uint32_t count) { return std::clamp(count, 1U, limits
 
 std::string waiting_for(State& state, const Job& job, const Queue& queue) {
   if (job.status == Status::scheduled) {
-    if (const auto& at = job.ties->wait.at) return "its time, " + format_time(*at);
+    if (const auto& at = job.extras->wait.at) return "its time, " + format_time(*at);
     return job.attempt == 0 && job.error.empty() ? "its delay" : "its backoff";
   }
   if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
@@ -215,10 +215,10 @@ class Reader {
                  .error = job.error,
                  .scheduling = job.options.scheduling,
                  .trace = job.options.trace,
-                 .worker = job.hold.worker,
-                 .parked = job.ties->wait.what == Wait::For::redrive,
+                 .worker = job.lease.worker,
+                 .parked = job.extras->wait.what == Wait::For::redrive,
                  .options = job.options};
-    if (const auto& parent = job.ties->parent) info.parent = parent->id;
+    if (const auto& parent = job.extras->parent) info.parent = parent->id;
     if (const Task* task = state_.find_task(job)) {
       info.steps = task->steps;
       info.children = task->children;
@@ -226,13 +226,13 @@ class Reader {
     }
     if (is_finished(job.status)) info.finished = job.finished;
     if (job.options.ttl) info.expires_within = span(job.born + *job.options.ttl - now_.elapsed);
-    if (const Wait& wait = job.ties->wait; wait.at) {
+    if (const Wait& wait = job.extras->wait; wait.at) {
       info.requeue_within = span(*wait.at - now_.wall);
     } else if (job.status == Status::scheduled || wait.timed) {
       info.requeue_within = span(job.due - now_.elapsed);
     }
     if (job.status == Status::running && !job.at_most_once()) {
-      info.requeue_within = span(job.hold.deadline - now_.active);
+      info.requeue_within = span(job.lease.deadline - now_.active);
     }
     if (with_payloads) {
       info.body = state_.read(job.body);

@@ -29,12 +29,12 @@ struct Payload {
 
 /// When something happened, for a job's history.
 struct Moment {
-  std::uint64_t mark = 0;  ///< From `Header::last_number`, since the wall clock gives no order.
+  std::uint64_t order = 0;  ///< From `Header::last_number`, since the wall clock gives no order.
   WallTime wall;
 };
 
 /// A job's latest lease. It is valid only while the job is running.
-struct Hold {
+struct JobLease {
   Fence fence{};
   bool fenced = false;
   Millis duration{0};
@@ -62,12 +62,12 @@ struct Wait {
 };
 
 struct PastEvent {
-  std::uint64_t mark = 0;
+  std::uint64_t order = 0;
   Event event;
 };
 
-/// All of a job that one which simply runs and succeeds does not need.
-struct Ties {
+/// The fields that most jobs never use. They are boxed, so that those jobs stay small.
+struct JobExtras {
   Wait wait;
   bool behind_key = false;
   bool behind_debounced = false;
@@ -93,14 +93,14 @@ struct Job {
   WallTime finished;
   std::uint32_t attempt = 0;
   Tally tally;
-  Hold hold;
+  JobLease lease;
   std::string progress;
   std::string error;
   Payload body;
   Payload result;
   std::uint64_t place = 0;  ///< In the order of adding.
   std::uint64_t rank = 0;   ///< See `rank_of`.
-  Box<Ties> ties;
+  Box<JobExtras> extras;
 
   [[nodiscard]] bool at_most_once() const { return options.lease == Millis{0}; }
 };
@@ -109,21 +109,21 @@ struct Job {
 struct Claim {
   JobId holder;
   std::uint64_t behind = 0;  ///< How many jobs wait for a key,
-  std::uint64_t line = 0;    ///< and their group in `State::lines`.
+  std::uint64_t group = 0;   ///< and their group in `State::waiting`.
   JobNumber successor = 0;   ///< The job that runs after a debounced one that has started.
   Fence fence{};             ///< For the name of a receive: the lease that it gave.
 };
 
 /// The jobs in lanes that have the same needs. See dispatch.hpp.
 struct NeedsKind {
-  std::uint64_t number = 0;  ///< The group of its rotation in `State::lines`.
+  std::uint64_t number = 0;  ///< The group of its rotation in `State::waiting`.
   Resources needs;
   std::uint64_t jobs = 0;
   std::uint64_t open = 0;  ///< Those whose tenant is within its limits.
 };
 
 struct Lane {
-  std::uint64_t number = 0;  ///< Its group in `State::lines`.
+  std::uint64_t number = 0;  ///< Its group in `State::waiting`.
   std::uint64_t kind = 0;
   std::uint64_t jobs = 0;
 };
@@ -192,7 +192,7 @@ struct Session {
 };
 
 /// The letters between this shard and one other, each way numbered from 1.
-struct Correspondence {
+struct LetterCounts {
   std::uint64_t written = 0;
   std::uint64_t delivered = 0;
   std::uint64_t received = 0;
@@ -204,13 +204,13 @@ struct Header {
   std::uint64_t applied_term = 0;
   std::string configuration;  ///< The Raft group as of that entry, in the replica's encoding.
   LogTime time;
-  std::uint64_t last_number = 0;  ///< Whatever needs a number or an order draws from it.
+  std::uint64_t last_number = 0;  ///< The one counter for all ids and orders on this shard.
   std::uint64_t last_fence = 0;
   std::uint64_t queues = 0;  ///< Those whose home this is.
   StatusCounts counts;
   std::uint64_t sessions = 0;
-  std::vector<Correspondence> post;  ///< By shard.
-  Roster roster;                     ///< Only shard 0 has one.
+  std::vector<LetterCounts> letters;  ///< By shard.
+  Roster roster;                      ///< Only shard 0 has one.
   std::uint64_t schedules = 0;
   /// The highest of any entry. A rule that differs between versions goes by this alone.
   FeatureLevel level = first_level;
@@ -219,8 +219,8 @@ struct Header {
   /// The outages before level 3, which retention still counted.
   Since<3, Micros> counted_outages;
 
-  /// The clock of retention, which stands still in an outage. It goes on from where elapsed time
-  /// was at level 3, so the times in older rows stay valid.
+  /// The clock of retention, which stands still in an outage. It starts at the elapsed time at
+  /// which the shard reached level 3, so the times in older rows stay valid.
   [[nodiscard]] ElapsedTime served(const LogTime& now) const {
     return counted_outages ? ElapsedTime{now.active.time_since_epoch() + *counted_outages}
                            : now.elapsed;

@@ -54,13 +54,13 @@ State::State(StateStore& store, ShardId shard, ShardId shards, std::size_t budge
       by_status(store, 's'),
       timers(store, 't'),
       sessions_by_use(store, 'u'),
-      lines(store, 'l'),
+      waiting(store, 'l'),
       enclosures(store, 'v'),
       by_key(store, 'y'),
       live_queues(store, 'w'),
       topics(store),
       store_(store) {
-  header.post.resize(shards);
+  header.letters.resize(shards);
 }
 
 void State::flush() {
@@ -78,7 +78,7 @@ void State::flush() {
   jobs.flush(
       [](const Job& job) { return !is_finished(job.status) && bulk_of(job) <= largest_kept_job; });
   claims.flush();
-  lines.flush();
+  waiting.flush();
   step_numbers.flush();
   queue_numbers.flush(always);
   outbox.flush();
@@ -113,7 +113,7 @@ std::size_t State::weight() const {
   return jobs.weight() + blobs.weight() + queues.weight() + queue_numbers.weight() +
          sessions.weight() + outbox.weight() + by_status.weight() + timers.weight() +
          sessions_by_use.weight() + claims.weight() + tenants.weight() + tenant_numbers.weight() +
-         tasks.weight() + steps.weight() + step_numbers.weight() + lines.weight() +
+         tasks.weight() + steps.weight() + step_numbers.weight() + waiting.weight() +
          schedules.weight() + schedule_numbers.weight() + blob_shares.weight() +
          enclosures.weight() + by_key.weight() + live_queues.weight() + topics.weight() +
          copied_bytes;

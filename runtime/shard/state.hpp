@@ -26,7 +26,7 @@ enum class Timer : std::uint8_t {
   dedup,
   limits,
   tenant,
-  chores,
+  cleanup,
   cron_due,
   cron_planned,
   retention,
@@ -63,7 +63,7 @@ class State {
   const Queue* find_queue(const std::string& name);
   const Job* find_job(const JobId& id);
   const Task* find_task(const Job& job) {
-    return job.ties->is_task ? &tasks.at(job.id.number) : nullptr;
+    return job.extras->is_task ? &tasks.at(job.id.number) : nullptr;
   }
   std::string read(const Payload& payload);
   /// Moves the timer whose time a row keeps in `slot`.
@@ -95,7 +95,7 @@ class State {
   Index sessions_by_use;                            ///< 0, time of last use, session.
   /// Lane, rank, job. Kind, turn, tenant. A key's line, place, job. Queue, `limited_since`, tenant.
   /// `overflow_group`, place, job.
-  Index lines;
+  Index waiting;
   Index enclosures;   ///< Shard, number of a letter to it, the blob that is its job's body.
   Index by_key;       ///< `key_group`, job, queue.
   Index live_queues;  ///< 0, queue, 0.
@@ -117,7 +117,7 @@ constexpr std::uint64_t status_group(QueueNumber queue, Status status) {
 /// Lists a queue's ready jobs that are not plain.
 constexpr std::uint64_t aside_group(QueueNumber queue) { return queue << 8 | status_count; }
 
-/// Lists in `State::lines` a queue's ready jobs that wait for a lane.
+/// Lists in `State::waiting` a queue's ready jobs that wait for a lane.
 constexpr std::uint64_t overflow_group(QueueNumber queue) { return std::uint64_t{1} << 62 | queue; }
 
 /// A parent must know its child's id at once, so it numbers a child for another shard itself, in a

@@ -13,7 +13,7 @@
 #include "runtime/shard/jobs/retries.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/sqs/declared.hpp"
-#include "runtime/shard/tasks/chores.hpp"
+#include "runtime/shard/tasks/cleanup.hpp"
 #include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/groups.hpp"
 #include "runtime/shard/topics/partitions.hpp"
@@ -23,10 +23,10 @@ namespace muster::runtime {
 namespace {
 
 constexpr std::array all_timers{
-    Timer::ttl,    Timer::lease,     Timer::delay,    Timer::sweep,
-    Timer::at,     Timer::dedup,     Timer::limits,   Timer::tenant,
-    Timer::chores, Timer::retention, Timer::feed,     Timer::record_name,
-    Timer::member, Timer::upkeep,    Timer::dormancy, Timer::backfill};
+    Timer::ttl,     Timer::lease,     Timer::delay,    Timer::sweep,
+    Timer::at,      Timer::dedup,     Timer::limits,   Timer::tenant,
+    Timer::cleanup, Timer::retention, Timer::feed,     Timer::record_name,
+    Timer::member,  Timer::upkeep,    Timer::dormancy, Timer::backfill};
 
 Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
   const Micros due{key.order};
@@ -61,12 +61,12 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
     case Timer::tenant: review_tenant(turn, subject); break;
     case Timer::cron_due:
     case Timer::cron_planned: return budget;  // They are for the leader to act on.
-    case Timer::chores:
-      do_chores(turn, state.tasks.edit_at(subject));
-      return turn.may_do_chore() ? 1 : budget;
+    case Timer::cleanup:
+      run_cleanup(turn, state.tasks.edit_at(subject));
+      return turn.may_work_in_background() ? 1 : budget;
     case Timer::retention: return trim(turn, state.topics.partitions.edit_at(subject), budget);
     case Timer::feed:
-      if (!turn.budget.allows(Share::chores)) return budget;
+      if (!turn.budget.allows(Share::background)) return budget;
       return std::max(1U, run_feeds(turn, state.topics.partitions.edit_at(subject), budget));
     case Timer::record_name: drop_record_name(turn, key); break;
     case Timer::member: review_members(turn, state.topics.groups.edit_at(subject)); break;
@@ -84,11 +84,11 @@ void fire_timers(Turn& turn) {
     // However much the kinds before it have spent, each has a small share of its own.
     const Budget own{turn.state};
     for (std::uint32_t budget = limits::slice;
-         budget > 0 && (turn.budget.allows(Share::chores) || own.allows(Share::small));) {
+         budget > 0 && (turn.budget.allows(Share::background) || own.allows(Share::small));) {
       const auto key = turn.state.timers.first(static_cast<std::uint64_t>(timer));
       if (!key || due_in(turn.state, *key, turn.now) > Micros{0}) break;
       budget -= fire(turn, *key, budget);
-      obey_inbox(turn);
+      apply_inbox(turn);
     }
   }
 }

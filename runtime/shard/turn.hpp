@@ -17,14 +17,15 @@ struct Turn {
   LogTime now;
   Random random;
   bool low_on_space = false;
-  std::size_t granted_bytes =
-      0;  ///< Of the jobs that it has leased; before level 3, its batch has.
+  /// Of the jobs that it has leased. Before level 3 it starts at zero for each batch.
+  std::size_t granted_bytes = 0;
   std::vector<Effect> effects;
   std::vector<QueueNumber> ready_queues;  ///< Becomes one effect for each queue when the turn ends.
   std::vector<Letter> inbox;              ///< From this shard to itself. See `send_letter`.
-  std::uint32_t chores_left = 2 * limits::slice;  ///< Obeying a letter of the inbox is one too.
-  std::vector<std::uint64_t> grown;               ///< The partitions that have gained records.
-  Budget budget{state};  ///< The timers have one, and the commands another.
+  /// How many are left. Applying a letter of the inbox takes one too.
+  std::uint32_t background_steps = 2 * limits::slice;
+  std::vector<std::uint64_t> grown;  ///< The partitions that have gained records.
+  Budget budget{state};              ///< The timers have one, and the commands another.
 
   std::uint64_t next_number() { return ++state.header.last_number; }
   [[nodiscard]] ElapsedTime served() const { return state.header.served(now); }
@@ -33,8 +34,8 @@ struct Turn {
   Job* edit_job(const JobId& id) {
     return state.find_job(id) != nullptr ? state.jobs.edit(id.number) : nullptr;
   }
-  [[nodiscard]] bool may_do_chore() const {
-    return chores_left > 0 && budget.allows(Share::chores);
+  [[nodiscard]] bool may_work_in_background() const {
+    return background_steps > 0 && budget.allows(Share::background);
   }
 
   void may_have_jobs(const Queue& queue) {

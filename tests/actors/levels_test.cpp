@@ -70,7 +70,7 @@ class LoneReplica {
   FeatureLevel run(FeatureLevel supports, FeatureLevel level, bool flush) {
     const auto store = storage_.open_state(0);
     Replica replica{{.raft = {1, 1}, .supports = supports}, storage_.logs(), *store, {}};
-    replica.guide({.level = level});
+    replica.set_target({.level = level});
     for (int round = 0; round < 20; ++round) {
       if (round == 10) {
         const Batch batch{SessionId{++sessions_}, 1, 0, encode(std::uint64_t{0})};

@@ -47,9 +47,9 @@ struct Peer final : Links::Host {
 
   Identity identity;
   Membership membership{identity, std::nullopt};
-  Wires wires{[this](ConnectionId id, std::string_view bytes) { return take(id, bytes); },
-              [this] { ++nudges; }};
-  Links links{identity, false, membership, wires, *this};
+  PeerStreams streams{[this](ConnectionId id, std::string_view bytes) { return take(id, bytes); },
+                      [this] { ++nudges; }};
+  Links links{identity, false, membership, streams, *this};
   std::size_t room = SIZE_MAX;  // In its sockets.
   int nudges = 0;
   std::map<ConnectionId, std::string> unsent;
@@ -121,7 +121,7 @@ TEST_F(TwoMembers, DropOnlyAConnectionThatHasGoneSilent) {
 
 TEST_F(TwoMembers, LetOnlyOtherShardsPassALargeMessage) {
   dial(a, b, 1);
-  a.wires.send({letter(4 << 20), letter(10), letter(20, 1), letter(100'000, 2)});
+  a.streams.send({letter(4 << 20), letter(10), letter(20, 1), letter(100'000, 2)});
   EXPECT_LT(a.unsent[1].size(), 300'000);
   converse(a, b, 1);
   EXPECT_THAT(b.sizes, ElementsAre(20, 100'000, 4 << 20, 10));
@@ -131,13 +131,13 @@ TEST_F(TwoMembers, LetOnlyOtherShardsPassALargeMessage) {
 TEST_F(TwoMembers, GoOnWithPiecesOnceTheSocketHasTakenItsOverflow) {
   dial(a, b, 1);
   a.room = 100;
-  a.wires.send({letter(1 << 20)});
-  const std::string overflow = a.wires.take_overflow().at(1);
+  a.streams.send({letter(1 << 20)});
+  const std::string overflow = a.streams.take_overflow().at(1);
   EXPECT_LT(overflow.size(), PieceSender::piece_bytes);
 
   a.room = SIZE_MAX;
   a.unsent[1] += overflow;
-  a.wires.written(1, overflow.size());
+  a.streams.written(1, overflow.size());
   converse(a, b, 1);
   EXPECT_THAT(b.sizes, ElementsAre(1 << 20));
 }
@@ -145,7 +145,7 @@ TEST_F(TwoMembers, GoOnWithPiecesOnceTheSocketHasTakenItsOverflow) {
 TEST_F(TwoMembers, SendOneOfAnEarlierReleaseOnlyWhatItCanRead) {
   b.membership.support_at_most(level_of_pieces - 1);
   dial(a, b, 1);
-  a.wires.send({letter(1 << 20), Envelope{1, 2, 0, ToRouter{Underway{}}}});
+  a.streams.send({letter(1 << 20), Envelope{1, 2, 0, ToRouter{Underway{}}}});
   EXPECT_TRUE(a.unsent[1] == frame(letter(1 << 20)));
 }
 
@@ -160,12 +160,12 @@ TEST_F(TwoMembers, QueueOnlySoMuchForOneOfAnEarlierReleaseThatDoesNotRead) {
   b.membership.support_at_most(level_of_pieces - 1);
   dial(a, b, 1);
   a.room = 0;
-  a.wires.send(std::vector(100, letter(1 << 20)));
-  const std::size_t kept = a.wires.take_overflow().at(1).size();
+  a.streams.send(std::vector(100, letter(1 << 20)));
+  const std::size_t kept = a.streams.take_overflow().at(1).size();
   EXPECT_LT(kept, 34 << 20);
 
   a.room = SIZE_MAX;
-  a.wires.written(1, kept);
+  a.streams.written(1, kept);
   a.links.send(2, letter(10));
   EXPECT_FALSE(a.unsent[1].empty());
 }
@@ -173,18 +173,18 @@ TEST_F(TwoMembers, QueueOnlySoMuchForOneOfAnEarlierReleaseThatDoesNotRead) {
 TEST_F(TwoMembers, LetNothingOvertakeWhatASocketHasRefused) {
   dial(a, b, 1);
   a.room = 100;
-  a.wires.send({letter(500), letter(20)});
+  a.streams.send({letter(500), letter(20)});
   EXPECT_EQ(a.nudges, 1);
   a.room = SIZE_MAX;
   a.links.send(2, letter(30));
-  const std::string first = a.wires.take_overflow().at(1);
+  const std::string first = a.streams.take_overflow().at(1);
   a.links.send(2, letter(40));
   EXPECT_EQ(a.unsent[1].size(), 100);
   EXPECT_EQ(a.nudges, 2);
 
-  const std::string overflow = first + a.wires.take_overflow().at(1);
+  const std::string overflow = first + a.streams.take_overflow().at(1);
   a.unsent[1] += overflow;
-  a.wires.written(1, overflow.size());
+  a.streams.written(1, overflow.size());
   a.links.send(2, letter(50));
   converse(a, b, 1);
   EXPECT_THAT(b.heard, ElementsAre("up", "message", "message", "message", "message", "message"));
@@ -201,9 +201,9 @@ TEST_F(TwoMembers, WriteNothingToASocketThatHasClosed) {
 
 TEST_F(TwoMembers, EncryptNothingOnceTlsHasFailed) {
   const tls::Context context{SSL_CTX_new(TLS_method()), SSL_CTX_free};
-  a.wires.open(1, MutualTls{context});
-  a.wires.route(2, 1);
-  EXPECT_FALSE(a.wires.decrypt(1, "no record of TLS").value_or(std::string{}));
+  a.streams.open(1, MutualTls{context});
+  a.streams.route(2, 1);
+  EXPECT_FALSE(a.streams.decrypt(1, "no record of TLS").value_or(std::string{}));
   EXPECT_NO_THROW(a.links.send(2, letter(10)));
   EXPECT_EQ(a.unsent[1], "");
 }
@@ -291,7 +291,7 @@ TEST(PeerProtocol, KeepsItsBytes) {
   EXPECT_EQ(hex(frame(actors::Refusal{"no"})), "050000000101026e6f");
   EXPECT_EQ(hex(frame(Report{5, true, {{6, true, false, {{7, true}}}}})),
             "0d00000002030501010406010001020701");
-  EXPECT_EQ(hex(frame(Piece{{1, Cargo::requests}, 3, "p", PieceAck{4, Instant{5us}}})),
+  EXPECT_EQ(hex(frame(Piece{{1, ChannelKind::requests}, 3, "p", PieceAck{4, Instant{5us}}})),
             "0c00000007040201020301700102040a");
   EXPECT_EQ(hex(frame(PieceAck{4, Instant{5us}})), "040000000802040a");
   EXPECT_EQ(hex(frame(TreeQuestion{8, "p"})), "06000000050208010170");

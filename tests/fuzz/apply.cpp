@@ -114,7 +114,7 @@ class Machines {
     const ShardId shard = (bind_jobs(*command, known(), shard_count) + move.amount) % shard_count;
     auto* deliver = std::get_if<Deliver>(&*command);
     if (deliver != nullptr && deliver->from < shard_count)
-      deliver->first += shards_[shard].state().header.post[deliver->from].received;
+      deliver->first += shards_[shard].state().header.letters[deliver->from].received;
     held_[shard].push_back(std::move(*command));
     if ((move.amount & 2) == 0) shards_[shard].run(stamp(), std::exchange(held_[shard], {}));
   }
@@ -161,7 +161,7 @@ class Machines {
     for (const Twins& shard : shards_) {
       for (const auto& [key, job] : test::Auditor{shard.pairs()}.rows<Job>('j')) {
         known.ids.push_back(job.id);
-        if (job.status == Status::running) known.tokens.push_back({job.id, job.hold.fence});
+        if (job.status == Status::running) known.tokens.push_back({job.id, job.lease.fence});
       }
     }
     return known;

@@ -62,7 +62,7 @@ class Peer {
       const ReplicaOptions options{.raft = {self, 1}, .shard = shard, .shards = shards};
       replicas_.emplace_back(options, storage_.logs(), *storage_.open_state(shard), now_);
     }
-    replicas_[0].guide({.voters = {self, 2}});
+    replicas_[0].set_target({.voters = {self, 2}});
     router_.set_time(now_.instant);
     router_.receive(2, 1, Leading{1});
     settle();

@@ -6,11 +6,11 @@ target_link_libraries(test_audit PUBLIC muster_shard)
 target_compile_options(test_audit PRIVATE -O1)
 
 muster_test(runtime_test
-  backup_test.cpp budget_test.cpp cache_test.cpp cron_test.cpp departure_test.cpp encoding_test.cpp
-  features_test.cpp fetches_test.cpp line_test.cpp log_test.cpp model_test.cpp pacing_test.cpp
-  pages_test.cpp pieces_test.cpp property.cpp raft_test.cpp recovery_test.cpp rig.cpp
-  scenarios_test.cpp spawns_test.cpp state_writer_test.cpp storage_test.cpp structures_test.cpp
-  timetable_test.cpp witness_test.cpp
+  replication/router/backup_test.cpp shard/budget_test.cpp shard/cache_test.cpp shard/cron_test.cpp replication/replica/departure_test.cpp model/encoding_test.cpp
+  shard/features_test.cpp replication/router/fetches_test.cpp replication/router/shard_client_test.cpp storage/log_test.cpp shard/model_test.cpp replication/replica/pacing_test.cpp
+  storage/pages_test.cpp replication/pieces_test.cpp property.cpp replication/replica/raft_test.cpp storage/recovery_test.cpp rig.cpp
+  shard/scenarios_test.cpp replication/router/spawns_test.cpp storage/state_writer_test.cpp storage/storage_test.cpp shard/structures_test.cpp
+  model/timetable_test.cpp replication/replica/rollback_detector_test.cpp
   interpreter/interpreter.cpp interpreter/interpreter_messages.cpp interpreter/interpreter_tasks.cpp
   interpreter/interpreter_topics.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)

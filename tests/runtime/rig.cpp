@@ -42,7 +42,8 @@ void Rig::stop_waiting() {
 
 Reply Rig::ask(Operation operation) {
   const Pending pending = start(std::move(operation));
-  for (const Instant end = now_.instant + 3 * patience; now_.instant < end; advance(Millis{10})) {
+  for (const Instant end = now_.instant + 3 * answer_timeout; now_.instant < end;
+       advance(Millis{10})) {
     if (*pending) return std::move(**pending);
   }
   throw std::logic_error{"an operation was never answered"};
@@ -98,7 +99,7 @@ void Rig::set_post(Post post) {
 void Rig::set_level(FeatureLevel level) {
   level_ = level;
   router_->set_level(level);
-  for (const auto& replica : replicas_) replica->guide({.level = level});
+  for (const auto& replica : replicas_) replica->set_target({.level = level});
 }
 
 void Rig::flush() {
@@ -117,7 +118,7 @@ void Rig::start_replicas() {
         .raft = {identity_.node, seeds_.next()}, .shard = shard, .shards = shards()};
     StateStore& store = *stores_.emplace_back(storage_->open_state(shard));
     replicas_.push_back(std::make_unique<Replica>(options, storage_->logs(), store, now_));
-    replicas_.back()->guide({.level = level_});
+    replicas_.back()->set_target({.level = level_});
   }
   settle();
 }

@@ -12,7 +12,8 @@ namespace muster::runtime {
 /// goes once, however long it takes, and again only after the server has rejected what follows it.
 class AppendWindow {
  public:
-  /// So little is cheaper to send twice than to wait for.
+  /// Up to this many bytes are sent again at once: that is cheaper than waiting to see if they
+  /// came.
   static constexpr std::uint64_t cheap_bytes = 16 << 10;
 
   /// The entry that the next message follows on. `match` is the last that the server has.

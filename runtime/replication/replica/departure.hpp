@@ -5,8 +5,8 @@
 //
 // - The leader must not be counting on anything that the replica has acknowledged. So it asks only
 //   once no leader has sent it anything for a while, and takes no answer if one has since.
-// - A server that slept through the move still takes it for a voter. With an empty log it would
-//   vote for that one, so it casts no vote until it again has all that was committed when it left.
+// - A server that missed the move still counts the replica as a voter, and an empty log would grant
+//   any vote. So the replica casts none until it again has all that was committed when it left.
 
 #include <optional>
 

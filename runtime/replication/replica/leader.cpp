@@ -55,7 +55,7 @@ void Leader::reassure_routers() {
   std::set<NodeId> routers;
   for (const Asked& asked : arrived_) routers.insert(asked.router);
   for (const Asked& asked : proposed_) routers.insert(asked.router);
-  for (const NodeId router : routers) send(router, Underway{Cargo::entries});
+  for (const NodeId router : routers) send(router, Underway{ChannelKind::entries});
 }
 
 void Leader::delivered(ShardId to, const Reply& reply) {
@@ -248,7 +248,7 @@ Reply Leader::read(Now now, NodeId router, const Read& read) {
         return Reply{std::move(supply)};
       },
       [&](const CountLetters& letters) {
-        return Reply{Count{state_.header.post[letters.from % state_.shards].received}};
+        return Reply{Count{state_.header.letters[letters.from % state_.shards].received}};
       },
       [&](const WatchTopic& watch) {
         Reply reply = answer(state_, time_at(now), watch.query);
@@ -271,10 +271,10 @@ Reply Leader::outcome(Now now, const JobId& id) {
 
 void Leader::send_letters() {
   for (ShardId to = 0; to < state_.shards; ++to) {
-    const Correspondence& post = state_.header.post[to];
-    if (post.delivered == post.written || letters_sent_[to] > post.delivered) continue;
+    const LetterCounts& counts = state_.header.letters[to];
+    if (counts.delivered == counts.written || letters_sent_[to] > counts.delivered) continue;
     const Deliver& deliver = actions_.deliveries.emplace_back(next_delivery(state_, to));
-    letters_sent_[to] = post.delivered + deliver.letters.size();
+    letters_sent_[to] = counts.delivered + deliver.letters.size();
   }
 }
 

@@ -10,8 +10,9 @@
 
 namespace muster::runtime {
 
-/// Whether a state was put there whole, and so may be ahead of its log after a crash: by a
-/// snapshot, or as nothing, when its shard moved away. `installed` is as the store has it.
+/// Whether the state was last replaced as a whole: by a snapshot, or by an empty one when its shard
+/// moved away. After a crash such a state may be ahead of its log. `installed` is the store's
+/// `installed_index`.
 inline bool was_installed(LogIndex applied, LogIndex installed, const LogHead& log) {
   return installed > 0 && (applied == installed || (applied == 0 && log.last <= installed));
 }

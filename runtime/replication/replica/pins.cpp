@@ -9,7 +9,7 @@
 namespace muster::runtime {
 namespace {
 
-/// No longer than an election, and well within a line's patience.
+/// No longer than an election, and well within a router's `answer_timeout`.
 constexpr Millis longest_pause{2000};
 /// A pin keeps files on the disk that the store has no other use for.
 constexpr Millis unread_pin_life{60'000};

@@ -9,8 +9,8 @@
 
 namespace muster::runtime {
 
-/// The states that a leader keeps for backups, which backups.hpp explains. Each is a view of the
-/// store and one piece, however large the shard is.
+/// The states that a leader keeps for backups, which backups.hpp explains. Each costs only a view
+/// of the store and the latest piece that was read, however large the shard is.
 class Pins {
  public:
   explicit Pins(State& state) : state_(state) {}

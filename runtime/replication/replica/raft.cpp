@@ -59,11 +59,11 @@ raft_snapshot_metadata to_raft(const Manifest& manifest) {
 }
 
 /// Entries as libraft takes them. It reads their terms, and the data of configurations only.
-class Loan {
+class RaftEntries {
  public:
-  Loan() = default;
-  Loan(const Loan&) = delete;
-  ~Loan() {
+  RaftEntries() = default;
+  RaftEntries(const RaftEntries&) = delete;
+  ~RaftEntries() {
     for (const raft_entry& entry : entries_) raft_free(entry.buf.base);
   }
 
@@ -300,11 +300,11 @@ struct Raft::Core {
       m.previous_index = snapshot.index;
       m.previous_term = snapshot.term;
     }
-    Loan loan;
-    for (const SharedEntry& entry : entries) loan.add(*entry);
+    RaftEntries converted;
+    for (const SharedEntry& entry : entries) converted.add(*entry);
     raft_message message{.type = RAFT_APPEND_ENTRIES};
-    message.append_entries = {0,        m.term,      m.previous_index, m.previous_term,
-                              m.commit, loan.data(), loan.size()};
+    message.append_entries = {0,        m.term,           m.previous_index, m.previous_term,
+                              m.commit, converted.data(), converted.size()};
     deliver(from, message, entries);
   }
 
@@ -382,12 +382,12 @@ void Raft::start_empty() {
 void Raft::start(const Manifest& applied) {
   core_ = std::make_unique<Core>(*this);
   core_->listens_until = now_ + heartbeats_to_listen * options_.heartbeat_interval;
-  Loan loan;
+  RaftEntries converted;
   for (LogIndex index = log_.head().first; index <= log_.head().last; ++index) {
     if (log_.kind_at(index) == LogEntry::Kind::configuration) {
-      loan.add(*log_.at(index));
+      converted.add(*log_.at(index));
     } else {
-      loan.add(log_.term_at(index));
+      converted.add(log_.term_at(index));
     }
   }
   if (core_->is_sole_voter()) log_.promise(term() + 1, options_.self);  // See `prepare_to_stand`.
@@ -397,8 +397,8 @@ void Raft::start(const Manifest& applied) {
                  log_.head().voted_for,
                  applied.index > 0 ? &metadata : nullptr,
                  log_.head().first,
-                 loan.data(),
-                 loan.size()};
+                 converted.data(),
+                 converted.size()};
   core_->step(event);
 }
 
@@ -479,10 +479,10 @@ void Raft::underway(NodeId server) {
 
 LogIndex Raft::submit(LogEntry::Kind kind, std::string data) {
   const auto entry = std::make_shared<const LogEntry>(LogEntry{term(), kind, std::move(data)});
-  Loan loan;
-  loan.add(*entry);
+  RaftEntries converted;
+  converted.add(*entry);
   raft_event event{.type = RAFT_SUBMIT};
-  event.submit = {loan.data(), 1};
+  event.submit = {converted.data(), 1};
   core_->step(event, {&entry, 1});
   return log_.head().last;
 }

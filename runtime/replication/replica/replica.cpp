@@ -1,7 +1,7 @@
 #include "runtime/replication/replica/replica.hpp"
 
 #include "runtime/model/overloaded.hpp"
-#include "runtime/replication/soundness.hpp"
+#include "runtime/replication/validation.hpp"
 #include "runtime/shard/machine.hpp"
 
 namespace muster::runtime {
@@ -41,7 +41,7 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
       log_(logs, options.shard, manifest_of(state_->header),
            was_installed(applied(), store.installed_index(), logs.head(options.shard))),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
-      witness_(options.raft.self, options.shard, log_, std::move(marks)),
+      rollback_(options.raft.self, options.shard, log_, std::move(marks)),
       receiver_(store) {
   require_support(state_->header.level);
 }
@@ -52,7 +52,7 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
   const auto* append = std::get_if<Append>(std::get_if<RaftMessage>(&message));
   if (append != nullptr || std::holds_alternative<SnapshotChunk>(message)) departure_.call_off();
   if (append != nullptr && append->term >= raft_.term())
-    witness_.check_entries(*append, state_->header);
+    rollback_.check_entries(*append, state_->header);
   const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
                           [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
                           [&](SnapshotAck& ack) {
@@ -64,7 +64,7 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
                             leader_ ? leader_->accept(from, std::move(request))
                                     : send(from, NotLeading{});
                           },
-                          [&](Underway& news) { underway(from, news.cargo, now.instant); },
+                          [&](Underway& news) { underway(from, news.kind, now.instant); },
                           [&](AskToLeave& ask) { dismiss(from, ask); },
                           [&](Dismissal& dismissal) { leave(dismissal); },
                           [&](LinkDown&) {
@@ -93,9 +93,9 @@ void Replica::delivered(ShardId to, const Reply& reply) {
   if (leader_) leader_->delivered(to, reply);
 }
 
-void Replica::guide(Guidance guidance) {
-  guidance_ = std::move(guidance);
-  if (guidance_.level >= Probe::needs_level) timekeeper_.consult_peers();
+void Replica::set_target(GroupTarget target) {
+  target_ = std::move(target);
+  if (target_.level >= Probe::needs_level) timekeeper_.consult_peers();
 }
 
 void Replica::propose(Now now) {
@@ -104,11 +104,11 @@ void Replica::propose(Now now) {
   send_probes(now.instant);
   follow_role(now);
   if (leader_) {
-    if (!waits_for_store_) leader_->propose(corrected(now), low_on_space_, guidance_.level);
+    if (!waits_for_store_) leader_->propose(corrected(now), low_on_space_, target_.level);
     const auto error = [&](NodeId node) {
       return timekeeper_.error_of(node, state_->header.time, now);
     };
-    steward_.act(guidance_, std::ref(error), now.instant);
+    reconfigurer_.act(target_, std::ref(error), now.instant);
   }
   send_snapshots(now);
   ask_to_leave(now.instant);
@@ -132,7 +132,7 @@ bool Replica::has_work_to_apply() const { return applied() < applicable() || cac
 
 Actions Replica::take_actions() {
   actions_.write = log_.take_write();
-  actions_.marked = witness_.update(state_->header, raft_);
+  actions_.marked = rollback_.update(state_->header, raft_);
   for (Raft::Outgoing& outgoing : raft_.take_messages())
     send(outgoing.to, std::move(outgoing.message));
   return std::exchange(actions_, {});
@@ -150,7 +150,7 @@ std::optional<Instant> Replica::deadline(Now now) {
   return earliest;
 }
 
-Standing Replica::standing() const {
+ReplicaStatus Replica::status() const {
   return {raft_.term(), leader_.has_value(), raft_.configuration_settled(),
           log_.configuration().servers};
 }
@@ -176,13 +176,13 @@ bool Replica::admit(NodeId from, const ToReplica& message) {
   if (const auto* raft = std::get_if<RaftMessage>(&message)) {
     if (std::holds_alternative<RequestVote>(*raft) && lacks_what_it_had()) return false;
     const auto* append = std::get_if<Append>(raft);
-    return is_sound(*raft) && (append == nullptr || !is_rival(append->term));
+    return is_valid(*raft) && (append == nullptr || !is_rival(append->term));
   }
   if (const auto* chunk = std::get_if<SnapshotChunk>(&message))
-    return is_sound(*chunk) && !is_rival(chunk->term);
-  if (const auto* reply = std::get_if<ProbeReply>(&message)) return is_sound(*reply);
+    return is_valid(*chunk) && !is_rival(chunk->term);
+  if (const auto* reply = std::get_if<ProbeReply>(&message)) return is_valid(*reply);
   const auto* request = std::get_if<Request>(&message);
-  if (request == nullptr || !leader_ || is_sound(*request)) return true;
+  if (request == nullptr || !leader_ || is_valid(*request)) return true;
   // Its session cannot get past this batch, so its router must open another.
   send(from, Response{.session = request->batch.session, .tag = request->tag, .expired = true});
   return false;
@@ -221,7 +221,7 @@ Now Replica::corrected(Now now) const {
 
 void Replica::send_probes(Instant now) {
   const Configuration& group = log_.configuration();
-  if (guidance_.level < Probe::needs_level || group.servers.size() <= 1 ||
+  if (target_.level < Probe::needs_level || group.servers.size() <= 1 ||
       group.find(options_.raft.self) == nullptr) {
     return probe_at_.reset();
   }
@@ -233,13 +233,13 @@ void Replica::send_probes(Instant now) {
     if (server.id == options_.raft.self) continue;
     const bool unread = !timekeeper_.has_read(server.id, now);
     if (unread) keep_earliest(probe_at_, now + probe_retry);
-    if (all || unread) send(server.id, Probe{now.time_since_epoch(), witness_.seen(server.id)});
+    if (all || unread) send(server.id, Probe{now.time_since_epoch(), rollback_.seen(server.id)});
   }
 }
 
 void Replica::answer_probe(NodeId from, const Probe& probe, Now now) {
-  if (!lacks_what_it_had()) witness_.check_seen(probe.seen, state_->header);
-  ProbeReply reply{probe.asked, witness_.seen(from), marks().own, now.wall,
+  if (!lacks_what_it_had()) rollback_.check_seen(probe.seen, state_->header);
+  ProbeReply reply{probe.asked, rollback_.seen(from), marks().own, now.wall,
                    timekeeper_.elapsed(now.instant)};
   if (leader_) {
     reply.leads_in = leader_->term();
@@ -249,10 +249,10 @@ void Replica::answer_probe(NodeId from, const Probe& probe, Now now) {
 }
 
 void Replica::receive_probe_reply(NodeId from, const ProbeReply& reply, Instant now) {
-  if (!lacks_what_it_had()) witness_.check_seen(reply.seen, state_->header);
+  if (!lacks_what_it_had()) rollback_.check_seen(reply.seen, state_->header);
   if (reply.leads_in >= raft_.term() && !raft_.leading())
-    witness_.check_tenures(reply.tenures, state_->header);
-  witness_.saw(from, reply.own);
+    rollback_.check_tenures(reply.tenures, state_->header);
+  rollback_.saw(from, reply.own);
   timekeeper_.heard(from, reply, now);
 }
 
@@ -327,8 +327,8 @@ LogIndex Replica::first_needed_entry() const {
   return std::max(first, log_.start_of_tail(options_.catch_up_bytes));
 }
 
-void Replica::underway(NodeId server, Cargo cargo, Instant now) {
-  if (cargo == Cargo::entries) {
+void Replica::underway(NodeId server, ChannelKind kind, Instant now) {
+  if (kind == ChannelKind::entries) {
     raft_.underway(server);
     if (leader_) leader_->reassure_routers();
   } else if (const auto sender = senders_.find(server); sender != senders_.end()) {
@@ -343,7 +343,7 @@ void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
     return send(from, SnapshotAck{chunk.transfer, 0});
   if (store_.asks_to_wait()) return;  // Its sender will repeat it.
   if (const auto header = State::header_among(chunk.pairs))
-    witness_.check_tenures(*header->tenures, state_->header);
+    rollback_.check_tenures(*header->tenures, state_->header);
   if (receiver_.receive(chunk)) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
       leader_.reset();
@@ -379,8 +379,8 @@ void Replica::send_snapshots(Now now) {
 }
 
 void Replica::ask_to_leave(Instant now) {
-  const std::vector<NodeId>& wanted = guidance_.voters;
-  if (guidance_.level < AskToLeave::needs_level || wanted.empty() || raft_.leading() ||
+  const std::vector<NodeId>& wanted = target_.voters;
+  if (target_.level < AskToLeave::needs_level || wanted.empty() || raft_.leading() ||
       std::ranges::count(wanted, options_.raft.self) > 0 ||
       (log_.head().last == 0 && !receiver_.has_begun())) {
     return departure_.call_off();
@@ -409,7 +409,7 @@ void Replica::leave(const Dismissal& dismissal) {
   unflushed_bytes_ = bytes_since_checkpoint_ = checkpoint_index_ = 0;
   look_for_checkpoint_at_ = tidy_at_ = std::nullopt;
   raft_.start_empty();
-  witness_.start_empty();
+  rollback_.start_empty();
   actions_.dropped_copy = true;
 }
 

@@ -9,10 +9,10 @@
 #include "runtime/replication/replica/leader.hpp"
 #include "runtime/replication/replica/log.hpp"
 #include "runtime/replication/replica/raft.hpp"
+#include "runtime/replication/replica/reconfigurer.hpp"
+#include "runtime/replication/replica/rollback_detector.hpp"
 #include "runtime/replication/replica/snapshots.hpp"
-#include "runtime/replication/replica/steward.hpp"
 #include "runtime/replication/replica/timekeeper.hpp"
-#include "runtime/replication/replica/witness.hpp"
 #include "runtime/shard/state.hpp"
 
 namespace muster::runtime {
@@ -50,7 +50,7 @@ class Replica {
   void synced(std::uint64_t serial, bool low_on_space, Now now);
   /// The reply to one of `Actions::deliveries`.
   void delivered(ShardId to, const Reply& reply);
-  void guide(Guidance guidance);
+  void set_target(GroupTarget target);
 
   /// Adds to the log: what has been requested, ticks, and Raft's own business.
   void propose(Now now);
@@ -64,11 +64,11 @@ class Replica {
   /// Hands the cached state to the store, so that a restart has less to replay.
   void flush();
 
-  [[nodiscard]] Standing standing() const;
+  [[nodiscard]] ReplicaStatus status() const;
   [[nodiscard]] const Roster& roster() const { return state_->header.roster; }
   [[nodiscard]] LogIndex applied() const { return state_->header.applied_index; }
   /// To be stored when `Actions::marked` says so, and after `RolledBack` or `Diverged`.
-  [[nodiscard]] const Marks& marks() const { return witness_.marks(); }
+  [[nodiscard]] const Marks& marks() const { return rollback_.marks(); }
   /// How far this node's wall clock is ahead of the one that the shard goes by.
   [[nodiscard]] Micros clock_error(Now now) const;
 
@@ -88,7 +88,7 @@ class Replica {
   [[nodiscard]] LogIndex applicable() const;
   [[nodiscard]] bool cache_is_full() const;
   [[nodiscard]] LogIndex first_needed_entry() const;
-  void underway(NodeId server, Cargo cargo, Instant now);
+  void underway(NodeId server, ChannelKind kind, Instant now);
   void receive_chunk(NodeId from, const SnapshotChunk& chunk);
   void send_snapshots(Now now);
   void ask_to_leave(Instant now);
@@ -106,12 +106,12 @@ class Replica {
   Log log_;
   Raft raft_;
   std::optional<Leader> leader_;
-  Steward steward_{options_.raft.self, raft_, log_};
+  Reconfigurer reconfigurer_{options_.raft.self, raft_, log_};
   Timekeeper timekeeper_{options_.raft.self, log_};
-  Witness witness_;
+  RollbackDetector rollback_;
   Instant probe_all_at_;
   std::optional<Instant> probe_at_;
-  Guidance guidance_;
+  GroupTarget target_;
   Term barrier_term_ = 0;
   bool low_on_space_ = false;
 

@@ -24,7 +24,7 @@ class Timekeeper {
  public:
   Timekeeper(NodeId self, const Log& log) : self_(self), log_(log) {}
 
-  /// Until this, some member may be too old to tell its time, and the own clock is all there is.
+  /// Every member now answers probes. Until this is called, only this node's own clock is used.
   void consult_peers() { consults_ = true; }
   void heard(NodeId server, const ProbeReply& reply, Instant now);
   void lost(NodeId server) { readings_.erase(server); }

@@ -7,12 +7,13 @@ constexpr Millis await_renewal{5000};
 
 }  // namespace
 
-void Awaits::start(Ticket ticket, const AwaitJob& await, Line& line, Answer answer, Instant now) {
+void Awaits::start(Ticket ticket, const AwaitJob& await, ShardClient& client, Answer answer,
+                   Instant now) {
   if (waiters_.empty()) renew_at_ = now + await_renewal;
-  Waiter& waiter = waiters_[ticket] = {await.id, &line, std::move(answer)};
+  Waiter& waiter = waiters_[ticket] = {await.id, &client, std::move(answer)};
   if (await.wait) waiter.deadline = now + std::min(*await.wait, max_duration);
   by_job_.emplace(await.id, ticket);
-  line.read(WatchJob{await.id}, [this, ticket](Reply&& reply) {
+  client.read(WatchJob{await.id}, [this, ticket](Reply&& reply) {
     if (!std::holds_alternative<Nothing>(reply)) return finish(ticket, std::move(reply));
     // Only now may it time out: however short its wait, it has seen the job once.
     const auto slot = waiters_.find(ticket);
@@ -33,7 +34,7 @@ void Awaits::settle(Instant now) {
   if (now < renew_at_) return;
   renew_at_ = now + await_renewal;
   for (const auto& slot : waiters_) {
-    slot.second.line->read(WatchJob{slot.second.job}, [this, ticket = slot.first](Reply&& reply) {
+    slot.second.client->read(WatchJob{slot.second.job}, [this, ticket = slot.first](Reply&& reply) {
       const auto* error = std::get_if<Error>(&reply);
       if (error != nullptr ? error->code == ErrorCode::no_job
                            : std::holds_alternative<JobInfo>(reply)) {

@@ -6,7 +6,7 @@
 
 #include "runtime/model/operation.hpp"
 #include "runtime/replication/router/fetches.hpp"
-#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 
 namespace muster::runtime {
 
@@ -14,7 +14,7 @@ namespace muster::runtime {
 /// in case that word is lost, they ask again now and then.
 class Awaits {
  public:
-  void start(Ticket ticket, const AwaitJob& await, Line& line, Answer answer, Instant now);
+  void start(Ticket ticket, const AwaitJob& await, ShardClient& client, Answer answer, Instant now);
   void stop_waiting(Ticket ticket) { finish(ticket, Nothing{}); }
 
   void ended(const JobId& job, const Reply& outcome);
@@ -27,7 +27,7 @@ class Awaits {
  private:
   struct Waiter {
     JobId job;
-    Line* line;
+    ShardClient* client;
     Answer answer;
     std::optional<Instant> deadline;
   };

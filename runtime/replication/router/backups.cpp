@@ -21,8 +21,9 @@ void Backups::start(const BackupQuery& query, Answer answer) {
         });
       },
       [&](const ReadBackup& read) {
-        if (read.shard >= lines_.size()) return answer(Error{ErrorCode::invalid, "no such shard"});
-        lines_[read.shard].read(Query{query}, std::move(answer));
+        if (read.shard >= clients_.size())
+          return answer(Error{ErrorCode::invalid, "no such shard"});
+        clients_[read.shard].read(Query{query}, std::move(answer));
       },
       [&](const EndBackup&) { ask_all(query, std::move(answer)); }};
   std::visit(route, query);
@@ -30,7 +31,7 @@ void Backups::start(const BackupQuery& query, Answer answer) {
 
 void Backups::send(std::vector<Envelope>& out) {
   for (const BackupId id : std::exchange(to_resume_, {})) {
-    for (std::size_t shard = 0; shard < lines_.size(); ++shard)
+    for (std::size_t shard = 0; shard < clients_.size(); ++shard)
       out.push_back({self_, every_node, static_cast<ShardId>(shard), Resume{id}});
   }
 }
@@ -40,14 +41,14 @@ void Backups::pin(BackupId id, Answer answer) {
     if (std::holds_alternative<Error>(reply)) start(EndBackup{id}, [](Reply&&) {});
     answer(std::move(reply));
   };
-  const auto pinned = std::make_shared<std::vector<LogIndex>>(lines_.size());
+  const auto pinned = std::make_shared<std::vector<LogIndex>>(clients_.size());
   const auto resume = [this, id, pinned, finish](Reply&& reply) {
     to_resume_.push_back(id);
     std::holds_alternative<Error>(reply) ? finish(std::move(reply)) : confirm(id, *pinned, finish);
   };
-  const Answer all = gather(lines_.size(), Done{}, resume, ignore_part);
-  for (std::size_t shard = 0; shard < lines_.size(); ++shard) {
-    lines_[shard].read(Query{BackupQuery{BeginBackup{id}}}, [pinned, shard, all](Reply&& reply) {
+  const Answer all = gather(clients_.size(), Done{}, resume, ignore_part);
+  for (std::size_t shard = 0; shard < clients_.size(); ++shard) {
+    clients_[shard].read(Query{BackupQuery{BeginBackup{id}}}, [pinned, shard, all](Reply&& reply) {
       if (const auto* index = std::get_if<Count>(&reply)) (*pinned)[shard] = index->jobs;
       all(std::move(reply));
     });
@@ -60,14 +61,14 @@ void Backups::confirm(BackupId id, const std::vector<LogIndex>& pinned, Answer a
     ++begun.shards;
     if (const auto* count = std::get_if<Count>(&part)) begun.jobs += count->jobs;
   };
-  const Answer all = gather(lines_.size(), BackupBegun{}, std::move(answer), add_shard);
-  for (std::size_t shard = 0; shard < lines_.size(); ++shard)
-    lines_[shard].read(ConfirmPin{id, pinned[shard]}, all);
+  const Answer all = gather(clients_.size(), BackupBegun{}, std::move(answer), add_shard);
+  for (std::size_t shard = 0; shard < clients_.size(); ++shard)
+    clients_[shard].read(ConfirmPin{id, pinned[shard]}, all);
 }
 
 void Backups::ask_all(const Query& query, Answer answer) {
-  const Answer all = gather(lines_.size(), Done{}, std::move(answer), ignore_part);
-  for (Line& line : lines_) line.read(query, all);
+  const Answer all = gather(clients_.size(), Done{}, std::move(answer), ignore_part);
+  for (ShardClient& client : clients_) client.read(query, all);
 }
 
 }  // namespace muster::runtime

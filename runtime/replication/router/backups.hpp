@@ -7,21 +7,21 @@
 //
 // 1. Each leader pins its state, and pauses: it goes on logging, but applies and answers nothing.
 // 2. Once all have answered, all are paused together. That is the moment, and they are told to
-//    resume. `Resume` passes the lines, which may be full of requests that wait for it.
+//    resume. `Resume` bypasses the shard clients, whose requests may all be waiting for it.
 // 3. Each confirms that it had applied nothing by then. That read proves that it still led.
 //
 // A pause ends by itself if the router dies. The backup is then refused in step 3, never wrong.
 
 #include <vector>
 
-#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 
 namespace muster::runtime {
 
 /// A router's part in backups. A leader's is in pins.hpp.
 class Backups {
  public:
-  Backups(NodeId self, std::vector<Line>& lines) : self_(self), lines_(lines) {}
+  Backups(NodeId self, std::vector<ShardClient>& clients) : self_(self), clients_(clients) {}
 
   void start(const BackupQuery& query, Answer answer);
   void send(std::vector<Envelope>& out);
@@ -32,7 +32,7 @@ class Backups {
   void ask_all(const Query& query, Answer answer);
 
   NodeId self_;
-  std::vector<Line>& lines_;
+  std::vector<ShardClient>& clients_;
   std::vector<BackupId> to_resume_;
 };
 

@@ -9,14 +9,14 @@ namespace muster::runtime {
 namespace {
 
 struct BulkAction : std::enable_shared_from_this<BulkAction> {
-  Parts& parts;
+  QueueParts& parts;
   ActOnJobs request;
   Answer answer;
   Since<3, Bulk::Condition> only_if;
   std::uint64_t unseen = 0;
   std::uint64_t done = 0;
 
-  BulkAction(Parts& parts, ActOnJobs request, Answer answer)
+  BulkAction(QueueParts& parts, ActOnJobs request, Answer answer)
       : parts(parts), request(std::move(request)), answer(std::move(answer)) {}
 
   /// Goes on with `next`, unless the reply is an error.
@@ -49,7 +49,7 @@ struct BulkAction : std::enable_shared_from_this<BulkAction> {
     if (page.jobs.empty()) return scan();
     Bulk bulk{.action = request.action, .only_if = only_if};
     for (const JobInfo& job : page.jobs) bulk.jobs.push_back({job.id});
-    parts.line_of(page.jobs.front().id).write(std::move(bulk), then(&BulkAction::acted));
+    parts.client_of(page.jobs.front().id).write(std::move(bulk), then(&BulkAction::acted));
   }
 
   void acted(Reply&& reply) {
@@ -60,7 +60,7 @@ struct BulkAction : std::enable_shared_from_this<BulkAction> {
 
 }  // namespace
 
-void act_on_jobs(Parts& parts, ActOnJobs request, FeatureLevel level, Answer answer) {
+void act_on_jobs(QueueParts& parts, ActOnJobs request, FeatureLevel level, Answer answer) {
   if (!request.scan.queue) return answer(Error{ErrorCode::invalid, "a bulk action needs a queue"});
   if (auto refusal = check(Configure{*request.scan.queue})) return answer(std::move(*refusal));
   if (request.scan.statuses.empty()) {

@@ -12,8 +12,8 @@ namespace {
 
 constexpr Millis renew_interval{1000};
 /// How long a fetch waits for one shard's count before it takes the jobs of the others.
-constexpr Millis count_patience{1000};
-constexpr Millis leaderless_count_patience{250};
+constexpr Millis count_timeout{1000};
+constexpr Millis leaderless_count_timeout{250};
 /// What is known of a queue is kept this long after its last fetch.
 constexpr Millis linger{10'000};
 /// Forgetting whose turn it is would favour the home, which is the first part to be heard of.
@@ -64,7 +64,7 @@ void Fetches::start(Ticket ticket, Fetch&& fetch, Answer answer, Instant now) {
     }
   }
   if ((spans_shards || waiter.lease.offers) && waiter.sources.size() > 1)
-    waiter.unheard.assign(waiter.sources.begin(), waiter.sources.end());
+    waiter.uncounted.assign(waiter.sources.begin(), waiter.sources.end());
   park(ticket, waiter);
 }
 
@@ -81,7 +81,7 @@ void Fetches::expect_job(const std::string& queue, ShardId part) {
     if (source.is_glob || source.offers) continue;
     widen(source, static_cast<ShardId>(part + 1));
     // A lease behind that job would keep a fetch from its other queues until there is a leader.
-    if (!lines_[source.parts[part].shard].has_leader()) continue;
+    if (!clients_[source.parts[part].shard].has_leader()) continue;
     ++source.parts[part].flow;
     touch(source);
   }
@@ -134,7 +134,7 @@ std::optional<Instant> Fetches::deadline() const {
   if (!sources_.empty()) earliest = renew_at_;
   if (!deadlines_.empty()) keep_earliest(earliest, deadlines_.begin()->first);
   for (const auto& [shard, silence] : silences_) {
-    if (!silence.too_long) keep_earliest(earliest, end_of_patience(shard));
+    if (!silence.too_long) keep_earliest(earliest, count_deadline(shard));
   }
   return earliest;
 }
@@ -163,13 +163,13 @@ Fetches::Source& Fetches::open(const std::string& queue, bool is_glob, const Box
     return known.second.is_glob == is_glob && *known.second.offers == *offers;
   });
   if (slot == end) slot = sources_.emplace(queue, Source{queue, is_glob, offers});
-  widen(slot->second, is_glob ? static_cast<ShardId>(lines_.size()) : parts_.known_width(queue));
+  widen(slot->second, is_glob ? static_cast<ShardId>(clients_.size()) : parts_.known_width(queue));
   return slot->second;
 }
 
 /// The fetches that already wait for the queue must look at its new parts too.
 void Fetches::widen(Source& source, ShardId width) {
-  const auto shards = static_cast<ShardId>(lines_.size());
+  const auto shards = static_cast<ShardId>(clients_.size());
   for (auto part = static_cast<ShardId>(source.parts.size()); part < width; ++part) {
     Demand& demand = source.parts.emplace_back();
     demand.shard = shard_of_queue(source.name, shards, part);
@@ -204,7 +204,7 @@ void Fetches::park(Ticket ticket, const Waiter& waiter) {
 
 /// A lease for a part that has lost its leader would keep its fetch from the other parts.
 bool Fetches::has_jobs(const Source& source, const Demand& demand) const {
-  return demand.guess() > 0 && (source.parts.size() == 1 || lines_[demand.shard].has_leader());
+  return demand.guess() > 0 && (source.parts.size() == 1 || clients_[demand.shard].has_leader());
 }
 
 /// Whether each queue of a broad fetch is thought to have its share of the count. Then counting
@@ -217,18 +217,18 @@ bool Fetches::is_stocked(const Waiter& waiter) const {
   return std::ranges::all_of(waiter.sources, [&](const Source* source) {
     const Demand& demand = source->parts.front();
     return !source->is_glob && source->parts.size() == 1 && source->parked.empty() &&
-           demand.trusted && demand.guess() >= share && lines_[demand.shard].is_prompt();
+           demand.trusted && demand.guess() >= share && clients_[demand.shard].is_prompt();
   });
 }
 
-Instant Fetches::end_of_patience(ShardId shard) const {
+Instant Fetches::count_deadline(ShardId shard) const {
   return silences_.at(shard).since +
-         (lines_[shard].has_leader() ? count_patience : leaderless_count_patience);
+         (clients_[shard].has_leader() ? count_timeout : leaderless_count_timeout);
 }
 
 void Fetches::note_silences() {
   for (auto& [shard, silence] : silences_) {
-    if (silence.too_long || end_of_patience(shard) > now_) continue;
+    if (silence.too_long || count_deadline(shard) > now_) continue;
     silence.too_long = true;
     for (auto& [queue, source] : sources_) {
       if (!source.parked.empty()) touch(source);
@@ -237,7 +237,7 @@ void Fetches::note_silences() {
 }
 
 bool Fetches::has_heard_enough(const Waiter& waiter) const {
-  return std::ranges::all_of(waiter.unheard, [this](const Source* source) {
+  return std::ranges::all_of(waiter.uncounted, [this](const Source* source) {
     return std::ranges::all_of(source->parts, [this](const Demand& demand) {
       const auto silence = silences_.find(demand.shard);
       return silence != silences_.end() && silence->second.too_long;
@@ -271,8 +271,8 @@ void Fetches::serve(Source& source) {
 std::vector<Fetches::Demand*> Fetches::choose_parts(const Waiter& waiter, Box<Offers>& offers) {
   std::vector<Demand*> chosen;
   for (Source* source : waiter.sources) {
-    const bool unheard = std::ranges::count(waiter.unheard, source) > 0;
-    chosen.push_back(unheard ? nullptr : next_with_jobs(*source));
+    const bool uncounted = std::ranges::count(waiter.uncounted, source) > 0;
+    chosen.push_back(uncounted ? nullptr : next_with_jobs(*source));
   }
   if (!offers) return chosen;
   // A shard holds back the small jobs of a large one's own queue. Those of others are held here.
@@ -338,8 +338,8 @@ void Fetches::lease(Ticket ticket, Waiter& waiter) {
     lease.worker = waiter.lease.worker;
     lease.receive = waiter.lease.receive;
     ++waiter.leases_due;
-    lines_[shard].write(std::move(lease),
-                        [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });
+    clients_[shard].write(std::move(lease),
+                          [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });
   }
 }
 
@@ -361,7 +361,7 @@ void Fetches::leased(Ticket ticket, Reply&& reply) {
     for (Source* source : waiter.sources) {
       for (Demand& demand : source->parts) attach(ticket, waiter, demand);
     }
-    waiter.unheard.assign(waiter.sources.begin(), waiter.sources.end());
+    waiter.uncounted.assign(waiter.sources.begin(), waiter.sources.end());
   }
   park(ticket, waiter);  // Even if it is overdue: a fresh count may yet show jobs for it.
   may_end_.push_back(ticket);
@@ -392,8 +392,8 @@ void Fetches::count(Source& source, Demand& demand) {
     if (supply != nullptr) widen(source, supply->width);
     counted(source, tickets, reply);
   };
-  lines_[demand.shard].read(WatchQueue{source.name, waiting, source.offers, source.is_glob},
-                            std::move(answer));
+  clients_[demand.shard].read(WatchQueue{source.name, waiting, source.offers, source.is_glob},
+                              std::move(answer));
 }
 
 void Fetches::counted(Source& source, const std::vector<Ticket>& tickets, const Reply& reply) {
@@ -405,7 +405,8 @@ void Fetches::counted(Source& source, const std::vector<Ticket>& tickets, const 
     if (slot == waiters_.end()) continue;
     Waiter& waiter = slot->second;
     if (error != nullptr && !waiter.error) waiter.error = *error;
-    if (std::erase(waiter.unheard, &source) > 0 && has_heard_enough(waiter)) touch_sources(waiter);
+    if (std::erase(waiter.uncounted, &source) > 0 && has_heard_enough(waiter))
+      touch_sources(waiter);
     if (--waiter.counts_due == 0) may_end_.push_back(ticket);
   }
 }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "runtime/model/operation.hpp"
-#include "runtime/replication/router/line.hpp"
-#include "runtime/replication/router/parts.hpp"
+#include "runtime/replication/router/queue_parts.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 
 namespace muster::runtime {
 
@@ -33,21 +33,22 @@ using Ticket = std::uint64_t;
 /// What a queue has to give depends on what a fetch offers, so each offer is counted by itself.
 class Fetches {
  public:
-  Fetches(std::vector<Line>& lines, const Parts& parts) : lines_(lines), parts_(parts) {}
+  Fetches(std::vector<ShardClient>& clients, const QueueParts& parts)
+      : clients_(clients), parts_(parts) {}
 
   void start(Ticket ticket, Fetch&& fetch, Answer answer, Instant now);
   void stop_waiting(Ticket ticket);
 
-  /// A job that will be ready at once has been put on its line.
+  /// A job that will be ready at once has been queued for its shard.
   void expect_job(const std::string& queue, ShardId part);
   void wake(ShardId shard, const Wake& wake);
   /// The watches may have been lost.
   void renew_soon() { renew_at_ = Instant{}; }
 
-  /// Puts leases and watches on the lines, and ends the fetches whose time is up.
+  /// Queues leases and watches for the shards, and ends the fetches whose time is up.
   void settle(Instant now);
   [[nodiscard]] std::optional<Instant> deadline() const;
-  /// Ends all of them. The lines must have been abandoned.
+  /// Ends all of them. The shard clients must have been abandoned.
   void abandon(const Error& why);
 
   /// How many wait for a queue; nothing if no fetch has named it lately.
@@ -89,8 +90,8 @@ class Fetches {
     Lease lease;
     Answer answer;
     std::vector<Source*> sources;
-    /// To share its count among shards as one shard would, it must first hear of each queue.
-    std::vector<const Source*> unheard;
+    /// The queues whose counts it waits for, so that it can split its COUNT fairly among them.
+    std::vector<const Source*> uncounted;
     std::optional<Instant> deadline;
     bool overdue = false;
     bool stopped = false;
@@ -101,7 +102,7 @@ class Fetches {
     std::vector<Grant> grants;
     std::optional<Error> error;
 
-    /// Counting all its queues again costs more than the round trip that it might save.
+    /// Whether it has so many queues that they are not all counted again with each lease.
     [[nodiscard]] bool is_broad() const { return sources.size() > 2 && !lease.offers; }
   };
 
@@ -120,7 +121,7 @@ class Fetches {
   void park(Ticket ticket, const Waiter& waiter);
   [[nodiscard]] bool has_jobs(const Source& source, const Demand& demand) const;
   [[nodiscard]] bool is_stocked(const Waiter& waiter) const;
-  [[nodiscard]] Instant end_of_patience(ShardId shard) const;
+  [[nodiscard]] Instant count_deadline(ShardId shard) const;
   void note_silences();
   [[nodiscard]] bool has_heard_enough(const Waiter& waiter) const;
   Demand* next_with_jobs(Source& source);
@@ -133,8 +134,8 @@ class Fetches {
   void finish(Ticket ticket);
   void renew(Instant now);
 
-  std::vector<Line>& lines_;
-  const Parts& parts_;
+  std::vector<ShardClient>& clients_;
+  const QueueParts& parts_;
   std::unordered_multimap<std::string, Source> sources_;
   std::unordered_map<Ticket, Waiter> waiters_;
   std::set<std::pair<Instant, Ticket>> deadlines_;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 
 namespace muster::runtime {
 

@@ -21,15 +21,15 @@ Error level_too_low(FeatureLevel needed, FeatureLevel level) {
 
 Router::Router(NodeId self, ShardId shards, std::uint64_t seed) : self_(self) {
   Random random{seed};
-  lines_.reserve(shards);
+  clients_.reserve(shards);
   for (ShardId shard = 0; shard < shards; ++shard)
-    lines_.emplace_back(self, shard, shards, random.next());
+    clients_.emplace_back(self, shard, shards, random.next());
 }
 
 void Router::set_time(Instant now) {
   now_ = now;
   topic_fetches_.set_time(now);
-  for (Line& line : lines_) line.set_time(now);
+  for (ShardClient& client : clients_) client.set_time(now);
 }
 
 void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
@@ -48,7 +48,7 @@ void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
       },
       [&](TopicFetch& fetch) { topic_fetches_.start(ticket, std::move(fetch), std::move(answer)); },
       [&](AwaitJob& await) {
-        awaits_.start(ticket, await, line_of(await.id), std::move(answer), now_);
+        awaits_.start(ticket, await, client_of(await.id), std::move(answer), now_);
       },
       [&](ActOnJobs& bulk) { act_on_jobs(parts_, std::move(bulk), level_, std::move(answer)); }};
   std::visit(route, operation);
@@ -61,22 +61,22 @@ void Router::stop_waiting(Ticket ticket) {
 }
 
 void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
-  if (shard >= lines_.size()) return;
-  Line& line = lines_[shard];
-  const Overloaded handle{[&](Response& response) { line.receive(std::move(response)); },
+  if (shard >= clients_.size()) return;
+  ShardClient& client = clients_[shard];
+  const Overloaded handle{[&](Response& response) { client.receive(std::move(response)); },
                           [&](Leading& leading) {
-                            if (!line.follow(from, leading.term)) return;
+                            if (!client.follow(from, leading.term)) return;
                             fetches_.renew_soon();
                             awaits_.renew_soon();
                             topic_fetches_.renew_soon();
                           },
-                          [&](NotLeading&) { line.forget_leader(from); },
-                          [&](LinkDown&) { line.forget_leader(from); },
+                          [&](NotLeading&) { client.forget_leader(from); },
+                          [&](LinkDown&) { client.forget_leader(from); },
                           [&](LinkUp&) {
-                            if (line.follows(from)) line.repeat_soon();
+                            if (client.follows(from)) client.repeat_soon();
                           },
                           [&](Underway&) {
-                            if (line.follows(from)) line.underway();
+                            if (client.follows(from)) client.underway();
                           },
                           [&](Wake& wake) { fetches_.wake(shard, wake); },
                           [&](TopicChanged& changed) { topic_fetches_.wake(changed); },
@@ -85,21 +85,21 @@ void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
 }
 
 void Router::resume() {
-  for (Line& line : lines_) line.repeat_soon();
+  for (ShardClient& client : clients_) client.repeat_soon();
   fetches_.renew_soon();
   awaits_.renew_soon();
   topic_fetches_.renew_soon();
 }
 
 std::vector<Envelope> Router::settle() {
-  for (Line& line : lines_) line.expire();
+  for (ShardClient& client : clients_) client.expire();
   fetches_.settle(now_);
   awaits_.settle(now_);
   spawns_.settle(now_);
   topic_fetches_.settle();
   std::vector<Envelope> messages;
   backups_.send(messages);
-  for (Line& line : lines_) line.send(messages);
+  for (ShardClient& client : clients_) client.send(messages);
   return messages;
 }
 
@@ -108,14 +108,14 @@ std::optional<Instant> Router::deadline() const {
   keep_earliest(earliest, awaits_.deadline());
   keep_earliest(earliest, spawns_.deadline());
   keep_earliest(earliest, topic_fetches_.deadline());
-  for (const Line& line : lines_) keep_earliest(earliest, line.deadline());
+  for (const ShardClient& client : clients_) keep_earliest(earliest, client.deadline());
   return earliest;
 }
 
 void Router::abandon() {
-  // An answer may put the next step of its operation on a line that has just been emptied.
-  while (std::ranges::any_of(lines_, &Line::is_busy)) {
-    for (Line& line : lines_) line.abandon();
+  // An answer may put the next step of its operation on a client that has just been emptied.
+  while (std::ranges::any_of(clients_, &ShardClient::is_busy)) {
+    for (ShardClient& client : clients_) client.abandon();
   }
   spawns_.abandon();
   const Error why{ErrorCode::unavailable, "the node has stopped"};
@@ -125,23 +125,25 @@ void Router::abandon() {
 }
 
 void Router::write(Command&& command, Answer&& answer) {
-  const auto send = [&](Line& line) { line.write(std::move(command), std::move(answer)); };
+  const auto send = [&](ShardClient& client) {
+    client.write(std::move(command), std::move(answer));
+  };
   const Overloaded route{
       [&](Add& job) { add(std::move(job), std::move(answer)); },
       [&](Lease&) {
         answer(Error{ErrorCode::invalid, "jobs are leased through a fetch"});
       },
-      [&](Heartbeat& heartbeat) { send(line_of(heartbeat.job.id)); },
-      [&](Finish& finish) { send(line_of(finish.job.id)); },
-      [&](Fail& fail) { send(line_of(fail.job.id)); },
-      [&](Release& release) { send(line_of(release.job.id)); },
+      [&](Heartbeat& heartbeat) { send(client_of(heartbeat.job.id)); },
+      [&](Finish& finish) { send(client_of(finish.job.id)); },
+      [&](Fail& fail) { send(client_of(fail.job.id)); },
+      [&](Release& release) { send(client_of(release.job.id)); },
       [&](Bulk& bulk) { write_bulk(std::move(bulk), std::move(answer)); },
       [&](Step& step) {
-        if (!std::holds_alternative<Spawn>(step.action)) return send(line_of(step.job.id));
+        if (!std::holds_alternative<Spawn>(step.action)) return send(client_of(step.job.id));
         spawns_.start(std::move(step), std::move(answer));
       },
-      [&](Signal& signal) { send(line_of(signal.job)); },
-      [&](Rewind& rewind) { send(line_of(rewind.job)); },
+      [&](Signal& signal) { send(client_of(signal.job)); },
+      [&](Rewind& rewind) { send(client_of(rewind.job)); },
       [&](Configure& configure) { parts_.configure(std::move(configure), std::move(answer)); },
       [&](SetPause& pause) { parts_.pause(std::move(pause), std::move(answer)); },
       [&](QueueCopy&) {
@@ -149,16 +151,16 @@ void Router::write(Command&& command, Answer&& answer) {
       },
       [&](CronCommand& cron) { write_cron(std::move(cron), std::move(answer)); },
       [&](TopicCommand& topic) { topics_.write(std::move(topic), std::move(answer)); },
-      [&](MessageCommand& messages) { send(parts_.line(messages.queue)); },
-      [&](Enrol&) { send(lines_.front()); },
-      [&](Dismiss&) { send(lines_.front()); },
-      [&](Deliver& deliver) { send(lines_.at(deliver.to)); }};
+      [&](MessageCommand& messages) { send(parts_.client(messages.queue)); },
+      [&](Enrol&) { send(clients_.front()); },
+      [&](Dismiss&) { send(clients_.front()); },
+      [&](Deliver& deliver) { send(clients_.at(deliver.to)); }};
   std::visit(route, command);
 }
 
 void Router::add(Add&& add, Answer&& answer) {
   const ShardId part = parts_.choose(add);
-  if (parts_.line(add.job.queue, part).low_on_space()) return answer(no_space_error());
+  if (parts_.client(add.job.queue, part).low_on_space()) return answer(no_space_error());
   add.origin = static_cast<std::uint32_t>(self_ >> 32);
   const JobOptions& options = add.job.options;
   if (options.delay == Millis{0} && !options.scheduling->at)
@@ -177,28 +179,28 @@ void Router::write_cron(CronCommand&& command, Answer&& answer) {
   }
   const std::string& name =
       set != nullptr ? set->schedule.name : std::get<DeleteSchedule>(command.action).name;
-  Line& line = lines_[shard_of_queue(name, static_cast<ShardId>(lines_.size()))];
-  line.write(std::move(command), std::move(answer));
+  ShardClient& client = clients_[shard_of_queue(name, static_cast<ShardId>(clients_.size()))];
+  client.write(std::move(command), std::move(answer));
 }
 
 void Router::write_bulk(Bulk&& bulk, Answer&& answer) {
   if (bulk.jobs.empty()) return answer(Count{});
-  Line& first = line_of(bulk.jobs.front().id);
+  ShardClient& first = client_of(bulk.jobs.front().id);
   if (std::ranges::all_of(bulk.jobs,
-                          [&](const JobRef& job) { return &line_of(job.id) == &first; })) {
+                          [&](const JobRef& job) { return &client_of(job.id) == &first; })) {
     return first.write(std::move(bulk), std::move(answer));
   }
-  std::map<Line*, std::vector<JobRef>> parts;
-  for (const JobRef& job : bulk.jobs) parts[&line_of(job.id)].push_back(job);
+  std::map<ShardClient*, std::vector<JobRef>> parts;
+  for (const JobRef& job : bulk.jobs) parts[&client_of(job.id)].push_back(job);
   const Answer sum = gather(parts.size(), Count{}, std::move(answer));
-  for (auto& [line, jobs] : parts) line->write(Bulk{bulk.action, std::move(jobs)}, sum);
+  for (auto& [client, jobs] : parts) client->write(Bulk{bulk.action, std::move(jobs)}, sum);
 }
 
 void Router::read(Query&& query, Answer&& answer) {
   const Overloaded route{
-      [&](ShowJob& show) { line_of(show.id).read(show, std::move(answer)); },
-      [&](ShowHistory& show) { line_of(show.id).read(show, std::move(answer)); },
-      [&](GetStep& get) { line_of(get.job.id).read(get, std::move(answer)); },
+      [&](ShowJob& show) { client_of(show.id).read(show, std::move(answer)); },
+      [&](ShowHistory& show) { client_of(show.id).read(show, std::move(answer)); },
+      [&](GetStep& get) { client_of(get.job.id).read(get, std::move(answer)); },
       [&](ShowQueue& show) { show_queue(show.queue, std::move(answer)); },
       [&](PeekQueue& peek) { parts_.peek(peek, std::move(answer)); },
       [&](ScanQueues& queues) { scan_queues(queues, std::move(answer)); },
@@ -235,11 +237,11 @@ void Router::scan_queues(const ScanQueues& queues, Answer&& answer) {
 template <class Page, class Scan>
 void Router::scan(Scan scan, Answer&& answer) {
   const std::size_t shard = scan.cursor / shard_cursor_end;
-  if (shard >= lines_.size()) return answer(Page{});
+  if (shard >= clients_.size()) return answer(Page{});
   scan.cursor %= shard_cursor_end;
-  lines_[shard].read(std::move(scan), [this, shard, next = std::move(answer)](Reply&& reply) {
+  clients_[shard].read(std::move(scan), [this, shard, next = std::move(answer)](Reply&& reply) {
     if (auto* page = std::get_if<Page>(&reply)) {
-      page->cursor = cursor_across(page->cursor, shard, lines_.size());
+      page->cursor = cursor_across(page->cursor, shard, clients_.size());
     }
     next(std::move(reply));
   });
@@ -247,8 +249,8 @@ void Router::scan(Scan scan, Answer&& answer) {
 
 void Router::count_all(Answer&& answer) {
   const Answer sum =
-      gather(lines_.size(), Totals{.blocked = fetches_.blocked()}, std::move(answer));
-  for (Line& line : lines_) line.read(CountAll{}, sum);
+      gather(clients_.size(), Totals{.blocked = fetches_.blocked()}, std::move(answer));
+  for (ShardClient& client : clients_) client.read(CountAll{}, sum);
 }
 
 }  // namespace muster::runtime

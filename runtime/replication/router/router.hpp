@@ -7,8 +7,8 @@
 #include "runtime/replication/router/awaits.hpp"
 #include "runtime/replication/router/backups.hpp"
 #include "runtime/replication/router/fetches.hpp"
-#include "runtime/replication/router/line.hpp"
-#include "runtime/replication/router/parts.hpp"
+#include "runtime/replication/router/queue_parts.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 #include "runtime/replication/router/spawns.hpp"
 #include "runtime/replication/router/topic_fetches.hpp"
 
@@ -53,19 +53,19 @@ class Router {
   void scan(Scan scan, Answer&& answer);
   void count_all(Answer&& answer);
 
-  Line& line_of(const JobId& job) { return parts_.line_of(job); }
+  ShardClient& client_of(const JobId& job) { return parts_.client_of(job); }
 
   NodeId self_;
   Instant now_;
   FeatureLevel level_ = newest_level;
-  std::vector<Line> lines_;
-  Parts parts_{lines_};
-  Fetches fetches_{lines_, parts_};
+  std::vector<ShardClient> clients_;
+  QueueParts parts_{clients_};
+  Fetches fetches_{clients_, parts_};
   Awaits awaits_;
-  Spawns spawns_{lines_, parts_};
-  Topics topics_{lines_};
+  Spawns spawns_{clients_, parts_};
+  Topics topics_{clients_};
   TopicFetches topic_fetches_{topics_};
-  Backups backups_{self_, lines_};
+  Backups backups_{self_, clients_};
 };
 
 }  // namespace muster::runtime

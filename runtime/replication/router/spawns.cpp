@@ -26,8 +26,8 @@ void Spawns::start(Step&& step, Answer answer) {
 void Spawns::send(Step&& step, ShardId part, Answer answer) {
   std::get<Spawn>(step.action).part = part;
   const ShardId from = step.job.id.shard;
-  Line& line = parts_.line_of(step.job.id);
-  line.write(std::move(step), [this, from, answer = std::move(answer)](Reply&& reply) mutable {
+  ShardClient& client = parts_.client_of(step.job.id);
+  client.write(std::move(step), [this, from, answer = std::move(answer)](Reply&& reply) mutable {
     const auto* child = std::get_if<Spawned>(&reply);
     if (child == nullptr || child->letter == 0) return answer(std::move(reply));
     routes_[{from, child->id.shard}].held.push_back({*child, std::move(answer)});
@@ -48,7 +48,7 @@ void Spawns::settle(Instant now) {
     if (route.held.empty() || !route.ask_at || now < *route.ask_at) continue;
     route.ask_at.reset();
     const Micros waited = now + longest_hold - route.held.front().until;
-    lines_.at(slot.first.second)
+    clients_.at(slot.first.second)
         .read(CountLetters{slot.first.first}, [this, &route, waited](Reply&& reply) {
           if (const auto* count = std::get_if<Count>(&reply)) route.arrived = count->jobs;
           route.ask_at = now_ + std::max<Micros>(shortest_poll, waited / poll_share);

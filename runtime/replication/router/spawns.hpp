@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "runtime/replication/router/parts.hpp"
+#include "runtime/replication/router/queue_parts.hpp"
 
 namespace muster::runtime {
 
@@ -13,14 +13,14 @@ namespace muster::runtime {
 /// once. If that shard is slow the id is given out anyway.
 class Spawns {
  public:
-  Spawns(std::vector<Line>& lines, Parts& parts) : lines_(lines), parts_(parts) {}
+  Spawns(std::vector<ShardClient>& clients, QueueParts& parts) : clients_(clients), parts_(parts) {}
 
   /// The step's action is a `Spawn`.
   void start(Step&& step, Answer answer);
 
   void settle(Instant now);
   [[nodiscard]] std::optional<Instant> deadline() const;
-  /// The lines must have been abandoned.
+  /// The shard clients must have been abandoned.
   void abandon();
 
  private:
@@ -38,8 +38,8 @@ class Spawns {
 
   void send(Step&& step, ShardId part, Answer answer);
 
-  std::vector<Line>& lines_;
-  Parts& parts_;
+  std::vector<ShardClient>& clients_;
+  QueueParts& parts_;
   Instant now_;
   std::map<std::pair<ShardId, ShardId>, Route> routes_;
 };

@@ -132,14 +132,14 @@ void TopicFetches::look(Ticket ticket, Waiter& waiter) {
   // A look with proof leaves no watch, so another follows before any waiting.
   waiter.changed = waiter.needs_proof;
   if (!waiter.member) return ask_partitions(ticket, waiter);
-  topics_.line(waiter.topic)
+  topics_.client(waiter.topic)
       .read(as_read(waiter, CheckMember{*waiter.member}), then(ticket, &TopicFetches::assigned));
 }
 
 void TopicFetches::assigned(Ticket ticket, Waiter& waiter, Reply&& reply) {
   const auto* assignment = topic_reply<Assignment>(reply);
   if (assignment == nullptr) {
-    return topics_.line(waiter.topic)
+    return topics_.client(waiter.topic)
         .write(TopicCommand{waiter.member.value_or(JoinGroup{})},
                then(ticket, &TopicFetches::assigned));
   }
@@ -185,7 +185,7 @@ void TopicFetches::polled(Ticket ticket, Waiter& waiter, Reply&& reply) {
     waiter.progress.positions.push_back({run.partition, run.first + run.count});
     if (waiter.starts[i].start.at != Start::At::earliest) continue;
     // From here on, whatever retention takes has been missed.
-    topics_.line(waiter.topic)
+    topics_.client(waiter.topic)
         .write(commit_for(member, waiter.progress.generation, run.partition, run.first,
                           CommitOffset::Why::started),
                [](Reply&&) {});
@@ -218,7 +218,7 @@ bool TopicFetches::report_missed(Ticket ticket, const Waiter& waiter, const Join
   // They are missed whether or not the skip is recorded. If it is not, the group is told again.
   const Answer told = gather(skips.size(), Done{},
                              [this, ticket, missed](Reply&& /*reply*/) { finish(ticket, missed); });
-  for (TopicCommand& skip : skips) topics_.line(waiter.topic).write(std::move(skip), told);
+  for (TopicCommand& skip : skips) topics_.client(waiter.topic).write(std::move(skip), told);
   return true;
 }
 

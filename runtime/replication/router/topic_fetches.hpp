@@ -27,7 +27,7 @@ class TopicFetches {
 
   void settle();
   [[nodiscard]] std::optional<Instant> deadline() const;
-  /// The lines must have been abandoned.
+  /// The shard clients must have been abandoned.
   void abandon(const Error& why);
 
  private:

@@ -54,8 +54,8 @@ Error out_of_range_error(const std::string& topic, const RecordRun& run, const S
                                        ", whose earliest is " + std::to_string(run.earliest)};
 }
 
-Line& Topics::line(const std::string& topic, PartitionId partition) {
-  return lines_[shard_of_partition(topic, static_cast<ShardId>(lines_.size()), partition)];
+ShardClient& Topics::client(const std::string& topic, PartitionId partition) {
+  return clients_[shard_of_partition(topic, static_cast<ShardId>(clients_.size()), partition)];
 }
 
 void Topics::write(TopicCommand&& command, Answer&& answer) {
@@ -68,7 +68,7 @@ void Topics::write(TopicCommand&& command, Answer&& answer) {
     return known.deferred.push_back({std::move(again), std::move(answer)});
   }
   const auto send_home = [&](Answer&& then) {
-    Line& home = line(topic);
+    ShardClient& home = client(topic);
     home.write(std::move(command), std::move(then));
   };
   const auto refuse = [&] { answer(Error{ErrorCode::invalid, "only nodes send this"}); };
@@ -113,7 +113,7 @@ void Topics::with_partitions(const std::string& topic, Answer answer,
                              std::function<void(PartitionId, Answer)> proceed) {
   if (const PartitionId count = know(topic).partitions; count > 0)
     return proceed(count, std::move(answer));
-  line(topic).read(
+  client(topic).read(
       as_query(ShowTopic{topic, false}),
       [this, topic, answer = std::move(answer), proceed = std::move(proceed)](Reply&& reply) {
         if (std::holds_alternative<Error>(reply)) return answer(std::move(reply));
@@ -126,10 +126,10 @@ void Topics::with_partitions(const std::string& topic, Answer answer,
 
 void Topics::read_partitions(const ReadPartitions& whole,
                              const std::function<Read(TopicQuery)>& wrap, Answer answer) {
-  std::map<Line*, std::vector<PartitionStart>> shares;
+  std::map<ShardClient*, std::vector<PartitionStart>> shares;
   Records all;
   for (const PartitionStart& start : whole.starts) {
-    shares[&line(whole.topic, start.partition)].push_back(start);
+    shares[&client(whole.topic, start.partition)].push_back(start);
     all.runs.push_back({start.partition});
   }
   const Answer sum = gather(shares.size(), TopicReply{std::move(all)}, std::move(answer),
@@ -172,7 +172,7 @@ void Topics::learn_end(const std::string& topic, const RecordRun& run) {
 void Topics::add(Known& known, AddRecord&& record, Answer&& answer) {
   if (known.partitions > 0) {
     place_record(record, known.partitions, known.turn++);
-    Line& to = line(record.topic, record.partition);
+    ShardClient& to = client(record.topic, record.partition);
     if (to.low_on_space() && record.dedup.empty()) return answer(no_space_error());
     return to.write(TopicCommand{std::move(record)}, std::move(answer));
   }
@@ -189,13 +189,13 @@ void Topics::add(Known& known, AddRecord&& record, Answer&& answer) {
     }
     release(topic, reply);
   };
-  line(topic).write(TopicCommand{OpenTopic{topic}}, std::move(opened));
+  client(topic).write(TopicCommand{OpenTopic{topic}}, std::move(opened));
 }
 
 /// An offset past the end would skip the records that are yet to come, and the home cannot tell.
 /// Whoever has read a record through this router has shown it an end that is far enough.
 void Topics::commit(Known& known, CommitOffset&& commit, Answer&& answer) {
-  Line& home = line(commit.topic);
+  ShardClient& home = client(commit.topic);
   const Offset end = commit.partition < known.ends.size() ? known.ends[commit.partition] : 0;
   if (commit.next <= end || commit.partition >= limits::partitions)
     return home.write(TopicCommand{std::move(commit)}, std::move(answer));
@@ -240,7 +240,7 @@ void Topics::seek(const SeekGroup& seek, PartitionId partitions, Answer answer) 
         return answer(out_of_range_error(seek.topic, run, seek.to));
       resolved.positions.push_back({run.partition, run.first});
     }
-    line(seek.topic).write(TopicCommand{std::move(resolved)}, answer);
+    client(seek.topic).write(TopicCommand{std::move(resolved)}, answer);
   });
 }
 
@@ -249,7 +249,7 @@ Answer Topics::after_sharing(Answer answer) {
   return [this, answer = std::move(answer)](Reply&& reply) {
     const auto* copy = topic_reply<TopicCopy>(reply);
     if (copy == nullptr) return answer(std::move(reply));
-    const auto reach = std::min(copy->settings.width(), static_cast<ShardId>(lines_.size()));
+    const auto reach = std::min(copy->settings.width(), static_cast<ShardId>(clients_.size()));
     if (!copy->fixed || reach == 1) return answer(Done{});
     const Answer shared = gather(reach - 1, Done{}, [answer](Reply&& outcome) {
       if (!std::holds_alternative<Error>(outcome)) return answer(Done{});
@@ -258,36 +258,36 @@ Answer Topics::after_sharing(Answer answer) {
                    "get the change when it is back"});
     });
     for (PartitionId id = 1; id < reach; ++id)
-      line(copy->topic, id).write(TopicCommand{*copy}, shared);
+      client(copy->topic, id).write(TopicCommand{*copy}, shared);
   };
 }
 
 void Topics::show(const ShowTopic& show, Answer answer) {
-  line(show.topic).read(as_query(show), [this, answer = std::move(answer)](Reply&& reply) {
+  client(show.topic).read(as_query(show), [this, answer = std::move(answer)](Reply&& reply) {
     auto* home = topic_reply<TopicInfo>(reply);
     if (home == nullptr) return answer(std::move(reply));
     const TopicInfo at_home{.partitions = std::exchange(home->partitions, {})};
     for (PartitionId id = 0; id < home->settings.width(); ++id) home->partitions.push_back({id});
     add_topic_part(*home, at_home);
-    const auto reach = std::min(home->settings.width(), static_cast<ShardId>(lines_.size()));
+    const auto reach = std::min(home->settings.width(), static_cast<ShardId>(clients_.size()));
     if (!home->fixed || reach == 1) return answer(std::move(reply));
     const ShowTopic others{home->name, false};
     const Answer sum = gather(reach - 1, std::move(reply), answer, [](Reply& whole, Reply&& part) {
       if (const auto* other = topic_reply<TopicInfo>(part))
         add_topic_part(*topic_reply<TopicInfo>(whole), *other);
     });
-    for (PartitionId id = 1; id < reach; ++id) line(others.topic, id).read(as_query(others), sum);
+    for (PartitionId id = 1; id < reach; ++id) client(others.topic, id).read(as_query(others), sum);
   });
 }
 
 /// Scans one shard after another. The cursor's high bits say which.
 void Topics::scan(ScanTopics scan, Answer answer) {
   const std::size_t shard = scan.cursor / shard_cursor_end;
-  if (shard >= lines_.size()) return answer(TopicReply{TopicPage{}});
+  if (shard >= clients_.size()) return answer(TopicReply{TopicPage{}});
   scan.cursor %= shard_cursor_end;
-  lines_[shard].read(as_query(scan), [this, shard, answer = std::move(answer)](Reply&& reply) {
+  clients_[shard].read(as_query(scan), [this, shard, answer = std::move(answer)](Reply&& reply) {
     if (auto* page = topic_reply<TopicPage>(reply))
-      page->cursor = cursor_across(page->cursor, shard, lines_.size());
+      page->cursor = cursor_across(page->cursor, shard, clients_.size());
     answer(std::move(reply));
   });
 }

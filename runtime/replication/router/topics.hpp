@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/replication/router/line.hpp"
+#include "runtime/replication/router/shard_client.hpp"
 
 namespace muster::runtime {
 
@@ -16,15 +16,15 @@ namespace muster::runtime {
 /// the topic's other operations wait, and so keep their order.
 class Topics {
  public:
-  explicit Topics(std::vector<Line>& lines) : lines_(lines) {}
+  explicit Topics(std::vector<ShardClient>& clients) : clients_(clients) {}
 
   void write(TopicCommand&& command, Answer&& answer);
   void read(TopicQuery&& query, Answer&& answer);
 
-  Line& line(const std::string& topic, PartitionId partition = 0);
+  ShardClient& client(const std::string& topic, PartitionId partition = 0);
 
-  /// Calls `proceed` once the topic's earlier operations are on their lines, which may be at once.
-  /// If a shard does not answer them, the error goes to `answer` instead.
+  /// Calls `proceed` once the topic's earlier operations are queued for their shards, which may be
+  /// at once. If a shard does not answer them, the error goes to `answer` instead.
   void in_turn(const std::string& topic, Answer answer, std::function<void(Answer)> proceed);
   /// Likewise, once the number of partitions is known.
   void with_partitions(const std::string& topic, Answer answer,
@@ -60,7 +60,7 @@ class Topics {
   void show(const ShowTopic& show, Answer answer);
   void scan(ScanTopics scan, Answer answer);
 
-  std::vector<Line>& lines_;
+  std::vector<ShardClient>& clients_;
   std::unordered_map<std::string, Known> known_;
 };
 

@@ -140,10 +140,10 @@ void apply(Turn& turn, const CronPlan& plan) {
   record.tally.missed += plan.missed;
   set_cron_timers(state, record);
   for (const WallTime time : plan.times) fire_schedule(turn, record, time);
-  obey_inbox(turn);
+  apply_inbox(turn);
 }
 
-void obey(Turn& turn, Overlapped&& overlapped) {
+void apply_letter(Turn& turn, Overlapped&& overlapped) {
   ScheduleRecord* record = turn.state.schedules.edit(overlapped.schedule.number);
   if (record == nullptr) return;
   --record->tally.fired;

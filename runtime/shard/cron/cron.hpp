@@ -1,6 +1,6 @@
 #pragma once
 
-// Schedules, as far as the state machine knows them: it keeps them and obeys its leader's plans.
+// Schedules, as far as the state machine knows them: it keeps them and applies its leader's plans.
 // Their two timers fire nothing. They tell the leader which schedules need a plan.
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace muster::runtime {
 
 Reply apply(Turn& turn, CronCommand&& command);
 void apply(Turn& turn, const CronPlan& plan);
-void obey(Turn& turn, Overlapped&& overlapped);
+void apply_letter(Turn& turn, Overlapped&& overlapped);
 
 /// Up to `most` schedules that are due, or were planned at a time that the wall clock has since
 /// gone back from.

@@ -20,7 +20,8 @@ struct ScheduleRecord {
   std::uint32_t origin = 0;
   WallTime covered;  ///< As in `CronPlan`, as is the next.
   WallTime due;
-  /// When it was last set or planned. The clocks' progress since then shows a step of the wall's.
+  /// When it was last set or planned. If the clocks have moved on unequally since, the wall
+  /// clock has been stepped.
   LogTime planned;
   std::optional<WallTime> last;
   CronTally tally;

@@ -7,8 +7,8 @@
 namespace muster::runtime {
 namespace {
 
-IndexKey place_in_line(const Claim& claim, const Job& job) {
-  return {claim.line, job.place, job.id.number};
+IndexKey place_behind_key(const Claim& claim, const Job& job) {
+  return {claim.group, job.place, job.id.number};
 }
 
 void take_key(Turn& turn, const std::string& key, Job& job) {
@@ -18,24 +18,24 @@ void take_key(Turn& turn, const std::string& key, Job& job) {
     state.claims.insert(key, {job.id});
     return;
   }
-  if (claim->behind++ == 0) claim->line = state.lines.open(turn.next_number());
-  state.lines.insert(place_in_line(*claim, job));
-  job.ties.edit().behind_key = true;
+  if (claim->behind++ == 0) claim->group = state.waiting.open(turn.next_number());
+  state.waiting.insert(place_behind_key(*claim, job));
+  job.extras.edit().behind_key = true;
 }
 
 void drop_key(Turn& turn, const std::string& key, Job& job) {
   State& state = turn.state;
   Claim& claim = state.claims.edit_at(key);
   if (claim.behind == 0) return state.claims.erase(key);
-  const bool holds = !job.ties->behind_key;
-  Job& leaver = holds ? state.jobs.edit_at(state.lines.front(claim.line).item) : job;
-  state.lines.erase(place_in_line(claim, leaver));
-  if (--claim.behind == 0) state.lines.close(std::exchange(claim.line, 0));
+  const bool holds = !job.extras->behind_key;
+  Job& leaver = holds ? state.jobs.edit_at(state.waiting.front(claim.group).item) : job;
+  state.waiting.erase(place_behind_key(claim, leaver));
+  if (--claim.behind == 0) state.waiting.close(std::exchange(claim.group, 0));
   if (holds) {
     claim.holder = leaver.id;
-    let_through(turn, leaver, &Ties::behind_key);
+    let_through(turn, leaver, &JobExtras::behind_key);
   } else {
-    job.ties.edit().behind_key = false;
+    job.extras.edit().behind_key = false;
   }
 }
 
@@ -51,16 +51,16 @@ void take_debounce_name(Turn& turn, const std::string& key, Job& job) {
     state.claims.insert(key, {job.id});
     return;
   }
-  const bool holder_waits = state.jobs.at(claim->holder.number).ties->behind_key;
+  const bool holder_waits = state.jobs.at(claim->holder.number).extras->behind_key;
   if (is_finished(job.status) && (holder_waits || claim->successor != 0)) return;
   if (claim->successor != 0)
     let_through(turn, state.jobs.edit_at(std::exchange(claim->successor, 0)),
-                &Ties::behind_debounced);
+                &JobExtras::behind_debounced);
   if (holder_waits) {
     claim->holder = job.id;
   } else {
     claim->successor = job.id.number;
-    job.ties.edit().behind_debounced = true;
+    job.extras.edit().behind_debounced = true;
   }
 }
 
@@ -69,12 +69,12 @@ void drop_debounce_name(Turn& turn, const std::string& key, Job& job) {
   if (claim == nullptr) return;
   if (claim->successor == job.id.number) {
     claim->successor = 0;
-    job.ties.edit().behind_debounced = false;
+    job.extras.edit().behind_debounced = false;
   } else if (claim->holder == job.id) {
     if (claim->successor == 0) return turn.state.claims.erase(key);
     Job& successor = turn.state.jobs.edit_at(std::exchange(claim->successor, 0));
     claim->holder = successor.id;
-    let_through(turn, successor, &Ties::behind_debounced);
+    let_through(turn, successor, &JobExtras::behind_debounced);
   }
 }
 
@@ -149,8 +149,8 @@ void drop_dedup_name(Turn& turn, const IndexKey& timer) {
 
 std::string held_back_by(State& state, const Queue& queue, const Job& job) {
   const Scheduling& names = *job.options.scheduling;
-  const bool by_key = job.ties->behind_key;
-  if (!by_key && !job.ties->behind_debounced) return {};
+  const bool by_key = job.extras->behind_key;
+  if (!by_key && !job.extras->behind_debounced) return {};
   const std::string& name = by_key ? names.key : names.debounce;
   const Claim& claim =
       state.claims.at(claim_key(by_key ? ClaimKind::key : ClaimKind::debounce, queue.name, name));

@@ -30,13 +30,13 @@ std::optional<JobId> find_duplicate(State& state, std::string_view queue,
 /// The job of this DEBOUNCE name that has not started.
 Job* find_replaceable(Turn& turn, std::string_view queue, const Scheduling& scheduling);
 
-/// Only for a job that is in no status, since it may be held back.
+/// Call it between two statuses: it may hold the job back, which changes where the job is listed.
 void take_claims(Turn& turn, const Queue& queue, Job& job);
 void drop_claims(Turn& turn, const Queue& queue, Job& job);
 
 void take_dedup_name(Turn& turn, const Queue& queue, const Job& job);
 void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Millis time);
-/// The timer of both.
+/// Ends a claim of either kind when its timer fires.
 void drop_dedup_name(Turn& turn, const IndexKey& timer);
 
 /// The job that this one is held back by, in words for people.

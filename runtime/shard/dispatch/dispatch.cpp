@@ -55,9 +55,9 @@ std::vector<Candidate> candidates(State& state, const Queue& queue) {
   charge_comparisons(state, queue.kinds.size());
   for (const NeedsKind& kind : queue.kinds) {
     if (kind.open == 0) continue;
-    const Tenant& tenant = state.tenants.at(state.lines.front(kind.number).item);
+    const Tenant& tenant = state.tenants.at(state.waiting.front(kind.number).item);
     const IndexKey job =
-        state.lines.front(std::ranges::find(tenant.lanes, kind.number, &Lane::kind)->number);
+        state.waiting.front(std::ranges::find(tenant.lanes, kind.number, &Lane::kind)->number);
     found.push_back({tenant.turn, job.order, job.item, &kind.needs, kind.open, &tenant});
   }
   std::sort(found.begin(), found.end());
@@ -108,21 +108,21 @@ IndexKey place_in_overflow(const Job& job) {
 }
 
 void enter_overflow(State& state, Queue& queue, Job& job) {
-  job.ties.edit().behind_needs = true;
-  state.lines.insert(place_in_overflow(job));
+  job.extras.edit().behind_needs = true;
+  state.waiting.insert(place_in_overflow(job));
   ++queue.overflow.edit();
 }
 
 void leave_overflow(State& state, Queue& queue, Job& job) {
-  job.ties.edit().behind_needs = {};
-  state.lines.erase(place_in_overflow(job));
+  job.extras.edit().behind_needs = {};
+  state.waiting.erase(place_in_overflow(job));
   --queue.overflow.edit();
 }
 
 /// The first job of the overflow, if it can have a lane now.
 std::optional<JobNumber> next_to_admit(State& state, const Queue& queue) {
   if (*queue.overflow == 0) return std::nullopt;
-  const Job& job = state.jobs.at(state.lines.front(overflow_group(queue.number)).item);
+  const Job& job = state.jobs.at(state.waiting.front(overflow_group(queue.number)).item);
   if (exceeds_kinds(queue, job.options.scheduling->needs)) return std::nullopt;
   return job.id.number;
 }
@@ -181,7 +181,7 @@ void dispatch_leave(Turn& turn, Queue& queue, Job& job) {
       change_tenant(turn, queue, name, [](Tenant& tenant) { --tenant.running; });
   } else if (job.status == Status::ready && !is_plain(job)) {
     --queue.aside;
-    if (*job.ties->behind_needs) return leave_overflow(turn.state, queue, job);
+    if (*job.extras->behind_needs) return leave_overflow(turn.state, queue, job);
     if (is_held_back(job)) return;
     leave_lane(turn, queue, job);
     if (*queue.overflow > 0) plan_review(turn, queue);
@@ -263,10 +263,10 @@ void apply_limits(Turn& turn, Queue& queue) {
 std::uint32_t review_limits(Turn& turn, Queue& queue, std::uint32_t budget) {
   std::uint32_t used = 1;
   const auto may_go_on = [&] {
-    return used <= budget && (used == 1 || turn.budget.allows(Share::chores));
+    return used <= budget && (used == 1 || turn.budget.allows(Share::background));
   };
   for (; queue.limits_since != 0 && may_go_on(); ++used) {
-    const auto limited = turn.state.lines.first(queue.number);
+    const auto limited = turn.state.waiting.first(queue.number);
     if (limited && limited->order < queue.limits_since) {
       review_tenant(turn, limited->item);
     } else {

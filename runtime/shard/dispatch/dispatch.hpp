@@ -20,7 +20,7 @@
 namespace muster::runtime {
 
 inline bool is_held_back(const Job& job) {
-  return job.ties->behind_key || job.ties->behind_debounced || *job.ties->behind_needs;
+  return job.extras->behind_key || job.extras->behind_debounced || *job.extras->behind_needs;
 }
 
 inline bool needs_lane(const Job& job) {
@@ -36,8 +36,8 @@ inline std::uint64_t listing_of(const Job& job) {
                                                        : status_group(job.queue, job.status);
 }
 
-/// Lower goes first. Aging needs no work as time passes: all jobs age alike, so a priority is worth
-/// a fixed head start.
+/// Lower goes first. All jobs age alike, so a priority amounts to a fixed head start, and ranks
+/// never need updating.
 std::uint64_t rank_of(std::int32_t priority, const Queue& queue, ElapsedTime now);
 
 /// Whether a job with these needs would be one kind too many.

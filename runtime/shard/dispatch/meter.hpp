@@ -9,8 +9,8 @@
 namespace muster::runtime {
 
 /// The attempts that have started within a rate's period. A token bucket would let twice the rate
-/// through in one period. This never exceeds it, and stays small by counting starts that are close
-/// together as if all were the last of them, which costs at most a 64th of the rate.
+/// through in one period. This never exceeds it. To stay small it groups the starts within a 64th
+/// of the period, and dates them all by the last. So the rate that is reached may be 1.6% too low.
 struct Meter {
   struct Burst {
     ElapsedTime first;

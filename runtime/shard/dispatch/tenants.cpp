@@ -41,11 +41,11 @@ void move_in_rotations(State& state, Queue& queue, const Tenant& tenant,
   for (const Lane& lane : tenant.lanes) {
     NeedsKind& kind = kind_of(queue, lane);
     if (from) {
-      state.lines.erase({lane.kind, *from, tenant.number});
+      state.waiting.erase({lane.kind, *from, tenant.number});
       kind.open -= lane.jobs;
     }
     if (to) {
-      state.lines.insert({lane.kind, *to, tenant.number});
+      state.waiting.insert({lane.kind, *to, tenant.number});
       kind.open += lane.jobs;
     }
   }
@@ -55,7 +55,7 @@ void move_in_rotations(State& state, Queue& queue, const Tenant& tenant,
 void judge_limits(Turn& turn, const Queue& queue, Tenant& tenant) {
   State& state = turn.state;
   if (const std::uint64_t since = std::exchange(tenant.limited_since, 0); since != 0)
-    state.lines.erase({queue.number, since, tenant.number});
+    state.waiting.erase({queue.number, since, tenant.number});
   const Rate rate = tenant_rate(queue);
   auto review_at = tenant.meter.full_until(rate, turn.now.elapsed);
   if (tenant.lanes.empty()) {
@@ -63,7 +63,7 @@ void judge_limits(Turn& turn, const Queue& queue, Tenant& tenant) {
     if (!tenant.meter.bursts.empty()) review_at = tenant.meter.bursts.back().last + rate.period;
   } else if (review_at || at_concurrency_limit(tenant, queue)) {
     tenant.limited_since = turn.next_number();
-    state.lines.insert({queue.number, tenant.limited_since, tenant.number});
+    state.waiting.insert({queue.number, tenant.limited_since, tenant.number});
   }
   state.set_timer(Timer::tenant, tenant.number, tenant.review_at, review_at);
 }
@@ -77,27 +77,27 @@ void close_tenant(Turn& turn, Queue& queue, const Tenant& tenant) {
 
 Lane& open_lane(Turn& turn, Queue& queue, Tenant& tenant, const Resources& needs) {
   charge_comparisons(turn.state, queue.kinds.size());
-  const auto new_line = [&] { return turn.state.lines.open(turn.next_number()); };
+  const auto new_group = [&] { return turn.state.waiting.open(turn.next_number()); };
   const auto kind = std::ranges::find(queue.kinds, needs, &NeedsKind::needs);
   const std::uint64_t number =
-      (kind != queue.kinds.end() ? *kind : queue.kinds.emplace_back(NeedsKind{new_line(), needs}))
+      (kind != queue.kinds.end() ? *kind : queue.kinds.emplace_back(NeedsKind{new_group(), needs}))
           .number;
   if (const auto lane = std::ranges::find(tenant.lanes, number, &Lane::kind);
       lane != tenant.lanes.end())
     return *lane;
   if (const auto place = turn_in_rotations(tenant))
-    turn.state.lines.insert({number, *place, tenant.number});
-  return tenant.lanes.emplace_back(Lane{new_line(), number});
+    turn.state.waiting.insert({number, *place, tenant.number});
+  return tenant.lanes.emplace_back(Lane{new_group(), number});
 }
 
 /// With the last lane of a kind goes the kind.
 void close_lane(State& state, Queue& queue, Tenant& tenant, Lane lane) {
   if (const auto place = turn_in_rotations(tenant))
-    state.lines.erase({lane.kind, *place, tenant.number});
-  state.lines.close(lane.number);
+    state.waiting.erase({lane.kind, *place, tenant.number});
+  state.waiting.close(lane.number);
   tenant.lanes.erase(std::ranges::find(tenant.lanes, lane.number, &Lane::number));
   if (kind_of(queue, lane).jobs > 0) return;
-  state.lines.close(lane.kind);
+  state.waiting.close(lane.kind);
   queue.kinds.erase(std::ranges::find(queue.kinds, lane.kind, &NeedsKind::number));
 }
 
@@ -133,7 +133,7 @@ void change_tenant(Turn& turn, Queue& queue, const std::string& name,
 void enter_lane(Turn& turn, Queue& queue, const Job& job) {
   change_tenant(turn, queue, job.options.scheduling->tenant, [&](Tenant& tenant) {
     Lane& lane = open_lane(turn, queue, tenant, job.options.scheduling->needs);
-    turn.state.lines.insert({lane.number, job.rank, job.id.number});
+    turn.state.waiting.insert({lane.number, job.rank, job.id.number});
     NeedsKind& kind = kind_of(queue, lane);
     ++lane.jobs;
     ++kind.jobs;
@@ -144,7 +144,7 @@ void enter_lane(Turn& turn, Queue& queue, const Job& job) {
 void leave_lane(Turn& turn, Queue& queue, const Job& job) {
   change_tenant(turn, queue, job.options.scheduling->tenant, [&](Tenant& tenant) {
     Lane& lane = open_lane(turn, queue, tenant, job.options.scheduling->needs);
-    turn.state.lines.erase({lane.number, job.rank, job.id.number});
+    turn.state.waiting.erase({lane.number, job.rank, job.id.number});
     NeedsKind& kind = kind_of(queue, lane);
     --kind.jobs;
     if (turn_in_rotations(tenant)) --kind.open;

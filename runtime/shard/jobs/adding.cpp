@@ -129,8 +129,9 @@ void add_follow_up(Turn& turn, FollowUp&& follow_up) {
   const JobId id = follow_up.id ? *follow_up.id
                                 : draw_job_id(turn, request.options, follow_up.origin, state.shard);
   Job& job = create_job(turn, std::move(request), id);
-  if (follow_up.parent) job.ties.edit().parent = follow_up.parent;
-  if (!follow_up.cause.empty()) job.ties.edit().cause = clip(follow_up.cause, limits::detail_bytes);
+  if (follow_up.parent) job.extras.edit().parent = follow_up.parent;
+  if (!follow_up.cause.empty())
+    job.extras.edit().cause = clip(follow_up.cause, limits::detail_bytes);
 }
 
 }  // namespace muster::runtime

@@ -22,7 +22,7 @@ bool speaks_for_holder(Action action, const JobRef& ref) {
 bool acknowledge(Turn& turn, Job& job) {
   if (is_finished(job.status)) return false;
   // If it is not running, its last holder must not take the success for its own.
-  if (job.status != Status::running) job.hold = {};
+  if (job.status != Status::running) job.lease = {};
   finish_job(turn, job, Status::succeeded);
   return true;
 }

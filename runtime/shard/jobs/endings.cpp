@@ -8,13 +8,13 @@
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/sqs/moves.hpp"
 #include "runtime/shard/tasks/children.hpp"
-#include "runtime/shard/tasks/chores.hpp"
+#include "runtime/shard/tasks/cleanup.hpp"
 
 namespace muster::runtime {
 namespace {
 
 void tell_parent(Turn& turn, const Job& job, Status status, std::string text) {
-  const std::optional<Parent>& parent = job.ties->parent;
+  const std::optional<Parent>& parent = job.extras->parent;
   if (!parent) return;
   // Whether finished children have left any is not known here.
   const Task* task = turn.state.find_task(job);
@@ -28,7 +28,7 @@ void wind_up(Turn& turn, Task& task, Status outcome) {
   if (outcome == Status::succeeded || (outcome == Status::dead && task.undos.empty())) return;
   cancel_children(task, "its parent is " + std::string{name(outcome)});
   start_next_undo(turn, task);
-  do_chores(turn, task);
+  run_cleanup(turn, task);
 }
 
 void send_dead_letter(Turn& turn, Job& job, const std::string& queue) {
@@ -43,7 +43,7 @@ void start_next_undo(Turn& turn, Task& task) {
   task.undoing = !task.undos.empty();
   task.undo_is_due = {};
   if (!task.undoing) return;
-  if (!turn.budget.allows(Share::chores)) {
+  if (!turn.budget.allows(Share::background)) {
     task.undo_is_due = true;
     return;
   }
@@ -62,8 +62,8 @@ void start_next_undo(Turn& turn, Task& task) {
 }
 
 void after_finishing(Turn& turn, const Queue& queue, Job& job) {
-  if (job.ties->is_task) wind_up(turn, turn.state.tasks.edit_at(job.id.number), job.status);
-  if (job.ties->parent) {
+  if (job.extras->is_task) wind_up(turn, turn.state.tasks.edit_at(job.id.number), job.status);
+  if (job.extras->parent) {
     tell_parent(turn, job, job.status,
                 job.status == Status::succeeded ? turn.state.read(job.result)
                 : job.status == Status::expired ? "its TTL has passed"
@@ -75,31 +75,31 @@ void after_finishing(Turn& turn, const Queue& queue, Job& job) {
 }
 
 void before_removing(Turn& turn, const Job& job) {
-  Task* task = job.ties->is_task ? &turn.state.tasks.edit_at(job.id.number) : nullptr;
+  Task* task = job.extras->is_task ? &turn.state.tasks.edit_at(job.id.number) : nullptr;
   if (task != nullptr && job.status != Status::succeeded)
     cancel_children(*task, "its parent was deleted");
   if (!is_finished(job.status)) tell_parent(turn, job, Status::cancelled, "it was deleted");
   if (task == nullptr) return;
   task->orphan = true;
   task->forget_from = 0;
-  do_chores(turn, *task);
+  run_cleanup(turn, *task);
 }
 
 bool cancel_job(Turn& turn, Job& job, std::string_view reason) {
   if (is_finished(job.status)) {
-    if (!job.ties->is_task) return false;
+    if (!job.extras->is_task) return false;
     Task& task = turn.state.tasks.edit_at(job.id.number);
     cancel_children(task, "an ancestor was cancelled");
-    do_chores(turn, task);
+    run_cleanup(turn, task);
     return false;
   }
-  if (job.status != Status::running) job.hold.fence = {};  // Its last holder is merely stale.
+  if (job.status != Status::running) job.lease.fence = {};  // Its last holder is merely stale.
   job.error = reason;
   finish_job(turn, job, Status::cancelled);
   return true;
 }
 
-void obey(Turn& turn, ChildEnded&& ended) {
+void apply_letter(Turn& turn, ChildEnded&& ended) {
   State& state = turn.state;
   const StepNumber step = ended.parent.step;
   Task* task = state.tasks.edit(ended.parent.id.number);
@@ -115,10 +115,10 @@ void obey(Turn& turn, ChildEnded&& ended) {
     task->undos.pop_back();
     start_next_undo(turn, *task);
   }
-  do_chores(turn, *task);
+  run_cleanup(turn, *task);
 }
 
-void obey(Turn& turn, CancelChild&& cancel) {
+void apply_letter(Turn& turn, CancelChild&& cancel) {
   if (Job* child = turn.edit_job(cancel.child))
     cancel_job(turn, charged(turn.state, *child), cancel.reason);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a job's end sets off: word to its parent, the cancelling of its children, its undos, and its
-// dead letter. All of it goes by letter, so no chain of endings deepens the stack.
+// What a job's end sets off: a letter to its parent, the cancelling of its children, its undos, and
+// its dead letter. All of it goes by letter, so a chain of endings does not recurse.
 
 #include <string_view>
 
@@ -14,13 +14,13 @@ void after_finishing(Turn& turn, const Queue& queue, Job& job);
 void before_removing(Turn& turn, const Job& job);
 
 /// Makes a job of the last undo that has not ended, if there is one. Past the budget it leaves that
-/// to `do_chores`, which must therefore follow.
+/// to `run_cleanup`, which must therefore follow.
 void start_next_undo(Turn& turn, Task& task);
 
 /// Returns whether the job was unfinished. Its descendants are cancelled either way.
 bool cancel_job(Turn& turn, Job& job, std::string_view reason);
 
-void obey(Turn& turn, ChildEnded&& ended);
-void obey(Turn& turn, CancelChild&& cancel);
+void apply_letter(Turn& turn, ChildEnded&& ended);
+void apply_letter(Turn& turn, CancelChild&& cancel);
 
 }  // namespace muster::runtime

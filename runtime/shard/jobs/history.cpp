@@ -14,7 +14,7 @@ using EventKind = Event::Kind;
 
 PastEvent event_at(Moment when, EventKind kind, std::uint32_t attempt, std::string_view detail = {},
                    std::string_view name = {}) {
-  return {when.mark,
+  return {when.order,
           {.at = when.wall,
            .kind = kind,
            .attempt = attempt,
@@ -23,16 +23,16 @@ PastEvent event_at(Moment when, EventKind kind, std::uint32_t attempt, std::stri
 }
 
 void keep(Job& job, PastEvent event) {
-  Ties& ties = job.ties.edit();
-  ties.past.push_back(std::move(event));
-  if (ties.past.size() <= limits::kept_events) return;
-  ties.past.erase(ties.past.begin());
-  ++ties.omitted;
+  JobExtras& extras = job.extras.edit();
+  extras.past.push_back(std::move(event));
+  if (extras.past.size() <= limits::kept_events) return;
+  extras.past.erase(extras.past.begin());
+  ++extras.omitted;
 }
 
 PastEvent start_of(const Job& job) {
-  PastEvent start = event_at(job.hold.started, EventKind::started, job.attempt);
-  start.event.worker = job.hold.worker;
+  PastEvent start = event_at(job.lease.started, EventKind::started, job.attempt);
+  start.event.worker = job.lease.worker;
   return start;
 }
 
@@ -85,14 +85,14 @@ void note(Turn& turn, Job& job, Event::Kind kind, std::string_view detail, std::
 void note_attempt(Turn& turn, Job& job, Event::Kind kind, std::string_view detail,
                   std::string_view name) {
   keep(job, start_of(job));
-  job.hold.started = {};
+  job.lease.started = {};
   keep(job, event_at(turn.moment(), kind, job.attempt, detail, name));
 }
 
 void note_outcome(Turn& turn, Job& job) { keep(job, outcome_of(turn.state, job)); }
 
 Timeline timeline_of(State& state, const Job& job) {
-  std::vector<PastEvent> events{event_at({0, job.created}, EventKind::added, 0, job.ties->cause)};
+  std::vector<PastEvent> events{event_at({0, job.created}, EventKind::added, 0, job.extras->cause)};
   const Task* task = state.find_task(job);
   const StepNumber steps = task != nullptr ? task->steps : 0;
   StepNumber first = steps;
@@ -102,16 +102,16 @@ Timeline timeline_of(State& state, const Job& job) {
     const StepRecord step = state.steps.copy_of(step_key(job.id.number, --first));
     add_events(events, charged(state, step));
   }
-  if (first > 0 || job.ties->omitted > 0) {
+  if (first > 0 || job.extras->omitted > 0) {
     events.push_back(event_at({0, job.created}, EventKind::omitted, 0,
-                              counted(job.ties->omitted, "earlier event", "earlier events") +
+                              counted(job.extras->omitted, "earlier event", "earlier events") +
                                   " and " + counted(first, "earlier step", "earlier steps")));
   }
-  events.insert(events.end(), job.ties->past.begin(), job.ties->past.end());
-  if (job.hold.started.mark != 0) events.push_back(start_of(job));
+  events.insert(events.end(), job.extras->past.begin(), job.extras->past.end());
+  if (job.lease.started.order != 0) events.push_back(start_of(job));
   if (is_finished(job.status)) events.push_back(outcome_of(state, job));
   std::stable_sort(events.begin(), events.end(),
-                   [](const PastEvent& a, const PastEvent& b) { return a.mark < b.mark; });
+                   [](const PastEvent& a, const PastEvent& b) { return a.order < b.order; });
   Timeline timeline;
   for (PastEvent& past : events) timeline.events.push_back(std::move(past.event));
   return timeline;

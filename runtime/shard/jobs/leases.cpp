@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t grant_overhead = 128;
 
 Millis time_left(const Turn& turn, const Job& job) {
-  return std::max(Millis{0}, std::chrono::floor<Millis>(job.hold.deadline - turn.now.active));
+  return std::max(Millis{0}, std::chrono::floor<Millis>(job.lease.deadline - turn.now.active));
 }
 
 /// Disque's rules for WORKING with a bare id.
@@ -81,8 +81,8 @@ Reply apply(Turn& turn, Heartbeat&& heartbeat) {
   if (job.status != Status::running) {
     start_attempt(turn, job, {.duration = heartbeat.duration, .fenced = false});
   } else {
-    job.hold.duration = heartbeat.duration.value_or(job.hold.duration);
-    extend_hold(turn, job, std::min(turn.now.active + job.hold.duration, job.hold.limit));
+    job.lease.duration = heartbeat.duration.value_or(job.lease.duration);
+    extend_lease(turn, job, std::min(turn.now.active + job.lease.duration, job.lease.limit));
   }
   if (heartbeat.progress) job.progress = clip(*heartbeat.progress, limits::progress_bytes);
   return Renewed{time_left(turn, job), job.at_most_once()};
@@ -118,7 +118,7 @@ Reply apply(Turn& turn, Release&& release) {
 Grant grant_of(Turn& turn, const Job& job, bool as_message) {
   const Task* task = turn.state.find_task(job);
   Grant grant{.id = job.id,
-              .fence = job.hold.fence,
+              .fence = job.lease.fence,
               .queue = turn.state.queues.at(job.queue).name,
               .body = turn.state.read(job.body),
               .attempt = job.attempt,
@@ -138,10 +138,10 @@ Grant grant_of(Turn& turn, const Job& job, bool as_message) {
 
 std::optional<Error> check_holder(const Job& job, const JobRef& ref) {
   const bool running = job.status == Status::running;
-  if (ref.fence ? running && ref.fence == job.hold.fence : !running || !job.hold.fenced) {
+  if (ref.fence ? running && ref.fence == job.lease.fence : !running || !job.lease.fenced) {
     return std::nullopt;
   }
-  if (job.status == Status::cancelled && ref.fence == job.hold.fence && ref.fence != Fence{})
+  if (job.status == Status::cancelled && ref.fence == job.lease.fence && ref.fence != Fence{})
     return Error{ErrorCode::cancelled, "job " + to_string(job.id) + " is cancelled: " + job.error};
   const std::string why = !running    ? std::string{"it is "}.append(name(job.status))
                           : ref.fence ? "it runs under another lease"
@@ -157,7 +157,7 @@ Result<Job*> find_held(Turn& turn, const JobRef& ref) {
 }
 
 bool succeeded_with(const Job& job, const JobRef& ref) {
-  return job.status == Status::succeeded && ref.fence == job.hold.fence && ref.fence != Fence{};
+  return job.status == Status::succeeded && ref.fence == job.lease.fence && ref.fence != Fence{};
 }
 
 void start_attempt(Turn& turn, Job& job, const Lease& terms) {
@@ -166,21 +166,21 @@ void start_attempt(Turn& turn, Job& job, const Lease& terms) {
   const Millis max_run = max_run_of(job, queue, lease);
   if (lease == Millis{0}) lease = max_run;
   ++job.attempt;
-  if (!job.ties->is_task) job.progress.clear();  // A task goes on from where it was.
-  hold_job(turn, job,
-           {.fence = Fence{++turn.state.header.last_fence},
-            .fenced = terms.fenced,
-            .duration = lease,
-            .deadline = turn.now.active + std::min(lease, max_run),
-            .limit = turn.now.active + max_run,
-            .started = turn.moment(),
-            .worker = std::string{clip(terms.worker, limits::worker_bytes)}});
+  if (!job.extras->is_task) job.progress.clear();  // A task goes on from where it was.
+  lease_job(turn, job,
+            {.fence = Fence{++turn.state.header.last_fence},
+             .fenced = terms.fenced,
+             .duration = lease,
+             .deadline = turn.now.active + std::min(lease, max_run),
+             .limit = turn.now.active + max_run,
+             .started = turn.moment(),
+             .worker = std::string{clip(terms.worker, limits::worker_bytes)}});
 }
 
 std::string obstacle_of(State& state, const Job& job) {
   if (job.status == Status::waiting) return describe_wait(state, job);
   const Queue& queue = state.queues.at(job.queue);
-  if (*job.ties->behind_needs) {
+  if (*job.extras->behind_needs) {
     return "room among its queue's ready jobs, which have " +
            std::to_string(limits::kinds_of_needs) + " other NEEDS";
   }

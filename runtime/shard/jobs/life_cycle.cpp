@@ -21,8 +21,8 @@ void for_each_key(State& state, const Job& job, const Change& change) {
   const JobNumber number = job.id.number;
   change(state.by_status, {listing_of(job), job.position, number});
   if (job.status == Status::running) {
-    change(state.timers, timer_key(Timer::lease, job.hold.deadline, number));
-  } else if (const Wait& wait = job.ties->wait; wait.at) {
+    change(state.timers, timer_key(Timer::lease, job.lease.deadline, number));
+  } else if (const Wait& wait = job.extras->wait; wait.at) {
     change(state.timers, timer_key(Timer::at, *wait.at, number));
   } else if (job.status == Status::scheduled || wait.timed) {
     change(state.timers, timer_key(Timer::delay, job.due, number));
@@ -44,7 +44,7 @@ void list(Turn& turn, Job& job, Queue& queue) {
 
 void leave_status(Turn& turn, Job& job, Queue& queue) {
   unlist(turn, job, queue);
-  if (job.ties) job.ties.edit().wait = {};
+  if (job.extras) job.extras.edit().wait = {};
   --queue.counts[job.status];
   --turn.state.header.counts[job.status];
 }
@@ -71,8 +71,8 @@ void enter_status(Turn& turn, Job& job, Queue& queue, Status status) {
 void enter_queue(Turn& turn, Job& job, Queue& queue, Millis delay,
                  std::optional<WallTime> at = std::nullopt) {
   job.due = turn.now.elapsed + delay;
-  if (at > turn.now.wall) job.ties.edit().wait.at = at;
-  const bool later = delay > Millis{0} || job.ties->wait.at;
+  if (at > turn.now.wall) job.extras.edit().wait.at = at;
+  const bool later = delay > Millis{0} || job.extras->wait.at;
   enter_status(turn, job, queue, later ? Status::scheduled : Status::ready);
   if (!later) ++queue.jobs_in;
 }
@@ -143,28 +143,28 @@ void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due
   Queue& queue = turn.queue_of(job);
   leave_status_to_live(turn, job, queue);
   wait.timed = due.has_value();
-  job.ties.edit().wait = std::move(wait);
+  job.extras.edit().wait = std::move(wait);
   job.due = due.value_or(turn.now.elapsed);
   enter_status(turn, job, queue, Status::waiting);
 }
 
-void let_through(Turn& turn, Job& job, bool Ties::*flag) {
+void let_through(Turn& turn, Job& job, bool JobExtras::*flag) {
   Queue& queue = turn.queue_of(job);
   unlist(turn, job, queue);
-  job.ties.edit().*flag = false;
+  job.extras.edit().*flag = false;
   list(turn, job, queue);
 }
 
-void hold_job(Turn& turn, Job& job, Hold hold) {
+void lease_job(Turn& turn, Job& job, JobLease lease) {
   Queue& queue = turn.queue_of(job);
   leave_status(turn, job, queue);
-  job.hold = std::move(hold);
+  job.lease = std::move(lease);
   enter_status(turn, job, queue, Status::running);
 }
 
-void extend_hold(Turn& turn, Job& job, ActiveTime deadline) {
-  turn.state.timers.erase(timer_key(Timer::lease, job.hold.deadline, job.id.number));
-  job.hold.deadline = deadline;
+void extend_lease(Turn& turn, Job& job, ActiveTime deadline) {
+  turn.state.timers.erase(timer_key(Timer::lease, job.lease.deadline, job.id.number));
+  job.lease.deadline = deadline;
   turn.state.timers.insert(timer_key(Timer::lease, deadline, job.id.number));
 }
 

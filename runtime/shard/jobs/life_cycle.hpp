@@ -22,15 +22,15 @@ void replace_job(Turn& turn, Job& job, NewJob&& request);
 /// finished: its TTL then starts again, and no other job may have its UNIQUE name.
 void enqueue_job(Turn& turn, Job& job, Millis delay = Millis{0});
 
-/// Has a job wait, with `due` no longer than until then. It may have finished, as above.
+/// Has a job wait, at most until `due` if that is set. It may have finished, as above.
 void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due = {});
 
 /// Clears one of the flags that hold an unfinished job back.
-void let_through(Turn& turn, Job& job, bool Ties::*flag);
+void let_through(Turn& turn, Job& job, bool JobExtras::*flag);
 
-/// Makes a job that is ready or scheduled run under `hold`.
-void hold_job(Turn& turn, Job& job, Hold hold);
-void extend_hold(Turn& turn, Job& job, ActiveTime deadline);
+/// Makes a job that is ready or scheduled run under `lease`.
+void lease_job(Turn& turn, Job& job, JobLease lease);
+void extend_lease(Turn& turn, Job& job, ActiveTime deadline);
 
 /// Gives an unfinished job its outcome.
 void finish_job(Turn& turn, Job& job, Status outcome, std::string result = {});

@@ -21,7 +21,7 @@ inline Millis lease_of(const Job& job, const Queue& queue) {
                             defaults::lease);
 }
 
-/// The default never cuts short a lease that was asked for by name.
+/// The default is at least the lease, so that it never cuts short a long one that was asked for.
 inline Millis max_run_of(const Job& job, const Queue& queue, Millis lease) {
   return job.options.max_run.value_or(
       queue.settings.max_run.value_or(std::max(defaults::max_run, lease)));

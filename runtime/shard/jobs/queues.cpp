@@ -87,7 +87,8 @@ std::uint32_t sweep(Turn& turn, Queue& queue, std::uint32_t budget) {
       Job& job = turn.state.jobs.edit_at(
           turn.state.by_status.front(status_group(queue.number, status)).item);
       const ElapsedTime due = job.due + retention_of(queue);
-      if (due > now || removed == budget || (removed > 0 && !turn.budget.allows(Share::chores))) {
+      if (due > now || removed == budget ||
+          (removed > 0 && !turn.budget.allows(Share::background))) {
         plan_sweep(turn, queue, due > now ? std::max(due, now + sweep_interval) : now);
         break;
       }

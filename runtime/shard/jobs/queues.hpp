@@ -9,7 +9,7 @@
 
 namespace muster::runtime {
 
-/// For how long a queue with nothing to remember stays, and one with nothing to watch stays live.
+/// An idle queue becomes dormant after this long, and is removed if it has no jobs or settings.
 inline constexpr Millis idle_life = std::chrono::minutes{5};
 
 inline bool is_configured(const Queue& queue) {

@@ -8,7 +8,7 @@
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/policy.hpp"
 #include "runtime/shard/sqs/moves.hpp"
-#include "runtime/shard/tasks/chores.hpp"
+#include "runtime/shard/tasks/cleanup.hpp"
 #include "runtime/shard/tasks/steps.hpp"
 
 namespace muster::runtime {
@@ -89,7 +89,7 @@ void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay) 
 
 void lapse(Turn& turn, Job& job) {
   ++job.tally.lapses;
-  const bool ran_too_long = job.hold.deadline == job.hold.limit;
+  const bool ran_too_long = job.lease.deadline == job.lease.limit;
   end_attempt(turn, job, Event::Kind::lapsed,
               ran_too_long ? "the attempt reached its max-run" : "the lease lapsed",
               pause_delay(job, turn.queue_of(job)));
@@ -105,7 +105,7 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
   const auto because = [](const std::string& why) {
     return Error{ErrorCode::invalid, "the job cannot be redriven: " + why};
   };
-  if (job.ties->wait.what == Wait::For::redrive) return std::nullopt;
+  if (job.extras->wait.what == Wait::For::redrive) return std::nullopt;
   if (!can_be_redriven(state, job.status)) return because("it is " + std::string{name(job.status)});
   if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
     return because("its undos are still running");
@@ -124,7 +124,7 @@ void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
   if (is_finished(job.status)) note_outcome(turn, job);
   note(turn, job, Event::Kind::redriven);
   job.attempt = 0;
-  if (!job.ties->is_task) return enqueue_job(turn, job);
+  if (!job.extras->is_task) return enqueue_job(turn, job);
   Task& task = turn.state.tasks.edit_at(job.id.number);
   ++task.life;
   // What has been undone must be done again, or the task would go on as if it still held.
@@ -136,7 +136,7 @@ void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
   task.failing_fast = false;
   std::erase_if(task.undos, [&](StepNumber undo) { return undo >= from; });
   suspend_job(turn, job, {Wait::For::rewind});
-  do_chores(turn, task);
+  run_cleanup(turn, task);
 }
 
 }  // namespace muster::runtime

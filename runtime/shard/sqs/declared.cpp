@@ -93,7 +93,8 @@ std::uint32_t purge_slice(Turn& turn, Queue& queue, std::uint32_t budget) {
         group(Status::running), group(Status::waiting)}) {
     while (const auto first = state.by_status.first(listing)) {
       if (first->order > queue.purge_before) break;
-      if (removed == budget || (removed > 0 && !turn.budget.allows(Share::chores))) return removed;
+      if (removed == budget || (removed > 0 && !turn.budget.allows(Share::background)))
+        return removed;
       remove_job(turn, charged(state, state.jobs.edit_at(first->item)));
       ++removed;
     }
@@ -105,8 +106,9 @@ std::uint32_t purge_slice(Turn& turn, Queue& queue, std::uint32_t budget) {
 
 Reply start_purge(Turn& turn, Queue& queue) {
   queue.purge_before = turn.next_number();
-  const std::uint32_t removed = purge_slice(turn, queue, std::min(turn.chores_left, limits::slice));
-  turn.chores_left -= std::min(turn.chores_left, removed);  // A task's chores draw on it too.
+  const std::uint32_t removed =
+      purge_slice(turn, queue, std::min(turn.background_steps, limits::slice));
+  turn.background_steps -= std::min(turn.background_steps, removed);  // Shared with tasks' cleanup.
   return Done{};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The life of a declared queue. Purging it and moving its jobs take many entries, and one timer,
-// the upkeep, brings the next entry back to the rest.
+// the upkeep, has the next entry go on with what is left.
 
 #include <cstdint>
 

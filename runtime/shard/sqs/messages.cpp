@@ -21,14 +21,14 @@ Job* find_message(Turn& turn, const Queue& queue, const JobRef& receipt) {
 }
 
 bool receipt_holds(const Queue& queue, const Job& job, const JobRef& receipt) {
-  if (receipt.fence != job.hold.fence || receipt.fence == Fence{}) return false;
+  if (receipt.fence != job.lease.fence || receipt.fence == Fence{}) return false;
   return job.status == Status::running || (!queue.declared->fifo && job.status != Status::waiting);
 }
 
 Error expired_receipt() { return {ErrorCode::stale, "the receipt handle has expired"}; }
 
 void hide_for(Turn& turn, Job& job, Millis timeout) {
-  extend_hold(turn, job, std::min(turn.now.active + timeout, job.hold.limit));
+  extend_lease(turn, job, std::min(turn.now.active + timeout, job.lease.limit));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void note_receive(Turn& turn, Job& job, const Receive& receive, std::size_t inde
   message.first_received = message.first_received.value_or(turn.now.wall);
   if (receive.name.empty() || index >= limits::messages_per_receive) return;
   const std::string key = receive_key(turn.queue_of(job), receive.name, index);
-  const Claim lease{.holder = job.id, .fence = job.hold.fence};
+  const Claim lease{.holder = job.id, .fence = job.lease.fence};
   if (Claim* earlier = turn.state.claims.edit(key)) {
     *earlier = lease;
   } else {
@@ -120,7 +120,7 @@ Reply apply(Turn& turn, Queue& queue, const RepeatReceive& repeat) {
     const Claim* lease = turn.state.claims.find(receive_key(queue, repeat.name, index));
     if (lease == nullptr) break;
     Job* job = find_message(turn, queue, {lease->holder});
-    if (job == nullptr || job->status != Status::running || job->hold.fence != lease->fence)
+    if (job == nullptr || job->status != Status::running || job->lease.fence != lease->fence)
       continue;
     // What does not fit in this response stays with its lease, for the next repeat.
     if (turn.granted_bytes >= limits::response_bytes) break;

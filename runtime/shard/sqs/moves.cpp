@@ -63,7 +63,7 @@ bool move_to_dead_letters(Turn& turn, Job& job) {
   const Queue& queue = turn.queue_of(job);
   const std::string to = queue.settings.dead_letter_queue.value_or("");
   // Steps and a parent cannot come along, so such a job stays to be redriven.
-  if (!queue.declared || to.empty() || job.ties->is_task || job.ties->parent) return false;
+  if (!queue.declared || to.empty() || job.extras->is_task || job.extras->parent) return false;
   Message message = message_of(job);
   message.source = queue.name;
   move_job(turn, job, to, std::move(message));
@@ -111,7 +111,7 @@ std::uint32_t run_move(Turn& turn, Queue& queue) {
       task.state = MoveTask::State::completed;
       break;
     }
-    if (job->ties->behind_key) {  // It must not overtake the first of its group.
+    if (job->extras->behind_key) {  // It must not overtake the first of its group.
       const std::string key = claim_key(ClaimKind::key, queue.name, job->options.scheduling->key);
       job = &turn.state.jobs.edit_at(turn.state.claims.at(key).holder.number);
       if (job->status != Status::ready) {

@@ -8,7 +8,7 @@
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/retries.hpp"
 #include "runtime/shard/outbox.hpp"
-#include "runtime/shard/tasks/chores.hpp"
+#include "runtime/shard/tasks/cleanup.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -64,10 +64,10 @@ Reply run_step(StepCall& call, Spawn&& spawn) {
   child.id = id;
   child.cause = "child '" + printable(call.name) + "' of " + to_string(parent.id);
   add_follow_up(turn, std::move(child));
-  const Spawned spawned{id, shard == state.shard ? 0 : state.header.post[shard].written};
+  const Spawned spawned{id, shard == state.shard ? 0 : state.header.letters[shard].written};
   if (task.failing_fast) {
     task.cancel_until = task.children;
-    do_chores(turn, task);
+    run_cleanup(turn, task);
   }
   return spawned;
 }
@@ -108,7 +108,7 @@ void record_ending(Turn& turn, Task& task, StepNumber step, Ending ending, bool 
   child.ending = std::move(ending);
 
   Job* parent = turn.edit_job(task.id);
-  const Wait::For wait = parent != nullptr ? parent->ties->wait.what : Wait::For::nothing;
+  const Wait::For wait = parent != nullptr ? parent->extras->wait.what : Wait::For::nothing;
   if ((wait == Wait::For::any_child || wait == Wait::For::all_children) &&
       can_join(task, wait == Wait::For::any_child)) {
     enqueue_job(turn, *parent);

@@ -15,7 +15,7 @@ Reply run_step(StepCall& call, Join&& join);
 /// A child of the task has finished, or has been deleted.
 void record_ending(Turn& turn, Task& task, StepNumber step, Ending ending, bool has_descendants);
 
-/// Has all the children so far cancelled, as a chore.
+/// Has all the children so far cancelled by the next `run_cleanup`.
 void cancel_children(Task& task, std::string reason);
 /// Tells the child at that place in the order of spawning to stop, unless it has.
 void cancel_child(Turn& turn, const Task& task, std::uint32_t place);

@@ -37,13 +37,14 @@ std::string with_place(std::string key, std::uint32_t place) {
 }
 
 Task& open_task(Turn& turn, Job& job) {
-  if (std::exchange(job.ties.edit().is_task, true)) return turn.state.tasks.edit_at(job.id.number);
+  if (std::exchange(job.extras.edit().is_task, true))
+    return turn.state.tasks.edit_at(job.id.number);
   return turn.state.tasks.insert(job.id.number, {job.id});
 }
 
 std::optional<std::string> find_step(State& state, const Job& job, Names names,
                                      std::string_view name) {
-  if (!job.ties->is_task) return std::nullopt;
+  if (!job.extras->is_task) return std::nullopt;
   const StepNumber* number = state.step_numbers.find(step_key(job.id.number, names, name));
   return number != nullptr ? std::optional{step_key(job.id.number, *number)} : std::nullopt;
 }
@@ -177,7 +178,7 @@ Reply apply(Turn& turn, Signal&& signal) {
   note(turn, *job, Event::Kind::signal, signal.payload, signal.name);
   task.signals.push_back(
       {signal.name, store_payload(turn, std::move(signal.payload)), turn.now.elapsed});
-  const Wait& wait = job->ties->wait;
+  const Wait& wait = job->extras->wait;
   if (wait.what == Wait::For::signal && wait.name == signal.name) enqueue_job(turn, *job);
   return Done{};
 }
@@ -208,7 +209,7 @@ std::string step_key(JobNumber task, Order order, std::uint32_t place) {
 }
 
 std::string describe_wait(State& state, const Job& job) {
-  const Wait& wait = job.ties->wait;
+  const Wait& wait = job.extras->wait;
   switch (wait.what) {
     case Wait::For::sleep: return "the end of sleep '" + printable(wait.name) + "'";
     case Wait::For::signal: return "signal '" + printable(wait.name) + "'";
@@ -237,7 +238,7 @@ Error StepCall::suspend(Wait wait, std::optional<ElapsedTime> due) const {
   --job.attempt;
   suspend_job(turn, job, std::move(wait), due);
   std::string reason = describe_wait(turn.state, job);
-  job.ties.edit().past.back().event.detail = reason;
+  job.extras.edit().past.back().event.detail = reason;
   return {ErrorCode::suspended, "the job now waits for " + reason};
 }
 

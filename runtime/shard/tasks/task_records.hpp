@@ -79,7 +79,7 @@ struct UnusedSignal {
   ElapsedTime arrived;
 };
 
-/// What a job has once it has a step or a signal. It outlives the job until its chores are done.
+/// What a job has once it has a step or a signal. It outlives the job until its cleanup is done.
 struct Task {
   JobId id;
   StepNumber steps = 0;
@@ -90,14 +90,14 @@ struct Task {
   std::uint32_t children = 0;
   std::uint32_t ended = 0;
   std::uint32_t joined = 0;
-  bool joined_as_spawned = true;  ///< Those that are joined are the first that were spawned.
-  bool failing_fast = false;      ///< Until that is joined, new children are cancelled too.
+  bool joined_as_spawned = true;  ///< The children joined so far are the first that were spawned.
+  bool failing_fast = false;      ///< A fail-fast child failed: cancel new ones until a join.
 
   std::vector<StepNumber> undos;  ///< Those that have not ended.
   bool undoing = false;           ///< The last of them is a job now.
   std::optional<StepNumber> first_undone;
 
-  // Chores, which may take many entries.
+  // Its cleanup, which may take many entries.
   std::uint32_t cancelled = 0;  ///< The children before this have been told to stop.
   std::uint32_t cancel_until = 0;
   std::string cancel_reason;

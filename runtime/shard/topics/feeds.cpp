@@ -17,7 +17,7 @@ constexpr Millis wait_for_space{1000};
 
 bool can_feed(const State& state, const PartitionRow& partition, const Feed& feed) {
   return feed.next < partition.end &&
-         feed.letter <= state.header.post[shard_of_queue(feed.queue, state.shards)].delivered;
+         feed.letter <= state.header.letters[shard_of_queue(feed.queue, state.shards)].delivered;
 }
 
 void plan_feeds(Turn& turn, PartitionRow& partition) {
@@ -55,7 +55,7 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   feed.next += run.count;
   charge(state, run.packed.size());
   if (home != state.shard && run.count > 0) {
-    feed.letter = state.header.post[home].written;
+    feed.letter = state.header.letters[home].written;
     state.topics.awaited_letters.insert({home, feed.letter, partition.number});
   }
   return std::max<std::size_t>(run.count, 1 + run.packed.size() / feed_unit_bytes);
@@ -81,7 +81,7 @@ std::uint32_t run_feeds(Turn& turn, PartitionRow& partition, std::uint32_t budge
   std::size_t used = 0;
   // They take turns, so that one that is far behind does not starve the others.
   for (std::size_t n = 0; n < partition.feeds.size() && used < budget && !turn.low_on_space; ++n) {
-    if (!turn.budget.allows(Share::chores)) break;
+    if (!turn.budget.allows(Share::background)) break;
     Feed& feed = partition.feeds[partition.feed_turn++ % partition.feeds.size()];
     if (can_feed(turn.state, partition, feed))
       used += feed_slice(turn, partition, feed, static_cast<std::uint32_t>(budget - used));
@@ -93,7 +93,7 @@ std::uint32_t run_feeds(Turn& turn, PartitionRow& partition, std::uint32_t budge
 void resume_feeds(Turn& turn, ShardId shard) {
   State& state = turn.state;
   while (const auto awaited = state.topics.awaited_letters.first(shard)) {
-    if (awaited->order > state.header.post[shard].delivered) return;
+    if (awaited->order > state.header.letters[shard].delivered) return;
     state.topics.awaited_letters.erase(*awaited);
     plan_feeds(turn, state.topics.partitions.edit_at(awaited->item));
   }

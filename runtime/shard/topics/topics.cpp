@@ -165,7 +165,7 @@ Reply apply(Turn& turn, TopicCommand&& command) {
   return std::visit([&](auto& each) { return runtime::apply(turn, std::move(each)); }, command);
 }
 
-void obey(Turn& turn, TopicLetter&& letter) {
+void apply_letter(Turn& turn, TopicLetter&& letter) {
   if (auto* record = std::get_if<AddRecord>(&letter)) return take_emitted(turn, std::move(*record));
   runtime::apply(turn, std::get<TopicCopy>(std::move(letter)));
 }
@@ -179,7 +179,7 @@ void emit(Turn& turn, AddRecord&& record) {
 void settle_partitions(Turn& turn) {
   TopicTables& tables = turn.state.topics;
   // A record's jobs can publish events, which are records. Their own jobs publish none.
-  for (std::uint32_t budget = 2 * limits::slice; !turn.grown.empty(); obey_inbox(turn)) {
+  for (std::uint32_t budget = 2 * limits::slice; !turn.grown.empty(); apply_inbox(turn)) {
     std::vector<std::uint64_t> grown = std::exchange(turn.grown, {});
     std::sort(grown.begin(), grown.end());
     grown.erase(std::unique(grown.begin(), grown.end()), grown.end());

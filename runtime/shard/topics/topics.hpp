@@ -18,9 +18,9 @@ Reply apply(Turn& turn, DeclareTopic&& declare);
 Reply apply(Turn& turn, TopicCopy&& copy);
 /// Any of these, or of those in groups.hpp.
 Reply apply(Turn& turn, TopicCommand&& command);
-void obey(Turn& turn, TopicLetter&& letter);
+void apply_letter(Turn& turn, TopicLetter&& letter);
 
-/// Appends a record that comes of a change that is already committed, so that nothing refuses it.
+/// Appends a record that results from a committed change, and so cannot be refused.
 /// It goes by way of its topic's home, and so keeps its order among this shard's others.
 void emit(Turn& turn, AddRecord&& record);
 

@@ -43,12 +43,12 @@ class DataFolder {
 
   /// Whether an operator has accepted that the log may have lost its end.
   [[nodiscard]] bool may_lack_its_end() const;
-  /// Returns false if it cannot make a note of that.
+  /// Notes that damage was met. Returns false if it cannot.
   bool suspect() const noexcept;
   void clear_suspicion() const;
   [[nodiscard]] static bool is_suspect(const std::filesystem::path& path);
 
-  /// Refuses a disk that keeps going bad.
+  /// The next `damaged-N` folder. Throws after three repairs: such a disk should be replaced.
   [[nodiscard]] std::filesystem::path place_for_damaged_files() const;
   /// Moves all that it holds there, and makes it another node's, with nothing. A crash before it
   /// returns leaves a damaged folder: never a new one, nor the old node with empty logs.

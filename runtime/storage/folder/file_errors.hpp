@@ -1,6 +1,6 @@
 #pragma once
 
-// What an error of the file system means for a node, which depends on what can mend it.
+// What an error of the file system means for a node, which depends on what can cure it.
 
 #include <string>
 

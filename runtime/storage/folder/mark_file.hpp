@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "runtime/replication/replica/witness.hpp"
+#include "runtime/replication/replica/rollback_detector.hpp"
 #include "runtime/storage/log/file.hpp"
 #include "runtime/storage/storage.hpp"
 

@@ -9,7 +9,7 @@
 
 namespace muster::runtime {
 
-/// What the records so far come to: each shard's head, and where its entries are.
+/// The result of the records so far: each shard's head, and where its entries are.
 class Catalogue {
  public:
   struct Place {
@@ -39,7 +39,7 @@ class Catalogue {
   /// The first segment with an entry that counts, if any has one.
   [[nodiscard]] std::optional<SegmentNumber> oldest_in_use() const;
   [[nodiscard]] std::deque<EntryName> entries_in(SegmentNumber segment) const;
-  /// Of the segments from that one on: how much more of them is dead than alive.
+  /// Dead bytes less live bytes, in the segments from that one on.
   [[nodiscard]] std::int64_t excess_from(SegmentNumber oldest) const;
 
  private:

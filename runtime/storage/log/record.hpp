@@ -65,7 +65,8 @@ struct LogSegment {
   std::uint64_t salt = 0;
   std::vector<Record> records;
   std::uint64_t end = 0;
-  /// A write begins only once the last is synced. So then what is at `end` was not merely torn.
+  /// A whole record follows the bad one at `end`. A write begins only once the last is synced, so
+  /// that is damage, and not a torn write.
   bool has_later_write = false;
 };
 

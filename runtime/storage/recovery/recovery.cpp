@@ -41,13 +41,13 @@ struct Survivor {
 };
 
 /// One survivor's copy of a shard.
-struct Remains {
+struct ShardCopy {
   const Survivor* survivor = nullptr;
   Term last_term = 0;
   LogIndex last_index = 0;
 
   /// Raft's order: the later log holds whatever the other holds that may have been committed.
-  [[nodiscard]] bool is_later_than(const Remains& other) const {
+  [[nodiscard]] bool is_later_than(const ShardCopy& other) const {
     return std::pair{last_term, last_index} > std::pair{other.last_term, other.last_index};
   }
 };
@@ -87,21 +87,21 @@ std::deque<Survivor> open_survivors(const std::vector<fs::path>& paths) {
   return survivors;
 }
 
-Remains examine(const Survivor& survivor, ShardId shard) try {
+ShardCopy examine(const Survivor& survivor, ShardId shard) try {
   const ShardExtent extent = measure_shard(*survivor.storage, shard, survivor.identity.shards);
   return {&survivor, extent.last_term, extent.last_index};
 } catch (const StorageFault& fault) {
   throw StorageFault{"cannot recover from " + quoted(survivor.path) + ": " + fault.what()};
 }
 
-std::vector<Remains> choose_remains(const std::deque<Survivor>& survivors,
-                                    const RecoveryPlan& plan) {
-  std::vector<Remains> chosen(survivors.front().identity.shards);
+std::vector<ShardCopy> choose_copies(const std::deque<Survivor>& survivors,
+                                     const RecoveryPlan& plan) {
+  std::vector<ShardCopy> chosen(survivors.front().identity.shards);
   std::string missing;
   for (ShardId shard = 0; shard < survivors.front().identity.shards; ++shard) {
     for (const Survivor& survivor : survivors) {
-      const Remains remains = examine(survivor, shard);
-      if (remains.is_later_than(chosen[shard])) chosen[shard] = remains;
+      const ShardCopy copy = examine(survivor, shard);
+      if (copy.is_later_than(chosen[shard])) chosen[shard] = copy;
     }
     const Survivor* best = chosen[shard].survivor;
     if (best != nullptr && best->has_lost(shard) && !plan.accept_stale_shards) {
@@ -130,11 +130,11 @@ void copy_state(StateStore& from, StateStore& to) {
 }
 
 /// All of the log, since any entry may have been committed by the nodes that are gone.
-void replay(const Remains& remains, State& state) {
+void replay(const ShardCopy& copy, State& state) {
   std::size_t unflushed = 0;
-  while (state.header.applied_index < remains.last_index) {
+  while (state.header.applied_index < copy.last_index) {
     const SharedEntry entry =
-        remains.survivor->storage->logs().read(state.shard, ++state.header.applied_index);
+        copy.survivor->storage->logs().read(state.shard, ++state.header.applied_index);
     if (entry->kind == LogEntry::Kind::commands)
       runtime::apply(state, decode_stored<Entry>(entry->data));
     unflushed += entry->data.size();
@@ -142,7 +142,7 @@ void replay(const Remains& remains, State& state) {
     state.flush();
     unflushed = 0;
   }
-  state.header.applied_term = remains.last_term;
+  state.header.applied_term = copy.last_term;
   state.flush();
 }
 
@@ -152,14 +152,14 @@ Recovery recover(const RecoveryPlan& plan) {
   check_paths(plan);
   const std::deque<Survivor> survivors = open_survivors(plan.survivors);
   require_one_history(survivors);
-  const std::vector<Remains> chosen = choose_remains(survivors, plan);
+  const std::vector<ShardCopy> chosen = choose_copies(survivors, plan);
   const ShardId shards = survivors.front().identity.shards;
-  Recovery recovery = refound(plan.cluster, shards, [&](ShardId shard, StateStore& store) {
-    const Remains& remains = chosen[shard];
-    if (remains.survivor == nullptr) return;
-    copy_state(*remains.survivor->storage->open_state(shard), store);
+  Recovery recovery = found_cluster(plan.cluster, shards, [&](ShardId shard, StateStore& store) {
+    const ShardCopy& copy = chosen[shard];
+    if (copy.survivor == nullptr) return;
+    copy_state(*copy.survivor->storage->open_state(shard), store);
     State state{store, shard, shards};
-    replay(remains, state);
+    replay(copy, state);
   });
   for (ShardId shard = 0; shard < shards; ++shard) {
     if (const Survivor* survivor = chosen[shard].survivor)

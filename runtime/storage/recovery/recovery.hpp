@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "runtime/storage/recovery/refounding.hpp"
+#include "runtime/storage/recovery/new_cluster.hpp"
 
 namespace muster::runtime {
 

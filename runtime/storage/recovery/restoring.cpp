@@ -6,7 +6,7 @@ Recovery restore(const BackupReader& backup, const NewCluster& cluster, const On
   require_vacant(cluster.folder);
   backup.verify(on_read);
   const auto shards = static_cast<ShardId>(backup.manifest().shards.size());
-  return refound(cluster, shards, [&](ShardId shard, StateStore& store) {
+  return found_cluster(cluster, shards, [&](ShardId shard, StateStore& store) {
     const auto keep = [&store](const std::vector<KeyValue>& pairs) {
       for (const KeyValue& pair : pairs) store.put(pair.key, pair.value);
       store.commit();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/storage/recovery/backup_folder.hpp"
-#include "runtime/storage/recovery/refounding.hpp"
+#include "runtime/storage/recovery/new_cluster.hpp"
 
 namespace muster::runtime {
 

@@ -19,7 +19,7 @@ struct ShardExtent {
   StatusCounts counts;  ///< As of that entry.
 };
 
-/// Reads a shard's log, and holds it against its state.
+/// Reads a shard's log, and checks it against its state.
 ShardExtent measure_shard(Storage& storage, ShardId shard, ShardId shards);
 /// The same, and its `Damage` names the folder.
 ShardExtent check_shard(const DataFolder& folder, Storage& storage, ShardId shard, ShardId shards);

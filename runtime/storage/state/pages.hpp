@@ -7,8 +7,8 @@
 //
 // A page's key is that of its rows up to the number that orders them, less that number's low bits.
 // Its value is, for each row, the rest of the row's key, a length of two bytes, and the row. A
-// large row would make every change of a neighbour dear, so it stands apart, under the page's key
-// followed by the rest of its own, and the page has only a mark for it.
+// large row would be rewritten with each change of a neighbour, so it stands apart, under the
+// page's key followed by the rest of its own, and the page has only a mark for it.
 
 #include <functional>
 #include <optional>

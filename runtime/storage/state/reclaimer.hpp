@@ -16,8 +16,8 @@ namespace muster::runtime {
 /// Gives back the space of what has been erased. Left to itself, RocksDB does that only when later
 /// writes happen to start a compaction, which on a full disk they never do.
 ///
-/// A pass rewrites all tables, though not the large values beside them. So one is made each time
-/// that half as much has been erased as the tables hold. It runs on a thread of its own, which then
+/// A pass rewrites all tables, though not the large values beside them. So one is made only once
+/// the erased bytes amount to half of the tables. It runs on a thread of its own, which then
 /// rests ten times as long as it has worked, up to some seconds, unless the disk is nearly full.
 class Reclaimer {
  public:

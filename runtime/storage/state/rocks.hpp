@@ -25,7 +25,7 @@ struct StateDatabase {
   rocksdb::DB& db;
   StateWriter& writer;
   Reclaimer& reclaimer;
-  /// Each commit waits for the one before it, since the user never asks whether it should.
+  /// Each commit waits for the one before it. This is for callers that ignore `asks_to_wait`.
   bool commits_wait = false;
 };
 

@@ -37,12 +37,13 @@ class Leases : public testing::Test {
     options.queues = {"mail", "post"};
     options.lease = 9s;
     options_ = options;
-    crew_ = std::make_shared<Crew>(options);
+    coordinator_ = std::make_shared<Coordinator>(options);
     state_ = add_slot(0, [] {});
   }
 
   std::unique_ptr<LeaseState> add_slot(std::uint32_t number, std::function<void()> wake) {
-    auto slot = std::make_unique<LeaseState>(options_, clock_, crew_, number, std::move(wake));
+    auto slot =
+        std::make_unique<LeaseState>(options_, clock_, coordinator_, number, std::move(wake));
     slot->worker_ready();
     return slot;
   }
@@ -76,7 +77,7 @@ class Leases : public testing::Test {
 
   std::shared_ptr<VirtualClock> clock_ = std::make_shared<VirtualClock>();
   PoolOptions options_;
-  std::shared_ptr<Crew> crew_;
+  std::shared_ptr<Coordinator> coordinator_;
   std::unique_ptr<LeaseState> state_;
   std::shared_ptr<Attempt> attempt_;
 };
@@ -343,27 +344,27 @@ TEST_F(Crews, ASlotIsWantedWhileTheOthersAreBusyAndGoesOnlyWithoutAJob) {
   open_two({.concurrency = 1, .scale_to = 2});
   EXPECT_TRUE(other_->decide().submit.empty());
   start();
-  EXPECT_EQ(crew_->size(), 2U);
+  EXPECT_EQ(coordinator_->size(), 2U);
   const auto long_job = answer_other(other_wakes(), grant()).start;
   ASSERT_TRUE(long_job->begin({}));
-  EXPECT_EQ(crew_->size(), 2U);
+  EXPECT_EQ(coordinator_->size(), 2U);
 
   answer(handler_returns(Finished{}), Done{});
-  crew_->review();
-  crew_->review();
-  EXPECT_FALSE(crew_->dismiss(1));
+  coordinator_->review();
+  coordinator_->review();
+  EXPECT_FALSE(coordinator_->dismiss(1));
 
   other_->returned(*long_job, Finished{}, std::nullopt);
   const Actions finish = other_->decide();
   answer_other(finish, Done{});
-  crew_->review();
-  crew_->review();
-  EXPECT_EQ(crew_->size(), 1U);
-  EXPECT_FALSE(crew_->dismiss(1)) << "its fetch could still bring a job";
+  coordinator_->review();
+  coordinator_->review();
+  EXPECT_EQ(coordinator_->size(), 1U);
+  EXPECT_FALSE(coordinator_->dismiss(1)) << "its fetch could still bring a job";
   EXPECT_EQ(other_wakes().stop_waiting, finish.submit.at(1).id);
   other_->answered(finish.submit.at(1).id, Leased{});
   EXPECT_TRUE(other_->decide().submit.empty());
-  EXPECT_TRUE(crew_->dismiss(1));
+  EXPECT_TRUE(coordinator_->dismiss(1));
 }
 
 TEST_F(Crews, SuspectsOfASharedCrashHaveTheirLastAttemptsApart) {

@@ -15,9 +15,9 @@ void audit_job(Auditor& auditor, JobNumber number, const Job& job) {
   const Header& header = auditor.header;
   Auditor::check(number == job.id.number && job.place <= header.last_number,
                  "a job has its number");
-  Auditor::check(job.hold.fence <= Fence{header.last_fence}, "a fence has been given out");
+  Auditor::check(job.lease.fence <= Fence{header.last_fence}, "a fence has been given out");
   auditor.expect('s', IndexKey{listing_of(job), job.position, number});
-  const Wait& wait = job.ties->wait;
+  const Wait& wait = job.extras->wait;
   Auditor::check((wait.what != Wait::For::nothing) == (job.status == Status::waiting),
                  "a waiting job, and no other, says what for");
   if (wait.at) {
@@ -26,7 +26,7 @@ void audit_job(Auditor& auditor, JobNumber number, const Job& job) {
     auditor.expect_timer(Timer::delay, job.due, number);
   }
   if (job.status == Status::running)
-    auditor.expect('t', timer_key(Timer::lease, job.hold.deadline, number));
+    auditor.expect('t', timer_key(Timer::lease, job.lease.deadline, number));
   if (job.options.ttl && !is_finished(job.status))
     auditor.expect_timer(Timer::ttl, job.born + *job.options.ttl, number);
   auditor.expect_payload(job.body);
@@ -71,7 +71,7 @@ void audit_sessions(Auditor& auditor) {
 }
 
 void audit_outbox(Auditor& auditor) {
-  const std::vector<Correspondence>& post = auditor.header.post;
+  const std::vector<LetterCounts>& post = auditor.header.letters;
   for (std::size_t to = 0; to < post.size(); ++to) {
     for (auto n = post[to].delivered; n < post[to].written; ++n)
       auditor.expect('o', letter_key(static_cast<ShardId>(to), n + 1));

@@ -23,7 +23,7 @@ void audit_claims(Auditor& auditor) {
     if (!names.unique.empty())
       claimants[claim_key(ClaimKind::unique, queue, names.unique)].push_back(&job);
     const std::string debounce = claim_key(ClaimKind::debounce, queue, names.debounce);
-    if (job.ties->behind_debounced) {
+    if (job.extras->behind_debounced) {
       Auditor::check(auditor.take<Claim>('k', debounce).successor == number,
                      "a successor is known");
     }
@@ -33,10 +33,11 @@ void audit_claims(Auditor& auditor) {
     Auditor::check(claim.behind + 1 == jobs.size(), "a claim counts its jobs");
     for (const Job* job : jobs) {
       if (job->id == claim.holder) {
-        Auditor::check(key[0] != 'k' || !job->ties->behind_key, "a key's holder is not behind it");
+        Auditor::check(key[0] != 'k' || !job->extras->behind_key,
+                       "a key's holder is not behind it");
       } else {
-        Auditor::check(job->ties->behind_key, "one job holds a claim");
-        auditor.expect('l', IndexKey{claim.line, job->place, job->id.number});
+        Auditor::check(job->extras->behind_key, "one job holds a claim");
+        auditor.expect('l', IndexKey{claim.group, job->place, job->id.number});
       }
     }
   }
@@ -45,10 +46,10 @@ void audit_claims(Auditor& auditor) {
     auditor.expect('k', key);
     const Job& holder = auditor.jobs.at(claim.holder.number);
     Auditor::check(
-        !is_finished(holder.status) && !holder.ties->behind_debounced &&
-            (claim.successor == 0 || auditor.jobs.at(claim.successor).ties->behind_debounced),
+        !is_finished(holder.status) && !holder.extras->behind_debounced &&
+            (claim.successor == 0 || auditor.jobs.at(claim.successor).extras->behind_debounced),
         "a debounce name has its jobs");
-    Auditor::check(claim.successor == 0 || !holder.ties->behind_key,
+    Auditor::check(claim.successor == 0 || !holder.extras->behind_key,
                    "no jobs wait for each other in a circle");
   }
   for (const IndexKey& timer : auditor.group('t', static_cast<std::uint64_t>(Timer::dedup))) {
@@ -102,7 +103,7 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
       ++shares[scheduling.tenant].running;
     if (job.status != Status::ready || is_plain(job)) continue;
     ++aside;
-    if (*job.ties->behind_needs) {
+    if (*job.extras->behind_needs) {
       ++overflow;
       auditor.expect('l', IndexKey{overflow_group(queue.number), job.place, number});
     }

@@ -57,8 +57,9 @@ void audit_wait(const Wait& wait, const Task& task) {
 void audit_tasks(Auditor& auditor) {
   const auto tasks = auditor.roots<Task>('a');
   for (const auto& [number, job] : auditor.jobs) {
-    Auditor::check(job.ties->is_task == tasks.contains(number), "a job knows whether it is a task");
-    audit_wait(job.ties->wait, job.ties->is_task ? tasks.at(number) : Task{});
+    Auditor::check(job.extras->is_task == tasks.contains(number),
+                   "a job knows whether it is a task");
+    audit_wait(job.extras->wait, job.extras->is_task ? tasks.at(number) : Task{});
   }
   for (const auto& [number, task] : tasks) {
     Auditor::check(task.orphan != auditor.jobs.contains(number),
@@ -67,7 +68,7 @@ void audit_tasks(Auditor& auditor) {
                             (task.forget_from && !task.undoing);
     Auditor::check(task.has_timer == has_chores && (!task.orphan || task.forget_from),
                    "a chore has a timer");
-    if (task.has_timer) auditor.expect_timer(Timer::chores, ElapsedTime{}, number);
+    if (task.has_timer) auditor.expect_timer(Timer::cleanup, ElapsedTime{}, number);
     for (const UnusedSignal& signal : task.signals) auditor.expect_payload(signal.payload);
     audit_steps(auditor, task);
   }

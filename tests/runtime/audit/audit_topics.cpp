@@ -36,7 +36,7 @@ void audit_partition(Auditor& auditor, const TopicCopy& topic, const PartitionRo
                      topic.settings.retention == Millis{0},
                  "records that will expire have a timer");
   Auditor::check(partition.feeds.size() == topic.subscriptions.size(), "a subscription has feeds");
-  const std::vector<Correspondence>& post = auditor.header.post;
+  const std::vector<LetterCounts>& post = auditor.header.letters;
   for (const Feed& feed : partition.feeds) {
     const ShardId to = shard_of_queue(feed.queue, static_cast<ShardId>(post.size()));
     const bool awaits = feed.letter > post[to].delivered;
@@ -78,9 +78,9 @@ void audit_topics(Auditor& auditor) {
     auditor.expect('D', auditor.take<std::string>('K', timer.item));
   }
   // A feed that has ended leaves its last letter to be cleared by the receipt.
-  for (std::uint64_t to = 0; to < auditor.header.post.size(); ++to) {
+  for (std::uint64_t to = 0; to < auditor.header.letters.size(); ++to) {
     for (const IndexKey& awaited : auditor.group('W', to)) {
-      if (awaited.order > auditor.header.post[to].delivered) auditor.expect('W', awaited);
+      if (awaited.order > auditor.header.letters[to].delivered) auditor.expect('W', awaited);
     }
   }
 }

@@ -13,8 +13,8 @@ Node* Cluster::leader(ShardId shard) const {
   for (Node* node : present_) {
     const Replica* replica = node->replica(shard);
     if (replica == nullptr) continue;
-    const Standing standing = replica->standing();
-    if (standing.leading && standing.term == stage_.history.latest_term(shard)) return node;
+    const ReplicaStatus status = replica->status();
+    if (status.leading && status.term == stage_.history.latest_term(shard)) return node;
   }
   return nullptr;
 }
@@ -142,12 +142,11 @@ std::optional<std::string> Cluster::misplacement() const {
   for (ShardId shard = 0; shard < stage_.plan.replica.shards; ++shard) {
     Node* node = leader(shard);
     if (node == nullptr) return fmt::format("s{} has no leader", shard);
-    const Standing standing = node->replica(shard)->standing();
+    const ReplicaStatus status = node->replica(shard)->status();
     std::vector<Server> wanted;
     for (const NodeId voter : roster.placement.at(shard)) wanted.push_back({voter, true});
-    if (!standing.settled || !std::ranges::is_permutation(standing.servers, wanted))
-      return fmt::format("s{} is {} and not {}", shard, describe(standing.servers),
-                         describe(wanted));
+    if (!status.settled || !std::ranges::is_permutation(status.servers, wanted))
+      return fmt::format("s{} is {} and not {}", shard, describe(status.servers), describe(wanted));
   }
   for (const Node* node : present_) {
     if (node->roster().placement != roster.placement)

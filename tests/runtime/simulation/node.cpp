@@ -40,7 +40,7 @@ Replica* Node::replica(ShardId shard) {
 }
 
 void Node::submit(Operation operation, Answer answer) {
-  desk_.emplace_back(std::move(operation), std::move(answer));
+  calls_.emplace_back(std::move(operation), std::move(answer));
   if (router_attended_) router_actor_.settle_soon();
 }
 
@@ -50,7 +50,7 @@ void Node::learn(const Roster& roster, const std::vector<NodeId>& draining) {
   draining_ = draining;
   world_.trace("n{} has roster {}, and knows of {} draining", id(), roster_.version,
                draining.size());
-  for (Shard& shard : shards_) guide(shard);
+  for (Shard& shard : shards_) set_target(shard);
 }
 
 void Node::start() {
@@ -81,7 +81,7 @@ void Node::crash(bool noticed) {
   router_actor_.kill();
   tenant_.kill();
   router_.reset();
-  desk_.clear();
+  calls_.clear();
   draining_.clear();
   process_.paused_until = 0s;
 }
@@ -172,7 +172,7 @@ void Node::receive(Envelope&& envelope) {
     const auto* chunk = std::get_if<SnapshotChunk>(&message);
     // One that a handover has overtaken is rightly ignored.
     const bool ends_snapshot =
-        chunk != nullptr && chunk->pairs.empty() && chunk->term >= shard.replica->standing().term;
+        chunk != nullptr && chunk->pairs.empty() && chunk->term >= shard.replica->status().term;
     try {
       shard.replica->receive(mail.from, std::move(message), process_.now());
     } catch (const RolledBack& fault) {
@@ -194,7 +194,7 @@ void Node::open(Shard& shard) {
   shard.store.clear_staged();
   shard.replica.emplace(options, logs_.store(), shard.store, process_.now(), shard.marks);
   shard.marks.require_fit(shard.id, logs_.store().head(shard.id));
-  guide(shard);
+  set_target(shard);
 }
 
 void Node::close(Shard& shard) {
@@ -203,11 +203,11 @@ void Node::close(Shard& shard) {
   shard.watchers.clear();
 }
 
-void Node::guide(Shard& shard) {
+void Node::set_target(Shard& shard) {
   if (!shard.replica) return;
-  Guidance guidance{.draining = draining_, .level = roster_.level};
-  if (roster_.version > 0) guidance.voters = roster_.placement.at(shard.id);
-  shard.replica->guide(std::move(guidance));
+  GroupTarget target{.draining = draining_, .level = roster_.level};
+  if (roster_.version > 0) target.voters = roster_.placement.at(shard.id);
+  shard.replica->set_target(std::move(target));
   shard.actor.settle_soon();
 }
 
@@ -305,7 +305,7 @@ void Node::audit(Shard& shard, LogIndex applied_before) {
 
 void Node::settle_router() {
   router_->set_time(process_.now().instant);
-  for (auto& [operation, answer] : std::exchange(desk_, {}))
+  for (auto& [operation, answer] : std::exchange(calls_, {}))
     router_->start(++last_ticket_, std::move(operation), std::move(answer));
   for (Envelope& envelope : router_->settle()) {
     if (std::exchange(busy_second_, world_.now() / 1s) != world_.now() / 1s) requests_ = 0;

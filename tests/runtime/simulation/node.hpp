@@ -99,7 +99,7 @@ class Node {
   void receive(Envelope&& envelope);
   void open(Shard& shard);
   void close(Shard& shard);
-  void guide(Shard& shard);
+  void set_target(Shard& shard);
   void settle(Shard& shard);
   void halt();
   void carry_out(Shard& shard, Actions actions);
@@ -120,7 +120,7 @@ class Node {
   std::optional<Router> router_;
   Actor router_actor_{process_, [this] { settle_router(); }};
   bool router_attended_ = false;
-  std::vector<std::pair<Operation, Answer>> desk_;
+  std::vector<std::pair<Operation, Answer>> calls_;
   Ticket last_ticket_ = 0;
   Micros stalled_{0};
   std::int64_t busy_second_ = 0;

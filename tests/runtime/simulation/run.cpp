@@ -76,7 +76,7 @@ class Run {
       if (header.schedules > 0) return fmt::format("s{} has schedules", shard);
       if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::feed)))
         return fmt::format("s{} has records to make jobs of", shard);
-      for (const Correspondence& post : header.post) {
+      for (const LetterCounts& post : header.letters) {
         if (post.delivered < post.written) return fmt::format("s{} has letters to deliver", shard);
       }
       for (Node* node : members(shard)) {

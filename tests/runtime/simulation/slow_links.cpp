@@ -40,7 +40,7 @@ void SlowLinks::disconnect(NodeId node) {
 
 void SlowLinks::excuse_repeats(NodeId router, ShardId shard) {
   for (const auto& [ends, link] : links_) {
-    if (link->from == router) link->carried.erase({shard, Cargo::requests});
+    if (link->from == router) link->carried.erase({shard, ChannelKind::requests});
   }
 }
 
@@ -104,24 +104,25 @@ const SlowLinks::Handle& SlowLinks::link(NodeId from, NodeId to) {
 
 /// So a byte that is added costs a byte on each link that it must cross, and no more.
 void SlowLinks::require_first_copy(Link& link, const Envelope& envelope) {
-  const auto once = [&](const char* what, Cargo cargo, std::uint64_t series, std::uint64_t number) {
-    const Channel channel{envelope.shard, cargo};
+  const auto once = [&](const char* what, ChannelKind kind, std::uint64_t series,
+                        std::uint64_t number) {
+    const Channel channel{envelope.shard, kind};
     require(link.carried[channel].emplace(series, number).second,
             "n{} sent n{} a large {} of s{} twice", envelope.from, envelope.to, what,
             envelope.shard);
   };
   const auto* message = std::get_if<ToReplica>(&envelope.body);
   if (const auto* request = std::get_if<Request>(message)) {
-    once("request", Cargo::requests, static_cast<std::uint64_t>(request->batch.session),
+    once("request", ChannelKind::requests, static_cast<std::uint64_t>(request->batch.session),
          request->tag);
   } else if (const auto* chunk = std::get_if<SnapshotChunk>(message)) {
-    once("chunk", Cargo::snapshot, chunk->transfer, chunk->number);
+    once("chunk", ChannelKind::snapshot, chunk->transfer, chunk->number);
   } else if (const auto* append = std::get_if<Append>(std::get_if<RaftMessage>(message))) {
     LogIndex index = append->previous_index;
     for (const SharedEntry& entry : append->entries) {
       ++index;
       if (entry->data.size() >= large_message_bytes)
-        once("entry", Cargo::entries, append->term, index);
+        once("entry", ChannelKind::entries, append->term, index);
     }
   }
 }

@@ -63,7 +63,7 @@ bool Caller::waiting() const {
 
 Micros Caller::time_allowed(const Operation& operation) const {
   // The margin covers the actors' turns, and a kill of the router just before the question.
-  const Micros answer = plan_.calm ? calm_patience : patience + 60ms;
+  const Micros answer = plan_.calm ? calm_patience : answer_timeout + 60ms;
   if (const auto* command = std::get_if<Command>(&operation)) return round_trips(*command) * answer;
   // A fetch counts, leases, and counts again if the jobs have gone meanwhile.
   if (const auto* fetch = std::get_if<Fetch>(&operation)) return *fetch->wait + 3 * answer;

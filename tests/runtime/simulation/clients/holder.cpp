@@ -4,12 +4,12 @@ namespace muster::simulation {
 
 void Holder::speak(const Operation& operation, bool repeatable, const Caller::Then& then) const {
   const auto holds = [&job = life(), fence = grant.fence] {
-    return job.running() && job.row.hold.fence == fence;
+    return job.running() && job.row.lease.fence == fence;
   };
   const auto* command = std::get_if<Command>(&operation);
   const bool repeats_finish = std::get_if<Finish>(command) != nullptr &&
                               life().row.status == Status::succeeded &&
-                              life().row.hold.fence == grant.fence;
+                              life().row.lease.fence == grant.fence;
   Caller::Excuses excuses{ErrorCode::stale, ErrorCode::cancelled, ErrorCode::no_job};
   if (const auto* step = std::get_if<Step>(command)) {
     excuses.push_back(std::holds_alternative<Spawn>(step->action) ? ErrorCode::no_space

@@ -20,7 +20,7 @@ void Mailroom::audit() const {
     if (life.queue != Menu::messages) continue;
     require_of(life,
                life.row.status == Status::succeeded &&
-                   deletions_.contains({life.row.id, life.row.hold.fence}),
+                   deletions_.contains({life.row.id, life.row.lease.fence}),
                "has ended without a deletion by its last receiver");
   }
 }
@@ -92,7 +92,7 @@ void Mailroom::answer(Node& node, const JobRef& receipt) {
                      [this, receipt, fence, deletes](const Reply& reply) {
                        if (timed_out(reply)) return;
                        const Life& life = office_.chronicle.at(receipt.id);
-                       const bool latest = life.row.hold.fence == fence;
+                       const bool latest = life.row.lease.fence == fence;
                        if (failed(reply)) {
                          require_of(life, !life.running() || !latest,
                                     "was refused to its receiver");

@@ -8,7 +8,7 @@ using Action = Bulk::Action;
 constexpr int schedule_count = 2;
 
 bool is_unfinished(const Life& life) { return life.open(); }
-bool is_parked(const Life& life) { return life.row.ties->wait.what == Wait::For::redrive; }
+bool is_parked(const Life& life) { return life.row.extras->wait.what == Wait::For::redrive; }
 bool can_be_redriven(const Life& life) {
   return life.row.status == Status::dead || life.row.status == Status::expired || is_parked(life);
 }
@@ -138,7 +138,7 @@ void Manager::clear_away(Node& node) {
   for (const Life& life : office_.chronicle.lives()) {
     if (!life.open()) continue;
     const JobId& id = life.row.id;
-    const Wait& wait = life.row.ties->wait;
+    const Wait& wait = life.row.extras->wait;
     if (wait.what == Wait::For::signal && !wait.timed) tasks_.signal(node, id);
     if (is_parked(life))
       request(node, Bulk{Action::redrive, {{id}}}, {{Action::redrive, to_string(id)}});

@@ -61,7 +61,7 @@ void Workers::work(const Holder& holder) {
   holder.node.tenant().after(office_.working() ? thought : 0ms, [this, holder] {
     if (office_.phase == Office::Phase::closed) return;
     const JobRef token = holder.grant.token();
-    const bool is_task = holder.life().row.ties->is_task;
+    const bool is_task = holder.life().row.extras->is_task;
     switch (office_.working() ? world_.below(is_task ? 9 : 14) : 0) {
       case 1:
         return holder.speak(Heartbeat{token}, true, [this, holder](const Reply&) { work(holder); });

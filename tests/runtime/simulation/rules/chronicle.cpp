@@ -29,7 +29,7 @@ Chapter Chronicle::note(State& state, const Entry& entry, const HashedState::Cha
     chapter.changes.push_back({*life, std::move(before)});
   }
   for (const Chapter::Change& change : chapter.changes) {
-    const std::optional<Parent>& parent = change.life.row.ties->parent;
+    const std::optional<Parent>& parent = change.life.row.extras->parent;
     if (parent && !change.before)
       by_number_.at({parent->id.shard, parent->id.number})->offspring.push_back(&change.life);
   }
@@ -61,7 +61,7 @@ void Chronicle::update(State& state, Life& life, Job row) {
     require_of(life, life.body.empty() || !life.names().debounce.empty(), "has another body now");
     life.body = std::move(body);
     // Dead letters, schedules and subscriptions copy their bodies.
-    if (life.cause().empty() || life.row.ties->parent) bodies_.insert(life.body);
+    if (life.cause().empty() || life.row.extras->parent) bodies_.insert(life.body);
   }
   if (life.open()) {
     open_[state.shard][life.row.id.number] = &life;
@@ -80,7 +80,7 @@ void Chronicle::end_life(State& state, Life& life) {
 }
 
 std::size_t count_events(const Job& job, Event::Kind kind) {
-  return std::ranges::count_if(job.ties->past,
+  return std::ranges::count_if(job.extras->past,
                                [kind](const PastEvent& past) { return past.event.kind == kind; });
 }
 

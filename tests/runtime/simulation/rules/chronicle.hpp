@@ -20,7 +20,7 @@ struct Life {
   std::vector<const Life*> offspring;  ///< Its children and undos, as they arrived.
 
   [[nodiscard]] const Scheduling& names() const { return *row.options.scheduling; }
-  [[nodiscard]] const std::string& cause() const { return row.ties->cause; }
+  [[nodiscard]] const std::string& cause() const { return row.extras->cause; }
   [[nodiscard]] bool open() const { return !removed && !is_finished(row.status); }
   [[nodiscard]] bool running() const { return !removed && row.status == Status::running; }
   /// It was deleted before it had finished, or in the same entry. Its outcome is then unknown.

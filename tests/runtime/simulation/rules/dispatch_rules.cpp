@@ -60,8 +60,8 @@ void DispatchRules::check(const Chapter& chapter) {
     const Life& life = change.life;
     if (!change.before) check_arrival(chapter, life);
     if (life.open() && !life.names().affinity().empty()) check_names(chapter, life);
-    const Fence fence = life.row.hold.fence;
-    if (fence == Fence{} || (change.before && fence == change.before->hold.fence)) continue;
+    const Fence fence = life.row.lease.fence;
+    if (fence == Fence{} || (change.before && fence == change.before->lease.fence)) continue;
     require_of(life, fence > Fence{shard.last_fence} && started.emplace(fence, &life).second,
                "has a fence that is not new");
   }
@@ -122,7 +122,7 @@ void DispatchRules::check_start(const Chapter& chapter, const Life& life) {
   const std::string& tenant = life.names().tenant;
   // An operator may hurry a job, and start one out of turn under a lease that is not fenced.
   const bool hurried = job.tally.nacks > 0 || job.tally.additional_deliveries > 0;
-  if (job.ties->past.empty() && !hurried) {
+  if (job.extras->past.empty() && !hurried) {
     require_of(life,
                job.born + job.options.delay <= chapter.now().elapsed &&
                    life.names().at <= shard.latest_wall,
@@ -133,7 +133,7 @@ void DispatchRules::check_start(const Chapter& chapter, const Life& life) {
     check_limits(chapter, life, tenant, settings.tenant_concurrency.value_or(0),
                  settings.tenant_rate.value_or(Rate{}));
   }
-  if (job.hold.fenced) {
+  if (job.lease.fenced) {
     require_of(life, !queue.pause.out || retunes(chapter.entry), "started in a paused queue");
     for (const Life* rival : rivals_of(chapter, life)) {
       // Any worker could have had this one instead.
@@ -143,7 +143,7 @@ void DispatchRules::check_start(const Chapter& chapter, const Life& life) {
       }
     }
   }
-  shard.turns[{life.queue, tenant}] = {job.hold.fence, chapter.state.header.applied_index};
+  shard.turns[{life.queue, tenant}] = {job.lease.fence, chapter.state.header.applied_index};
 }
 
 /// Those of one tenant, or without one those of the whole queue.

@@ -145,7 +145,7 @@ void History::extend(Shard& shard, const SharedEntry& entry) {
   if (entry->kind == LogEntry::Kind::commands) {
     const Budget budget{shard.state};
     runtime::apply(shard.state, commands.emplace(decode_stored<Entry>(entry->data)));
-    shard.spent_budget = !budget.allows(Share::chores);
+    shard.spent_budget = !budget.allows(Share::background);
   } else if (entry->kind == LogEntry::Kind::configuration) {
     const auto servers = decode_stored<std::vector<Server>>(entry->data);
     header.configuration = encode(Configuration{servers, header.applied_index});

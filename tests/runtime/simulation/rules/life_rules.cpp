@@ -24,13 +24,13 @@ void check_step(World& world, const Chapter& chapter, const Life& life, const Jo
   }
   if (job.tally.lapses > before.tally.lapses) {
     require_of(life,
-               before.status == Status::running && before.hold.deadline <= chapter.now().active,
+               before.status == Status::running && before.lease.deadline <= chapter.now().active,
                "lost its lease early");
     require_of(life, job.status != Status::dead || job.attempt == attempts,
                "died of a lapse with attempts left");
   }
-  if (life.running() && job.hold.fence == before.hold.fence)
-    require_of(life, job.hold.limit == before.hold.limit, "has had its max-run moved");
+  if (life.running() && job.lease.fence == before.lease.fence)
+    require_of(life, job.lease.limit == before.lease.limit, "has had its max-run moved");
   if (job.status == before.status) return;
   if (job.status == Status::expired) {
     require_of(life, job.options.ttl && job.born + *job.options.ttl <= chapter.now().elapsed,
@@ -41,14 +41,14 @@ void check_step(World& world, const Chapter& chapter, const Life& life, const Jo
 }
 
 void check_undo(World& world, const Chronicle& chronicle, const Life& undo) {
-  const Parent& tie = *undo.row.ties->parent;
+  const Parent& tie = *undo.row.extras->parent;
   const Life& task = chronicle.at(tie.id);
   require_of(undo, !task.open() && task.row.status != Status::succeeded,
              "undoes a task that has not failed");
   for (const Life* earlier : task.offspring) {
     if (earlier == &undo) break;
     if (!is_undo(*earlier)) continue;
-    const Parent& other = *earlier->row.ties->parent;
+    const Parent& other = *earlier->row.extras->parent;
     require_of(undo, !earlier->open() || earlier->redriven, "runs beside another undo");
     require_of(undo, other.round != tie.round || other.step > tie.step, "is an undo out of turn");
   }
@@ -57,18 +57,18 @@ void check_undo(World& world, const Chronicle& chronicle, const Life& undo) {
 
 void check_not_stuck(const Chronicle& chronicle, const LogTime& now, const Life& life) {
   const Job& job = life.row;
-  const Wait& wait = job.ties->wait;
+  const Wait& wait = job.extras->wait;
   require_of(life, !job.options.ttl || now.elapsed < job.born + *job.options.ttl,
              "has outlived its TTL");
   if (life.running()) {
-    require_of(life, now.active < job.hold.deadline && job.hold.deadline <= job.hold.limit,
+    require_of(life, now.active < job.lease.deadline && job.lease.deadline <= job.lease.limit,
                "runs past its lease or its max-run");
   } else if (job.status == Status::scheduled || wait.timed) {
     require_of(life, wait.at ? now.wall < *wait.at : now.elapsed < job.due, "was not woken");
   }
-  if (!job.ties->parent || is_undo(life) || life.redriven) return;
-  const Job& parent = chronicle.at(job.ties->parent->id).row;
-  const Correspondence& post = chronicle.state(parent.id.shard).header.post[job.id.shard];
+  if (!job.extras->parent || is_undo(life) || life.redriven) return;
+  const Job& parent = chronicle.at(job.extras->parent->id).row;
+  const LetterCounts& post = chronicle.state(parent.id.shard).header.letters[job.id.shard];
   require_of(life,
              (parent.status != Status::cancelled && parent.status != Status::expired) ||
                  post.delivered < post.written,
@@ -110,7 +110,7 @@ void audit_lives(World& world, const Chronicle& chronicle) {
             (job.status == Status::expired && outages > 1min) ||
             state.header.served(state.header.time) <= job.due + retention_of(queue) + sweep_slack,
         "has outlived its retention");
-    if (!queue.settings.dead_letter_queue || life.deleted || job.ties->omitted > 0) continue;
+    if (!queue.settings.dead_letter_queue || life.deleted || job.extras->omitted > 0) continue;
     const std::size_t deaths =
         count_events(job, Event::Kind::dead) + (job.status == Status::dead ? 1 : 0);
     require_of(life,
