@@ -58,7 +58,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         caf::anon_send(self, HandshakesAtom::value);
       });
     }
-    context_.transport.connect_cluster(caf::actor{this});
+    context_.transport.connect(Transport::cluster, caf::actor{this});
     set_exit_handler([this](const caf::exit_msg&) { begin_handover(); });
     tick();
     return {[this](HandshakesAtom) { adopt_handshakes(); },
@@ -67,15 +67,18 @@ class ClusterActor final : public caf::io::broker, Links::Host {
               // be.
               configure_read(data.handle, caf::io::receive_policy::at_most(std::clamp(
                                               8 * data.buf.size(), least_read_bytes, read_bytes)));
+              note_polled(data.handle);
               take_in(data.handle.id(), {data.buf.data(), data.buf.size()});
             },
             [this](const caf::io::data_transferred_msg& sent) {
               streams_.written(sent.handle.id(), sent.written);
+              note_polled(sent.handle);
             },
             [this](const caf::io::connection_closed_msg& message) {
               // CAF calls this before it closes the socket, and goes on writing to it. If the peer
               // takes nothing, that would keep the buffer, and the process from exiting.
               ::shutdown(static_cast<int>(message.handle.id()), SHUT_RDWR);
+              just_added_.erase(message.handle.id());
               links_.closed(message.handle.id());
               settle();
             },
@@ -108,12 +111,17 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   }
 
  private:
+  /// CAF never frees a socket that is closed before its multiplexer has polled it. So until an
+  /// event has come for a socket it is only shut down, and CAF then closes it when it reads its
+  /// end. If CAF has bytes to write to it, which that would lose, the close is put off instead.
+  enum class JustAdded : std::uint8_t { idle, writing, closing };
+
   void tick() {
     links_.expire(now());
     tree_requests_.expire(now());
     for (auto& [address, socket] : dialler_.take_connected(now())) {
       if (!context_.certificate) {
-        adopt(add_scribe(socket.release()), address);
+        adopt(std::move(socket), address);
       } else if (shaking_hands_.insert(address).second) {
         handshaker_->add_dialled(address, std::move(socket));
       }
@@ -185,8 +193,10 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     return !addresses.empty();
   }
 
-  void adopt(connection_handle handle, std::optional<Address> dialled,
-             std::optional<MutualTls> tls = std::nullopt) {
+  ConnectionId adopt(Descriptor socket, std::optional<Address> dialled,
+                     std::optional<MutualTls> tls = std::nullopt) {
+    const connection_handle handle = add_scribe(socket.release());
+    just_added_[handle.id()] = JustAdded::idle;
     configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
     ack_writes(handle, true);
     limit_unsent(static_cast<int>(handle.id()));
@@ -194,6 +204,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     links_.opened(handle.id(), std::move(dialled), std::move(remote), now(), std::move(tls));
     tick_within(tick_interval);
     settle();
+    return handle.id();
   }
 
   void adopt_handshakes() {
@@ -204,12 +215,10 @@ class ClusterActor final : public caf::io::broker, Links::Host {
         tick_within(tick_interval);
         continue;
       }
-      const connection_handle handle = add_scribe(handshake.socket.release());
-      just_added_.insert(handle.id());
-      adopt(handle, std::move(handshake.dialled), std::move(handshake.tls));
-      take_in(handle.id(), handshake.greeting);
+      const ConnectionId id = adopt(std::move(handshake.socket), std::move(handshake.dialled),
+                                    std::move(handshake.tls));
+      take_in(id, handshake.greeting);
     }
-    just_added_.clear();
   }
 
   void take_in(ConnectionId id, std::string_view bytes) try {
@@ -269,21 +278,33 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     const auto handle = connection_handle::from_int(id);
     write(handle, bytes.size(), bytes.data());
     flush(handle);
+    if (const auto added = just_added_.find(id); added != just_added_.end())
+      added->second = JustAdded::writing;
+  }
+
+  void note_polled(connection_handle handle) {
+    const auto added = just_added_.extract(handle.id());
+    if (added && added.mapped() == JustAdded::closing) close(handle);
   }
 
   void hang_up(ConnectionId id, std::string_view rest) override {
     const auto handle = connection_handle::from_int(id);
     if (!valid(handle)) return;
     if (!rest.empty()) write_when_ready(id, rest);
-    just_added_.contains(id) ? cut_off(id) : static_cast<void>(close(handle));
+    const auto added = just_added_.find(id);
+    if (added == just_added_.end()) {
+      close(handle);
+    } else if (added->second == JustAdded::idle) {
+      cut_off(id);
+    } else {
+      added->second = JustAdded::closing;
+    }
   }
 
   void cut_off(ConnectionId id) override {
     const auto handle = connection_handle::from_int(id);
     if (!valid(handle)) return;
     ::shutdown(static_cast<int>(id), SHUT_RDWR);
-    // CAF never frees a socket that is added and closed in one turn. It finds this one's end by
-    // reading instead.
     if (!just_added_.contains(id)) close(handle);
   }
 
@@ -323,7 +344,7 @@ class ClusterActor final : public caf::io::broker, Links::Host {
   Dialler dialler_;
   std::optional<Handshaker> handshaker_;
   std::set<Address> shaking_hands_;
-  std::set<ConnectionId> just_added_;
+  std::map<ConnectionId, JustAdded> just_added_;
   TreeRequests tree_requests_;
   std::vector<Envelope> arrived_;
   std::uint64_t revision_ = 0;

@@ -74,19 +74,12 @@ Result<Descriptor> listen_on(const Address& address) {
   });
 }
 
-std::uint16_t bound_port(const Descriptor& socket) {
-  sockaddr_in6 address{};  // The port is at the same place in both families.
-  socklen_t size = sizeof address;
-  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
-
 Address bound_address(const Descriptor& socket) {
-  sockaddr_storage storage{};
+  sockaddr_in6 storage{};  // The port is at the same place in both families.
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
   if (getsockname(socket.get(), address, &size) != 0) return {};
-  return {numeric_host(address, size), bound_port(socket)};
+  return {numeric_host(address, size), ntohs(storage.sin6_port)};
 }
 
 Result<std::vector<Address>> other_addresses(const Address& name, const Address& bound) {

@@ -15,7 +15,6 @@ using supervisors::Descriptor;
 
 /// Port 0 takes any free port.
 runtime::Result<Descriptor> listen_on(const runtime::Address& address);
-std::uint16_t bound_port(const Descriptor& socket);
 /// With its host as a number. It is empty for no socket.
 runtime::Address bound_address(const Descriptor& socket);
 

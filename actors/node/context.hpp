@@ -40,8 +40,9 @@ struct NodeContext {
 
   Membership membership;
   Transport transport{identity.node, identity.shards};
-  std::shared_ptr<CallQueue> calls =
-      std::make_shared<CallQueue>(identity.node, identity.shards, draw_entropy());
+  std::shared_ptr<CallQueue> calls = std::make_shared<CallQueue>();
+  /// From the exit of a router actor until its successor, or the node's stop, takes it.
+  std::unique_ptr<runtime::Router> stopped_router;
   std::shared_ptr<supervisors::Registry> registry = std::make_shared<supervisors::Registry>();
   Executor executor{identity.shards + 2U};  ///< For the replicas, storage and the router.
 };

@@ -48,7 +48,7 @@ struct Node::Impl {
     const auto on_end = [this, on_failure = options.on_failure](const supervisors::Exit&) {
       if (stopping) return;
       give_reason("its supervision tree gave up");
-      context->calls->close();
+      close_calls();
       if (on_failure) on_failure();
     };
     auto started = Root::start(*system, node_tree(*context, open_port, gateways, pools),
@@ -109,11 +109,17 @@ struct Node::Impl {
     return true;
   }
 
+  /// Once the tree has ended: answers every call, present and future.
+  void close_calls() {
+    context->calls->close();
+    if (context->stopped_router) context->stopped_router->abandon();
+  }
+
   void stop() {
     stopping = true;
     const std::lock_guard lock{stop_mutex};
     if (root) root->stop();
-    context->calls->close();
+    close_calls();
     context->transport.disconnect_all();
     context->storage.reset();
     context->folder.reset();

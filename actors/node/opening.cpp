@@ -174,9 +174,10 @@ ClusterPort::ClusterPort(const ClusterOptions& options) {
     first_ = std::move(*usual);
   } else {
     first_ = listen_or_throw({bound_.host, 0});
-    spdlog::warn("port {} is in use, so the cluster port is {}", bound_.port, bound_port(first_));
+    spdlog::warn("port {} is in use, so the cluster port is {}", bound_.port,
+                 bound_address(first_).port);
   }
-  bound_.port = bound_port(first_);
+  bound_.port = bound_address(first_).port;
   const Address& wanted = options.advertise;
   advertised_ = {wanted.host.empty() ? reachable_name(bound_.host) : wanted.host,
                  wanted.port == 0 ? bound_.port : wanted.port};

@@ -14,51 +14,22 @@ using supervisors::ActorRef;
 
 Transport::Transport(runtime::NodeId self, runtime::ShardId shards)
     : self_(self),
-      replicas_(shards),
+      actors_(replica(shards)),
       streams_([](ConnectionId id, auto bytes) { return send_some(static_cast<int>(id), bytes); },
                [this] { nudge_cluster(); }) {}
 
-void Transport::connect_storage(ActorRef actor) {
+void Transport::connect(Role role, ActorRef actor) {
   const std::lock_guard lock{mutex_};
-  std::swap(storage_, actor);
-}
-
-void Transport::connect_replica(runtime::ShardId shard, ActorRef actor) {
-  const std::lock_guard lock{mutex_};
-  std::swap(replicas_.at(shard), actor);
-}
-
-void Transport::connect_router(ActorRef actor) {
-  const std::lock_guard lock{mutex_};
-  std::swap(router_, actor);
-}
-
-void Transport::connect_cluster(ActorRef actor) {
-  const std::lock_guard lock{mutex_};
-  std::swap(cluster_, actor);
+  std::swap(actors_.at(role), actor);  // Its predecessor is released outside the lock.
 }
 
 void Transport::disconnect_all() {
-  connect_cluster({});
-  connect_storage({});
-  connect_router({});
-  const std::lock_guard lock{mutex_};
-  std::ranges::fill(replicas_, ActorRef{});
+  for (std::size_t role = 0; role < actors_.size(); ++role) connect(static_cast<Role>(role), {});
 }
 
-caf::actor Transport::storage() const {
+caf::actor Transport::find(Role role) const {
   const std::lock_guard lock{mutex_};
-  return storage_.get();
-}
-
-caf::actor Transport::replica(runtime::ShardId shard) const {
-  const std::lock_guard lock{mutex_};
-  return replicas_.at(shard).get();
-}
-
-caf::actor Transport::cluster() const {
-  const std::lock_guard lock{mutex_};
-  return cluster_.get();
+  return actors_.at(role).get();
 }
 
 void Transport::post(std::vector<Envelope> envelopes) {
@@ -73,14 +44,15 @@ void Transport::post(std::vector<Envelope> envelopes) {
 }
 
 void Transport::ask_peers(std::shared_ptr<TreeRequest> request) const {
-  caf::anon_send(cluster(), std::move(request));
+  caf::anon_send(find(cluster), std::move(request));
 }
 
-void Transport::nudge_cluster() const { caf::anon_send(cluster(), Mail{}); }
+void Transport::nudge_cluster() const { caf::anon_send(find(cluster), Mail{}); }
 
 void Transport::nudge_replicas() const {
   const std::lock_guard lock{mutex_};
-  for (const ActorRef& replica : replicas_) caf::anon_send(replica.get(), Mail{});
+  for (std::size_t role = first_replica; role < actors_.size(); ++role)
+    caf::anon_send(actors_[role].get(), Mail{});
 }
 
 /// All that go the same way share one actor message.
@@ -90,9 +62,9 @@ void Transport::deliver(std::vector<Envelope> envelopes) const {
   std::unique_lock lock{mutex_};
   for (Envelope& envelope : envelopes) {
     const bool for_router = std::holds_alternative<runtime::ToRouter>(envelope.body);
-    if (!for_router && envelope.shard >= replicas_.size()) continue;
-    const ActorRef& addressee = for_router ? router_ : replicas_[envelope.shard];
-    bundles[addressee.get()].envelopes.push_back(std::move(envelope));
+    const Role role = for_router ? router : replica(envelope.shard);
+    if (role < actors_.size())
+      bundles[actors_[role].get()].envelopes.push_back(std::move(envelope));
   }
   lock.unlock();
   for (auto& [addressee, mail] : bundles) caf::anon_send(addressee, std::move(mail));

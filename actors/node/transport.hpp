@@ -17,17 +17,16 @@ class TreeRequest;
 /// died is dropped, like any other that Raft and the sessions must expect to lose.
 class Transport {
  public:
+  /// Names an actor.
+  enum Role : std::size_t { storage, router, cluster, first_replica };
+  static Role replica(runtime::ShardId shard) { return static_cast<Role>(first_replica + shard); }
+
   Transport(runtime::NodeId self, runtime::ShardId shards);
 
-  void connect_storage(supervisors::ActorRef actor);
-  void connect_replica(runtime::ShardId shard, supervisors::ActorRef actor);
-  void connect_router(supervisors::ActorRef actor);
-  void connect_cluster(supervisors::ActorRef actor);
+  void connect(Role role, supervisors::ActorRef actor);
   /// The handles must not outlive the actor system.
   void disconnect_all();
-
-  [[nodiscard]] caf::actor storage() const;
-  [[nodiscard]] caf::actor replica(runtime::ShardId shard) const;
+  [[nodiscard]] caf::actor find(Role role) const;
   PeerStreams& streams() { return streams_; }
 
   /// Takes each to its replica or router, on this node or another.
@@ -41,14 +40,9 @@ class Transport {
   void nudge_replicas() const;
 
  private:
-  [[nodiscard]] caf::actor cluster() const;
-
   runtime::NodeId self_;
   mutable std::mutex mutex_;
-  supervisors::ActorRef storage_;
-  std::vector<supervisors::ActorRef> replicas_;
-  supervisors::ActorRef router_;
-  supervisors::ActorRef cluster_;
+  std::vector<supervisors::ActorRef> actors_;  ///< By role.
   PeerStreams streams_;
 };
 

@@ -43,7 +43,7 @@ void CallQueue::connect(std::function<void()> wake) {
   wake_router(std::move(lock));
 }
 
-void CallQueue::start_calls() {
+void CallQueue::start_calls(runtime::Router& router) {
   std::unique_lock lock{mutex_};
   std::vector<Call> calls = std::exchange(submitted_, {});
   const std::vector<CallId> stopped = std::exchange(stopped_, {});
@@ -51,7 +51,7 @@ void CallQueue::start_calls() {
   lock.unlock();
 
   try {
-    for (Call& call : calls) start(call);
+    for (Call& call : calls) start(call, router);
   } catch (...) {
     // Those that it has not come to are for the actor's successor.
     std::erase_if(calls, [](const Call& call) { return !call.done; });
@@ -67,12 +67,11 @@ void CallQueue::start_calls() {
     // The last answer ends the call, so `open` must not be used within the loop.
     const runtime::Ticket first = open->second.first_ticket;
     const runtime::Ticket end = first + open->second.replies.size();
-    for (runtime::Ticket ticket = first; ticket < end; ++ticket) router_->stop_waiting(ticket);
+    for (runtime::Ticket ticket = first; ticket < end; ++ticket) router.stop_waiting(ticket);
   }
 }
 
-void CallQueue::recover() {
-  router_ = std::make_unique<runtime::Router>(self_, shards_, seeds_.next());
+void CallQueue::fail_started() {
   for (auto& [id, open] : std::exchange(open_, {})) {
     for (Reply& reply : open.replies) {
       auto* error = std::get_if<runtime::Error>(&reply);
@@ -89,7 +88,6 @@ void CallQueue::close() {
   closed_ = true;
   const std::vector<Call> calls = std::exchange(submitted_, {});
   lock.unlock();
-  router_->abandon();
   refuse(calls);
 }
 
@@ -105,7 +103,7 @@ void CallQueue::set_wake(std::function<void()> wake) {
   wake_ = std::move(wake);
 }
 
-void CallQueue::start(Call& call) {
+void CallQueue::start(Call& call, runtime::Router& router) {
   std::vector<runtime::Operation>& operations = call.operations;
   std::vector<Reply> replies(operations.size(), runtime::Error{runtime::ErrorCode::unavailable});
   Open& open = open_[call.id];
@@ -115,7 +113,7 @@ void CallQueue::start(Call& call) {
   for (std::size_t i = 0; i < operations.size(); ++i) {
     if (may_change(operations[i]))
       std::get<runtime::Error>(open.replies[i]).code = runtime::ErrorCode::unknown;
-    router_->start(next_ticket_++, std::move(operations[i]), [this, &open, i](Reply&& reply) {
+    router.start(next_ticket_++, std::move(operations[i]), [this, &open, i](Reply&& reply) {
       open.replies[i] = std::move(reply);
       count_answer(open);
     });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -11,38 +10,29 @@
 
 namespace muster::actors {
 
-/// Where calls wait for the router actor, and where that actor keeps its sessions. The node owns
-/// it, as an Erlang supervisor owns its child's table: when the actor is killed, its successor
-/// carries on with the same calls, and no client notices.
+/// A node's broker. Calls wait here until the router actor starts them, and it collects each one's
+/// replies. The node owns it, so that a call is answered however often that actor dies.
 class CallQueue : public Broker {
  public:
-  CallQueue(runtime::NodeId self, runtime::ShardId shards, std::uint64_t seed)
-      : self_(self),
-        shards_(shards),
-        seeds_(seed),
-        router_(std::make_unique<runtime::Router>(self, shards, seeds_.next())) {}
-
   using Broker::submit;
   void submit(std::vector<Call> calls) override;
   void stop_waiting(CallId call) override;
 
   // The rest is for the router actor alone, and for the node once that has stopped.
 
-  /// `wake` is rung, from any thread, when calls have come that `start_calls` has yet to see.
+  /// `wake` is called, from any thread, when calls have come that `start_calls` has yet to see.
   void connect(std::function<void()> wake);
-  void start_calls();
-  runtime::Router& router() { return *router_; }
-  /// After an exception, which may have left the router in any state and lost some of its answers.
-  /// It answers every call that has been started, and replaces the router.
-  void recover();
-  /// Refuses all calls, present and future.
+  void start_calls(runtime::Router& router);
+  /// Answers every call that has been started, after its router has been destroyed.
+  void fail_started();
+  /// Refuses the calls that have not been started, and all that come later.
   void close();
 
  private:
   struct Open {
     CallId id{};
     decltype(Call::done) done;
-    std::vector<runtime::Reply> replies;  ///< Until it has come, each is an error without words.
+    std::vector<runtime::Reply> replies;  ///< Until it comes, each is an error with no message.
     std::size_t unanswered = 0;
     runtime::Ticket first_ticket = 0;
   };
@@ -51,7 +41,7 @@ class CallQueue : public Broker {
   void wake_router(std::unique_lock<std::mutex> lock);
   void set_wake(std::function<void()> wake);
   /// Unless it throws first, it leaves `call` without its `done`.
-  void start(Call& call);
+  void start(Call& call, runtime::Router& router);
   void count_answer(Open& open);
 
   std::mutex mutex_;
@@ -63,10 +53,6 @@ class CallQueue : public Broker {
   std::mutex wake_mutex_;
   std::function<void()> wake_;
 
-  runtime::NodeId self_;
-  runtime::ShardId shards_;
-  runtime::Random seeds_;
-  std::unique_ptr<runtime::Router> router_;
   std::unordered_map<CallId, Open> open_;
   runtime::Ticket next_ticket_ = 1;
 };

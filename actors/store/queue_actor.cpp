@@ -24,7 +24,7 @@ class QueueActor : public BatchingActor {
       : BatchingActor(config), context_(*context), shard_(shard), name_(std::move(name)) {}
 
   caf::behavior make_behavior() override {
-    send(context_.transport.replica(shard_), QueueUpAtom::value, name_);
+    send(context_.transport.find(Transport::replica(shard_)), QueueUpAtom::value, name_);
     settle();
     return with_settling([this](Watcher& watcher) { watch(std::move(watcher)); },
                          [this](const Wake& wake) { share_out(wake.ready); });

@@ -73,7 +73,7 @@ class ReplicaActor : public ExecutorActor {
       quit(std::move(exit.reason));
     });
     // A predecessor's writes may still be in storage's mailbox. The log is read once they are not.
-    storage_ = context_.transport.storage();
+    storage_ = context_.transport.find(Transport::storage);
     monitor(storage_);
     send(storage_, DrainAtom::value);
     return {[this](DrainAtom) { open(); }};
@@ -115,7 +115,7 @@ class ReplicaActor : public ExecutorActor {
     } catch (const StorageFault& fault) {
       return quit(supervisors::crash_reason(fault.what()));
     }
-    context_.transport.connect_replica(shard_, caf::actor{this});
+    context_.transport.connect(Transport::replica(shard_), caf::actor{this});
     child_.ready();
     become(serving());
     settle();
@@ -186,11 +186,10 @@ class ReplicaActor : public ExecutorActor {
   }
 
   void carry_out(Actions actions) {
-    // Or a crash could leave a mark of the dropped copy beside the log of a later one.
-    if (actions.dropped_copy && context_.marks)
-      context_.marks->write_durably(shard_, replica_->marks());
+    // First, or a crash could leave a mark of the dropped copy beside the log of a later one.
+    if (actions.dropped_copy) store_marks(true);
     if (actions.write) send(storage_, std::move(*actions.write));
-    if (actions.marked && context_.marks) context_.marks->write(shard_, replica_->marks());
+    if (actions.marked) store_marks(false);
     // Before the answers, which end the leases' `FailureLogGuard`s.
     for (const AttemptFailed& failure : actions.failures) log_failure(failure);
     context_.transport.post(std::move(actions.messages));
@@ -263,11 +262,16 @@ class ReplicaActor : public ExecutorActor {
 
   /// The files themselves are whole, so only the marks can tell the next start.
   void halt_for_good(const StorageFault& fault) {
-    if (context_.marks) context_.marks->write_durably(shard_, replica_->marks());
+    store_marks(true);
     halt(context_, fault);
   }
 
-  /// However slowly they come, so the supervisors' budgets may never notice.
+  void store_marks(bool sync) {
+    if (context_.marks) context_.marks->write(shard_, replica_->marks(), sync);
+  }
+
+  /// The supervisors' budgets count restarts within 10 s. A replica that replays a long log before
+  /// each crash is too slow for them to notice, and would keep its shard down for ever.
   void count_crash(const std::exception& crash) {
     if (std::exchange(crashes_->at, replica_->applied()) != replica_->applied())
       crashes_->count = 0;

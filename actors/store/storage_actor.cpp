@@ -130,7 +130,7 @@ class StorageActor : public ExecutorActor {
 supervisors::ChildSpec storage_child(NodeContext& context) {
   const auto start = [&context](const supervisors::ChildContext& child) {
     auto actor = child.system.spawn<StorageActor>(&context);
-    context.transport.connect_storage(actor);
+    context.transport.connect(Transport::storage, actor);
     child.ready();
     return actor;
   };

@@ -10,7 +10,6 @@
 #include "cli/output/terminal.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/storage/recovery/recovery.hpp"
-#include "runtime/storage/recovery/restoring.hpp"
 
 namespace muster::cli {
 namespace {

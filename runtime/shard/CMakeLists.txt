@@ -6,10 +6,10 @@ muster_library(muster_shard
   dispatch/claims.cpp dispatch/dispatch.cpp dispatch/tenants.cpp
   jobs/adding.cpp jobs/bulk.cpp jobs/dormancy.cpp jobs/endings.cpp jobs/finding.cpp jobs/history.cpp
   jobs/leases.cpp jobs/life_cycle.cpp jobs/queues.cpp jobs/retries.cpp
-  recovery/reconcile.cpp recovery/reconcile_tasks.cpp
+  recovery/reconcile.cpp recovery/reconcile_tasks.cpp recovery/reconcile_topics.cpp
   sqs/declared.cpp sqs/messages.cpp sqs/moves.cpp
   tasks/children.cpp tasks/cleanup.cpp tasks/steps.cpp
-  topics/events.cpp topics/feeds.cpp topics/groups.cpp recovery/reconcile_topics.cpp topics/notifications.cpp
+  topics/events.cpp topics/feeds.cpp topics/groups.cpp topics/notifications.cpp
   topics/partitions.cpp topics/queries.cpp topics/retention.cpp topics/segments.cpp
-  topics/tables.cpp topics/topics.cpp)
+  topics/topics.cpp)
 target_link_libraries(muster_shard PUBLIC muster_model)

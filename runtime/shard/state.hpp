@@ -70,36 +70,46 @@ class State {
   void set_timer(Timer timer, std::uint64_t subject, std::optional<ElapsedTime>& slot,
                  std::optional<ElapsedTime> time);
 
+  StateStore& store;
   const ShardId shard;
   const ShardId shards;
   const std::size_t budget_bytes;  ///< Only the simulator makes it smaller.
   Header header;
-  Table<JobNumber, Job> jobs;
-  Table<std::uint64_t, std::string> blobs;
-  Table<QueueNumber, Queue> queues;
-  Table<std::string, QueueNumber> queue_numbers;
-  Table<std::uint64_t, Session> sessions;
-  Table<std::uint64_t, Letter> outbox;  ///< By `letter_key`.
-  Table<std::string, Claim> claims;     ///< By `claim_key`.
-  Table<std::uint64_t, Tenant> tenants;
-  Table<std::string, std::uint64_t> tenant_numbers;  ///< By `tenant_key`.
-  Table<JobNumber, Task> tasks;
-  Table<std::string, StepRecord> steps;  ///< By `step_key`, as is the next.
-  Table<std::string, StepNumber> step_numbers;
-  Table<std::uint64_t, ScheduleRecord> schedules;
-  Table<std::string, std::uint64_t> schedule_numbers;
-  Table<std::uint64_t, std::uint32_t> blob_shares;  ///< A blob's owners beyond its first.
-  Table<std::uint64_t, Backfill> backfills;         ///< At most one, under 0.
-  Index by_status;                                  ///< `listing_of`, position, job.
-  Index timers;                                     ///< Timer, due time, subject.
-  Index sessions_by_use;                            ///< 0, time of last use, session.
-  /// Lane, rank, job. Kind, turn, tenant. A key's line, place, job. Queue, `limited_since`, tenant.
-  /// `overflow_group`, place, job.
-  Index waiting;
-  Index enclosures;   ///< Shard, number of a letter to it, the blob that is its job's body.
-  Index by_key;       ///< `key_group`, job, queue.
-  Index live_queues;  ///< 0, queue, 0.
-  TopicTables topics;
+
+  // Each has the tag that its stored keys start with. A new one also goes into `tables_of`.
+  Table<JobNumber, Job> jobs{store, job_tag, is_small_and_unfinished};
+  Table<std::uint64_t, std::string> blobs{store, 'b'};
+  Table<QueueNumber, Queue> queues{store, 'q', keep_all};
+  Table<std::string, QueueNumber> queue_numbers{store, 'n', keep_all};
+  Table<std::uint64_t, Session> sessions{store, 'c', keep_all};
+  Table<std::uint64_t, Letter> outbox{store, 'o'};  ///< By `letter_key`.
+  Table<std::string, Claim> claims{store, 'k'};     ///< By `claim_key`.
+  Table<std::uint64_t, Tenant> tenants{store, 'e', keep_all};
+  Table<std::string, std::uint64_t> tenant_numbers{store, 'f', keep_all};  ///< By `tenant_key`.
+  Table<JobNumber, Task> tasks{store, 'a'};
+  Table<std::string, StepRecord> steps{store, 'p'};  ///< By `step_key`, as is the next.
+  Table<std::string, StepNumber> step_numbers{store, 'm'};
+  Table<std::uint64_t, ScheduleRecord> schedules{store, 'C'};
+  Table<std::string, std::uint64_t> schedule_numbers{store, 'E'};
+  Table<std::uint64_t, std::uint32_t> blob_shares{store, 'r'};  ///< Its owners beyond the first.
+  Table<std::uint64_t, Backfill> backfills{store, 'x'};         ///< At most one, under 0.
+  TopicTables topics{store};
+
+  // Each comment names the three parts of an `IndexKey`: group, order, item.
+  Index by_status{store, 's'};        ///< `listing_of`, position, job.
+  Index timers{store, 't'};           ///< Timer, due time, subject.
+  Index sessions_by_use{store, 'u'};  ///< 0, time of last use, session.
+  Index enclosures{store, 'v'};       ///< Shard, number of a letter to it, its job's body's blob.
+  Index by_key{store, 'y'};           ///< `key_group`, job, queue.
+  Index live_queues{store, 'w'};      ///< 0, queue, 0.
+  /// All that waits its turn. See dispatch.hpp.
+  ///   a lane's jobs:             lane, rank, job
+  ///   a rotation:                kind, turn, tenant
+  ///   the jobs behind a key:     the claim's group, place, job
+  ///   the tenants at a limit:    queue, `limited_since`, tenant
+  ///   the jobs without a lane:   `overflow_group`, place, job
+  Index waiting{store, 'l'};
+
   // These are not stored, and differ between replicas. Only `Budget` may base a rule on one.
   /// Of what rules have read or copied since the last flush, which no entry's size accounts for.
   std::size_t copied_bytes = 0;
@@ -107,7 +117,8 @@ class State {
   std::uint64_t work = 0;            ///< All that has ever been charged: see budget.hpp.
 
  private:
-  StateStore& store_;
+  static constexpr char job_tag = 'j';
+  static bool is_small_and_unfinished(const Job& job);
 };
 
 constexpr std::uint64_t status_group(QueueNumber queue, Status status) {

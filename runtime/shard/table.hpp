@@ -22,6 +22,8 @@ Value decode_stored(std::string_view bytes) {
   return std::move(*value);
 }
 
+inline constexpr auto keep_all = [](const auto& /*row*/) { return true; };
+
 /// Typed rows in a `StateStore`, behind a write-back cache. A row that changes many times between
 /// two flushes is encoded and stored once, and one that is erased by then not at all.
 ///
@@ -31,7 +33,10 @@ Value decode_stored(std::string_view bytes) {
 template <class Key, class Value>
 class Table {
  public:
-  Table(StateStore& store, char tag) : store_(store), tag_(tag) {}
+  /// Picks the rows that stay cached through a flush, because the next entries will need them.
+  using Keep = bool (*)(const Value&);
+
+  Table(StateStore& store, char tag, Keep keep = nullptr) : store_(store), tag_(tag), keep_(keep) {}
 
   const Value* find(const Key& key) { return load(key).value.get(); }
 
@@ -110,15 +115,15 @@ class Table {
   }
 
   /// Hands every change to the store. The cache keeps a bounded number of the rows that have been
-  /// used since the last flush and that `worth_keeping` accepts.
-  void flush(bool (*worth_keeping)(const Value&) = nullptr) {
+  /// used since the last flush and that `keep` accepts.
+  void flush() {
     flush_shelf();
     flush_rows();
     kept_rows_ = 0;
     for (auto slot = rows_.begin(); slot != rows_.end();) {
       Row& row = slot->second;
-      if (row.used && row.value && kept_rows_ < max_kept_rows && worth_keeping != nullptr &&
-          worth_keeping(*row.value)) {
+      if (row.used && row.value && kept_rows_ < max_kept_rows && keep_ != nullptr &&
+          keep_(*row.value)) {
         row.stored = true;
         row.dirty = row.used = false;
         ++kept_rows_;
@@ -246,6 +251,7 @@ class Table {
 
   StateStore& store_;
   char tag_;
+  Keep keep_;
   boost::unordered_flat_map<Key, Row> rows_;
   boost::unordered_flat_map<Key, Shelved> shelf_;
   std::string shelved_bytes_;

@@ -11,7 +11,7 @@ namespace {
 TEST(CallQueue, AnswersEveryCallAfterOneHasThrown) {
   using namespace runtime;
   using testing::ElementsAre;
-  CallQueue calls{1, 1, 1};
+  CallQueue calls;
   std::map<std::string, std::vector<ErrorCode>> answers;
   const auto submit = [&](const std::string& name, std::vector<Operation> operations) {
     calls.submit(Call{std::move(operations), [&answers, name](const std::vector<Reply>& replies) {
@@ -27,11 +27,13 @@ TEST(CallQueue, AnswersEveryCallAfterOneHasThrown) {
   submit("throwing", {to_no_shard, add});
   submit("after", {Command{Finish{}}});
 
-  EXPECT_THROW(calls.start_calls(), std::out_of_range);
-  calls.recover();
+  Router thrower{1, 1, 1};
+  EXPECT_THROW(calls.start_calls(thrower), std::out_of_range);
+  calls.fail_started();
   EXPECT_THAT(answers["before"], ElementsAre(ErrorCode::unknown, ErrorCode::unavailable));
   EXPECT_THAT(answers["throwing"], ElementsAre(ErrorCode::unknown, ErrorCode::unavailable));
-  calls.start_calls();
+  Router successor{1, 1, 2};
+  calls.start_calls(successor);
   EXPECT_THAT(answers["after"], ElementsAre(ErrorCode::invalid)) << "it has no token";
 }
 

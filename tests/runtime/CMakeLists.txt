@@ -6,11 +6,18 @@ target_link_libraries(test_audit PUBLIC muster_shard)
 target_compile_options(test_audit PRIVATE -O1)
 
 muster_test(runtime_test
-  replication/router/backup_test.cpp shard/budget_test.cpp shard/cache_test.cpp shard/cron_test.cpp replication/replica/departure_test.cpp model/encoding_test.cpp
-  shard/features_test.cpp replication/router/fetches_test.cpp replication/router/shard_client_test.cpp storage/log_test.cpp shard/model_test.cpp replication/replica/pacing_test.cpp
-  storage/pages_test.cpp replication/pieces_test.cpp property.cpp replication/replica/raft_test.cpp storage/recovery_test.cpp rig.cpp
-  shard/scenarios_test.cpp replication/router/spawns_test.cpp storage/state_writer_test.cpp storage/storage_test.cpp shard/structures_test.cpp
-  model/timetable_test.cpp replication/replica/rollback_detector_test.cpp
+  property.cpp rig.cpp
+  model/encoding_test.cpp model/timetable_test.cpp
+  replication/pieces_test.cpp
+  replication/replica/departure_test.cpp replication/replica/pacing_test.cpp
+  replication/replica/raft_test.cpp replication/replica/rollback_detector_test.cpp
+  replication/router/backup_test.cpp replication/router/fetches_test.cpp
+  replication/router/restart_test.cpp replication/router/shard_client_test.cpp
+  replication/router/spawns_test.cpp
+  shard/budget_test.cpp shard/cache_test.cpp shard/cron_test.cpp shard/features_test.cpp
+  shard/model_test.cpp shard/scenarios_test.cpp shard/structures_test.cpp
+  storage/log_test.cpp storage/pages_test.cpp storage/recovery_test.cpp storage/state_writer_test.cpp
+  storage/storage_test.cpp
   interpreter/interpreter.cpp interpreter/interpreter_messages.cpp interpreter/interpreter_tasks.cpp
   interpreter/interpreter_topics.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)

@@ -77,6 +77,11 @@ void Rig::replace_router() {
   router_->set_time(now_.instant);
 }
 
+void Rig::restart_router() {
+  router_->wind_down();
+  settle();
+}
+
 void Rig::connect(ShardId shard, bool connected) {
   if (connected) {
     cut_off_.erase(shard);
@@ -129,6 +134,7 @@ void Rig::settle() {
   int rounds = 0;
   for (busy_ = true; std::exchange(busy_, false);) {
     if (++rounds > 1000) throw std::logic_error{"the node is busy, and gets nowhere"};
+    if (router_->has_wound_down()) router_ = router_->hand_over(seeds_.next());
     for (Envelope& envelope : router_->settle()) mail_.push_back(std::move(envelope));
     for (Envelope& envelope : std::exchange(mail_, {})) deliver(std::move(envelope));
     for (ShardId shard = 0; shard < shards(); ++shard) {

@@ -41,6 +41,9 @@ class Rig {
   void crash(Micros outage = {});
   /// Replaces the router with one that has learnt nothing.
   void replace_router();
+  /// As after a kill of its actor. Start nothing until `router_winds_down` is false.
+  void restart_router();
+  [[nodiscard]] bool router_winds_down() const { return router_->is_winding_down(); }
   /// Whether the router can reach a shard.
   void connect(ShardId shard, bool connected);
   /// Until `connect`, the shard gets what the router sends, and its answers are lost.

@@ -9,26 +9,8 @@ namespace {
 
 /// How soon a store that has asked to wait is asked again.
 constexpr Millis store_poll{5};
-/// A shard with little to do would otherwise keep its cache, and the space of all that is erased
-/// in it, for ever.
-constexpr Millis tidy_after{5000};
-/// It then makes a checkpoint of this share of the usual log.
-constexpr std::size_t untidy_share = 8;
-/// What applying an entry counts as beyond its size, so that runs of tiny ones are bounded too.
-constexpr std::size_t apply_overhead = 512;
 /// After this much, Raft's messages get a turn.
 constexpr std::size_t apply_slice_bytes = 2 << 20;
-constexpr Millis checkpoint_poll{100};
-constexpr Millis probe_interval{1000};
-/// For a server that has yet to answer. A disk that has gone back is so found before an election.
-constexpr Millis probe_retry{100};
-
-Manifest manifest_of(const Header& header) {
-  Manifest manifest{header.applied_index, header.applied_term};
-  if (header.applied_index > 0)
-    manifest.configuration = decode_stored<Configuration>(header.configuration);
-  return manifest;
-}
 
 }  // namespace
 
@@ -37,7 +19,7 @@ Replica::Replica(const ReplicaOptions& options, LogStore& logs, StateStore& stor
     : options_(options),
       store_(store),
       random_(options.raft.seed),
-      state_(std::make_unique<State>(store, options.shard, options.shards, options.budget_bytes)),
+      state_(load_state()),
       log_(logs, options.shard, manifest_of(state_->header),
            was_installed(applied(), store.installed_index(), logs.head(options.shard))),
       raft_(options.raft, log_, manifest_of(state_->header), now.instant),
@@ -53,32 +35,39 @@ void Replica::receive(NodeId from, ToReplica message, Now now) {
   if (append != nullptr || std::holds_alternative<SnapshotChunk>(message)) departure_.call_off();
   if (append != nullptr && append->term >= raft_.term())
     rollback_.check_entries(*append, state_->header);
-  const Overloaded handle{[&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
-                          [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
-                          [&](SnapshotAck& ack) {
-                            if (const auto sender = senders_.find(from); sender != senders_.end()) {
-                              sender->second.acknowledged(ack, now.instant);
-                            }
-                          },
-                          [&](Request& request) {
-                            leader_ ? leader_->accept(from, std::move(request))
-                                    : send(from, NotLeading{});
-                          },
-                          [&](Underway& news) { underway(from, news.kind, now.instant); },
-                          [&](AskToLeave& ask) { dismiss(from, ask); },
-                          [&](Dismissal& dismissal) { leave(dismissal); },
-                          [&](LinkDown&) {
-                            raft_.lost(from);
-                            timekeeper_.lost(from);
-                          },
-                          [&](Probe& probe) { answer_probe(from, probe, now); },
-                          [&](ProbeReply& reply) { receive_probe_reply(from, reply, now.instant); },
-                          [&](Resume& resume) {
-                            if (leader_) leader_->resume(resume.id);
-                          },
-                          [&](Locate&) {
-                            if (leader_) send(from, Leading{leader_->term()});
-                          }};
+  const Overloaded handle{
+      [&](RaftMessage& raft) { raft_.receive(from, std::move(raft)); },
+      [&](SnapshotChunk& chunk) { receive_chunk(from, chunk); },
+      [&](SnapshotAck& ack) {
+        if (const auto sender = senders_.find(from); sender != senders_.end())
+          sender->second.acknowledged(ack, now.instant);
+      },
+      [&](Request& request) {
+        leader_ ? leader_->accept(from, std::move(request)) : send(from, NotLeading{});
+      },
+      [&](Underway& news) { underway(from, news.kind, now.instant); },
+      [&](AskToLeave& ask) { dismiss(from, ask); },
+      [&](Dismissal& dismissal) { leave(dismissal); },
+      [&](LinkDown&) {
+        raft_.lost(from);
+        timekeeper_.lost(from);
+      },
+      [&](Probe& probe) {
+        check_seen(probe.seen);
+        send(from, probes_.answer(from, probe, state_->header, leader_ ? leader_->term() : 0, now));
+      },
+      [&](ProbeReply& reply) {
+        check_seen(reply.seen);
+        if (reply.leads_in >= raft_.term() && !raft_.leading())
+          rollback_.check_tenures(reply.tenures, state_->header);
+        probes_.receive(from, reply, now.instant);
+      },
+      [&](Resume& resume) {
+        if (leader_) leader_->resume(resume.id);
+      },
+      [&](Locate&) {
+        if (leader_) send(from, Leading{leader_->term()});
+      }};
   std::visit(handle, message);
   follow_role(now);
 }
@@ -101,12 +90,14 @@ void Replica::set_target(GroupTarget target) {
 void Replica::propose(Now now) {
   raft_.set_time(now.instant);
   raft_.advance();
-  send_probes(now.instant);
+  for (auto& [server, probe] : probes_.take_due(target_.level, now.instant)) send(server, probe);
   follow_role(now);
   if (leader_) {
+    clock_error_ = clock_error(now);
     if (!waits_for_store_) leader_->propose(corrected(now), low_on_space_, target_.level);
     const auto error = [&](NodeId node) {
-      return timekeeper_.error_of(node, state_->header.time, now);
+      const auto clock = timekeeper_.clock_of(node, now);
+      return clock ? *clock - corrected(now).wall : Micros{0};
     };
     reconfigurer_.act(target_, std::ref(error), now.instant);
   }
@@ -116,19 +107,20 @@ void Replica::propose(Now now) {
 
 void Replica::apply(Now now) {
   raft_.set_time(now.instant);
-  checkpoint(now);  // For the entries of the last call, whose answers have left by now.
+  // For the entries of the last call, whose answers have left by now.
+  checkpoints_.advance(*state_, now.instant);
   waits_for_store_ = store_.asks_to_wait();
-  if (leader_ && applied() < applicable()) now = corrected(now);
-  const std::size_t limit = bytes_since_checkpoint_ + apply_slice_bytes;
   // A backlog of ticks is small in the log, however much they copy.
-  while (applied() < applicable() && bytes_since_checkpoint_ < limit &&
-         state_->copied_bytes < options_.cache_bytes) {
-    apply_next(now);
+  for (std::size_t bytes = 0; applied() < applicable() && bytes < apply_slice_bytes &&
+                              state_->copied_bytes < options_.cache_bytes;) {
+    bytes += checkpoints_.applied(apply_next(now), now.instant);
   }
   log_.release(applied());
 }
 
-bool Replica::has_work_to_apply() const { return applied() < applicable() || cache_is_full(); }
+bool Replica::has_work_to_apply() const {
+  return applied() < applicable() || checkpoints_.cache_is_full(*state_);
+}
 
 Actions Replica::take_actions() {
   actions_.write = log_.take_write();
@@ -142,10 +134,9 @@ std::optional<Instant> Replica::deadline(Now now) {
   if (has_work_to_apply()) return now.instant;
   if (waits_for_store_) return now.instant + store_poll;
   std::optional<Instant> earliest = raft_.deadline();
-  keep_earliest(earliest, tidy_at_);
+  keep_earliest(earliest, checkpoints_.deadline());
   keep_earliest(earliest, departure_.deadline());
-  keep_earliest(earliest, look_for_checkpoint_at_);
-  keep_earliest(earliest, probe_at_);
+  keep_earliest(earliest, probes_.deadline());
   if (leader_) keep_earliest(earliest, leader_->deadline(corrected(now)));
   return earliest;
 }
@@ -155,19 +146,12 @@ ReplicaStatus Replica::status() const {
           log_.configuration().servers};
 }
 
-Micros Replica::clock_error(Now now) const { return now.wall - corrected(now).wall; }
-
-void Replica::flush() {
-  state_->flush();
-  unflushed_bytes_ = 0;
+Micros Replica::clock_error(Now now) const {
+  return now.wall - timekeeper_.wall(state_->header.time, now);
 }
 
 LogIndex Replica::applicable() const {
   return waits_for_store_ || (leader_ && leader_->paused()) ? applied() : raft_.applicable();
-}
-
-bool Replica::cache_is_full() const {
-  return state_->weight() + unflushed_bytes_ >= options_.cache_bytes;
 }
 
 /// Whether a correct node can have sent it.
@@ -215,48 +199,17 @@ void Replica::begin_leading(Now now) {
                   random_.next());
 }
 
-Now Replica::corrected(Now now) const {
-  return {now.instant, timekeeper_.wall(state_->header.time, now)};
+std::unique_ptr<State> Replica::load_state() {
+  return std::make_unique<State>(store_, options_.shard, options_.shards, options_.budget_bytes);
 }
 
-void Replica::send_probes(Instant now) {
-  const Configuration& group = log_.configuration();
-  if (target_.level < Probe::needs_level || group.servers.size() <= 1 ||
-      group.find(options_.raft.self) == nullptr) {
-    return probe_at_.reset();
-  }
-  if (probe_at_ > now) return;
-  const bool all = now >= probe_all_at_;
-  if (all) probe_all_at_ = now + probe_interval;
-  probe_at_ = probe_all_at_;
-  for (const Server& server : group.servers) {
-    if (server.id == options_.raft.self) continue;
-    const bool unread = !timekeeper_.has_read(server.id, now);
-    if (unread) keep_earliest(probe_at_, now + probe_retry);
-    if (all || unread) send(server.id, Probe{now.time_since_epoch(), rollback_.seen(server.id)});
-  }
+/// A replica that is being filled again has less than it had, and that is no fault.
+void Replica::check_seen(const Mark& mark) {
+  if (!lacks_what_it_had()) rollback_.check_seen(mark, state_->header);
 }
 
-void Replica::answer_probe(NodeId from, const Probe& probe, Now now) {
-  if (!lacks_what_it_had()) rollback_.check_seen(probe.seen, state_->header);
-  ProbeReply reply{probe.asked, rollback_.seen(from), marks().own, now.wall,
-                   timekeeper_.elapsed(now.instant)};
-  if (leader_) {
-    reply.leads_in = leader_->term();
-    reply.tenures = *state_->header.tenures;
-  }
-  send(from, std::move(reply));
-}
-
-void Replica::receive_probe_reply(NodeId from, const ProbeReply& reply, Instant now) {
-  if (!lacks_what_it_had()) rollback_.check_seen(reply.seen, state_->header);
-  if (reply.leads_in >= raft_.term() && !raft_.leading())
-    rollback_.check_tenures(reply.tenures, state_->header);
-  rollback_.saw(from, reply.own);
-  timekeeper_.heard(from, reply, now);
-}
-
-void Replica::apply_next(Now now) {
+/// Returns the entry's size.
+std::size_t Replica::apply_next(Now now) {
   Header& header = state_->header;
   const SharedEntry entry = log_.at(header.applied_index + 1);
   std::vector<Effect> effects;
@@ -272,59 +225,13 @@ void Replica::apply_next(Now now) {
     header.configuration = encode(group);
     raft_.configuration_applied(group);
   }
-  unflushed_bytes_ += entry->data.size();
-  bytes_since_checkpoint_ += entry->data.size() + apply_overhead;
-  if (!tidy_at_) tidy_at_ = now.instant + tidy_after;
-  if (leader_) leader_->applied(now, effects);
+  if (leader_) leader_->applied(corrected(now), effects);
+  return entry->data.size();
 }
 
 /// To go on by the rules of a lower level would be to diverge.
 void Replica::require_support(FeatureLevel level) const {
   if (level > options_.supports) throw StorageFault{beyond_support(level, options_.supports)};
-}
-
-/// State is written behind the log and unsynced, so the log is only cut below what a flush of the
-/// store has made durable.
-void Replica::checkpoint(Now now) {
-  const bool tidies = tidy_at_ && now.instant >= *tidy_at_;
-  if (tidies) tidy(now.instant);
-  const bool due =
-      bytes_since_checkpoint_ >= options_.checkpoint_bytes / (tidies ? untidy_share : 1);
-  if (due || cache_is_full()) flush();
-  if (due) {
-    store_.start_flush();
-    bytes_since_checkpoint_ = 0;
-    checkpoint_index_ = applied();
-    look_for_checkpoint_at_ = look_for_checkpoint_at_.value_or(now.instant + checkpoint_poll);
-  }
-  if (!look_for_checkpoint_at_ || now.instant < *look_for_checkpoint_at_) return;
-  const Manifest durable = manifest_of(state_->durable_header());
-  raft_.compact(durable, first_needed_entry());
-  look_for_checkpoint_at_ = now.instant + checkpoint_poll;
-  if (durable.index >= checkpoint_index_) look_for_checkpoint_at_.reset();
-}
-
-void Replica::tidy(Instant now) {
-  flush();
-  const bool alone = log_.configuration().servers.size() <= 1;
-  const std::size_t tail = alone ? 0 : options_.trailing_bytes;
-  if (log_.head().first < log_.start_of_tail(tail + options_.checkpoint_bytes / untidy_share))
-    look_for_checkpoint_at_ = now;
-  // What is kept for a server that is catching up is cut once it has.
-  const bool held_back = first_needed_entry() < log_.start_of_tail(tail);
-  tidy_at_ = held_back ? std::optional{now + tidy_after} : std::nullopt;
-}
-
-/// The first entry that another server may yet ask for.
-LogIndex Replica::first_needed_entry() const {
-  const std::vector<Server>& servers = log_.configuration().servers;
-  LogIndex first = log_.start_of_tail(servers.size() > 1 ? options_.trailing_bytes : 0);
-  for (const Server& server : servers) {
-    // One that is being sent a snapshot matches nothing, and so keeps all that will follow it.
-    if (raft_.leading() && raft_.in_touch(server.id))
-      first = std::min(first, raft_.match_index(server.id));
-  }
-  return std::max(first, log_.start_of_tail(options_.catch_up_bytes));
 }
 
 void Replica::underway(NodeId server, ChannelKind kind, Instant now) {
@@ -348,8 +255,7 @@ void Replica::receive_chunk(NodeId from, const SnapshotChunk& chunk) {
     raft_.offer_snapshot(from, chunk.term, chunk.manifest, [&] {
       leader_.reset();
       store_.install_staged(chunk.manifest.index);
-      state_ =
-          std::make_unique<State>(store_, options_.shard, options_.shards, options_.budget_bytes);
+      state_ = load_state();
       actions_.installed_snapshot = true;
     });
     store_.clear_staged();
@@ -405,9 +311,8 @@ void Replica::leave(const Dismissal& dismissal) {
   receiver_.abandon();
   store_.install_staged(dismissal.index);
   store_.clear_staged();
-  state_ = std::make_unique<State>(store_, options_.shard, options_.shards, options_.budget_bytes);
-  unflushed_bytes_ = bytes_since_checkpoint_ = checkpoint_index_ = 0;
-  look_for_checkpoint_at_ = tidy_at_ = std::nullopt;
+  state_ = load_state();
+  checkpoints_.start_empty();
   raft_.start_empty();
   rollback_.start_empty();
   actions_.dropped_copy = true;

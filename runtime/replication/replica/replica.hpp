@@ -5,35 +5,15 @@
 #include <optional>
 
 #include "runtime/replication/actions.hpp"
+#include "runtime/replication/replica/checkpoints.hpp"
 #include "runtime/replication/replica/departure.hpp"
 #include "runtime/replication/replica/leader.hpp"
-#include "runtime/replication/replica/log.hpp"
-#include "runtime/replication/replica/raft.hpp"
+#include "runtime/replication/replica/probes.hpp"
 #include "runtime/replication/replica/reconfigurer.hpp"
-#include "runtime/replication/replica/rollback_detector.hpp"
 #include "runtime/replication/replica/snapshots.hpp"
-#include "runtime/replication/replica/timekeeper.hpp"
 #include "runtime/shard/state.hpp"
 
 namespace muster::runtime {
-
-struct ReplicaOptions {
-  RaftOptions raft;
-  ShardId shard = 0;
-  ShardId shards = 1;
-  /// The state's cache is written out when it holds this much.
-  std::size_t cache_bytes = 12 << 20;
-  /// The state is made durable after this much log, which bounds the replay at a restart.
-  std::size_t checkpoint_bytes = 32 << 20;
-  /// Log kept for servers that are away, and for one that is catching up.
-  std::size_t trailing_bytes = 32 << 20;
-  std::size_t catch_up_bytes = std::size_t{1} << 30;
-  std::size_t snapshot_chunk_bytes = 1 << 20;
-  /// The same on every replica, or they diverge.
-  std::size_t budget_bytes = limits::budget_bytes;
-  /// State or an entry of a higher level is thrown as a `StorageFault`.
-  FeatureLevel supports = newest_level;
-};
 
 /// One node's copy of one shard: events in, actions out. It has no clock or thread, and touches the
 /// disk only through its two stores, so that it runs unchanged in a simulation.
@@ -56,13 +36,13 @@ class Replica {
   void propose(Now now);
   /// Applies a bounded run of committed entries.
   void apply(Now now);
-  /// Whether `apply` has more to do than to look.
+  /// Whether `apply` has entries to apply, or a cache to write out.
   [[nodiscard]] bool has_work_to_apply() const;
   Actions take_actions();
   [[nodiscard]] std::optional<Instant> deadline(Now now);
 
   /// Hands the cached state to the store, so that a restart has less to replay.
-  void flush();
+  void flush() { checkpoints_.flush(*state_); }
 
   [[nodiscard]] ReplicaStatus status() const;
   [[nodiscard]] const Roster& roster() const { return state_->header.roster; }
@@ -76,18 +56,13 @@ class Replica {
   bool admit(NodeId from, const ToReplica& message);
   void follow_role(Now now);
   void begin_leading(Now now);
-  /// With the shard's time of day in place of this node's.
-  [[nodiscard]] Now corrected(Now now) const;
-  void send_probes(Instant now);
-  void answer_probe(NodeId from, const Probe& probe, Now now);
-  void receive_probe_reply(NodeId from, const ProbeReply& reply, Instant now);
-  void apply_next(Now now);
+  /// With the shard's time of day in place of this node's, for a leader.
+  [[nodiscard]] Now corrected(Now now) const { return {now.instant, now.wall - clock_error_}; }
+  std::unique_ptr<State> load_state();
+  void check_seen(const Mark& mark);
+  std::size_t apply_next(Now now);
   void require_support(FeatureLevel level) const;
-  void checkpoint(Now now);
-  void tidy(Instant now);
   [[nodiscard]] LogIndex applicable() const;
-  [[nodiscard]] bool cache_is_full() const;
-  [[nodiscard]] LogIndex first_needed_entry() const;
   void underway(NodeId server, ChannelKind kind, Instant now);
   void receive_chunk(NodeId from, const SnapshotChunk& chunk);
   void send_snapshots(Now now);
@@ -109,19 +84,16 @@ class Replica {
   Reconfigurer reconfigurer_{options_.raft.self, raft_, log_};
   Timekeeper timekeeper_{options_.raft.self, log_};
   RollbackDetector rollback_;
-  Instant probe_all_at_;
-  std::optional<Instant> probe_at_;
+  Probes probes_{options_.raft.self, log_, timekeeper_, rollback_};
+  Checkpoints checkpoints_{options_, store_, log_, raft_};
   GroupTarget target_;
   Term barrier_term_ = 0;
   bool low_on_space_ = false;
+  /// As of the latest `propose`, which stamps the entries. Reads and deadlines can make do with it.
+  Micros clock_error_{0};
 
   /// Meanwhile Raft goes on, but nothing is applied, and requests are left waiting.
   bool waits_for_store_ = false;
-  std::size_t unflushed_bytes_ = 0;
-  std::size_t bytes_since_checkpoint_ = 0;
-  LogIndex checkpoint_index_ = 0;
-  std::optional<Instant> look_for_checkpoint_at_;
-  std::optional<Instant> tidy_at_;
 
   std::map<NodeId, SnapshotSender> senders_;
   SnapshotReceiver receiver_;

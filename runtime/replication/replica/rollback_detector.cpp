@@ -16,6 +16,11 @@ bool rules_out(const std::vector<Tenure>& tenures, const Mark& mark) {
   return !may_be_forgotten;
 }
 
+auto* find_peer(auto& marks, NodeId id) {
+  const auto peer = std::ranges::find(marks.peers, id, &Marks::Peer::id);
+  return peer != marks.peers.end() ? &*peer : nullptr;
+}
+
 }  // namespace
 
 Diverged::Diverged(ShardId shard)
@@ -47,14 +52,15 @@ void RollbackDetector::start_empty() {
 }
 
 Mark RollbackDetector::seen(NodeId peer) const {
-  const auto known = std::ranges::find(marks_.peers, peer, &Marks::Peer::id);
-  return known != marks_.peers.end() ? known->mark : Mark{};
+  const auto* known = find_peer(marks_, peer);
+  return known != nullptr ? known->mark : Mark{};
 }
 
 void RollbackDetector::saw(NodeId peer, const Mark& mark) {
-  if (mark.index <= seen(peer).index || !log_.configuration().votes(peer)) return;
-  const auto known = std::ranges::find(marks_.peers, peer, &Marks::Peer::id);
-  (known != marks_.peers.end() ? *known : marks_.peers.emplace_back()) = {peer, mark};
+  auto* known = find_peer(marks_, peer);
+  if (mark.index <= (known != nullptr ? known->mark.index : 0) || !log_.configuration().votes(peer))
+    return;
+  (known != nullptr ? *known : marks_.peers.emplace_back()) = {peer, mark};
   changed_ = true;
 }
 

@@ -59,7 +59,7 @@ std::optional<ElapsedTime> Timekeeper::elapsed(Instant now) const {
 
 WallTime Timekeeper::wall(const LogTime& last, Now now) const {
   if (majority() == 1) return now.wall;
-  const std::vector<WallTime> all = clocks(now);
+  const Clocks all = clocks(now);
   if (const auto time = agreed(all)) return *time;
   // The log breaks the tie: the right clock is the one that has gone on evenly since its last
   // entry.
@@ -71,21 +71,15 @@ WallTime Timekeeper::wall(const LogTime& last, Now now) const {
   return std::ranges::min(all, {}, [&](WallTime clock) { return abs(clock - expected); });
 }
 
-Micros Timekeeper::error_of(NodeId server, const LogTime& last, Now now) const {
-  const auto clock = clock_of(server, now);
-  return clock ? *clock - wall(last, now) : Micros{0};
-}
-
 std::optional<WallTime> Timekeeper::clock_of(NodeId server, Now now) const {
   if (server == self_) return now.wall;
   if (!has_read(server, now.instant)) return std::nullopt;
   return readings_.at(server).wall_at_zero + now.instant.time_since_epoch();
 }
 
-std::vector<WallTime> Timekeeper::clocks(Now now) const {
+Timekeeper::Clocks Timekeeper::clocks(Now now) const {
   const Configuration& group = log_.configuration();
-  std::vector<WallTime> clocks;
-  clocks.reserve(group.servers.size());
+  Clocks clocks;
   if (group.votes(self_)) clocks.push_back(now.wall);
   for (const Server& server : group.servers) {
     if (!server.voter || server.id == self_) continue;
@@ -98,7 +92,7 @@ std::size_t Timekeeper::majority() const {
   return consults_ ? log_.configuration().voters() / 2 + 1 : 1;
 }
 
-std::optional<WallTime> Timekeeper::agreed(const std::vector<WallTime>& clocks) const {
+std::optional<WallTime> Timekeeper::agreed(const Clocks& clocks) const {
   for (const WallTime clock : clocks) {
     const std::size_t backers =
         std::ranges::count_if(clocks, [&](WallTime other) { return agree(clock, other); });
@@ -110,7 +104,7 @@ std::optional<WallTime> Timekeeper::agreed(const std::vector<WallTime>& clocks) 
 /// The latest time that a majority's clocks have reached.
 std::optional<WallTime> Timekeeper::end_of_outage(Now now) {
   if (majority() == 1) return now.wall;
-  std::vector<WallTime> all = clocks(now);
+  Clocks all = clocks(now);
   if (all.size() < majority()) return std::nullopt;
   if (!agreed(all) && all.size() < log_.configuration().voters()) {
     disagree_since_ = disagree_since_.value_or(now.instant);

@@ -8,9 +8,9 @@
 // - If none stayed up, the outage lasts as long as a majority's wall clocks say.
 // - Entries bear the majority's time of day, whatever the leader's own clock says.
 
+#include <boost/container/small_vector.hpp>
 #include <map>
 #include <optional>
-#include <vector>
 
 #include "runtime/replication/actions.hpp"
 #include "runtime/replication/replica/log.hpp"
@@ -37,20 +37,20 @@ class Timekeeper {
   [[nodiscard]] std::optional<ElapsedTime> elapsed(Instant now) const;
   /// The time of day that the shard goes by.
   [[nodiscard]] WallTime wall(const LogTime& last, Now now) const;
-  /// How far a server's clock is ahead of that, or zero if it has not been read.
-  [[nodiscard]] Micros error_of(NodeId server, const LogTime& last, Now now) const;
+  /// What a server's wall clock reads now. Nothing if it has not been read lately.
+  [[nodiscard]] std::optional<WallTime> clock_of(NodeId server, Now now) const;
 
  private:
+  using Clocks = boost::container::small_vector<WallTime, 7>;
   struct Reading {
     Instant asked;
     WallTime wall_at_zero;  // What that clock read when this monotonic one read zero.
   };
 
-  [[nodiscard]] std::optional<WallTime> clock_of(NodeId server, Now now) const;
   /// Of the voters, this one's first.
-  [[nodiscard]] std::vector<WallTime> clocks(Now now) const;
+  [[nodiscard]] Clocks clocks(Now now) const;
   [[nodiscard]] std::size_t majority() const;
-  [[nodiscard]] std::optional<WallTime> agreed(const std::vector<WallTime>& clocks) const;
+  [[nodiscard]] std::optional<WallTime> agreed(const Clocks& clocks) const;
   std::optional<WallTime> end_of_outage(Now now);
 
   NodeId self_;

@@ -49,6 +49,13 @@ std::optional<Instant> Awaits::deadline() const {
   return deadlines_.empty() ? renew_at_ : std::min(renew_at_, deadlines_.begin()->first);
 }
 
+void Awaits::hand_over(const Restart& restart, Instant now) {
+  for (auto& [ticket, waiter] : waiters_) {
+    restart(ticket, AwaitJob{waiter.job, wait_until(waiter.deadline, now)},
+            std::exchange(waiter.answer, [](Reply&&) {}));
+  }
+}
+
 void Awaits::abandon(const Error& why) {
   while (!waiters_.empty()) finish(waiters_.begin()->first, why);
 }

@@ -4,9 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "runtime/model/operation.hpp"
-#include "runtime/replication/router/fetches.hpp"
-#include "runtime/replication/router/shard_client.hpp"
+#include "runtime/replication/router/waiting.hpp"
 
 namespace muster::runtime {
 
@@ -22,6 +20,7 @@ class Awaits {
 
   void settle(Instant now);
   [[nodiscard]] std::optional<Instant> deadline() const;
+  void hand_over(const Restart& restart, Instant now);
   void abandon(const Error& why);
 
  private:

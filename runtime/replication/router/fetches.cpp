@@ -5,7 +5,6 @@
 #include <map>
 
 #include "runtime/model/glob.hpp"
-#include "runtime/model/limits.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -137,6 +136,16 @@ std::optional<Instant> Fetches::deadline() const {
     if (!silence.too_long) keep_earliest(earliest, count_deadline(shard));
   }
   return earliest;
+}
+
+void Fetches::hand_over(const Restart& restart, Instant now) {
+  for (auto& [ticket, waiter] : waiters_) {
+    if (waiter.leases_due > 0) continue;
+    Fetch fetch{waiter.lease, wait_until(waiter.deadline, now),
+                std::ranges::any_of(waiter.sources, &Source::is_glob)};
+    fetch.lease.count = waiter.wanted();
+    restart(ticket, std::move(fetch), std::exchange(waiter.answer, [](Reply&&) {}));
+  }
 }
 
 void Fetches::abandon(const Error& why) {
@@ -295,8 +304,7 @@ std::vector<Fetches::Demand*> Fetches::choose_parts(const Waiter& waiter, Box<Of
 }
 
 void Fetches::lease(Ticket ticket, Waiter& waiter) {
-  const bool just_one = waiter.has_waited && !waiter.lease.fenced;
-  const std::uint32_t wanted = just_one ? 1 : std::min(waiter.lease.count, limits::jobs_per_reply);
+  const std::uint32_t wanted = waiter.wanted();
   Box<Offers> offers = waiter.lease.offers;
   const std::vector<Demand*> chosen = choose_parts(waiter, offers);
   std::map<ShardId, Lease> leases;

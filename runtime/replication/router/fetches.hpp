@@ -8,14 +8,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/model/operation.hpp"
+#include "runtime/model/limits.hpp"
 #include "runtime/replication/router/queue_parts.hpp"
-#include "runtime/replication/router/shard_client.hpp"
+#include "runtime/replication/router/waiting.hpp"
 
 namespace muster::runtime {
-
-/// Names an operation that may wait. Later ones have greater tickets.
-using Ticket = std::uint64_t;
 
 /// The fetches of one router, and when to turn each into a `Lease`.
 ///
@@ -48,6 +45,8 @@ class Fetches {
   /// Queues leases and watches for the shards, and ends the fetches whose time is up.
   void settle(Instant now);
   [[nodiscard]] std::optional<Instant> deadline() const;
+  /// Passes on those that have no lease under way.
+  void hand_over(const Restart& restart, Instant now);
   /// Ends all of them. The shard clients must have been abandoned.
   void abandon(const Error& why);
 
@@ -102,6 +101,10 @@ class Fetches {
     std::vector<Grant> grants;
     std::optional<Error> error;
 
+    /// As in Disque, one that has had to wait gets a single job.
+    [[nodiscard]] std::uint32_t wanted() const {
+      return has_waited && !lease.fenced ? 1 : std::min(lease.count, limits::jobs_per_reply);
+    }
     /// Whether it has so many queues that they are not all counted again with each lease.
     [[nodiscard]] bool is_broad() const { return sources.size() > 2 && !lease.offers; }
   };

@@ -53,6 +53,15 @@ Answer gather(std::size_t parts, Reply start, Answer answer, Fold fold) {
   return [all](Reply&& reply) { all->take(std::move(reply)); };
 }
 
+Answer gather_copies(std::size_t copies, const char* what, Answer answer) {
+  return gather(copies, Done{}, [what, answer = std::move(answer)](Reply&& outcome) {
+    if (!std::holds_alternative<Error>(outcome)) return answer(Done{});
+    answer(Error{ErrorCode::unknown,
+                 std::string{"the change is made, but one of the "} + what +
+                     "'s shards did not answer; it will get the change when it is back"});
+  });
+}
+
 Error after_changing(std::uint64_t jobs, Error error) {
   if (jobs == 0 || error.code != ErrorCode::unavailable) return error;
   return {ErrorCode::unknown,

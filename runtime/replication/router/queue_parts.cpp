@@ -4,7 +4,6 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/replication/router/gather.hpp"
-#include "runtime/shard/queries.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -128,15 +127,8 @@ void QueueParts::peek(const PeekQueue& peek, Answer answer) {
 void QueueParts::scan(const ScanJobs& scan, Answer answer) {
   const std::string queue = scan.queue.value_or("");
   with_width(queue, std::move(answer), [this, scan, queue](ShardId width, Answer answer) {
-    const auto part = static_cast<ShardId>(scan.cursor / shard_cursor_end);
-    if (part >= width) return answer(JobPage{});
-    ScanJobs within = scan;
-    within.cursor %= shard_cursor_end;
-    client(queue, part).read(std::move(within), [=](Reply&& reply) {
-      if (auto* page = std::get_if<JobPage>(&reply))
-        page->cursor = cursor_across(page->cursor, part, width);
-      answer(std::move(reply));
-    });
+    const ShardId home = shard_of_queue(queue, static_cast<ShardId>(clients_.size()));
+    scan_shards<JobPage>(clients_, home, width, scan, std::move(answer));
   });
 }
 
@@ -185,12 +177,7 @@ Answer QueueParts::after_sharing(Answer answer) {
     const auto* copy = std::get_if<QueueCopy>(&reply);
     if (copy == nullptr) return answer(std::move(reply));
     const ShardId width = copy->settings.width();
-    const Answer shared = gather(width - 1, Done{}, [answer](Reply&& outcome) {
-      if (!std::holds_alternative<Error>(outcome)) return answer(Done{});
-      answer(Error{ErrorCode::unknown,
-                   "the change is made, but one of the queue's shards did not answer; it will "
-                   "get the change when it is back"});
-    });
+    const Answer shared = gather_copies(width - 1, "queue", answer);
     for (ShardId part = 1; part < width; ++part) client(copy->queue, part).write(*copy, shared);
     learn(copy->queue, width);
   };

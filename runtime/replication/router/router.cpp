@@ -5,8 +5,6 @@
 #include "runtime/model/cron/timetable.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/replication/router/bulk_action.hpp"
-#include "runtime/replication/router/gather.hpp"
-#include "runtime/shard/queries.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -84,13 +82,6 @@ void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
   std::visit(handle, message);
 }
 
-void Router::resume() {
-  for (ShardClient& client : clients_) client.repeat_soon();
-  fetches_.renew_soon();
-  awaits_.renew_soon();
-  topic_fetches_.renew_soon();
-}
-
 std::vector<Envelope> Router::settle() {
   for (ShardClient& client : clients_) client.expire();
   fetches_.settle(now_);
@@ -104,7 +95,9 @@ std::vector<Envelope> Router::settle() {
 }
 
 std::optional<Instant> Router::deadline() const {
-  std::optional<Instant> earliest = fetches_.deadline();
+  if (has_wound_down()) return now_;
+  std::optional<Instant> earliest = wind_down_by_;
+  keep_earliest(earliest, fetches_.deadline());
   keep_earliest(earliest, awaits_.deadline());
   keep_earliest(earliest, spawns_.deadline());
   keep_earliest(earliest, topic_fetches_.deadline());
@@ -118,10 +111,34 @@ void Router::abandon() {
     for (ShardClient& client : clients_) client.abandon();
   }
   spawns_.abandon();
-  const Error why{ErrorCode::unavailable, "the node has stopped"};
+  const Error why{ErrorCode::unavailable,
+                  is_winding_down() ? "the node's router has restarted" : "the node has stopped"};
   fetches_.abandon(why);
   awaits_.abandon(why);
   topic_fetches_.abandon(why);
+}
+
+void Router::wind_down() {
+  wind_down_by_ = wind_down_by_.value_or(now_ + answer_timeout);
+  for (ShardClient& client : clients_) client.repeat_soon();
+}
+
+bool Router::has_wound_down() const {
+  if (!wind_down_by_) return false;
+  return now_ >= *wind_down_by_ ||
+         (std::ranges::none_of(clients_, &ShardClient::is_busy) && !spawns_.deadline());
+}
+
+std::unique_ptr<Router> Router::hand_over(std::uint64_t seed) {
+  auto successor = std::make_unique<Router>(self_, static_cast<ShardId>(clients_.size()), seed);
+  successor->set_time(now_);
+  successor->set_level(level_);
+  const Restart restart = std::bind_front(&Router::start, successor.get());
+  fetches_.hand_over(restart, now_);
+  awaits_.hand_over(restart, now_);
+  topic_fetches_.hand_over(restart);
+  abandon();
+  return successor;
 }
 
 void Router::write(Command&& command, Answer&& answer) {
@@ -230,20 +247,6 @@ void Router::scan_queues(const ScanQueues& queues, Answer&& answer) {
     if (page == nullptr) return next(std::move(reply));
     for (QueueInfo& queue : page->queues) queue.blocked = fetches_.blocked(queue.name).value_or(0);
     parts_.complete(std::move(*page), next);
-  });
-}
-
-/// Scans one shard after another. The cursor's high bits say which.
-template <class Page, class Scan>
-void Router::scan(Scan scan, Answer&& answer) {
-  const std::size_t shard = scan.cursor / shard_cursor_end;
-  if (shard >= clients_.size()) return answer(Page{});
-  scan.cursor %= shard_cursor_end;
-  clients_[shard].read(std::move(scan), [this, shard, next = std::move(answer)](Reply&& reply) {
-    if (auto* page = std::get_if<Page>(&reply)) {
-      page->cursor = cursor_across(page->cursor, shard, clients_.size());
-    }
-    next(std::move(reply));
   });
 }
 

@@ -94,6 +94,21 @@ std::optional<Instant> TopicFetches::deadline() const {
   return due_.empty() ? std::nullopt : std::optional{due_.begin()->first};
 }
 
+void TopicFetches::hand_over(const Restart& restart) {
+  for (auto& [ticket, waiter] : waiters_) {
+    if (!waiter.due) continue;
+    const std::optional<Millis> wait = wait_until(waiter.deadline, now_);
+    TopicFetch fetch;
+    if (waiter.member) {
+      fetch = PollGroup{*waiter.member, waiter.progress, waiter.count, wait};
+    } else {
+      const auto& [partition, start] = waiter.starts.front();
+      fetch = ReadRecords{waiter.topic, partition, start, waiter.count, wait};
+    }
+    restart(ticket, std::move(fetch), std::exchange(waiter.answer, [](Reply&&) {}));
+  }
+}
+
 void TopicFetches::abandon(const Error& why) {
   while (!waiters_.empty()) finish(waiters_.begin()->first, why);
 }

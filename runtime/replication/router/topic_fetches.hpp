@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "runtime/replication/router/fetches.hpp"
 #include "runtime/replication/router/topics.hpp"
+#include "runtime/replication/router/waiting.hpp"
 
 namespace muster::runtime {
 
@@ -27,6 +27,8 @@ class TopicFetches {
 
   void settle();
   [[nodiscard]] std::optional<Instant> deadline() const;
+  /// Passes on those that are between two looks.
+  void hand_over(const Restart& restart);
   /// The shard clients must have been abandoned.
   void abandon(const Error& why);
 

@@ -6,7 +6,6 @@
 #include "runtime/model/overloaded.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/replication/router/gather.hpp"
-#include "runtime/shard/queries.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -93,7 +92,8 @@ void Topics::write(TopicCommand&& command, Answer&& answer) {
 }
 
 void Topics::read(TopicQuery&& query, Answer&& answer) {
-  if (const auto* topics = std::get_if<ScanTopics>(&query)) return scan(*topics, std::move(answer));
+  if (const auto* topics = std::get_if<ScanTopics>(&query))
+    return scan_shards<TopicPage>(clients_, 0, clients_.size(), *topics, std::move(answer));
   const auto* topic = std::get_if<ShowTopic>(&query);
   if (topic == nullptr) return answer(Error{ErrorCode::invalid, "records are read by a fetch"});
   in_turn(topic->topic, std::move(answer),
@@ -251,12 +251,7 @@ Answer Topics::after_sharing(Answer answer) {
     if (copy == nullptr) return answer(std::move(reply));
     const auto reach = std::min(copy->settings.width(), static_cast<ShardId>(clients_.size()));
     if (!copy->fixed || reach == 1) return answer(Done{});
-    const Answer shared = gather(reach - 1, Done{}, [answer](Reply&& outcome) {
-      if (!std::holds_alternative<Error>(outcome)) return answer(Done{});
-      answer(Error{ErrorCode::unknown,
-                   "the change is made, but one of the topic's shards did not answer; it will "
-                   "get the change when it is back"});
-    });
+    const Answer shared = gather_copies(reach - 1, "topic", answer);
     for (PartitionId id = 1; id < reach; ++id)
       client(copy->topic, id).write(TopicCommand{*copy}, shared);
   };
@@ -277,18 +272,6 @@ void Topics::show(const ShowTopic& show, Answer answer) {
         add_topic_part(*topic_reply<TopicInfo>(whole), *other);
     });
     for (PartitionId id = 1; id < reach; ++id) client(others.topic, id).read(as_query(others), sum);
-  });
-}
-
-/// Scans one shard after another. The cursor's high bits say which.
-void Topics::scan(ScanTopics scan, Answer answer) {
-  const std::size_t shard = scan.cursor / shard_cursor_end;
-  if (shard >= clients_.size()) return answer(TopicReply{TopicPage{}});
-  scan.cursor %= shard_cursor_end;
-  clients_[shard].read(as_query(scan), [this, shard, answer = std::move(answer)](Reply&& reply) {
-    if (auto* page = topic_reply<TopicPage>(reply))
-      page->cursor = cursor_across(page->cursor, shard, clients_.size());
-    answer(std::move(reply));
   });
 }
 

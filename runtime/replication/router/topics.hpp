@@ -58,7 +58,6 @@ class Topics {
   void seek(const SeekGroup& seek, PartitionId partitions, Answer answer);
   Answer after_sharing(Answer answer);
   void show(const ShowTopic& show, Answer answer);
-  void scan(ScanTopics scan, Answer answer);
 
   std::vector<ShardClient>& clients_;
   std::unordered_map<std::string, Known> known_;

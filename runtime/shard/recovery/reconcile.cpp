@@ -5,16 +5,12 @@
 
 #include "runtime/shard/jobs/queues.hpp"
 #include "runtime/shard/outbox.hpp"
-#include "runtime/shard/recovery/reconcile_tasks.hpp"
-#include "runtime/shard/recovery/reconcile_topics.hpp"
 
 namespace muster::runtime {
 namespace {
 
 /// More than a lost tail, or a whole lost shard, can have used: days of work at any speed.
 constexpr std::uint64_t leap = std::uint64_t{1} << 40;
-
-Turn turn_of(State& state) { return {state, state.header.time, Random{0}}; }
 
 /// A worker may still hold a token from a lost entry, and must not find it valid again. The old
 /// cluster may have run for years since a backup, and so may others that were restored from it. But

@@ -1,9 +1,8 @@
-#include "runtime/shard/recovery/reconcile_tasks.hpp"
-
 #include <set>
 
 #include "runtime/shard/jobs/endings.hpp"
 #include "runtime/shard/outbox.hpp"
+#include "runtime/shard/recovery/reconcile.hpp"
 #include "runtime/shard/tasks/steps.hpp"
 
 namespace muster::runtime {
@@ -46,7 +45,7 @@ ChildEnded ending_of(State& home, const Parent& parent, const JobId& child) {
 
 void reconcile_task(std::span<State* const> shards, State& state, Task& task,
                     const StepSet& under_way) {
-  Turn turn{state, state.header.time, Random{0}};
+  Turn turn = turn_of(state);
   turn.background_steps = 0;  // All letters stay in the outbox until the cluster runs.
   for (StepNumber step = 0; step < task.steps; ++step) {
     const StepRecord record = state.steps.copy_of(step_key(task.id.number, step));

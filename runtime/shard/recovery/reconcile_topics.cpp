@@ -1,7 +1,6 @@
-#include "runtime/shard/recovery/reconcile_topics.hpp"
-
 #include <map>
 
+#include "runtime/shard/recovery/reconcile.hpp"
 #include "runtime/shard/topics/groups.hpp"
 #include "runtime/shard/topics/topics.hpp"
 
@@ -41,7 +40,7 @@ Offset end_of_partition(std::span<State* const> shards, const std::string& name,
 
 /// A group that is ahead of a partition would skip the records that take the lost ones' offsets.
 void reconcile_groups(std::span<State* const> shards, const std::string& name, State& home) {
-  Turn turn{home, home.header.time, Random{0}};
+  Turn turn = turn_of(home);
   TopicRow& topic = open_topic(turn, name);
   topic.last_generation += generation_leap;
   for (const NamedGroup& named : topic.groups) {
@@ -64,7 +63,7 @@ void reconcile_topics(std::span<State* const> shards) {
     const PartitionId reach = copy.fixed ? std::min(copy.settings.width(), count) : PartitionId{1};
     for (PartitionId id = 0; id < reach; ++id) {
       State& state = *shards[shard_of_partition(name, count, id)];
-      Turn turn{state, state.header.time, Random{0}};
+      Turn turn = turn_of(state);
       adopt_topic(turn, open_topic(turn, name), copy);
     }
     reconcile_groups(shards, name, home);

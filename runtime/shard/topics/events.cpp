@@ -1,18 +1,16 @@
 #include "runtime/shard/topics/events.hpp"
 
 #include "runtime/model/text.hpp"
+#include "runtime/shard/topics/notifications.hpp"
 #include "runtime/shard/topics/topics.hpp"
 
 namespace muster::runtime {
 namespace {
 
 std::string json_string(std::string_view bytes) {
-  std::string json = "\"";
-  for (const char letter : printable(bytes, limits::name_bytes)) {
-    if (letter == '"' || letter == '\\') json += '\\';
-    json += letter;
-  }
-  return json + '"';
+  std::string json;
+  append_quoted(json, printable(bytes, limits::name_bytes));
+  return json;
 }
 
 }  // namespace

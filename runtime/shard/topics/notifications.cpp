@@ -6,21 +6,6 @@
 namespace muster::runtime {
 namespace {
 
-/// The bytes of an envelope are state, so no library's next version may have a say in them.
-void append_quoted(std::string& json, std::string_view text) {
-  json += '"';
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') {
-      json += {'\\', byte};
-    } else if (static_cast<unsigned char>(byte) < 0x20) {
-      json += {'\\', 'u', '0', '0', "01"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    } else {
-      json += byte;
-    }
-  }
-  json += '"';
-}
-
 void append_member(std::string& json, std::string_view name, std::string_view text) {
   if (json.back() != '{') json += ',';
   append_quoted(json, name);
@@ -59,6 +44,20 @@ std::string envelope_of(const RecordView& record, const Message& message, const 
 }
 
 }  // namespace
+
+void append_quoted(std::string& json, std::string_view text) {
+  json += '"';
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\') {
+      json += {'\\', byte};
+    } else if (static_cast<unsigned char>(byte) < 0x20) {
+      json += {'\\', 'u', '0', '0', "01"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    } else {
+      json += byte;
+    }
+  }
+  json += '"';
+}
 
 void make_notification(FollowUp& job, const RecordView& record, const Delivery& delivery,
                        const std::string& id, Offset offset) {

@@ -9,6 +9,9 @@
 
 namespace muster::runtime {
 
+/// Appends a JSON string. These bytes become state, so no library's next version may change them.
+void append_quoted(std::string& json, std::string_view text);
+
 /// `job` has the record's body. `id` is from `record_message_id`.
 void make_notification(FollowUp& job, const RecordView& record, const Delivery& delivery,
                        const std::string& id, Offset offset);

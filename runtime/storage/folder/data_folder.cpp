@@ -1,5 +1,6 @@
 #include "runtime/storage/folder/data_folder.hpp"
 
+#include <algorithm>
 #include "runtime/model/limits.hpp"
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
@@ -65,11 +66,9 @@ std::optional<Identity> DataFolder::identity() const {
                  " has a 'log' or 'state' but no 'identity': it is damaged, or not Muster's"};
   }
   const std::string text = read_file(file);
-  auto fields = parse_fields(text);
-  const bool intact = fields.contains("check") ? unseal(text).has_value() : text.ends_with('\n');
-  if (!intact) throw Damage{quoted(file) + " is damaged"};
-  require_known_format(path_, fields["format"]);
-  if (fields["format"] == 0 || fields["node"] == 0 || fields["cluster"] == 0 ||
+  auto fields = parse_fields(unseal(text).value_or(""));
+  refuse_newer_format(path_, fields["format"]);
+  if (fields["format"] != format_version || fields["node"] == 0 || fields["cluster"] == 0 ||
       fields["shards"] == 0 || fields["shards"] > limits::shards) {
     throw Damage{quoted(file) + " is damaged"};
   }
@@ -154,6 +153,17 @@ void DataFolder::start_afresh(const Identity& identity, const Roster& roster,
   open_rocks(path_, identity.node, Opening::create);
   sync_folder(path_);
   clear_suspicion();
+}
+
+bool is_vacant(const std::filesystem::path& folder, std::error_code& error) {
+  const auto is_nobodys = [](const std::filesystem::directory_entry& entry) {
+    const std::filesystem::path name = entry.path().filename();
+    // A start that failed leaves the lock. The others are those of ext4, NetApp and ZFS.
+    return name == FolderLock::file_name || name == "lost+found" || name == ".snapshot" ||
+           name == ".zfs";
+  };
+  return std::ranges::all_of(std::filesystem::directory_iterator{folder, error}, is_nobodys) &&
+         !error;
 }
 
 }  // namespace muster::runtime

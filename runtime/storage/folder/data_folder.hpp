@@ -60,4 +60,7 @@ class DataFolder {
   FolderLock lock_;
 };
 
+/// Whether a folder holds nothing of anybody's. The root of a new volume is not quite empty.
+bool is_vacant(const std::filesystem::path& folder, std::error_code& error);
+
 }  // namespace muster::runtime

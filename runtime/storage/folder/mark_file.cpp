@@ -33,18 +33,12 @@ Marks MarkFile::read(ShardId shard) const {
   return marks && marks->self == self_ ? *marks : Marks{};
 }
 
-void MarkFile::write(ShardId shard, Marks marks) try {
+void MarkFile::write(ShardId shard, Marks marks, bool sync) try {
   if (marks.peers.size() > most_marked_peers) marks.peers.resize(most_marked_peers);
   std::string sealed = seal(encode(marks));
   sealed.resize(sector_bytes, filler);
   file_.write(shard * sector_bytes, sealed);
-} catch (const StorageFault&) {
-  return;
-}
-
-void MarkFile::write_durably(ShardId shard, const Marks& marks) try {
-  write(shard, marks);
-  file_.sync();
+  if (sync) file_.sync();
 } catch (const StorageFault&) {
   return;
 }

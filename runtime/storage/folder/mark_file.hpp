@@ -19,10 +19,9 @@ class MarkFile {
 
   /// Blank if a power cut has torn them, or they are those of a former member in this folder.
   [[nodiscard]] Marks read(ShardId shard) const;
-  /// Survives the process, and a power cut once the kernel has written it back. A failure is
-  /// ignored: older marks are still true.
-  void write(ShardId shard, Marks marks);
-  void write_durably(ShardId shard, const Marks& marks);
+  /// Without `sync` they survive the process, but a power cut only once the kernel has written them
+  /// back. A failure is ignored: older marks are still true.
+  void write(ShardId shard, Marks marks, bool sync = false);
 
  private:
   File file_;

@@ -11,7 +11,6 @@ Roster read_roster(const std::filesystem::path& file) {
   if (!exists(file)) return {};
   const std::string bytes = read_file(file);
   if (const auto intact = unseal(bytes)) return decode_stored<Roster>(*intact);
-  if (auto without_seal = decode<Roster>(bytes)) return std::move(*without_seal);
   throw Damage{quoted(file) + " is damaged"};
 }
 

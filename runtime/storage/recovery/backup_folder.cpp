@@ -10,10 +10,10 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
+#include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/folder/durable_file.hpp"
 #include "runtime/storage/folder/fields.hpp"
 #include "runtime/storage/folder/quoted.hpp"
-#include "runtime/storage/folder/vacancy.hpp"
 #include "runtime/storage/format.hpp"
 #include "runtime/storage/state/rocks.hpp"
 
@@ -46,8 +46,9 @@ std::string manifest_text(const BackupManifest& manifest) {
 BackupManifest read_manifest(const fs::path& file) {
   const std::string sealed = read_file(file);
   auto fields = parse_fields(unseal(sealed).value_or(""));
-  require_known_format(file.parent_path(), fields["format"]);
-  if (fields["shards"] == 0 || fields["shards"] > limits::shards)
+  refuse_newer_format(file.parent_path(), fields["format"]);
+  if (fields["format"] != format_version || fields["shards"] == 0 ||
+      fields["shards"] > limits::shards)
     throw Damage{quoted(file) + " is damaged"};
   BackupManifest manifest{fields["format"], WallTime{Micros{fields["taken"]}}, fields["jobs"]};
   for (std::size_t shard = 0; shard < fields["shards"]; ++shard) {

@@ -4,7 +4,6 @@
 
 #include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/folder/quoted.hpp"
-#include "runtime/storage/folder/vacancy.hpp"
 
 namespace muster::runtime {
 namespace {

@@ -120,12 +120,16 @@ std::vector<ShardCopy> choose_copies(const std::deque<Survivor>& survivors,
   return chosen;
 }
 
+void store_pairs(StateStore& store, const std::vector<KeyValue>& pairs) {
+  for (const KeyValue& pair : pairs) store.put(pair.key, pair.value);
+  store.commit();
+}
+
 void copy_state(StateStore& from, StateStore& to) {
   const auto snapshot = from.open_snapshot();
   for (auto pairs = snapshot->read(chunk_bytes); !pairs.empty();
        pairs = snapshot->read(chunk_bytes)) {
-    for (const KeyValue& pair : pairs) to.put(pair.key, pair.value);
-    to.commit();
+    store_pairs(to, pairs);
   }
 }
 
@@ -166,6 +170,15 @@ Recovery recover(const RecoveryPlan& plan) {
       recovery.shards[shard].source = survivor->path;
   }
   return recovery;
+}
+
+Recovery restore(const BackupReader& backup, const NewCluster& cluster, const OnRead& on_read) {
+  require_vacant(cluster.folder);
+  backup.verify(on_read);
+  const auto shards = static_cast<ShardId>(backup.manifest().shards.size());
+  return found_cluster(cluster, shards, [&](ShardId shard, StateStore& store) {
+    backup.read(shard, std::bind_front(store_pairs, std::ref(store)), on_read);
+  });
 }
 
 }  // namespace muster::runtime

@@ -1,11 +1,12 @@
 #pragma once
 
-// The way back when a majority of a cluster is gone for good. It gives up "answered means kept",
-// so only an operator starts it: a change that only the lost nodes had stored is lost with them.
+// The ways back when a majority of a cluster is gone for good. They give up "answered means kept",
+// so only an operator starts one: a change that only the lost nodes had stored is lost with them.
 
 #include <filesystem>
 #include <vector>
 
+#include "runtime/storage/recovery/backup_folder.hpp"
 #include "runtime/storage/recovery/new_cluster.hpp"
 
 namespace muster::runtime {
@@ -20,5 +21,8 @@ struct RecoveryPlan {
 /// Founds a new cluster of one node on the most up-to-date copy of each shard that the survivors
 /// hold. Throws `std::runtime_error` with a message for people.
 Recovery recover(const RecoveryPlan& plan);
+
+/// The same on a backup. It reads the backup twice, so that a damaged one leaves no folder behind.
+Recovery restore(const BackupReader& backup, const NewCluster& cluster, const OnRead& on_read);
 
 }  // namespace muster::runtime

@@ -68,32 +68,32 @@ TEST(Pieces, ThatFitNoMessageAreRefused) {
   EXPECT_FALSE(receiver.receive({.bytes_to_follow = 2, .bytes = "x"}));
 }
 
-class SlowLine : public testing::Test {
+class SlowLink : public testing::Test {
  protected:
-  SlowLine() {
-    line.set_time(now);
-    line.follow(2, 1);
-    line.write(Release{}, [this](Reply&& reply) { answer = std::move(reply); });
+  SlowLink() {
+    client.set_time(now);
+    client.follow(2, 1);
+    client.write(Release{}, [this](Reply&& reply) { answer = std::move(reply); });
   }
 
   void wait(Millis duration, bool underway) {
     for (const Instant end = now + duration; now < end;) {
       std::vector<Envelope> sent;
-      line.send(sent);
+      client.send(sent);
       requests += std::ranges::count(sent, NodeId{2}, &Envelope::to);
-      line.set_time(now += 100ms);
-      if (underway) line.underway();
-      line.expire();
+      client.set_time(now += 100ms);
+      if (underway) client.underway();
+      client.expire();
     }
   }
 
   Instant now{1h};
-  Line line{1, 0, 1, 7};
+  ShardClient client{1, 0, 1, 7};
   std::ptrdiff_t requests = 0;
   std::optional<Reply> answer;
 };
 
-TEST_F(SlowLine, NeitherRepeatsNorGivesUpUntilItsMessagesStopMoving) {
+TEST_F(SlowLink, NeitherRepeatsNorGivesUpUntilItsMessagesStopMoving) {
   wait(20s, true);
   EXPECT_EQ(requests, 1);
   wait(answer_timeout - 100ms, false);
@@ -103,7 +103,7 @@ TEST_F(SlowLine, NeitherRepeatsNorGivesUpUntilItsMessagesStopMoving) {
   EXPECT_TRUE(answer);
 }
 
-TEST_F(SlowLine, AnswersInTheEndHoweverTheyMove) {
+TEST_F(SlowLink, AnswersInTheEndHoweverTheyMove) {
   wait(longest_answer_timeout - 100ms, true);
   EXPECT_FALSE(answer);
   wait(100ms, true);

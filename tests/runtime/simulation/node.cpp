@@ -57,7 +57,7 @@ void Node::start() {
   if (up()) return;
   world_.trace("n{} starts", id());
   process_.booted = world_.between(0s, 100s) - world_.now();
-  router_.emplace(id(), stage_.plan.replica.shards, world_.draw());
+  router_ = std::make_unique<Router>(id(), stage_.plan.replica.shards, world_.draw());
   router_attended_ = true;
   for (Shard& shard : shards_) open(shard);
   stage_.network.attach(id(), [this](Envelope&& envelope) { receive(std::move(envelope)); });
@@ -81,6 +81,7 @@ void Node::crash(bool noticed) {
   router_actor_.kill();
   tenant_.kill();
   router_.reset();
+  winds_down_since_.reset();
   calls_.clear();
   draining_.clear();
   process_.paused_until = 0s;
@@ -101,16 +102,19 @@ void Node::kill_replica(ShardId shard) {
   victim.actor.after(world_.between(0ms, 50ms), [this, &victim] { open(victim); });
 }
 
-/// The router itself outlives its actor.
+/// The next actor winds the router down, and then replaces it.
 void Node::kill_router() {
   if (!up() || !std::exchange(router_attended_, false)) return;
-  world_.trace("n{} loses its router's mailbox", id());
+  world_.trace("the router of n{} is killed", id());
   const Micros gap = world_.between(0ms, 50ms);
   stalled_ += gap;
+  ++router_kills_;
   router_actor_.kill();
   router_actor_.after(gap, [this] {
     router_attended_ = true;
-    router_->resume();
+    router_->set_time(process_.now().instant);
+    router_->wind_down();
+    winds_down_since_ = winds_down_since_.value_or(world_.now());
     router_actor_.settle_soon();
   });
 }
@@ -305,8 +309,16 @@ void Node::audit(Shard& shard, LogIndex applied_before) {
 
 void Node::settle_router() {
   router_->set_time(process_.now().instant);
-  for (auto& [operation, answer] : std::exchange(calls_, {}))
-    router_->start(++last_ticket_, std::move(operation), std::move(answer));
+  if (winds_down_since_ && router_->has_wound_down()) {
+    world_.trace("n{} has a new router", id());
+    stalled_ += world_.now() - *winds_down_since_;
+    winds_down_since_.reset();
+    router_ = router_->hand_over(world_.draw());
+  }
+  if (!router_->is_winding_down()) {
+    for (auto& [operation, answer] : std::exchange(calls_, {}))
+      router_->start(++last_ticket_, std::move(operation), std::move(answer));
+  }
   for (Envelope& envelope : router_->settle()) {
     if (std::exchange(busy_second_, world_.now() / 1s) != world_.now() / 1s) requests_ = 0;
     require(++requests_ < max_requests_a_second, "the router of n{} asks in a loop", id());

@@ -36,7 +36,7 @@ class Node {
 
   [[nodiscard]] NodeId id() const { return process_.id; }
   [[nodiscard]] const Contact& contact() const { return contact_; }
-  [[nodiscard]] bool up() const { return router_.has_value(); }
+  [[nodiscard]] bool up() const { return router_ != nullptr; }
   [[nodiscard]] bool paused() const { return process_.paused_until > world_.now(); }
   /// Null while that replica is down.
   [[nodiscard]] Replica* replica(ShardId shard);
@@ -45,7 +45,8 @@ class Node {
   /// For whatever else lives in the process, and dies with it.
   Actor& tenant() { return tenant_; }
   void submit(Operation operation, Answer answer);
-  /// For how long in all the router has been unable to run.
+  [[nodiscard]] std::uint64_t router_kills() const { return router_kills_; }
+  /// For how long in all the router has been unable to take calls.
   [[nodiscard]] Micros stalled() const { return stalled_; }
   /// Whether the router has sent nothing for longer than it waits to repeat a request.
   [[nodiscard]] bool quiet() const { return world_.now() / 1s > busy_second_ + 2; }
@@ -117,7 +118,9 @@ class Node {
   Roster roster_;
   std::vector<NodeId> draining_;
 
-  std::optional<Router> router_;
+  std::unique_ptr<Router> router_;
+  std::uint64_t router_kills_ = 0;
+  std::optional<Micros> winds_down_since_;
   Actor router_actor_{process_, [this] { settle_router(); }};
   bool router_attended_ = false;
   std::vector<std::pair<Operation, Answer>> calls_;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runtime/model/storage_fault.hpp"
+#include "runtime/storage/checksum.hpp"
 #include "runtime/storage/folder/data_folder.hpp"
 #include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/scratch_folder.hpp"
@@ -73,14 +74,9 @@ TEST_F(Folder, IsNeverSetUpTwice) {
 
 TEST_F(Folder, OfANewerFormatIsRefused) {
   found();
-  std::ofstream{path / "identity"} << "format " << format_version + 1
-                                   << "\nnode 7\ncluster 8\nshards 2\n";
+  std::ofstream{path / "identity"}
+      << seal("format " + std::to_string(format_version + 1) + "\nnode 7\ncluster 8\nshards 2\n");
   EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("newer Muster")));
-}
-
-TEST_F(Folder, OfTheFormatThatWasNeverReleasedIsNotTakenForDamaged) {
-  std::ofstream{DataFolder{path}.path() / "identity"} << "format 1\nnode 7\ncluster 8\nshards 2\n";
-  EXPECT_THAT(reading_identity(), ThrowsMessage<StorageFault>(HasSubstr("no release")));
 }
 
 TEST_F(Folder, RefusesTheLogOrTheStateOfAnotherNode) {

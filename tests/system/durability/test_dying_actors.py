@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import eventually, tree_entries
 from harness.load import Load
@@ -35,6 +36,21 @@ def test_killing_each_actor_in_turn_loses_no_job_and_leaves_the_node_serving(ser
 
         assert killed >= {"quiet", "replica", "storage", "router", "resp", "node"}
         assert load.audit() == {}
+
+
+def test_a_killed_router_is_only_a_delay_to_producers_and_to_a_blocked_worker(server):
+    worker, producer, killer = server.client(), server.client(), server.client()
+    with ThreadPoolExecutor() as threads:
+        fetched = threads.submit(worker.call, "GETJOB", "FROM", "quiet")
+        eventually(lambda: server.call("QSTAT", "quiet"), "the worker's wait")
+        for kills in range(1, 11):
+            added = threads.submit(producer.pipeline, [("ADDJOB", "mail", "body", 0)] * 2000)
+            assert killer.call("RESTART", "router") == "OK"
+            assert all(str(reply).startswith("D-") for reply in added.result())
+            eventually(lambda: server.log.count("router restarted") == kills, "the restart")
+        job = server.call("ADDJOB", "quiet", "body", 0)
+        assert fetched.result()[0][1] == job.encode()
+    assert server.call("QLEN", "mail") == 20_000
 
 
 def test_a_replica_that_cannot_stay_up_stops_its_node(server):

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "runtime/storage/folder/data_folder.hpp"
-#include "runtime/storage/recovery/restoring.hpp"
+#include "runtime/storage/recovery/recovery.hpp"
 #include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/interpreter/interpreter.hpp"
 #include "tests/runtime/scratch_folder.hpp"

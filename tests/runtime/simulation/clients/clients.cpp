@@ -41,7 +41,8 @@ void Clients::widen(Node& node) {
 /// It does not wait for one answer before it asks again.
 void Clients::produce(Node& node) {
   if (winding_down_) return;
-  Ledger::Record& record = ledger_.plan_job(new_job(), {node.id(), node.tenant().life()});
+  Ledger::Record& record =
+      ledger_.plan_job(new_job(), {{node.id(), node.tenant().life()}, node.router_kills()});
   ask(node, Add{record.job},
       [this, &record](const Reply& reply, Ledger::Moment) { ledger_.added(record, reply); });
   node.tenant().after(world_.between(0ms, world_.one_in(2) ? 5ms : 4s),

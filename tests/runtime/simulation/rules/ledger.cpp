@@ -144,8 +144,9 @@ void Ledger::audit_order(const std::vector<const Record*>& queue) const {
     for (auto earlier = queue.begin(); earlier != later; ++earlier) {
       const Record& a = **earlier;
       const bool in_order = a.id->number < b.id->number;
-      const bool must_be =
-          (a.answered && *a.answered < b.asked) || (a.parent == nullptr && a.source == b.source);
+      const bool same_stream = a.parent == nullptr && a.source.run == b.source.run &&
+                               (a.answered || a.source.router_kills == b.source.router_kills);
+      const bool must_be = (a.answered && *a.answered < b.asked) || same_stream;
       require(in_order || !must_be, "job {} is ahead of job {}", name(b), name(a));
       if (!a.first_fence || !b.first_fence || (in_order ? a : b).job.options.delay > 0ms) continue;
       require(in_order == (*a.first_fence < *b.first_fence),

@@ -16,8 +16,12 @@ class Ledger {
  public:
   /// Orders questions and answers, even within one instant.
   using Moment = std::uint64_t;
-  /// One run of one node's router, which keeps the order of what it is asked.
-  using Source = std::pair<NodeId, std::uint64_t>;
+  /// A node keeps the order of what it is asked in one run. Only an add with an unknown outcome may
+  /// be overtaken, and only if its router has been killed since.
+  struct Source {
+    std::pair<NodeId, std::uint64_t> run;
+    std::uint64_t router_kills = 0;
+  };
 
   struct Record {
     NewJob job;
