@@ -39,6 +39,21 @@ enum class Names : std::uint8_t { nothing, queue, glob, job };
 /// The `what` of a first argument that may also stand among the options, as Disque's cursors do.
 inline constexpr std::string_view floating_cursor = "cursor or option";
 
+/// What sets one of a job's options apart from the others, on the command line and in SHOW.
+struct OptionTraits {
+  /// A schedule's job has no `time`, a child no `claim`, and an undo neither.
+  enum class Sort : std::uint8_t { plain, time, claim };
+  /// How far it goes with its job. Each includes those before it.
+  enum class Kept : std::uint8_t { nowhere, in_export, by_import, by_replay };
+
+  std::uint8_t in_help = UINT8_MAX;  ///< Its place among the flags.
+  std::uint8_t in_show = UINT8_MAX;  ///< Its place in SHOW's `options`.
+  bool has_field = false;            ///< SHOW has a field for it, and leaves it out of `options`.
+  bool is_positive = false;          ///< Its flag refuses a duration of zero.
+  Sort sort = Sort::plain;
+  Kept kept = Kept::by_import;
+};
+
 struct Parameter {
   const Codec* codec = nullptr;
   void* member = nullptr;
@@ -50,6 +65,7 @@ struct Parameter {
   std::string_view rival;    ///< The JSON field that it cannot be combined with.
   std::string_view label;    ///< Its name on the command line, in an export and in the clients.
   std::string_view help;
+  OptionTraits traits;
   Names names = Names::nothing;
   bool required = false;
   bool repeated = false;
@@ -69,8 +85,8 @@ struct Parameter {
   Parameter& naming(Names things) { return set(names, things); }
   Parameter& shown_as(std::string_view text) { return set(usage, text); }
   Parameter& excluding(std::string_view field) { return set(rival, field); }
-  Parameter& labelled(std::string_view as, std::string_view with_help) {
-    return set(label, as).set(help, with_help);
+  Parameter& labelled(std::string_view as, std::string_view with_help, OptionTraits with = {}) {
+    return set(label, as).set(help, with_help).set(traits, with);
   }
 
  private:
