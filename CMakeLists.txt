@@ -23,6 +23,7 @@ add_subdirectory(actors)
 add_subdirectory(gateways)
 add_subdirectory(api)
 if(MUSTER_BUILD_PROGRAM)
+  add_subdirectory(client)
   add_subdirectory(cli)
 endif()
 

@@ -1,12 +1,13 @@
 find_package(CLI11 2.1 REQUIRED)
 pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 
+add_compile_definitions(MUSTER_OLD_CLIENT)
 add_subdirectory(load)
 
 muster_program(muster_cli
-  daemon.cpp main.cpp
-  ../client/answer.cpp ../client/client.cpp ../client/connection.cpp
-  ../client/endpoint.cpp ../client/race.cpp
+  connect.cpp daemon.cpp main.cpp
+  old_client/answer.cpp old_client/client.cpp old_client/connection.cpp
+  old_client/endpoint.cpp old_client/race.cpp
   arguments/address.cpp arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/cluster.cpp cluster/recover.cpp
   cluster/verify.cpp
@@ -25,7 +26,7 @@ set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server
   muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)
 
-target_link_libraries(muster_cli PRIVATE muster_load)
+target_link_libraries(muster_cli PRIVATE muster_client muster_load)
 
 # A command's memory is freed on another thread than took it, which glibc's allocator is slow at.
 # A sanitizer brings its own, and a program that embeds Muster chooses for itself.

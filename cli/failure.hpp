@@ -5,6 +5,8 @@
 
 #include <stdexcept>
 
+#include "client/failure.hpp"
+
 namespace muster::cli {
 
 inline constexpr int exit_success = 0;
@@ -14,9 +16,7 @@ inline constexpr int exit_suspended = 75;   ///< EX_TEMPFAIL.
 inline constexpr int exit_timed_out = 124;  ///< As from timeout(1).
 
 /// The command was right, and did not work.
-class Failure : public std::runtime_error {
-  using runtime_error::runtime_error;
-};
+using client::Failure;
 
 /// The arguments or the configuration are wrong, so running the same again cannot help.
 class UsageError : public std::runtime_error {

@@ -1,65 +1,82 @@
 #include "client/client.hpp"
 
-#include "client/race.hpp"
+#include <thread>
+
+#include "client/hedge.hpp"
 #include "runtime/model/text.hpp"
 
-namespace muster::cli {
+namespace muster::client {
 namespace {
 
-std::string advice_for(std::string_view failure) {
-  const auto says = [&](std::string_view text) { return failure.find(text) != failure.npos; };
-  if (says("NOAUTH")) return "\nGive one with --token or MUSTER_TOKEN.";
-  if (says("TLS")) return "\nName the node's authority with --tls-ca or MUSTER_TLS_CA.";
-  if (says("wrong tokens")) return "";
-  return "\nStart a node with `muster serve`, or name one with --server.";
-}
-
-Connection connect(const ClientOptions& options) {
-  try {
-    return connect_to_any(options.servers);
-  } catch (const Disconnected& failure) {
-    throw Disconnected{failure.what() + advice_for(failure.what())};
-  }
-}
+constexpr Millis pause_in_outage{250};
 
 }  // namespace
 
-Client::Client(const ClientOptions& options)
-    : servers_(options.servers), connection_(connect(options)) {}
+Connection& Client::connect() {
+  if (!connection_) connection_ = connect_to_any(servers_, patience.silence);
+  return connection_.value();
+}
 
-Answer Client::call(const Words& words, runtime::Millis within) {
-  for (std::vector<Endpoint> refused;;) {
-    connection().send(words);
-    Answer answer = connection().receive(within);
-    if (!answer.is_error()) return answer;
-    if (answer.code() != "UNAVAILABLE") throw Failure{describe_refusal(answer)};
-    refused.push_back(connection().endpoint());
+RespValue Client::exchange(const protocol::AnySpec& spec, const Words& words, const Wait& wait) {
+  if (connection_ && !connection_->is_sound()) connection_.reset();
+  return spec.is_repeatable() ? repeat_until_answered(words, wait)
+                              : apply_at_most_once(words, wait);
+}
+
+RespValue Client::repeat_until_answered(const Words& words, const Wait& wait) {
+  const auto deadline = Clock::now() + patience.outage;
+  for (;; std::this_thread::sleep_for(pause_in_outage)) {
     try {
-      connection_ = connect_to_another(servers_, refused);
-    } catch (const Disconnected& failure) {
-      throw Failure{describe_refusal(answer) + "; " + failure.what()};
+      connect();
+      return ask_any(connection_, servers_, words, patience.silence, wait.time);
+    } catch (const Disconnected&) {
+      if (Clock::now() >= deadline) throw;
     }
-    if (!connection_) throw Failure{describe_refusal(answer)};
   }
 }
 
-Answer Client::ask(const Words& words) { return race(connection_, servers_, words, patience); }
-
-Answer Client::read(const Words& words) {
-  Answer answer = ask(words);
-  if (answer.is_error()) throw Failure{describe_refusal(answer)};
-  return answer;
+RespValue Client::apply_at_most_once(const Words& words, const Wait& wait) {
+  for (std::vector<Endpoint> unavailable;;) {
+    const Endpoint endpoint = connect().endpoint();
+    RespValue reply = send_once(words, wait);
+    if (reply.kind != RespValue::Kind::error) return reply;
+    const runtime::ErrorCode code = error_of(reply).code;
+    if (is_outage(code)) note_failure(endpoint);
+    if (code != runtime::ErrorCode::unavailable || wait.stop.stop_requested()) return reply;
+    unavailable.push_back(endpoint);
+    try {
+      connection_ = connect_to_any(servers_, patience.silence, unavailable);
+    } catch (const Unreachable& failure) {
+      reply.bytes.append("; ").append(failure.what());
+      return reply;
+    }
+    if (!connection_) return reply;
+  }
 }
 
-Connection& Client::connection() {
-  if (!connection_) connection_ = connect_to_any(servers_);
-  return *connection_;
+RespValue Client::send_once(const Words& words, const Wait& wait) {
+  if (wait.stop.stop_requested()) return {};
+  connect().send(words);
+  RespValue reply = await_reply(wait);
+  if (wait.stop.stop_requested()) connection_.reset();
+  return reply;
 }
 
-std::string describe_refusal(const Answer& error) {
-  std::string_view text = error.bytes;
-  if (text.starts_with("ERR ")) text.remove_prefix(4);
-  return runtime::printable(text, 1000);
+RespValue Client::await_reply(const Wait& wait) try {
+  Connection& connection = connect();
+  const std::stop_callback end_wait{wait.stop, [&] { connection.close_output(); }};
+  return connection.receive(wait.time + patience.silence);
+} catch (const Disconnected&) {
+  // A connection that we have half closed may break through no fault of its server.
+  if (connection_ && !wait.stop.stop_requested()) note_failure(connection_->endpoint());
+  connection_.reset();
+  throw;
 }
 
-}  // namespace muster::cli
+std::string describe(const runtime::Error& refusal) {
+  const bool has_code = refusal.code != runtime::ErrorCode::invalid;
+  return runtime::printable(
+      (has_code ? std::string{name(refusal.code)} + ' ' : "") + refusal.message, 1000);
+}
+
+}  // namespace muster::client

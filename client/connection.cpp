@@ -1,8 +1,8 @@
 #include "client/connection.hpp"
 
-extern "C" {  // It does not say so of its strings' functions.
 #include <hiredis.h>
-}
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,21 +14,26 @@ extern "C" {  // It does not say so of its strings' functions.
 
 #include "runtime/model/text.hpp"
 
-namespace muster::cli {
+namespace muster::client {
 namespace {
 
+/// The kernel would take megabytes at once. A slow link would then seem silent while it carries
+/// them, and the request would be sent again.
+constexpr int most_unsent_bytes = 32 << 10;
+
 /// The reader bounds the depth of a reply, and so this recursion.
-Answer to_answer(const redisReply& reply) {
-  using Kind = Answer::Kind;
+RespValue to_value(const redisReply& reply) {
+  using Kind = RespValue::Kind;
   switch (reply.type) {
     case REDIS_REPLY_STRING:
     case REDIS_REPLY_STATUS: return {.kind = Kind::text, .bytes{reply.str, reply.len}};
     case REDIS_REPLY_ERROR: return {.kind = Kind::error, .bytes{reply.str, reply.len}};
     case REDIS_REPLY_INTEGER: return {.kind = Kind::number, .integer = reply.integer};
     case REDIS_REPLY_ARRAY: {
-      Answer list{.kind = Kind::list};
+      RespValue list{.kind = Kind::list};
+      list.items.reserve(reply.elements);
       for (const redisReply* item : std::span{reply.element, reply.elements}) {
-        list.items.push_back(to_answer(*item));
+        list.items.push_back(to_value(*item));
       }
       return list;
     }
@@ -36,7 +41,7 @@ Answer to_answer(const redisReply& reply) {
   }
 }
 
-std::string describe(const tls::Fault& fault) {
+std::string cause_of(const tls::Fault& fault) {
   using enum tls::Fault::Kind;
   if (fault.kind == closed) return "the server closed the connection";
   return fault.kind == alert || fault.kind == protocol ? "TLS: " + fault.reason : fault.reason;
@@ -44,13 +49,12 @@ std::string describe(const tls::Fault& fault) {
 
 }  // namespace
 
-void Connection::Free::operator()(redisContext* context) const { redisFree(context); }
-
 Connection::Connection(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      context_(redisConnectNonBlock(endpoint_.ip.c_str(), address().port)) {
+      context_(redisConnectNonBlock(endpoint_.ip.c_str(), address().port), redisFree) {
   if (!context_) throw std::bad_alloc{};
   if (context_->err != 0) fail(context_->errstr);
+  setsockopt(context_->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent_bytes, sizeof(int));
   const char* ca = std::getenv("MUSTER_TLS_CA");
   if (ca == nullptr || *ca == '\0') return;
   try {
@@ -62,20 +66,12 @@ Connection::Connection(Endpoint endpoint)
 }
 
 void Connection::send(const Words& words) {
-  std::vector<const char*> starts;
-  std::vector<std::size_t> sizes;
-  for (const std::string& word : words) {
-    starts.push_back(word.data());
-    sizes.push_back(word.size());
-  }
-  if (redisAppendCommandArgv(context_.get(), static_cast<int>(words.size()), starts.data(),
-                             sizes.data()) != REDIS_OK) {
-    throw std::bad_alloc{};
-  }
-  has_output_ = true;
+  protocol::RespWriter out{output_, protocol::RespVersion::resp2};
+  out.array(words.size());
+  for (const std::string& word : words) out.bulk(word);
 }
 
-Answer Connection::receive(runtime::Millis patience) {
+RespValue Connection::receive(Millis patience) {
   for (;;) {
     if (auto reply = take_reply()) return std::move(*reply);
     pollfd socket = interest();
@@ -87,63 +83,64 @@ Answer Connection::receive(runtime::Millis patience) {
 }
 
 pollfd Connection::interest() const {
-  const bool writes = has_output_ && !(tls_ && tls_->awaits_handshake());
+  const bool writes = !output_.empty() && !(tls_ && tls_->awaits_handshake());
   return {context_->fd, static_cast<short>(writes ? POLLIN | POLLOUT : POLLIN)};
 }
 
+/// Reading comes first: a server stops reading from a client that leaves its replies unread, and
+/// the replies that came before a break say what was applied.
 void Connection::transfer(int events) {
-  if (tls_) return transfer_encrypted();
-  // Reading comes first: a server stops reading from a client that leaves its replies unread,
-  // and the replies that came before a break say what was applied.
-  if (events != POLLOUT) {
-    if (redisBufferRead(context_.get()) != REDIS_OK) fail(context_->errstr);
-  } else {
-    int done = 0;
-    if (redisBufferWrite(context_.get(), &done) != REDIS_OK) fail(context_->errstr);
-    has_output_ = done == 0;
+  if (tls_) {
+    if (read_encrypted()) return;
+    if (!output_.empty() && !tls_->fault()) write_some();
+    if (const auto& fault = tls_->fault()) fail(cause_of(*fault));
+  } else if (events == POLLOUT) {
+    write_some();
+  } else if (redisBufferRead(context_.get()) != REDIS_OK) {
+    fail(context_->errstr);
   }
 }
 
-/// This hiredis knows no TLS, so it only formats and parses.
-void Connection::transfer_encrypted() {
+/// This hiredis knows no TLS, so it is given the plain text to parse.
+bool Connection::read_encrypted() {
   std::string input;
   tls_->read_all_into(input);
-  if (!input.empty()) {
-    if (redisReaderFeed(context_->reader, input.data(), input.size()) != REDIS_OK)
-      throw std::bad_alloc{};
-    return;  // The replies that came before a fault say what was applied.
-  }
-  if (has_output_ && !tls_->fault()) {
-    const std::string_view output{context_->obuf, sdslen(context_->obuf)};
-    encrypted_ += tls_->write(output.substr(encrypted_));
-    has_output_ = encrypted_ < output.size();
-    // Waiting until half is dead keeps the cost of moving the rest constant for each byte.
-    if (2 * encrypted_ >= output.size())
-      sdsrange(context_->obuf, static_cast<int>(std::exchange(encrypted_, 0)), -1);
-  }
-  if (const auto& fault = tls_->fault()) fail(describe(*fault));
+  if (redisReaderFeed(context_->reader, input.data(), input.size()) != REDIS_OK)
+    throw std::bad_alloc{};
+  return !input.empty();
 }
 
-std::optional<Answer> Connection::take_reply() {
+void Connection::write_some() {
+  const std::string_view rest = std::string_view{output_}.substr(written_);
+  if (tls_) {
+    written_ += tls_->write(rest);
+  } else if (const auto sent = ::send(context_->fd, rest.data(), rest.size(), MSG_NOSIGNAL);
+             sent >= 0) {
+    written_ += sent;
+  } else if (errno != EAGAIN) {
+    fail(std::generic_category().message(errno));
+  }
+  if (written_ < output_.size()) return;
+  output_.erase(0, std::exchange(written_, 0)).shrink_to_fit();
+}
+
+std::optional<RespValue> Connection::take_reply() {
   void* parsed = nullptr;
   if (redisGetReplyFromReader(context_.get(), &parsed) != REDIS_OK) fail(context_->errstr);
   if (parsed == nullptr) return std::nullopt;
   const std::unique_ptr<void, void (*)(void*)> owner{parsed, freeReplyObject};
-  Answer answer = to_answer(*static_cast<const redisReply*>(parsed));
-  if (is_outage(answer)) note_failure(endpoint_);
-  return answer;
+  return to_value(*static_cast<const redisReply*>(parsed));
 }
 
-bool Connection::is_open() const {
+bool Connection::is_sound() const {
   pollfd socket{context_->fd, POLLIN};
-  return poll(&socket, 1, 0) == 0;
+  return last_failure(endpoint_) < made_ && poll(&socket, 1, 0) == 0;
 }
 
 void Connection::close_output() const { shutdown(context_->fd, SHUT_WR); }
 
 void Connection::fail(std::string_view cause) const {
-  note_failure(endpoint_);
   throw Disconnected{to_string(endpoint_) + ": " + runtime::printable(cause)};
 }
 
-}  // namespace muster::cli
+}  // namespace muster::client

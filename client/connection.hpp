@@ -2,59 +2,47 @@
 
 #include <poll.h>
 
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "cli/failure.hpp"
-#include "client/answer.hpp"
 #include "client/endpoint.hpp"
-#include "runtime/model/time.hpp"
+#include "client/failure.hpp"
+#include "protocol/resp/replies.hpp"
 #include "tls/stream.hpp"
 
 struct redisContext;
 
-namespace muster::cli {
+namespace muster::client {
 
-/// A command's name and arguments.
-using Words = std::vector<std::string>;
+using protocol::RespValue;
+using protocol::Words;
+using runtime::Millis;
 
-/// The connection could not be made, broke, or fell silent. It is of no further use.
-class Disconnected : public Failure {
-  using Failure::Failure;
-};
-
-/// A RESP connection on which no wait is endless. One thread at a time may use it.
+/// A RESP connection on which no wait is endless. One thread at a time may use it. Its functions
+/// throw `Disconnected`, after which it is of no further use.
 class Connection {
  public:
-  /// How long a server may be silent about a small command before it counts as lost.
-  static constexpr runtime::Millis short_patience = std::chrono::seconds{5};
-  /// A blocking command is sent in slices this long, since a server that has nothing to say and
-  /// one that is frozen sound the same.
-  static constexpr runtime::Millis slice = std::chrono::seconds{2};
-
-  /// Only begins to connect; race.hpp gives connections that are known to work. Throws
-  /// `Disconnected`.
+  /// Only begins to connect. hedge.hpp gives connections that are known to work.
   explicit Connection(Endpoint endpoint);
 
   /// Queues a command, which `receive` writes.
   void send(const Words& words);
-  /// The next reply. Throws `Disconnected`, also if no byte moves either way for `patience`.
-  Answer receive(runtime::Millis patience);
+  /// The next reply. It fails if no byte moves either way for `patience`.
+  RespValue receive(Millis patience);
 
-  // The steps of `receive`, for one who waits on several connections. They throw `Disconnected`.
+  // The steps of `receive`, for waiting on several connections at once.
   [[nodiscard]] pollfd interest() const;
   /// Reads or writes, given the events that `poll` found.
   void transfer(int events);
   /// The next reply, if all of it has been read.
-  std::optional<Answer> take_reply();
+  std::optional<RespValue> take_reply();
   [[noreturn]] void fail(std::string_view cause) const;
 
-  /// Whether the server has left it open since the last reply.
-  [[nodiscard]] bool is_open() const;
+  /// Whether it is still open, and its server has failed nobody since it was made. Otherwise each
+  /// connection to a frozen server would cost a timeout of its own.
+  [[nodiscard]] bool is_sound() const;
   /// Tells the server that no more will come, which ends a blocking command. The reply can still
   /// be received. Another thread may call this while one is in `receive`.
   void close_output() const;
@@ -64,17 +52,20 @@ class Connection {
   [[nodiscard]] const Address& address() const { return endpoint_.server; }
 
  private:
-  struct Free {
-    void operator()(redisContext* context) const;
-  };
-
-  void transfer_encrypted();
+  /// Returns whether there was anything to read.
+  bool read_encrypted();
+  void write_some();
 
   Endpoint endpoint_;
-  std::unique_ptr<redisContext, Free> context_;
+  Clock::time_point made_ = Clock::now();
+  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
   std::optional<tls::Stream> tls_;
-  std::size_t encrypted_ = 0;  ///< Of the context's output.
-  bool has_output_ = false;
+  std::string output_;
+  std::size_t written_ = 0;  ///< Of the output.
 };
 
-}  // namespace muster::cli
+}  // namespace muster::client
+
+#ifdef MUSTER_OLD_CLIENT
+#include "cli/old_client/connection.hpp"
+#endif

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <future>
 #include <map>
 #include <mutex>
@@ -15,35 +14,14 @@
 
 #include "supervisors/process/descriptor.hpp"
 
-namespace muster::cli {
+namespace muster::client {
 namespace {
 
 /// When each address of each name last failed.
-class FailureTimes {
- public:
-  static FailureTimes& of_process() {
-    static FailureTimes times;
-    return times;
-  }
-
-  void note(const Endpoint& endpoint) {
-    const std::lock_guard lock{mutex_};
-    names_[endpoint.server][endpoint.ip] = std::chrono::steady_clock::now();
-  }
-
-  /// Also forgets the addresses that the name no longer has.
-  void sort(const Address& server, std::vector<std::string>& ips) {
-    const std::lock_guard lock{mutex_};
-    auto& times = names_[server];
-    std::erase_if(times,
-                  [&](const auto& each) { return std::ranges::count(ips, each.first) == 0; });
-    std::ranges::stable_sort(ips, {}, [&](const std::string& ip) { return times[ip]; });
-  }
-
- private:
-  std::mutex mutex_;
-  std::map<Address, std::map<std::string, std::chrono::steady_clock::time_point>> names_;
-};
+struct FailureTimes {
+  std::mutex mutex;
+  std::map<Address, std::map<std::string, Clock::time_point>> by_server;
+} failure_times;
 
 std::vector<std::string> ips_of(const std::string& host) {
   addrinfo hints{};
@@ -75,9 +53,27 @@ std::string to_string(const Endpoint& endpoint) {
   return to_string(endpoint.server) + (says_more ? " (" + endpoint.ip + ')' : "");
 }
 
-void note_failure(const Endpoint& endpoint) { FailureTimes::of_process().note(endpoint); }
+void note_failure(const Endpoint& endpoint) {
+  const std::lock_guard lock{failure_times.mutex};
+  failure_times.by_server[endpoint.server][endpoint.ip] = Clock::now();
+}
 
-/// The thread has a share, since a look-up cannot be stopped and nobody waits for one that is late.
+Clock::time_point last_failure(const Endpoint& endpoint) {
+  const std::lock_guard lock{failure_times.mutex};
+  return failure_times.by_server[endpoint.server][endpoint.ip];
+}
+
+std::vector<Address> by_last_failure(std::vector<Address> servers) {
+  const std::lock_guard lock{failure_times.mutex};
+  std::ranges::stable_sort(servers, {}, [](const Address& server) {
+    Clock::time_point last;
+    for (const auto& [ip, time] : failure_times.by_server[server]) last = std::max(last, time);
+    return last;
+  });
+  return servers;
+}
+
+/// The thread owns this too: a look-up cannot be stopped, so it may outlive its `Lookup`.
 struct Lookup::Shared {
   Address server;
   supervisors::Descriptor answered{eventfd(0, EFD_CLOEXEC)};
@@ -98,11 +94,15 @@ int Lookup::descriptor() const { return shared_->answered.get(); }
 
 std::vector<Endpoint> Lookup::take() {
   std::vector<std::string> ips = shared_->ips.get();
-  FailureTimes::of_process().sort(shared_->server, ips);
+  const std::lock_guard lock{failure_times.mutex};
+  auto& times = failure_times.by_server[shared_->server];
+  // An address that the name no longer has is forgotten.
+  std::erase_if(times, [&](const auto& each) { return std::ranges::count(ips, each.first) == 0; });
+  std::ranges::stable_sort(ips, {}, [&](const std::string& ip) { return times[ip]; });
   std::vector<Endpoint> endpoints;
   endpoints.reserve(ips.size());
   for (std::string& ip : ips) endpoints.push_back({shared_->server, std::move(ip)});
   return endpoints;
 }
 
-}  // namespace muster::cli
+}  // namespace muster::client

@@ -2,14 +2,18 @@
 
 // A server's name may have several addresses, each of them a node.
 
+#include <chrono>
 #include <compare>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "cli/arguments/address.hpp"
+#include "runtime/model/cluster/address.hpp"
 
-namespace muster::cli {
+namespace muster::client {
+
+using Clock = std::chrono::steady_clock;
+using runtime::Address;
 
 struct Endpoint {
   Address server;  ///< As it was given. A certificate must be for this host.
@@ -20,8 +24,13 @@ struct Endpoint {
 
 std::string to_string(const Endpoint& endpoint);
 
-/// Puts it last among its name's addresses, for the whole process.
+// All the clients of a process share what they learn of failures.
+
 void note_failure(const Endpoint& endpoint);
+/// The clock's start if it has never failed.
+Clock::time_point last_failure(const Endpoint& endpoint);
+/// The order in which to try them: the one that failed most recently comes last.
+std::vector<Address> by_last_failure(std::vector<Address> servers);
 
 /// Looks a name up on a thread of its own, so that a slow resolver holds up no heartbeat. Its
 /// functions throw `std::runtime_error` with the cause.
@@ -40,4 +49,4 @@ class Lookup {
   std::shared_ptr<Shared> shared_;
 };
 
-}  // namespace muster::cli
+}  // namespace muster::client

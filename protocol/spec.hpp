@@ -79,6 +79,8 @@ struct AnySpec {
   Roles roles;
   Scope scope = Scope::everything;
   Route route;
+  /// A client may send it twice, although it is no GET: the second time changes nothing.
+  bool repeatable = false;
   Absence absence;
   Wrapping wrapping = Wrapping::none;
   /// The router does it in several steps, so a connection's later commands wait for its end.
@@ -92,6 +94,7 @@ struct AnySpec {
   std::unique_ptr<Invocation> (*invoke_with)(const AnySpec& spec) = nullptr;
   void (*describe_with)(const AnySpec& spec, ReplyVisitor& schema) = nullptr;
 
+  [[nodiscard]] bool is_repeatable() const { return repeatable || route.method() == "GET"; }
   /// With a blank request.
   [[nodiscard]] std::unique_ptr<Invocation> invoke() const;
   void describe_reply(ReplyVisitor& schema) const { describe_with(*this, schema); }

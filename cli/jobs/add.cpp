@@ -11,7 +11,7 @@
 #include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/client.hpp"
-#include "client/race.hpp"
+#include "cli/old_client/race.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {

@@ -4,7 +4,7 @@
 
 #include "cli/jobs/job_words.hpp"
 #include "client/client.hpp"
-#include "client/race.hpp"
+#include "cli/old_client/race.hpp"
 
 namespace muster::cli::outbox {
 namespace {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "cli/worker/worker_protocol.hpp"
-#include "client/race.hpp"
+#include "cli/old_client/race.hpp"
 
 namespace muster::cli {
 

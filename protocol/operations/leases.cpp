@@ -108,7 +108,8 @@ constexpr Spec<runtime::Finish, runtime::Done> finish_job{
      .summary = "Finish a job, with its result and follow-ups",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"finishJob", "POST /leases/{token}/finish"}},
+     .route = {"finishJob", "POST /leases/{token}/finish"},
+     .repeatable = true},
     [](Parameters& in, runtime::Finish& finish) {
       in.token(finish.job);
       in.option<Payload>("RESULT r", finish.result);
@@ -122,7 +123,8 @@ constexpr Spec<RenewLeases, std::vector<Renewal>> renew_leases{
      .summary = "Extend leases",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"heartbeat", "POST /leases/heartbeat"}},
+     .route = {"heartbeat", "POST /leases/heartbeat"},
+     .repeatable = true},
     [](Parameters& in, RenewLeases& renew) {
       in.argument<Text>("leases", "the token", renew.tokens)
           .many()
@@ -141,7 +143,8 @@ constexpr Spec<runtime::Heartbeat, runtime::Renewed> extend_lease{
      .summary = "Extend one lease",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"extendLease", "POST /leases/{token}/extend"}},
+     .route = {"extendLease", "POST /leases/{token}/extend"},
+     .repeatable = true},
     [](Parameters& in, runtime::Heartbeat& heartbeat) {
       in.token(heartbeat.job);
       in.option<Duration>("LEASE d", heartbeat.duration);
@@ -158,7 +161,8 @@ constexpr Spec<runtime::Fail, runtime::Status> fail_job{
      .summary = "Fail an attempt",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"failJob", "POST /leases/{token}/fail"}},
+     .route = {"failJob", "POST /leases/{token}/fail"},
+     .repeatable = true},
     [](Parameters& in, runtime::Fail& fail) {
       in.token(fail.job);
       in.option<Text>("ERROR text", fail.error);
@@ -174,7 +178,8 @@ constexpr Spec<runtime::Release, runtime::Done> release_job{
      .summary = "Hand a job back without using an attempt",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"releaseJob", "POST /leases/{token}/release"}},
+     .route = {"releaseJob", "POST /leases/{token}/release"},
+     .repeatable = true},
     [](Parameters& in, runtime::Release& release) {
       in.token(release.job);
       in.option<Duration>("DELAY d", release.delay);

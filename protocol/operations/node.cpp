@@ -135,6 +135,7 @@ constexpr Spec<Empty, std::string> list_nodes{
      .summary = "List the members, or remove one",
      .roles = every_role,
      .scope = Scope::named,
+     .repeatable = true,
      .grammar = Grammar{"NODES | STATUS | REMOVE node", 1}},
     no_parameters,
     [](ReplyVisitor& out, std::string& lines) { out.field("nodes", lines); },
@@ -188,20 +189,22 @@ constexpr Spec<RestartActor, runtime::Done> restart_actor{
     reply_ok,
     by_handler};
 
-constexpr Spec<Empty, OpenedBackup> begin_backup{
-    {.command = "BACKUP", .subcommand = "BEGIN", .summary = "Copy the whole cluster"},
-    no_parameters,
-    [](ReplyVisitor& out, OpenedBackup& backup) {
-      out.record();
-      out.field("id", backup.id);
-      out.field("format", backup.format);
-      out.field("shards", backup.begun.shards);
-      out.field("jobs", backup.begun.jobs);
-    },
-    by_handler};
+constexpr Spec<Empty, OpenedBackup> begin_backup{{.command = "BACKUP",
+                                                  .subcommand = "BEGIN",
+                                                  .summary = "Copy the whole cluster",
+                                                  .repeatable = true},
+                                                 no_parameters,
+                                                 [](ReplyVisitor& out, OpenedBackup& backup) {
+                                                   out.record();
+                                                   out.field("id", backup.id);
+                                                   out.field("format", backup.format);
+                                                   out.field("shards", backup.begun.shards);
+                                                   out.field("jobs", backup.begun.jobs);
+                                                 },
+                                                 by_handler};
 
 constexpr Spec<runtime::ReadBackup, runtime::BackupPiece> read_backup{
-    {.command = "BACKUP", .subcommand = "READ"},
+    {.command = "BACKUP", .subcommand = "READ", .repeatable = true},
     [](Parameters& in, runtime::ReadBackup& read) {
       in.argument<BackupNumber>("id", "the backup's id", read.id);
       in.argument<Number<0, runtime::ShardId{runtime::limits::shards - 1}>>("shard", "the shard",
@@ -215,7 +218,7 @@ constexpr Spec<runtime::ReadBackup, runtime::BackupPiece> read_backup{
     }};
 
 constexpr Spec<runtime::EndBackup, runtime::Done> end_backup{
-    {.command = "BACKUP", .subcommand = "END"},
+    {.command = "BACKUP", .subcommand = "END", .repeatable = true},
     [](Parameters& in, runtime::EndBackup& end) {
       in.argument<BackupNumber>("id", "the backup's id", end.id);
     },

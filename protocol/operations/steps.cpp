@@ -33,6 +33,7 @@ void reply_value(ReplyVisitor& out, StepValue& value) { out.payload("value", val
 constexpr AnySpec of_worker(AnySpec spec) {
   spec.roles = workers;
   spec.scope = Scope::named;
+  spec.repeatable = true;  // Each step is recorded under its name.
   return spec;
 }
 

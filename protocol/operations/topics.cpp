@@ -192,7 +192,8 @@ constexpr Spec<PollAsMember, runtime::Records> poll_group{
      .summary = "Read the next records of the partitions that a member holds",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"pollGroup", "POST /topics/{topic}/groups/{group}/members/{member}/poll"}},
+     .route = {"pollGroup", "POST /topics/{topic}/groups/{group}/members/{member}/poll"},
+     .repeatable = true},  // With REWIND, which the typed client's callers must give.
     [](Parameters& in, PollAsMember& request) {
       // A client's requests share no connection for sure, so a poll cannot go on from the last.
       if (in.is_json()) request.rewind = true;
@@ -213,7 +214,8 @@ constexpr Spec<runtime::CommitOffset, Done> commit_offset{
      .summary = "Record where a group goes on",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"commitOffset", "POST /topics/{topic}/groups/{group}/members/{member}/commit"}},
+     .route = {"commitOffset", "POST /topics/{topic}/groups/{group}/members/{member}/commit"},
+     .repeatable = true},
     [](Parameters& in, runtime::CommitOffset& commit) {
       group_member(in, commit);
       in.argument<Number<>>("generation", "the generation", commit.generation);
@@ -244,7 +246,8 @@ constexpr Spec<runtime::LeaveGroup, Done> leave_group{
      .summary = "Give up a member's partitions",
      .roles = workers,
      .scope = Scope::named,
-     .route = {"leaveGroup", "DELETE /topics/{topic}/groups/{group}/members/{member}"}},
+     .route = {"leaveGroup", "DELETE /topics/{topic}/groups/{group}/members/{member}"},
+     .repeatable = true},
     group_member,
     reply_ok};
 

@@ -194,8 +194,11 @@ void write_resp(RespWriter out, const AnySpec& spec, const AnyReply& reply) {
 runtime::Error error_of(const RespValue& error) {
   const std::string_view code = std::string_view{error.bytes}.substr(0, error.bytes.find(' '));
   // A node that is stopping ends a fetch with LEAVING, which passes as any outage does.
-  return {code == "LEAVING" ? runtime::ErrorCode::unavailable : runtime::parse_error_code(code),
-          error.bytes.substr(std::min(code.size() + 1, error.bytes.size()))};
+  const auto known =
+      code == "LEAVING" ? runtime::ErrorCode::unavailable : runtime::parse_error_code(code);
+  // A code that this release does not know stays in the message.
+  if (known == runtime::ErrorCode::invalid && code != "ERR") return {known, error.bytes};
+  return {known, error.bytes.substr(std::min(code.size() + 1, error.bytes.size()))};
 }
 
 void read_resp(const RespValue& value, const AnySpec& spec, const AnyReply& reply) {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "client/connection.hpp"
+#include "cli/old_client/connection.hpp"
 
 namespace muster::cli {
 

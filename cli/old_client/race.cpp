@@ -1,4 +1,4 @@
-#include "client/race.hpp"
+#include "cli/old_client/race.hpp"
 
 #include <algorithm>
 #include <cstdlib>
