@@ -1,8 +1,8 @@
 # What every protocol does with a request, with no socket and no node.
 muster_library(muster_pipeline
   auth/access.cpp auth/concealment.cpp auth/guard.cpp auth/guesses.cpp
-  handlers/census.cpp handlers/cluster.cpp handlers/handlers.cpp handlers/jobs.cpp
-  handlers/listings.cpp handlers/topics.cpp
+  planners/census.cpp planners/cluster.cpp planners/planners.cpp planners/jobs.cpp
+  planners/listings.cpp planners/topics.cpp
   server/admission.cpp server/census.cpp server/dispatcher.cpp server/pipeline.cpp)
 target_link_libraries(muster_pipeline
   PUBLIC muster_broker muster_protocol muster_supervisors
@@ -10,7 +10,7 @@ target_link_libraries(muster_pipeline
 target_compile_definitions(muster_pipeline PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
 muster_library(muster_server
-  server/baton.cpp server/census_taker.cpp server/descriptors.cpp server/gateway.cpp
+  server/loop_watchdog.cpp server/census_taker.cpp server/descriptors.cpp server/gateway.cpp
   server/listener.cpp server/server.cpp server/tls.cpp)
 target_link_libraries(muster_server PUBLIC muster_actors muster_pipeline PRIVATE spdlog::spdlog)
 

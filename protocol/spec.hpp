@@ -22,7 +22,8 @@ struct Roles {
   bool reader = false;
   bool producer = false;
   bool worker = false;
-  bool anonymous = false;  ///< It needs no token at all.
+  bool anonymous = false;    ///< It needs no token at all.
+  bool only_to_ask = false;  ///< A request of it that would change something needs an admin.
 
   bool operator==(const Roles&) const = default;
 };
@@ -139,6 +140,14 @@ class Invocation {
   const AnySpec& spec;
 };
 
+/// What a codec has made of a request.
+struct ParsedRequest {
+  /// Null for an unknown command. For a mistake in a known one, the operation that comes closest.
+  const AnySpec* spec = nullptr;
+  std::unique_ptr<Invocation> invocation;  ///< Null if there is an error.
+  std::optional<runtime::Error> error;
+};
+
 inline std::unique_ptr<Invocation> AnySpec::invoke() const { return invoke_with(*this); }
 
 template <class Type, class Variant>
@@ -175,8 +184,8 @@ Wanted* find_in(runtime::Reply& reply) {
   }
 }
 
-/// In place of a `submit`, for an operation that has a handler in gateways/handlers/.
-inline constexpr std::nullptr_t by_handler = nullptr;
+/// In place of a `submit`, for an operation that has a planner in gateways/planners/.
+inline constexpr std::nullptr_t by_planner = nullptr;
 
 /// `Reply` is optional if there may be none.
 template <class Request, class Reply>
@@ -249,8 +258,8 @@ class Spec : public AnySpec {
 
     void bind(Parameters& parameters) override { self().declare_parameters(parameters, request); }
     Submission submit() override {
-      if (self().submit_ != by_handler) return self().submit_(request);
-      return runtime::Reply{runtime::Error{{}, "this operation has no handler"}};
+      if (self().submit_ != by_planner) return self().submit_(request);
+      return runtime::Reply{runtime::Error{{}, "this operation has no planner"}};
     }
 
     void answer(runtime::Reply& reply, Recipient& recipient) override {

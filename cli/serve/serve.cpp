@@ -114,9 +114,9 @@ int run(const Serve& serve) {
   gateway::Options gateway_options = security.gateway_options();
   gateway_options.census = gateway::start_census(node);
   gateway::serve_beside(node, std::move(*http_listener),
-                        web::dialect({sqs::open_exchange, http::open_exchange}), address.port,
+                        web::wire_protocol({sqs::open_exchange, http::open_exchange}), address.port,
                         gateway_options);
-  gateway::serve(node, std::move(listener), resp::dialect(), gateway_options);
+  gateway::serve(node, std::move(listener), resp::wire_protocol(), gateway_options);
   spdlog::info("the dashboard and the HTTP API are at {}://{}", config.tls ? "https" : "http",
                to_string(http_address));
   spdlog::info("serving on {} with data in {}", to_string(address),

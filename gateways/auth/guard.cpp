@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "protocol/table.hpp"
 #include "runtime/model/glob.hpp"
 
 namespace muster::gateway {
@@ -23,20 +24,22 @@ bool allows(Role role, const AnySpec& spec) {
   return true;
 }
 
-/// Why the role may not make this request.
-std::optional<std::string> objection(Role role, const protocol::ParsedRequest& request) {
-  if (request.spec == nullptr || allows(role, *request.spec)) return std::nullopt;
-  const AnySpec& spec = *request.spec;
+/// Why the role may not have this plan.
+std::optional<std::string> objection(Role role, const AnySpec& spec, const Plan& plan) {
+  const bool changes =
+      !plan.operations.empty() && !std::holds_alternative<runtime::Query>(plan.operations.front());
+  const bool goes_too_far = spec.roles.only_to_ask && changes && role != Role::admin;
+  if (allows(role, spec) && !goes_too_far) return std::nullopt;
   const auto& siblings = protocol::find_command(spec.command)->specs;
   // A mistaken command may have been meant as one that is allowed.
-  if (request.error &&
+  if (plan.is_settled &&
       std::ranges::any_of(siblings, [role](auto* each) { return allows(role, *each); }))
     return std::nullopt;
   const bool alike =
       std::ranges::all_of(siblings, [&spec](auto* each) { return each->roles == spec.roles; });
   return std::string{"a "}
       .append(role_names.at(static_cast<std::size_t>(role)))
-      .append(alike ? "'s token may not use " : "'s token may not do this with ")
+      .append(alike && !goes_too_far ? "'s token may not use " : "'s token may not do this with ")
       .append(spec.command);
 }
 
@@ -71,9 +74,19 @@ Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const
     return by_itself(plan_of(std::move(request), planner, host));
   permit_ = host.permit_of(client.credential);
   if (!permit_) return refuse(no_token_error());
-  if (auto why = objection(permit_->role, request)) return forbid(std::move(*why));
-  if (request.error || permit_->covers_all()) return plan_of(std::move(request), planner, host);
-  return confine(std::move(request), planner, host);
+  if (request.spec == nullptr) return plan_of(std::move(request), planner, host);
+
+  const AnySpec& spec = *request.spec;
+  // Planning takes the request apart, so what it names is noted first.
+  protocol::Parameters parameters{protocol::Dialect::resp};
+  if (!permit_->covers_all() && request.invocation) request.invocation->bind(parameters);
+  protocol::Reach reach = reach_of(parameters);
+  Plan plan = plan_of(std::move(request), planner, host);
+  if (auto why = objection(permit_->role, spec, plan)) return forbid(std::move(*why));
+  if (plan.is_settled || permit_->covers_all()) return plan;
+  if (spec.scope == protocol::Scope::everything)
+    return forbid("this needs a token that covers every queue");
+  return confine(std::move(plan), std::move(reach));
 }
 
 std::optional<runtime::Error> Guard::recheck(const Host& host, const Client& client) const {
@@ -85,29 +98,23 @@ std::optional<runtime::Error> Guard::recheck(const Host& host, const Client& cli
                         "what this token permits has changed; ask again"};
 }
 
-Plan Guard::confine(protocol::ParsedRequest request, const Planner& planner, const Host& host) {
-  if (request.spec->scope == protocol::Scope::everything)
-    return forbid("this needs a token that covers every queue");
-  protocol::Parameters parameters{protocol::Dialect::resp};
-  request.invocation->bind(parameters);
-  protocol::Reach reach = reach_of(parameters);
+Plan Guard::confine(Plan plan, protocol::Reach reach) {
   for (const std::string& name : reach.names) {
     if (!permit_->covers(name)) return forbid_name(name);
   }
   for (const std::string& glob : reach.globs) {
     if (!covers_glob(*permit_, glob)) return forbid_name(glob);
   }
-  kept_ = plan_of(std::move(request), planner, host);
-  kept_->confined_to = permit_;
-  // A request that is refused for its size asks for nothing, and so needs no look-up.
-  if (!kept_->operations.empty()) unchecked_ = std::move(reach.jobs);
+  plan.confined_to = permit_;
+  kept_ = std::move(plan);
+  unchecked_ = std::move(reach.jobs);
   return resume().value();
 }
 
 std::optional<Plan> Guard::resume() {
   if (unchecked_.empty()) return std::exchange(kept_, std::nullopt);
   // A job never changes its queue. One that is unknown is left for the request to answer.
-  Plan lookup = by_itself(answer([this](Response& response) {
+  Plan lookup = by_itself(answer([this](Responder& response) {
     for (const runtime::Reply& reply : response.replies) {
       const auto* job = std::get_if<runtime::JobInfo>(&reply);
       if (const auto* error = std::get_if<runtime::Error>(&reply)) {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "gateways/server/plan.hpp"
-#include "protocol/resp/requests.hpp"
 
 namespace muster::gateway {
 
@@ -24,7 +23,7 @@ class Guard {
   [[nodiscard]] std::optional<runtime::Error> recheck(const Host& host, const Client& client) const;
 
  private:
-  Plan confine(protocol::ParsedRequest request, const Planner& planner, const Host& host);
+  Plan confine(Plan plan, protocol::Reach reach);
 
   std::shared_ptr<const Permit> permit_;
   std::optional<Plan> kept_;

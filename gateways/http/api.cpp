@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "gateways/handlers/handlers.hpp"
 #include "gateways/http/events.hpp"
 #include "gateways/http/metrics.hpp"
 #include "gateways/http/pages.hpp"
 #include "gateways/http/routing.hpp"
+#include "gateways/planners/planners.hpp"
 #include "gateways/server/pipeline.hpp"
 #include "protocol/json/replies.hpp"
 #include "protocol/operations/node.hpp"
@@ -72,12 +72,13 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     auto routed = route(request);
     if (auto* refused = std::get_if<web::Response>(&routed)) {
       response_ = std::move(*refused);
-    } else if (auto& invocation = std::get<0>(routed); invocation->spec.route.streams) {
-      stream_.emplace(protocol::stream_records.request_of(*invocation),
+    } else if (auto& parsed = std::get<0>(routed); parsed.spec->route.streams && !parsed.error) {
+      stream_.emplace(protocol::stream_records.request_of(*parsed.invocation),
                       request.header("Last-Event-ID"));
       follow_stream();
     } else {
-      follow(std::move(invocation), gateway::plan_operation);
+      next_ = std::move(parsed);
+      planner_ = gateway::plan_operation;
     }
   }
 
@@ -99,8 +100,8 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
  private:
   /// The metrics show what TREE does, and so need the same role.
   void follow_metrics() {
-    follow(protocol::get_tree.invoke(), [this](auto&&...) {
-      return by_itself(gateway::answer([this](gateway::Response& response) {
+    follow(protocol::get_tree, [this](auto&&...) {
+      return by_itself(gateway::answer([this](gateway::Responder& response) {
         gather_metrics(response, [this](web::Response page) { response_ = std::move(page); });
       }));
     });
@@ -108,9 +109,9 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
 
   /// The node is ready if every shard answers.
   void follow_readiness() {
-    follow(protocol::get_info.invoke(), [this](auto&&...) {
+    follow(protocol::get_info, [this](auto&&...) {
       return gateway::ask(
-          protocol::to_operation(runtime::CountAll{}), [this](gateway::Response& response) {
+          protocol::to_operation(runtime::CountAll{}), [this](gateway::Responder& response) {
             const auto* error = std::get_if<runtime::Error>(&response.replies.front());
             if (error != nullptr) return refuse("UNAVAILABLE", error->message);
             response_ = web::Response{.body = "ready\n", .type = plain_text};
@@ -118,16 +119,16 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     });
   }
 
-  void follow(std::unique_ptr<protocol::Invocation> invocation, gateway::Planner planner) {
-    next_.spec = &invocation->spec;
-    next_.invocation = std::move(invocation);
+  /// Has a plan of this exchange's own run, if the client may use `spec`.
+  void follow(const protocol::AnySpec& spec, gateway::Planner planner) {
+    next_ = {&spec, spec.invoke()};
     planner_ = std::move(planner);
   }
 
   /// Each read is a request of its own, so that a token which is withdrawn ends the stream.
   void follow_stream() {
-    follow(protocol::stream_records.invoke(), [this](auto&&...) {
-      return gateway::ask(stream_->next_operation(), [this](gateway::Response& response) {
+    follow(protocol::stream_records, [this](auto&&...) {
+      return gateway::ask(stream_->next_operation(), [this](gateway::Responder& response) {
         runtime::Reply& reply = response.replies.front();
         if (const auto* error = std::get_if<runtime::Error>(&reply))
           return response.out.refuse(*error);
@@ -139,7 +140,7 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   }
 
   std::optional<gateway::Arrival> next_request() override {
-    if (!next_.invocation) return std::nullopt;
+    if (next_.spec == nullptr) return std::nullopt;
     return gateway::Arrival{pipeline_.plan(std::exchange(next_, {}), planner_), bytes_};
   }
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 
-#include "gateways/handlers/reports.hpp"
+#include "gateways/planners/reports.hpp"
 #include "protocol/operations/topic_replies.hpp"
 #include "runtime/model/limits.hpp"
 
@@ -181,7 +181,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
  public:
   explicit Gatherer(std::function<void(web::Response)> done) : done_(std::move(done)) {}
 
-  void take_trees(gateway::Response& response, const std::vector<protocol::TreeOfNode>& trees) {
+  void take_trees(gateway::Responder& response, const std::vector<protocol::TreeOfNode>& trees) {
     const gateway::Host& host = response.host;
     meter_process(scrape_, report_node(host));
     meter_cluster(scrape_, report_cluster(host), host.node_id);
@@ -192,8 +192,8 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
   }
 
  private:
-  void ask(gateway::Response& response, std::vector<runtime::Operation> operations,
-           void (Gatherer::*next)(gateway::Response&)) {
+  void ask(gateway::Responder& response, std::vector<runtime::Operation> operations,
+           void (Gatherer::*next)(gateway::Responder&)) {
     response.follow_with = std::move(operations);
     response.then = std::bind_front(next, shared_from_this());
   }
@@ -206,7 +206,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
     return available;
   }
 
-  void take_totals(gateway::Response& response) {
+  void take_totals(gateway::Responder& response) {
     const auto* totals = std::get_if<runtime::Totals>(&response.replies.front());
     if (!goes_on(totals != nullptr && response.host.census)) return;
     queues_ = totals->queues;
@@ -215,14 +215,14 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
                   std::bind_front(&Gatherer::take_ranking, shared_from_this()));
   }
 
-  void take_ranking(gateway::Response& response, runtime::Result<protocol::Ranking> ranking) {
+  void take_ranking(gateway::Responder& response, runtime::Result<protocol::Ranking> ranking) {
     if (!goes_on(static_cast<bool>(ranking))) return;
     scrape_.series("muster_queues", "Queues") = amount(queues_);
     meter_queues(scrape_, *ranking);
     ask(response, {protocol::to_operation(runtime::ScanTopics{})}, &Gatherer::take_topic_names);
   }
 
-  void take_topic_names(gateway::Response& response) {
+  void take_topic_names(gateway::Responder& response) {
     if (const auto* page = runtime::topic_reply<runtime::TopicPage>(response.replies.front())) {
       for (const std::string& topic : page->topics) {
         if (chosen_.size() < metered_topics)
@@ -236,7 +236,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
     ask(response, std::move(chosen_), &Gatherer::take_topics);
   }
 
-  void take_topics(gateway::Response& response) {
+  void take_topics(gateway::Responder& response) {
     for (runtime::Reply& reply : response.replies) {
       if (const auto* topic = runtime::topic_reply<runtime::TopicInfo>(reply))
         meter_topic(scrape_, *topic);
@@ -252,7 +252,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
 
 }  // namespace
 
-void gather_metrics(gateway::Response& response, std::function<void(web::Response)> done) {
+void gather_metrics(gateway::Responder& response, std::function<void(web::Response)> done) {
   await_trees(response,
               std::bind_front(&Gatherer::take_trees, std::make_shared<Gatherer>(std::move(done))));
 }

@@ -81,21 +81,23 @@ std::string_view trace_of(const Request& request) {
   return valid ? trace : std::string_view{};
 }
 
-std::unique_ptr<protocol::Invocation> read_request(const protocol::AnySpec& spec,
-                                                   const Request& request, Members fields) try {
+protocol::ParsedRequest read_request(const protocol::AnySpec& spec, const Request& request,
+                                     Members fields) try {
   add_given_fields(spec.route, request, fields);
   auto invocation = spec.invoke();
   protocol::Parameters parameters{protocol::Dialect::json};
   invocation->bind(parameters);
   read_fields(parameters, std::move(fields), trace_of(request));
-  return invocation;
+  return {&spec, std::move(invocation)};
 } catch (const protocol::BadRequest& bad) {
+  // As in RESP, a wrong value is named only to a client that may use the operation.
+  if (bad.is_well_formed) return {&spec, nullptr, runtime::Error{bad.code, bad.message}};
   throw web::problem_of(name(bad.code), bad.message);
 }
 
 }  // namespace
 
-std::variant<std::unique_ptr<protocol::Invocation>, web::Response> route(const Request& request) {
+std::variant<protocol::ParsedRequest, web::Response> route(const Request& request) {
   const std::string_view method =
       request.method == "HEAD" ? "GET" : std::string_view{request.method};
   const std::vector<std::string> segments = request.segments();

@@ -9,8 +9,7 @@ namespace muster::http {
 
 /// The operation that a request below /v1 is for, with its fields read; or else the refusal of its
 /// method. Throws `Problem`.
-std::variant<std::unique_ptr<protocol::Invocation>, web::Response> route(
-    const web::Request& request);
+std::variant<protocol::ParsedRequest, web::Response> route(const web::Request& request);
 
 /// `allowed` lists the methods that the path takes.
 web::Response refuse_method(const std::string& allowed);

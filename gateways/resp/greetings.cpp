@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "gateways/handlers/handlers.hpp"
-#include "gateways/handlers/reports.hpp"
+#include "gateways/planners/planners.hpp"
+#include "gateways/planners/reports.hpp"
 #include "protocol/operations/connection.hpp"
+#include "protocol/table.hpp"
 #include "runtime/model/limits.hpp"
 
 namespace muster::resp {
@@ -19,26 +20,26 @@ using gateway::Digest;
 using gateway::digest_of;
 using gateway::Host;
 using gateway::Plan;
-using gateway::Response;
+using gateway::Responder;
 using protocol::Arguments;
 using protocol::CommandInfo;
 using protocol::RespWriter;
 
-RespWriter writer(const Response& response) { return RespFrontend::writer_of(response); }
+RespWriter writer(const Responder& response) { return RespFrontend::writer_of(response); }
 
 Plan answer_ok() {
-  return answer([](Response& response) { writer(response).ok(); });
+  return answer([](Responder& response) { writer(response).ok(); });
 }
 
 Plan echo(Arguments& arguments, const Host& /*host*/) {
-  return answer([text = std::string{arguments.text("the message")}](Response& response) {
+  return answer([text = std::string{arguments.text("the message")}](Responder& response) {
     writer(response).bulk(text);
   });
 }
 
 Plan ping(Arguments& arguments, const Host& host) {
   if (arguments.more()) return echo(arguments, host);
-  return answer([](Response& response) { writer(response).simple("PONG"); });
+  return answer([](Responder& response) { writer(response).simple("PONG"); });
 }
 
 Plan quit(Arguments& /*arguments*/, const Host& /*host*/) {
@@ -48,7 +49,7 @@ Plan quit(Arguments& /*arguments*/, const Host& /*host*/) {
 }
 
 /// Signs in with `token`, or stays signed in without one. Returns false once it has refused.
-bool sign_in(Response& response, std::optional<Digest> token) {
+bool sign_in(Responder& response, std::optional<Digest> token) {
   if (!response.host.keyring) return true;
   if (token && response.host.keyring->sign_in(*token, response.client.peer, response.host.now()) ==
                    gateway::SignIn::too_soon) {
@@ -69,7 +70,7 @@ Plan authenticate(Arguments& arguments, const Host& host) {
   // Clients match on these words.
   if (!host.keyring) arguments.refuse("Client sent AUTH, but no password is set");
   if (arguments.left() == 2) arguments.text("the user");
-  return answer([token = digest_of(arguments.text("the token"))](Response& response) {
+  return answer([token = digest_of(arguments.text("the token"))](Responder& response) {
     if (sign_in(response, token)) writer(response).ok();
   });
 }
@@ -122,7 +123,7 @@ void write_disque_hello(RespWriter out, const Host& host) {
 /// Disque's clients never give HELLO an argument, and those of Redis always do.
 Plan hello(Arguments& arguments, const Host& /*host*/) {
   if (!arguments.more()) {
-    return answer([](Response& response) {
+    return answer([](Responder& response) {
       if (sign_in(response, std::nullopt)) write_disque_hello(writer(response), response.host);
     });
   }
@@ -140,7 +141,7 @@ Plan hello(Arguments& arguments, const Host& /*host*/) {
       arguments.refuse_unknown();
     }
   }
-  return answer([version, token, name = std::move(name)](Response& response) {
+  return answer([version, token, name = std::move(name)](Responder& response) {
     if (version != 2 && version != 3) {
       return writer(response).error("NOPROTO", "the protocol version must be 2 or 3");
     }
@@ -154,19 +155,19 @@ Plan hello(Arguments& arguments, const Host& /*host*/) {
 
 Plan client(Arguments& arguments, const Host& /*host*/) {
   if (arguments.accept("SETNAME")) {
-    return answer([name = read_client_name(arguments)](Response& response) {
+    return answer([name = read_client_name(arguments)](Responder& response) {
       response.client.name = name;
       writer(response).ok();
     });
   }
   if (arguments.accept("GETNAME")) {
-    return answer([](Response& response) {
+    return answer([](Responder& response) {
       if (response.client.name.empty()) return writer(response).null_bulk();
       writer(response).bulk(response.client.name);
     });
   }
   if (arguments.accept("ID")) {
-    return answer([](Response& response) {
+    return answer([](Responder& response) {
       writer(response).integer(static_cast<std::uint64_t>(response.client.id));
     });
   }
@@ -180,7 +181,7 @@ Plan client(Arguments& arguments, const Host& /*host*/) {
 }
 
 /// Each command's name, arity, flags and three positions of keys, of which it has none.
-void write_command_list(Response& response) {
+void write_command_list(Responder& response) {
   RespWriter out = writer(response);
   out.array(protocol::commands().size());
   for (const CommandInfo& command : protocol::commands()) {
@@ -217,12 +218,12 @@ Plan list_commands(Arguments& arguments, const Host& /*host*/) {
   if (!arguments.more()) return answer(write_command_list);
   if (arguments.accept("COUNT")) {
     return answer(
-        [](Response& response) { writer(response).integer(protocol::commands().size()); });
+        [](Responder& response) { writer(response).integer(protocol::commands().size()); });
   }
   if (!arguments.accept("DOCS")) arguments.refuse_unknown("subcommand");
   std::vector<const CommandInfo*> wanted;
   while (arguments.more()) wanted.push_back(protocol::find_command(arguments.text("DOCS")));
-  return answer([wanted = std::move(wanted)](Response& response) {
+  return answer([wanted = std::move(wanted)](Responder& response) {
     write_command_docs(writer(response), wanted);
   });
 }

@@ -12,7 +12,7 @@ class RespFrontend : public gateway::Frontend {
  public:
   virtual protocol::RespWriter writer() = 0;
 
-  static protocol::RespWriter writer_of(const gateway::Response& response) {
+  static protocol::RespWriter writer_of(const gateway::Responder& response) {
     return static_cast<RespFrontend&>(response.out).writer();
   }
 

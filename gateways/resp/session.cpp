@@ -10,6 +10,7 @@
 #include "gateways/server/byte_queue.hpp"
 #include "gateways/server/limits.hpp"
 #include "protocol/resp/replies.hpp"
+#include "protocol/resp/requests.hpp"
 
 namespace muster::resp {
 namespace {
@@ -158,7 +159,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
     input_.take(input_.size() - unread.size());
     host_.traffic.commands += more;
     host_.traffic.refused += 1 + more;
-    return gateway::answer([this, more](gateway::Response& /*response*/) {
+    return gateway::answer([this, more](gateway::Responder& /*response*/) {
       std::string line;
       RespWriter{line, client_.resp_version}.error(gateway::overloaded_error());
       for (std::size_t i = 0; i <= more; ++i) output_.back() += line;
@@ -201,7 +202,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
 
 }  // namespace
 
-gateway::Dialect dialect() {
+gateway::WireProtocol wire_protocol() {
   return {"resp",
           [](gateway::Client client, gateway::Host& host, gateway::Dispatcher& dispatcher) {
             return std::make_unique<RespSession>(std::move(client), host, dispatcher);

@@ -6,6 +6,6 @@
 
 namespace muster::resp {
 
-gateway::Dialect dialect();
+gateway::WireProtocol wire_protocol();
 
 }  // namespace muster::resp

@@ -15,8 +15,8 @@ constexpr std::chrono::microseconds calling_time{500};
 /// rest would wait long for their refusal. With none, a flood could leave time only for refusals.
 constexpr std::size_t overdue_per_admission = 8;
 
-/// Until its first has waited this long, a line says nothing of how fast its gate is.
-constexpr std::chrono::milliseconds young_line{100};
+/// Until its first has waited this long, a backlog says nothing of how fast its gate is.
+constexpr std::chrono::milliseconds young_backlog{100};
 
 std::size_t index_of(Gate gate) { return static_cast<std::size_t>(gate); }
 
@@ -36,22 +36,22 @@ runtime::Error overloaded_error() {
 }
 
 void Admission::set_time(Time now) {
-  const double kept = std::exp(std::chrono::duration<double>{now_ - now} / limits::line_time);
-  for (Line& line : lines_) line.passed *= kept;
+  const double kept = std::exp(std::chrono::duration<double>{now_ - now} / limits::backlog_time);
+  for (Backlog& backlog : backlogs_) backlog.passed *= kept;
   now_ = now;
-  if (now < forget_turns_at_) return;
-  forget_turns_at_ = now + limits::turn_time;
-  for (Line& line : lines_)
-    std::erase_if(line.turns, [now](const auto& slot) { return slot.second.end <= now; });
+  if (now < forget_visits_at_) return;
+  forget_visits_at_ = now + limits::visit_time;
+  for (Backlog& backlog : backlogs_)
+    std::erase_if(backlog.visits, [now](const auto& slot) { return slot.second.end <= now; });
 }
 
 Admission::Verdict Admission::ask(ClientId client, Gate gate, std::size_t burst) {
   const Verdict result = verdict(client, gate, burst);
-  Line& line = lines_.at(index_of(gate));
-  if (result == Verdict::wait && line.members.insert(client).second) {
-    line.turns.erase(client);
-    line.waiting.push_back({client, now_, burst});
-    line.bursts += burst;
+  Backlog& backlog = backlogs_.at(index_of(gate));
+  if (result == Verdict::wait && backlog.members.insert(client).second) {
+    backlog.visits.erase(client);
+    backlog.waiting.push_back({client, now_, burst});
+    backlog.bursts += burst;
   }
   return result;
 }
@@ -61,46 +61,46 @@ bool Admission::refuses(ClientId client, Gate gate, std::size_t burst) const {
 }
 
 bool Admission::keeps_waiting(ClientId client) const {
-  return std::ranges::any_of(lines_,
-                             [client](const Line& line) { return line.members.contains(client); });
+  return std::ranges::any_of(
+      backlogs_, [client](const Backlog& backlog) { return backlog.members.contains(client); });
 }
 
-void Admission::charge(Gate gate, Toll toll, Tolls& tolls) {
-  lines_.at(index_of(gate)).passed += static_cast<double>(toll.operations);
-  for (Toll* sum : {&lines_.at(index_of(gate)).in_flight, &tolls.at(index_of(gate))}) {
-    sum->operations += toll.operations;
-    sum->bytes += toll.bytes;
+void Admission::charge(Gate gate, Load load, Loads& loads) {
+  backlogs_.at(index_of(gate)).passed += static_cast<double>(load.operations);
+  for (Load* sum : {&backlogs_.at(index_of(gate)).in_flight, &loads.at(index_of(gate))}) {
+    sum->operations += load.operations;
+    sum->bytes += load.bytes;
   }
 }
 
-void Admission::set_shut(Gate gate, bool shut) { lines_.at(index_of(gate)).shut = shut; }
+void Admission::set_shut(Gate gate, bool shut) { backlogs_.at(index_of(gate)).shut = shut; }
 
 std::size_t Admission::in_flight() const {
   std::size_t operations = 0;
-  for (const Line& line : lines_) operations += line.in_flight.operations;
+  for (const Backlog& backlog : backlogs_) operations += backlog.in_flight.operations;
   return operations;
 }
 
-void Admission::refund(const Tolls& tolls) {
+void Admission::refund(const Loads& loads) {
   for (std::size_t i = 0; i < gate_count; ++i) {
-    lines_.at(i).in_flight.operations -= tolls.at(i).operations;
-    lines_.at(i).in_flight.bytes -= tolls.at(i).bytes;
+    backlogs_.at(i).in_flight.operations -= loads.at(i).operations;
+    backlogs_.at(i).in_flight.bytes -= loads.at(i).bytes;
   }
 }
 
 std::optional<Admission::Time> Admission::call_waiting(const std::function<void(ClientId)>& call) {
   for (std::size_t i = 0; i < gate_count; ++i) {
-    Line& line = lines_.at(i);
+    Backlog& backlog = backlogs_.at(i);
     const Time end = Time::clock::now() + calling_time;
     while (due(static_cast<Gate>(i)) <= now_) {
-      const auto [client, since, burst] = line.waiting.front();
-      line.waiting.pop_front();
-      line.members.erase(client);
-      line.bursts -= burst;
+      const auto [client, since, burst] = backlog.waiting.front();
+      backlog.waiting.pop_front();
+      backlog.members.erase(client);
+      backlog.bursts -= burst;
       const bool overdue = since + limits::admission_time <= now_;
-      line.turns[client] = {now_ + limits::turn_time, overdue,
-                            !overdue || i == index_of(Gate::heartbeats) ||
-                                ++line.overdue % overdue_per_admission == 0};
+      backlog.visits[client] = {now_ + limits::visit_time, overdue,
+                                !overdue || i == index_of(Gate::heartbeats) ||
+                                    ++backlog.overdue % overdue_per_admission == 0};
       call(client);
       if (Time::clock::now() >= end) break;
     }
@@ -112,36 +112,37 @@ std::optional<Admission::Time> Admission::call_waiting(const std::function<void(
 }
 
 Admission::Verdict Admission::verdict(ClientId client, Gate gate, std::size_t burst) const {
-  const Line& line = lines_.at(index_of(gate));
-  if (has_room(gate) && line.waiting.empty()) return Verdict::admit;
-  const auto turn = line.turns.find(client);
-  if (turn == line.turns.end() || turn->second.end <= now_) {
-    return fits_in_line(gate, burst) || line.members.contains(client) ? Verdict::wait
-                                                                      : Verdict::refuse;
+  const Backlog& backlog = backlogs_.at(index_of(gate));
+  if (has_room(gate) && backlog.waiting.empty()) return Verdict::admit;
+  const auto visit = backlog.visits.find(client);
+  if (visit == backlog.visits.end() || visit->second.end <= now_) {
+    return fits_in_backlog(gate, burst) || backlog.members.contains(client) ? Verdict::wait
+                                                                            : Verdict::refuse;
   }
-  if (has_room(gate) && turn->second.may_pass) return Verdict::admit;
-  return turn->second.overdue ? Verdict::refuse : Verdict::wait;
+  if (has_room(gate) && visit->second.may_pass) return Verdict::admit;
+  return visit->second.overdue ? Verdict::refuse : Verdict::wait;
 }
 
-bool Admission::fits_in_line(Gate gate, std::size_t burst) const {
-  const Line& line = lines_.at(index_of(gate));
-  if (gate == Gate::heartbeats || line.waiting.size() < limits::short_line_clients) return true;
-  const std::size_t length = line.bursts + burst;
-  return static_cast<double>(length) <= line.passed ||
-         (length <= most_in_flight(gate) && now_ < line.waiting.front().since + young_line);
+bool Admission::fits_in_backlog(Gate gate, std::size_t burst) const {
+  const Backlog& backlog = backlogs_.at(index_of(gate));
+  if (gate == Gate::heartbeats || backlog.waiting.size() < limits::short_backlog_clients)
+    return true;
+  const std::size_t length = backlog.bursts + burst;
+  return static_cast<double>(length) <= backlog.passed ||
+         (length <= most_in_flight(gate) && now_ < backlog.waiting.front().since + young_backlog);
 }
 
-/// When the first in its line is to be called.
+/// When the first in its backlog is to be called.
 Admission::Time Admission::due(Gate gate) const {
-  const Line& line = lines_.at(index_of(gate));
-  if (line.waiting.empty()) return Time::max();
-  return has_room(gate) ? now_ : line.waiting.front().since + limits::admission_time;
+  const Backlog& backlog = backlogs_.at(index_of(gate));
+  if (backlog.waiting.empty()) return Time::max();
+  return has_room(gate) ? now_ : backlog.waiting.front().since + limits::admission_time;
 }
 
 bool Admission::has_room(Gate gate) const {
-  const Line& line = lines_.at(index_of(gate));
-  return !line.shut && line.in_flight.operations < most_in_flight(gate) &&
-         line.in_flight.bytes < limits::all_bytes_in_flight;
+  const Backlog& backlog = backlogs_.at(index_of(gate));
+  return !backlog.shut && backlog.in_flight.operations < most_in_flight(gate) &&
+         backlog.in_flight.bytes < limits::all_bytes_in_flight;
 }
 
 }  // namespace muster::gateway

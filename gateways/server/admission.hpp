@@ -1,18 +1,18 @@
 #pragma once
 
-// What all the connections of a gateway may have at the broker together.
+// Admission limits what all the connections of a gateway have in flight at the broker.
 //
-// The broker serves in order, so what is in flight is what a heartbeat has to wait behind. Each
-// kind of command therefore has a gate, and a flood of one kind closes no other's. A connection
-// that finds its gate closed stands in line, which costs nothing and evens out a burst.
+// The broker serves in order, so a heartbeat has to wait behind all that is in flight. Each kind of
+// request therefore has a limit of its own, its *gate*, and a flood of one kind holds up no other.
+// A connection that finds its gate closed joins the gate's backlog, which evens out a burst.
 //
-// A refusal is of use only if it is quick. So the line is kept to what the gate has lately got
-// through in a second, and whoever does not fit is refused on arrival. If the gate slows down, one
-// that has stood in line too long is refused too, unless it is one of the few that keep the node at
-// work.
+// A refusal is of use only if it is quick. So a backlog may be only as long as what the gate has
+// lately let through in a second, and a request that does not fit is refused on arrival. If the
+// gate slows down, those that have waited too long are refused too, except for a few that keep the
+// node at work.
 //
-// A connection's turn lasts a moment. What it has sent may take several reads, and would otherwise
-// stand in line again for each.
+// A connection that is called from the backlog may go on for a moment. What it has sent may take
+// several reads, and would otherwise have to wait again for each.
 
 #include <array>
 #include <chrono>
@@ -35,12 +35,12 @@ inline constexpr std::size_t gate_count = 5;
 /// For a command of that size which adds jobs or records.
 Gate gate_for_addition(std::size_t bytes);
 
-/// What has passed one gate.
-struct Toll {
+/// What is in flight past one gate.
+struct Load {
   std::size_t operations = 0;
   std::size_t bytes = 0;
 };
-using Tolls = std::array<Toll, gate_count>;
+using Loads = std::array<Load, gate_count>;
 
 runtime::Error overloaded_error();
 
@@ -58,9 +58,9 @@ class Admission {
   /// Whether `ask` would refuse.
   [[nodiscard]] bool refuses(ClientId client, Gate gate, std::size_t burst) const;
   [[nodiscard]] bool keeps_waiting(ClientId client) const;
-  /// Counts a command as in flight, here and in the `tolls` of its call, until these are returned.
-  void charge(Gate gate, Toll toll, Tolls& tolls);
-  void refund(const Tolls& tolls);
+  /// Counts a command as in flight, here and in the `loads` of its call, until these are returned.
+  void charge(Gate gate, Load load, Loads& loads);
+  void refund(const Loads& loads);
   /// Keeps a gate shut, whatever is in flight.
   void set_shut(Gate gate, bool shut);
   /// The operations of all gates.
@@ -77,31 +77,32 @@ class Admission {
     std::size_t burst = 0;
   };
 
-  struct Turn {
+  /// The moment for which a connection that has been called need not wait again.
+  struct Visit {
     Time end;
     bool overdue = false;  ///< It is refused rather than told to wait,
     bool may_pass = true;  ///< and mostly even if there is room.
   };
 
-  struct Line {
-    Toll in_flight;
+  struct Backlog {
+    Load in_flight;
     std::deque<Waiter> waiting;
     std::unordered_set<ClientId> members;  ///< Of `waiting`.
     std::size_t bursts = 0;                ///< Likewise.
-    double passed = 0;  ///< Operations, each of which fades within about `limits::line_time`.
+    double passed = 0;  ///< Operations, each of which fades within about `limits::backlog_time`.
     bool shut = false;
-    std::unordered_map<ClientId, Turn> turns;
+    std::unordered_map<ClientId, Visit> visits;
     std::size_t overdue = 0;  ///< How many have ever waited too long.
   };
 
   [[nodiscard]] Verdict verdict(ClientId client, Gate gate, std::size_t burst) const;
-  [[nodiscard]] bool fits_in_line(Gate gate, std::size_t burst) const;
+  [[nodiscard]] bool fits_in_backlog(Gate gate, std::size_t burst) const;
   [[nodiscard]] Time due(Gate gate) const;
   [[nodiscard]] bool has_room(Gate gate) const;
 
-  std::array<Line, gate_count> lines_;
+  std::array<Backlog, gate_count> backlogs_;
   Time now_;
-  Time forget_turns_at_;
+  Time forget_visits_at_;
 };
 
 }  // namespace muster::gateway

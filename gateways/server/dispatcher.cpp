@@ -131,15 +131,15 @@ Dispatcher::~Dispatcher() {
 }
 
 actors::CallId Dispatcher::submit(ClientId client, std::vector<runtime::Operation> operations,
-                                  const Tolls& tolls) {
+                                  const Loads& loads) {
   const bool changes = std::ranges::any_of(operations, [](const runtime::Operation& operation) {
     return std::holds_alternative<runtime::Command>(operation);
   });
   actors::Call& call = calls_.emplace_back();
   call.operations = std::move(operations);
-  call.done = [mailbox = mailbox_, client, id = call.id, tolls,
+  call.done = [mailbox = mailbox_, client, id = call.id, loads,
                changes](std::vector<Reply> replies) {
-    Completion completion{client, id, std::move(replies), tolls};
+    Completion completion{client, id, std::move(replies), loads};
     changes ? mailbox->deliver(std::move(completion))
             : mailbox->deliver_if_room(std::move(completion));
   };
@@ -164,11 +164,11 @@ void Dispatcher::flush() {
   for (const actors::CallId call : std::exchange(stopped_, {})) broker_->stop_waiting(call);
 }
 
-std::optional<actors::CallId> Dispatcher::run(ClientId client, const Errand& errand) {
+std::optional<actors::CallId> Dispatcher::run(ClientId client, const LocalCall& local_call) {
   const actors::CallId id = actors::next_call_id();
-  // Set by whichever comes first: the errand's end, or the return from its start.
+  // Set by whichever comes first: the local call's end, or the return from its start.
   const auto passed = std::make_shared<std::atomic<bool>>();
-  errand([mailbox = mailbox_, client, id, passed] {
+  local_call([mailbox = mailbox_, client, id, passed] {
     if (passed->exchange(true)) mailbox->deliver({client, id, {runtime::Done{}}});
   });
   return passed->exchange(true) ? std::nullopt : std::optional{id};
@@ -180,7 +180,7 @@ void Dispatcher::set_buffered(std::size_t bytes) { mailbox_->set_buffered(bytes)
 
 std::vector<Completion> Dispatcher::take_completions(std::size_t buffered) {
   std::vector<Completion> completions = mailbox_->take(buffered);
-  for (const Completion& completion : completions) admission_.refund(completion.tolls);
+  for (const Completion& completion : completions) admission_.refund(completion.loads);
   return completions;
 }
 

@@ -16,7 +16,7 @@ struct Completion {
   ClientId client{};
   actors::CallId call{};
   std::vector<runtime::Reply> replies;
-  Tolls tolls{};
+  Loads loads{};
 };
 
 /// The event loop's way to the broker and back. Both directions move whole batches, because each
@@ -34,9 +34,9 @@ class Dispatcher {
   Admission& admission() { return admission_; }
 
   // These take effect at the next flush.
-  /// The tolls are refunded when the completion is taken, even if the client has gone by then.
+  /// The loads are refunded when the completion is taken, even if the client has gone by then.
   actors::CallId submit(ClientId client, std::vector<runtime::Operation> operations,
-                        const Tolls& tolls = {});
+                        const Loads& loads = {});
   void stop_waiting(actors::CallId call) { stopped_.push_back(call); }
   /// Hands back jobs that no client has seen, at no cost to them.
   void release(std::span<const runtime::JobRef> tokens);
@@ -47,7 +47,7 @@ class Dispatcher {
 
   /// Starts it at once. Returns nothing if it has ended already; or else its completion will come,
   /// with the one reply `Done`.
-  std::optional<actors::CallId> run(ClientId client, const Errand& errand);
+  std::optional<actors::CallId> run(ClientId client, const LocalCall& local_call);
 
   /// Any thread may ask.
   [[nodiscard]] bool has_completions() const;

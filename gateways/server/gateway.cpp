@@ -11,8 +11,8 @@
 namespace muster::gateway {
 namespace {
 
-void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect,
-                   std::uint16_t resp_port, const Options& options) {
+void serve_port(actors::Node& node, Listener listener, const WireProtocol& wire,
+                std::uint16_t resp_port, const Options& options) {
   const Host host{
       .node_id = node.id(),
       .port = resp_port,
@@ -26,33 +26,33 @@ void serve_dialect(actors::Node& node, Listener listener, const Dialect& dialect
       .keyring = options.keyring,
       .census = options.census,
   };
-  const Dialect spoken = options.certificate ? over_tls(dialect, options.certificate) : dialect;
+  const WireProtocol spoken = options.certificate ? over_tls(wire, options.certificate) : wire;
   const int socket = listener.listen();
   // The node keeps this factory, and with it the open port, through every restart.
-  node.add_gateway(dialect.name, [port = std::make_shared<Listener>(std::move(listener)), socket,
-                                  host, broker = node.broker(), options, spoken] {
+  node.add_gateway(wire.name, [port = std::make_shared<Listener>(std::move(listener)), socket, host,
+                               broker = node.broker(), options, spoken] {
     return make_server(socket, host, broker, options.send_timeout, spoken);
   });
 }
 
 }  // namespace
 
-void serve(actors::Node& node, Listener listener, const Dialect& dialect, Options options) {
+void serve(actors::Node& node, Listener listener, const WireProtocol& wire, Options options) {
   const std::uint16_t port = listener.port();
   const std::size_t room = make_room_for_clients(node.cluster().shards.size()).resp;
   if (room < options.max_connections) {
     spdlog::warn("resp: taking at most {} connections, because of the limit on open files", room);
     options.max_connections = room;
   }
-  serve_dialect(node, std::move(listener), dialect, port, options);
+  serve_port(node, std::move(listener), wire, port, options);
 }
 
-void serve_beside(actors::Node& node, Listener listener, const Dialect& dialect,
+void serve_beside(actors::Node& node, Listener listener, const WireProtocol& wire,
                   std::uint16_t resp_port, Options options) {
   const ConnectionRoom room = make_room_for_clients(node.cluster().shards.size());
   options.max_connections = room.http;
   options.spare_connections = room.probes;
-  serve_dialect(node, std::move(listener), dialect, resp_port, options);
+  serve_port(node, std::move(listener), wire, resp_port, options);
 }
 
 }  // namespace muster::gateway

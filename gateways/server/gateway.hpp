@@ -63,13 +63,13 @@ struct Options {
 /// Has the node's child "gateways/census" read all queues every few seconds.
 std::shared_ptr<Census> start_census(actors::Node& node);
 
-/// Opens the port and serves it as the node's child "gateways/" and the dialect's name, until the
+/// Opens the port and serves it as the node's child "gateways/" and the wire's name, until the
 /// node stops. The port stays open while the gateway restarts, which so drops its connections but
 /// refuses none. Throws `std::runtime_error` if it cannot start.
-void serve(actors::Node& node, Listener listener, const Dialect& dialect, Options options = {});
+void serve(actors::Node& node, Listener listener, const WireProtocol& wire, Options options = {});
 
 /// As `serve`, for the HTTP port. It has room for fewer connections, and some more for probes.
-void serve_beside(actors::Node& node, Listener listener, const Dialect& dialect,
+void serve_beside(actors::Node& node, Listener listener, const WireProtocol& wire,
                   std::uint16_t resp_port, Options options);
 
 }  // namespace muster::gateway

@@ -44,11 +44,11 @@ inline constexpr std::size_t all_bytes_in_flight = 32 << 20;
 inline constexpr std::size_t small_addition_bytes = 64 << 10;
 /// Well under what a router puts in one request, so that a write behind them joins the next.
 inline constexpr std::size_t all_large_reads_in_flight = 1024;
-/// A line is as long as the gate has let through in this time, but may always have a few clients.
-inline constexpr std::chrono::milliseconds line_time{1000};
-inline constexpr std::size_t short_line_clients = 32;
+/// A backlog holds what its gate has let through in this time, and always has room for a few.
+inline constexpr std::chrono::milliseconds backlog_time{1000};
+inline constexpr std::size_t short_backlog_clients = 32;
 inline constexpr std::chrono::milliseconds admission_time{2000};
-inline constexpr std::chrono::milliseconds turn_time{250};
+inline constexpr std::chrono::milliseconds visit_time{250};
 
 // For what they hold in their buffers together: see buffers.hpp.
 inline constexpr std::size_t tight_bytes = 80 << 20;

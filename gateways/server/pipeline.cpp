@@ -20,7 +20,7 @@ bool is_overloaded(const Reply& reply) {
   return error != nullptr && error->message == overloaded_error().message;
 }
 
-void respond(Plan& plan, Response& response) {
+void respond(Plan& plan, Responder& response) {
   if (plan.confined_to) {
     for (Reply& reply : response.replies) conceal(*plan.confined_to, reply);
   }
@@ -32,7 +32,7 @@ void respond(Plan& plan, Response& response) {
 /// Has the plan answer as if the broker had refused each of its operations.
 void refuse_operations(Plan& plan, const runtime::Error& error) {
   plan.respond = [replies = std::vector<Reply>(plan.operations.size(), error),
-                  planned = std::move(plan.respond)](Response& response) mutable {
+                  planned = std::move(plan.respond)](Responder& response) mutable {
     response.replies = replies;
     planned ? planned(response) : response.invocation->answer(replies.front(), response.out);
   };
@@ -200,7 +200,7 @@ void Pipeline::start(Next& next) {
     submit_gathered();
   }
   if (next.gate)
-    dispatcher_.admission().charge(*next.gate, {operations.size(), latest_.bytes}, gathered_tolls_);
+    dispatcher_.admission().charge(*next.gate, {operations.size(), latest_.bytes}, gathered_loads_);
   if (gathered_.empty()) {
     gathered_ = std::move(operations);
   } else {
@@ -214,7 +214,7 @@ void Pipeline::start(Next& next) {
 void Pipeline::submit_gathered() {
   if (gathered_.empty()) return;
   batches_.push_back({.call = dispatcher_.submit(client_.id, std::exchange(gathered_, {}),
-                                                 std::exchange(gathered_tolls_, {}))});
+                                                 std::exchange(gathered_loads_, {}))});
 }
 
 void Pipeline::stop_waiting() {
@@ -236,9 +236,9 @@ void Pipeline::answer_in_order() {
   if (running_.empty()) held_back_ = false;
 }
 
-/// Returns false if the request still waits for the broker, or for its errand.
+/// Returns false if the request still waits for the broker, or for its local call.
 bool Pipeline::answer(Running& request) {
-  Response response{frontend_, {}, client_, host_, request.plan.invocation.get()};
+  Responder response{frontend_, {}, client_, host_, request.plan.invocation.get()};
   if (request.operations == 0) {
     respond(request.plan, response);
   } else if (!batches_.empty() && batches_.front().replies) {
@@ -246,9 +246,9 @@ bool Pipeline::answer(Running& request) {
   } else {
     return false;
   }
-  if (response.errand) {
+  if (response.local_call) {
     request.operations = 1;
-    const auto call = dispatcher_.run(client_.id, response.errand);
+    const auto call = dispatcher_.run(client_.id, response.local_call);
     batches_.push_front(call ? Batch{.call = *call}
                              : Batch{.replies = std::vector<Reply>{runtime::Done{}}});
     return answer(request);
@@ -259,7 +259,7 @@ bool Pipeline::answer(Running& request) {
   return false;
 }
 
-void Pipeline::answer_with_replies(Running& request, Batch& batch, Response& response) {
+void Pipeline::answer_with_replies(Running& request, Batch& batch, Responder& response) {
   const auto replies = std::span{*batch.replies}.subspan(batch.used, request.operations);
   const std::size_t bytes = batch.buffered > 0 ? weight(replies) : 0;
   if (request.access >= Access::large_read) {

@@ -123,7 +123,7 @@ class Pipeline {
 
   void answer_in_order();
   bool answer(Running& request);
-  void answer_with_replies(Running& request, Batch& batch, Response& response);
+  void answer_with_replies(Running& request, Batch& batch, Responder& response);
   bool answer_cut_short(const runtime::Reply& reply);
 
   Frontend& frontend_;
@@ -140,7 +140,7 @@ class Pipeline {
 
   std::deque<Running> running_;
   std::vector<runtime::Operation> gathered_;  ///< Of the latest requests; not yet a batch.
-  Tolls gathered_tolls_{};
+  Loads gathered_loads_{};
   std::deque<Batch> batches_;
   std::size_t buffered_ = 0;  ///< By the running requests and the batches.
   std::size_t running_bytes_ = 0;

@@ -17,14 +17,14 @@ namespace muster::gateway {
 
 /// Starts something that is not the broker's, and must not block. It calls `done` once, on any
 /// thread.
-using Errand = std::function<void(std::function<void()> done)>;
+using LocalCall = std::function<void(std::function<void()> done)>;
 
-struct Response;
+struct Responder;
 /// It either gives `out` the one answer, or asks for another turn.
-using Respond = std::function<void(Response&)>;
+using Respond = std::function<void(Responder&)>;
 
 /// A request's turn to answer, which comes once every request before it has.
-struct Response {
+struct Responder {
   protocol::Recipient& out;
   std::span<runtime::Reply> replies;  ///< One for each operation that was asked for.
   Client& client;
@@ -34,8 +34,8 @@ struct Response {
   // Setting one of these two asks for another turn.
   /// Only queries, and only for a plan that reads or that runs alone.
   std::vector<runtime::Operation> follow_with;
-  Errand errand;  ///< Only for a plan that runs alone.
-  Respond then;   ///< Takes that turn. Unset, the same function does.
+  LocalCall local_call;  ///< Only for a plan that runs alone.
+  Respond then;          ///< Takes that turn. Unset, the same function does.
 
   /// `spec` is that of the request.
   template <class Spec>
@@ -55,13 +55,13 @@ struct Response {
   template <class Value>
   void await(auto start, auto next) {
     const auto kept = std::make_shared<Value>();
-    errand = [kept, start](const std::function<void()>& done) {
+    local_call = [kept, start](const std::function<void()>& done) {
       start([kept, done](Value value) {
         *kept = std::move(value);
         done();
       });
     };
-    then = [kept, next](Response& response) { next(response, *kept); };
+    then = [kept, next](Responder& response) { next(response, *kept); };
   }
 
   /// Null if the client may see every queue. A token that has just been withdrawn covers none.
@@ -81,6 +81,8 @@ struct Plan {
   std::vector<runtime::Operation> operations;
   Respond respond;  ///< Unset, the invocation passes on the one operation's reply.
   Later later = Later::proceed;
+  /// Its answer follows from the request alone, as a mistake's does, and so gives nothing away.
+  bool is_settled = false;
   /// Fills in what the first operation needs from the answers before it, just before it starts.
   void (*prepare)(Client&, runtime::Operation&) = nullptr;
   std::unique_ptr<protocol::Invocation> invocation;
@@ -93,8 +95,10 @@ using Planner = std::function<Plan(protocol::Invocation& invocation, const Host&
 /// A plan that needs no broker.
 inline Plan answer(Respond respond) { return {{}, std::move(respond)}; }
 
+inline Plan settled(Respond respond) { return {.respond = std::move(respond), .is_settled = true}; }
+
 inline Plan refuse(runtime::Error error) {
-  return answer([error = std::move(error)](Response& response) { response.out.refuse(error); });
+  return settled([error = std::move(error)](Responder& response) { response.out.refuse(error); });
 }
 
 /// A plan of one operation.

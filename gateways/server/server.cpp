@@ -3,9 +3,9 @@
 // The busier the node, the more one turn gathers, and an idle one adds no delay.
 //
 // A lone call is carried through the node by this thread, sync and all, which saves waking two. If
-// that takes long, a second thread picks the loop up: see `Baton`.
+// that takes long, a second thread picks the loop up: see `LoopWatchdog`.
 //
-// Handlers hold a client's id, never its connection, so that closing one is just erasing it.
+// Planners hold a client's id, never its connection, so that closing one is just erasing it.
 
 #include "gateways/server/server.hpp"
 
@@ -28,7 +28,7 @@
 #include <utility>
 
 #include "actors/threads/executor.hpp"
-#include "gateways/server/baton.hpp"
+#include "gateways/server/loop_watchdog.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::gateway {
@@ -109,8 +109,8 @@ struct Connection {
 class Server final : public actors::Service {
  public:
   Server(int listening_socket, Host host, std::shared_ptr<actors::Broker> broker,
-         Millis send_timeout, Dialect dialect)
-      : dialect_(std::move(dialect)),
+         Millis send_timeout, WireProtocol wire)
+      : wire_(std::move(wire)),
         host_(std::move(host)),
         send_timeout_(send_timeout),
         dispatcher_(std::move(broker), [this] { asio::post(io_, [this] { turn(); }); }),
@@ -123,7 +123,7 @@ class Server final : public actors::Service {
         asio::require(io_.get_executor(), asio::execution::outstanding_work.tracked);
     await_clients();
     auto second = std::async(std::launch::async, [this] {
-      if (baton_.stand_by()) run_loop();
+      if (watchdog_.stand_by()) run_loop();
     });
     run_loop();
     second.get();
@@ -147,24 +147,24 @@ class Server final : public actors::Service {
   void abort() override { io_.stop(); }
 
  private:
-  /// For the thread that holds the baton.
+  /// For the thread that has the loop.
   void run_loop() try {
     while (io_.run_one() > 0) {
       if (!std::exchange(carries_calls_, false)) continue;
       carry_calls();
-      if (!baton_.pick_up()) return;
+      if (!watchdog_.return_to_loop()) return;
     }
-    baton_.end();
+    watchdog_.end();
   } catch (...) {
     io_.stop();
-    baton_.end();
+    watchdog_.end();
     throw;
   }
 
   void carry_calls() {
     Executor::LentThread thread{Executor::Work::may_block};
     dispatcher_.flush();
-    baton_.put_down();
+    watchdog_.leave_loop();
     thread.run([this] { return dispatcher_.has_completions(); });
   }
 
@@ -174,7 +174,7 @@ class Server final : public actors::Service {
     const std::size_t operations = dispatcher_.unflushed();
     if (operations == 0 || operations > few_operations) return dispatcher_.flush();
     carries_calls_ = std::max(operations, dispatcher_.admission().in_flight()) <= lone_operations &&
-                     baton_.is_watched();
+                     watchdog_.is_standing_by();
     if (carries_calls_) return;
     Executor::LentThread thread{Executor::Work::brief};
     dispatcher_.flush();
@@ -252,14 +252,14 @@ class Server final : public actors::Service {
     client.surplus = surplus;
     if (surplus) surplus_.emplace(id, SteadyClock::now());
     auto& connection = connections_[id] = std::make_unique<Connection>(
-        std::move(socket), dialect_.open(std::move(client), host_, dispatcher_));
+        std::move(socket), wire_.open(std::move(client), host_, dispatcher_));
     host_.buffers.connections = host_.traffic.connected = connections_.size();
     await_input(*connection);
     set_alarm(*connection);
   }
 
   void turn_away(tcp::socket& socket) const {
-    const std::string reply = dialect_.turn_away(host_.too_many_clients());
+    const std::string reply = wire_.turn_away(host_.too_many_clients());
     error_code ignored;
     socket.write_some(asio::buffer(reply), ignored);
   }
@@ -267,7 +267,7 @@ class Server final : public actors::Service {
   void warn_sparingly(const std::string& message) {
     if (SteadyClock::now() < next_warning_) return;
     next_warning_ = SteadyClock::now() + warning_interval;
-    spdlog::warn("{}: {}", dialect_.name, message);
+    spdlog::warn("{}: {}", wire_.name, message);
   }
 
   Connection* find(ClientId id) {
@@ -520,14 +520,14 @@ class Server final : public actors::Service {
     // The kernel reports room only when there is plenty, so a slow reader may have made some.
     if (connection.parting || !write(connection)) return close(connection);
     if (!overdue()) return mark(connection);
-    spdlog::warn("{}: dropping client {}: it has not read its replies for {}", dialect_.name,
+    spdlog::warn("{}: dropping client {}: it has not read its replies for {}", wire_.name,
                  connection.session->client().peer, runtime::format_duration(send_timeout_));
     close(connection);
   }
 
   // Each member may use those above it as it is destroyed.
   asio::io_context io_{1};
-  Dialect dialect_;
+  WireProtocol wire_;
   Host host_;
   Millis send_timeout_;
   Dispatcher dispatcher_;
@@ -539,7 +539,7 @@ class Server final : public actors::Service {
   /// After all that can throw, so that a failed start does not close the borrowed socket.
   asio::posix::stream_descriptor listener_;
 
-  Baton baton_{long_turn};
+  LoopWatchdog watchdog_{long_turn};
   std::vector<ClientId> marked_;
   std::vector<ClientId> serving_;
   std::array<char, read_bytes> scratch_{};
@@ -559,9 +559,9 @@ class Server final : public actors::Service {
 std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                              std::shared_ptr<actors::Broker> broker,
                                              std::chrono::milliseconds send_timeout,
-                                             Dialect dialect) {
+                                             WireProtocol wire) {
   return std::make_unique<Server>(listening_socket, std::move(host), std::move(broker),
-                                  send_timeout, std::move(dialect));
+                                  send_timeout, std::move(wire));
 }
 
 }  // namespace muster::gateway

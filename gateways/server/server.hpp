@@ -14,6 +14,6 @@ namespace muster::gateway {
 std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                              std::shared_ptr<actors::Broker> broker,
                                              std::chrono::milliseconds send_timeout,
-                                             Dialect dialect);
+                                             WireProtocol wire);
 
 }  // namespace muster::gateway

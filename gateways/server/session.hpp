@@ -50,7 +50,7 @@ class Session {
 };
 
 /// What a port speaks.
-struct Dialect {
+struct WireProtocol {
   std::string name;  ///< Of its gateway, in the tree and in the log.
   std::function<std::unique_ptr<Session>(Client, Host&, Dispatcher&)> open;
   /// The bytes for a client that is one too many.

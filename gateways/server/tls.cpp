@@ -114,7 +114,7 @@ class TlsSession final : public Session {
 
 }  // namespace
 
-Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certificate) {
+WireProtocol over_tls(const WireProtocol& plain, std::shared_ptr<const Certificate> certificate) {
   return {plain.name,
           [plain, certificate = std::move(certificate)](Client client, Host& host,
                                                         Dispatcher& dispatcher) {

@@ -7,8 +7,8 @@
 namespace muster::gateway {
 
 using tls::Certificate;
-struct Dialect;
+struct WireProtocol;
 
-Dialect over_tls(const Dialect& plain, std::shared_ptr<const Certificate> certificate);
+WireProtocol over_tls(const WireProtocol& plain, std::shared_ptr<const Certificate> certificate);
 
 }  // namespace muster::gateway

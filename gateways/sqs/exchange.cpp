@@ -174,7 +174,7 @@ class SqsExchange final : public web::Exchange {
   /// is small, and a connection has one request at a time.
   void submit() {
     if (unsubmitted_.empty()) return;
-    gateway::Tolls tolls{};
+    gateway::Loads loads{};
     if (adds(unsubmitted_.front())) {
       using Verdict = gateway::Admission::Verdict;
       gateway::Admission& admission = dispatcher_.admission();
@@ -185,9 +185,9 @@ class SqsExchange final : public web::Exchange {
         unsubmitted_.clear();
         throw Fault{codes::unavailable, gateway::overloaded_error().message};
       }
-      admission.charge(gate, {unsubmitted_.size(), request_bytes_}, tolls);
+      admission.charge(gate, {unsubmitted_.size(), request_bytes_}, loads);
     }
-    awaited_ = dispatcher_.submit(client_.id, std::exchange(unsubmitted_, {}), tolls);
+    awaited_ = dispatcher_.submit(client_.id, std::exchange(unsubmitted_, {}), loads);
     if (impatient_) stop_waiting();
   }
 

@@ -227,7 +227,7 @@ class HttpSession final : public gateway::Session {
 
 }  // namespace
 
-gateway::Dialect dialect(const std::vector<Api>& apis) {
+gateway::WireProtocol wire_protocol(const std::vector<Api>& apis) {
   return {"http",
           [apis](gateway::Client client, gateway::Host& host, gateway::Dispatcher& dispatcher) {
             return std::make_unique<HttpSession>(apis, std::move(client), host, dispatcher);

@@ -13,6 +13,6 @@ namespace muster::web {
 inline constexpr std::uint16_t default_port = 7712;
 
 /// Each request goes to the first of `apis` that takes it. The last must take all.
-gateway::Dialect dialect(const std::vector<Api>& apis);
+gateway::WireProtocol wire_protocol(const std::vector<Api>& apis);
 
 }  // namespace muster::web

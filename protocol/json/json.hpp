@@ -21,6 +21,7 @@ inline constexpr std::size_t most_items = 100'000;
 struct BadRequest {
   std::string message;
   runtime::ErrorCode code = runtime::ErrorCode::invalid;
+  bool is_well_formed = false;  ///< Each field has the right name and type, but a value is wrong.
 };
 
 /// One value of a request.

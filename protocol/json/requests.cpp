@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/model/limits.hpp"
+
 namespace muster::protocol {
 namespace {
 
@@ -196,6 +198,11 @@ class ObjectReader {
   void store(const Parameter& parameter, std::initializer_list<std::string_view> values) {
     words_.clear();
     for (const std::string_view value : values) {
+      if (value.size() > runtime::limits::body_bytes) {
+        throw BadRequest{"an argument has " + std::to_string(value.size()) +
+                             " bytes; the limit is " + std::to_string(runtime::limits::body_bytes),
+                         runtime::ErrorCode::too_big};
+      }
       words_.extend_word(value);
       words_.end_word();
     }
@@ -219,7 +226,7 @@ void read_fields(const Parameters& parameters, Members fields, std::string_view 
   std::optional<runtime::Error> wrong_value;
   ObjectReader{parameters, std::move(fields), trace, wrong_value}.read();
   if (wrong_value)
-    throw BadRequest{runtime::printable(wrong_value->message, 1024), wrong_value->code};
+    throw BadRequest{runtime::printable(wrong_value->message, 1024), wrong_value->code, true};
 }
 
 BadRequest bad_field(std::string_view name, std::string_view complaint) {

@@ -60,7 +60,7 @@ constexpr Spec<RankQueues, Ranking> rank_queues{
       out.field("later-oldest-ready-ms", ranking.later_oldest_ready);
       out.list("queues", ranking.queues, reply_ranked);
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<ChartQueues, std::vector<TrendPoint>> get_trend{
     {.command = "QTREND",
@@ -80,7 +80,7 @@ constexpr Spec<ChartQueues, std::vector<TrendPoint>> get_trend{
         reply_rates(item, point.vitals);
       });
     },
-    by_handler};
+    by_planner};
 
 constexpr auto census_specs = std::to_array<const AnySpec*>({&rank_queues, &get_trend});
 constexpr Group census_operations{"census", census_specs};

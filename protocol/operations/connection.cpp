@@ -16,7 +16,7 @@ constexpr Greeting greeting(std::string_view command, Grammar grammar, std::stri
            .grammar = grammar},
           [](Parameters& in, Words& words) { in.argument<Text>("", "", words).many().optional(); },
           [](ReplyVisitor& /*out*/, runtime::Done& /*done*/) {},
-          by_handler};
+          by_planner};
 }
 
 constexpr Roles anyone{true, true, true, /*anonymous=*/true};

@@ -73,7 +73,7 @@ constexpr Spec<Empty, std::vector<runtime::ScheduleInfo>> list_schedules{
     [](ReplyVisitor& out, std::vector<runtime::ScheduleInfo>& schedules) {
       out.list("schedules", schedules, reply_schedule);
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<ComingTimes, std::vector<runtime::WallTime>> list_cron_times{
     {.command = "CRON",
@@ -88,7 +88,7 @@ constexpr Spec<ComingTimes, std::vector<runtime::WallTime>> list_cron_times{
       in.option<Number<1, runtime::limits::coming_times>>("COUNT n", coming.count);
     },
     [](ReplyVisitor& out, std::vector<runtime::WallTime>& times) { out.list("times", times); },
-    by_handler};
+    by_planner};
 
 constexpr auto cron_specs = std::to_array<const AnySpec*>(
     {&set_schedule, &delete_schedule, &list_schedules, &list_cron_times});

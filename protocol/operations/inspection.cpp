@@ -110,7 +110,7 @@ constexpr Spec<runtime::ShowJob, std::optional<JobReport>> get_job{
      .absence = {"job", /*as_bulk=*/true}},
     [](Parameters& in, runtime::ShowJob& show) { in.job(show.id); },
     reply_job,
-    by_handler};
+    by_planner};
 
 constexpr Spec<runtime::ShowHistory, std::optional<runtime::Timeline>> get_history{
     {.command = "HISTORY",
@@ -145,7 +145,7 @@ constexpr Spec<ListJobs, JobListing> list_jobs{
       out.list("jobs", listing.ids,
                [](ReplyVisitor& item, runtime::JobId& id) { item.word("", id); });
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<ListQueues, QueueListing> list_queues{
     {.command = "QSCAN",
@@ -167,7 +167,7 @@ constexpr Spec<ListQueues, QueueListing> list_queues{
       if (list.with_details) return out.list("queues", listing.queues, reply_queue);
       out.list("queues", listing.names);
     },
-    by_handler};
+    by_planner};
 
 constexpr auto inspection_specs =
     std::to_array<const AnySpec*>({&get_job, &get_history, &list_jobs, &list_queues});

@@ -136,7 +136,7 @@ constexpr Spec<RenewLeases, std::vector<Renewal>> renew_leases{
         if (!item.refusal(renewal.error)) item.field("", renewal.left);
       });
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<runtime::Heartbeat, runtime::Renewed> extend_lease{
     {.command = "WORKING",

@@ -127,7 +127,7 @@ constexpr Spec<AskInfo, NodeInfo> get_info{
       in.argument<Text>("section", "the section", ask.sections).many().optional().resp_only();
     },
     reply_info,
-    by_handler};
+    by_planner};
 
 constexpr Spec<Empty, std::string> list_nodes{
     {.command = "CLUSTER",
@@ -139,7 +139,7 @@ constexpr Spec<Empty, std::string> list_nodes{
      .grammar = Grammar{"NODES | STATUS | REMOVE node", 1}},
     no_parameters,
     [](ReplyVisitor& out, std::string& lines) { out.field("nodes", lines); },
-    by_handler};
+    by_planner};
 
 constexpr Spec<Empty, ClusterReport> get_cluster{{.command = "CLUSTER",
                                                   .subcommand = "STATUS",
@@ -149,7 +149,7 @@ constexpr Spec<Empty, ClusterReport> get_cluster{{.command = "CLUSTER",
                                                   .wrapping = Wrapping::json_text},
                                                  no_parameters,
                                                  reply_cluster,
-                                                 by_handler};
+                                                 by_planner};
 
 constexpr Spec<RemoveNode, runtime::Done> remove_node{
     {.command = "CLUSTER",
@@ -157,7 +157,7 @@ constexpr Spec<RemoveNode, runtime::Done> remove_node{
      .route = {"removeNode", "DELETE /cluster/nodes/{node}"}},
     [](Parameters& in, RemoveNode& remove) { in.argument<Text>("node", "REMOVE", remove.id); },
     reply_ok,
-    by_handler};
+    by_planner};
 
 constexpr Spec<Empty, std::vector<TreeOfNode>> get_tree{
     {.command = "TREE",
@@ -176,7 +176,7 @@ constexpr Spec<Empty, std::vector<TreeOfNode>> get_tree{
         reply_branch(item, tree.root, /*is_root=*/true);
       });
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<RestartActor, runtime::Done> restart_actor{
     {.command = "RESTART",
@@ -187,7 +187,7 @@ constexpr Spec<RestartActor, runtime::Done> restart_actor{
       in.argument<Text>("path", "the path", restart.path);
     },
     reply_ok,
-    by_handler};
+    by_planner};
 
 constexpr Spec<Empty, OpenedBackup> begin_backup{{.command = "BACKUP",
                                                   .subcommand = "BEGIN",
@@ -201,7 +201,7 @@ constexpr Spec<Empty, OpenedBackup> begin_backup{{.command = "BACKUP",
                                                    out.field("shards", backup.begun.shards);
                                                    out.field("jobs", backup.begun.jobs);
                                                  },
-                                                 by_handler};
+                                                 by_planner};
 
 constexpr Spec<runtime::ReadBackup, runtime::BackupPiece> read_backup{
     {.command = "BACKUP", .subcommand = "READ", .repeatable = true},

@@ -47,29 +47,6 @@ struct PauseWord {
   }
 };
 
-constexpr Spec<PauseQueue, QueueInfo> pause_spec(AnySpec spec) {
-  return {spec,
-          [](Parameters& in, PauseQueue& request) {
-            in.queue(request.queue);
-            Parameter& pause = in.argument<PauseWord>("pause", "", request.pause);
-            if (!in.is_json()) pause.many();
-          },
-          [](ReplyVisitor& out, QueueInfo& queue, const PauseQueue& request) {
-            queue.pause = request.pause.value_or(queue.pause);
-            out.word("pause", queue.pause);
-          },
-          [](PauseQueue& request) -> Submission {
-            if (!request.pause) return to_operation(ShowQueue{request.queue});
-            return to_operation(runtime::SetPause{request.queue, *request.pause});
-          }};
-}
-
-bool only_asks(const PackedWords& words) {
-  Arguments in{words, 2};
-  while (in.accept("state") || in.accept("bcast")) continue;
-  return words.size() < 2 || !in.more();
-}
-
 }  // namespace
 
 /// Disque's fields come first and in its order, because some clients read them by position.
@@ -135,19 +112,26 @@ constexpr Spec<runtime::PeekQueue, runtime::JobPage> peek_queue{
       return to_operation(std::move(peek));
     }};
 
-constexpr Spec<PauseQueue, QueueInfo> get_pause =
-    pause_spec({.command = "PAUSE",
-                .summary = "Stop or resume a queue's input or output",
-                .roles = every_role,
-                .scope = Scope::named,
-                .grammar = Grammar{"queue in|out|all|none|state|bcast...", 2},
-                .fits = only_asks});
-
-constexpr Spec<PauseQueue, QueueInfo> pause_queue =
-    pause_spec({.command = "PAUSE",
-                .scope = Scope::named,
-                .route = {"pauseQueue", "PUT /queues/{queue}/pause"},
-                .runs_alone = true});
+constexpr Spec<PauseQueue, QueueInfo> pause_queue{
+    {.command = "PAUSE",
+     .summary = "Stop or resume a queue's input or output",
+     .roles = {.reader = true, .producer = true, .worker = true, .only_to_ask = true},
+     .scope = Scope::named,
+     .route = {"pauseQueue", "PUT /queues/{queue}/pause"},
+     .runs_alone = true},
+    [](Parameters& in, PauseQueue& request) {
+      in.queue(request.queue);
+      Parameter& pause = in.argument<PauseWord>("pause", "", request.pause);
+      if (!in.is_json()) pause.many().shown_as("in|out|all|none|state|bcast...");
+    },
+    [](ReplyVisitor& out, QueueInfo& queue, const PauseQueue& request) {
+      queue.pause = request.pause.value_or(queue.pause);
+      out.word("pause", queue.pause);
+    },
+    [](PauseQueue& request) -> Submission {
+      if (!request.pause) return to_operation(ShowQueue{request.queue});
+      return to_operation(runtime::SetPause{request.queue, *request.pause});
+    }};
 
 constexpr Spec<ShowQueue, QueueInfo> get_queue_settings{
     {.command = "QCONFIG",
@@ -180,8 +164,8 @@ constexpr Spec<ConfigureQueue, runtime::Done> configure_queue{
     }};
 
 constexpr auto queue_specs =
-    std::to_array<const AnySpec*>({&get_queue_length, &get_queue, &peek_queue, &get_pause,
-                                   &pause_queue, &get_queue_settings, &configure_queue});
+    std::to_array<const AnySpec*>({&get_queue_length, &get_queue, &peek_queue, &pause_queue,
+                                   &get_queue_settings, &configure_queue});
 constexpr Group queue_operations{"queues", queue_specs};
 
 }  // namespace muster::protocol

@@ -19,7 +19,7 @@ struct ConfigureQueue {
 extern const Spec<runtime::ShowQueue, runtime::QueueInfo> get_queue_length, get_queue_settings;
 extern const Spec<runtime::ShowQueue, std::optional<runtime::QueueInfo>> get_queue;
 extern const Spec<runtime::PeekQueue, runtime::JobPage> peek_queue;
-extern const Spec<PauseQueue, runtime::QueueInfo> get_pause, pause_queue;
+extern const Spec<PauseQueue, runtime::QueueInfo> pause_queue;
 extern const Spec<ConfigureQueue, runtime::Done> configure_queue;
 
 /// As QSTAT has it.

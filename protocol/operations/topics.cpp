@@ -185,7 +185,7 @@ constexpr Spec<runtime::ReadRecords, TopicRecord> stream_records{
       in.argument<StartingPoint>("offset", "the offset", read.start).optional();
     },
     reply_record,
-    by_handler};
+    by_planner};
 
 constexpr Spec<PollAsMember, runtime::Records> poll_group{
     {.command = "TPOLL",
@@ -207,7 +207,7 @@ constexpr Spec<PollAsMember, runtime::Records> poll_group{
       out.field("generation", records.progress.generation);
       reply_records(out, records);
     },
-    by_handler};
+    by_planner};
 
 constexpr Spec<runtime::CommitOffset, Done> commit_offset{
     {.command = "TCOMMIT",
@@ -340,7 +340,7 @@ constexpr Spec<runtime::ShowTopic, std::optional<TopicReport>> get_topic{
      .absence = {"topic"}},
     one_topic,
     reply_topic,
-    by_handler};
+    by_planner};
 
 constexpr Spec<runtime::ScanTopics, runtime::TopicPage> list_topics{
     {.command = "TSCAN",

@@ -2,19 +2,9 @@
 
 // Requests as the words of RESP commands, in both directions.
 
-#include <memory>
-#include <optional>
-
 #include "protocol/table.hpp"
 
 namespace muster::protocol {
-
-struct ParsedRequest {
-  /// Null for an unknown command. For a mistake in a known one, the operation that comes closest.
-  const AnySpec* spec = nullptr;
-  std::unique_ptr<Invocation> invocation;  ///< Null if there is an error.
-  std::optional<runtime::Error> error;
-};
 
 ParsedRequest parse_command(const PackedWords& words);
 

@@ -41,7 +41,7 @@ bool is_request(std::string_view line) {
 }  // namespace
 
 void fuzz_commands(std::string_view input) {
-  Gateway gateway{resp::dialect()};
+  Gateway gateway{resp::wire_protocol()};
   while (!input.empty()) {
     const std::string line = gateway.next_line(input) + '\n';
     if (!is_request(line)) continue;  // Frames have a target of their own.

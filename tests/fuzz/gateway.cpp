@@ -46,7 +46,7 @@ class Gateway::Broker : public actors::Broker {
   std::vector<Open> open_;
 };
 
-Gateway::Gateway(gateway::Dialect dialect)
+Gateway::Gateway(gateway::WireProtocol dialect)
     : dialect_(std::move(dialect)),
       broker_(std::make_shared<Broker>(rig_)),
       dispatcher_(broker_, [] {}) {

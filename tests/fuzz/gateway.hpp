@@ -13,7 +13,7 @@ namespace muster::fuzz {
 /// A gateway with no socket, in front of a real router and two shards on a virtual clock.
 class Gateway {
  public:
-  explicit Gateway(gateway::Dialect dialect);
+  explicit Gateway(gateway::WireProtocol dialect);
   ~Gateway();
 
   /// Takes the next line of a script that is for the gateway. In it, `@N` becomes the Nth latest
@@ -35,7 +35,7 @@ class Gateway {
   void note_ids(std::string_view output);
 
   runtime::test::Rig rig_{2};
-  gateway::Dialect dialect_;
+  gateway::WireProtocol dialect_;
   gateway::Host host_;
   std::shared_ptr<Broker> broker_;
   gateway::Dispatcher dispatcher_;

@@ -44,7 +44,7 @@ void check_response(std::string_view output, bool head_only) {
 }  // namespace
 
 void fuzz_http(std::string_view input) {
-  Gateway gateway{web::dialect({sqs::open_exchange, http::open_exchange})};
+  Gateway gateway{web::wire_protocol({sqs::open_exchange, http::open_exchange})};
   while (!input.empty()) {
     const std::string line = gateway.next_line(input);
     if (line.empty()) continue;

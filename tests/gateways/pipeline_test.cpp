@@ -93,7 +93,7 @@ class PipelineTest : public testing::Test {
   int wakes = 0;
   std::shared_ptr<HeldBroker> broker = std::make_shared<HeldBroker>();
   std::unique_ptr<Dispatcher> dispatcher = std::make_unique<Dispatcher>(broker, [&] { ++wakes; });
-  std::unique_ptr<Session> pipeline = resp::dialect().open(Client{}, host, *dispatcher);
+  std::unique_ptr<Session> pipeline = resp::wire_protocol().open(Client{}, host, *dispatcher);
 };
 
 TEST_F(PipelineTest, WritesShareACallAndAReadFollowsAtOnce) {
@@ -303,7 +303,7 @@ class OverloadTest : public PipelineTest {
 
   const std::string an_add = "ADDJOB q x 0\n";
   const std::string refusal = "-UNAVAILABLE " + overloaded_error().message + "\r\n";
-  Tolls others{};
+  Loads others{};
 };
 
 TEST_F(OverloadTest, AnAddWaitsUnreadForRoomAndThenStarts) {
@@ -331,7 +331,7 @@ TEST_F(OverloadTest, WhatFollowsARefusalIsRefusedAtOnceButOnlyForAMoment) {
   call_waiting_at(limits::admission_time);
   receive(an_add);
   EXPECT_EQ(take_output(), refusal + refusal);
-  call_waiting_at(limits::admission_time + limits::turn_time);
+  call_waiting_at(limits::admission_time + limits::visit_time);
   receive(an_add);
   EXPECT_EQ(take_output(), "");
 }
@@ -360,10 +360,10 @@ TEST_F(OverloadTest, ALineThatIsTooLongIsMostlyRefusedThoughThereIsRoom) {
 /// Others stand in line too, with as much as the gate has lately got through, but for a few adds.
 class LongLineTest : public OverloadTest {
  protected:
-  static constexpr std::size_t room = limits::short_line_clients;
+  static constexpr std::size_t room = limits::short_backlog_clients;
 
   LongLineTest() {
-    for (std::uint64_t id = 1; id <= limits::short_line_clients; ++id) {
+    for (std::uint64_t id = 1; id <= limits::short_backlog_clients; ++id) {
       dispatcher->admission().ask(ClientId{id}, Gate::additions,
                                   limits::all_operations_in_flight / room - 1);
     }
@@ -387,7 +387,7 @@ TEST_F(LongLineTest, ALoneAddStillFits) {
 }
 
 TEST_F(LongLineTest, NothingFitsOnceTheGateHasSlowedDown) {
-  dispatcher->admission().set_time(Admission::Time{} + limits::line_time / 2);
+  dispatcher->admission().set_time(Admission::Time{} + limits::backlog_time / 2);
   receive(framed_add);
   EXPECT_EQ(take_output(), refusal);
 }
@@ -443,7 +443,7 @@ TEST_F(OverloadTest, RoomIsGivenBackWhenACallEndsThoughItsClientHasGone) {
   dispatcher->admission().charge(Gate::additions, {limits::all_operations_in_flight - 1}, others);
   receive(an_add);
   disconnect();
-  pipeline = resp::dialect().open(Client{}, host, *dispatcher);
+  pipeline = resp::wire_protocol().open(Client{}, host, *dispatcher);
   receive(an_add);
   EXPECT_EQ(calls(), Sizes{1});
   answer(0, Added{job});
@@ -469,7 +469,7 @@ TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhea
 TEST_F(OverloadTest, JobsThatComeFasterThanTheLoopTakesThemAreHandedBack) {
   Leased large = one_job;
   large.grants.front().body.resize(limits::room_for_large_replies);
-  const auto other = resp::dialect().open({.id = ClientId{2}}, host, *dispatcher);
+  const auto other = resp::wire_protocol().open({.id = ClientId{2}}, host, *dispatcher);
   other->receive("GETJOB FROM q\n");
   other->advance();
   receive("GETJOB FROM q\n");

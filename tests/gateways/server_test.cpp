@@ -79,7 +79,7 @@ TEST(Server, DropsAClientThatNeverReadsAndNoOther) {
   actors::Node node{{}};
   Listener listener{"127.0.0.1", 0};
   const std::uint16_t port = listener.port();
-  serve(node, std::move(listener), resp::dialect(), {.send_timeout = 200ms});
+  serve(node, std::move(listener), resp::wire_protocol(), {.send_timeout = 200ms});
 
   const Socket deaf;
   const Socket idle;

@@ -23,8 +23,8 @@ class TimeLimits : public testing::Test {
 
   TimeLimits() { keyring->replace(std::vector<Token>{{"right"}}); }
 
-  void connect(const Dialect& dialect, const std::string& peer = "10.0.0.1:1") {
-    session = dialect.open({.peer = peer}, host, dispatcher);
+  void connect(const WireProtocol& wire, const std::string& peer = "10.0.0.1:1") {
+    session = wire.open({.peer = peer}, host, dispatcher);
   }
 
   std::string say(const std::string& bytes) {
@@ -47,7 +47,7 @@ class TimeLimits : public testing::Test {
   }
 
   std::string sign_in(const std::string& peer, const std::string& token) {
-    connect(resp::dialect(), peer);
+    connect(resp::wire_protocol(), peer);
     return say("AUTH " + token + "\r\n");
   }
 
@@ -66,14 +66,14 @@ class TimeLimits : public testing::Test {
 };
 
 TEST_F(TimeLimits, ARespClientMustSignInSoon) {
-  connect(resp::dialect());
+  connect(resp::wire_protocol());
   EXPECT_EQ(wait(9s), "");
   EXPECT_THAT(say("PING\r\n"), StartsWith("-NOAUTH"));
   EXPECT_FALSE(session->finished());
   EXPECT_THAT(wait(1s), StartsWith("-NOAUTH"));
   EXPECT_TRUE(session->finished());
 
-  connect(resp::dialect());
+  connect(resp::wire_protocol());
   for (std::size_t i = 0; i <= limits::anonymous_commands; ++i) say("PING\r\n");
   EXPECT_TRUE(session->finished());
 }
@@ -82,12 +82,12 @@ TEST_F(TimeLimits, ARespClientThatHasSignedInOrNeedNotMayIdle) {
   sign_in("10.0.0.1:1", "right");
   EXPECT_EQ(wait(24h) + say("PING\r\n"), "+PONG\r\n");
   host.keyring = nullptr;
-  connect(resp::dialect());
+  connect(resp::wire_protocol());
   EXPECT_EQ(wait(24h) + say("PING\r\n"), "+PONG\r\n");
 }
 
 TEST_F(TimeLimits, AnHttpConnectionMayIdleForAWhileAfterEachResponse) {
-  connect(web::dialect({http::open_exchange}));
+  connect(web::wire_protocol({http::open_exchange}));
   wait(74s);
   EXPECT_THAT(say("GET /healthz HTTP/1.1\r\n\r\n"), StartsWith("HTTP/1.1 200"));
   wait(74s);
@@ -97,7 +97,7 @@ TEST_F(TimeLimits, AnHttpConnectionMayIdleForAWhileAfterEachResponse) {
 }
 
 TEST_F(TimeLimits, AnHttpBodyMayNotPause) {
-  connect(web::dialect({http::open_exchange}));
+  connect(web::wire_protocol({http::open_exchange}));
   say(upload);
   wait(29s);
   say("x");
@@ -107,7 +107,7 @@ TEST_F(TimeLimits, AnHttpBodyMayNotPause) {
 }
 
 TEST_F(TimeLimits, AnHttpBodyMayNotTrickleForEver) {
-  connect(web::dialect({http::open_exchange}));
+  connect(web::wire_protocol({http::open_exchange}));
   say(upload);
   for (int i = 0; i < 29; ++i) {
     EXPECT_EQ(wait(20s), "");
@@ -120,14 +120,14 @@ TEST_F(TimeLimits, AnAddressThatGuessesLearnsNothingUntilItHasWaited) {
   use_up_guesses("10.0.0.1:1");
   EXPECT_THAT(sign_in("10.0.0.1:2", "right"), StartsWith("-UNAVAILABLE too many wrong tokens"));
   EXPECT_EQ(sign_in("10.0.0.1:2", "right"), sign_in("10.0.0.1:2", "wrong"));
-  connect(web::dialect({http::open_exchange}));
+  connect(web::wire_protocol({http::open_exchange}));
   EXPECT_THAT(say("GET /healthz HTTP/1.1\r\n\r\n"), StartsWith("HTTP/1.1 200"));
   EXPECT_THAT(say(upload), StartsWith("HTTP/1.1 429"));
   EXPECT_EQ(sign_in("10.0.0.2:1", "right"), "+OK\r\n");
 
   now += 1s;
   EXPECT_EQ(sign_in("10.0.0.1:3", "right"), "+OK\r\n");
-  connect(web::dialect({http::open_exchange}));
+  connect(web::wire_protocol({http::open_exchange}));
   EXPECT_THAT(say("GET /v1/x HTTP/1.1\r\nAuthorization: Bearer x\r\n\r\n"), HasSubstr(" 401 "));
   EXPECT_THAT(sign_in("10.0.0.1:3", "right"), StartsWith("-UNAVAILABLE"));
 }

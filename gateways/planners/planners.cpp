@@ -1,4 +1,4 @@
-#include "gateways/handlers/handlers.hpp"
+#include "gateways/planners/planners.hpp"
 
 #include <unordered_map>
 
@@ -6,10 +6,10 @@ namespace muster::gateway {
 
 Plan plan_operation(protocol::Invocation& invocation, const Host& host) {
   static const auto planners = [] {
-    std::unordered_map<const protocol::AnySpec*, decltype(Handler::plan)> all;
-    for (const auto handlers :
-         {job_handlers, listing_handlers, topic_handlers, census_handlers, cluster_handlers}) {
-      for (const Handler& handler : handlers) all.emplace(handler.spec, handler.plan);
+    std::unordered_map<const protocol::AnySpec*, decltype(PlannerEntry::plan)> all;
+    for (const auto entries :
+         {job_planners, listing_planners, topic_planners, census_planners, cluster_planners}) {
+      for (const PlannerEntry& entry : entries) all.emplace(entry.spec, entry.plan);
     }
     return all;
   }();
@@ -23,8 +23,8 @@ Plan submit(protocol::Invocation& invocation) {
   protocol::Submission submission = invocation.submit();
   if (auto* operation = std::get_if<runtime::Operation>(&submission))
     return ask(std::move(*operation));
-  return answer(
-      [reply = std::get<runtime::Reply>(std::move(submission))](Response& response) mutable {
+  return settled(
+      [reply = std::get<runtime::Reply>(std::move(submission))](Responder& response) mutable {
         response.invocation->answer(reply, response.out);
       });
 }

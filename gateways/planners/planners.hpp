@@ -1,6 +1,6 @@
 #pragma once
 
-// Most operations go to the broker as they are, and need nothing here. A handler is for one that
+// Most operations go to the broker as they are, and need nothing here. A planner is for one that
 // the node answers itself, that takes several rounds, or that needs what the connection knows.
 
 #include <span>
@@ -15,21 +15,21 @@ Plan plan_operation(protocol::Invocation& invocation, const Host& host);
 /// The plan for just what the request's spec submits.
 Plan submit(protocol::Invocation& invocation);
 
-struct Handler {
+struct PlannerEntry {
   const protocol::AnySpec* spec;
   Plan (*plan)(protocol::Invocation& invocation, const Host& host);
 };
 
 /// `plan` takes the spec's request and the host.
 template <const auto& spec, auto plan>
-constexpr Handler handle() {
+constexpr PlannerEntry planned_by() {
   return {&spec, [](protocol::Invocation& invocation, const Host& host) {
             return plan(spec.request_of(invocation), host);
           }};
 }
 
 // Each is in the file of its name.
-extern const std::span<const Handler> job_handlers, listing_handlers, topic_handlers,
-    census_handlers, cluster_handlers;
+extern const std::span<const PlannerEntry> job_planners, listing_planners, topic_planners,
+    census_planners, cluster_planners;
 
 }  // namespace muster::gateway

@@ -16,10 +16,10 @@ protocol::NodeInfo report_node(const Host& host);
 protocol::ClusterReport report_cluster(const Host& host);
 
 // These two give `next` another turn, and show it only what the client's token covers.
-void await_trees(Response& response,
-                 std::function<void(Response&, std::vector<protocol::TreeOfNode>)> next);
+void await_trees(Responder& response,
+                 std::function<void(Responder&, std::vector<protocol::TreeOfNode>)> next);
 /// The host must have a census, and the request a figure that exists.
-void await_ranking(Response& response, const protocol::RankQueues& request,
-                   std::function<void(Response&, runtime::Result<protocol::Ranking>)> next);
+void await_ranking(Responder& response, const protocol::RankQueues& request,
+                   std::function<void(Responder&, runtime::Result<protocol::Ranking>)> next);
 
 }  // namespace muster::gateway

@@ -1,12 +1,12 @@
-// Handlers that rank and chart queues, from the node's census.
+// Planners that rank and chart queues, from the node's census.
 
 #include "gateways/server/census.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "gateways/handlers/handlers.hpp"
-#include "gateways/handlers/reports.hpp"
+#include "gateways/planners/planners.hpp"
+#include "gateways/planners/reports.hpp"
 
 namespace muster::gateway {
 namespace {
@@ -56,10 +56,10 @@ bool has_part(std::string_view text, std::string_view part) {
 }
 
 /// Gives `next(response, reading)` another turn.
-void await_reading(Response& response, runtime::Millis max_age, auto next) {
+void await_reading(Responder& response, runtime::Millis max_age, auto next) {
   response.await<std::shared_ptr<const Reading>>(
       std::bind_front(&Census::read, response.host.census, max_age),
-      [next](Response& later, const auto& reading) { next(later, *reading); });
+      [next](Responder& later, const auto& reading) { next(later, *reading); });
 }
 
 protocol::RankedQueue ranked(const CountedQueue& queue, const Census::History& history) {
@@ -73,7 +73,7 @@ protocol::RankedQueue ranked(const CountedQueue& queue, const Census::History& h
   return row;
 }
 
-protocol::Ranking rank(const Response& response, const protocol::RankQueues& request,
+protocol::Ranking rank(const Responder& response, const protocol::RankQueues& request,
                        const Reading& reading) {
   const auto permit = response.confinement();
   const Measure measure = find_measure(request.figure.value_or("name")).value();
@@ -121,9 +121,9 @@ Plan plan_ranking(protocol::RankQueues& request, const Host& host) {
                    "failing, load, busy or stalled, not '" +
                        runtime::printable(*request.figure, 80) + "'"});
   }
-  return with_census(host, [request](Response& first) {
+  return with_census(host, [request](Responder& first) {
     await_ranking(first, request,
-                  [](Response& response, runtime::Result<protocol::Ranking> ranking) {
+                  [](Responder& response, runtime::Result<protocol::Ranking> ranking) {
                     if (!ranking) return response.out.refuse(ranking.error());
                     response.reply(protocol::rank_queues, std::move(*ranking));
                   });
@@ -152,7 +152,7 @@ Pick pick_total(const Permit* permit, const Reading& reading) {
   };
 }
 
-void reply_trend(Response& response, const Reading& reading) {
+void reply_trend(Responder& response, const Reading& reading) {
   if (reading.error) return response.out.refuse(*reading.error);
   const auto& queue = protocol::get_trend.request_of(*response.invocation).queue;
   if (queue) response.host.census->watch(*queue);
@@ -169,20 +169,20 @@ void reply_trend(Response& response, const Reading& reading) {
 Plan plan_trend(protocol::ChartQueues& /*request*/, const Host& host) {
   // Any reading will do, since it only says which queues there are.
   return with_census(
-      host, [](Response& first) { await_reading(first, runtime::max_duration, reply_trend); });
+      host, [](Responder& first) { await_reading(first, runtime::max_duration, reply_trend); });
 }
 
-constexpr std::array for_census{handle<protocol::rank_queues, plan_ranking>(),
-                                handle<protocol::get_trend, plan_trend>()};
+constexpr std::array for_census{planned_by<protocol::rank_queues, plan_ranking>(),
+                                planned_by<protocol::get_trend, plan_trend>()};
 
 }  // namespace
 
-constexpr std::span<const Handler> census_handlers = for_census;
+constexpr std::span<const PlannerEntry> census_planners = for_census;
 
-void await_ranking(Response& response, const protocol::RankQueues& request,
-                   std::function<void(Response&, runtime::Result<protocol::Ranking>)> next) {
+void await_ranking(Responder& response, const protocol::RankQueues& request,
+                   std::function<void(Responder&, runtime::Result<protocol::Ranking>)> next) {
   await_reading(response, request.max_age.value_or(runtime::Millis{0}),
-                [request, next = std::move(next)](Response& later, const Reading& reading) {
+                [request, next = std::move(next)](Responder& later, const Reading& reading) {
                   reading.error ? next(later, *reading.error)
                                 : next(later, rank(later, request, reading));
                 });

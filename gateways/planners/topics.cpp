@@ -1,10 +1,10 @@
-// Handlers for topics.
+// Planners for topics.
 
 #include "protocol/operations/topics.hpp"
 
 #include <array>
 
-#include "gateways/handlers/handlers.hpp"
+#include "gateways/planners/planners.hpp"
 
 namespace muster::gateway {
 namespace {
@@ -15,7 +15,7 @@ runtime::PollGroup& poll_of(runtime::Operation& operation) {
 
 /// A poll goes on from where the connection's last one for that member ended.
 Plan plan_poll(protocol::PollAsMember& request, const Host& /*host*/) {
-  Plan plan = ask(protocol::to_operation(request.poll), [](Response& response) {
+  Plan plan = ask(protocol::to_operation(request.poll), [](Responder& response) {
     auto* records = response.expect<runtime::Records>();
     if (records == nullptr) return;
     const auto& asked = protocol::poll_group.request_of(*response.invocation);
@@ -35,17 +35,17 @@ Plan plan_poll(protocol::PollAsMember& request, const Host& /*host*/) {
 }
 
 Plan plan_topic_report(runtime::ShowTopic& show, const Host& /*host*/) {
-  return ask(protocol::to_operation(show), [](Response& response) {
+  return ask(protocol::to_operation(show), [](Responder& response) {
     if (auto* topic = response.expect<runtime::TopicInfo>())
       response.reply(protocol::get_topic, protocol::report_of(std::move(*topic)));
   });
 }
 
-constexpr std::array for_topics{handle<protocol::poll_group, plan_poll>(),
-                                handle<protocol::get_topic, plan_topic_report>()};
+constexpr std::array for_topics{planned_by<protocol::poll_group, plan_poll>(),
+                                planned_by<protocol::get_topic, plan_topic_report>()};
 
 }  // namespace
 
-constexpr std::span<const Handler> topic_handlers = for_topics;
+constexpr std::span<const PlannerEntry> topic_planners = for_topics;
 
 }  // namespace muster::gateway

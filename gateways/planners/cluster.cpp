@@ -1,4 +1,4 @@
-// Handlers for the node, its cluster, their trees and their backups.
+// Planners for the node, its cluster, their trees and their backups.
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 
 #include "actors/entropy.hpp"
 #include "gateways/auth/concealment.hpp"
-#include "gateways/handlers/handlers.hpp"
-#include "gateways/handlers/reports.hpp"
+#include "gateways/planners/planners.hpp"
+#include "gateways/planners/reports.hpp"
 #include "runtime/storage/format.hpp"
 
 namespace muster::gateway {
@@ -23,7 +23,7 @@ using runtime::NodeId;
 using Member = actors::ClusterStatus::Member;
 
 Plan plan_info(protocol::AskInfo& request, const Host& /*host*/) {
-  const auto respond = [](Response& response) {
+  const auto respond = [](Responder& response) {
     protocol::NodeInfo info = report_node(response.host);
     if (!response.replies.empty()) {
       const auto* totals = response.expect<runtime::Totals>();
@@ -47,7 +47,7 @@ std::string disque_flags(const Member& member, bool is_self) {
 }
 
 Plan plan_node_lines(Empty& /*request*/, const Host& /*host*/) {
-  return answer([](Response& response) {
+  return answer([](Responder& response) {
     std::string lines;
     for (const Member& member : response.host.cluster().members) {
       const bool is_self = node_name(member.id) == response.host.node_id;
@@ -62,7 +62,7 @@ Plan plan_node_lines(Empty& /*request*/, const Host& /*host*/) {
 }
 
 Plan plan_cluster(Empty& /*request*/, const Host& /*host*/) {
-  return answer([](Response& response) {
+  return answer([](Responder& response) {
     response.reply(protocol::get_cluster, report_cluster(response.host));
   });
 }
@@ -99,19 +99,19 @@ protocol::Branch branch_of(const supervisors::TreeEntry& entry) {
 }
 
 Plan plan_tree(Empty& /*request*/, const Host& /*host*/) {
-  return answer([](Response& first) {
-    await_trees(first, [](Response& response, std::vector<protocol::TreeOfNode> trees) {
+  return answer([](Responder& first) {
+    await_trees(first, [](Responder& response, std::vector<protocol::TreeOfNode> trees) {
       response.reply(protocol::get_tree, std::move(trees));
     });
   });
 }
 
-/// If this kills the gateway itself, the reply is still sent: the errand then ends at once, and the
-/// loop ends only between turns.
+/// If this kills the gateway itself, the reply is still sent: the local call then ends at once, and
+/// the loop ends only between turns.
 Plan plan_restart(protocol::RestartActor& request, const Host& /*host*/) {
-  return answer([path = request.path](Response& first) {
+  return answer([path = request.path](Responder& first) {
     first.await<bool>(
-        std::bind_front(first.host.restart, path), [path](Response& response, bool killed) {
+        std::bind_front(first.host.restart, path), [path](Responder& response, bool killed) {
           if (killed) return response.reply(protocol::restart_actor, {});
           response.out.refuse("ERR", "nothing runs at '" + path + "', or its node did not answer");
         });
@@ -121,21 +121,23 @@ Plan plan_restart(protocol::RestartActor& request, const Host& /*host*/) {
 Plan plan_backup(Empty& /*request*/, const Host& /*host*/) {
   const std::uint64_t id = actors::draw_entropy() >> 1;  // RESP's integers are signed.
   return ask(protocol::to_operation(runtime::BeginBackup{runtime::BackupId{id}}),
-             [id](Response& response) {
+             [id](Responder& response) {
                if (const auto* begun = response.expect<runtime::BackupBegun>())
                  response.reply(protocol::begin_backup, {id, runtime::format_version, *begun});
              });
 }
 
-constexpr std::array for_cluster{
-    handle<protocol::get_info, plan_info>(),       handle<protocol::list_nodes, plan_node_lines>(),
-    handle<protocol::get_cluster, plan_cluster>(), handle<protocol::remove_node, plan_removal>(),
-    handle<protocol::get_tree, plan_tree>(),       handle<protocol::restart_actor, plan_restart>(),
-    handle<protocol::begin_backup, plan_backup>()};
+constexpr std::array for_cluster{planned_by<protocol::get_info, plan_info>(),
+                                 planned_by<protocol::list_nodes, plan_node_lines>(),
+                                 planned_by<protocol::get_cluster, plan_cluster>(),
+                                 planned_by<protocol::remove_node, plan_removal>(),
+                                 planned_by<protocol::get_tree, plan_tree>(),
+                                 planned_by<protocol::restart_actor, plan_restart>(),
+                                 planned_by<protocol::begin_backup, plan_backup>()};
 
 }  // namespace
 
-constexpr std::span<const Handler> cluster_handlers = for_cluster;
+constexpr std::span<const PlannerEntry> cluster_planners = for_cluster;
 
 protocol::NodeInfo report_node(const Host& host) {
   const auto micros = [](timeval time) {
@@ -189,11 +191,11 @@ protocol::ClusterReport report_cluster(const Host& host) {
   return report;
 }
 
-void await_trees(Response& response,
-                 std::function<void(Response&, std::vector<protocol::TreeOfNode>)> next) {
+void await_trees(Responder& response,
+                 std::function<void(Responder&, std::vector<protocol::TreeOfNode>)> next) {
   using Trees = std::vector<actors::NodeTree>;
   response.await<Trees>(
-      response.host.all_trees, [next = std::move(next)](Response& later, Trees& trees) {
+      response.host.all_trees, [next = std::move(next)](Responder& later, Trees& trees) {
         const auto permit = later.confinement();
         std::vector<protocol::TreeOfNode> all;
         for (actors::NodeTree& node : trees) {

@@ -1,10 +1,10 @@
-// Handlers for jobs and their leases.
+// Planners for jobs and their leases.
 
 #include "protocol/operations/jobs.hpp"
 
 #include <array>
 
-#include "gateways/handlers/handlers.hpp"
+#include "gateways/planners/planners.hpp"
 #include "protocol/operations/leases.hpp"
 #include "protocol/operations/steps.hpp"
 #include "runtime/model/limits.hpp"
@@ -50,7 +50,7 @@ Plan plan_renewals(protocol::RenewLeases& request, const Host& /*host*/) {
     renewals.push_back({token ? std::nullopt : std::optional{token.error()}});
     if (token) plan.operations.push_back(protocol::to_operation(runtime::Heartbeat{.job = *token}));
   }
-  plan.respond = [renewals = std::move(renewals)](Response& response) mutable {
+  plan.respond = [renewals = std::move(renewals)](Responder& response) mutable {
     auto reply = response.replies.begin();
     for (protocol::Renewal& renewal : renewals) {
       if (renewal.error) continue;
@@ -63,12 +63,13 @@ Plan plan_renewals(protocol::RenewLeases& request, const Host& /*host*/) {
   return plan;
 }
 
-constexpr auto for_jobs = std::to_array<Handler>({{&protocol::add_job, plan_add},
-                                                  {&protocol::spawn_child, plan_spawn},
-                                                  handle<protocol::renew_leases, plan_renewals>()});
+constexpr auto for_jobs =
+    std::to_array<PlannerEntry>({{&protocol::add_job, plan_add},
+                                 {&protocol::spawn_child, plan_spawn},
+                                 planned_by<protocol::renew_leases, plan_renewals>()});
 
 }  // namespace
 
-constexpr std::span<const Handler> job_handlers = for_jobs;
+constexpr std::span<const PlannerEntry> job_planners = for_jobs;
 
 }  // namespace muster::gateway

@@ -1,9 +1,9 @@
-// Handlers that describe jobs, and that list jobs, queues and schedules page by page.
+// Planners that describe jobs, and that list jobs, queues and schedules page by page.
 
 #include <algorithm>
 #include <array>
 
-#include "gateways/handlers/handlers.hpp"
+#include "gateways/planners/planners.hpp"
 #include "gateways/server/limits.hpp"
 #include "protocol/operations/cron.hpp"
 #include "protocol/operations/inspection.hpp"
@@ -31,7 +31,7 @@ protocol::JobReport report_job(runtime::JobInfo job, const Host& host) {
 }
 
 Plan plan_show(runtime::ShowJob& show, const Host& /*host*/) {
-  return ask(to_operation(show), [](Response& response) {
+  return ask(to_operation(show), [](Responder& response) {
     if (auto* job = response.expect<runtime::JobInfo>())
       response.reply(protocol::get_job, report_job(std::move(*job), response.host));
   });
@@ -43,7 +43,7 @@ template <const auto& spec, class Page>
 Plan plan_scan(const auto& request, auto take) {
   using Listing = typename std::remove_cvref_t<decltype(spec)>::Value;
   return ask(to_operation(request.scan),
-             [listing = Listing{}, bytes = std::size_t{0}, take](Response& response) mutable {
+             [listing = Listing{}, bytes = std::size_t{0}, take](Responder& response) mutable {
                Page* page = response.expect<Page>();
                if (page == nullptr) return;
                auto& asked = spec.request_of(*response.invocation);
@@ -81,7 +81,7 @@ Plan plan_job_scan(protocol::ListJobs& request, const Host& /*host*/) {
   request.scan.with_payloads = request.detail == protocol::JobDetail::all;
   if (!request.scan.statuses.empty())
     return plan_scan<protocol::list_jobs, runtime::JobPage>(request, take_jobs);
-  return answer([](Response& response) { response.reply(protocol::list_jobs, {}); });
+  return settled([](Responder& response) { response.reply(protocol::list_jobs, {}); });
 }
 
 std::size_t take_queues(protocol::QueueListing& listing, runtime::QueuePage& page,
@@ -106,7 +106,7 @@ Plan plan_queue_scan(protocol::ListQueues& request, const Host& /*host*/) {
 Plan plan_schedules(protocol::Empty& /*request*/, const Host& /*host*/) {
   using runtime::ScheduleInfo;
   return ask(to_operation(runtime::ScanSchedules{}), [all = std::vector<ScheduleInfo>{}](
-                                                         Response& response) mutable {
+                                                         Responder& response) mutable {
     auto* page = response.expect<runtime::SchedulePage>();
     if (page == nullptr) return;
     std::ranges::move(page->schedules, std::back_inserter(all));
@@ -123,17 +123,17 @@ Plan plan_cron_times(protocol::ComingTimes& request, const Host& /*host*/) {
   if (!timetable) return refuse(std::move(timetable.error()));
   const auto now = std::chrono::floor<runtime::Micros>(std::chrono::system_clock::now());
   return answer([times = timetable->list(request.after.value_or(now), request.count)](
-                    Response& response) { response.reply(protocol::list_cron_times, times); });
+                    Responder& response) { response.reply(protocol::list_cron_times, times); });
 }
 
-constexpr std::array for_listings{handle<protocol::get_job, plan_show>(),
-                                  handle<protocol::list_jobs, plan_job_scan>(),
-                                  handle<protocol::list_queues, plan_queue_scan>(),
-                                  handle<protocol::list_schedules, plan_schedules>(),
-                                  handle<protocol::list_cron_times, plan_cron_times>()};
+constexpr std::array for_listings{planned_by<protocol::get_job, plan_show>(),
+                                  planned_by<protocol::list_jobs, plan_job_scan>(),
+                                  planned_by<protocol::list_queues, plan_queue_scan>(),
+                                  planned_by<protocol::list_schedules, plan_schedules>(),
+                                  planned_by<protocol::list_cron_times, plan_cron_times>()};
 
 }  // namespace
 
-constexpr std::span<const Handler> listing_handlers = for_listings;
+constexpr std::span<const PlannerEntry> listing_planners = for_listings;
 
 }  // namespace muster::gateway
