@@ -8,6 +8,7 @@
 #include "runtime/model/encoding.hpp"
 #include "runtime/storage/folder/data_folder.hpp"
 #include "runtime/storage/folder/durable_file.hpp"
+#include "runtime/storage/folder/roster_file.hpp"
 #include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/interpreter/interpreter.hpp"
 #include "tests/runtime/scratch_folder.hpp"
@@ -114,7 +115,7 @@ TEST_F(Disaster, EachShardComesFromWhoeverHasTheMostOfIt) {
 TEST_F(Disaster, ACopyThatItsShardHadMovedOffIsOnlyTakenOnRequest) {
   run({"add mail a"});
   const fs::path old = survivor("old", lengths());
-  write_file_durably(DataFolder{old}.roster_file(), encode(Roster{.placement = {{9'999}}}));
+  write_roster(DataFolder{old}.roster_file(), Roster{.placement = {{9'999}}});
   EXPECT_THAT([&] { start_recovered({old}); }, testing::ThrowsMessage<std::runtime_error>(
                                                    testing::HasSubstr("--accept-stale-shards")));
   plan.accept_stale_shards = true;
