@@ -9,13 +9,13 @@ muster_program(muster_cli
   old_client/answer.cpp old_client/client.cpp old_client/connection.cpp
   old_client/endpoint.cpp old_client/race.cpp
   arguments/address.cpp arguments/values.cpp
-  cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/cluster.cpp cluster/recover.cpp
-  cluster/verify.cpp
+  cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
+  cluster/tree.cpp cluster/verify.cpp
   input/input.cpp input/json_syntax.cpp
-  jobs/add.cpp jobs/cron.cpp jobs/export.cpp jobs/exported_job.cpp jobs/import.cpp jobs/inspect.cpp
-  jobs/job_file.cpp jobs/job_words.cpp jobs/repair.cpp jobs/replay.cpp jobs/upload.cpp
+  jobs/add.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp jobs/exported_job.cpp jobs/import.cpp
+  jobs/job_file.cpp jobs/job_options.cpp jobs/job_words.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
   load/bench.cpp
-  output/progress.cpp output/report.cpp output/terminal.cpp
+  output/json.cpp output/progress.cpp output/report.cpp output/terminal.cpp
   queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
   serve/config.cpp serve/security.cpp serve/serve.cpp
   tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp

@@ -16,7 +16,7 @@
 #include <system_error>
 
 #include "actors/buffered_log.hpp"
-#include "cli/output/report.hpp"
+#include "cli/output/json.hpp"
 #include "runtime/model/text.hpp"
 #include "supervisors/process/spawn.hpp"
 

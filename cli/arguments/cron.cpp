@@ -1,5 +1,6 @@
 // The subcommands for schedules.
 
+#include "cli/arguments/new_job.hpp"
 #include "cli/arguments/subcommands.hpp"
 #include "runtime/model/cron/cron_rules.hpp"
 
@@ -11,8 +12,6 @@ void describe_timetable(Syntax& syntax, std::string& expression, std::string& zo
       ->required();
   syntax.name("--tz", "ZONE", "The time zone, such as Europe/Berlin (UTC)", zone);
 }
-
-}  // namespace
 
 void describe(Syntax syntax, CronSet& set) {
   runtime::Schedule& schedule = set.schedule;
@@ -31,25 +30,29 @@ void describe(Syntax syntax, CronSet& set) {
                   if (!rule) refuse_value("--catchup", "none, last or all", text);
                   schedule.catch_up = *rule;
                 });
-  describe_job(syntax, schedule.job.options);
-  describe_claims(syntax, schedule.job.options.scheduling.edit());
+  describe_job(syntax, schedule.job.options, {OptionSort::time});
   syntax.literal(set.client);
-  syntax.client(set.client);
   syntax.footer("Example:\n  muster cron set nightly '30 2 * * *' reports --tz Europe/Berlin");
 }
 
 void describe(Syntax syntax, CronDelete& removal) {
   syntax.name("NAME", "", "The schedule's name", removal.name)->required();
-  syntax.client(removal.client);
 }
-
-void describe(Syntax syntax, CronList& list) { syntax.client(list.client); }
 
 void describe(Syntax syntax, CronNext& next) {
   describe_timetable(syntax, next.expression, next.zone);
   syntax.time("--after", "Start from this time (now)", next.after);
   syntax.number("--count", "How many times (5)", next.count, runtime::limits::coming_times);
-  syntax.client(next.client);
+}
+
+}  // namespace
+
+void add_cron_commands(Subcommands& all) {
+  Subcommands cron = all.group("cron", "Add jobs on a schedule");
+  cron.add<CronSet>("set", "Make or replace a schedule", describe);
+  cron.add<CronDelete>("del", "Delete a schedule", describe);
+  cron.add<CronList>("list", "List the schedules");
+  cron.add<CronNext>("next", "Print the coming times of an expression", describe);
 }
 
 }  // namespace muster::cli

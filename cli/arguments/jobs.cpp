@@ -1,55 +1,55 @@
 // The subcommands for jobs and queues.
 
 #include "actors/pool/options.hpp"
+#include "cli/arguments/new_job.hpp"
 #include "cli/arguments/subcommands.hpp"
+#include "protocol/reply_visitor.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
 namespace {
 
 /// Returns the filters.
-std::vector<CLI::Option*> describe_selection(Syntax& syntax, Selection& selection) {
+std::vector<CLI::Option*> describe_selection(Syntax& syntax, protocol::JobSelection& selection) {
   const auto add_status = [&selection](Text text) {
-    selection.statuses.push_back(read_status("--status", text));
+    if (!selection.statuses) selection.statuses.emplace();
+    selection.statuses->push_back(read_status("--status", text));
   };
   syntax.footer(
       "Statuses: scheduled, ready, running, waiting, succeeded, dead, cancelled, expired");
-  return {syntax.option("--status", "S", "Only jobs with this status; may be repeated", add_status)
-              ->delimiter(',')
-              ->take_all(),
-          syntax.text("--tenant", "T", "Only jobs of this tenant", selection.tenant),
-          syntax.text("--key", "K", "Only jobs of this key", selection.key),
-          syntax.name("--error", "TEXT", "Only jobs whose error contains this", selection.error),
-          syntax.time("--since", "Only jobs that finished from this time on", selection.since),
-          syntax.time("--until", "Only jobs that finished before this time", selection.until)};
+  return {
+      syntax.option("--status", "S", "Only jobs with this status; may be repeated", add_status)
+          ->delimiter(',')
+          ->take_all(),
+      syntax.text("--tenant", "T", "Only jobs of this tenant", selection.filter.tenant),
+      syntax.text("--key", "K", "Only jobs of this key", selection.filter.key),
+      syntax.name("--error", "TEXT", "Only jobs whose error contains this", selection.filter.error),
+      syntax.time("--since", "Only jobs that finished from this time on",
+                  selection.filter.finished_from),
+      syntax.time("--until", "Only jobs that finished before this time",
+                  selection.filter.finished_before)};
 }
 
 void describe_targets(Syntax& syntax, Targets& targets, Text kind) {
-  syntax.list("ID...", "The ids of " + kind + " jobs", targets.ids);
+  syntax.list("ID...", "The ids of " + kind + " jobs",
+              [&targets](Text id) { targets.jobs.push_back(read_job_id(id)); });
   auto* queue = syntax.text("--queue", "QUEUE", "This queue's " + kind + " jobs", targets.queue);
   syntax.number("--count", "With --queue: only this many", targets.count)->needs(queue);
   for (CLI::Option* filter : describe_selection(syntax, targets.selection)) filter->needs(queue);
 }
 
 void check_targets(Text subcommand, const Targets& targets) {
-  if (targets.ids.empty() != targets.queue.has_value()) {
+  if (targets.jobs.empty() != targets.queue.has_value())
     throw UsageError{subcommand + " takes either job ids or --queue"};
-  }
-  for (Text id : targets.ids) read_job_id(id);
 }
-
-}  // namespace
 
 void describe(Syntax syntax, Add& add) {
   syntax.text("QUEUE", "", "The queue, which needs no declaration", add.queue)->required();
   syntax.text("BODY", "", "The job's body; - reads it from standard input", add.body);
   syntax.text("--file", "JOBS.jsonl", "Add a job for each line, a JSON value", add.file);
-  syntax.flag("--wait", "Wait, and print the result in place of the id", [&] { add.wait = true; });
+  syntax.flag("--wait", "Wait, and print the result in place of the id", add.wait);
   describe_job(syntax, add.options);
-  describe_at(syntax, add.options);
-  describe_claims(syntax, add.options.scheduling.edit());
   syntax.literal(add.client);
-  syntax.client(add.client);
   syntax.footer(
       "A duration D is 250ms, 30s, 5m, 2h or 7d. A queue's settings replace the defaults.\n\n"
       "Examples:\n"
@@ -58,11 +58,10 @@ void describe(Syntax syntax, Add& add) {
       "  muster add mail --file jobs.jsonl");
 }
 
-Invocation complete(const Add& add) {
+void complete(Add& add) {
   if (add.body.has_value() == add.file.has_value()) {
     throw UsageError{"add takes one of a BODY, - for standard input, or --file"};
   }
-  return add;
 }
 
 void describe(Syntax syntax, Work& work) {
@@ -82,10 +81,7 @@ void describe(Syntax syntax, Work& work) {
   syntax.duration("--lease", "How soon a dead worker's job goes to another (10s)", work.lease,
                   actors::min_lease);
   syntax.duration("--grace", "Time for running jobs to end after SIGTERM (30s)", work.grace);
-  syntax
-      .option("--log-level", "LEVEL", "trace, debug, info, warn, error or off (info)",
-              [&work](Text text) { work.log_level = read_log_level("--log-level", text); })
-      ->envname("MUSTER_LOG_LEVEL");
+  syntax.log_level(work.log_level);
   syntax.client(work.client, "Log one JSON object a line");
   syntax.footer(
       "COMMAND runs once for each job, without a shell.\n"
@@ -97,80 +93,71 @@ void describe(Syntax syntax, Work& work) {
       "  muster work thumbnails --concurrency 4 -- convert - -resize 128x128 -");
 }
 
-Invocation complete(const Work& work) {
+void complete(Work& work) {
   if (work.queues.empty() || work.command.empty()) {
     throw UsageError{"work takes a queue and a command: muster work QUEUE... -- COMMAND..."};
   }
-  return work;
 }
 
 void describe(Syntax syntax, Show& show) {
-  syntax.option("ID", "", "The job's id", [&show](Text text) { show.id = read_job_id(text); })
-      ->required();
+  syntax.job_id(show.job);
   syntax.client(show.client, "Print JSON, with the whole body and result");
 }
-
-void describe(Syntax syntax, Queues& queues) { syntax.client(queues.client); }
 
 void describe(Syntax syntax, Jobs& jobs) {
   syntax.text("QUEUE", "", "The queue", jobs.queue)->required();
   describe_selection(syntax, jobs.selection);
   syntax.number("--limit", "The most jobs to list (100)", jobs.limit);
   syntax.literal(jobs.client);
-  syntax.client(jobs.client);
+}
+
+void complete(Jobs& jobs) {
+  using protocol::all_statuses;
+  if (!jobs.selection.statuses)
+    jobs.selection.statuses.emplace(all_statuses.begin(), all_statuses.end());
 }
 
 void describe(Syntax syntax, Retry& retry) {
   describe_targets(syntax, retry.targets, "dead");
   syntax.name("--from", "STEP", "Run this step and all after it again", retry.from);
   syntax.literal(retry.client);
-  syntax.client(retry.client);
 }
 
-Invocation complete(const Retry& retry) {
+void complete(Retry& retry) {
   check_targets("retry", retry.targets);
-  if (retry.from && retry.targets.ids.size() != 1) throw UsageError{"--from takes one job id"};
-  return retry;
+  if (retry.from && retry.targets.jobs.size() != 1) throw UsageError{"--from takes one job id"};
+  if (!retry.targets.selection.statuses) retry.targets.selection.statuses = {runtime::Status::dead};
 }
 
 void describe(Syntax syntax, Cancel& cancel) {
   describe_targets(syntax, cancel.targets, "unfinished");
   syntax.literal(cancel.client);
-  syntax.client(cancel.client);
 }
 
-Invocation complete(const Cancel& cancel) {
-  check_targets("cancel", cancel.targets);
-  return cancel;
-}
+void complete(Cancel& cancel) { check_targets("cancel", cancel.targets); }
 
 void describe(Syntax syntax, Signal& signal) {
-  syntax.option("ID", "", "The job's id", [&signal](Text text) { signal.id = read_job_id(text); })
-      ->required();
+  syntax.job_id(signal.job);
   syntax.name("NAME", "", "The signal's name", signal.name)->required();
   syntax.text("PAYLOAD", "", "What the job gets; - reads it from standard input", signal.payload);
-  syntax.client(signal.client);
 }
 
 void describe(Syntax syntax, Pause& pause) {
   syntax.text("QUEUE", "", "The queue", pause.queue)->required();
-  syntax.flag("--in", "Refuse new jobs", [&pause] { pause.input = true; });
-  syntax.flag("--out", "Give workers no jobs (the default)", [&pause] { pause.output = true; });
+  syntax.flag("--in", "Refuse new jobs", pause.input);
+  syntax.flag("--out", "Give workers no jobs (the default)", pause.output);
   syntax.literal(pause.client);
-  syntax.client(pause.client);
 }
 
 void describe(Syntax syntax, Resume& resume) {
   syntax.text("QUEUE", "", "The queue", resume.queue)->required();
   syntax.literal(resume.client);
-  syntax.client(resume.client);
 }
 
 void describe(Syntax syntax, Configure& configure) {
   syntax.text("QUEUE", "", "The queue", configure.queue)->required();
   syntax.list("SETTING...", "Each is NAME=VALUE; with none, it only reads", configure.settings);
   syntax.literal(configure.client);
-  syntax.client(configure.client);
   syntax.footer("Example:\n  muster configure mail concurrency=8 rate=100/1s");
 }
 
@@ -180,7 +167,7 @@ void describe(Syntax syntax, Replay& replay) {
   syntax.text("--to", "QUEUE", "Add them to this queue instead", replay.to);
   syntax.name("--dedup", "NAME", "Within a day, a replay of this name adds each job once",
               replay.dedup);
-  syntax.flag("--dry-run", "Only print the ids of the jobs", [&replay] { replay.dry_run = true; });
+  syntax.flag("--dry-run", "Only print the ids of the jobs", replay.dry_run);
   syntax.literal(replay.client);
   syntax.client(replay.client, "Print one JSON object a line");
   syntax.footer(
@@ -188,17 +175,15 @@ void describe(Syntax syntax, Replay& replay) {
       "  muster replay invoices --since 2027-03-14T07:00:00Z --until 2027-03-14T09:30:00Z");
 }
 
-Invocation complete(Replay replay) {
-  Selection& selection = replay.selection;
-  if (!selection.since && !selection.until)
+void complete(Replay& replay) {
+  auto& [statuses, filter] = replay.selection;
+  if (!filter.finished_from && !filter.finished_before)
     throw UsageError{"replay takes --since, --until or both"};
-  if (selection.until && selection.since >= selection.until)
+  if (filter.finished_before && filter.finished_from >= filter.finished_before)
     throw UsageError{"--since must be before --until"};
-  if (!std::ranges::all_of(selection.statuses, runtime::is_finished))
+  if (!statuses) statuses = {runtime::Status::succeeded, runtime::Status::dead};
+  if (!std::ranges::all_of(*statuses, runtime::is_finished))
     throw UsageError{"only jobs that have finished can be replayed"};
-  if (selection.statuses.empty())
-    selection.statuses = {runtime::Status::succeeded, runtime::Status::dead};
-  return replay;
 }
 
 void describe(Syntax syntax, Export& request) {
@@ -210,13 +195,10 @@ void describe(Syntax syntax, Export& request) {
       "Example:\n  muster export 'mail.*' --status ready,dead > jobs.jsonl");
 }
 
-Invocation complete(Export request) {
-  Selection& selection = request.selection;
-  if (!selection.statuses.empty()) return request;
-  if (selection.since || selection.until)
+void complete(Export& request) {
+  const auto& [statuses, filter] = request.selection;
+  if (!statuses && (filter.finished_from || filter.finished_before))
     throw UsageError{"--since and --until are about finished jobs, so they need --status"};
-  selection.statuses = unfinished_statuses();
-  return request;
 }
 
 void describe(Syntax syntax, Import& request) {
@@ -226,16 +208,35 @@ void describe(Syntax syntax, Import& request) {
   syntax.name("--name", "NAME", "Under a new name, jobs that were imported are added again",
               request.name);
   syntax.literal(request.client);
-  syntax.client(request.client);
   syntax.footer(
       "The whole file is checked first. For 7 days, running it again adds only what is missing.");
 }
 
 void describe(Syntax syntax, Top& top) {
   syntax.duration("--interval", "The pause between two looks (1s)", top.interval, 100ms);
-  syntax.flag("--once", "Print one look and exit, as it does without a terminal",
-              [&top] { top.once = true; });
+  syntax.flag("--once", "Print one look and exit, as it does without a terminal", top.once);
   syntax.client(top.client, "Print one look as JSON");
+}
+
+}  // namespace
+
+void add_job_commands(Subcommands& all) {
+  all.add<Add>("add", "Add jobs, and print their ids", describe, complete);
+  all.add<Work>("work", "Run a command for each job", describe, complete);
+  add_outbox_command(all);
+  all.add<Show>("show", "Show a job", describe);
+  all.add<Queues>("queues", "List the queues, with their jobs by status");
+  all.add<Top>("top", "Watch the queues, failures, nodes and restarts", describe);
+  all.add<Jobs>("jobs", "List a queue's jobs", describe, complete);
+  all.add<Retry>("retry", "Make dead jobs ready again", describe, complete);
+  all.add<Replay>("replay", "Add the jobs that finished in a time range again", describe, complete);
+  all.add<Export>("export", "Print jobs as JSON Lines, with their options", describe, complete);
+  all.add<Import>("import", "Add the jobs of an export", describe);
+  all.add<Cancel>("cancel", "Cancel jobs, with their descendants", describe, complete);
+  all.add<Signal>("signal", "Send a signal to a job", describe);
+  all.add<Pause>("pause", "Pause a queue", describe);
+  all.add<Resume>("resume", "End a queue's pause", describe);
+  all.add<Configure>("configure", "Read or change a queue's settings", describe);
 }
 
 }  // namespace muster::cli

@@ -1,62 +1,56 @@
-// The options of a new job, which several subcommands take.
+#include "cli/arguments/new_job.hpp"
 
-#include "cli/arguments/subcommands.hpp"
+#include "cli/jobs/job_options.hpp"
 
 namespace muster::cli {
 namespace {
 
-void read_backoff(std::string_view text, runtime::JobOptions& options) {
-  const std::size_t colon = text.find(':');
-  options.backoff_min = read_duration("--backoff", text.substr(0, colon));
-  options.backoff_max = colon == text.npos ? *options.backoff_min
-                                           : read_duration("--backoff", text.substr(colon + 1));
+using protocol::Kind;
+using protocol::Parameter;
+
+/// As a rule, RESP's in capitals: "D" for "DELAY d".
+std::string placeholder_of(const Parameter& option) {
+  if (option.codec->kind == Kind::two_durations) return "D[:D]";
+  if (option.codec->kind == Kind::resources) return "NAME=N,...";
+  std::string word{option.usage.substr(option.keyword.size() + 1)};
+  for (char& letter : word) letter = static_cast<char>(std::toupper(letter));
+  return word;
+}
+
+void describe_flag(Syntax& syntax, const Parameter& option) {
+  const std::string flag = "--" + std::string{option.label};
+  const std::string help{option.help};
+  if (option.codec->kind == Kind::flag)
+    return syntax.flag(flag, help, [option, flag] { set_option(option, flag, {}); });
+  syntax.option(flag, placeholder_of(option), help, [option, flag](Text text) {
+    if (option.traits.is_positive) read_duration(flag, text, 1ms);
+    if (option.codec->kind != Kind::two_durations) return set_option(option, flag, {text});
+    // Without a colon, the one duration is both.
+    const std::size_t colon = text.find(':');
+    set_option(option, flag, {text.substr(0, colon), text.substr(colon + 1)});
+  });
 }
 
 }  // namespace
 
-void describe_backoff(Syntax& syntax, runtime::JobOptions& job) {
-  syntax.option("--backoff", "D[:D]", "Pause after a failure: fixed, or doubling (1s:1h)",
-                [&job](Text text) { read_backoff(text, job); });
-}
-
-/// The options of every new job.
-void describe_job(Syntax& syntax, runtime::JobOptions& job) {
-  runtime::Scheduling& scheduling = job.scheduling.edit();
-  syntax.duration("--delay", "Do not run it sooner than this", job.delay);
-  syntax.duration("--ttl", "Expire it if it is unfinished after this (never)", job.ttl, 1ms);
-  syntax.duration("--lease", "Lease, unless the worker names one; 0 is at most once", job.lease);
-  syntax.number("--attempts", "Attempts before it is dead (25)", job.attempts);
-  describe_backoff(syntax, job);
-  syntax.duration("--max-run", "Longest time for one attempt (12h)", job.max_run, 1ms);
-  syntax.option("--priority", "N", "Higher runs first (0)", [&scheduling](Text text) {
-    scheduling.priority = read_priority("--priority", text);
-  });
-  syntax.name("--key", "K", "Jobs of one key run one at a time, in order", scheduling.key);
-  syntax.name("--tenant", "T", "Tenants take turns", scheduling.tenant);
-  syntax.option("--needs", "NAME=N,...", "Only for a worker that offers this much",
-                [&scheduling](Text text) {
-                  auto needs = runtime::parse_resources(text);
-                  if (!needs) throw UsageError{"--needs: " + needs.error().message};
-                  scheduling.needs = std::move(*needs);
-                });
-  syntax.option("--traceparent", "TEXT", "The W3C trace that it belongs to",
-                [&job](Text text) { job.trace = text; });
-}
-
-void describe_at(Syntax& syntax, runtime::JobOptions& job) {
-  syntax.time("--at", "Do not run it before this time (RFC 3339)", job.scheduling.edit().at);
-}
-
-void describe_claims(Syntax& syntax, runtime::Scheduling& job) {
-  syntax.name("--unique", "K", "Add none while a job of this name is unfinished", job.unique);
-  syntax.name("--dedup", "K", "Add none if a job of this name was added lately", job.dedup);
-  syntax.duration("--dedup-for", "How long --dedup remembers (10m)", job.dedup_for, 1ms);
-  syntax.name("--debounce", "K", "Replace the job of this name that has not started", job.debounce);
-}
-
 void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job) {
   syntax.text("QUEUE", "", "The job's queue", job.queue)->required();
   syntax.text("BODY", "", "The job's body; - reads it from standard input", job.body);
+}
+
+void describe_job(Syntax& syntax, runtime::JobOptions& job,
+                  std::initializer_list<OptionSort> without) {
+  std::vector<Parameter> options = protocol::bind_job_options(job);
+  std::ranges::stable_sort(options, {}, [](const Parameter& each) { return each.traits.in_help; });
+  for (const Parameter& option : options) {
+    if (std::ranges::count(without, option.traits.sort) == 0) describe_flag(syntax, option);
+  }
+}
+
+void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label) {
+  for (const Parameter& option : protocol::bind_job_options(job)) {
+    if (option.label == label) describe_flag(syntax, option);
+  }
 }
 
 }  // namespace muster::cli

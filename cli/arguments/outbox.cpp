@@ -3,12 +3,12 @@
 #include "cli/arguments/subcommands.hpp"
 
 namespace muster::cli {
+namespace {
 
 void describe(Syntax syntax, Outbox& outbox) {
   syntax.text("--postgres", "URL", "The database, as libpq takes it (MUSTER_POSTGRES)", outbox.url)
       ->envname("MUSTER_POSTGRES");
-  syntax.flag("--schema", "Print the SQL that makes the table, and exit",
-              [&outbox] { outbox.schema = true; });
+  syntax.flag("--schema", "Print the SQL that makes the table, and exit", outbox.schema);
   syntax.text("--table", "[SCHEMA.]NAME", "The table (muster_outbox)", outbox.table);
   syntax.name("--baton", "QUEUE", "The queue by which relays take turns (named for the table)",
               outbox.baton);
@@ -18,10 +18,7 @@ void describe(Syntax syntax, Outbox& outbox) {
                   outbox.poll, 5ms);
   syntax.duration("--remember", "How long a row that a restore brings back adds nothing (1d)",
                   outbox.remember);
-  syntax
-      .option("--log-level", "LEVEL", "trace, debug, info, warn, error or off (info)",
-              [&outbox](Text text) { outbox.log_level = read_log_level("--log-level", text); })
-      ->envname("MUSTER_LOG_LEVEL");
+  syntax.log_level(outbox.log_level);
   syntax.client(outbox.client, "Log one JSON object a line");
   // Else the refusal of a URL without its flag would quote the password.
   syntax
@@ -33,10 +30,16 @@ void describe(Syntax syntax, Outbox& outbox) {
       "stays, with the reason in its column `error`. Any number of relays may run.");
 }
 
-Invocation complete(const Outbox& outbox) {
+void complete(Outbox& outbox) {
   if (!outbox.schema && outbox.url.empty())
     throw UsageError{"outbox needs --postgres URL, or --schema"};
-  return outbox;
+}
+
+}  // namespace
+
+void add_outbox_command(Subcommands& all) {
+  all.add<Outbox>("outbox", "Make a job of each row that is committed to a PostgreSQL table",
+                  describe, complete);
 }
 
 }  // namespace muster::cli

@@ -22,15 +22,6 @@ class Help : public CLI::Formatter {
   }
 };
 
-/// Cuts off what follows `--`, which CLI11 would take for more operands.
-std::vector<std::string> take_command(std::vector<std::string>& arguments, Text subcommand) {
-  const auto dashes = std::ranges::find(arguments, "--");
-  if (dashes == arguments.end() || arguments.front() != subcommand) return {};
-  std::vector<std::string> command{dashes + 1, arguments.end()};
-  arguments.erase(dashes, arguments.end());
-  return command;
-}
-
 /// The words that name the subcommand, as far as they were read: "muster cluster remove".
 std::string chosen(const CLI::App& app) {
   const auto below = app.get_subcommands();
@@ -46,67 +37,10 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
   app.formatter(std::make_shared<Help>());
 
   std::optional<Invocation> invocation;
-  CLI::App* group = &app;
-  const auto command = [&]<class Draft>(const char* name, const char* help, Draft start) {
-    const auto draft = std::make_shared<Draft>(std::move(start));
-    CLI::App& subcommand = *group->add_subcommand(name, help);
-    describe(Syntax{subcommand}, *draft);
-    subcommand.callback([&invocation, draft] { invocation = complete(*draft); });
-  };
-  command("serve", "Run a node", ServeFlags{});
-  command("add", "Add jobs, and print their ids", Add{});
-  command("work", "Run a command for each job", Work{.command = take_command(arguments, "work")});
-  command("outbox", "Make a job of each row that is committed to a PostgreSQL table", Outbox{});
-  command("show", "Show a job", Show{});
-  command("queues", "List the queues, with their jobs by status", Queues{});
-  command("top", "Watch the queues, failures, nodes and restarts", Top{});
-  command("jobs", "List a queue's jobs", Jobs{});
-  command("retry", "Make dead jobs ready again", Retry{});
-  command("replay", "Add the jobs that finished in a time range again", Replay{});
-  command("export", "Print jobs as JSON Lines, with their options", Export{});
-  command("import", "Add the jobs of an export", Import{});
-  command("cancel", "Cancel jobs, with their descendants", Cancel{});
-  command("signal", "Send a signal to a job", Signal{});
-  command("pause", "Pause a queue", Pause{});
-  command("resume", "End a queue's pause", Resume{});
-  command("configure", "Read or change a queue's settings", Configure{});
-  command("step", "In a job: run a command once, and replay its output",
-          Step{.command = take_command(arguments, "step")});
-  command("sleep", "In a job: sleep without holding a worker", Sleep{});
-  command("await", "In a job: wait for a signal, and print its payload", Await{});
-  command("checkpoint", "In a job: record or read how far a loop has come", Checkpoint{});
-  command("progress", "In a job: report its progress", Progress{});
-  command("spawn", "In a job: start a child, and print its id", Spawn{});
-  command("join", "In a job: wait for its children", Join{});
-  command("undo", "In a job: name a job to run if it dies or is cancelled", Undo{});
-  command("tree", "Show every node's supervision tree", Tree{});
-  command("restart", "Kill an actor of the tree, as a crash would", Restart{});
-  command("bench", "Measure how many jobs a second a node or a cluster takes", Bench{});
-  command("certs", "Make an authority, and certificates for nodes", Certs{});
-  command("backup", "Copy a running cluster into a folder", Backup{});
-  command("restore", "Found a new cluster on a backup", Restore{});
-  command("verify", "Check a stopped node's folder, or a backup", Verify{});
-  group = app.add_subcommand("cron", "Add jobs on a schedule");
-  group->require_subcommand(1);
-  command("set", "Make or replace a schedule", CronSet{});
-  command("del", "Delete a schedule", CronDelete{});
-  command("list", "List the schedules", CronList{});
-  command("next", "Print the coming times of an expression", CronNext{});
-  group = app.add_subcommand("topic", "Append to a log, and read it");
-  group->require_subcommand(1);
-  command("add", "Append records, and print their partitions and offsets", TopicAdd{});
-  command("read", "Print records", TopicRead{});
-  command("list", "List the topics", TopicList{});
-  command("groups", "Show a topic's consumer groups, with their lag", TopicGroups{});
-  command("seek", "Move a consumer group", TopicSeek{});
-  command("subscribe", "Make a job of each record", TopicSubscribe{});
-  command("unsubscribe", "End a subscription", TopicSubscribe{.ends = true});
-  command("config", "Read or change a topic's settings", TopicConfig{});
-  group = app.add_subcommand("cluster", "Show or change the cluster's members");
-  group->require_subcommand(1);
-  command("status", "Show the members, and where each shard is", ClusterStatus{});
-  command("remove", "Take a member out of the cluster", ClusterRemove{});
-  command("recover", "Found a new cluster on the folders of a lost one", ClusterRecover{});
+  Subcommands all{app, arguments, invocation};
+  for (const auto add : {add_serve_command, add_job_commands, add_step_commands, add_node_commands,
+                         add_cron_commands, add_topic_commands, add_cluster_commands})
+    add(all);
   std::string shell;
   CLI::App* completion = app.add_subcommand("completion", "Print a shell's completion script");
   Syntax{*completion}.text("SHELL", "", "bash, zsh or fish", shell)->required();

@@ -58,10 +58,11 @@ class Syntax {
 
   /// Takes the remaining operands as they are. CLI11's open-ended lists would split one that looks
   /// like `[a,b]`, so this is a list of a fixed length that need not be reached.
+  void list(Text name, Text help, std::function<void(Text)> take) {
+    option(name, "", help, std::move(take))->expected(max_operands)->take_all();
+  }
   void list(Text name, Text help, std::vector<std::string>& target) {
-    option(name, "", help, [&target](Text text) { target.push_back(text); })
-        ->expected(max_operands)
-        ->take_all();
+    list(name, help, [&target](Text text) { target.push_back(text); });
   }
 
   template <class Target>
@@ -80,6 +81,19 @@ class Syntax {
   void flag(Text name, Text help, std::function<void()> raise) {
     app_->add_flag_callback(name, std::move(raise), help);
   }
+  void flag(Text name, Text help, bool& target) {
+    flag(name, help, [&target] { target = true; });
+  }
+
+  void job_id(GivenJob& job) {
+    option("ID", "", "The job's id", [&job](Text text) { job = read_job_id(text); })->required();
+  }
+
+  void log_level(LogLevel& level) {
+    option("--log-level", "LEVEL", "trace, debug, info, warn, error or off (info)",
+           [&level](Text text) { level = read_log_level("--log-level", text); })
+        ->envname("MUSTER_LOG_LEVEL");
+  }
 
   void client(ClientOptions& client, Text json_help = "Print JSON") {
     option("--server", "HOST:PORT,...", "Where to connect (MUSTER_SERVER, or 127.0.0.1:7711)",
@@ -96,13 +110,12 @@ class Syntax {
              setenv("MUSTER_TLS_CA", std::filesystem::absolute(text).c_str(), 1);
            })
         ->group(connection_group);
-    flag("--json", json_help, [&client] { client.json = true; });
+    flag("--json", json_help, client.json);
   }
 
   /// For a subcommand that takes the name of one queue or topic.
   void literal(ClientOptions& client) {
-    flag("--literal", "A name that looks like a glob is meant as it stands",
-         [&client] { client.literal = true; });
+    flag("--literal", "A name that looks like a glob is meant as it stands", client.literal);
   }
 
   void footer(Text text) { app_->footer(text); }

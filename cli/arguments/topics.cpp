@@ -12,21 +12,20 @@ void describe_topic(Syntax& syntax, std::string& topic) {
 }
 
 CLI::Option* describe_partition(Syntax& syntax, Text help,
-                                std::optional<std::uint32_t>& partition) {
+                                std::optional<runtime::PartitionId>& partition) {
   return syntax.option("--partition", "N", help, [&partition](Text text) {
     partition = read_number("--partition", text, 0, runtime::limits::partitions - 1);
   });
 }
 
-std::vector<std::string> read_start(std::string_view what, Text text) {
-  if (runtime::equal_ignoring_case(text, "earliest")) return {"EARLIEST"};
-  if (runtime::equal_ignoring_case(text, "latest")) return {"LATEST"};
-  if (runtime::parse_number(text)) return {text};
-  if (runtime::parse_time(text)) return {"TIME", text};
+runtime::Start read_start(std::string_view what, Text text) {
+  using At = runtime::Start::At;
+  if (runtime::equal_ignoring_case(text, "earliest")) return {.at = At::earliest};
+  if (runtime::equal_ignoring_case(text, "latest")) return {.at = At::latest};
+  if (const auto offset = runtime::parse_number(text)) return {.offset = *offset};
+  if (const auto time = runtime::parse_time(text)) return {.at = At::time, .time = *time};
   refuse_value(what, "earliest, latest, an offset, or a time such as 2027-03-14T07:00:00Z", text);
 }
-
-}  // namespace
 
 void describe(Syntax syntax, TopicAdd& add) {
   describe_topic(syntax, add.topic);
@@ -41,10 +40,9 @@ void describe(Syntax syntax, TopicAdd& add) {
   syntax.client(add.client, "Print one JSON object a line");
 }
 
-Invocation complete(const TopicAdd& add) {
+void complete(TopicAdd& add) {
   if (add.body.has_value() == add.file.has_value())
     throw UsageError{"topic add takes one of a BODY, - for standard input, or --file"};
-  return add;
 }
 
 void describe(Syntax syntax, TopicRead& read) {
@@ -58,17 +56,14 @@ void describe(Syntax syntax, TopicRead& read) {
       ->excludes(partition)
       ->excludes(from);
   syntax.number("--count", "Stop after this many records", read.count);
-  syntax.flag("--follow", "Wait at the end for more", [&read] { read.follow = true; });
+  syntax.flag("--follow", "Wait at the end for more", read.follow);
   syntax.literal(read.client);
   syntax.client(read.client, "Print one JSON object a line, with the offset, key and time");
 }
 
-void describe(Syntax syntax, TopicList& list) { syntax.client(list.client); }
-
 void describe(Syntax syntax, TopicGroups& groups) {
   describe_topic(syntax, groups.topic);
   syntax.literal(groups.client);
-  syntax.client(groups.client);
 }
 
 void describe(Syntax syntax, TopicSeek& seek) {
@@ -80,13 +75,11 @@ void describe(Syntax syntax, TopicSeek& seek) {
       ->required();
   describe_partition(syntax, "The partition whose offset it is", seek.partition);
   syntax.literal(seek.client);
-  syntax.client(seek.client);
 }
 
-Invocation complete(const TopicSeek& seek) {
-  if (runtime::parse_number(seek.to.front()).has_value() != seek.partition.has_value())
+void complete(TopicSeek& seek) {
+  if ((seek.to.at == runtime::Start::At::offset) != seek.partition.has_value())
     throw UsageError{"an offset and --partition go together"};
-  return seek;
 }
 
 void describe(Syntax syntax, TopicSubscribe& subscribe) {
@@ -96,19 +89,37 @@ void describe(Syntax syntax, TopicSubscribe& subscribe) {
     syntax.option("--from", "START", "earliest or latest (the default)", [&subscribe](Text text) {
       if (text != "earliest" && text != "latest")
         refuse_value("--from", "earliest or latest", text);
-      subscribe.from = text;
+      subscribe.from_earliest = text == "earliest";
     });
   }
   syntax.literal(subscribe.client);
-  syntax.client(subscribe.client);
+}
+
+void describe_unsubscribe(Syntax syntax, TopicSubscribe& subscribe) {
+  subscribe.ends = true;
+  describe(syntax, subscribe);
 }
 
 void describe(Syntax syntax, TopicConfig& config) {
   describe_topic(syntax, config.topic);
   syntax.list("NAME=VALUE...", "The settings to change", config.settings);
   syntax.literal(config.client);
-  syntax.client(config.client);
   syntax.footer("Example:\n  muster topic config orders partitions=8 retention=30d");
+}
+
+}  // namespace
+
+void add_topic_commands(Subcommands& all) {
+  Subcommands topic = all.group("topic", "Append to a log, and read it");
+  topic.add<TopicAdd>("add", "Append records, and print their partitions and offsets", describe,
+                      complete);
+  topic.add<TopicRead>("read", "Print records", describe);
+  topic.add<TopicList>("list", "List the topics");
+  topic.add<TopicGroups>("groups", "Show a topic's consumer groups, with their lag", describe);
+  topic.add<TopicSeek>("seek", "Move a consumer group", describe, complete);
+  topic.add<TopicSubscribe>("subscribe", "Make a job of each record", describe);
+  topic.add<TopicSubscribe>("unsubscribe", "End a subscription", describe_unsubscribe);
+  topic.add<TopicConfig>("config", "Read or change a topic's settings", describe);
 }
 
 }  // namespace muster::cli

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "cli/failure.hpp"
-#include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
@@ -47,14 +46,6 @@ runtime::WallTime read_time(std::string_view what, std::string_view text) {
   refuse_value(what, "a time with its offset, such as 2027-03-14T07:00:00Z", text);
 }
 
-std::int32_t read_priority(std::string_view what, std::string_view text) {
-  constexpr std::int32_t most = runtime::limits::priority;
-  const bool negative = text.starts_with('-');
-  const auto size = runtime::parse_number(text.substr(negative ? 1 : 0));
-  if (size && *size <= most) return static_cast<std::int32_t>(*size) * (negative ? -1 : 1);
-  refuse_value(what, fmt::format("a whole number from -{0} to {0}", most), text);
-}
-
 std::string read_name(std::string_view what, std::string_view text) {
   if (text.empty()) throw UsageError{fmt::format("{} must not be empty", what)};
   return std::string{text};
@@ -66,8 +57,9 @@ bool read_boolean(std::string_view what, std::string_view text) {
   refuse_value(what, "true or false", text);
 }
 
-std::string read_job_id(std::string_view text) {
-  if (runtime::parse_job_id(text) && runtime::printable(text) == text) return std::string{text};
+GivenJob read_job_id(std::string_view text) {
+  auto id = runtime::parse_job_id(text);
+  if (id && runtime::printable(text) == text) return {*id, std::string{text}};
   refuse_value("ID", "a job's id, which has 40 characters and starts with D-", text);
 }
 

@@ -23,12 +23,17 @@ std::pair<std::uint32_t, std::uint32_t> read_range(std::string_view what, std::s
 runtime::Millis read_duration(std::string_view what, std::string_view text,
                               runtime::Millis least = {});
 runtime::WallTime read_time(std::string_view what, std::string_view text);
-std::int32_t read_priority(std::string_view what, std::string_view text);
-/// Any text but none, which an unset shell variable would give.
+/// Refuses the empty text, which an unset shell variable would give.
 std::string read_name(std::string_view what, std::string_view text);
 bool read_boolean(std::string_view what, std::string_view text);
-std::string read_job_id(std::string_view text);
 runtime::Status read_status(std::string_view what, std::string_view text);
+
+/// A job's id, and the text for messages: one that Muster cannot have written is read as a blank.
+struct GivenJob {
+  runtime::JobId id;
+  std::string text;
+};
+GivenJob read_job_id(std::string_view text);
 
 /// The levels of the log, from the most talkative.
 enum class LogLevel { trace, debug, info, warn, error, off };

@@ -4,11 +4,11 @@
 
 #include <thread>
 
+#include "cli/connect.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
-#include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/text.hpp"
+#include "protocol/operations/node.hpp"
 #include "runtime/storage/recovery/backup_folder.hpp"
 
 namespace muster::cli {
@@ -17,61 +17,49 @@ namespace {
 constexpr int backup_attempts = 5;
 constexpr runtime::Millis between_backups{500};
 
-/// The shards' leaders keep their states for as long as this lives.
-class PinnedCluster {
- public:
-  explicit PinnedCluster(Client& client)
-      : client_(client),
-        begun_(client.read({"BACKUP", "BEGIN"})),
-        id_(std::to_string(begun_.field("id").number())) {}
+/// The shards' leaders keep their states of one moment for as long as this lives.
+struct PinnedCluster {
+  explicit PinnedCluster(client::Client& of)
+      : client(of), backup(of.call(protocol::begin_backup, {})) {}
   PinnedCluster(const PinnedCluster&) = delete;
 
   ~PinnedCluster() {
     try {
-      client_.ask({"BACKUP", "END", id_});
+      client.call(protocol::end_backup, {id});
     } catch (const Failure&) {
       // They let go by themselves.
     }
   }
 
-  [[nodiscard]] std::uint64_t figure(std::string_view name) const {
-    return begun_.field(name).number();
-  }
-
-  Answer piece(std::uint64_t shard, std::uint64_t number) {
-    return client_.read({"BACKUP", "READ", id_, std::to_string(shard), std::to_string(number)});
-  }
-
- private:
-  Client& client_;
-  Answer begun_;
-  std::string id_;
+  client::Client& client;
+  protocol::OpenedBackup backup;
+  runtime::BackupId id{backup.id};
 };
 
-runtime::BackupManifest copy_cluster(Client& client, runtime::BackupWriter& writer) {
-  PinnedCluster cluster{client};
+runtime::BackupManifest copy_cluster(client::Client& client, runtime::BackupWriter& writer) {
+  const PinnedCluster cluster{client};
   runtime::BackupManifest manifest{
-      cluster.figure("format"),
+      cluster.backup.format,
       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()),
-      cluster.figure("jobs")};
+      cluster.backup.begun.jobs};
   ProgressBar bar{"Backing up jobs", manifest.jobs};
-  for (std::uint64_t shard = 0; shard < cluster.figure("shards"); ++shard) {
+  for (runtime::ShardId shard = 0; shard < cluster.backup.begun.shards; ++shard) {
     std::uint64_t number = 0;
-    manifest.shards.push_back(writer.write(static_cast<runtime::ShardId>(shard), [&] {
-      const Answer piece = cluster.piece(shard, number++);
-      bar.advance(piece.at(1).number());
-      return piece.at(0).text();
+    manifest.shards.push_back(writer.write(shard, [&] {
+      auto piece = client.call(protocol::read_backup, {cluster.id, shard, number++});
+      bar.advance(piece.jobs);
+      return std::move(piece.bytes);
     }));
   }
   return manifest;
 }
 
-/// A backup is lost with any of its shards' leaders.
-runtime::BackupManifest copy_patiently(Client& client, runtime::BackupWriter& writer) {
+/// Starts over if a shard's leader is lost, since the state that it kept is lost with it.
+runtime::BackupManifest copy_patiently(client::Client& client, runtime::BackupWriter& writer) {
   for (int attempt = 1;; ++attempt) {
     try {
       return copy_cluster(client, writer);
-    } catch (const Disconnected& outage) {
+    } catch (const client::Disconnected& outage) {
       if (attempt == backup_attempts) throw;
       complain(std::string{outage.what()} + "; starting over");
       std::this_thread::sleep_for(attempt * between_backups);
@@ -84,7 +72,7 @@ runtime::BackupManifest copy_patiently(Client& client, runtime::BackupWriter& wr
 int run(const Backup& backup) {
   if (backup.folder.empty()) throw UsageError{"DIR must name a folder"};
   runtime::BackupWriter writer{backup.folder};
-  Client client{backup.client};
+  auto client = connect(backup.client);
   const runtime::BackupManifest manifest = copy_patiently(client, writer);
   writer.finish(manifest);
   const std::string taken = runtime::format_time(manifest.taken);

@@ -1,6 +1,5 @@
 // `muster cluster recover` and `muster restore`, which work on folders and talk to no node.
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include "actors/entropy.hpp"
@@ -16,11 +15,6 @@ namespace {
 
 using namespace runtime;
 
-std::string utc(WallTime time) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}",
-                     fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
-}
-
 std::string shards_text(const std::vector<RecoveredShard>& shards) {
   Table table;
   table.add({"SHARD", "FROM", "LAST ENTRY", "LAST CHANGE", "UNFINISHED JOBS"});
@@ -28,7 +22,8 @@ std::string shards_text(const std::vector<RecoveredShard>& shards) {
     const RecoveredShard& shard = shards[number];
     table.add({std::to_string(number),
                shard.source ? printable(shard.source->string(), 4096) : "(starts empty)",
-               std::to_string(shard.last_entry), shard.last_change ? utc(*shard.last_change) : "-",
+               std::to_string(shard.last_entry),
+               shard.last_change ? rough_time(*shard.last_change) : "-",
                std::to_string(shard.counts.unfinished())});
   }
   return table.render();

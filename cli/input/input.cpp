@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "cli/failure.hpp"
+#include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {
@@ -47,6 +48,10 @@ void Input::rewind() {
 
 void Input::fail() const {
   throw Failure{fmt::format("cannot read {}: {}", name_, std::generic_category().message(errno))};
+}
+
+std::string read_operand(const std::string& operand) {
+  return operand == "-" ? Input{"-"}.read_all(runtime::limits::body_bytes) : operand;
 }
 
 std::optional<std::string_view> wide_encoding(std::string_view start) {

@@ -38,6 +38,9 @@ class Input {
   std::size_t size_ = 0;
 };
 
+/// An operand as it is, or standard input for "-".
+std::string read_operand(const std::string& operand);
+
 /// "UTF-16" or "UTF-32" if a text that begins with `start` is in one of them.
 std::optional<std::string_view> wide_encoding(std::string_view start);
 

@@ -7,11 +7,11 @@
 #include "cli/jobs/job_file.hpp"
 #include "cli/jobs/job_words.hpp"
 #include "cli/jobs/upload.hpp"
+#include "cli/old_client/race.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/client.hpp"
-#include "cli/old_client/race.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::cli {

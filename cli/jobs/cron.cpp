@@ -1,14 +1,11 @@
 // The commands of `muster cron`.
 
-#include <fmt/core.h>
+#include "protocol/operations/cron.hpp"
 
-#include "cli/commands.hpp"
-#include "cli/jobs/job_words.hpp"
-#include "cli/output/report.hpp"
+#include "cli/connect.hpp"
+#include "cli/input/input.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/command.hpp"
-#include "runtime/model/cron/cron_rules.hpp"
 #include "runtime/model/cron/timetable.hpp"
 
 namespace muster::cli {
@@ -22,21 +19,20 @@ void check_expression(const std::string& expression) {
   if (!timetable) throw UsageError{timetable.error().message};
 }
 
-std::string schedules_text(const Answer& schedules) {
+std::string schedules_text(const std::vector<runtime::ScheduleInfo>& schedules) {
+  const auto time = [](std::optional<runtime::WallTime> at) {
+    return at ? runtime::format_time(*at) : "-";
+  };
   Table table;
   table.add({"NAME", "EXPRESSION", "ZONE", "QUEUE", "OVERLAP", "CATCHUP", "NEXT", "LAST", "FIRED",
              "SKIPPED"});
-  for (const Answer& schedule : schedules.list()) {
-    std::vector<std::string> row;
-    for (const char* field :
-         {"name", "expr", "tz", "queue", "overlap", "catchup", "next", "last"}) {
-      const Answer& value = schedule.field(field);
-      row.push_back(value.is_null() ? "-" : printable(value.text()));
-    }
-    for (const char* field : {"fired", "skipped"})
-      row.push_back(std::to_string(schedule.field(field).number()));
-    row.push_back(printable(schedule.field("error").text()));
-    table.add(std::move(row));
+  for (const runtime::ScheduleInfo& info : schedules) {
+    const runtime::Schedule& schedule = info.schedule;
+    table.add({printable(schedule.name), printable(schedule.expression), printable(schedule.zone),
+               printable(schedule.job.queue), std::string{name(schedule.overlap)},
+               std::string{name(schedule.catch_up)}, time(info.next), time(info.last),
+               std::to_string(info.tally.fired),
+               std::to_string(info.tally.missed + info.tally.overlapped), printable(info.error)});
   }
   return table.render();
 }
@@ -44,44 +40,37 @@ std::string schedules_text(const Answer& schedules) {
 }  // namespace
 
 int run(const CronSet& set) {
-  const runtime::Schedule& schedule = set.schedule;
-  check_expression(schedule.expression);
-  if (const auto error = check(runtime::CronCommand{runtime::SetSchedule{schedule}}))
-    throw UsageError{error->message};
-  Words words{"CRON", "SET", schedule.name, schedule.expression, schedule.job.queue};
-  words.push_back(read_operand(schedule.job.body));
-  append(words, {"TZ", schedule.zone, "OVERLAP", std::string{name(schedule.overlap)}, "CATCHUP",
-                 std::string{name(schedule.catch_up)}});
-  append_options(words, schedule.job.options);
-  Client{set.client}.call(words);
-  print(set.client.json ? fmt::format("{{\"set\":{}}}\n", json_string(schedule.name))
-                        : fmt::format("set {}\n", printable(schedule.name)));
+  runtime::SetSchedule request{set.schedule};
+  check_expression(set.schedule.expression);
+  if (const auto error = check(runtime::CronCommand{request})) throw UsageError{error->message};
+  request.schedule.job.body = read_operand(set.schedule.job.body);
+  connect(set.client).call(protocol::set_schedule, std::move(request));
+  print_done(set.client, "set", set.schedule.name);
   return exit_success;
 }
 
 int run(const CronDelete& removal) {
-  if (Client{removal.client}.call({"CRON", "DEL", removal.name}).number() == 0)
+  if (connect(removal.client).call(protocol::delete_schedule, {removal.name}).jobs == 0)
     throw Failure{"there is no schedule '" + printable(removal.name) + "'"};
-  print(removal.client.json ? fmt::format("{{\"deleted\":{}}}\n", json_string(removal.name))
-                            : fmt::format("deleted {}\n", printable(removal.name)));
+  print_done(removal.client, "deleted", removal.name);
   return exit_success;
 }
 
 int run(const CronList& list) {
-  const Answer schedules = Client{list.client}.read({"CRON", "LIST"});
-  print(list.client.json ? json_records(schedules.list()) + '\n' : schedules_text(schedules));
+  auto schedules = connect(list.client).call(protocol::list_schedules, {});
+  print(list.client.json ? json_reply(protocol::list_schedules, schedules) + '\n'
+                         : schedules_text(schedules));
   return exit_success;
 }
 
 int run(const CronNext& next) {
   check_expression(next.expression);
-  Words words{"CRON",    "NEXT",  next.expression,           "TZ",
-              next.zone, "COUNT", std::to_string(next.count)};
-  if (next.after) append(words, {"AFTER", runtime::format_time(*next.after)});
-  const Answer times = Client{next.client}.read(words);
+  auto times =
+      connect(next.client)
+          .call(protocol::list_cron_times, {next.expression, next.zone, next.after, next.count});
   std::string text;
-  for (const Answer& time : times.list()) text += printable(time.text()) + '\n';
-  print(next.client.json ? json_answer(times) + '\n' : text);
+  for (const runtime::WallTime time : times) text += runtime::format_time(time) + '\n';
+  print(next.client.json ? json_reply(protocol::list_cron_times, times) + '\n' : text);
   return exit_success;
 }
 

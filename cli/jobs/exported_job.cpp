@@ -8,7 +8,7 @@
 #include "cli/arguments/values.hpp"
 #include "cli/failure.hpp"
 #include "cli/input/json_syntax.hpp"
-#include "cli/jobs/job_words.hpp"
+#include "cli/jobs/job_options.hpp"
 #include "protocol/json/json.hpp"
 #include "runtime/model/text.hpp"
 
@@ -48,7 +48,7 @@ class Members {
   std::optional<std::string> text(const std::string& key) {
     auto member = take(key);
     if (!member || member->type == JsonType::null) return std::nullopt;
-    // Data frames write a column of whole numbers so, once it has a gap.
+    // A data frame writes 3 as 3.0 if its column has a gap.
     if (member->type == JsonType::number && member->value.ends_with(".0"))
       member->value.resize(member->value.size() - 2);
     if (member->type == JsonType::string || member->type == JsonType::number)
@@ -85,43 +85,6 @@ std::optional<std::string> take_body(Members& members) {
   return std::move(body->value);
 }
 
-runtime::Scheduling take_scheduling(Members& members) {
-  runtime::Scheduling names;
-  if (const auto text = members.text("priority"))
-    names.priority = read_priority("\"priority\"", *text);
-  if (const auto text = members.text("at")) names.at = read_time("\"at\"", *text);
-  auto needs = runtime::parse_resources(members.text("needs").value_or(""));
-  if (!needs) throw UsageError{"\"needs\": " + runtime::printable(needs.error().message)};
-  names.needs = std::move(*needs);
-  names.key = members.text("key").value_or("");
-  names.tenant = members.text("tenant").value_or("");
-  names.unique = members.text("unique").value_or("");
-  names.dedup = members.text("dedup").value_or("");
-  names.debounce = members.text("debounce").value_or("");
-  return names;
-}
-
-runtime::JobOptions take_options(Members& members) {
-  const auto duration = [&](const char* key) -> std::optional<runtime::Millis> {
-    const auto text = members.text(key);
-    return text ? std::optional{read_duration(Members::quote(key), *text)} : std::nullopt;
-  };
-  runtime::JobOptions options{.lease = duration("lease"),
-                              .ttl = duration("ttl"),
-                              .max_run = duration("max-run"),
-                              .backoff_min = duration("backoff-min"),
-                              .backoff_max = duration("backoff-max"),
-                              .scheduling = take_scheduling(members)};
-  if (options.backoff_min.has_value() != options.backoff_max.has_value())
-    throw UsageError{R"("backoff-min" and "backoff-max" need each other)"};
-  options.scheduling.edit().dedup_for = duration("dedup-for");
-  if (const auto text = members.text("attempts"))
-    options.attempts =
-        static_cast<std::uint32_t>(read_number("\"attempts\"", *text, 1, UINT32_MAX));
-  if (const auto text = members.text("traceparent"); text && !text->empty()) options.trace = *text;
-  return options;
-}
-
 }  // namespace
 
 ExportedJob read_exported_job(std::string_view line) {
@@ -129,7 +92,10 @@ ExportedJob read_exported_job(std::string_view line) {
   auto id = members.text("id");
   auto queue = members.text("queue");
   auto body = take_body(members);
-  runtime::JobOptions options = take_options(members);
+  std::map<std::string, std::optional<std::string>> texts;
+  const runtime::JobOptions written = read_options(Kept::in_export, [&](const std::string& label) {
+    return texts[label] = members.text(label);
+  });
   for (const char* for_people : {"status", "created", "error"}) members.ignore(for_people);
   members.refuse_others();
 
@@ -143,7 +109,9 @@ ExportedJob read_exported_job(std::string_view line) {
     throw UsageError{
         fmt::format("the body is larger than the limit of {} bytes", runtime::limits::body_bytes)};
   }
-  check_job(*queue, options);
+  check_job(*queue, written);
+  auto options =
+      read_options(Kept::by_import, [&](const std::string& label) { return texts[label]; });
   return {std::move(*id), {std::move(*queue), std::move(*body), std::move(options)}};
 }
 

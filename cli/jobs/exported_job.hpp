@@ -11,9 +11,9 @@ namespace muster::cli {
 
 /// A line of `muster export`, as far as `muster import` uses it.
 struct ExportedJob {
-  /// JSON may spend six bytes on each of the body's.
+  /// JSON may take six bytes for one byte of the body.
   static constexpr std::size_t max_line_bytes = 7 * runtime::limits::body_bytes;
-  /// With the name of an import, it must fit in one for ONCE.
+  /// An import's name and an id, together, must fit in the name that ONCE takes.
   static constexpr std::size_t max_id_bytes = 250;
 
   std::string id;

@@ -15,8 +15,6 @@ namespace {
 
 Words import_command(const Import& request, std::string_view line) {
   ExportedJob read = read_exported_job(line);
-  // It would overwrite a job that waits under that name, which may be newer.
-  read.job.options.scheduling.edit().debounce.clear();
   Words words{"ADDJOB", request.to.value_or(read.job.queue), std::move(read.job.body), "0",
               "ONCE",   request.name + ':' + read.id};
   append_options(words, read.job.options);

@@ -1,19 +1,6 @@
 #include "cli/jobs/job_words.hpp"
 
-#include "cli/input/input.hpp"
-#include "runtime/model/command.hpp"
-#include "runtime/model/limits.hpp"
-
 namespace muster::cli {
-
-std::string read_operand(const std::string& operand) {
-  return operand == "-" ? Input{"-"}.read_all(runtime::limits::body_bytes) : operand;
-}
-
-void check_job(const std::string& queue, const runtime::JobOptions& options) {
-  if (const auto error = check(runtime::Add{.job{.queue = queue, .options = options}}))
-    throw UsageError{error->message};
-}
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());

@@ -4,16 +4,12 @@
 
 #include <string>
 
+#include "cli/input/input.hpp"
+#include "cli/jobs/job_options.hpp"
 #include "client/connection.hpp"
 #include "runtime/model/job.hpp"
 
 namespace muster::cli {
-
-/// An operand as it is, or standard input for "-".
-std::string read_operand(const std::string& operand);
-
-/// Throws a `UsageError` if no server would take a job with these options.
-void check_job(const std::string& queue, const runtime::JobOptions& options);
 
 void append(Words& words, const Words& more);
 void append_options(Words& words, const runtime::JobOptions& options);

@@ -2,122 +2,107 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <span>
 
-#include "cli/commands.hpp"
-#include "cli/jobs/job_words.hpp"
-#include "cli/jobs/scan.hpp"
-#include "cli/jobs/selection.hpp"
+#include "cli/connect.hpp"
+#include "cli/jobs/job_options.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
-#include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/text.hpp"
+#include "cli/scan.hpp"
+#include "protocol/operations/jobs.hpp"
 
 namespace muster::cli {
 namespace {
 
-/// Their bodies are in memory together.
+/// The bodies of so many jobs are in memory together.
 constexpr std::size_t replay_batch = 64;
 
 struct Original {
-  std::int64_t created = 0;
-  std::string id;
+  runtime::WallTime created;
+  runtime::JobId id;
 };
 
 /// Oldest first, so that the jobs of one key run in the order that they had.
-std::vector<Original> find_originals(Client& client, const Replay& replay) {
+std::vector<Original> find_originals(client::Client& client, const Replay& replay) {
   std::vector<Original> found;
-  Words filters{"QUEUE", replay.queue, "REPLY", "brief"};
-  append(filters, filter_words(replay.selection));
   ProgressBar progress{"listing"};
-  scan_pages(client, "JSCAN", filters, [&](const std::vector<Answer>& page) {
-    for (const Answer& job : page)
-      found.push_back({job.field("ctime").number(), job.field("id").text()});
+  const protocol::ListJobs list{
+      {.queue = replay.queue}, replay.selection, protocol::JobDetail::brief};
+  scan_pages(client, protocol::list_jobs, list, [&](const protocol::JobListing& page) {
+    for (const auto& report : page.jobs) found.push_back({report.job.created, report.job.id});
     progress.show(found.size());
     return true;
   });
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Original& a, const Original& b) { return a.created < b.created; });
+  std::ranges::stable_sort(found, {}, &Original::created);
   return found;
 }
 
-Words copy_of_job(const Replay& replay, const Answer& job) {
-  Words words{"ADDJOB", replay.to.value_or(replay.queue), job.field("body").text(), "0"};
-  for (const char* option : {"key", "tenant", "needs", "traceparent"}) {
-    if (const std::string& value = job.field(option).text(); !value.empty())
-      append(words, {option, value});
+protocol::AddJob copy_of_job(const Replay& replay, const protocol::JobReport& report) {
+  const std::vector<protocol::OptionValue> shown = shown_options(report);
+  auto options = read_options(Kept::by_replay, [&shown](const std::string& label) {
+    const auto value = std::ranges::find(shown, label, &protocol::OptionValue::label);
+    return value != shown.end() ? std::optional{value->text} : std::nullopt;
+  });
+  if (!replay.dedup.empty()) {
+    protocol::deduplicate(options, replay.dedup + ':' + to_string(report.job.id),
+                          std::chrono::days{1});
   }
-  if (const auto priority = job.field("priority").number(); priority != 0)
-    append(words, {"PRIORITY", std::to_string(priority)});
-  if (!replay.dedup.empty())
-    append(words, {"DEDUP", replay.dedup + ':' + job.field("id").text(), "DEDUPFOR", "24h"});
-  return words;
+  return {{.job{replay.to.value_or(replay.queue), report.job.body, std::move(options)}}};
 }
 
-class Replayer {
- public:
-  Replayer(const Replay& replay, Connection& connection)
-      : replay_(replay), connection_(connection) {}
-
-  void add_again(std::span<const Original> batch) {
-    for (const Original& original : batch) connection_.send({"SHOW", original.id});
-    std::vector<Answer> jobs;
-    for (std::size_t n = 0; n < batch.size(); ++n) jobs.push_back(receive());
-    gone += std::erase_if(jobs, [](const Answer& job) { return job.is_null(); });
-    for (const Answer& job : jobs) connection_.send(copy_of_job(replay_, job));
-    for (const Answer& job : jobs) {
-      const std::string id = receive().text();
-      print(replay_.client.json ? fmt::format("{{\"id\":{},\"original\":{}}}\n", json_string(id),
-                                              json_string(job.field("id").text()))
-                                : runtime::printable(id) + '\n');
-      ++added;
-    }
-  }
-
+struct Replayed {
   std::size_t added = 0;
   std::size_t gone = 0;
-
- private:
-  Answer receive() {
-    Answer answer = connection_.receive(Client::patience);
-    if (answer.is_error()) throw Failure{describe_refusal(answer)};
-    return answer;
-  }
-
-  const Replay& replay_;
-  Connection& connection_;
 };
+
+void add_again(client::Client& client, const Replay& replay, std::span<const Original> batch,
+               Replayed& so_far) {
+  for (const Original& original : batch) client.send(protocol::get_job, {original.id});
+  std::vector<protocol::JobReport> reports;
+  for (std::size_t n = 0; n < batch.size(); ++n) {
+    if (auto report = client::accepted(client.receive(protocol::get_job)))
+      reports.push_back(std::move(*report));
+  }
+  so_far.gone += batch.size() - reports.size();
+  for (const auto& report : reports) client.send(protocol::add_job, copy_of_job(replay, report));
+  for (const auto& report : reports) {
+    const std::string id = to_string(client::accepted(client.receive(protocol::add_job)).id);
+    print(replay.client.json
+              ? fmt::format("{{\"id\":\"{}\",\"original\":\"{}\"}}\n", id, to_string(report.job.id))
+              : id + '\n');
+    ++so_far.added;
+  }
+}
 
 }  // namespace
 
 int run(const Replay& replay) {
-  Client client{replay.client};
+  auto client = connect(replay.client);
   const std::vector<Original> originals = find_originals(client, replay);
   if (originals.empty()) complain("no job that is still kept finished in that time");
   if (replay.dry_run) {
     for (const Original& original : originals) {
-      print(replay.client.json ? "{\"original\":" + json_string(original.id) + "}\n"
-                               : runtime::printable(original.id) + '\n');
+      const std::string id = to_string(original.id);
+      print(replay.client.json ? "{\"original\":" + json_string(id) + "}\n" : id + '\n');
     }
     return exit_success;
   }
-  Replayer replayer{replay, client.connection()};
+  Replayed so_far;
   try {
     ProgressBar progress{"replaying", originals.size()};
     for (std::size_t first = 0; first < originals.size(); first += replay_batch) {
-      replayer.add_again(
-          std::span{originals}.subspan(first, std::min(replay_batch, originals.size() - first)));
-      progress.show(replayer.added + replayer.gone);
+      const std::size_t count = std::min(replay_batch, originals.size() - first);
+      add_again(client, replay, std::span{originals}.subspan(first, count), so_far);
+      progress.show(first + count);
     }
   } catch (const Failure& failure) {
     throw Failure{
         fmt::format("{}\n{} of {} jobs were added again, and up to {} more may have been.",
-                    failure.what(), replayer.added, originals.size(), replay_batch)};
+                    failure.what(), so_far.added, originals.size(), replay_batch)};
   }
-  if (replayer.gone == 0) return exit_success;
-  throw Failure{runtime::counted(replayer.gone, "job", "jobs") +
+  if (so_far.gone == 0) return exit_success;
+  throw Failure{runtime::counted(so_far.gone, "job", "jobs") +
                 " passed the queue's retention before they could be added again"};
 }
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "cli/jobs/job_words.hpp"
-#include "client/client.hpp"
 #include "cli/old_client/race.hpp"
+#include "client/client.hpp"
 
 namespace muster::cli::outbox {
 namespace {

@@ -84,6 +84,10 @@ std::string rough_duration(std::chrono::seconds duration) {
   return fmt::format("{}h {}m", seconds / 3600, seconds / 60 % 60);
 }
 
+std::string rough_time(runtime::WallTime time) {
+  return runtime::format_time(std::chrono::floor<std::chrono::seconds>(time));
+}
+
 std::string printable_lines(std::string_view bytes) {
   std::string text;
   for (;;) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/model/time.hpp"
+
 namespace muster::cli {
 
 /// Writes to standard output, unbuffered. Throws `Failure` if it cannot, so that output which was
@@ -34,6 +36,8 @@ std::string_view fit(std::string_view text, std::size_t columns);
 
 /// "45s", "3m 20s" or "26h 5m".
 std::string rough_duration(std::chrono::seconds duration);
+/// In UTC, to the second.
+std::string rough_time(runtime::WallTime time);
 
 /// A user's bytes, escaped like `runtime::printable` but whole, and with their line breaks.
 std::string printable_lines(std::string_view bytes);
@@ -41,6 +45,9 @@ std::string printable_lines(std::string_view bytes);
 /// Lines up cells, which must be safe for a terminal, in columns.
 class Table {
  public:
+  /// How much of a long text, such as an error, is worth a cell.
+  static constexpr std::size_t cell_bytes = 60;
+
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
   [[nodiscard]] std::string render() const;
 

@@ -2,71 +2,71 @@
 
 #include <fmt/core.h>
 
-#include "cli/jobs/scan.hpp"
-#include "client/client.hpp"
+#include "cli/connect.hpp"
+#include "cli/scan.hpp"
+#include "protocol/operations/queues.hpp"
+#include "protocol/operations/topics.hpp"
 #include "runtime/model/glob.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::cli {
 namespace {
 
-struct NameKind {
-  const char* noun;
-  const char* stat;
-  const char* scan;
-};
-
-constexpr NameKind queue_names{"queue", "QSTAT", "QSCAN"};
-constexpr NameKind topic_names{"topic", "TSTAT", "TSCAN"};
-
-/// Nothing, too, for a token that may not list them.
-std::optional<std::string> first_match(Client& client, const NameKind& kind,
-                                       const std::string& glob) {
-  for (std::string cursor = "0";;) {
-    const Answer page = client.ask({kind.scan, cursor, "COUNT", std::to_string(scan_page_size)});
-    if (page.is_error()) return std::nullopt;
-    for (const Answer& name : page.at(1).list()) {
-      if (runtime::matches_glob(glob, name.text())) return name.text();
+/// The first name that matches. Nothing, too, for a token that may not list them.
+std::optional<std::string> first_match(client::Client& client, const auto& list, auto names,
+                                       const std::string& glob) try {
+  std::optional<std::string> match;
+  scan_pages(client, list, {}, [&](const auto& page) {
+    for (const std::string& name : page.*names) {
+      if (!match && runtime::matches_glob(glob, name)) match = name;
     }
-    cursor = page.at(0).text();
-    if (cursor == "0") return std::nullopt;
-  }
+    return !match;
+  });
+  return match;
+} catch (const client::Disconnected&) {
+  throw;
+} catch (const Failure&) {
+  return std::nullopt;
 }
 
-void require_one(const ClientOptions& options, const NameKind& kind,
-                 const std::optional<std::string>& name) {
+void require_one(const ClientOptions& options, const std::optional<std::string>& name,
+                 const char* noun, const auto& get, const auto& list, auto names) {
   if (options.literal || !name || name->find_first_of("*?[") == std::string::npos) return;
-  Client client{options};
+  auto client = connect(options);
   // A refusal is left for the command itself to meet.
-  if (!client.ask({kind.stat, *name}).is_null()) return;
-  const auto match = first_match(client, kind, *name);
+  if (auto found = client.try_call(get, {*name}); !found || found->has_value()) return;
+  const auto match = first_match(client, list, names, *name);
   if (!match && name->find('*') == std::string::npos) return;
   throw UsageError{fmt::format(
       "'{0}' looks like a glob, and this takes the name of one {1}{2}; for a {1} that is to have "
       "that very name, add --literal",
-      runtime::printable(*name), kind.noun,
+      runtime::printable(*name), noun,
       match ? ", such as '" + runtime::printable(*match) + "'" : "")};
 }
 
-/// Finds the names by what the commands call them, so that a new command is covered too.
+void require_queue(const ClientOptions& options, const std::optional<std::string>& name) {
+  require_one(options, name, "queue", protocol::get_queue, protocol::list_queues,
+              &protocol::QueueListing::names);
+}
+
+/// It goes by the names of a command's members, so a new command is covered without an edit here.
 template <class Subcommand>
 void check_names(const Subcommand& command) {
-  const auto queue = [&](const auto& of, const std::optional<std::string>& name) {
-    require_one(of.client, queue_names, name);
-  };
-  if constexpr (requires { command.topic; })
-    require_one(command.client, topic_names, command.topic);
-  if constexpr (requires { command.queue; }) queue(command, command.queue);
-  if constexpr (requires { command.job.queue; }) queue(command, command.job.queue);
-  if constexpr (requires { command.schedule; }) queue(command, command.schedule.job.queue);
-  if constexpr (requires { command.targets; }) queue(command, command.targets.queue);
-  if constexpr (requires { command.to.has_value(); }) queue(command, command.to);
+  if constexpr (requires { command.topic; }) {
+    require_one(command.client, command.topic, "topic", protocol::get_topic, protocol::list_topics,
+                &runtime::TopicPage::topics);
+  }
+  if constexpr (requires { command.queue; }) require_queue(command.client, command.queue);
+  if constexpr (requires { command.job.queue; }) require_queue(command.client, command.job.queue);
+  if constexpr (requires { command.schedule; })
+    require_queue(command.client, command.schedule.job.queue);
+  if constexpr (requires { command.targets; }) require_queue(command.client, command.targets.queue);
+  if constexpr (requires { command.to.has_value(); }) require_queue(command.client, command.to);
 }
 
 }  // namespace
 
 void refuse_stray_globs(const Invocation& invocation) {
-  // What was subscribed by such a mistake must be easy to undo.
+  // A queue that was subscribed under a stray glob must be easy to unsubscribe.
   if (const auto* subscribe = std::get_if<TopicSubscribe>(&invocation);
       subscribe != nullptr && subscribe->ends) {
     return;
@@ -76,7 +76,7 @@ void refuse_stray_globs(const Invocation& invocation) {
     constexpr std::string_view dead_letters = "dead-letter-queue=";
     for (const std::string& setting : configure->settings) {
       if (setting.starts_with(dead_letters))
-        require_one(configure->client, queue_names, setting.substr(dead_letters.size()));
+        require_queue(configure->client, setting.substr(dead_letters.size()));
     }
   }
 }

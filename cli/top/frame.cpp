@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/output/report.hpp"
+#include "cli/output/json.hpp"
 
 namespace muster::cli {
 namespace {
 
-using ScreenLines = std::vector<Screen::Line>;
+using ScreenRows = std::vector<Screen::Row>;
 using QueueRow = Survey::Queue;
+using runtime::Status;
 
 std::string count_cell(double count) {
   if (count < 1e6) return fmt::format("{:.0f}", count);
@@ -28,9 +29,9 @@ std::string age_cell(double millis) {
   return age.count() < 360'000 ? rough_duration(age) : fmt::format("{}d", age.count() / 86'400);
 }
 
-template <auto field>
-double figure(const QueueRow& queue) {
-  return static_cast<double>(queue.*field);
+template <Status status>
+double jobs_with(const QueueRow& queue) {
+  return static_cast<double>(queue.counts[status]);
 }
 
 struct QueueColumn {
@@ -42,14 +43,16 @@ struct QueueColumn {
 
 constexpr std::size_t figure_columns = 8;
 constexpr auto queue_columns = std::to_array<QueueColumn>({
-    {'r', "READY", figure<&QueueRow::ready>, count_cell},
-    {'u', "RUN", figure<&QueueRow::running>, count_cell},
-    {'s', "SCHED", figure<&QueueRow::scheduled>, count_cell},
-    {'w', "WAIT", figure<&QueueRow::waiting>, count_cell},
-    {'d', "DEAD", figure<&QueueRow::dead>, count_cell},
+    {'r', "READY", jobs_with<Status::ready>, count_cell},
+    {'u', "RUN", jobs_with<Status::running>, count_cell},
+    {'s', "SCHED", jobs_with<Status::scheduled>, count_cell},
+    {'w', "WAIT", jobs_with<Status::waiting>, count_cell},
+    {'d', "DEAD", jobs_with<Status::dead>, count_cell},
     {'i', "IN/S", [](const QueueRow& queue) { return queue.in.value_or(-1); }, rate_cell},
     {'o', "OUT/S", [](const QueueRow& queue) { return queue.out.value_or(-1); }, rate_cell},
-    {'a', "AGE", figure<&QueueRow::oldest_ms>, age_cell},
+    {'a', "AGE",
+     [](const QueueRow& queue) { return static_cast<double>(queue.oldest_ready.count()); },
+     age_cell},
 });
 
 std::string shortened(const std::string& text, std::size_t columns) {
@@ -58,7 +61,7 @@ std::string shortened(const std::string& text, std::size_t columns) {
 }
 
 /// A heading and its rows. If it has more than `room` lines, the last says how many are left out.
-void add_section(ScreenLines& lines, std::string_view table, std::size_t rows, std::size_t room) {
+void add_section(ScreenRows& lines, std::string_view table, std::size_t rows, std::size_t room) {
   if (rows == 0 || room < 2) return;
   const std::size_t shown = rows < room ? rows : std::max<std::size_t>(room - 2, 1);
   lines.emplace_back();
@@ -118,18 +121,15 @@ std::string restarts_table(const Survey& survey, std::size_t columns) {
 }
 
 std::string totals_line(const Survey& survey) {
-  QueueRow all;
-  for (const QueueRow& queue : survey.queues) {
-    all.ready += queue.ready;
-    all.running += queue.running;
-    all.dead += queue.dead;
-  }
+  runtime::StatusCounts all;
+  for (const QueueRow& queue : survey.queues) all += queue.counts;
   return fmt::format("{}  queues {}  ready {}  running {}  dead {}", survey.server,
-                     survey.queues.size(), all.ready, all.running, all.dead);
+                     survey.queues.size(), all[Status::ready], all[Status::running],
+                     all[Status::dead]);
 }
 
 template <class Item, class Write>
-std::string json_list(const std::vector<Item>& items, Write write) {
+std::string json_array(const std::vector<Item>& items, Write write) {
   std::string text;
   for (const Item& item : items) text.append(text.empty() ? "" : ",").append(write(item));
   return '[' + text + ']';
@@ -145,8 +145,8 @@ bool sort_queues(Survey& survey, char key) {
   return true;
 }
 
-std::vector<Screen::Line> survey_lines(const Survey& survey, char order, ScreenSize size) {
-  ScreenLines lines;
+std::vector<Screen::Row> survey_lines(const Survey& survey, char order, ScreenSize size) {
+  ScreenRows lines;
   if (!survey.problem.empty()) lines.push_back({"! " + survey.problem});
   if (survey.problem.empty() || !survey.queues.empty()) lines.push_back({totals_line(survey)});
 
@@ -155,7 +155,7 @@ std::vector<Screen::Line> survey_lines(const Survey& survey, char order, ScreenS
   const std::size_t for_queues = std::min(survey.queues.size() + 2, free / 3);
   const std::size_t nodes = std::max<std::size_t>(std::ranges::count(survey.nodes, '\n'), 1) - 1;
   std::size_t sections = 1 + !survey.reasons.empty() + !survey.restarts.empty();
-  ScreenLines below;
+  ScreenRows below;
   const auto add_below = [&](std::string_view table, std::size_t rows) {
     if (rows == 0) return;
     const std::size_t left = free - for_queues - below.size();
@@ -177,8 +177,9 @@ std::string survey_json(const Survey& survey) {
     return fmt::format(
         R"({{"name":{},"ready":{},"running":{},"scheduled":{},"waiting":{},"dead":{},)"
         R"("in":{:.1f},"out":{:.1f},"oldest-ready-ms":{},"paused":{}}})",
-        json_string(row.name), row.ready, row.running, row.scheduled, row.waiting, row.dead,
-        row.in.value_or(0), row.out.value_or(0), row.oldest_ms, row.paused);
+        json_string(row.name), row.counts[Status::ready], row.counts[Status::running],
+        row.counts[Status::scheduled], row.counts[Status::waiting], row.counts[Status::dead],
+        row.in.value_or(0), row.out.value_or(0), row.oldest_ready.count(), row.paused);
   };
   const auto reason = [](const Survey::Reason& row) {
     return fmt::format(R"({{"queue":{},"state":"{}","jobs":{},"at-least":{},"error":{}}})",
@@ -190,8 +191,8 @@ std::string survey_json(const Survey& survey) {
                        row.count, json_string(row.last_exit));
   };
   return fmt::format(R"({{"queues":{},"reasons":{},"cluster":{},"restarts":{}}})",
-                     json_list(survey.queues, queue), json_list(survey.reasons, reason),
-                     survey.cluster_json, json_list(survey.restarts, actor));
+                     json_array(survey.queues, queue), json_array(survey.reasons, reason),
+                     survey.cluster_json, json_array(survey.restarts, actor));
 }
 
 }  // namespace muster::cli

@@ -17,7 +17,7 @@ namespace muster::cli {
 bool sort_queues(Survey& survey, char key);
 
 /// The sections, each cut so that all fit.
-std::vector<Screen::Line> survey_lines(const Survey& survey, char order, ScreenSize size);
+std::vector<Screen::Row> survey_lines(const Survey& survey, char order, ScreenSize size);
 std::string survey_json(const Survey& survey);
 
 }  // namespace muster::cli

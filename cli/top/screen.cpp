@@ -42,7 +42,7 @@ void enter_screen() {
 }
 
 /// Lets the signal do what it would have done, with the terminal as it was.
-void step_aside(int signal) {
+void pass_signal_on(int signal) {
   const int saved_errno = errno;
   switch_screen(usual_mode, leave_codes);
   struct sigaction ours {};
@@ -59,7 +59,7 @@ Screen::Screen() {
   if (tcgetattr(STDIN_FILENO, &usual_mode) != 0)
     throw std::system_error{errno, std::generic_category(), "cannot use the terminal"};
   struct sigaction ours {};
-  ours.sa_handler = step_aside;
+  ours.sa_handler = pass_signal_on;
   ours.sa_flags = SA_NODEFER | SA_RESTART;
   for (const int signal : handled_signals) {
     sigaction(signal, nullptr, &usual_actions[signal]);
@@ -73,11 +73,11 @@ Screen::~Screen() {
   for (const int signal : handled_signals) sigaction(signal, &usual_actions[signal], nullptr);
 }
 
-void Screen::draw(const std::vector<Line>& lines) {
+void Screen::draw(const std::vector<Row>& lines) {
   const auto [rows, columns] = screen_size(STDOUT_FILENO);
   std::string frame;
   for (std::size_t row = 0; row < rows; ++row) {
-    const Line line = row < lines.size() ? lines[row] : Line{};
+    const Row line = row < lines.size() ? lines[row] : Row{};
     // Erasing after a full line would take its last character.
     const std::string_view text = fit(line.text, columns - 1);
     frame += fmt::format("\033[{}H", row + 1);

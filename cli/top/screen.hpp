@@ -17,13 +17,13 @@ class Screen {
   Screen& operator=(const Screen&) = delete;
   ~Screen();
 
-  struct Line {
+  struct Row {
     std::string text;  ///< Safe for a terminal.
     bool heading = false;
   };
 
   /// Cuts the lines to the screen's size, and writes nothing if it already shows them.
-  void draw(const std::vector<Line>& lines);
+  void draw(const std::vector<Row>& lines);
   /// Waits at most so long for keys. Returns nothing once the terminal is gone.
   static std::optional<std::string> read_keys(std::chrono::milliseconds within);
 

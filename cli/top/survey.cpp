@@ -1,27 +1,28 @@
 #include "cli/top/survey.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "cli/jobs/scan.hpp"
-#include "cli/output/report.hpp"
+#include "cli/cluster/members.hpp"
+#include "cli/output/json.hpp"
+#include "cli/scan.hpp"
 #include "runtime/model/limits.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::cli {
 namespace {
 
 using runtime::printable;
+using runtime::QueueInfo;
+using runtime::Status;
 
 // Reasons come from a sample, so that a survey costs the same however many jobs have failed.
 constexpr std::size_t sampled_queues = 5;
 constexpr std::size_t sampled_jobs = 200;
 
-std::string shown_name(const Answer& queue) {
-  return printable(queue.field("name").text(), runtime::limits::name_bytes);
+std::string shown_name(const QueueInfo& queue) {
+  return printable(queue.name, runtime::limits::name_bytes);
 }
 
-/// One line of an error. A command's is the end of its standard error, where the last says why.
+/// An error's first line. Of a command's standard error it takes the last, which says why.
 std::string gist(std::string_view error) {
   const std::size_t lines_start = error.find(": ") + 2;
   const bool of_command = error.starts_with("exit code ") || error.starts_with("signal ");
@@ -35,13 +36,10 @@ std::string without_numbers(std::string text) {
   return text;
 }
 
-void find_restarts(const nlohmann::json& entry, std::vector<Survey::Restarts>& found) {
-  if (const std::int64_t count = entry.at("restarts"); count > 0) {
-    const nlohmann::json& exit = entry.at("last_exit");
-    found.push_back({printable(entry.at("path").get<std::string>()), count,
-                     exit.is_string() ? printable(exit.get<std::string>()) : ""});
-  }
-  for (const nlohmann::json& child : entry.at("children")) find_restarts(child, found);
+void find_restarts(const protocol::Branch& branch, std::vector<Survey::Restarts>& found) {
+  if (branch.restarts > 0)
+    found.push_back({printable(branch.path), branch.restarts, printable(branch.last_exit)});
+  for (const protocol::Branch& child : branch.children) find_restarts(child, found);
 }
 
 }  // namespace
@@ -63,68 +61,62 @@ Survey Surveyor::survey() {
 
 void Surveyor::read_queues(Survey& survey) {
   const auto now = std::chrono::steady_clock::now();
-  const std::vector<Answer> queues = scan_queues(client_);
+  const std::vector<QueueInfo> queues = find_queues(client_);
   std::map<std::string, Counters> counters;
-  for (const Answer& queue : queues) {
-    const auto number = [&](const char* name) { return queue.field(name).number(); };
-    Survey::Queue row{shown_name(queue),        number("ready"),   number("running"),
-                      number("scheduled"),      number("waiting"), number("dead"),
-                      number("oldest-ready-ms")};
-    row.paused = queue.field("pause").text() != "none";
-    const std::string& name = queue.field("name").text();
-    const Counters& count = counters[name] = {number("jobs-in"), number("jobs-out")};
+  for (const QueueInfo& queue : queues) {
+    Survey::Queue row{shown_name(queue), queue.counts, queue.oldest_ready};
+    row.paused = queue.pause != runtime::Pause{};
+    counters[queue.name] = {queue.jobs_in, queue.jobs_out};
     if (counted_) {
-      // A queue that was forgotten and made again counts from zero.
-      const Counters before = counters_[name].in <= count.in ? counters_[name] : Counters{};
+      Counters before = counters_[queue.name];
+      if (before.in > queue.jobs_in) before = {};  // It was forgotten, and has been made again.
       const double seconds = std::chrono::duration<double>{now - *counted_}.count();
-      row.in = static_cast<double>(count.in - before.in) / seconds;
-      row.out = static_cast<double>(std::max<std::int64_t>(count.out - before.out, 0)) / seconds;
+      row.in = static_cast<double>(queue.jobs_in - before.in) / seconds;
+      row.out = static_cast<double>(std::max(queue.jobs_out, before.out) - before.out) / seconds;
     }
     survey.queues.push_back(std::move(row));
   }
   counters_ = std::move(counters);
   counted_ = now;
 
-  for (const char* status : {"dead", "scheduled", "waiting"}) read_reasons(survey, queues, status);
+  for (const Status status : {Status::dead, Status::scheduled, Status::waiting})
+    read_reasons(survey, queues, status);
   std::ranges::stable_sort(survey.reasons, std::greater{}, &Survey::Reason::jobs);
 }
 
-void Surveyor::read_reasons(Survey& survey, const std::vector<Answer>& queues, const char* status) {
-  std::multimap<std::int64_t, const Answer*, std::greater<>> worst;
-  for (const Answer& queue : queues) {
-    if (const auto jobs = queue.field(status).number(); jobs > 0) worst.emplace(jobs, &queue);
+void Surveyor::read_reasons(Survey& survey, const std::vector<QueueInfo>& queues, Status status) {
+  std::multimap<std::uint64_t, const QueueInfo*, std::greater<>> worst;
+  for (const QueueInfo& queue : queues) {
+    if (queue.counts[status] > 0) worst.emplace(queue.counts[status], &queue);
     if (worst.size() > sampled_queues) worst.erase(std::prev(worst.end()));
   }
   for (const auto& [jobs, queue] : worst) {
-    const Words filters{"QUEUE", queue->field("name").text(), "STATUS", status, "REPLY", "brief"};
     std::map<std::string, Survey::Reason> kinds;
-    for (const Answer& job : scan(client_, "JSCAN", filters, "id", sampled_jobs)) {
-      const std::string error = gist(job.field("error").text());
-      const std::string& state = job.field("status").text();
+    for (const auto& report :
+         find_jobs(client_, queue->name, {std::vector{status}}, sampled_jobs)) {
+      const std::string error = gist(report.job.error);
+      const bool dead = report.job.status == Status::dead;
+      const bool waits = report.job.status == Status::waiting;
       // A task that sleeps or awaits keeps the error of an attempt that is long past.
-      if (state == "waiting" ? job.field("parked").number() == 0 : state != "dead" && error.empty())
-        continue;
+      if (waits ? !report.job.parked : !dead && error.empty()) continue;
+      const char* const state = dead ? "dead" : waits ? "parked" : "retrying";
       Survey::Reason& reason = kinds[without_numbers(error)];
-      reason = {shown_name(*queue),
-                state == "dead"      ? "dead"
-                : state == "waiting" ? "parked"
-                                     : "retrying",
-                error, reason.jobs + 1, jobs > std::int64_t{sampled_jobs}};
+      reason = {shown_name(*queue), state, error, reason.jobs + 1, jobs > sampled_jobs};
     }
     for (auto& kind : kinds) survey.reasons.push_back(std::move(kind.second));
   }
 }
 
 void Surveyor::read_nodes(Survey& survey) {
-  const Answer status = client_.read({"CLUSTER", "STATUS"});
-  survey.server = printable(to_string(client_.connection().address()));
-  survey.nodes = members_text(status);
-  survey.cluster_json = json_ascii(status.text());
+  auto cluster = client_.call(protocol::get_cluster, {});
+  survey.server = printable(to_string(client_.connect().address()));
+  survey.nodes = members_table(cluster);
+  survey.cluster_json = json_reply(protocol::get_cluster, cluster);
 }
 
 void Surveyor::read_restarts(Survey& survey) {
-  for (const auto& node : nlohmann::json::parse(client_.read({"TREE"}).text()))
-    find_restarts(node, survey.restarts);
+  for (const protocol::TreeOfNode& node : client_.call(protocol::get_tree, {}))
+    find_restarts(node.root, survey.restarts);
   std::ranges::stable_sort(survey.restarts, std::greater{}, &Survey::Restarts::count);
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/client.hpp"
+#include "cli/connect.hpp"
 
 namespace muster::cli {
 
@@ -15,8 +15,8 @@ namespace muster::cli {
 struct Survey {
   struct Queue {
     std::string name;
-    std::int64_t ready = 0, running = 0, scheduled = 0, waiting = 0, dead = 0;
-    std::int64_t oldest_ms = 0;
+    runtime::StatusCounts counts;
+    runtime::Millis oldest_ready{0};
     /// Jobs a second since the survey before, if there was one.
     std::optional<double> in, out;
     bool paused = false;
@@ -33,7 +33,7 @@ struct Survey {
 
   struct Restarts {
     std::string path;
-    std::int64_t count = 0;
+    std::uint64_t count = 0;
     std::string last_exit;
   };
 
@@ -50,22 +50,23 @@ struct Survey {
 class Surveyor {
  public:
   /// Throws if no server answers.
-  explicit Surveyor(const ClientOptions& options) : client_(options) {}
+  explicit Surveyor(const ClientOptions& options) : client_(connect(options)) {}
 
   /// Takes what it can get: a node without a majority still knows who is down.
   Survey survey();
 
  private:
   struct Counters {
-    std::int64_t in, out;
+    std::uint64_t in, out;
   };
 
   void read_queues(Survey& survey);
-  void read_reasons(Survey& survey, const std::vector<Answer>& queues, const char* status);
+  void read_reasons(Survey& survey, const std::vector<runtime::QueueInfo>& queues,
+                    runtime::Status status);
   void read_nodes(Survey& survey);
   void read_restarts(Survey& survey);
 
-  Client client_;
+  client::Client client_;
   std::map<std::string, Counters> counters_;
   std::optional<std::chrono::steady_clock::time_point> counted_;
 };

@@ -22,7 +22,7 @@ constexpr auto frame_pause = 100ms;
 constexpr const char* keys_help =
     "[q]uit  sort by: [n]ame [r]eady r[u]n [s]ched [w]ait [d]ead [i]n [o]ut [a]ge";
 
-/// Rates take two surveys.
+/// It takes two surveys, since a rate is the difference between them.
 int print_survey(const Top& top, Surveyor& surveyor) {
   surveyor.survey();
   std::this_thread::sleep_for(top.interval);
@@ -34,52 +34,52 @@ int print_survey(const Top& top, Surveyor& surveyor) {
     text = survey_json(survey) + '\n';
   } else {
     constexpr ScreenSize boundless{.rows = UINT32_MAX, .columns = 4'096};
-    for (const Screen::Line& line : survey_lines(survey, 'r', boundless)) text += line.text + '\n';
+    for (const Screen::Row& line : survey_lines(survey, 'r', boundless)) text += line.text + '\n';
   }
   print(text);
   if (!problem.empty()) throw Failure{problem};
   return exit_success;
 }
 
-/// Surveys until the process ends.
-class Lookout {
+/// Takes one survey after another, until the process ends.
+class SurveyThread {
  public:
-  Lookout(Surveyor surveyor, runtime::Millis interval) {
+  SurveyThread(Surveyor surveyor, runtime::Millis interval) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    std::thread{[post = post_, surveyor = std::move(surveyor), interval]() mutable {
+    std::thread{[shared = shared_, surveyor = std::move(surveyor), interval]() mutable {
       for (;; std::this_thread::sleep_for(interval)) {
         Survey survey = surveyor.survey();
-        const std::lock_guard lock{post->mutex};
-        post->latest = std::move(survey);
+        const std::lock_guard lock{shared->mutex};
+        shared->latest = std::move(survey);
       }
     }}.detach();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
-  std::optional<Survey> take_news() {
-    const std::lock_guard lock{post_->mutex};
-    return std::exchange(post_->latest, std::nullopt);
+  std::optional<Survey> take_latest() {
+    const std::lock_guard lock{shared_->mutex};
+    return std::exchange(shared_->latest, std::nullopt);
   }
 
  private:
-  struct Post {
+  struct Shared {
     std::mutex mutex;
     std::optional<Survey> latest;
   };
 
-  std::shared_ptr<Post> post_ = std::make_shared<Post>();
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
 };
 
-void watch_surveys(Lookout& lookout, runtime::Millis interval) {
+void watch_surveys(SurveyThread& surveys, runtime::Millis interval) {
   Screen screen;
   Survey survey{.problem = "waiting for the first answers"};
   for (char order = 'r';;) {
-    if (auto news = lookout.take_news()) sort_queues(survey = std::move(*news), order);
+    if (auto latest = surveys.take_latest()) sort_queues(survey = std::move(*latest), order);
     ScreenSize size = screen_size(STDOUT_FILENO);
     --size.rows;
-    std::vector<Screen::Line> lines = survey_lines(survey, order, size);
+    std::vector<Screen::Row> lines = survey_lines(survey, order, size);
     lines.resize(size.rows);
     const auto age = std::chrono::steady_clock::now() - survey.taken;
     const std::string silence = rough_duration(std::chrono::floor<std::chrono::seconds>(age));
@@ -100,15 +100,15 @@ int run(const Top& top) {
   Surveyor surveyor{top.client};
   if (top.once || top.client.json || !can_draw_on(STDOUT_FILENO) || isatty(STDIN_FILENO) != 1)
     return print_survey(top, surveyor);
-  Lookout lookout{std::move(surveyor), top.interval};
+  SurveyThread surveys{std::move(surveyor), top.interval};
   int code = exit_success;
   try {
-    watch_surveys(lookout, top.interval);
+    watch_surveys(surveys, top.interval);
   } catch (const std::exception& failure) {
     complain(failure.what());
     code = exit_failure;
   }
-  // The lookout may be in the middle of a call, and must not meet the libraries' clean-up.
+  // The surveys' thread may be in the middle of a call, and must not meet the libraries' clean-up.
   std::_Exit(code);
 }
 

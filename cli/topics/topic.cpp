@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/commands.hpp"
+#include "cli/connect.hpp"
+#include "cli/input/input.hpp"
 #include "cli/input/json_syntax.hpp"
 #include "cli/jobs/job_file.hpp"
-#include "cli/jobs/job_words.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
-#include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/text.hpp"
-#include "runtime/model/topic.hpp"
+#include "cli/scan.hpp"
+#include "protocol/operations/topics.hpp"
 
 namespace muster::cli {
 namespace {
@@ -22,19 +21,9 @@ namespace {
 constexpr std::size_t records_in_flight = 1'000;
 constexpr std::size_t record_bytes_in_flight = 4 << 20;
 
-Words record_words(const std::string& topic, std::string_view body, const std::string& key,
-                   const std::string& dedup) {
-  Words words{"TADD", topic, std::string{body}};
-  if (!key.empty()) append(words, {"KEY", key});
-  if (!dedup.empty()) append(words, {"DEDUP", dedup});
-  return words;
-}
-
-std::string place_line(const Answer& place, bool json) {
-  const auto partition = place.at(0).number();
-  const auto offset = place.at(1).number();
-  return json ? fmt::format("{{\"partition\":{},\"offset\":{}}}\n", partition, offset)
-              : fmt::format("{} {}\n", partition, offset);
+std::string place_line(runtime::RecordAdded place, bool json) {
+  return json ? json_reply(protocol::add_record, place) + '\n'
+              : fmt::format("{} {}\n", place.partition, place.offset);
 }
 
 std::string key_in(const JobFile::Line& line, const std::string& field) {
@@ -58,14 +47,15 @@ std::string key_in(const JobFile::Line& line, const std::string& field) {
 }
 
 /// Sends one batch of a file, and returns the numbers of its lines.
-std::vector<std::size_t> send_lines(const TopicAdd& add, JobFile& file, Connection& connection) {
+std::vector<std::size_t> send_lines(const TopicAdd& add, JobFile& file, client::Client& client) {
   std::vector<std::size_t> lines;
   for (std::size_t bytes = 0; lines.size() < records_in_flight && bytes < record_bytes_in_flight;) {
     const auto line = file.next();
     if (!line) break;
-    connection.send(
-        record_words(add.topic, line->body, add.key_field ? key_in(*line, *add.key_field) : add.key,
-                     add.dedup.empty() ? "" : add.dedup + ':' + std::to_string(line->number)));
+    client.send(protocol::add_record,
+                {add.topic, std::string{line->body},
+                 add.key_field ? key_in(*line, *add.key_field) : add.key,
+                 add.dedup.empty() ? "" : add.dedup + ':' + std::to_string(line->number)});
     lines.push_back(line->number);
     bytes += line->body.size();
   }
@@ -74,12 +64,12 @@ std::vector<std::size_t> send_lines(const TopicAdd& add, JobFile& file, Connecti
 
 void add_record_file(const TopicAdd& add, const std::string& path) {
   JobFile file{path};
-  Client client{add.client};
+  auto client = connect(add.client);
   ProgressBar progress{"adding", file.jobs()};
   for (std::size_t added = 0;;) {
     std::vector<std::size_t> lines;
     try {
-      lines = send_lines(add, file, client.connection());
+      lines = send_lines(add, file, client);
     } catch (const Failure& failure) {
       throw Failure{failure.what() +
                     (added == 0
@@ -90,9 +80,8 @@ void add_record_file(const TopicAdd& add, const std::string& path) {
     std::string places;
     for (const std::size_t line : lines) {
       try {
-        const Answer place = client.connection().receive(Client::patience);
-        if (place.is_error()) throw Failure{describe_refusal(place)};
-        places += place_line(place, add.client.json);
+        places +=
+            place_line(client::accepted(client.receive(protocol::add_record)), add.client.json);
       } catch (const Failure& failure) {
         print(places);
         throw Failure{fmt::format(
@@ -106,62 +95,48 @@ void add_record_file(const TopicAdd& add, const std::string& path) {
   }
 }
 
-Answer topic_statistics(Client& client, const std::string& topic) {
-  Answer statistics = client.read({"TSTAT", topic});
-  if (statistics.is_null()) throw Failure{"there is no topic '" + runtime::printable(topic) + "'"};
-  return statistics;
+protocol::TopicReport existing_topic(client::Client& client, const std::string& name) {
+  auto report = client.call(protocol::get_topic, {name});
+  if (!report) throw Failure{"there is no topic '" + runtime::printable(name) + "'"};
+  return std::move(*report);
 }
 
-std::string number_cell(const Answer& record, std::string_view name) {
-  const Answer& value = record.field(name);
-  return value.is_null() ? "-" : std::to_string(value.number());
-}
-
-std::string name_cell(const Answer& record, std::string_view name) {
-  const Answer& value = record.field(name);
-  return value.is_null() ? "-" : runtime::printable(value.text());
-}
-
-/// A list of names and values as JSON, with those that TSTAT nests in it.
-std::string nested_json(const Answer& record) {
-  std::string json;
-  for (std::size_t i = 0; i + 1 < record.list().size(); i += 2) {
-    const std::string& name = record.at(i).text();
-    const Answer& value = record.at(i + 1);
-    json += (i == 0 ? "{" : ",") + json_string(name) + ':';
-    if (name != "offsets" && name != "subscriptions" && name != "groups" && name != "positions") {
-      json += json_answer(value);
-      continue;
-    }
-    std::string items;
-    for (const Answer& item : value.list()) items += (items.empty() ? "" : ",") + nested_json(item);
-    json += '[' + items + ']';
-  }
-  return json + '}';
-}
-
-void print_json_list(const std::vector<Answer>& records) {
-  std::string items;
-  for (const Answer& record : records) items += (items.empty() ? "" : ",") + nested_json(record);
-  print('[' + items + "]\n");
-}
-
-void print_groups(const std::vector<Answer>& groups, bool json) {
-  if (json) return print_json_list(groups);
+void print_groups(protocol::TopicReport report, bool json) {
+  const auto declare = [&report](ReplyVisitor& out, runtime::GroupInfo& group) {
+    reply_group(out, report, group);
+  };
+  if (json) return print(json_list(report.topic.groups, declare) + '\n');
   Table table;
   table.add({"GROUP", "PARTITION", "HOLDER", "COMMITTED", "LAG"});
-  for (const Answer& group : groups) {
-    for (const Answer& seat : group.field("positions").list()) {
-      table.add({name_cell(group, "name"), number_cell(seat, "partition"),
-                 name_cell(seat, "holder"), number_cell(seat, "committed"),
-                 number_cell(seat, "lag")});
+  for (const runtime::GroupInfo& group : report.topic.groups) {
+    const std::string name = runtime::printable(group.name);
+    for (const runtime::Seat& seat : group.seats) {
+      table.add({name, std::to_string(seat.partition),
+                 seat.holder.empty() ? "-" : runtime::printable(seat.holder),
+                 seat.committed ? std::to_string(*seat.committed) : "-",
+                 std::to_string(protocol::seat_lag(report.topic, seat))});
     }
-    if (const auto missed = group.field("missed").number(); missed > 0) {
-      complain(fmt::format("group '{}' has missed {} past retention", name_cell(group, "name"),
+    if (const std::uint64_t missed = report.missed[group.name]; missed > 0) {
+      complain(fmt::format("group '{}' has missed {} past retention", name,
                            runtime::counted(missed, "record", "records")));
     }
   }
   print(table.render());
+}
+
+std::string topics_text(const std::vector<protocol::TopicReport>& reports) {
+  Table table;
+  table.add({"TOPIC", "PARTITIONS", "RECORDS", "BYTES", "RETENTION", "GROUPS", "SUBSCRIPTIONS"});
+  for (const protocol::TopicReport& report : reports) {
+    const runtime::TopicInfo& topic = report.topic;
+    const auto retention = topic.settings.retention.value_or(runtime::defaults::topic_retention);
+    table.add({runtime::printable(topic.name), std::to_string(topic.settings.width()),
+               std::to_string(protocol::records_in(topic)),
+               std::to_string(protocol::bytes_in(topic)),
+               retention.count() == 0 ? "forever" : runtime::format_duration(retention),
+               std::to_string(topic.groups.size()), std::to_string(topic.subscriptions.size())});
+  }
+  return table.render();
 }
 
 }  // namespace
@@ -173,65 +148,55 @@ int run(const TopicAdd& add) {
     add_record_file(add, *add.file);
     return exit_success;
   }
-  const Words words =
-      record_words(add.topic, read_operand(add.body.value_or("")), add.key, add.dedup);
-  Client client{add.client};
+  const runtime::AddRecord record{add.topic, read_operand(add.body.value_or("")), add.key,
+                                  add.dedup};
+  auto client = connect(add.client);
   try {
-    print(place_line(client.call(words), add.client.json));
-  } catch (const Disconnected& failure) {
+    print(place_line(client.call(protocol::add_record, record), add.client.json));
+  } catch (const client::Disconnected& failure) {
     throw Failure{std::string{failure.what()} + "; the record may have been added"};
   }
   return exit_success;
 }
 
 int run(const TopicList& list) {
-  Client client{list.client};
-  std::vector<std::string> names;
-  std::string cursor = "0";
-  do {
-    const Answer page = client.read({"TSCAN", cursor, "COUNT", "1000"});
-    cursor = page.at(0).text();
-    for (const Answer& name : page.at(1).list()) names.push_back(name.text());
-  } while (cursor != "0");
-  std::sort(names.begin(), names.end());
-  std::vector<Answer> topics;
-  Table table;
-  table.add({"TOPIC", "PARTITIONS", "RECORDS", "BYTES", "RETENTION", "GROUPS", "SUBSCRIPTIONS"});
-  for (const std::string& name : names) {
-    const Answer& topic = topics.emplace_back(topic_statistics(client, name));
-    table.add({name_cell(topic, "name"), number_cell(topic, "partitions"),
-               number_cell(topic, "records"), number_cell(topic, "bytes"),
-               name_cell(topic, "retention"), std::to_string(topic.field("groups").list().size()),
-               std::to_string(topic.field("subscriptions").list().size())});
-  }
-  list.client.json ? print_json_list(topics) : print(table.render());
+  auto client = connect(list.client);
+  std::set<std::string> names;
+  scan_pages(client, protocol::list_topics, {}, [&names](const runtime::TopicPage& page) {
+    names.insert(page.topics.begin(), page.topics.end());
+    return true;
+  });
+  std::vector<protocol::TopicReport> topics;
+  topics.reserve(names.size());
+  for (const std::string& name : names) topics.push_back(existing_topic(client, name));
+  print(list.client.json ? json_list(topics, protocol::reply_topic) + '\n' : topics_text(topics));
   return exit_success;
 }
 
 int run(const TopicGroups& groups) {
-  Client client{groups.client};
-  print_groups(topic_statistics(client, groups.topic).field("groups").list(), groups.client.json);
+  auto client = connect(groups.client);
+  print_groups(existing_topic(client, groups.topic), groups.client.json);
   return exit_success;
 }
 
 int run(const TopicSeek& seek) {
-  Words words{"TSEEK", seek.topic, seek.group};
-  if (seek.partition) append(words, {"OFFSET", std::to_string(*seek.partition)});
-  append(words, seek.to);
-  Client client{seek.client};
-  topic_statistics(client, seek.topic);  // A slip in its name must not make a topic.
-  client.call(words);
-  std::vector<Answer> groups = topic_statistics(client, seek.topic).field("groups").list();
-  std::erase_if(groups,
-                [&](const Answer& group) { return group.field("name").text() != seek.group; });
-  print_groups(groups, seek.client.json);
+  auto client = connect(seek.client);
+  existing_topic(client, seek.topic);  // A seek would make a topic of a misspelt name.
+  client.call(protocol::seek_group, {seek.topic, seek.group, seek.to, seek.partition});
+  protocol::TopicReport report = existing_topic(client, seek.topic);
+  std::erase_if(report.topic.groups, [&](const auto& group) { return group.name != seek.group; });
+  print_groups(std::move(report), seek.client.json);
   return exit_success;
 }
 
 int run(const TopicSubscribe& subscribe) {
-  Words words{subscribe.ends ? "TUNSUBSCRIBE" : "TSUBSCRIBE", subscribe.topic, subscribe.queue};
-  if (subscribe.from) append(words, {"FROM", *subscribe.from});
-  Client{subscribe.client}.call(words);
+  auto client = connect(subscribe.client);
+  if (subscribe.ends) {
+    client.call(protocol::unsubscribe_queue, {subscribe.topic, subscribe.queue});
+  } else {
+    client.call(protocol::subscribe_queue,
+                {subscribe.topic, subscribe.queue, subscribe.from_earliest});
+  }
   print(subscribe.client.json
             ? fmt::format("{{\"topic\":{},\"queue\":{},\"subscribed\":{}}}\n",
                           json_string(subscribe.topic), json_string(subscribe.queue),

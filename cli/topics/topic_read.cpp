@@ -8,25 +8,40 @@
 #include <random>
 #include <thread>
 
-#include "cli/commands.hpp"
-#include "cli/jobs/job_words.hpp"
-#include "cli/output/report.hpp"
+#include "cli/connect.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/text.hpp"
+#include "protocol/operations/topics.hpp"
 
 namespace muster::cli {
 namespace {
 
+using namespace std::chrono_literals;
+using runtime::Offset;
+using runtime::PartitionId;
+
 constexpr std::uint64_t records_per_page = 1'000;
 /// One connection can wait for only one partition, so several are asked in turn, this often.
-constexpr std::chrono::milliseconds follow_pause{100};
-constexpr std::chrono::seconds longest_follow_outage{60};
+constexpr auto follow_pause = 100ms;
+constexpr auto longest_follow_outage = 60s;
+
+std::string json_record(protocol::TopicRecord record) {
+  return to_json([&record](ReplyVisitor& out) {
+    out.record();
+    out.field("partition", record.partition);
+    out.field("offset", record.offset);
+    out.text_or_null("key", record.key);
+    out.field("time", record.time);
+    out.payload("body", record.body);
+  });
+}
 
 class TopicReader {
  public:
   explicit TopicReader(const TopicRead& read)
-      : read_(read), client_(read.client), left_(read.count.value_or(UINT64_MAX)) {}
+      : read_(read),
+        client_(connect(read.client, {.outage = read.follow ? longest_follow_outage : 0s})),
+        left_(read.count.value_or(UINT64_MAX)) {}
 
   void read_partitions() {
     std::vector<Cursor> cursors = locate();
@@ -38,8 +53,8 @@ class TopicReader {
       const bool settled =
           std::ranges::any_of(cursors, [](const Cursor& cursor) { return cursor.next > 0; });
       if (!settled && !read_.partition) {
-        for (std::size_t id = cursors.size(), count = ends().size(); id < count; ++id)
-          cursors.push_back({id, {"0"}});
+        for (std::size_t id = cursors.size(), count = partitions().size(); id < count; ++id)
+          cursors.push_back({static_cast<PartitionId>(id)});
       }
       const bool waits = cursors.size() == 1 && (settled || read_.partition);
       bool found = false;
@@ -50,126 +65,102 @@ class TopicReader {
 
   /// Commits what it has printed. Returns whether the group has missed nothing.
   bool read_as_member(const std::string& group) {
-    ends();  // A poll would make a topic of a misspelt name.
-    const Words member{read_.topic, group,
-                       fmt::format("cli-{}-{:x}", ::getpid(), std::random_device{}())};
-    const auto command = [&](const char* name, const Words& more) {
-      Words words{name};
-      append(words, member);
-      append(words, more);
-      return words;
-    };
+    partitions();  // A poll would make a topic of a misspelt name.
+    const std::string member = fmt::format("cli-{}-{:x}", ::getpid(), std::random_device{}());
+    const runtime::Millis wait = read_.follow ? client::Wait::slice : 0s;
     bool complete = true;
     while (left_ > 0) {
-      Words poll = command("TPOLL", {"LEASE", "10s", "REWIND"});
-      append(poll, page_options(read_.follow));
-      const Answer answer = ask(poll, "OUTOFRANGE");
-      if (answer.is_error()) {
-        complain(describe_refusal(answer));
+      const runtime::PollGroup poll{{read_.topic, group, member, 10s}, {}, page_size(), wait};
+      auto polled = client_.try_call(protocol::poll_group, {poll, /*rewind=*/true}, {wait});
+      if (!polled && polled.error().code == runtime::ErrorCode::out_of_range) {
+        complain(client::describe(polled.error()));
         complete = false;
         continue;
       }
-      if (answer.at(1).list().empty() && !read_.follow) break;
-      const std::string generation = std::to_string(answer.at(0).number());
-      for (const auto& [partition, next] : show(answer.at(1))) {
-        ask(command("TCOMMIT", {generation, std::to_string(partition), std::to_string(next)}),
-            "STALE");
+      const runtime::Records records = client::accepted(std::move(polled));
+      if (records.runs.empty() && !read_.follow) break;
+      for (const auto& [partition, next] : show(records)) {
+        auto done = client_.try_call(
+            protocol::commit_offset,
+            {read_.topic, group, member, records.progress.generation, partition, next});
+        // STALE says that the partition has gone to another member.
+        if (!done && done.error().code != runtime::ErrorCode::stale)
+          throw Failure{client::describe(done.error())};
       }
     }
-    ask(command("TLEAVE", {}));
+    client_.call(protocol::leave_group, {read_.topic, group, member});
     return complete;
   }
 
  private:
   struct Cursor {
-    std::size_t partition = 0;
-    Words start;
-    std::int64_t next = 0;
-    std::int64_t end = 0;  ///< As it was when reading began.
+    PartitionId partition = 0;
+    runtime::Start start;
+    Offset next = 0;  ///< After the last record that has been printed or passed over.
+    Offset end = 0;   ///< As it was when reading began.
+
+    void move_to(Offset offset) {
+      start = {.offset = offset};
+      next = offset;
+    }
   };
 
-  std::vector<std::int64_t> ends() {
-    const Answer topic = ask({"TSTAT", read_.topic});
-    if (topic.is_null() && !read_.follow)
-      throw Failure{"there is no topic '" + runtime::printable(read_.topic) + "'"};
-    if (topic.is_null()) return {0};
-    std::vector<std::int64_t> found;
-    for (const Answer& partition : topic.field("offsets").list())
-      found.push_back(partition.field("end").number());
-    return found;
+  std::vector<runtime::PartitionInfo> partitions() {
+    auto report = client_.call(protocol::get_topic, {read_.topic});
+    if (report) return std::move(report->topic.partitions);
+    if (read_.follow) return {runtime::PartitionInfo{}};
+    throw Failure{"there is no topic '" + runtime::printable(read_.topic) + "'"};
   }
 
   std::vector<Cursor> locate() {
-    const std::vector<std::int64_t> end = ends();
-    if (read_.partition >= end.size()) {
+    const std::vector<runtime::PartitionInfo> all = partitions();
+    if (read_.partition >= all.size()) {
       throw Failure{fmt::format("topic '{}' has {}, numbered from 0",
                                 runtime::printable(read_.topic),
-                                runtime::counted(end.size(), "partition", "partitions"))};
+                                runtime::counted(all.size(), "partition", "partitions"))};
     }
     std::vector<Cursor> cursors;
-    for (std::size_t id = 0; id < end.size(); ++id) {
-      if (read_.partition && *read_.partition != id) continue;
-      const bool latest = read_.from == Words{"LATEST"};
-      cursors.push_back({id, latest ? Words{std::to_string(end[id])} : read_.from,
-                         latest ? end[id] : 0, end[id]});
+    for (const runtime::PartitionInfo& each : all) {
+      if (read_.partition && *read_.partition != each.partition) continue;
+      cursors.push_back({each.partition, read_.from, 0, each.end});
+      if (read_.from.at == runtime::Start::At::latest) cursors.back().move_to(each.end);
     }
     return cursors;
   }
 
   /// Returns whether there were any records.
   bool read_page(Cursor& cursor, bool waits) {
-    Words words{"TREAD", read_.topic, std::to_string(cursor.partition)};
-    append(words, cursor.start);
-    append(words, page_options(waits));
-    const auto reached = show(ask(words));
-    if (reached.empty()) return false;
-    cursor.next = reached.begin()->second;
-    cursor.start = {std::to_string(cursor.next)};
-    return true;
+    const runtime::Millis wait = waits ? client::Wait::slice : 0s;
+    const auto reached = show(
+        client_.call(protocol::read_records,
+                     {read_.topic, cursor.partition, cursor.start, page_size(), wait}, {wait}));
+    if (!reached.empty()) cursor.move_to(reached.begin()->second);
+    return !reached.empty();
   }
 
-  [[nodiscard]] Words page_options(bool waits) const {
-    Words words{"COUNT", std::to_string(std::min(left_, records_per_page))};
-    if (waits) append(words, {"TIMEOUT", std::to_string(Connection::slice.count())});
-    return words;
+  [[nodiscard]] std::uint32_t page_size() const {
+    return static_cast<std::uint32_t>(std::min(left_, records_per_page));
   }
 
   /// Prints records. Returns, by partition, the offset after its last.
-  std::map<std::int64_t, std::int64_t> show(const Answer& records) {
-    std::map<std::int64_t, std::int64_t> reached;
+  std::map<PartitionId, Offset> show(const runtime::Records& records) {
+    std::map<PartitionId, Offset> reached;
     const bool terminal = output_is_terminal();
     std::string lines;
-    for (const Answer& record : records.list()) {
-      const std::string& body = record.at(3).text();
-      lines += read_.client.json ? json_topic_record(record)
-               : terminal        ? printable_lines(body)
-                                 : body;
-      if (read_.client.json || !body.ends_with('\n')) lines += '\n';
-      reached[record.at(0).number()] = record.at(1).number() + 1;
-    }
+    protocol::each_record(records, [&](const protocol::TopicRecord& record) {
+      lines += read_.client.json ? json_record(record)
+               : terminal        ? printable_lines(record.body)
+                                 : record.body;
+      if (read_.client.json || !record.body.ends_with('\n')) lines += '\n';
+      reached[record.partition] = record.offset + 1;
+      if (left_ > 0) --left_;
+    });
     print(lines);
-    left_ -= std::min<std::uint64_t>(left_, records.list().size());
     return reached;
   }
 
-  /// Throws any refusal but the one that is `expected`. To follow is to bear with an outage.
-  Answer ask(const Words& words, std::string_view expected = {}) {
-    const auto deadline = std::chrono::steady_clock::now() + longest_follow_outage;
-    for (;; std::this_thread::sleep_for(follow_pause)) {
-      try {
-        Answer answer = client_.ask(words);
-        if (!answer.is_error() || answer.code() == expected) return answer;
-        if (answer.code() != "UNAVAILABLE" && answer.code() != "UNKNOWN")
-          throw Failure{describe_refusal(answer)};
-        throw Disconnected{describe_refusal(answer)};
-      } catch (const Disconnected&) {
-        if (!read_.follow || std::chrono::steady_clock::now() > deadline) throw;
-      }
-    }
-  }
-
   const TopicRead& read_;
-  Client client_;
+  client::Client client_;
   std::uint64_t left_;
 };
 

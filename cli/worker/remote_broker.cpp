@@ -6,8 +6,8 @@
 #include <condition_variable>
 #include <thread>
 
-#include "cli/worker/worker_protocol.hpp"
 #include "cli/old_client/race.hpp"
+#include "cli/worker/worker_protocol.hpp"
 
 namespace muster::cli {
 

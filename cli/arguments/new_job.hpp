@@ -1,0 +1,19 @@
+#pragma once
+
+// The operands and flags of a new job. The flags come from protocol/operations/new_job.cpp.
+
+#include "cli/arguments/syntax.hpp"
+#include "protocol/parameters.hpp"
+
+namespace muster::cli {
+
+using OptionSort = protocol::OptionTraits::Sort;
+
+void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job);
+/// A flag for each option of a job, but those of the sorts that the subcommand has no use for.
+void describe_job(Syntax& syntax, runtime::JobOptions& job,
+                  std::initializer_list<OptionSort> without = {});
+/// The flag of just one.
+void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label);
+
+}  // namespace muster::cli

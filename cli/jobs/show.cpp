@@ -1,0 +1,145 @@
+// The commands that describe jobs: show and jobs.
+
+#include <fmt/core.h>
+
+#include "cli/connect.hpp"
+#include "cli/output/json.hpp"
+#include "cli/output/terminal.hpp"
+#include "cli/scan.hpp"
+#include "protocol/operations/new_job.hpp"
+#include "runtime/model/limits.hpp"
+
+namespace muster::cli {
+namespace {
+
+using runtime::JobInfo;
+using runtime::printable;
+using runtime::Status;
+
+std::string attempts_text(const JobInfo& job) {
+  return fmt::format("{} of {}", job.attempt, job.attempts);
+}
+
+std::string payload_text(const std::string& bytes) {
+  constexpr std::size_t shown_bytes = 1'000;
+  std::string shown = printable(bytes, shown_bytes);
+  if (bytes.size() <= shown_bytes) return shown;
+  return fmt::format("{} ({} bytes; --json has them all)", shown, bytes.size());
+}
+
+/// How the attempts so far have ended: "failures 2, lapses 1".
+std::string tally_text(const runtime::Tally& tally) {
+  std::string text;
+  for (const auto& [name, count] : {std::pair{"failures", tally.failures},
+                                    {"crashes", tally.crashes},
+                                    {"lapses", tally.lapses},
+                                    {"releases", tally.releases},
+                                    {"nacks", tally.nacks}}) {
+    if (count > 0) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, count);
+  }
+  return text;
+}
+
+/// Until the end of a delay, a backoff, a sleep or a timeout.
+std::string wakes_in(const JobInfo& job) {
+  if (!job.requeue_within || job.status == Status::running) return {};
+  return rough_duration(std::chrono::ceil<std::chrono::seconds>(*job.requeue_within));
+}
+
+/// What matters most about a job, given its status.
+std::string remark(const JobInfo& job) {
+  if (job.status == Status::succeeded) return {};
+  if (job.status == Status::running) return job.progress;
+  if (!job.error.empty()) return job.error;
+  return job.waiting_for.empty() ? "" : "waiting for " + job.waiting_for;
+}
+
+std::string job_text(const protocol::JobReport& report) {
+  constexpr std::size_t name_bytes = runtime::limits::name_bytes;
+  const JobInfo& job = report.job;
+  Table table;
+  // It adds nothing for an empty text.
+  const auto row = [&](std::string label, std::string_view lines) {
+    while (!lines.empty()) {
+      const std::string_view line = lines.substr(0, lines.find('\n'));
+      table.add({std::exchange(label, ""), std::string{line}});
+      lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+    }
+  };
+  row("id", to_string(job.id));
+  row("queue", printable(job.queue, name_bytes));
+  row("status", name(job.status));
+  row("waiting for", printable_lines(job.waiting_for));
+  row("wakes in", wakes_in(job));
+  row("attempt", attempts_text(job));
+  row("setbacks", tally_text(job.tally));
+  for (const protocol::OptionValue& option : shown_options(report)) {
+    if (option.has_field) row(option.label, printable(option.text, name_bytes));
+  }
+  row("options", printable(report.options, name_bytes));
+  row("worker", printable(job.worker, name_bytes));
+  if (job.parent) row("parent", to_string(*job.parent));
+  if (job.children > 0)
+    row("children", fmt::format("{} of {} finished", job.children_finished, job.children));
+  row("created", rough_time(job.created));
+  if (job.finished) row("finished", rough_time(*job.finished));
+  if (job.expires_within) row("expires in", runtime::format_duration(*job.expires_within));
+  row("progress", printable_lines(job.progress));
+  row("error", printable_lines(job.error));
+  row("body", payload_text(job.body));
+  row("result", payload_text(job.result));
+  return table.render();
+}
+
+std::string history_text(const runtime::Timeline& history) {
+  Table table;
+  table.add({"TIME", "ATTEMPT", "EVENT", "NAME", "DETAIL"});
+  for (const runtime::Event& event : history.events) {
+    std::string_view detail = event.detail;
+    if (detail.ends_with('\n')) detail.remove_suffix(1);
+    table.add({rough_time(event.at), event.attempt == 0 ? "" : std::to_string(event.attempt),
+               std::string{name(event.kind)}, printable(event.name, Table::cell_bytes),
+               event.worker.empty() ? printable(detail, 2 * Table::cell_bytes)
+                                    : "on " + printable(event.worker)});
+  }
+  return table.render();
+}
+
+std::string jobs_text(const std::vector<protocol::JobReport>& reports) {
+  Table table;
+  table.add({"ID", "STATUS", "ATTEMPT", "CREATED", "REMARK"});
+  for (const protocol::JobReport& report : reports) {
+    const JobInfo& job = report.job;
+    table.add({to_string(job.id), std::string{name(job.status)}, attempts_text(job),
+               rough_time(job.created), printable(remark(job), Table::cell_bytes)});
+  }
+  return table.render();
+}
+
+}  // namespace
+
+int run(const Show& show) {
+  auto client = connect(show.client);
+  auto job = client.call(protocol::get_job, {show.job.id});
+  if (!job) throw Failure{"there is no job " + show.job.text};
+  // The job may have been removed meanwhile.
+  auto history = client.call(protocol::get_history, {show.job.id}).value_or(runtime::Timeline{});
+  const auto declare = [&](ReplyVisitor& out) {
+    reply_job(out, *job);
+    out.list("history", history.events, protocol::reply_event);
+  };
+  print(show.client.json ? to_json(declare) + '\n' : job_text(*job) + '\n' + history_text(history));
+  return exit_success;
+}
+
+int run(const Jobs& jobs) {
+  auto client = connect(jobs.client);
+  auto found = find_jobs(client, jobs.queue, jobs.selection, std::size_t{jobs.limit} + 1);
+  const bool has_more = found.size() > jobs.limit;
+  if (has_more) found.resize(jobs.limit);
+  print(jobs.client.json ? json_list(found, protocol::reply_job) + '\n' : jobs_text(found));
+  if (has_more) complain(fmt::format("these are the first {}; --limit shows more", jobs.limit));
+  return exit_success;
+}
+
+}  // namespace muster::cli
