@@ -1,30 +1,26 @@
 find_package(CLI11 2.1 REQUIRED)
-pkg_check_modules(Hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
 
-add_compile_definitions(MUSTER_OLD_CLIENT)
 add_subdirectory(load)
 
 muster_program(muster_cli
   connect.cpp daemon.cpp main.cpp
-  old_client/answer.cpp old_client/client.cpp old_client/connection.cpp
-  old_client/endpoint.cpp old_client/race.cpp
   arguments/address.cpp arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
   cluster/tree.cpp cluster/verify.cpp
   input/input.cpp input/json_syntax.cpp
   jobs/add.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp jobs/exported_job.cpp jobs/import.cpp
-  jobs/job_file.cpp jobs/job_options.cpp jobs/job_words.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
+  jobs/job_file.cpp jobs/job_options.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
   load/bench.cpp
-  output/json.cpp output/progress.cpp output/report.cpp output/terminal.cpp
+  output/json.cpp output/progress.cpp output/terminal.cpp
   queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
   serve/config.cpp serve/security.cpp serve/serve.cpp
   tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   topics/topic.cpp topics/topic_read.cpp
-  worker/command_worker.cpp worker/remote_broker.cpp worker/work.cpp worker/worker_protocol.cpp)
+  worker/command_worker.cpp worker/remote_broker.cpp worker/work.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server
-  muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::Hiredis spdlog::spdlog)
+  muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)
 
 target_link_libraries(muster_cli PRIVATE muster_client muster_load)
 

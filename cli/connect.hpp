@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/failure.hpp"
 #include "client/client.hpp"
 
 namespace muster::cli {

@@ -122,7 +122,3 @@ class Client {
 };
 
 }  // namespace muster::client
-
-#ifdef MUSTER_OLD_CLIENT
-#include "cli/old_client/client.hpp"
-#endif

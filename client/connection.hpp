@@ -65,7 +65,3 @@ class Connection {
 };
 
 }  // namespace muster::client
-
-#ifdef MUSTER_OLD_CLIENT
-#include "cli/old_client/connection.hpp"
-#endif

@@ -1,32 +1,27 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <thread>
-
 #include "cli/commands.hpp"
+#include "cli/connect.hpp"
+#include "cli/failure.hpp"
+#include "cli/input/input.hpp"
 #include "cli/jobs/job_file.hpp"
-#include "cli/jobs/job_words.hpp"
+#include "cli/jobs/job_options.hpp"
 #include "cli/jobs/upload.hpp"
-#include "cli/old_client/race.hpp"
+#include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
-#include "cli/output/report.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
-#include "runtime/model/text.hpp"
+#include "protocol/operations/inspection.hpp"
+#include "protocol/operations/jobs.hpp"
 
 namespace muster::cli {
 namespace {
 
-using namespace std::chrono_literals;
+/// `--wait` lasts through a restart of the servers.
+constexpr client::Patience waiting_patience{.silence = std::chrono::seconds{5},
+                                            .outage = std::chrono::seconds{60}};
 
-/// How long `--wait` bears with servers that cannot be reached.
-constexpr auto longest_outage = 60s;
-constexpr auto reconnect_pause = 250ms;
-
-Words add_command(const Add& add, std::string_view body) {
-  Words words{"ADDJOB", add.queue, std::string{body}, "0"};
-  append_options(words, add.options);
-  return words;
+protocol::AddJob job_to_add(const Add& add, std::string body) {
+  return {{.job{add.queue, std::move(body), add.options}}};
 }
 
 /// Prints an entry for each job as it comes. With `--file --json` they form one array.
@@ -34,9 +29,10 @@ class Output {
  public:
   explicit Output(const Add& add) : json_(add.client.json), many_(add.file.has_value()) {}
 
-  void id(const std::string& id, std::size_t line = 0) {
+  void id(const runtime::JobId& job, std::size_t line = 0) {
+    const std::string id = to_string(job);
     if (!json_) {
-      pending_ += runtime::printable(id) + '\n';
+      pending_.append(id) += '\n';
     } else if (many_) {
       entry(fmt::format(R"({{"line":{},"id":{}}})", line, json_string(id)));
     } else {
@@ -70,85 +66,49 @@ class Output {
   std::string pending_;
 };
 
-/// Waits for jobs to finish, through restarts of the server.
-class Waiter {
- public:
-  Waiter(const ClientOptions& options, Output& output) : options_(options), output_(output) {}
-
-  /// Prints the job once it has finished, and says whether it succeeded.
-  bool await(const std::string& id) {
-    Answer end;
-    while (end.is_null()) end = ask({"WAITJOB", id, std::to_string(Connection::slice.count())});
-    const std::string& status = end.at(0).text();
-    const std::string& result_or_error = end.at(1).bytes;
-    const bool succeeded = status == "succeeded";
-    if (options_.json) {
-      const Answer job = ask({"SHOW", id});
-      if (job.is_null()) throw Failure{"job " + id + " has finished, and is no longer kept"};
-      output_.entry(json_job(job));
-    } else if (succeeded) {
-      output_.result(result_or_error);
-    }
-    output_.flush();
-    if (!succeeded) {
-      complain(printable_lines(fmt::format("job {} is {}{}{}", id, status,
-                                           result_or_error.empty() ? "" : ": ", result_or_error)));
-    }
-    return succeeded;
+/// Prints the job once it has finished, and says whether it succeeded.
+bool await_job(client::Client& client, const runtime::JobId& id, bool json, Output& output) try {
+  const auto unless_refused = [&](auto reply) {
+    if (!reply) throw Failure{"job " + to_string(id) + ": " + client::describe(reply.error())};
+    return std::move(*reply);
+  };
+  constexpr runtime::Millis slice = client::Wait::slice;
+  std::optional<runtime::JobInfo> end;
+  while (!end) end = unless_refused(client.try_call(protocol::await_result, {id, slice}, {slice}));
+  const bool succeeded = end->status == runtime::Status::succeeded;
+  if (json) {
+    auto job = unless_refused(client.try_call(protocol::get_job, {id}));
+    if (!job) throw Failure{"job " + to_string(id) + " has finished, and is no longer kept"};
+    output.entry(json_job(*job));
+  } else if (succeeded) {
+    output.result(end->result);
   }
-
- private:
-  Answer ask(const Words& words) {
-    const auto deadline = std::chrono::steady_clock::now() + longest_outage;
-    for (;;) {
-      try {
-        return ask_once(words);
-      } catch (const Disconnected& failure) {
-        connection_.reset();
-        std::rotate(servers_.begin(), servers_.begin() + 1, servers_.end());
-        if (std::chrono::steady_clock::now() > deadline) {
-          throw Failure{fmt::format("job {} was added, but cannot be waited for: {}", words[1],
-                                    failure.what())};
-        }
-        std::this_thread::sleep_for(reconnect_pause);
-      }
-    }
+  output.flush();
+  if (!succeeded) {
+    complain(printable_lines(fmt::format("job {} is {}{}{}", to_string(id), name(end->status),
+                                         end->error.empty() ? "" : ": ", end->error)));
   }
-
-  Answer ask_once(const Words& words) {
-    if (!connection_) {
-      connection_ = connect_to_any(servers_);
-      std::rotate(servers_.begin(), std::ranges::find(servers_, connection_->address()),
-                  servers_.end());
-    }
-    connection_->send(words);
-    Answer answer = connection_->receive(Connection::slice + Connection::short_patience);
-    if (answer.code() == "UNAVAILABLE") throw Disconnected{describe_refusal(answer)};
-    if (answer.is_error()) throw Failure{"job " + words[1] + ": " + describe_refusal(answer)};
-    return answer;
-  }
-
-  const ClientOptions& options_;
-  Output& output_;
-  std::vector<Address> servers_ = options_.servers;  ///< The one in use comes first.
-  std::optional<Connection> connection_;
-};
+  return succeeded;
+} catch (const client::Disconnected& failure) {
+  throw Failure{
+      fmt::format("job {} was added, but cannot be waited for: {}", to_string(id), failure.what())};
+}
 
 /// The ids are kept only for `--wait`.
-std::vector<std::string> add_file(const Add& add, const std::string& path, Output& output) {
-  std::vector<std::string> ids;
+std::vector<runtime::JobId> add_file(const Add& add, const std::string& path, Output& output) {
+  std::vector<runtime::JobId> ids;
   JobFile file{path};
   Upload upload{
       file,
       add.client,
-      {.command = [&](std::string_view body) { return add_command(add, body); },
-       .on_added = [&](const std::string& id,
+      {.job = [&](std::string_view body) { return job_to_add(add, std::string{body}); },
+       .on_added = [&](const runtime::JobId& id,
                        std::size_t line) { add.wait ? ids.push_back(id) : output.id(id, line); },
        .on_batch_end = [&] { output.flush(); }}};
   try {
     upload.send_all();
   } catch (const Failure& failure) {
-    // The account of the lines matters more than a fault in printing their ids.
+    // If the ids cannot be printed either, still report what became of each line.
     try {
       output.finish();
     } catch (const Failure&) {
@@ -159,14 +119,14 @@ std::vector<std::string> add_file(const Add& add, const std::string& path, Outpu
   return ids;
 }
 
-std::vector<std::string> add_one(const Add& add, Output& output) {
-  const std::string body = read_operand(add.body.value_or(""));
-  Client client{add.client};
+std::vector<runtime::JobId> add_one(const Add& add, Output& output) {
+  std::string body = read_operand(add.body.value_or(""));
+  client::Client client = connect(add.client);
   try {
-    const std::string id = client.call(add_command(add, body)).text();
+    const runtime::JobId id = client.call(protocol::add_job, job_to_add(add, std::move(body))).id;
     if (!add.wait) output.id(id);
     return {id};
-  } catch (const Disconnected& failure) {
+  } catch (const client::Disconnected& failure) {
     throw Failure{std::string{failure.what()} + "; the job may have been added"};
   }
 }
@@ -176,15 +136,15 @@ std::vector<std::string> add_one(const Add& add, Output& output) {
 int run(const Add& add) {
   check_job(add.queue, add.options);
   Output output{add};
-  const std::vector<std::string> ids =
+  const std::vector<runtime::JobId> ids =
       add.file ? add_file(add, *add.file, output) : add_one(add, output);
   bool all_succeeded = true;
   if (add.wait) {
-    Waiter waiter{add.client, output};
+    client::Client client{add.client.servers, waiting_patience};
     std::optional<ProgressBar> progress;
     if (ids.size() > 1) progress.emplace("waiting", ids.size());
-    for (const std::string& id : ids) {
-      all_succeeded &= waiter.await(id);
+    for (const runtime::JobId& id : ids) {
+      all_succeeded &= await_job(client, id, add.client.json, output);
       if (progress) progress->advance();
     }
   }

@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/jobs/exported_job.hpp"
-#include "cli/jobs/job_words.hpp"
+#include "cli/jobs/job_options.hpp"
 #include "cli/jobs/upload.hpp"
 #include "cli/output/terminal.hpp"
 #include "runtime/model/text.hpp"
@@ -13,12 +13,10 @@
 namespace muster::cli {
 namespace {
 
-Words import_command(const Import& request, std::string_view line) {
+protocol::AddJob job_to_import(const Import& request, std::string_view line) {
   ExportedJob read = read_exported_job(line);
-  Words words{"ADDJOB", request.to.value_or(read.job.queue), std::move(read.job.body), "0",
-              "ONCE",   request.name + ':' + read.id};
-  append_options(words, read.job.options);
-  return words;
+  if (request.to) read.job.queue = *request.to;
+  return {{.job = std::move(read.job), .once = request.name + ':' + read.id}};
 }
 
 }  // namespace
@@ -29,7 +27,7 @@ int run(const Import& request) {
     throw UsageError{fmt::format("--name may have {} bytes", ExportedJob::max_id_bytes)};
   JobFile file{request.file, {"line", ExportedJob::max_line_bytes, read_exported_job}};
   Upload upload{
-      file, request.client, {[&](std::string_view line) { return import_command(request, line); }}};
+      file, request.client, {[&](std::string_view line) { return job_to_import(request, line); }}};
   try {
     upload.send_all();
   } catch (const Failure& failure) {

@@ -61,7 +61,7 @@ void JobFile::check(const Line& line) const {
 std::optional<JobFile::Line> JobFile::next() {
   while (line_ < last_job_line_ && (taken_ < buffer_.size() || read_more())) {
     ++line_;
-    // Files that were joined with `cat` have marks in the middle too.
+    // Files that were joined with `cat` have byte order marks in the middle too.
     const std::string_view body = without_bom(take_line());
     if (body.size() > rules_.max_bytes) {
       throw Failure{fmt::format("{}, line {}: the {} is larger than the limit of {} bytes",
@@ -75,7 +75,7 @@ std::optional<JobFile::Line> JobFile::next() {
 std::string_view JobFile::take_line() {
   std::size_t length = 0;
   std::string_view rest;
-  // A line is whole once a byte follows its ending, which tells CR from CRLF.
+  // Read one byte past the end of the line, to tell CR from CRLF.
   do {
     rest = std::string_view{buffer_}.substr(taken_);
     length = std::find_if(rest.begin() + length, rest.end(), ends_line) - rest.begin();

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "cli/failure.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/terminal.hpp"
+#include "protocol/operations/queues.hpp"
 
 namespace muster::cli {
 namespace {
@@ -30,10 +32,11 @@ bool Upload::send_batch() {
   for (std::size_t bytes = 0; batch.size() < batch_jobs && bytes < batch_bytes;) {
     const auto line = file_.next();
     if (!line) break;
-    const Words command = hooks_.command(line->body);
-    // A pipeline cannot move halfway, so it starts on a server that has a majority for the queue.
-    if (std::exchange(can_move_, false)) client_.read({"QLEN", command.at(1)});
-    client_.connection().send(command);
+    protocol::AddJob job = hooks_.job(line->body);
+    // A pipeline stays on its server, so first find one that can answer for the queue.
+    if (std::exchange(must_pick_server_, false))
+      client_.call(protocol::get_queue_length, {job.add.job.queue});
+    client_.send(protocol::add_job, std::move(job));
     batch.push_back({++jobs_, line->number});
     bytes += line->body.size();
   }
@@ -47,15 +50,15 @@ void Upload::receive_batch() {
   std::string refusal;
   for (; !unanswered_.empty(); unanswered_.pop_back()) {
     const auto [job, line] = unanswered_.back();
-    const Answer answer = client_.connection().receive(Client::patience);
-    if (answer.code() == "CONFLICT") {
-      present_.add(job, line);
-    } else if (answer.is_error()) {
-      (answer.code() == "UNKNOWN" ? doubtful_ : refused_).add(job, line);
-      if (refusal.empty()) refusal = fmt::format("line {}: {}", line, describe_refusal(answer));
-    } else {
-      hooks_.on_added(answer.text(), line);
+    if (auto added = client_.receive(protocol::add_job)) {
+      hooks_.on_added(added->id, line);
       added_.add(job, line);
+    } else if (added.error().code == runtime::ErrorCode::conflict) {
+      present_.add(job, line);
+    } else {
+      (added.error().code == runtime::ErrorCode::unknown ? doubtful_ : refused_).add(job, line);
+      if (refusal.empty())
+        refusal = fmt::format("line {}: {}", line, client::describe(added.error()));
     }
   }
   if (!refusal.empty()) throw Failure{refusal};

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "cli/connect.hpp"
 #include "cli/jobs/job_file.hpp"
 #include "cli/jobs/line_set.hpp"
-#include "client/client.hpp"
+#include "protocol/operations/jobs.hpp"
 
 namespace muster::cli {
 
@@ -15,22 +16,21 @@ namespace muster::cli {
 class Upload {
  public:
   struct Hooks {
-    /// The ADDJOB for a line.
-    std::function<Words(std::string_view line)> command;
-    std::function<void(const std::string& id, std::size_t line)> on_added = [](auto&&...) {};
+    std::function<protocol::AddJob(std::string_view line)> job;
+    std::function<void(const runtime::JobId& id, std::size_t line)> on_added = [](auto&&...) {};
     std::function<void()> on_batch_end = [] {};
   };
 
   Upload(JobFile& file, const ClientOptions& options, Hooks hooks)
       : file_(file),
-        client_(options),
-        can_move_(options.servers.size() > 1),
+        client_(connect(options)),
+        must_pick_server_(options.servers.size() > 1),
         hooks_(std::move(hooks)) {}
 
   /// Stops after the first batch with a fault, and throws a `Failure` that accounts for every line.
   void send_all();
 
-  /// The lines for which ONCE has added nothing.
+  /// The lines that were skipped, since a job was added under the same ONCE name before.
   [[nodiscard]] const LineSet& present() const { return present_; }
 
  private:
@@ -44,8 +44,8 @@ class Upload {
   std::string account();
 
   JobFile& file_;
-  Client client_;
-  bool can_move_;
+  client::Client client_;
+  bool must_pick_server_;
   Hooks hooks_;
   std::size_t jobs_ = 0;
   std::size_t last_sent_line_ = 0;

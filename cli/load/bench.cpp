@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/connect.hpp"
 #include "cli/daemon.hpp"
+#include "cli/failure.hpp"
 #include "cli/load/body.hpp"
 #include "cli/load/load.hpp"
 #include "cli/output/terminal.hpp"
-#include "client/client.hpp"
+#include "protocol/operations/jobs.hpp"
+#include "protocol/operations/leases.hpp"
+#include "protocol/operations/queues.hpp"
 
 namespace muster::cli {
 namespace {
@@ -18,44 +22,41 @@ constexpr double least_measured_batches = 5;
 class BenchClient final : public load::Client {
  public:
   BenchClient(const Bench& bench, const load::Member& member)
-      : client_({{bench.client.servers[member.index % bench.client.servers.size()]}}),
+      : client_(connect({{bench.client.servers[member.index % bench.client.servers.size()]}})),
         queue_(member.queue),
-        batch_(std::to_string(bench.batch)) {}
+        batch_(bench.batch) {}
 
   void create_queue() override {
-    client_.call({"QCONFIG", queue_, "retention", "1m"});
-    client_.call({"CANCEL", "QUEUE", queue_});  // What an interrupted run has left.
+    client_.call(protocol::configure_queue, {queue_, {.given = {{"retention", "1m"}}}});
+    client_.call(protocol::cancel_queue, {queue_});  // What an interrupted run has left.
   }
 
   void add(const std::vector<std::string>& bodies) override {
-    Connection& connection = client_.connection();
-    for (const std::string& body : bodies) connection.send({"ADDJOB", queue_, body, "0"});
-    for (std::size_t left = bodies.size(); left > 0; --left) {
-      const Answer answer = connection.receive(cli::Client::patience);
-      if (answer.is_error()) throw Failure{describe_refusal(answer)};
-    }
+    for (const std::string& body : bodies) client_.send(protocol::add_job, {{.job{queue_, body}}});
+    for (std::size_t left = bodies.size(); left > 0; --left)
+      client::accepted(client_.receive(protocol::add_job));
   }
 
   std::vector<load::Job> fetch() override {
-    const Answer answer =
-        client_.call({"GETJOB", "TIMEOUT", "250", "COUNT", batch_, "FROM", queue_});
+    const runtime::Lease lease{.queues = {queue_}, .count = batch_, .fenced = false};
     std::vector<load::Job> jobs;
-    for (const Answer& job : answer.items) jobs.push_back({job.at(1).text(), job.at(2).text()});
+    for (auto& job : client_.call(protocol::lease_jobs, {{lease, runtime::Millis{250}}}).grants)
+      jobs.push_back({to_string(job.id), std::move(job.body)});
     return jobs;
   }
 
   void acknowledge(const std::vector<load::Job>& jobs) override {
-    Words words{"ACKJOB"};
-    for (const load::Job& job : jobs) words.push_back(job.id);
-    if (client_.call(words).number() != std::ssize(jobs))
+    protocol::JobIds ids;
+    for (const load::Job& job : jobs) ids.jobs.push_back(*runtime::parse_job_ref(job.id));
+    if (client_.call(protocol::ack_jobs, std::move(ids)).jobs != jobs.size())
       throw Failure{
           "a job had ended before it was acknowledged; is another client using its queue?"};
   }
 
  private:
-  cli::Client client_;
+  client::Client client_;
   std::string queue_;
-  std::string batch_;
+  std::uint32_t batch_;
 };
 
 void check_bench(const Bench& bench) {

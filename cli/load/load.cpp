@@ -36,7 +36,8 @@ class Backlog {
     return true;
   }
 
-  /// Keeps consumers from getting ahead of the producers by eating into jobs that are standing.
+  /// Waits until producers have sent that many. Otherwise consumers would run ahead of them, on the
+  /// jobs of an earlier `fill`.
   void await_jobs(long jobs, Clock::time_point until) {
     std::unique_lock lock(mutex_);
     filled_.wait_until(lock, until, [&] { return size_ >= jobs; });
@@ -110,10 +111,10 @@ std::vector<Consumer> connect_consumers(const Workload& workload) {
 }
 
 /// Gives each member a thread. Once one has thrown, `failed` tells the others to return.
-class Crew {
+class ThreadGroup {
  public:
   template <class Each, class Work>
-  Crew(std::vector<Each>& members, std::atomic<bool>& failed, Work work) {
+  ThreadGroup(std::vector<Each>& members, std::atomic<bool>& failed, Work work) {
     for (Each& member : members) {
       threads_.push_back(std::async(std::launch::async, [&member, &failed, work] {
         try {
@@ -240,8 +241,8 @@ Measurement measure(const Workload& workload) {
   const auto began = Clock::now();
   std::atomic<bool> failed = false;
   ClosedLoop loop(workload, failed);
-  Crew consuming(consumers, failed, [&](Consumer& consumer) { loop.consume(consumer); });
-  Crew(producers, failed, [&](Producer& producer) { loop.produce(producer); }).join();
+  ThreadGroup consuming(consumers, failed, [&](Consumer& consumer) { loop.consume(consumer); });
+  ThreadGroup(producers, failed, [&](Producer& producer) { loop.produce(producer); }).join();
   const double cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   const double driver_cores = cpu_seconds / in_seconds(Clock::now() - began);
   loop.drain();
@@ -262,7 +263,7 @@ double fill(const Workload& workload, std::size_t jobs) {
   const auto began = Clock::now();
   std::atomic<std::size_t> claimed = 0;
   std::atomic<bool> failed = false;
-  Crew(producers, failed, [&](Producer& producer) {
+  ThreadGroup(producers, failed, [&](Producer& producer) {
     for (std::size_t first = 0; !failed && (first = claimed.fetch_add(workload.window)) < jobs;) {
       producer.add(std::min(workload.window, jobs - first), workload.bytes);
     }

@@ -4,7 +4,7 @@
 #include "actors/system.hpp"
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
-#include "cli/outbox/relay.hpp"
+#include "cli/outbox/service.hpp"
 #include "cli/outbox/table.hpp"
 #include "cli/output/terminal.hpp"
 #include "muster/supervisors/root.hpp"
@@ -24,7 +24,7 @@ int run(const Outbox& options) {
   StopSignals signals;
   start_log(options.log_level, options.client.json);
   supervisors::ChildSpec relay =
-      actors::service_child("relay", [&options] { return outbox::make_relay(options); });
+      actors::service_child("relay", [&options] { return outbox::make_service(options); });
   // Either side may be down for any length of time, so the supervisor never gives up.
   relay.settings.backoff = supervisors::Backoff{.min = 100ms, .max = 5s};
   relay.settings.spends_budget = false;

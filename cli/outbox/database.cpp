@@ -19,10 +19,11 @@ constexpr runtime::Millis socket_slice{200};
 constexpr std::string_view untranslatable_character = "22P05";
 constexpr std::string_view lock_not_available = "55P03";
 
-// The server does not notice that a client has gone while its statement waits, so it must give up
-// by itself, and before `Database::patience` ends. A deletion that is answered must outlive a
-// crash. Text that has no encoding cannot be converted. A name given at the start would stay
-// in a pooled session, for the clients that have none.
+// Each transaction sets these for itself:
+// - Timeouts below `Database::patience`. A waiting statement would outlive its client otherwise.
+// - The application's name. Given when connecting, it would stay in a pooled session for others.
+// - A synchronous commit, so that a DELETE that was answered survives a crash.
+// - No conversion if the database has no encoding, since converting would fail.
 constexpr const char* local_settings = R"(SELECT
   set_config('lock_timeout', '2s', true),
   set_config('statement_timeout', '50s', true),
@@ -87,8 +88,8 @@ void Database::Finish::operator()(pg_conn* connection) const { PQfinish(connecti
 
 Database::Database(const std::string& url, std::function<void()> meanwhile)
     : meanwhile_(std::move(meanwhile)) {
-  // The URL wins over those before it. A standby would show rows that are gone. It blocks, since
-  // only then does libpq go on from a silent host to the next.
+  // The URL may override the timeout, and not the rest. A standby will not do: it could show rows
+  // that are deleted. Only a blocking connect makes libpq go on from a silent host to the next.
   const auto keys = std::to_array<const char*>(
       {"connect_timeout", "dbname", "target_session_attrs", "client_encoding", nullptr});
   const auto values =

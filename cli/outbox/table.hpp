@@ -1,6 +1,6 @@
 #pragma once
 
-// The outbox's table, and all the SQL that is said about it.
+// The outbox's table, with all the SQL that reads or changes it.
 
 #include <cstddef>
 #include <optional>
@@ -17,7 +17,7 @@ std::string quote_table(const std::string& name);
 std::string schema_of(const std::string& name);
 
 struct Row {
-  /// `ID:UID`. Ids start again in a new or a restored table, and this does not.
+  /// `ID:UID`. An id alone may come again in a new or a restored table.
   std::string name;
   bool too_big = false;  ///< The rest was not read.
   std::string queue;
@@ -38,8 +38,8 @@ class Table {
   /// may run that.
   std::optional<std::string> pending_upgrade();
 
-  /// The first rows that are not set aside, as many as fit in a batch. There is no position to go
-  /// on from, and so none that a late commit could fall behind.
+  /// The first rows that are not set aside, as many as fit in a batch. It always reads from the
+  /// table's start, so it misses no row whose transaction commits late.
   std::vector<Row> read(std::size_t most);
   /// Those of the first rows that make `read` throw `Untranslatable`, with nothing but their names.
   std::vector<Row> find_untranslatable(std::size_t most);

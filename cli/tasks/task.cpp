@@ -3,62 +3,47 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <thread>
 
-#include "cli/jobs/job_words.hpp"
+#include "cli/failure.hpp"
+#include "protocol/operations/leases.hpp"
 
 namespace muster::cli {
 namespace {
 
 /// `muster work` stops the command long before this if the job's lease cannot be renewed.
-constexpr std::chrono::seconds task_patience{60};
-constexpr std::chrono::milliseconds task_retry_pause{250};
+constexpr client::Patience task_patience{.outage = std::chrono::seconds{60}};
 
 std::string inherited(const char* name, const char* otherwise = "") {
   const char* const text = std::getenv(name);
   return text != nullptr ? text : otherwise;
 }
 
-}  // namespace
-
-Task::Task(ClientOptions options)
-    : options_(std::move(options)), token_(inherited("MUSTER_LEASE")) {
-  auto job = runtime::parse_job_ref(token_);
-  if (job && job->fence) return;
+runtime::JobRef inherited_token() {
+  const std::string text = inherited("MUSTER_LEASE");
+  if (auto token = runtime::parse_job_ref(text); token && token->fence) return *token;
   throw UsageError{
       fmt::format("this only works in a job's command, under `muster work`: "
                   "MUSTER_LEASE is {}",
-                  token_.empty() ? "not set" : "not a lease token")};
+                  text.empty() ? "not set" : "not a lease token")};
 }
 
-Answer Task::call(const char* command, const Words& arguments) {
-  Words words{command, token_};
-  append(words, arguments);
-  Answer answer = insist(words);
-  if (!answer.is_error()) return answer;
-  if (answer.code() == "SUSPENDED") throw Suspended{describe_refusal(answer)};
+}  // namespace
+
+Task::Task(const ClientOptions& options)
+    : token_(inherited_token()), client_(options.servers, task_patience) {}
+
+void Task::throw_refusal(const runtime::Error& refusal) {
+  if (refusal.code == runtime::ErrorCode::suspended) throw Suspended{client::describe(refusal)};
   // The script has changed under the job. No retry can help until a person has looked at it.
-  if (answer.code() == "CONFLICT") insist({"FAIL", token_, "PARK", "ERROR", answer.bytes});
-  throw Failure{describe_refusal(answer)};
+  if (refusal.code == runtime::ErrorCode::conflict) {
+    std::ignore = client_.try_call(
+        protocol::fail_job, {.job = token_, .error = "CONFLICT " + refusal.message, .park = true});
+  }
+  throw Failure{client::describe(refusal)};
 }
 
 std::string Task::idempotency_key(const std::string& step) const {
-  return fmt::format("{}/{}/{}", token_.substr(0, token_.find(':')), inherited("MUSTER_ROUND", "0"),
-                     step);
-}
-
-Answer Task::insist(const Words& words) {
-  const auto deadline = std::chrono::steady_clock::now() + task_patience;
-  for (;;) {
-    try {
-      if (!client_) client_.emplace(options_);
-      return client_->ask(words);
-    } catch (const Disconnected&) {
-      if (std::chrono::steady_clock::now() > deadline) throw;
-      client_.reset();
-      std::this_thread::sleep_for(task_retry_pause);
-    }
-  }
+  return fmt::format("{}/{}/{}", to_string(token_.id), inherited("MUSTER_ROUND", "0"), step);
 }
 
 }  // namespace muster::cli

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "client/client.hpp"
+#include "cli/connect.hpp"
 
 namespace muster::cli {
 
@@ -11,22 +10,29 @@ namespace muster::cli {
 class Task {
  public:
   /// Throws a `UsageError` outside a job.
-  explicit Task(ClientOptions options);
+  explicit Task(const ClientOptions& options);
 
-  /// Sends `command` with the job's token before its `arguments`. Every step is recorded under its
-  /// name, so it is sent again through an outage. Throws `Suspended` if the job now waits, and any
-  /// other refusal as a `Failure`.
-  Answer call(const char* command, const Words& arguments);
+  /// Sends the request under the job's token, again and again through an outage. Throws `Suspended`
+  /// if the job now waits, and any other refusal as a `Failure`.
+  template <class Request, class Reply>
+  Reply call(const protocol::Spec<Request, Reply>& spec,
+             std::type_identity_t<Request> request) try {
+    request.job = token_;
+    auto reply = client_.try_call(spec, std::move(request));
+    if (!reply) throw_refusal(reply.error());
+    return std::move(*reply);
+  } catch (const client::Unreachable& failure) {
+    throw with_advice(failure);
+  }
 
   /// The same in every attempt, until an operator has the step forgotten.
   [[nodiscard]] std::string idempotency_key(const std::string& step) const;
 
  private:
-  Answer insist(const Words& words);
+  [[noreturn]] void throw_refusal(const runtime::Error& refusal);
 
-  ClientOptions options_;
-  std::string token_;
-  std::optional<Client> client_;
+  runtime::JobRef token_;
+  client::Client client_;
 };
 
 }  // namespace muster::cli

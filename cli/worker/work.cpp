@@ -19,9 +19,9 @@ namespace {
 constexpr std::size_t files_per_slot = 16;
 
 /// The first reason, from any thread, why the worker cannot go on.
-class Breakdown {
+class FatalError {
  public:
-  explicit Breakdown(StopSignals& signals) : signals_(signals) {}
+  explicit FatalError(StopSignals& signals) : signals_(signals) {}
 
   void report(std::string reason) {
     const std::lock_guard lock{mutex_};
@@ -77,24 +77,25 @@ void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry
 }  // namespace
 
 int run(const Work& work) {
-  const actors::PoolOptions options{.name = "work",
-                                    .queues = with_literal_names(work.queues),
-                                    .match = true,
-                                    // One slot must fetch, and it has no process while it is idle.
-                                    .concurrency = std::max(work.concurrency, 1U),
-                                    .scale_to = work.scale_to,
-                                    .offers = work.offers,
-                                    .lease = work.lease,
-                                    .grace = work.grace};
+  const actors::PoolOptions options{
+      .name = "work",
+      .queues = with_literal_names(work.queues),
+      .match = true,
+      // Even from 0, one slot must fetch. An idle slot has no process.
+      .concurrency = std::max(work.concurrency, 1U),
+      .scale_to = work.scale_to,
+      .offers = work.offers,
+      .lease = work.lease,
+      .grace = work.grace};
   if (const auto error = check(options)) throw UsageError{error->message};
   require_program(work.command.front());
 
   StopSignals signals;
   start_log(work.log_level, work.client.json);
-  // Commands inherit the limit, and some take it for the number of descriptors to close.
+  // No higher than needed: commands inherit the limit, and some close every descriptor below it.
   raise_open_file_limit(files_per_slot * (options.most_slots() + 4));
 
-  Breakdown breakdown{signals};
+  FatalError fatal_error{signals};
   std::stop_source draining;
   std::stop_source hurry;
   const CommandOptions command{
@@ -103,17 +104,17 @@ int run(const Work& work) {
       .grace = work.grace,
       .draining = draining.get_token(),
       .hurry = hurry.get_token(),
-      .on_unusable = [&](std::string reason) { breakdown.report(std::move(reason)); }};
+      .on_unusable = [&](std::string reason) { fatal_error.report(std::move(reason)); }};
   const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
   const actors::Pool pool{options, [command] { return std::make_unique<CommandWorker>(command); },
                           broker};
-  actors::PoolHost host{{pool}, [&] { breakdown.report("the supervision tree gave up"); }};
+  actors::PoolHost host{{pool}, [&] { fatal_error.report("the supervision tree gave up"); }};
   spdlog::info("working on {} from {}, up to {} at a time", listed(work.queues), command.servers,
                options.most_slots());
 
   const bool signalled = signals.wait();
-  // A second signal may outrun the drain, and a slot must not take back the job that it then gives
-  // up.
+  // Stop fetching first: a second signal makes a slot give its job back, perhaps before the drain
+  // has begun, and the slot must not fetch that job again.
   pool.stop_fetching();
   draining.request_stop();
   if (signalled) {
@@ -121,7 +122,7 @@ int run(const Work& work) {
                  runtime::format_duration(work.grace));
   }
   drain(host, signals, hurry);
-  breakdown.throw_if_reported();
+  fatal_error.throw_if_reported();
   spdlog::info("stopped");
   return exit_success;
 }

@@ -6,6 +6,7 @@ import signal
 import pytest
 from harness import eventually, fields, is_running
 from harness.bench import HELD, await_log
+from harness.proxy import Proxy
 
 LIMIT = 16 << 20
 
@@ -95,6 +96,15 @@ def test_a_result_that_a_stopping_worker_cannot_deliver_is_named(bench, server):
     bench.let_go()
     assert worker.stop() == 0
     assert f"job={job} queue=q attempt=1 outcome is unconfirmed" in worker.stderr
+
+
+def test_a_result_on_a_slow_link_is_sent_once(bench, server):
+    """It is on its way for longer than a worker bears with a silent server."""
+    size = 2 << 20
+    with Proxy(server.port, rate=size / 7) as link:
+        bench.work(f"head -c {size} /dev/zero", "--server", link.address, "--lease", "1m")
+        assert bench.finished(bench.add())["result"] == bytes(size)
+        assert link.requests.count(b"FINISH") == 1
 
 
 def test_workers_that_stop_as_jobs_arrive_strand_none(bench, client):

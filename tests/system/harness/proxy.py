@@ -4,6 +4,7 @@ import contextlib
 import socket
 import struct
 import threading
+import time
 
 from .hosts import THIS_HOST
 
@@ -13,18 +14,22 @@ class Proxy:
 
     While `silent` is set it discards all traffic and closes nothing. With `reply_limit` it resets
     a connection once it has passed on that many bytes from the server. `requests` and `replies`
-    hold all that each side has sent, and `connections` such a pair for each connection.
+    hold all that each side has sent, and `connections` such a pair for each connection. With
+    `rate` it takes only that many bytes a second from a client, as a slow link would.
     """
 
-    def __init__(self, port, reply_limit=None, host=THIS_HOST, listen_on=0):
+    def __init__(self, port, reply_limit=None, host=THIS_HOST, listen_on=0, rate=None):
         self.silent = False
         self.requests, self.replies = bytearray(), bytearray()
         self.connections = []
         self._host = host
         self._port = port
         self._reply_limit = reply_limit
+        self._rate = rate
         self._listener = host.new_socket()
         self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if rate:
+            self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
         self._listener.bind(("127.0.0.1", listen_on))
         self._listener.listen()
         self._sockets = []
@@ -60,15 +65,17 @@ class Proxy:
                 self._sockets += [client, server]
                 asked, answered = bytearray(), bytearray()
                 self.connections.append((asked, answered))
-                for flow in ((client, server, (self.requests, asked), None),
+                for flow in ((client, server, (self.requests, asked), None, self._rate),
                              (server, client, (self.replies, answered), self._reply_limit)):
                     threading.Thread(target=self._pass_on, args=flow, daemon=True).start()
 
-    def _pass_on(self, source, sink, records, limit):
+    def _pass_on(self, source, sink, records, limit, rate=None):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
                 for record in records:
                     record += data
+                if rate:
+                    time.sleep(len(data) / rate)
                 if not self.silent:
                     sink.sendall(data[:limit])
                 if limit is not None and (limit := limit - len(data)) <= 0:

@@ -1,4 +1,4 @@
-#include "cli/outbox/relay.hpp"
+#include "cli/outbox/service.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -8,13 +8,10 @@
 #include <sstream>
 #include <thread>
 
-#include "cli/jobs/job_words.hpp"
-#include "cli/outbox/baton.hpp"
 #include "cli/outbox/table.hpp"
-#include "gateways/web/message.hpp"
+#include "cli/outbox/table_lease.hpp"
 #include "protocol/json/requests.hpp"
 #include "protocol/operations/new_job.hpp"
-#include "protocol/resp/requests.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
@@ -23,35 +20,28 @@ namespace {
 
 constexpr std::size_t batch_rows = 1'000;
 
-// The relay looks for rows, and is not told of them: transactions that NOTIFY commit one at a time,
-// and cannot be prepared. The pause doubles while the table stays empty.
+// The relay polls for rows. NOTIFY would make the application's transactions commit one at a time,
+// and keep them from being prepared. The pause doubles while the table stays empty.
 constexpr runtime::Millis shortest_pause{5};
 constexpr runtime::Millis longest_pause{1'000};
 
-/// The row as a follow-up. Its options are spelled as over HTTP. Throws `protocol::BadRequest`.
-Words follow_up_of(Row& row, runtime::Millis remember) {
+/// Its options are spelled as over HTTP. Throws `protocol::BadRequest`.
+runtime::NewJob job_of(Row& row, runtime::Millis remember) {
   if (row.too_big || row.body.size() > runtime::limits::body_bytes)
     throw protocol::BadRequest{"the row has more than 16 MiB"};
   const protocol::Datum options = protocol::read_json(row.options);
   if (options.type != protocol::Datum::Type::object)
     throw protocol::BadRequest{"its options must be a JSON object"};
-  protocol::Members fields = protocol::members_of(options);
-  const bool has_claim = std::ranges::any_of(fields, [](const auto& field) {
-    return field.second.type != protocol::Datum::Type::null &&
-           (field.first == "unique" || field.first.starts_with("dedup") ||
-            field.first == "debounce");
-  });
 
-  Words words{"THEN", std::move(row.queue), std::move(row.body)};
-  runtime::JobOptions job;
+  runtime::NewJob job{std::move(row.queue), std::move(row.body)};
   protocol::Parameters parameters{protocol::Dialect::json};
-  protocol::job_options(parameters, job);
-  read_fields(parameters, std::move(fields));
-  spell_parameters(parameters, words);
-  // The baton cannot know of a row that was deleted, and that a restore has brought back.
-  if (!has_claim && remember.count() > 0)
-    append(words, {"DEDUP", "outbox:" + row.name, "DEDUPFOR", runtime::format_duration(remember)});
-  return words;
+  protocol::job_options(parameters, job.options);
+  read_fields(parameters, protocol::members_of(options));
+  // A restore of the database may bring back a row that has already become a job.
+  const runtime::Scheduling& own = *job.options.scheduling;
+  if (own.claim().empty() && !own.dedup_for && remember.count() > 0)
+    protocol::deduplicate(job.options, "outbox:" + row.name, remember);
+  return job;
 }
 
 std::set<std::string> split_names(const std::string& names) {
@@ -61,20 +51,20 @@ std::set<std::string> split_names(const std::string& names) {
   return all;
 }
 
-class Relay final : public actors::Service {
+class OutboxService final : public actors::Service {
  public:
-  explicit Relay(Outbox options) : options_(std::move(options)) {}
+  explicit OutboxService(Outbox options) : options_(std::move(options)) {}
 
   void run() override {
-    std::optional<Baton> baton;
+    std::optional<TableLease> lease;
     const auto carry_on = [&] {
       if (aborted_) throw Failure{"it was stopped"};
-      if (baton) baton->keep();
+      if (lease) lease->renew_if_due();
     };
     Database database{options_.url, carry_on};
     Table table{database, quote_table(options_.table)};
     queue_ = options_.baton.value_or("outbox." + table.identity());
-    baton.emplace(options_.client.servers, queue_, options_.lease);
+    lease.emplace(options_.client.servers, queue_, options_.lease);
     spdlog::info("relaying {} to {}; its baton is in the queue {}",
                  runtime::printable(options_.table), to_string(options_.client.servers),
                  runtime::printable(queue_, runtime::limits::name_bytes));
@@ -84,15 +74,15 @@ class Relay final : public actors::Service {
     }
     for (runtime::Millis pause = shortest_pause;;) {
       carry_on();
-      if (const auto names = baton->is_held() ? std::nullopt : baton->take()) {
+      if (const auto names = lease->is_held() ? std::nullopt : lease->take()) {
         table.remove(*names);
         removed_ = split_names(*names);
       }
-      // Only here, so that a stop leaves no row behind that has become a job.
+      // It stops only here, once the rows that have become jobs are deleted.
       if (draining_) return;
-      if (!baton->is_held()) continue;
+      if (!lease->is_held()) continue;
       if (std::vector<Row> rows = read(table); !rows.empty()) {
-        relay(std::move(rows), table, *baton);
+        add_jobs(std::move(rows), table, *lease);
         pause = shortest_pause;
       } else {
         std::this_thread::sleep_for(pause);
@@ -117,24 +107,24 @@ class Relay final : public actors::Service {
     }
   }
 
-  void relay(std::vector<Row> rows, Table& table, Baton& baton) {
+  void add_jobs(std::vector<Row> rows, Table& table, TableLease& lease) {
     std::vector<const Row*> good;
     std::string names;
-    Words jobs;
+    std::vector<runtime::NewJob> jobs;
     for (Row& row : rows) {
       if (removed_.contains(row.name))  // It would be added again and again.
         throw Failure{"row " + row.name + " outlives its DELETE: a policy or a trigger keeps it"};
       try {
         if (row.queue == queue_) throw protocol::BadRequest{"that queue is the baton's"};
-        append(jobs, follow_up_of(row, options_.remember));
+        jobs.push_back(job_of(row, options_.remember));
         names.append(good.empty() ? "" : ",").append(row.name);
         good.push_back(&row);
       } catch (const protocol::BadRequest& problem) {
-        set_aside(table, row, problem.message);
+        set_aside(table, row, client::describe({problem.code, problem.message}));
       }
     }
     if (good.empty()) return;
-    const auto refusal = baton.pass(names, jobs);
+    const auto refusal = lease.finish(names, std::move(jobs));
     // The server refuses a batch as a whole, so halving it finds the row at fault.
     most_rows_ = refusal ? (good.size() + 1) / 2 : std::min(2 * most_rows_, batch_rows);
     if (refusal && good.size() == 1) set_aside(table, *good.front(), *refusal);
@@ -159,8 +149,8 @@ class Relay final : public actors::Service {
 
 }  // namespace
 
-std::unique_ptr<actors::Service> make_relay(const Outbox& options) {
-  return std::make_unique<Relay>(options);
+std::unique_ptr<actors::Service> make_service(const Outbox& options) {
+  return std::make_unique<OutboxService>(options);
 }
 
 }  // namespace muster::cli::outbox
