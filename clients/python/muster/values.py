@@ -42,33 +42,59 @@ class Child(Outcome):
 class Options:
     """Those of ADDJOB. What is left out comes from the queue's settings."""
 
+    # BEGIN scripts/generate python-options
+    #: Do not run it sooner than this
     delay: Duration | None = None
-    at: datetime | None = None
+    #: Lease, unless the worker names one; 0 is at most once
+    lease: Duration | None = None
+    #: Expire it if it is unfinished after this (never)
     ttl: Duration | None = None
+    #: Longest time for one attempt (12h)
     max_run: Duration | None = None
+    #: Attempts before it is dead (25)
     attempts: int | None = None
+    #: Pause after a failure: fixed, or doubling (1s:1h)
     backoff: tuple[Duration, Duration] | None = None
+    #: Higher runs first (0)
     priority: int | None = None
+    #: Do not run it before this time (RFC 3339)
+    at: datetime | None = None
+    #: Jobs of one key run one at a time, in order
     key: str | None = None
+    #: Tenants take turns
     tenant: str | None = None
+    #: Only for a worker that offers this much
     needs: Mapping[str, int] = field(default_factory=dict)
+    #: Add none while a job of this name is unfinished
     unique: str | None = None
+    #: Add none if a job of this name was added lately
     dedup: str | None = None
+    #: How long dedup remembers (10m)
     dedup_for: Duration | None = None
+    #: Replace the job of this name that has not started
     debounce: str | None = None
+    #: The W3C trace that it belongs to
     traceparent: str | None = None
 
     def words(self) -> list[Word]:
-        words = named(
-            DELAY=span(self.delay), AT=self.at.astimezone().isoformat() if self.at else None,
-            TTL=span(self.ttl), MAXRUN=span(self.max_run), ATTEMPTS=self.attempts,
-            PRIORITY=self.priority, KEY=self.key, TENANT=self.tenant, NEEDS=amounts(self.needs),
-            UNIQUE=self.unique, DEDUP=self.dedup, DEDUPFOR=span(self.dedup_for),
-            DEBOUNCE=self.debounce, TRACEPARENT=self.traceparent,
-        )
-        if self.backoff:
-            words += ["BACKOFF", *(f"{millis(bound)}ms" for bound in self.backoff)]
-        return words
+        return named(
+            DELAY=span(self.delay),
+            RETRY=span(self.lease),
+            TTL=span(self.ttl),
+            MAXRUN=span(self.max_run),
+            ATTEMPTS=self.attempts,
+            PRIORITY=self.priority,
+            AT=moment(self.at),
+            KEY=self.key,
+            TENANT=self.tenant,
+            NEEDS=amounts(self.needs),
+            UNIQUE=self.unique,
+            DEDUP=self.dedup,
+            DEDUPFOR=span(self.dedup_for),
+            DEBOUNCE=self.debounce,
+            TRACEPARENT=self.traceparent,
+        ) + named_spans("BACKOFF", self.backoff)
+    # END scripts/generate
 
 
 def encode(value: object) -> bytes:
@@ -108,6 +134,14 @@ def millis(duration: Duration) -> int:
 
 def span(duration: Duration | None) -> str | None:
     return None if duration is None else f"{millis(duration)}ms"
+
+
+def named_spans(name: str, durations: tuple[Duration, ...] | None) -> list[Word]:
+    return [name, *(f"{millis(each)}ms" for each in durations)] if durations else []
+
+
+def moment(time: datetime | None) -> str | None:
+    return time.astimezone().isoformat() if time else None
 
 
 def amounts(resources: Mapping[str, int]) -> str | None:

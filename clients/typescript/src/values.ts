@@ -24,47 +24,64 @@ export type Outcome =
 
 export type Child = Outcome & { name: string; id: string };
 
+// BEGIN scripts/generate typescript-options
 /** Those of ADDJOB. What is left out comes from the queue's settings. */
 export interface JobOptions {
+  /** Do not run it sooner than this */
   delay?: Duration;
-  at?: Date;
+  /** Lease, unless the worker names one; 0 is at most once */
+  lease?: Duration;
+  /** Expire it if it is unfinished after this (never) */
   ttl?: Duration;
+  /** Longest time for one attempt (12h) */
   maxRun?: Duration;
+  /** Attempts before it is dead (25) */
   attempts?: number;
+  /** Pause after a failure: fixed, or doubling (1s:1h) */
   backoff?: [shortest: Duration, longest: Duration];
+  /** Higher runs first (0) */
   priority?: number;
+  /** Do not run it before this time (RFC 3339) */
+  at?: Date;
+  /** Jobs of one key run one at a time, in order */
   key?: string;
+  /** Tenants take turns */
   tenant?: string;
+  /** Only for a worker that offers this much */
   needs?: Record<string, number>;
+  /** Add none while a job of this name is unfinished */
   unique?: string;
+  /** Add none if a job of this name was added lately */
   dedup?: string;
+  /** How long dedup remembers (10m) */
   dedupFor?: Duration;
+  /** Replace the job of this name that has not started */
   debounce?: string;
+  /** The W3C trace that it belongs to */
   traceparent?: string;
 }
 
-export function optionWords(options: JobOptions): Word[] {
-  const { at, backoff, needs = {} } = options;
-  return [
-    ...named({
-      DELAY: span(options.delay),
-      AT: at?.toISOString(),
-      TTL: span(options.ttl),
-      MAXRUN: span(options.maxRun),
-      ATTEMPTS: options.attempts,
-      PRIORITY: options.priority,
-      KEY: options.key,
-      TENANT: options.tenant,
-      NEEDS: amounts(Object.entries(needs)),
-      UNIQUE: options.unique,
-      DEDUP: options.dedup,
-      DEDUPFOR: span(options.dedupFor),
-      DEBOUNCE: options.debounce,
-      TRACEPARENT: options.traceparent,
-    }),
-    ...(backoff ? ["BACKOFF", ...backoff.map((bound) => `${millis(bound)}ms`)] : []),
-  ];
-}
+export const optionWords = (options: JobOptions): Word[] => [
+  ...named({
+    DELAY: span(options.delay),
+    RETRY: span(options.lease),
+    TTL: span(options.ttl),
+    MAXRUN: span(options.maxRun),
+    ATTEMPTS: options.attempts,
+    PRIORITY: options.priority,
+    AT: options.at?.toISOString(),
+    KEY: options.key,
+    TENANT: options.tenant,
+    NEEDS: amounts(Object.entries(options.needs ?? {})),
+    UNIQUE: options.unique,
+    DEDUP: options.dedup,
+    DEDUPFOR: span(options.dedupFor),
+    DEBOUNCE: options.debounce,
+    TRACEPARENT: options.traceparent,
+  }),
+  ...namedSpans("BACKOFF", options.backoff),
+];
+// END scripts/generate
 
 export const amounts = (resources: [string, number][]): string | undefined =>
   resources.map(([name, amount]) => `${name}=${amount}`).join() || undefined;
@@ -120,6 +137,9 @@ export function millis(duration: Duration): number {
 
 export const span = (duration: Duration | undefined): string | undefined =>
   duration === undefined ? undefined : `${millis(duration)}ms`;
+
+const namedSpans = (name: string, durations: Duration[] | undefined): Word[] =>
+  durations ? [name, ...durations.map((each) => `${millis(each)}ms`)] : [];
 
 /** The name and value of each option that is set. */
 export const named = (options: Record<string, Word | undefined>): Word[] =>

@@ -47,10 +47,10 @@ const scenarios = {
 
     const job = await client.add(queue, "", {
       at: new Date(Date.now() + 36e5), ttl: "1d", maxRun: "1.5m", priority: -3, key: "k", tenant: "t",
-      needs: { gpu: 2 }, unique: "u",
+      needs: { gpu: 2 }, unique: "u", lease: "7s",
     });
-    assert.deepEqual(await show(job, "status", "priority", "key", "tenant", "needs", "unique"),
-      ["scheduled", "-3", "k", "t", "gpu=2", "u"]);
+    assert.deepEqual(await show(job, "status", "priority", "key", "tenant", "needs", "unique", "retry"),
+      ["scheduled", "-3", "k", "t", "gpu=2", "u", "7"]);
     assert.equal(await client.wait(job, "0s"), null);
     await assert.rejects(client.signal("nonsense", "go"), { code: "BADID" });
   },

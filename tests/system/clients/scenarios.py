@@ -67,10 +67,11 @@ def jobs():
 
     job = client.add(queue, options=Options(
         at=datetime.now() + timedelta(hours=1), ttl=timedelta(days=1), max_run=60, priority=-3,
-        key="k", tenant="t", needs={"gpu": 2}, unique="u"))
+        key="k", tenant="t", needs={"gpu": 2}, unique="u", lease=7))
     shown = client.show(job)
     assert [shown[name] for name in ("status", "priority", "key", "tenant", "needs", "unique")] \
         == [b"scheduled", -3, b"k", b"t", b"gpu=2", b"u"]
+    assert shown["retry"] == 7
     assert client.wait(job, 0) is None
     assert refusal(lambda: client.signal("nonsense", "go")).code == "BADID"
 
