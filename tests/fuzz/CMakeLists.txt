@@ -6,7 +6,7 @@ if(NOT MUSTER_SANITIZE MATCHES fuzzer)
   list(TRANSFORM targets APPEND .cpp)
   muster_test_program(fuzz-replay replay.cpp ${targets} binder.cpp gateway.cpp script.cpp
     ../runtime/rig.cpp ${auditor})
-  target_link_libraries(fuzz-replay PRIVATE muster_http muster_resp muster_sqs muster_storage)
+  target_link_libraries(fuzz-replay PRIVATE muster_actors muster_http muster_resp muster_sqs muster_storage)
   add_test(NAME fuzz_replay COMMAND fuzz-replay ${CMAKE_CURRENT_SOURCE_DIR}/inputs)
   set_tests_properties(fuzz_replay PROPERTIES TIMEOUT 600)
 

@@ -156,6 +156,9 @@ void Faults::put_back(Node& node, const std::vector<Node::ShardCopy>& folder) {
     going_back_ = nullptr;
     return node.start();
   }
+  // If the answer to its first probe were overtaken, the leader could bring the copy up to date
+  // before it is told. It would then rightly go on, and this fault could check nothing.
+  stage_.network.set_reliable(true);
   node.put_back(folder);
   node.start();
   world_.after(10s, [this, &node] {
@@ -168,6 +171,7 @@ void Faults::rolled_back(Node& node, const RolledBack& fault) {
   world_.trace("n{} rejoins: {}", node.id(), fault.what());
   world_.saw(Sight::disk_went_back);
   going_back_ = nullptr;
+  stage_.network.set_reliable(false);
   cluster_.rejoin(node);
 }
 

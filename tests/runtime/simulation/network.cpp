@@ -46,7 +46,7 @@ void Network::flap(NodeId node, NodeId peer) {
 }
 
 void Network::carry(Envelope&& envelope) {
-  const Weather& weather = plan_.weather;
+  const Weather weather = reliable_ ? Weather{} : plan_.weather;
   const Micros in_line = next_in_line(envelope.from, envelope.to);
   if (envelope.from == envelope.to) return deliver_after(in_line, std::move(envelope));
   if (!reaches(envelope.from, envelope.to) || world_.one_in(weather.lost_message)) return;

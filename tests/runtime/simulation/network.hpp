@@ -25,6 +25,8 @@ class Network final : SlowLinks::Ends {
   /// One way only.
   void cut(NodeId from, NodeId to);
   void heal();
+  /// While it is set, no message is lost, repeated or late, as on connections that hold.
+  void set_reliable(bool reliable) { reliable_ = reliable; }
   /// Tells a node that its connection to a peer has broken, and soon after that it is back.
   void flap(NodeId node, NodeId peer);
   [[nodiscard]] Micros busy_at() const { return slow_links_.busy_at(); }
@@ -42,6 +44,7 @@ class Network final : SlowLinks::Ends {
   std::map<NodeId, Port> ports_;
   std::set<std::pair<NodeId, NodeId>> cuts_;
   std::map<std::pair<NodeId, NodeId>, Micros> last_arrival_;
+  bool reliable_ = false;
   SlowLinks slow_links_{world_, plan_, *this};
 };
 

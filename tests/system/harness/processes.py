@@ -82,7 +82,8 @@ class Process:
 
     def resident_megabytes(self):
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1024
+        found = re.search(r"RssAnon:\s*(\d+)", status)
+        return int(found[1]) / 1024 if found else 0  # One that has just exited has none.
 
     def signal(self, number):
         """Signals the process alone, not its children."""
