@@ -12,7 +12,8 @@ std::string quoted(std::string_view word) { return "'" + runtime::printable(word
 }  // namespace
 
 bool Arguments::accept(std::string_view keyword) {
-  if (!more() || !runtime::equal_ignoring_case(words_[next_], keyword)) return false;
+  if (!more() || words_[next_].size() != keyword.size()) return false;
+  if (!runtime::equal_ignoring_case(words_[next_], keyword)) return false;
   ++next_;
   return true;
 }

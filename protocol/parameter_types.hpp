@@ -168,7 +168,7 @@ struct Id {
 };
 
 /// A lease's token, or a bare id.
-struct Token {
+struct LeaseToken {
   static constexpr Kind kind = Kind::text;
   static runtime::JobRef read(Arguments& in, What /*what*/) { return in.job_ref(); }
   static std::string spell(const runtime::JobRef& job) { return to_string(job); }
@@ -222,7 +222,7 @@ struct Boxed {
 /// Changes to a queue's or a topic's settings.
 template <class Settings>
 struct SettingChanges {
-  std::vector<std::pair<std::string, std::string>> given;  ///< What a client fills in.
+  std::vector<std::pair<std::string, std::string>> given;  ///< A client fills in only these.
   Settings parsed;
 
   static constexpr Kind kind = Kind::settings;
@@ -230,6 +230,7 @@ struct SettingChanges {
     const std::string_view name = in.text(what);
     const std::string_view value = in.text(runtime::clip(name, 80));
     if (auto error = parse_setting(changes.parsed, name, value)) in.refuse(std::move(*error));
+    changes.given.emplace_back(name, value);
   }
   static void spell(const SettingChanges& changes, Spelling& out) {
     for (const auto& [name, value] : changes.given) out.add({name, value});

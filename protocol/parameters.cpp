@@ -42,11 +42,6 @@ std::string Parameter::json_name() const {
   return name.empty() ? lower_case(keyword) : std::string{name};
 }
 
-Parameter& Parameters::add_option(const Codec& codec, std::string_view usage, void* member) {
-  const std::string_view keyword = usage.substr(0, usage.find(' '));
-  return list.emplace_back(Parameter{&codec, member, keyword, {}, keyword, usage});
-}
-
 void Parameters::group_from(std::size_t first, std::string_view term) {
   for (std::size_t i = first; i < list.size(); ++i) list[i].group = term;
 }
@@ -64,7 +59,7 @@ void Parameters::job(runtime::JobId& id) {
 }
 
 void Parameters::token(runtime::JobRef& token) {
-  argument<Token>("token", "the job id", token).naming(Names::job);
+  argument<LeaseToken>("token", "the job id", token).naming(Names::job);
 }
 
 void Parameters::reaches(std::optional<std::string>& name) {

@@ -8,7 +8,6 @@
 // The codecs go through the bound list to read RESP or JSON into the request, to spell the request
 // as RESP, and to write its usage and its schema. parameter_types.hpp has the types.
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -55,6 +54,17 @@ struct OptionTraits {
 };
 
 struct Parameter {
+  /// One that RESP gives by position.
+  Parameter(const Codec& type, void* bound, std::string_view as, std::string_view in_errors)
+      : codec(&type), member(bound), name(as), what(in_errors) {}
+  /// An option.
+  Parameter(const Codec& type, void* bound, std::string_view words)
+      : codec(&type),
+        member(bound),
+        keyword(words.substr(0, words.find(' '))),
+        what(keyword),
+        usage(words) {}
+
   const Codec* codec = nullptr;
   void* member = nullptr;
   std::string_view keyword;  ///< Empty if RESP gives it by position.
@@ -103,7 +113,7 @@ class Parameters {
   /// `words` is how many the request has, if that is known.
   explicit Parameters(Dialect dialect, std::size_t words = SIZE_MAX)
       : dialect_(dialect), words_(words) {
-    list.reserve(std::min<std::size_t>(words, 6) + 2);
+    list.reserve(usual_most);
   }
 
   [[nodiscard]] Dialect dialect() const { return dialect_; }
@@ -114,14 +124,13 @@ class Parameters {
   /// One that RESP gives by position.
   template <class Type, class Member>
   Parameter& argument(std::string_view name, std::string_view what, Member& member) {
-    return list.emplace_back(Parameter{&codec_for<Type, Member>, &member, {}, name, what})
-        .optional(false);
+    return list.emplace_back(codec_for<Type, Member>, &member, name, what).optional(false);
   }
 
   /// `usage` is its keyword, and a word for each value: "BACKOFF d d".
   template <class Type, class Member>
   Parameter& option(std::string_view usage, Member& member) {
-    return add_option(codec_for<Type, Member>, usage, &member);
+    return list.emplace_back(codec_for<Type, Member>, &member, usage);
   }
 
   Parameter& flag(std::string_view keyword, bool& member) { return option<Flag>(keyword, member); }
@@ -136,7 +145,7 @@ class Parameters {
           declare(item, index == Codec::appended ? all.emplace_back() : all[index]);
           return true;
         }};
-    return add_option(codec, keyword, &member).many();
+    return list.emplace_back(codec, &member, keyword).many();
   }
 
   /// Puts all from `first` on under one term of the usage, such as "[option...]".
@@ -162,7 +171,7 @@ class Parameters {
                                      spell_from<Type>(*static_cast<const Member*>(member), out);
                                    }};
 
-  Parameter& add_option(const Codec& codec, std::string_view usage, void* member);
+  static constexpr std::size_t usual_most = 24;
 
   Dialect dialect_;
   std::size_t words_;

@@ -12,18 +12,18 @@ using runtime::Count;
 using Action = runtime::Bulk::Action;
 
 void any_ids(Parameters& in, JobIds& ids) {
-  in.argument<Token>("ids", "the job id", ids.jobs)
+  in.argument<LeaseToken>("ids", "the job id", ids.jobs)
       .many()
       .naming(Names::job)
       .shown_as("id...")
       .optional(!in.is_json());
 }
 
-/// As a `Token`, with a better word for one who has put FROM in the wrong place.
-struct TokenToRedrive : Token {
+/// As a `LeaseToken`, with a better word for one who has put FROM in the wrong place.
+struct TokenToRedrive : LeaseToken {
   static runtime::JobRef read(Arguments& in, What what) {
     if (in.accept("FROM")) in.refuse("FROM needs exactly one job id before it");
-    return Token::read(in, what);
+    return LeaseToken::read(in, what);
   }
 };
 
@@ -159,7 +159,7 @@ constexpr Spec<JobIds, Count> cancel_jobs =
     on_ids({.command = "CANCEL",
             .summary = "Cancel unfinished jobs, with their descendants",
             .route = {"cancelJobs", "POST /jobs/cancel"}},
-           act_on_ids<Action::cancel>, some_ids<Token>);
+           act_on_ids<Action::cancel>, some_ids<LeaseToken>);
 
 constexpr Spec<JobsOfQueue, Count> cancel_queue{
     {.command = "CANCEL",

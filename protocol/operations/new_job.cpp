@@ -27,7 +27,7 @@ void add_values(const Parameter& option, std::vector<OptionValue>& values) {
   auto text = words.begin();  // It starts with the keyword.
   for (std::string& label : value_labels(option)) {
     values.push_back({std::move(label), std::move(*++text), option.codec->kind == Kind::number,
-                      option.traits.has_field});
+                      option.traits.has_field, option.traits.in_show});
   }
 }
 
@@ -115,12 +115,11 @@ Words value_labels(const Parameter& option) {
 std::string own_options(const runtime::JobOptions& options) {
   // Spelling changes nothing, and a listing should not copy the options of each of its jobs.
   auto all = bind_job_options(const_cast<runtime::JobOptions&>(options));  // NOLINT(*-const-cast)
-  std::erase_if(all, [](const Parameter& option) { return option.traits.has_field; });
-  std::ranges::sort(all, {}, [](const Parameter& option) {
-    return std::pair{option.traits.in_show, option.label};
-  });
   std::vector<OptionValue> values;
-  for (const Parameter& option : all) add_values(option, values);
+  for (const Parameter& option : all) {
+    if (!option.traits.has_field) add_values(option, values);
+  }
+  std::ranges::stable_sort(values, {}, &OptionValue::in_show);
   std::string text;
   for (const OptionValue& value : values)
     text.append(text.empty() ? "" : ",").append(value.label).append("=").append(value.text);

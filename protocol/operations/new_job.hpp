@@ -34,7 +34,9 @@ struct OptionValue {
   std::string label;
   std::string text;
   bool is_number = false;
-  bool has_field = false;  ///< As in `OptionTraits`.
+  // As in `OptionTraits`.
+  bool has_field = false;
+  std::uint8_t in_show = 0;
 };
 
 /// A label for each value that the option takes, such as "backoff-min" and "backoff-max".
