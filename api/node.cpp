@@ -20,7 +20,7 @@ constexpr std::uint32_t page_jobs = 1'000;
 
 class FunctionWorker : public actors::Worker {
  public:
-  FunctionWorker(detail::PlannerEntry handler, detail::StepLink link)
+  FunctionWorker(detail::Handler handler, detail::StepLink link)
       : handler_(std::move(handler)), link_(std::move(link)) {}
 
   actors::Outcome run(actors::Attempt& attempt) override {
@@ -28,7 +28,7 @@ class FunctionWorker : public actors::Worker {
   }
 
  private:
-  detail::PlannerEntry handler_;
+  detail::Handler handler_;
   detail::StepLink link_;
 };
 
@@ -161,7 +161,7 @@ detail::NodeParts& Node::parts() const {
 }
 
 void Node::start_functions(std::string_view queue, const WorkOptions& options,
-                           detail::PlannerEntry handler) {
+                           detail::Handler handler) {
   parts().start_pool(detail::to_pool_options(queue, options),
                      [handler = std::move(handler), link = parts().step_link()] {
                        return std::make_unique<FunctionWorker>(handler, link);
