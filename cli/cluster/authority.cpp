@@ -43,10 +43,10 @@ std::string written_pem(const Write& write) {
   return {start, static_cast<std::size_t>(size)};
 }
 
-/// A new key, and its certificate until that is signed.
+/// A new key, and a certificate for it that has yet to be signed.
 class CertificateDraft {
  public:
-  /// Without an `issuer` it is its own.
+  /// Without an `issuer`, it signs itself.
   CertificateDraft(std::string_view name, runtime::Millis valid_for, X509* issuer)
       : issuer_(issuer != nullptr ? issuer : certificate_.get()) {
     X509* made = certificate_.get();
@@ -102,7 +102,7 @@ class CertificateDraft {
 }  // namespace
 
 Credentials make_authority() {
-  // While one replaces another both are trusted, and they are told apart by their names.
+  // Each authority has a name of its own, because a node trusts two while one replaces the other.
   CertificateDraft draft{fmt::format("authority {:016x}", actors::draw_entropy()), authority_life,
                          nullptr};
   draft.extend(NID_basic_constraints, "critical,CA:TRUE,pathlen:0");

@@ -92,9 +92,11 @@ ExportedJob read_exported_job(std::string_view line) {
   auto id = members.text("id");
   auto queue = members.text("queue");
   auto body = take_body(members);
-  std::map<std::string, std::optional<std::string>> texts;
+  std::vector<protocol::OptionValue> values;
   const runtime::JobOptions written = read_options(Kept::in_export, [&](const std::string& label) {
-    return texts[label] = members.text(label);
+    auto text = members.text(label);
+    if (text) values.push_back({label, *text});
+    return text;
   });
   for (const char* for_people : {"status", "created", "error"}) members.ignore(for_people);
   members.refuse_others();
@@ -110,9 +112,8 @@ ExportedJob read_exported_job(std::string_view line) {
         fmt::format("the body is larger than the limit of {} bytes", runtime::limits::body_bytes)};
   }
   check_job(*queue, written);
-  auto options =
-      read_options(Kept::by_import, [&](const std::string& label) { return texts[label]; });
-  return {std::move(*id), {std::move(*queue), std::move(*body), std::move(options)}};
+  return {std::move(*id),
+          {std::move(*queue), std::move(*body), read_options(Kept::by_import, values)}};
 }
 
 }  // namespace muster::cli

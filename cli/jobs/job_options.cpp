@@ -16,6 +16,7 @@ bool takes_durations(const protocol::Parameter& option) {
 
 /// SHOW has an empty field for a name that a job lacks, and so may a line of an export.
 bool means_none(const protocol::Parameter& option, const std::string& text) {
+  if (option.codec->kind == protocol::Kind::flag) return !read_boolean(option.label, text);
   return text.empty() && option.traits.has_field && option.codec->kind != protocol::Kind::number;
 }
 
@@ -61,6 +62,13 @@ runtime::JobOptions read_options(
     set_option(option, '"' + labels.front() + '"', values);
   }
   return options;
+}
+
+runtime::JobOptions read_options(Kept kept, const std::vector<protocol::OptionValue>& values) {
+  return read_options(kept, [&values](const std::string& label) {
+    const auto value = std::ranges::find(values, label, &protocol::OptionValue::label);
+    return value != values.end() ? std::optional{value->text} : std::nullopt;
+  });
 }
 
 }  // namespace muster::cli

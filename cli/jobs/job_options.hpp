@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "protocol/operations/new_job.hpp"
 
@@ -24,5 +25,6 @@ void set_option(const protocol::Parameter& option, const std::string& what,
 /// The options that are kept at least so far. `text_of` gives the value of a label, if it has one.
 runtime::JobOptions read_options(
     Kept kept, const std::function<std::optional<std::string>(const std::string&)>& text_of);
+runtime::JobOptions read_options(Kept kept, const std::vector<protocol::OptionValue>& values);
 
 }  // namespace muster::cli

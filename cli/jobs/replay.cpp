@@ -39,11 +39,7 @@ std::vector<Original> find_originals(client::Client& client, const Replay& repla
 }
 
 protocol::AddJob copy_of_job(const Replay& replay, const protocol::JobReport& report) {
-  const std::vector<protocol::OptionValue> shown = shown_options(report);
-  auto options = read_options(Kept::by_replay, [&shown](const std::string& label) {
-    const auto value = std::ranges::find(shown, label, &protocol::OptionValue::label);
-    return value != shown.end() ? std::optional{value->text} : std::nullopt;
-  });
+  runtime::JobOptions options = read_options(Kept::by_replay, shown_options(report));
   if (!replay.dedup.empty()) {
     protocol::deduplicate(options, replay.dedup + ':' + to_string(report.job.id),
                           std::chrono::days{1});

@@ -36,7 +36,7 @@ void ProgressBar::draw(Clock::time_point now) {
   std::string line = fmt::format("{} [{:<{}}] {:3}%  {} of {}", label_,
                                  std::string(std::size_t(share * bar_columns), '#'), bar_columns,
                                  int(share * 100), amount(done_), amount(total_));
-  // An earlier guess would be mostly noise.
+  // Before this, an estimate of the time left would be mostly noise.
   if (const auto spent = now - started_; spent >= std::chrono::seconds{1} && share >= 0.001) {
     const auto left = std::chrono::ceil<std::chrono::seconds>(spent * ((1 - share) / share));
     line += fmt::format(", {} left", rough_duration(left));

@@ -20,7 +20,8 @@ namespace {
 
 std::atomic<bool> has_status_line = false;
 
-/// The columns that text takes on a terminal, where some characters are wide.
+/// The columns that text takes on a terminal, where some characters are wide. fmt knows which, but
+/// tells it only by how much it pads.
 std::size_t width(std::string_view text) {
   const std::size_t wider = 2 * text.size() + 1;
   const std::size_t padding = fmt::formatted_size("{:<{}}", text, wider) - text.size();

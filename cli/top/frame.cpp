@@ -73,7 +73,7 @@ void add_section(ScreenRows& lines, std::string_view table, std::size_t rows, st
   if (shown < rows && room > 2) lines.push_back({fmt::format("and {} more", rows - shown)});
 }
 
-/// Of the first `rows` queues.
+/// A table of the first `rows` queues, with a star at the column of `order`.
 std::string queues_table(const Survey& survey, char order, std::size_t rows, std::size_t columns) {
   constexpr std::size_t figures = queue_columns.size() * figure_columns;
   constexpr std::string_view paused = " (paused)";

@@ -8,8 +8,8 @@
 namespace muster::cli {
 
 /// The whole terminal. It is put back as it was when this is destroyed, when a signal ends the
-/// process, and while Ctrl-Z has stopped it. There may be one, and other threads must block
-/// signals.
+/// process, and while Ctrl-Z has stopped it. Only one may exist at a time, and other threads
+/// must block signals.
 class Screen {
  public:
   Screen();
