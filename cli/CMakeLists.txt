@@ -4,7 +4,7 @@ add_subdirectory(load)
 
 muster_program(muster_cli
   connect.cpp daemon.cpp main.cpp
-  arguments/address.cpp arguments/values.cpp
+  arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
   cluster/tree.cpp cluster/verify.cpp
   input/input.cpp input/json_syntax.cpp

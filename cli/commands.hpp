@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "cli/arguments/address.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/serve/config.hpp"
 #include "protocol/operations/selection.hpp"
 #include "runtime/model/cron/cron.hpp"
@@ -21,7 +21,7 @@ namespace muster::cli {
 
 /// What every command but `serve` takes.
 struct ClientOptions {
-  std::vector<Address> servers{{"127.0.0.1", default_port}};
+  std::vector<Address> servers{{"127.0.0.1", runtime::default_client_port}};
   bool json = false;
   bool literal = false;  ///< A name that looks like a glob is meant as it stands.
 };

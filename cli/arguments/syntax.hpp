@@ -97,7 +97,7 @@ class Syntax {
 
   void client(ClientOptions& client, Text json_help = "Print JSON") {
     option("--server", "HOST:PORT,...", "Where to connect (MUSTER_SERVER, or 127.0.0.1:7711)",
-           [&client](Text text) { client.servers = parse_addresses(text); })
+           [&client](Text text) { client.servers = read_addresses(text); })
         ->envname("MUSTER_SERVER")
         ->group(connection_group);
     // These two become variables, so that the commands that a job runs have them too.

@@ -51,6 +51,12 @@ std::string read_name(std::string_view what, std::string_view text) {
   return std::string{text};
 }
 
+std::vector<Address> read_addresses(std::string_view text) {
+  auto addresses = runtime::parse_addresses(text, runtime::default_client_port);
+  if (!addresses) throw UsageError{addresses.error().message};
+  return std::move(*addresses);
+}
+
 bool read_boolean(std::string_view what, std::string_view text) {
   if (text == "1" || equal_ignoring_case(text, "true")) return true;
   if (text == "0" || equal_ignoring_case(text, "false")) return false;

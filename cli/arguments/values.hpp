@@ -6,11 +6,15 @@
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "runtime/model/cluster/address.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::cli {
+
+using runtime::Address;
 
 [[noreturn]] void refuse_value(std::string_view what, std::string_view wanted,
                                std::string_view text);
@@ -25,6 +29,7 @@ runtime::Millis read_duration(std::string_view what, std::string_view text,
 runtime::WallTime read_time(std::string_view what, std::string_view text);
 /// Refuses the empty text, which an unset shell variable would give.
 std::string read_name(std::string_view what, std::string_view text);
+std::vector<Address> read_addresses(std::string_view text);
 bool read_boolean(std::string_view what, std::string_view text);
 runtime::Status read_status(std::string_view what, std::string_view text);
 

@@ -118,7 +118,7 @@ ClientOptions without_leaver(ClientOptions options, const ClusterReport& cluster
   std::erase(options.servers, dialled);
   for (const ClusterReport::Node& member : cluster.nodes) {
     if (member.self || member.port == 0) continue;
-    options.servers.push_back({parse_addresses(member.address).front().host, member.port});
+    options.servers.push_back({read_addresses(member.address).front().host, member.port});
   }
   if (options.servers.empty()) options.servers.push_back(dialled);
   return options;

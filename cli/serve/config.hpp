@@ -12,7 +12,6 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/arguments/address.hpp"
 #include "cli/arguments/values.hpp"
 #include "cli/input/json_syntax.hpp"
 #include "gateways/auth/access.hpp"
@@ -25,7 +24,7 @@ namespace muster::cli {
 struct Config {
   std::string data = "./muster-data";
   std::string bind = "127.0.0.1";
-  std::uint16_t port = default_port;
+  std::uint16_t port = runtime::default_client_port;
   std::optional<std::uint16_t> http_port;
   std::optional<std::uint16_t> cluster_port;
   std::vector<Address> join;
