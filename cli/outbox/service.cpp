@@ -38,8 +38,7 @@ runtime::NewJob job_of(Row& row, runtime::Millis remember) {
   protocol::job_options(parameters, job.options);
   read_fields(parameters, protocol::members_of(options));
   // A restore of the database may bring back a row that has already become a job.
-  const runtime::Scheduling& own = *job.options.scheduling;
-  if (own.claim().empty() && !own.dedup_for && remember.count() > 0)
+  if (!protocol::has_claim_option(job.options) && remember.count() > 0)
     protocol::deduplicate(job.options, "outbox:" + row.name, remember);
   return job;
 }

@@ -172,6 +172,10 @@ std::vector<OptionValue> remaining_options(const JobReport& report, runtime::Wal
   return values;
 }
 
+bool has_claim_option(const runtime::JobOptions& options) {
+  return !options.scheduling->claim().empty() || options.scheduling->dedup_for;
+}
+
 void deduplicate(runtime::JobOptions& options, std::string name, runtime::Millis window) {
   options.scheduling.edit().dedup = std::move(name);
   options.scheduling.edit().dedup_for = window;

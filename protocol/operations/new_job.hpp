@@ -23,6 +23,8 @@ void scheduling_options(Parameters& in, runtime::JobOptions& options);
 /// A parameter for each option, bound to `options`.
 std::vector<Parameter> bind_job_options(runtime::JobOptions& options);
 
+/// Whether any option of the sort `claim` is set.
+bool has_claim_option(const runtime::JobOptions& options);
 /// Gives a job a DEDUP name, which counts for `window`.
 void deduplicate(runtime::JobOptions& options, std::string name, runtime::Millis window);
 
