@@ -362,9 +362,11 @@ void Fetches::leased(Ticket ticket, Reply&& reply) {
   if (waiter.is_broad() && waiter.grants.size() < waiter.planned) {
     for (Source* source : waiter.sources) source->parts.front().trusted = false;
   }
-  if (!waiter.grants.empty() || waiter.error || waiter.stopped) {
+  // Others may take the jobs after each count, so the tries past its deadline must have an end.
+  const bool long_overdue =
+      waiter.overdue && now_ >= waiter.deadline.value_or(now_) + answer_timeout;
+  if (!waiter.grants.empty() || waiter.error || waiter.stopped || long_overdue)
     return finish(ticket);
-  }
   if (waiter.is_broad()) {
     for (Source* source : waiter.sources) {
       for (Demand& demand : source->parts) attach(ticket, waiter, demand);

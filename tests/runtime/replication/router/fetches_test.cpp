@@ -42,7 +42,9 @@ class OneSilentShard : public testing::Test {
       const auto* request = std::get_if<Request>(std::get_if<ToReplica>(&envelope.body));
       if (request == nullptr || envelope.shard != 0) continue;
       Response response{.session = request->batch.session, .tag = request->tag};
-      if (!request->batch.commands.empty()) {
+      if (!request->batch.commands.empty() && others_are_quicker) {
+        response.replies.emplace_back(Leased{});
+      } else if (!request->batch.commands.empty()) {
         const JobId job{.number = 1};
         response.replies.emplace_back(
             Leased{{Grant{.id = job, .fence = Fence{1}, .queue = queue_on(0)}}});
@@ -57,7 +59,20 @@ class OneSilentShard : public testing::Test {
   Router router{1, 2, 7};
   Instant now;
   Ticket tickets = 0;
+  bool others_are_quicker = false;  ///< Each job that was counted has gone when its lease comes.
 };
+
+TEST_F(OneSilentShard, AFetchThatAlwaysLosesTheRaceStillEnds) {
+  others_are_quicker = true;
+  std::optional<Reply> reply;
+  router.start(1, Fetch{.lease = {.queues = {queue_on(0)}}, .wait = Millis{1000}},
+               [&](Reply&& given) { reply = std::move(given); });
+  for (; !reply && now < Instant{Millis{60'000}}; router.set_time(now += Millis{100}))
+    answer_shard_0();
+  ASSERT_TRUE(reply);
+  EXPECT_TRUE(std::get<Leased>(*reply).grants.empty());
+  EXPECT_LE(now.time_since_epoch(), Millis{1000} + answer_timeout + Millis{300});
+}
 
 TEST_F(OneSilentShard, WithoutALeaderDelaysOneFetchBrieflyAndTheNextNotAtAll) {
   EXPECT_EQ(fetch(), Millis{250});
