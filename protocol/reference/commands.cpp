@@ -23,24 +23,31 @@ std::string forms_of(const CommandInfo& command) {
   return forms;
 }
 
-/// Of a command with several forms, those that a role lacks are the ones that change something.
-std::string role_row(std::string_view role, bool (*has)(const Roles&)) {
-  std::string whole;
-  std::string partly;
-  for (const CommandInfo& command : commands()) {
-    const auto allowed = [has](const AnySpec* spec) {
-      return has(spec->roles) && !spec->roles.anonymous;
-    };
-    if (std::ranges::none_of(command.specs, allowed)) continue;
-    add_to_list(std::ranges::all_of(command.specs, allowed) ? whole : partly, code(command.name),
-                " ");
-  }
-  return row({role, whole + (partly.empty() ? "" : "; only to read: ") + partly});
+bool is_for_every_role(const Roles& roles) {
+  return roles.reader && roles.producer && roles.worker;
 }
 
 template <bool Roles::*role>
 bool is_particular_to(const Roles& roles) {
-  return roles.*role && roles != every_role;
+  return roles.*role && !is_for_every_role(roles);
+}
+
+/// Of a command with several forms, those that a role lacks are the ones that change something.
+std::string role_row(std::string_view role, bool (*has)(const Roles&)) {
+  const auto allowed = [has](const AnySpec* spec) {
+    return has(spec->roles) && !spec->roles.anonymous;
+  };
+  const auto wholly_allowed = [&](const AnySpec* spec) {
+    return allowed(spec) && !spec->roles.only_to_ask;
+  };
+  std::string whole;
+  std::string partly;
+  for (const CommandInfo& command : commands()) {
+    if (std::ranges::none_of(command.specs, allowed)) continue;
+    std::string& list = std::ranges::all_of(command.specs, wholly_allowed) ? whole : partly;
+    add_to_list(list, code(command.name), " ");
+  }
+  return row({role, whole + (partly.empty() ? "" : "; only to read: ") + partly});
 }
 
 std::string flag_value(const Parameter& option) {
@@ -60,8 +67,7 @@ std::string command_table(Commands chosen) {
 }
 
 std::string role_table() {
-  return heading({"Role", "Commands"}) +
-         role_row("every role", [](const Roles& roles) { return roles == every_role; }) +
+  return heading({"Role", "Commands"}) + role_row("every role", is_for_every_role) +
          role_row("reader", is_particular_to<&Roles::reader>) +
          role_row("producer", is_particular_to<&Roles::producer>) +
          role_row("worker", is_particular_to<&Roles::worker>);
