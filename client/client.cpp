@@ -73,6 +73,19 @@ RespValue Client::await_reply(const Wait& wait) try {
   throw;
 }
 
+void Client::bind(const protocol::AnySpec& spec) {
+  queued_ = spec.invoke();
+  parameters_.list.clear();
+  queued_->bind(parameters_);
+  words_ = {std::string{spec.command}, std::string{spec.subcommand}};
+}
+
+void Client::send_queued() {
+  words_.resize(queued_->spec.subcommand.empty() ? 1 : 2);
+  spell_parameters(parameters_, words_);
+  connect().send(words_);
+}
+
 std::string describe(const runtime::Error& refusal) {
   const bool has_code = refusal.code != runtime::ErrorCode::invalid;
   return runtime::printable(

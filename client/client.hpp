@@ -18,6 +18,7 @@
 // process, which leave it before their next call.
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <type_traits>
@@ -83,7 +84,9 @@ class Client {
   /// Queues a request, which `receive` writes.
   template <class Request, class Reply>
   void send(const protocol::Spec<Request, Reply>& spec, Given<Request> request) {
-    connect().send(spell_command(spec, request));
+    if (!queued_ || &queued_->spec != &spec) bind(spec);
+    spec.request_of(*queued_) = std::move(request);
+    send_queued();
   }
 
   /// The next reply. It needs the request only if that decides which fields the reply has.
@@ -116,9 +119,16 @@ class Client {
   RespValue apply_at_most_once(const Words& words, const Wait& wait);
   RespValue send_once(const Words& words, const Wait& wait);
   RespValue await_reply(const Wait& wait);
+  void bind(const protocol::AnySpec& spec);
+  void send_queued();
 
   std::vector<Address> servers_;
   std::optional<Connection> connection_;
+
+  // A pipeline's requests take turns in one place, so that their parameters are bound only once.
+  std::unique_ptr<protocol::Invocation> queued_;
+  protocol::Parameters parameters_{protocol::Dialect::resp};
+  Words words_;
 };
 
 }  // namespace muster::client

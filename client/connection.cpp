@@ -72,6 +72,7 @@ void Connection::send(const Words& words) {
 }
 
 RespValue Connection::receive(Millis patience) {
+  if (!output_.empty() && written_ == 0) transfer(POLLOUT);  // As a rule there is room for it.
   for (;;) {
     if (auto reply = take_reply()) return std::move(*reply);
     pollfd socket = interest();

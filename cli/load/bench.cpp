@@ -39,16 +39,17 @@ class BenchClient final : public load::Client {
 
   std::vector<load::Job> fetch() override {
     const runtime::Lease lease{.queues = {queue_}, .count = batch_, .fenced = false};
+    auto leased = client_.call(protocol::lease_jobs, {{lease, runtime::Millis{250}}});
     std::vector<load::Job> jobs;
-    for (auto& job : client_.call(protocol::lease_jobs, {{lease, runtime::Millis{250}}}).grants)
-      jobs.push_back({to_string(job.id), std::move(job.body)});
+    for (runtime::Grant& job : leased.grants) {
+      fetched_.jobs.push_back({job.id});
+      jobs.push_back({.body = std::move(job.body)});
+    }
     return jobs;
   }
 
   void acknowledge(const std::vector<load::Job>& jobs) override {
-    protocol::JobIds ids;
-    for (const load::Job& job : jobs) ids.jobs.push_back(*runtime::parse_job_ref(job.id));
-    if (client_.call(protocol::ack_jobs, std::move(ids)).jobs != jobs.size())
+    if (client_.call(protocol::ack_jobs, std::exchange(fetched_, {})).jobs != jobs.size())
       throw Failure{
           "a job had ended before it was acknowledged; is another client using its queue?"};
   }
@@ -57,6 +58,7 @@ class BenchClient final : public load::Client {
   client::Client client_;
   std::string queue_;
   std::uint32_t batch_;
+  protocol::JobIds fetched_;
 };
 
 void check_bench(const Bench& bench) {

@@ -19,6 +19,7 @@ class Client {
   virtual void add(const std::vector<std::string>& bodies) = 0;
   /// Up to a window of jobs, or none after a short wait.
   virtual std::vector<Job> fetch() = 0;
+  /// Takes the jobs of the last fetch.
   virtual void acknowledge(const std::vector<Job>& jobs) = 0;
 };
 
