@@ -14,6 +14,7 @@ namespace {
 
 using runtime::ErrorCode;
 using runtime::Reply;
+using Servers = std::vector<runtime::Address>;
 
 /// Short, so that the default lease outlasts a frozen server.
 constexpr client::Patience worker_patience{.silence = std::chrono::seconds{5}};
@@ -47,8 +48,30 @@ Reply renew_lease(client::Client& client, const runtime::JobRef& token) {
   return renewal.error ? Reply{*renewal.error} : runtime::Renewed{.left = renewal.left};
 }
 
-Reply perform_remotely(client::Client& client, runtime::Operation& operation,
-                       const std::stop_token& stop) try {
+/// A pool renews no lease once its handler has ended, and on a slow link a large result may take
+/// longer to arrive than the lease lasts. So a second client renews it meanwhile.
+Reply send_result(client::Client& client, const Servers& servers, runtime::Finish finish) {
+  constexpr std::size_t large_bytes = 64 << 10;
+  const auto renew = [&servers, token = finish.job](const std::stop_token& sent) {
+    client::Client renewer{servers, worker_patience};
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    std::condition_variable_any pause;
+    while (!pause.wait_for(lock, sent, std::chrono::seconds{1},
+                           [&] { return sent.stop_requested(); })) {
+      try {
+        renew_lease(renewer, token);
+      } catch (const client::Failure&) {
+        // The result meets the same outage, and reports it.
+      }
+    }
+  };
+  const auto renewing = finish.result.size() > large_bytes ? std::jthread{renew} : std::jthread{};
+  return as_reply(client.try_call(protocol::finish_job, std::move(finish)));
+}
+
+Reply perform_remotely(client::Client& client, const Servers& servers,
+                       runtime::Operation& operation, const std::stop_token& stop) try {
   if (const auto* fetch = std::get_if<runtime::Fetch>(&operation))
     return fetch_jobs(client, *fetch, stop);
   if (auto* command = std::get_if<runtime::Command>(&operation)) {
@@ -56,7 +79,7 @@ Reply perform_remotely(client::Client& client, runtime::Operation& operation,
     if (auto* beat = std::get_if<runtime::Heartbeat>(command); beat != nullptr && !beat->progress)
       return renew_lease(client, beat->job);
     if (auto* finish = std::get_if<runtime::Finish>(command))
-      return as_reply(client.try_call(protocol::finish_job, std::move(*finish)));
+      return send_result(client, servers, std::move(*finish));
     if (auto* fail = std::get_if<runtime::Fail>(command))
       return as_reply(client.try_call(protocol::fail_job, std::move(*fail)));
     if (auto* release = std::get_if<runtime::Release>(command))
@@ -131,7 +154,7 @@ void RemoteBroker::serve(CallThread& own, const std::stop_token& closing) {
     lock.unlock();
     std::vector<Reply> replies;
     for (runtime::Operation& operation : own.call->operations) {
-      replies.push_back(perform_remotely(client, operation, stop));
+      replies.push_back(perform_remotely(client, servers_, operation, stop));
     }
     lock.lock();
     if (const auto* server = client.server(); server != nullptr && *server != last_server) {

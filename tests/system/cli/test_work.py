@@ -99,10 +99,10 @@ def test_a_result_that_a_stopping_worker_cannot_deliver_is_named(bench, server):
 
 
 def test_a_result_on_a_slow_link_is_sent_once(bench, server):
-    """It is on its way for longer than a worker bears with a silent server."""
+    """It is on its way for longer than its lease, and than a worker bears with a silent server."""
     size = 2 << 20
     with Proxy(server.port, rate=size / 7) as link:
-        bench.work(f"head -c {size} /dev/zero", "--server", link.address, "--lease", "1m")
+        bench.work(f"head -c {size} /dev/zero", "--server", link.address, "--lease", "5s")
         assert bench.finished(bench.add())["result"] == bytes(size)
         assert link.requests.count(b"FINISH") == 1
 
