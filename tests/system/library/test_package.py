@@ -57,7 +57,7 @@ def test_another_project_fetches_it_and_builds_only_the_library(processes, confi
     repository.mkdir()
     shutil.copy(ROOT / "CMakeLists.txt", repository)
     # What is not here cannot be needed: the dashboard, the program, the scripts and the tests.
-    for folder in ("actors", "api", "cmake", "gateways", "runtime", "supervisors", "tls"):
+    for folder in "actors api cmake gateways protocol runtime supervisors tls".split():
         shutil.copytree(ROOT / folder, repository / folder)
     alone = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": 1}
     for step in ("init -b main", "add .", "-c user.name=test -c user.email=test commit -m all"):
