@@ -4,7 +4,7 @@
 #include <array>
 
 #include "gateways/planners/planners.hpp"
-#include "gateways/server/limits.hpp"
+#include "gateways/planners/reports.hpp"
 #include "protocol/operations/cron.hpp"
 #include "protocol/operations/inspection.hpp"
 #include "protocol/operations/new_job.hpp"
@@ -37,42 +37,12 @@ Plan plan_show(runtime::ShowJob& show, const Host& /*host*/) {
   });
 }
 
-/// A scan's plan. `take(listing, page, request, host)` moves a page's items to the listing, and
-/// returns about how many bytes that took.
 template <const auto& spec, class Page>
-Plan plan_scan(const auto& request, auto take) {
-  using Listing = typename std::remove_cvref_t<decltype(spec)>::Value;
-  return ask(to_operation(request.scan),
-             [listing = Listing{}, bytes = std::size_t{0}, take](Responder& response) mutable {
-               Page* page = response.expect<Page>();
-               if (page == nullptr) return;
-               auto& asked = spec.request_of(*response.invocation);
-               bytes += take(listing, *page, asked, response.host);
-               listing.cursor = page->cursor;
-               if (!asked.to_the_end || page->cursor == 0 || bytes >= limits::busy_scan_bytes)
-                 return response.reply(spec, std::move(listing));
-               asked.scan.cursor = page->cursor;
-               asked.scan.count = runtime::limits::slice;
-               response.follow_with.push_back(to_operation(asked.scan));
-             });
-}
-
-std::size_t take_jobs(protocol::JobListing& listing, runtime::JobPage& page,
-                      const protocol::ListJobs& request, const Host& host) {
-  constexpr std::size_t id_bytes = 43;  // On the wire.
-  std::size_t bytes = 0;
-  for (runtime::JobInfo& job : page.jobs) {
-    if (request.detail == protocol::JobDetail::id) {
-      bytes += id_bytes;
-      listing.ids.push_back(job.id);
-    } else {
-      // It is held both as a report and as text, which is as large again.
-      bytes += 2 * (sizeof(protocol::JobReport) + job.body.size() + job.result.size() +
-                    job.error.size() + job.progress.size());
-      listing.jobs.push_back(report_job(std::move(job), host));
-    }
-  }
-  return bytes;
+Plan plan_page(const auto& request) {
+  return ask(to_operation(request.scan), [](Responder& response) {
+    if (auto* page = response.expect<Page>())
+      response.reply(spec, list_page(*page, spec.request_of(*response.invocation), response.host));
+  });
 }
 
 Plan plan_job_scan(protocol::ListJobs& request, const Host& /*host*/) {
@@ -80,27 +50,12 @@ Plan plan_job_scan(protocol::ListJobs& request, const Host& /*host*/) {
   request.scan.filter = request.selection.filter;
   request.scan.with_payloads = request.detail == protocol::JobDetail::all;
   if (!request.scan.statuses.empty())
-    return plan_scan<protocol::list_jobs, runtime::JobPage>(request, take_jobs);
+    return plan_page<protocol::list_jobs, runtime::JobPage>(request);
   return settled([](Responder& response) { response.reply(protocol::list_jobs, {}); });
 }
 
-std::size_t take_queues(protocol::QueueListing& listing, runtime::QueuePage& page,
-                        const protocol::ListQueues& request, const Host& /*host*/) {
-  std::size_t bytes = 0;
-  for (runtime::QueueInfo& queue : page.queues) {
-    const std::uint64_t length = queue.counts[runtime::Status::ready];
-    if (length < request.shortest || length > request.longest.value_or(length) ||
-        request.import_rate > 0)
-      continue;
-    bytes += queue.name.size() + (request.with_details ? sizeof queue : sizeof queue.name);
-    request.with_details ? listing.queues.push_back(std::move(queue))
-                         : listing.names.push_back(std::move(queue.name));
-  }
-  return bytes;
-}
-
 Plan plan_queue_scan(protocol::ListQueues& request, const Host& /*host*/) {
-  return plan_scan<protocol::list_queues, runtime::QueuePage>(request, take_queues);
+  return plan_page<protocol::list_queues, runtime::QueuePage>(request);
 }
 
 Plan plan_schedules(protocol::Empty& /*request*/, const Host& /*host*/) {
@@ -135,5 +90,30 @@ constexpr std::array for_listings{planned_by<protocol::get_job, plan_show>(),
 }  // namespace
 
 constexpr std::span<const PlannerEntry> listing_planners = for_listings;
+
+protocol::JobListing list_page(runtime::JobPage& page, const protocol::ListJobs& request,
+                               const Host& host) {
+  protocol::JobListing listing{page.cursor};
+  for (runtime::JobInfo& job : page.jobs) {
+    request.detail == protocol::JobDetail::id
+        ? listing.ids.push_back(job.id)
+        : listing.jobs.push_back(report_job(std::move(job), host));
+  }
+  return listing;
+}
+
+protocol::QueueListing list_page(runtime::QueuePage& page, const protocol::ListQueues& request,
+                                 const Host& /*host*/) {
+  protocol::QueueListing listing{page.cursor};
+  for (runtime::QueueInfo& queue : page.queues) {
+    const std::uint64_t length = queue.counts[runtime::Status::ready];
+    if (length < request.shortest || length > request.longest.value_or(length) ||
+        request.import_rate > 0)
+      continue;
+    request.with_details ? listing.queues.push_back(std::move(queue))
+                         : listing.names.push_back(std::move(queue.name));
+  }
+  return listing;
+}
 
 }  // namespace muster::gateway

@@ -1,12 +1,10 @@
 // Commands about the connection, with which the clients of Disque and of Redis say hello.
 
-#include "gateways/resp/greetings.hpp"
-
 #include <algorithm>
 #include <array>
 
-#include "gateways/planners/planners.hpp"
 #include "gateways/planners/reports.hpp"
+#include "gateways/resp/frontend.hpp"
 #include "protocol/operations/connection.hpp"
 #include "protocol/table.hpp"
 #include "runtime/model/limits.hpp"
@@ -25,21 +23,19 @@ using protocol::Arguments;
 using protocol::CommandInfo;
 using protocol::RespWriter;
 
-RespWriter writer(const Responder& response) { return RespFrontend::writer_of(response); }
-
 Plan answer_ok() {
-  return answer([](Responder& response) { writer(response).ok(); });
+  return answer([](Responder& response) { writer_of(response).ok(); });
 }
 
 Plan echo(Arguments& arguments, const Host& /*host*/) {
   return answer([text = std::string{arguments.text("the message")}](Responder& response) {
-    writer(response).bulk(text);
+    writer_of(response).bulk(text);
   });
 }
 
 Plan ping(Arguments& arguments, const Host& host) {
   if (arguments.more()) return echo(arguments, host);
-  return answer([](Responder& response) { writer(response).simple("PONG"); });
+  return answer([](Responder& response) { writer_of(response).simple("PONG"); });
 }
 
 Plan quit(Arguments& /*arguments*/, const Host& /*host*/) {
@@ -53,13 +49,13 @@ bool sign_in(Responder& response, std::optional<Digest> token) {
   if (!response.host.keyring) return true;
   if (token && response.host.keyring->sign_in(*token, response.client.peer, response.host.now()) ==
                    gateway::SignIn::too_soon) {
-    writer(response).error(
+    writer_of(response).error(
         {runtime::ErrorCode::unavailable, std::string{gateway::Guesses::refusal}});
     return false;
   }
   if (!token) token = response.client.credential;
   if (!response.host.permit_of(token)) {
-    writer(response).error(gateway::no_token_error());
+    writer_of(response).error(gateway::no_token_error());
     return false;
   }
   response.client.credential = token;
@@ -71,7 +67,7 @@ Plan authenticate(Arguments& arguments, const Host& host) {
   if (!host.keyring) arguments.refuse("Client sent AUTH, but no password is set");
   if (arguments.left() == 2) arguments.text("the user");
   return answer([token = digest_of(arguments.text("the token"))](Responder& response) {
-    if (sign_in(response, token)) writer(response).ok();
+    if (sign_in(response, token)) writer_of(response).ok();
   });
 }
 
@@ -124,7 +120,7 @@ void write_disque_hello(RespWriter out, const Host& host) {
 Plan hello(Arguments& arguments, const Host& /*host*/) {
   if (!arguments.more()) {
     return answer([](Responder& response) {
-      if (sign_in(response, std::nullopt)) write_disque_hello(writer(response), response.host);
+      if (sign_in(response, std::nullopt)) write_disque_hello(writer_of(response), response.host);
     });
   }
   const std::uint64_t version = arguments.number("the protocol version");
@@ -143,13 +139,13 @@ Plan hello(Arguments& arguments, const Host& /*host*/) {
   }
   return answer([version, token, name = std::move(name)](Responder& response) {
     if (version != 2 && version != 3) {
-      return writer(response).error("NOPROTO", "the protocol version must be 2 or 3");
+      return writer_of(response).error("NOPROTO", "the protocol version must be 2 or 3");
     }
     if (!sign_in(response, token)) return;
     Client& client = response.client;
     client.resp_version = static_cast<protocol::RespVersion>(version);
     if (name) client.name = *name;
-    write_redis_hello(writer(response), client);
+    write_redis_hello(writer_of(response), client);
   });
 }
 
@@ -157,18 +153,18 @@ Plan client(Arguments& arguments, const Host& /*host*/) {
   if (arguments.accept("SETNAME")) {
     return answer([name = read_client_name(arguments)](Responder& response) {
       response.client.name = name;
-      writer(response).ok();
+      writer_of(response).ok();
     });
   }
   if (arguments.accept("GETNAME")) {
     return answer([](Responder& response) {
-      if (response.client.name.empty()) return writer(response).null_bulk();
-      writer(response).bulk(response.client.name);
+      if (response.client.name.empty()) return writer_of(response).null_bulk();
+      writer_of(response).bulk(response.client.name);
     });
   }
   if (arguments.accept("ID")) {
     return answer([](Responder& response) {
-      writer(response).integer(static_cast<std::uint64_t>(response.client.id));
+      writer_of(response).integer(static_cast<std::uint64_t>(response.client.id));
     });
   }
   if (arguments.accept("SETINFO")) {
@@ -182,7 +178,7 @@ Plan client(Arguments& arguments, const Host& /*host*/) {
 
 /// Each command's name, arity, flags and three positions of keys, of which it has none.
 void write_command_list(Responder& response) {
-  RespWriter out = writer(response);
+  RespWriter out = writer_of(response);
   out.array(protocol::commands().size());
   for (const CommandInfo& command : protocol::commands()) {
     const auto words = static_cast<std::int64_t>(command.least_arguments) + 1;
@@ -218,13 +214,13 @@ Plan list_commands(Arguments& arguments, const Host& /*host*/) {
   if (!arguments.more()) return answer(write_command_list);
   if (arguments.accept("COUNT")) {
     return answer(
-        [](Responder& response) { writer(response).integer(protocol::commands().size()); });
+        [](Responder& response) { writer_of(response).integer(protocol::commands().size()); });
   }
   if (!arguments.accept("DOCS")) arguments.refuse_unknown("subcommand");
   std::vector<const CommandInfo*> wanted;
   while (arguments.more()) wanted.push_back(protocol::find_command(arguments.text("DOCS")));
   return answer([wanted = std::move(wanted)](Responder& response) {
-    write_command_docs(writer(response), wanted);
+    write_command_docs(writer_of(response), wanted);
   });
 }
 
@@ -240,8 +236,8 @@ constexpr auto greetings =
 
 }  // namespace
 
-Plan plan_command(protocol::Invocation& invocation, const Host& host) {
-  for (const auto& [spec, plan_greeting] : greetings) {
+std::optional<Plan> plan_greeting(protocol::Invocation& invocation, const Host& host) {
+  for (const auto& [spec, plan_of] : greetings) {
     if (spec != &invocation.spec) continue;
     protocol::PackedWords words;
     for (const std::string& word : std::exchange(spec->request_of(invocation), {})) {
@@ -249,12 +245,12 @@ Plan plan_command(protocol::Invocation& invocation, const Host& host) {
       words.end_word();
     }
     Arguments arguments{words, 0};
-    Plan plan = plan_greeting(arguments, host);
+    Plan plan = plan_of(arguments, host);
     arguments.refuse_unknown();
     if (auto& error = arguments.error()) return gateway::refuse(std::move(*error));
     return plan;
   }
-  return gateway::plan_operation(invocation, host);
+  return std::nullopt;
 }
 
 }  // namespace muster::resp

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "gateways/resp/greetings.hpp"
+#include "gateways/planners/planners.hpp"
+#include "gateways/resp/frontend.hpp"
 #include "gateways/resp/parser.hpp"
 #include "gateways/server/byte_queue.hpp"
 #include "gateways/server/limits.hpp"
@@ -25,6 +26,13 @@ constexpr std::size_t field_bytes = 1 << 10;
 bool names_addition(std::string_view name) {
   return runtime::equal_ignoring_case(name, "ADDJOB") ||
          runtime::equal_ignoring_case(name, "TADD") || runtime::equal_ignoring_case(name, "TBATCH");
+}
+
+Plan plan_command(protocol::Invocation& invocation, const gateway::Host& host) {
+  if (auto greeting = plan_greeting(invocation, host)) return std::move(*greeting);
+  Plan plan = gateway::plan_operation(invocation, host);
+  extend_busy_scan(invocation, plan);
+  return plan;
 }
 
 Plan refuse_and_close(runtime::Error error) {

@@ -45,6 +45,9 @@ class RespWriter {
     integer(number);
   }
 
+  /// What another writer wrote.
+  void encoded(std::string_view replies) { buffer_ += replies; }
+
   /// Starts an array whose size `close_array` is told, with what this returns.
   std::size_t open_array() {
     buffer_ += "*0\r\n";

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import socket
 from pathlib import Path
 
 import jsonschema
@@ -297,6 +298,14 @@ def test_topics_and_their_groups(web):
     assert web(f"DELETE {topic}/groups/g") == {"count": 1}
     web(f"PUT {topic}/subscriptions/copies", {"from": "earliest"})
     eventually(lambda: web("GET /v1/queues/copies/length") == {"length": 4})
+
+
+def test_an_event_stream_answers_a_client_that_has_closed_its_end(server):
+    for _ in range(20):
+        listener = Web(server)
+        listener.send("GET /v1/topics/t/partitions/0/events")
+        listener.connection.sock.shutdown(socket.SHUT_WR)
+        assert listener.connection.getresponse().status == 200
 
 
 def test_the_event_stream_follows_a_partition_and_resumes(web, server):

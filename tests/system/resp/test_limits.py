@@ -142,3 +142,12 @@ def test_clients_wait_while_descriptors_have_run_out(server, client):
     assert client.call("PING") == "PONG"
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, usual)
     assert waiting.call("PING") == "PONG"
+
+
+def test_a_busy_scan_goes_on_until_its_reply_has_64_mib(client):
+    client.pipeline([("ADDJOB", "q", b"x" * 10_000, 0)] * 5_000)
+    cursor, jobs = client.call("JSCAN", "BUSYLOOP", "QUEUE", "q", "REPLY", "all")
+    assert (cursor, len(jobs)) == (b"0", 5_000)
+    client.pipeline([("ADDJOB", "q", b"x" * 10_000, 0)] * 3_000)
+    cursor, jobs = client.call("JSCAN", "BUSYLOOP", "QUEUE", "q", "REPLY", "all")
+    assert cursor != b"0" and 6_000 < len(jobs) < 8_000
