@@ -98,8 +98,10 @@ NodeId Reconfigurer::successor(const GroupTarget& target, const ClockError& cloc
 
 bool Reconfigurer::disk_stalls(Instant now) {
   const bool moved = std::exchange(durable_, log_.durable()) != log_.durable();
-  if (moved || durable_ == log_.head().last) disk_well_at_ = now;
-  return now > disk_well_at_ + longest_sync;
+  // The wait counts from when it is first seen, since an idle leader may not have looked for long.
+  const bool waits = durable_ != log_.head().last;
+  if (!std::exchange(waits_for_disk_, waits) || moved) disk_well_at_ = now;
+  return waits && now > disk_well_at_ + longest_sync;
 }
 
 bool Reconfigurer::caught_up(NodeId server) const {

@@ -46,6 +46,7 @@ class Reconfigurer {
   std::optional<Instant> preferred_fit_since_;
   LogIndex durable_ = 0;
   Instant disk_well_at_;
+  bool waits_for_disk_ = false;
 };
 
 }  // namespace muster::runtime

@@ -78,19 +78,19 @@ def test_a_member_whose_log_may_lack_its_end_rejoins_as_a_new_one(cluster):
 
 def test_the_copy_of_a_shard_that_has_moved_away_is_dropped_and_can_come_back(cluster):
     body = os.urandom(1_000_000)
-    queues = [cluster.queue_on(shard) for shard in range(4)]
-    for queue in queues:
-        cluster[0].client().pipeline([("ADDJOB", queue, body, 0)] * 8)
+    # One shard has them all, since a file that is mostly another's may rightly be kept.
+    queue = cluster.queue_on(0)
+    cluster[0].client().pipeline([("ADDJOB", queue, body, 0)] * 8)
+    eventually(lambda: all(megabytes(node.data / "state") > 7 for node in cluster))
     cluster.grow(4)
-    # Each of the first three has given up one shard of four.
-    eventually(lambda: all("has dropped its copy" in node.log for node in cluster[:3]))
-    eventually(lambda: all(20 < megabytes(node.data / "state") < 26 for node in cluster[:3]))
-    cluster[0].kill()
-    cluster[0].start()
+    [giver] = eventually(lambda: [node for node in cluster if "shard 0 has moved away" in node.log])
+    eventually(lambda: megabytes(giver.data / "state") < 2)
+    giver.kill()
+    giver.start()
 
     newcomer = cluster[3]
     cluster.remove(newcomer)
     newcomer.wait_for_exit()
     cluster.settle()
-    for queue in queues:
-        assert [job[2] for job in cluster[0].call("QPEEK", queue, 100)] == [body] * 8
+    eventually(lambda: megabytes(giver.data / "state") > 7)
+    assert [job[2] for job in giver.call("QPEEK", queue, 100)] == [body] * 8

@@ -108,6 +108,7 @@ def test_a_snapshot_with_a_large_job_crosses_once(links, new_server):
 def test_a_longer_election_timeout_bears_a_longer_silence(new_cluster):
     cluster = new_cluster(3, "--election-timeout", "30s", shards=1)
     leader, follower = cluster.leader("q"), cluster.follower("q")
+    leader.call("ADDJOB", "q", "x", 0)  # Frozen within a sync, it would rightly hand over.
     with no_upset(cluster):
         with cluster.frozen(leader):
             assert follower.client().refused("ADDJOB", "q", "x", 0).code == "UNKNOWN"
