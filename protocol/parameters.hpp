@@ -40,16 +40,17 @@ inline constexpr std::string_view floating_cursor = "cursor or option";
 
 /// What sets one of a job's options apart from the others, on the command line and in SHOW.
 struct OptionTraits {
-  /// A schedule's job has no `time`, a child no `claim`, and an undo neither.
-  enum class Sort : std::uint8_t { plain, time, claim };
-  /// How far it goes with its job. Each includes those before it.
+  /// `cron set` has no flag for a `time`, `spawn` none for a `claim`, and `undo` none for either.
+  enum class Category : std::uint8_t { plain, time, claim };
+  /// How far it goes with its job. An export may show it for people, `import` may also restore it,
+  /// and `replay` may also give it to a new job.
   enum class Kept : std::uint8_t { nowhere, in_export, by_import, by_replay };
 
   std::uint8_t in_help = UINT8_MAX;  ///< Its place among the flags.
   std::uint8_t in_show = UINT8_MAX;  ///< Its place in SHOW's `options`.
   bool has_field = false;            ///< SHOW has a field for it, and leaves it out of `options`.
   bool is_positive = false;          ///< Its flag refuses a duration of zero.
-  Sort sort = Sort::plain;
+  Category category = Category::plain;
   Kept kept = Kept::by_import;
 };
 

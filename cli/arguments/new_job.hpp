@@ -7,12 +7,12 @@
 
 namespace muster::cli {
 
-using OptionSort = protocol::OptionTraits::Sort;
+using OptionCategory = protocol::OptionTraits::Category;
 
 void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job);
-/// A flag for each option of a job, but those of the sorts that the subcommand has no use for.
+/// A flag for each option of a job, but those of the categories that the subcommand has no use for.
 void describe_job(Syntax& syntax, runtime::JobOptions& job,
-                  std::initializer_list<OptionSort> without = {});
+                  std::initializer_list<OptionCategory> without = {});
 /// The flag of just one.
 void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label);
 

@@ -68,7 +68,7 @@ void describe(Syntax syntax, Spawn& spawn) {
   describe_step_name(syntax, spawn.name);
   describe_queue_and_body(syntax, spawn.job);
   syntax.flag("--fail-fast", "Unless it succeeds, cancel its siblings", spawn.fail_fast);
-  describe_job(syntax, spawn.job.options, {OptionSort::claim});
+  describe_job(syntax, spawn.job.options, {OptionCategory::claim});
   syntax.literal(spawn.client);
 }
 
@@ -83,7 +83,7 @@ void describe(Syntax syntax, Join& join) {
 void describe(Syntax syntax, Undo& undo) {
   describe_step_name(syntax, undo.name);
   describe_queue_and_body(syntax, undo.job);
-  describe_job(syntax, undo.job.options, {OptionSort::time, OptionSort::claim});
+  describe_job(syntax, undo.job.options, {OptionCategory::time, OptionCategory::claim});
   syntax.literal(undo.client);
 }
 

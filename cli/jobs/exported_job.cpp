@@ -85,6 +85,15 @@ std::optional<std::string> take_body(Members& members) {
   return std::move(body->value);
 }
 
+/// Whether an export shows this option, and an import leaves it out.
+bool is_only_for_people(const protocol::OptionValue& value) {
+  static runtime::JobOptions blank;
+  static const auto options = protocol::bind_job_options(blank);
+  return std::ranges::any_of(options, [&value](const protocol::Parameter& option) {
+    return option.traits.kept < Kept::by_import && value.label.starts_with(option.label);
+  });
+}
+
 }  // namespace
 
 ExportedJob read_exported_job(std::string_view line) {
@@ -93,7 +102,7 @@ ExportedJob read_exported_job(std::string_view line) {
   auto queue = members.text("queue");
   auto body = take_body(members);
   std::vector<protocol::OptionValue> values;
-  const runtime::JobOptions written = read_options(Kept::in_export, [&](const std::string& label) {
+  runtime::JobOptions written = read_options(Kept::in_export, [&](const std::string& label) {
     auto text = members.text(label);
     if (text) values.push_back({label, *text});
     return text;
@@ -112,8 +121,9 @@ ExportedJob read_exported_job(std::string_view line) {
         fmt::format("the body is larger than the limit of {} bytes", runtime::limits::body_bytes)};
   }
   check_job(*queue, written);
-  return {std::move(*id),
-          {std::move(*queue), std::move(*body), read_options(Kept::by_import, values)}};
+  if (std::ranges::any_of(values, is_only_for_people))
+    written = read_options(Kept::by_import, values);
+  return {std::move(*id), {std::move(*queue), std::move(*body), std::move(written)}};
 }
 
 }  // namespace muster::cli

@@ -8,7 +8,7 @@ namespace {
 
 using runtime::Scheduling;
 using Kept = OptionTraits::Kept;
-using Sort = OptionTraits::Sort;
+using Category = OptionTraits::Category;
 
 struct Priority {
   static constexpr Kind kind = Kind::number;
@@ -72,7 +72,7 @@ void scheduling_options(Parameters& in, runtime::JobOptions& options) {
                 {.in_help = 7, .has_field = true, .kept = Kept::by_replay});
   in.option<Boxed<Time, &Scheduling::at>>("AT time", box)
       .labelled("at", "Do not run it before this time (RFC 3339)",
-                {.in_help = 12, .in_show = 1, .sort = Sort::time});
+                {.in_help = 12, .in_show = 1, .category = Category::time});
   in.option<Boxed<Name, &Scheduling::key>>("KEY k", box)
       .labelled("key", "Jobs of one key run one at a time, in order",
                 {.in_help = 8, .has_field = true, .kept = Kept::by_replay});
@@ -84,17 +84,18 @@ void scheduling_options(Parameters& in, runtime::JobOptions& options) {
                 {.in_help = 10, .has_field = true, .kept = Kept::by_replay});
   in.option<Boxed<Name, &Scheduling::unique>>("UNIQUE k", box)
       .labelled("unique", "Add none while a job of this name is unfinished",
-                {.in_help = 13, .has_field = true, .sort = Sort::claim});
+                {.in_help = 13, .has_field = true, .category = Category::claim});
   in.option<Boxed<Name, &Scheduling::dedup>>("DEDUP k", box)
       .labelled("dedup", "Add none if a job of this name was added lately",
-                {.in_help = 14, .has_field = true, .sort = Sort::claim});
+                {.in_help = 14, .has_field = true, .category = Category::claim});
   in.option<Boxed<Duration, &Scheduling::dedup_for>>("DEDUPFOR d", box)
       .labelled("dedup-for", "How long --dedup remembers (10m)",
-                {.in_help = 15, .in_show = 7, .is_positive = true, .sort = Sort::claim});
+                {.in_help = 15, .in_show = 7, .is_positive = true, .category = Category::claim});
   // If it were imported, it would replace a job that waits under that name, and may be newer.
   in.option<Boxed<Name, &Scheduling::debounce>>("DEBOUNCE k", box)
-      .labelled("debounce", "Replace the job of this name that has not started",
-                {.in_help = 16, .has_field = true, .sort = Sort::claim, .kept = Kept::in_export});
+      .labelled(
+          "debounce", "Replace the job of this name that has not started",
+          {.in_help = 16, .has_field = true, .category = Category::claim, .kept = Kept::in_export});
   in.option<Name>("TRACEPARENT text", options.trace)
       .labelled("traceparent", "The W3C trace that it belongs to",
                 {.in_help = 11, .has_field = true, .kept = Kept::by_replay});

@@ -95,8 +95,10 @@ std::string route_table(Commands chosen) {
       Parameters parameters{Dialect::json};
       blank->bind(parameters);
       const std::string fields = fields_of(parameters, spec->route.path());
-      table += row({code(spec->route.request), code(command->name),
-                    fields.empty() ? "" : code(fields), reply_of(*spec)});
+      std::string words{command->name};
+      if (!spec->subcommand.empty()) words.append(" ").append(spec->subcommand);
+      table += row({code(spec->route.request), code(words), fields.empty() ? "" : code(fields),
+                    reply_of(*spec)});
     }
   }
   return table;
