@@ -156,19 +156,27 @@ template <class Type, class... Types>
 inline constexpr bool is_one_of<Type, std::variant<Types...>> = (std::is_same_v<Type, Types> ||
                                                                  ...);
 
-/// The broker's operation for one of the runtime's commands, queries or fetches.
-template <class Request>
-runtime::Operation to_operation(Request request) {
+/// The broker's operation for one of the runtime's commands, queries or fetches. It is made in
+/// place, since each variant on the way would move all of the request's strings again.
+template <class Given>
+runtime::Operation to_operation(Given&& request) {
   using namespace runtime;
-  if constexpr (is_one_of<Request, Command> || is_one_of<Request, TopicCommand>) {
-    return Command{std::move(request)};
+  using Request = std::remove_cvref_t<Given>;
+  using std::in_place_type;
+  const auto within = [&](auto... variants) {
+    return Operation{variants..., std::forward<Given>(request)};
+  };
+  if constexpr (is_one_of<Request, Command>) {
+    return within(in_place_type<Command>);
+  } else if constexpr (is_one_of<Request, TopicCommand>) {
+    return within(in_place_type<Command>, in_place_type<TopicCommand>);
+  } else if constexpr (is_one_of<Request, decltype(CronCommand::action)>) {
+    return Command{CronCommand{std::forward<Given>(request)}};
   } else if constexpr (is_one_of<Request, Query> || is_one_of<Request, TopicQuery> ||
                        is_one_of<Request, BackupQuery>) {
-    return Query{std::move(request)};
-  } else if constexpr (is_one_of<Request, decltype(CronCommand::action)>) {
-    return Command{CronCommand{std::move(request)}};
+    return within(in_place_type<Query>);
   } else {
-    return Operation{std::move(request)};
+    return within();
   }
 }
 

@@ -130,7 +130,7 @@ constexpr Spec<runtime::AddRecord, runtime::RecordAdded> add_record{
     [](Parameters& in, runtime::AddRecord& record) {
       in.topic(record.topic);
       in.argument<Payload>("body", "the body", record.body);
-      record_options(in, record);
+      if (in.has_options()) record_options(in, record);
     },
     reply_position};
 
