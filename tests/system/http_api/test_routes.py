@@ -50,8 +50,8 @@ def test_the_commands_the_routes_the_document_and_the_manual_agree(web, client):
         commands - ABOUT_THE_CONNECTION - SYNONYMS - FOR_THE_COMMAND_LINE)
     assert len({operation["operationId"] for operation in routes.values()}) == len(routes)
 
-    manual = re.findall(r"^\| `([A-Z]+) (/\S+)` \| `(\w+)` \|", (ROOT / "docs/http.md").read_text(),
-                        re.MULTILINE)
+    manual = re.findall(r"^\| `([A-Z]+) (/\S+)` \| `(\w+)[ \w]*` \|",
+                        (ROOT / "docs/http.md").read_text(), re.MULTILINE)
     assert {f"{method} /v1{path}": command for method, path, command in manual} == {
         route: operation["x-command"] for route, operation in routes.items()}
 
