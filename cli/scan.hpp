@@ -58,7 +58,8 @@ inline std::vector<runtime::QueueInfo> find_queues(client::Client& client) {
     return true;
   });
   std::ranges::sort(found, {}, &runtime::QueueInfo::name);
-  found.erase(std::ranges::unique(found, {}, &runtime::QueueInfo::name).begin(), found.end());
+  const auto same = [](const auto& left, const auto& right) { return left.name == right.name; };
+  found.erase(std::unique(found.begin(), found.end(), same), found.end());
   return found;
 }
 

@@ -135,7 +135,7 @@ bool Pipeline::read_next() {
   }
   const Access access = access_of(*plan);
   const std::optional<Gate> gate = gate_of(*plan, access, latest_.bytes);
-  next_.emplace(std::move(*plan), access, gate);
+  next_ = Next{std::move(*plan), access, gate};
   return true;
 }
 
@@ -186,7 +186,7 @@ void Pipeline::start(Next& next) {
   const std::size_t buffered = sizeof(Running) + (next.gate ? 0 : latest_.bytes);
   std::vector<runtime::Operation> operations = std::move(plan.operations);
   const Plan::Later later = plan.later;
-  running_.emplace_back(std::move(plan), access, operations.size(), latest_.bytes, buffered);
+  running_.push_back({std::move(plan), access, operations.size(), latest_.bytes, buffered});
   buffered_ += buffered;
   running_bytes_ += latest_.bytes;
   if (access == Access::read || access == Access::large_read) ++running_reads_;
