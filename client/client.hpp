@@ -71,14 +71,6 @@ class Client {
     return typed(spec, request, exchange(spec, spell_command(spec, request), wait));
   }
 
-  /// As `call`, but the reply is left as it came, with any fields of a later release.
-  template <class Request, class Reply>
-  RespValue call_untyped(const protocol::Spec<Request, Reply>& spec, Given<Request> request) {
-    RespValue reply = exchange(spec, spell_command(spec, request), {});
-    if (reply.kind == RespValue::Kind::error) throw Failure{describe(error_of(reply))};
-    return reply;
-  }
-
   // A pipeline stays on one server, and repeats nothing. Make no call until it is all received.
 
   /// Queues a request, which `receive` writes.

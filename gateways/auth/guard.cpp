@@ -78,9 +78,12 @@ Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const
 
   const AnySpec& spec = *request.spec;
   // Planning takes the request apart, so what it names is noted first.
-  protocol::Parameters parameters{protocol::Dialect::resp};
-  if (!permit_->covers_all() && request.invocation) request.invocation->bind(parameters);
-  protocol::Reach reach = reach_of(parameters);
+  protocol::Reach reach;
+  if (!permit_->covers_all() && request.invocation) {
+    protocol::Parameters parameters{protocol::Dialect::resp};
+    request.invocation->bind(parameters);
+    reach = reach_of(parameters);
+  }
   Plan plan = plan_of(std::move(request), planner, host);
   if (auto why = objection(permit_->role, spec, plan)) return forbid(std::move(*why));
   if (plan.is_settled || permit_->covers_all()) return plan;

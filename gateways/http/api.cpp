@@ -134,7 +134,8 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
           return response.out.refuse(*error);
         response_ = stream_->take(reply);
         // One who has closed its end still gets the head of the response, and then no more.
-        response_&& pipeline_.hung_up() ? pipeline_.close() : follow_stream();
+        if (response_ && pipeline_.hung_up()) return pipeline_.close();
+        follow_stream();
       });
     });
     protocol::stream_records.request_of(*next_.invocation) = stream_->position();
