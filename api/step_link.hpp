@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "actors/pool/attempt.hpp"
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/task.hpp"
 
 namespace muster::detail {
 

@@ -34,7 +34,7 @@
 #include "protocol/parameters.hpp"
 #include "runtime/model/cron/cron_rules.hpp"
 #include "runtime/model/queue.hpp"
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/task.hpp"
 
 namespace muster::protocol {
 

@@ -1,7 +1,8 @@
 muster_library(muster_model
-  command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp task.cpp
+  command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp
   text.cpp time.cpp topic.cpp weight.cpp
   cluster/address.cpp
   cron/cron_expression.cpp cron/timetable.cpp
-  sqs/declaration.cpp sqs/message.cpp)
+  sqs/declaration.cpp sqs/message.cpp
+  tasks/journal.cpp tasks/task.cpp)
 target_link_libraries(muster_model PUBLIC Boost::headers PRIVATE ${CCTZ_LIBRARY})

@@ -1,5 +1,7 @@
 #include "runtime/model/command.hpp"
 
+#include <algorithm>
+
 #include "runtime/model/limits.hpp"
 #include "runtime/model/validator.hpp"
 
@@ -66,6 +68,8 @@ class Rules : public Validator {
     token(fail.job);
     duration("the delay", fail.delay);
     require(!fail.park || (!fail.fatal && !fail.delay), "PARK excludes FATAL and DELAY");
+    at_most("the failure", fail.steps->size(), limits::waits, "steps");
+    for (const std::string& step : *fail.steps) name("the step's name", step);
   }
 
   void operator()(const Release& release) {
@@ -87,6 +91,48 @@ class Rules : public Validator {
   void operator()(const Signal& signal) {
     name("the signal's name", signal.name);
     at_most("the payload", signal.payload.size(), limits::body_bytes);
+    if (signal.dedup) name("the key for DEDUP", *signal.dedup);
+  }
+
+  void operator()(const Exchange& exchange) {
+    token(exchange.job);
+    require(exchange.number > 0, "exchanges are numbered from 1");
+    require(!exchange.suspend || !exchange.waits.empty(), "SUSPEND needs something to wait for");
+    at_most("the exchange",
+            std::max({exchange.writes.size(), exchange.values.size(), exchange.checkpoints.size(),
+                      exchange.failures.size(), exchange.waits.size()}),
+            limits::exchange_items, "items of one sort");
+    std::size_t bytes = 0;
+    for (const Exchange::Write& write : exchange.writes)
+      bytes += stream_item(write.stream, write.item);
+    for (const auto* values : {&exchange.values, &exchange.checkpoints}) {
+      for (const Exchange::Value& value : *values) {
+        name("the step's name", value.name);
+        at_most("the value", value.value.size(), limits::body_bytes);
+        bytes += value.value.size();
+      }
+    }
+    at_most("the exchange", bytes, limits::exchange_bytes);
+    for (const Exchange::Failure& failure : exchange.failures) {
+      name("the step's name", failure.name);
+      (*this)(failure.how);
+    }
+    std::size_t awaited = 0;
+    for (const WaitFor& wait : exchange.waits) {
+      (*this)(wait);
+      awaited += wait.signals.size() + (wait.child || wait.kind == WaitFor::Kind::join ? 1 : 0);
+    }
+    at_most("the task", awaited, limits::waits, "signals and joins that it awaits at once");
+  }
+
+  void operator()(const WakeTask& wake) { token(wake.job); }
+
+  void operator()(const WriteStream& write) {
+    token(write.job);
+    at_most("the write", write.items.size(), limits::exchange_items, "items");
+    std::size_t bytes = 0;
+    for (const std::string& item : write.items) bytes += stream_item(write.stream, item);
+    at_most("the write", bytes, limits::exchange_bytes);
   }
 
   void operator()(const Rewind& rewind) { name("the step's name", rewind.step); }
@@ -142,6 +188,9 @@ class Rules : public Validator {
     require(is_finished(ended.status) && ended.status <= Status::expired, "no such outcome");
   }
   void operator()(const CancelChild& /*cancel*/) {}
+  void operator()(const UnwindChild& /*unwind*/) {}
+  void operator()(const ChildUnwound& /*unwound*/) {}
+  void operator()(const ReleaseChild& /*release*/) {}
   void operator()(const Overlapped& /*overlapped*/) {}
 
   void operator()(const DeclareQueue& declare) { (*this)(declare.change); }
@@ -181,6 +230,7 @@ class Rules : public Validator {
     (*this)(schedule.job);
     require(schedule.overlap <= Overlap::skip && schedule.catch_up <= CatchUp::all, "no such rule");
     require(!names.at, "a schedule's job cannot have AT: its expression gives the time");
+    require(!names.name, "a schedule's job cannot have a NAME: only one could be added");
     require(schedule.overlap == Overlap::allow || names.claim().empty(),
             "OVERLAP skip excludes UNIQUE, DEDUP and DEBOUNCE");
   }
@@ -208,7 +258,56 @@ class Rules : public Validator {
   void operator()(const Undo& undo) { step_job(undo.job); }
   void operator()(const Join& join) { require(join.count > 0, "COUNT must be at least 1"); }
 
+  void operator()(const First& first) {
+    require(!first.signals.empty() || first.child || first.within,
+            "FIRST needs a SIGNAL, CHILD or WITHIN");
+    at_most("FIRST", first.signals.size(), limits::waits, "signals");
+    for (const std::string& signal : first.signals) name("the signal's name", signal);
+    duration("WITHIN", first.within);
+  }
+
+  void operator()(const WaitFor& wait) {
+    using Kind = WaitFor::Kind;
+    name("the step's name", wait.name);
+    require(wait.kind <= Kind::retry, "no such wait");
+    if (wait.kind <= Kind::first)
+      (*this)(First{wait.signals, wait.child, wait.within.value_or(Millis{0})});
+    const bool has_some = !wait.signals.empty() || wait.child || wait.within;
+    require(wait.kind != Kind::sleep || (wait.within && wait.signals.empty()),
+            "a sleep takes WITHIN, and no SIGNAL");
+    require(wait.kind != Kind::await || wait.signals.size() == 1, "an await takes one SIGNAL");
+    require(wait.kind != Kind::first || has_some, "first needs a SIGNAL, CHILD or WITHIN");
+    require(wait.kind <= Kind::first || !has_some, "a join or a retry takes no SIGNAL or WITHIN");
+    require(!wait.child || wait.kind == Kind::first, "only first takes CHILD");
+    require(!wait.any || wait.kind == Kind::join, "only a join takes ANY");
+  }
+
+  void operator()(const MapItems& map) {
+    step_job(map.job);
+    require(map.job.options.scheduling->key.empty(),
+            "a map's children cannot have a KEY; to run them one at a time, give PARALLEL 1");
+    require(map.parallel != 0U, "PARALLEL must be at least 1");
+    require(map.width > 0, "a queue has at least one part");
+    at_most("the command", map.items.size(), limits::exchange_items, "items");
+    at_most("the map", map.first + map.items.size(), limits::map_items, "items");
+    std::size_t bytes = 0;
+    for (const MapItems::Item& item : map.items) {
+      at_most("the body", item.body.size(), limits::body_bytes);
+      bytes += item.body.size();
+    }
+    at_most("the command", bytes, limits::exchange_bytes);
+  }
+
+  /// Returns its size.
+  std::size_t stream_item(const std::string& stream, const std::string& item) {
+    name("the stream's name", stream);
+    if (stream != log_stream) at_most("the item", item.size(), limits::stream_item_bytes);
+    return item.size();
+  }
+
   void step_job(const NewJob& job) {
+    require(!job.options.scheduling->name,
+            "a child or an undo cannot have a NAME: its step's name already makes it happen once");
     (*this)(job);
     require(job.options.scheduling->claim().empty(),
             "a child or an undo cannot have UNIQUE, DEDUP or DEBOUNCE: its step's name already "
@@ -270,10 +369,14 @@ class Rules : public Validator {
     at_most("the key", scheduling.key.size(), limits::name_bytes);
     at_most("the tenant", scheduling.tenant.size(), limits::name_bytes);
     resources(scheduling.needs);
+    const std::size_t others =
+        scheduling.unique.size() + scheduling.dedup.size() + scheduling.debounce.size();
+    if (scheduling.name) {
+      name("the NAME", *scheduling.name);
+      require(others == 0, "NAME excludes UNIQUE, DEDUP and DEBOUNCE");
+    }
     const std::size_t claim = scheduling.claim().size();
-    require(
-        scheduling.unique.size() + scheduling.dedup.size() + scheduling.debounce.size() == claim,
-        "UNIQUE, DEDUP and DEBOUNCE exclude each other");
+    require(others == claim || scheduling.name, "UNIQUE, DEDUP and DEBOUNCE exclude each other");
     at_most("the name for UNIQUE, DEDUP or DEBOUNCE", claim, limits::name_bytes);
     positive("DEDUPFOR", scheduling.dedup_for);
     require(!scheduling.dedup_for || !scheduling.dedup.empty(), "DEDUPFOR needs DEDUP");

@@ -16,7 +16,9 @@
 #include "runtime/model/job.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/sqs/message_command.hpp"
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/journal.hpp"
+#include "runtime/model/tasks/stream.hpp"
+#include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
 
 namespace muster::runtime {
@@ -48,6 +50,7 @@ struct Lease {
   Box<Offers> offers;  ///< Together, the jobs that are granted need no more than is free.
   std::string worker;  ///< For the jobs' histories.
   Box<Receive> receive;
+  Since<3, WithRecord> with_record;  ///< Below level 3 the router drops it.
 };
 
 /// Extends a lease. With a bare id it is Disque's WORKING, which also takes hold of a job that is
@@ -75,6 +78,8 @@ struct Fail {
   bool crashed = false;         ///< The worker died; counted apart from a job's own errors.
   /// The job waits until it is redriven. That uses no attempt, runs no undo and tells no parent.
   bool park = false;
+  /// The steps without attempts left that led to this. A redrive gives just those fresh ones.
+  Since<3, std::vector<std::string>> steps;
 };
 
 /// Hands a job back without using an attempt. Needs a token. -> Done
@@ -126,7 +131,8 @@ struct FollowUp {
 };
 
 /// What one shard has committed, and another must therefore do.
-using Letter = std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter>;
+using Letter = std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter,
+                            UnwindChild, ChildUnwound, ReleaseChild>;
 
 /// Letters from another shard's outbox, numbered from `first`. Those that have come before are
 /// dropped. Only shards send it. -> Count, the number of the last letter that has arrived
@@ -151,9 +157,10 @@ struct Dismiss {
   bool released = false;  ///< All have moved, so drop it from the roster. Only nodes set it.
 };
 
-using Command = std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure,
-                             SetPause, Deliver, Enrol, Dismiss, QueueCopy, Step, Signal, Rewind,
-                             CronCommand, TopicCommand, MessageCommand>;
+using Command =
+    std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure, SetPause, Deliver,
+                 Enrol, Dismiss, QueueCopy, Step, Signal, Rewind, CronCommand, TopicCommand,
+                 MessageCommand, Exchange, WakeTask, WriteStream>;
 
 /// The rule that a command breaks whatever the state: a size, a range or a missing token.
 [[nodiscard]] std::optional<Error> check(const Command& command);

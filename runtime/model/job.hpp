@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "runtime/model/box.hpp"
+#include "runtime/model/cluster/level.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/resources.hpp"
 #include "runtime/model/sqs/message.hpp"
@@ -36,15 +37,16 @@ struct Scheduling {
   std::string key;     ///< Jobs of one key run one at a time, in order, through retries.
   std::string tenant;  ///< Tenants take turns.
   Resources needs;
-  // A job has at most one of these three.
+  // A job has at most one of these four.
   std::string unique;    ///< One in its queue while it is unfinished.
   std::string dedup;     ///< One in its queue within `dedup_for`, or the queue's window.
   std::string debounce;  ///< Replaces the job of that name that has not started.
   std::optional<Millis> dedup_for;
+  Since<3, std::string> name;  ///< One in its queue for as long as it is kept.
 
-  /// The one of the three that it has.
+  /// The one of the four that it has.
   [[nodiscard]] const std::string& claim() const {
-    return !unique.empty() ? unique : !dedup.empty() ? dedup : debounce;
+    return !unique.empty() ? unique : !dedup.empty() ? dedup : name ? *name : debounce;
   }
   /// The name that picks its part of a wide queue. Empty if any part will do.
   [[nodiscard]] const std::string& affinity() const { return key.empty() ? claim() : key; }

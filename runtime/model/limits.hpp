@@ -15,7 +15,16 @@ inline constexpr std::size_t queues_per_fetch = 1'000;
 inline constexpr std::uint32_t steps = 1'000'000;  ///< Of a task, with its children and undos.
 inline constexpr std::size_t undos = 1'000;
 inline constexpr std::size_t unused_signals = 1'000;
-inline constexpr std::size_t kinds_of_needs = 1'000;  ///< Among a queue's ready jobs.
+inline constexpr std::uint32_t map_items = 1'000'000;    ///< Of one map.
+inline constexpr std::uint32_t signal_keys = 1'000'000;  ///< Of a job, for DEDUP.
+inline constexpr std::size_t exchange_items = 10'000;    ///< Of each sort, and of a MAP or a WRITE.
+inline constexpr std::size_t exchange_bytes = 64 << 20;
+inline constexpr std::size_t waits = 1'000;  ///< Signals and joins that a task awaits at one time.
+inline constexpr std::size_t streams = 100;  ///< Of a job.
+inline constexpr std::size_t stream_item_bytes = 1 << 20;
+inline constexpr std::size_t stream_bytes = 64 << 20;
+inline constexpr std::size_t stream_item_overhead = 32;  ///< What each counts as beyond its bytes.
+inline constexpr std::size_t kinds_of_needs = 1'000;     ///< Among a queue's ready jobs.
 
 inline constexpr std::int32_t priority = 1'000'000;  ///< The greatest; its negative is the least.
 inline constexpr std::size_t resources = 16;
@@ -25,6 +34,8 @@ inline constexpr std::size_t resource_name_bytes = 64;
 inline constexpr std::size_t error_bytes = 8 << 10;
 inline constexpr std::size_t progress_bytes = 1 << 10;
 inline constexpr std::size_t worker_bytes = 128;
+inline constexpr std::size_t log_item_bytes = 16 << 10;
+inline constexpr std::size_t log_bytes = 4 << 20;    ///< The latest are kept.
 inline constexpr std::size_t detail_bytes = 512;     ///< Of an event in a job's history.
 inline constexpr std::size_t kept_events = 100;      ///< Of a job's attempts; its steps all stay.
 inline constexpr std::uint32_t shown_steps = 1'000;  ///< The latest, in a job's history.
@@ -33,6 +44,9 @@ inline constexpr std::uint32_t shown_steps = 1'000;  ///< The latest, in a job's
 inline constexpr std::uint32_t jobs_per_reply = 10'000;
 inline constexpr std::uint32_t children_per_reply = 1'000;
 inline constexpr std::size_t reply_bytes = 16 << 20;
+
+/// A larger value is left out of a task's record, and is asked for by itself.
+inline constexpr std::size_t record_value_bytes = 32 << 10;
 
 /// Of all the replies to one request. What does not fit is asked for again.
 inline constexpr std::size_t response_bytes = 32 << 20;

@@ -30,6 +30,7 @@ struct ActOnJobs {
 };
 
 /// Whatever a client can ask for.
-using Operation = std::variant<Command, Query, Fetch, AwaitJob, ActOnJobs, TopicFetch>;
+using Operation =
+    std::variant<Command, Query, Fetch, AwaitJob, ActOnJobs, TopicFetch, FollowStream>;
 
 }  // namespace muster::runtime

@@ -14,7 +14,9 @@
 #include "runtime/model/cron/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/journal.hpp"
+#include "runtime/model/tasks/stream.hpp"
+#include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
 
 namespace muster::runtime {
@@ -66,7 +68,22 @@ struct ScanJobs {
 /// -> Totals
 struct CountAll {};
 
+/// The job that has a NAME. -> Added, or Nothing
+struct FindJob {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string queue;
+  std::string name;
+  ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
+};
+
+/// For a driver that moves the clock by hand. -> NextTimer
+struct FindNextTimer {
+  static constexpr FeatureLevel needs_level = 3;
+};
+
 using Query = std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
-                           ShowHistory, ScanSchedules, TopicQuery, BackupQuery>;
+                           ShowHistory, ScanSchedules, TopicQuery, BackupQuery, ReadRecord,
+                           ShowStep, ReadStream, FindJob, FindNextTimer>;
 
 }  // namespace muster::runtime

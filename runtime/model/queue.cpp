@@ -109,8 +109,8 @@ void merge(QueueSettings& settings, const QueueSettings& change) {
   });
 }
 
-std::optional<Error> check_width(const QueueSettings& settings, std::uint64_t unfinished,
-                                 ShardId wanted, ShardId shards) {
+std::optional<Error> check_width(const QueueSettings& settings, const StatusCounts& counts,
+                                 std::uint64_t named, ShardId wanted, ShardId shards) {
   if (wanted > shards) {
     return Error{ErrorCode::invalid, "shards must be at most " + std::to_string(shards) +
                                          ", as many as the cluster has"};
@@ -119,7 +119,13 @@ std::optional<Error> check_width(const QueueSettings& settings, std::uint64_t un
     return Error{ErrorCode::invalid, "shards can only grow, and the queue already has " +
                                          std::to_string(settings.width())};
   }
-  if (wanted > settings.width() && unfinished > 0) {
+  if (wanted > settings.width() && named > 0) {
+    return Error{ErrorCode::invalid,
+                 "shards can only grow while the queue keeps no job with a NAME, and it has " +
+                     std::to_string(named)};
+  }
+  if (const std::uint64_t unfinished = counts.unfinished();
+      wanted > settings.width() && unfinished > 0) {
     return Error{ErrorCode::invalid,
                  "shards can only grow while the queue has no unfinished jobs, and it has " +
                      std::to_string(unfinished)};

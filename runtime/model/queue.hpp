@@ -69,10 +69,12 @@ std::vector<std::pair<std::string_view, std::string>> describe(const QueueSettin
 /// Copies into `settings` those that `change` sets.
 void merge(QueueSettings& settings, const QueueSettings& change);
 
+struct StatusCounts;
+
 /// Why a queue with these settings and jobs cannot be spread over `wanted` of `shards` shards.
 [[nodiscard]] std::optional<Error> check_width(const QueueSettings& settings,
-                                               std::uint64_t unfinished, ShardId wanted,
-                                               ShardId shards);
+                                               const StatusCounts& counts, std::uint64_t named,
+                                               ShardId wanted, ShardId shards);
 
 struct Pause {
   bool in = false;   ///< New jobs are refused, and retries are put off.
@@ -115,6 +117,7 @@ struct QueueInfo {
   std::uint32_t blocked = 0;  ///< Fetches that wait on the node that was asked.
   Millis oldest_ready{0};     ///< How long the first of its ready jobs has been ready.
   Box<Declaration> declared;
+  Since<3, std::uint64_t> named;  ///< How many of its jobs have a NAME.
 };
 
 }  // namespace muster::runtime

@@ -10,7 +10,7 @@
 #include "runtime/model/job.hpp"
 #include "runtime/model/query.hpp"
 #include "runtime/model/queue.hpp"
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
 
 namespace muster::runtime {
@@ -22,8 +22,9 @@ struct Nothing {};
 
 struct Added {
   JobId id;
-  ShardId width = 1;     ///< Of its queue.
-  bool existed = false;  ///< It is the job that has the UNIQUE, DEDUP or DEBOUNCE name.
+  ShardId width = 1;  ///< Of its queue.
+  bool existed =
+      false;  ///< It is the job that has the NAME, or the UNIQUE, DEDUP or DEBOUNCE name.
 };
 
 /// Between shard and router: the queue is wider than the router thought, and the job's key or name
@@ -47,7 +48,8 @@ struct Grant {
   std::uint32_t steps = 0;  ///< Recorded so far. If none, there is no need to ask for any.
   /// How often recorded steps have been forgotten. A step's idempotency key includes it.
   std::uint32_t round = 0;
-  Box<Message> message;  ///< For a `Receive`.
+  Box<Message> message;             ///< For a `Receive`.
+  Since<3, Resumption> resumption;  ///< For a lease `with_record`.
 
   [[nodiscard]] JobRef token() const { return {id, fence}; }
 };
@@ -90,9 +92,16 @@ struct Supply {
   std::vector<std::string> queues;  ///< For a glob: some of the queues that have the jobs.
 };
 
+struct NextTimer {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::optional<Micros> due_in;  ///< Of any kind, on any shard. It may be zero.
+};
+
 using Reply =
     std::variant<Done, Error, Nothing, Added, Leased, Renewed, Status, Count, JobInfo, QueueInfo,
                  JobPage, QueuePage, Totals, Supply, QueueCopy, Misrouted, StepValue, Spawned,
-                 Joined, Timeline, SchedulePage, TopicReply, BackupBegun, BackupPiece>;
+                 Joined, Timeline, SchedulePage, TopicReply, BackupBegun, BackupPiece, StepEntry,
+                 RecordPage, Exchanged, StreamItems, NextTimer>;
 
 }  // namespace muster::runtime

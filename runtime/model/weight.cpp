@@ -11,10 +11,12 @@ std::size_t weight_of(const JobInfo& job) {
 }
 
 std::size_t weight_of(const Grant& grant) {
-  return sizeof grant + grant.body.size() + (grant.message ? grant.message->weight() : 0);
+  return sizeof grant + grant.body.size() + (grant.message ? grant.message->weight() : 0) +
+         (grant.resumption ? weight(grant.resumption->record.entries) : 0);
 }
 
 std::size_t weight_of(const ChildOutcome& child) { return sizeof child + child.text.size(); }
+std::size_t weight_of(const std::string& item) { return sizeof(std::string) + item.size(); }
 std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
 
 template <class Item>
@@ -26,11 +28,26 @@ std::size_t weight_of(const std::vector<Item>& items) {
 
 }  // namespace
 
+std::size_t weight(const StepEntry& entry) {
+  return sizeof entry + entry.name.size() + (entry.value ? entry.value->size() : 0) +
+         weight_of(entry.children);
+}
+
+std::size_t weight(const std::vector<StepEntry>& entries) {
+  std::size_t bytes = 0;
+  for (const StepEntry& entry : entries) bytes += weight(entry);
+  return bytes;
+}
+
 std::size_t weight(const Reply& reply) {
   if (const auto* job = std::get_if<JobInfo>(&reply)) return weight_of(*job);
   if (const auto* leased = std::get_if<Leased>(&reply)) return weight_of(leased->grants);
   if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();
   if (const auto* joined = std::get_if<Joined>(&reply)) return weight_of(joined->children);
+  if (const auto* entry = std::get_if<StepEntry>(&reply)) return weight(*entry);
+  if (const auto* page = std::get_if<RecordPage>(&reply)) return weight(page->entries);
+  if (const auto* answer = std::get_if<Exchanged>(&reply)) return weight(answer->entries);
+  if (const auto* stream = std::get_if<StreamItems>(&reply)) return weight_of(stream->items);
   if (const auto* timeline = std::get_if<Timeline>(&reply))
     return timeline->events.size() * limits::detail_bytes;
   if (const auto* page = std::get_if<QueuePage>(&reply))

@@ -39,6 +39,23 @@ struct TopicChanged {
   std::optional<PartitionId> partition;
 };
 
-using Effect = std::variant<JobsReady, JobEnded, AttemptFailed, TopicChanged>;
+/// A task is ready, and reserved for the worker that keeps its handler.
+struct TaskOffered {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string queue;
+  std::uint64_t keeper = 0;
+  NodeId router = 0;
+};
+
+/// One of a job's streams has gained items.
+struct StreamGrew {
+  static constexpr FeatureLevel needs_level = 3;
+
+  JobId id;
+};
+
+using Effect =
+    std::variant<JobsReady, JobEnded, AttemptFailed, TopicChanged, TaskOffered, StreamGrew>;
 
 }  // namespace muster::runtime

@@ -50,10 +50,41 @@ struct Spawn {
   NewJob job;
   bool fail_fast = false;  ///< Unless it succeeds, its siblings are cancelled.
   ShardId part = 0;        ///< Of the child's queue. Filled in by the router.
+  /// If its parent is undone, its own undos run even though it has succeeded.
+  Since<3, bool> undoable;
+};
+
+/// Adds items to a *map*, whose children the shard starts by itself, so many at a time. They are
+/// named "NAME/0" and so on, and only a `Join` of the map's name sees them. -> Count, of its items
+struct MapItems {
+  static constexpr FeatureLevel needs_level = 3;
+
+  struct Item {
+    std::string body;
+  };
+
+  NewJob job;               ///< The children's queue and options. It has no body.
+  std::uint32_t first = 0;  ///< The index of the first item. Those that the map has are skipped.
+  std::vector<Item> items;
+  std::optional<std::uint32_t> parallel;  ///< Unset, all start at once.
+  bool fail_fast = false;                 ///< If one does not succeed, the others are cancelled.
+  bool undoable = false;
+  ShardId width = 1;  ///< Of the children's queue. Filled in by the router.
+};
+
+/// Waits for the first of some signals, a child's end and a timeout, and uses up only that one.
+/// -> StepEntry
+struct First {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::vector<std::string> signals;
+  bool child = false;  ///< One that no join has returned. No later join will.
+  std::optional<Millis> within;
 };
 
 /// Waits until all the children that no earlier join has returned have finished, and returns them.
-/// With `any` it waits for one, and returns those that have finished by then. -> Joined
+/// With `any` it waits for one, and returns those that have finished by then. Under a map's name it
+/// waits for that map's children. -> Joined
 struct Join {
   bool any = false;
   std::uint32_t skip = 0;
@@ -69,7 +100,7 @@ struct Undo {
 struct Step {
   JobRef job;
   std::string name;
-  std::variant<SetStep, FailStep, Sleep, AwaitSignal, Spawn, Join, Undo> action;
+  std::variant<SetStep, FailStep, Sleep, AwaitSignal, Spawn, Join, Undo, First, MapItems> action;
 };
 
 /// Signals queue up until they are awaited. -> Done; NOJOB; TOOLATE if the job has finished
@@ -77,6 +108,7 @@ struct Signal {
   JobId job;
   std::string name;
   std::string payload;
+  Since<3, std::string> dedup;  ///< If the job has had a signal with this key, it is dropped.
 };
 
 /// Redrives a job that is dead or parked, forgetting the step of that name and all after it.
@@ -109,7 +141,7 @@ struct Spawned {
 
 struct ChildOutcome {
   std::string name;
-  JobId id;
+  JobId id;          ///< Zero for a map's item that never started.
   Status status{};   ///< One that was deleted counts as cancelled.
   std::string text;  ///< Its result, or else its error.
 };
@@ -172,6 +204,8 @@ struct Parent {
   JobId id;
   std::uint32_t step = 0;
   std::uint32_t round = 0;  ///< Of an undo: its step's number may be another's after a redrive.
+  Since<3, std::uint32_t> item;  ///< Its index, if the step is a map.
+  Since<3, bool> undoable;       ///< The job's undos are kept until its parent lets go of it.
 };
 
 struct ChildEnded {
@@ -185,6 +219,31 @@ struct ChildEnded {
 struct CancelChild {
   JobId child;
   std::string reason;
+};
+
+/// Cancels a child too, and is answered by `ChildUnwound` once the undos of the child and of its
+/// descendants have run.
+struct UnwindChild {
+  static constexpr FeatureLevel needs_level = 3;
+
+  Parent parent;
+  JobId child;
+  std::string reason;
+  bool undo = false;  ///< Even if it has succeeded.
+};
+
+struct ChildUnwound {
+  static constexpr FeatureLevel needs_level = 3;
+
+  Parent parent;
+  bool was_undone = false;  ///< It had succeeded.
+};
+
+/// The parent of an undoable child will no longer ask for its undos.
+struct ReleaseChild {
+  static constexpr FeatureLevel needs_level = 3;
+
+  JobId child;
 };
 
 }  // namespace muster::runtime

@@ -1,4 +1,4 @@
-#include "runtime/model/task.hpp"
+#include "runtime/model/tasks/task.hpp"
 
 #include <array>
 
