@@ -1,0 +1,1 @@
+"""Task scenarios, written once as data and run in every language. README.md has the format."""

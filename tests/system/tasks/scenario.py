@@ -1,0 +1,141 @@
+"""Reads the scenarios, and turns their programs into the trees that the interpreters run."""
+
+import re
+import shlex
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).parent / "scenarios"
+LANGUAGES = ("cpp", "python", "typescript", "shell")
+
+# Each operation's arguments, and after the bar its options.
+OPERATIONS = {
+    "say": "text |", "draw": "|", "note": "text |", "hold": "gate |",
+    "fail": "text | times fatal delay",
+    "do": "|", "repeat": "count | as", "when": "code |", "try": "|", "catch": "|", "wrap": "|",
+    "step": "name | attempts backoff undo since", "keep": "name |",
+    "sleep": "name duration |", "await": "name | signal within",
+    "first": "name | signals child within",
+    "all": "|", "each": "count | as", "threads": "|",
+    "race": "|", "any": "|", "settle": "|", "early": "|",
+    "scope": "name |", "loop": "name count | as by_hand", "for_each": "name count | as",
+    "spawn": "name | attempts fail_fast undoable", "spawn_many": "name count | as",
+    "map": "name count | as attempts parallel fail_fast undoable", "join": "name | any",
+    "undo": "name |", "version": "number |",
+    "write": "stream text |", "log": "text |", "progress": "text |",
+    "submit": "name |", "send": "name signal text | dedup",
+    "follow": "name stream |", "value": "name step |",
+}
+NUMBERS = {"times", "count", "attempts", "since", "parallel", "number"}
+DURATIONS = {"delay", "backoff", "duration", "within"}
+MILLISECONDS = {"ms": 1, "s": 1000, "h": 3_600_000}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    title: str
+    program: list
+    story: list
+    languages: tuple
+    level_2: bool
+
+    def uses(self, *words):
+        """Whether a line of its story starts with these words."""
+        return any(tuple(line[:len(words)]) == words for line in self.story)
+
+
+def load(pattern="*"):
+    return [scenario for path in sorted(FOLDER.glob(f"{pattern}.toml")) for scenario in _read(path)]
+
+
+def _read(path):
+    tables = tomllib.loads(path.read_text())
+    for_all = tables.pop("except", {})
+    for title, table in tables.items():
+        assert set(table) <= {"program", "story", "except", "for", "level_2"}, title
+        left_out = for_all | table.get("except", {})
+        assert set(left_out) < set(LANGUAGES) and all(left_out.values()), title
+        for case in table.get("for", [""]):
+            name, program, story = (text.replace("$case", case)
+                                    for text in (title, table["program"], table["story"]))
+            yield Scenario(name, _block(_outline(program)), _story(_outline(story)),
+                           tuple(each for each in LANGUAGES if each not in left_out),
+                           table.get("level_2", False))
+
+
+def parse(text):
+    return _block(_outline(text))
+
+
+def _outline(text):
+    """A (words, the lines indented below) for each line."""
+    top = []
+    blocks = [(-1, top)]
+    for line in text.splitlines():
+        if words := shlex.split(line, comments=True):
+            indent = len(line) - len(line.lstrip())
+            while indent <= blocks[-1][0]:
+                blocks.pop()
+            blocks[-1][1].append(([_expand(word) for word in words], below := []))
+            blocks.append((indent, below))
+    return top
+
+
+def _expand(word):
+    return re.sub(r"\{(\w)\*(\d+)\}", lambda found: found[1] * int(found[2]), word)
+
+
+def _turn(lines, variable, number):
+    return [([word.replace(f"${variable}", str(number)) for word in words],
+             _turn(below, variable, number)) for words, below in lines]
+
+
+def _story(lines):
+    story = []
+    for words, below in lines:
+        if words[0] == "repeat":
+            for number in range(int(words[1])):
+                story += _story(_turn(below, "i", number))
+        else:
+            story.append(words)
+    return story
+
+
+def _block(lines):
+    block = []
+    for words, below in lines:
+        node = _operation(*words)
+        if "count" in node:
+            variable = node.pop("as", "i")
+            node["turns"] = [_block(_turn(below, variable, n)) for n in range(node.pop("count"))]
+        else:
+            node["body"] = _block(below)
+        if node["op"] == "step" and not below:
+            node["body"] = [{"op": "say", "text": node["name"], "body": []}]
+        if node["op"] == "repeat":
+            block += [each for turn in node["turns"] for each in turn]
+        elif node["op"] == "catch":
+            block[-1]["catch"] = node["body"]
+        else:
+            block.append(node)
+    return block
+
+
+def _operation(op, *words):
+    arguments, options = (part.split() for part in OPERATIONS[op].split("|"))
+    given = dict(zip(arguments, words[:len(arguments)], strict=True))
+    for word in words[len(arguments):]:
+        name, _, value = word.partition("=")
+        assert name in options, f"{op} has no option {name}"
+        given[name] = value or True
+    return {"op": op} | {name: _value(name, value) for name, value in given.items()}
+
+
+def _value(name, text):
+    if name in DURATIONS:
+        number, unit = re.fullmatch(r"(\d+)(\w+)", text).groups()
+        return int(number) * MILLISECONDS[unit]
+    if name in NUMBERS:
+        return int(text)
+    return text.split(",") if name == "signals" else text
