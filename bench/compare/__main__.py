@@ -4,10 +4,10 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from . import goals, handlers, machine, plot, report, scale, shapes, topics, trials
+from . import goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials
 from .deployment import BenchError, System, deploy, listens
 from .measure import Rig, Run, at_rest, under_load, workloads
 from .rounds import Contest, take_turns
@@ -15,7 +15,7 @@ from .systems import running_at, systems
 
 MEASUREMENTS = [
     "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
-    "catch-up", "topics", *scale.TRIALS,
+    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS,
 ]
 
 
@@ -28,12 +28,17 @@ class Effort:
     busy_seconds: int
     backlog: int
     standing: list[int]
+    task_sizes: tasks.Sizes
 
 
 FULL = Effort(rounds=3, seconds=3, rest_seconds=10, kills=10, busy_seconds=20, backlog=1_000_000,
-              standing=[1_000_000, 10_000_000])
+              standing=[1_000_000, 10_000_000],
+              task_sizes=tasks.Sizes(seconds=3, steps=1000, turns=400, short=100, long=10_000,
+                                     beside=1000, sleepers=1_000_000))
 QUICK = Effort(rounds=1, seconds=1, rest_seconds=1, kills=1, busy_seconds=1, backlog=20_000,
-               standing=[20_000])
+               standing=[20_000],
+               task_sizes=tasks.Sizes(seconds=0.1, steps=20, turns=10, short=10, long=50,
+                                      beside=20, sleepers=2000))
 
 
 def positive(text: str) -> int:
@@ -76,7 +81,15 @@ def parse_arguments() -> argparse.Namespace:
         if row not in rows:
             parser.error(f"there is no row {row!r}; there are: {' '.join(rows)}")
     options.rows = options.rows or rows
+    if "tasks" in options.rows:
+        version = tasks.node_version(options.build)
+        if int(version.split(".")[0]) < tasks.OLDEST_NODE:
+            parser.error(f"the row 'tasks' needs Node.js {tasks.OLDEST_NODE} or later, and this is "
+                         f"{version}; put one on the PATH, or micromamba, which will install one")
     options.effort = QUICK if options.quick else FULL
+    if options.seconds:
+        sizes = replace(options.effort.task_sizes, seconds=options.seconds)
+        options.effort = replace(options.effort, task_sizes=sizes)
     options.rig = Rig(options.build, options.dir, options.rounds or options.effort.rounds,
                       options.seconds or options.effort.seconds)
     return options
@@ -118,9 +131,13 @@ def show(section: str) -> None:
     print(section, end="\n\n", flush=True)
 
 
-def compare(chosen: list[System], rig: Rig, sync_ms: float) -> list[Run]:
+def show_terms(chosen: list[System]) -> None:
     terms = [[system.name, version_of(system), system.synced] for system in chosen]
     show(report.table(["system", "version", "synced before it answers"], terms))
+
+
+def compare(chosen: list[System], rig: Rig, sync_ms: float) -> list[Run]:
+    show_terms(chosen)
     runs = []
     for nodes in sorted({system.nodes for system in chosen}):
         alike = run_rounds([system for system in chosen if system.nodes == nodes], rig)
@@ -131,15 +148,17 @@ def compare(chosen: list[System], rig: Rig, sync_ms: float) -> list[Run]:
     return runs
 
 
-def measure(row: str, rig: Rig, effort: Effort, contests: list[Contest]) -> object:
-    """Adds to `contests` those that the goals may be about."""
+def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
+    """Adds to `scores` those that the goals may be about."""
     def held(contest: Contest) -> Contest:
         show(report.contest_table(contest))
-        contests.append(contest)
+        scores.update(goals.contest_scores(contest))
         return contest
 
     known = {system.row: system for system in systems(rig.build)}
     cluster, folder = known["muster-3"], rig.folder
+    if row in tasks.ROWS:
+        return measure_tasks(row, known["muster"], rig, effort.task_sizes, scores)
     match row:
         case "handlers":
             return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))
@@ -152,7 +171,8 @@ def measure(row: str, rig: Rig, effort: Effort, contests: list[Contest]) -> obje
         case "backlog":
             backlogs = shapes.backlogs(known["muster"], rig, effort.standing)
             show(report.backlog_tables(backlogs))
-            contests += [backlog.contest for backlog in backlogs]
+            for backlog in backlogs:
+                scores.update(goals.contest_scores(backlog.contest))
             return backlogs
         case "rest":
             rests = [at_rest(known[name], folder, effort.rest_seconds)
@@ -183,6 +203,29 @@ def measure(row: str, rig: Rig, effort: Effort, contests: list[Contest]) -> obje
             return finding
 
 
+def measure_tasks(
+    row: str, muster: System, rig: Rig, sizes: tasks.Sizes, scores: goals.Scores
+) -> object:
+    match row:
+        case "tasks":
+            show(f"With {tasks.libraries(rig.build)}.")
+            show_terms(compared := tasks.compared(muster))
+            show(report.peers_table(figures := tasks.beside_peers(compared, rig, sizes)))
+            scores.update(goals.peer_scores(figures, f"turns:{sizes.turns}"))
+        case "turns":
+            show(report.turns_table(figures := tasks.turns(muster, rig, sizes)))
+            scores.update(goals.time_scores("A turn", figures, "ms"))
+        case "resume":
+            show(report.resume_table(figures := tasks.resume(muster, rig, sizes)))
+        case "one-slot":
+            show(report.one_slot_table(figures := tasks.one_slot(muster, rig, sizes)))
+            scores.update(goals.time_scores("One slot, p50", figures, "p50"))
+        case _:
+            show(report.warm_table(memory := tasks.warm(muster, rig, sizes)))
+            return memory
+    return figures
+
+
 def main() -> None:
     options = parse_arguments()
     rig: Rig = options.rig
@@ -204,11 +247,11 @@ def main() -> None:
         unsynced = {system.name for system in chosen if not system.synced.startswith("every")}
         plot.draw(runs, unsynced, path := options.plot or rig.build / "bench.svg")
         show(f"The plot is in {path}.")
-    contests: list[Contest] = []
+    scores = goals.run_scores(runs)
     for row in MEASUREMENTS:
         if row in options.rows:
-            record(row, measure(row, rig, options.effort, contests))
-    standings = goals.standings(goals.scores_of(runs, contests))
+            record(row, measure(row, rig, options.effort, scores))
+    standings = goals.standings(scores)
     if standings and not options.quick:  # Its runs are too short to be judged.
         show(report.goals_table(standings))
 

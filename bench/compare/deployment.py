@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -34,6 +35,7 @@ class Site:
 class Launch:
     command: Command
     env: Mapping[str, str | int | Path] = field(default_factory=dict)
+    kill_signal: signal.Signals = signal.SIGKILL
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Setup:
     launches: list[Launch]
     # Asked once every port listens: whether the nodes have found each other.
     has_formed: Callable[[], bool] = lambda: True
-    # Those of a server that is already running, in place of the site's.
+    # In place of the site's: those of a server that is already running, or that has several.
     ports: list[int] | None = None
 
 
@@ -65,10 +67,7 @@ class Server:
         self.start()
 
     def start(self) -> None:
-        # The user's own settings would change what is measured, or where it connects to.
-        settings = ("MUSTER_", "RABBITMQ_", "ERL_")
-        env = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
-        env |= {name: str(value) for name, value in self._launch.env.items()}
+        env = environment() | {name: str(value) for name, value in self._launch.env.items()}
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
                 list(map(str, self._launch.command)),
@@ -76,7 +75,7 @@ class Server:
             )
 
     def kill(self) -> None:
-        self._process.kill()
+        self._process.send_signal(self._launch.kill_signal)
         self._process.wait()
 
     def stop(self) -> None:
@@ -190,6 +189,12 @@ def _spare_ports(held: contextlib.ExitStack) -> Iterator[int]:
             held.enter_context(socket.create_server(("127.0.0.1", port)))
             yield port
     raise BenchError("found no free port")
+
+
+def environment() -> dict[str, str]:
+    """Without the user's own settings, which would change what is measured or connected to."""
+    settings = ("MUSTER_", "RABBITMQ_", "ERL_", "RESTATE_", "DBOS_", "PG", "OTEL_", "NODE_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 
 def listens(port: int) -> bool:

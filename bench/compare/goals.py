@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .measure import Run
 from .rounds import Contest
 from .shapes import SHAPES
+from .tasks import Figures
 
 # For each work and contender, a figure for each round. More is better.
 Scores = dict[tuple[str, str], list[float]]
@@ -22,6 +23,8 @@ class Goal:
 
 BACKLOG_MB = 512
 RESTART_SECONDS = 3
+RESUME_MS = 200
+SLEEPERS_MB = 100
 GOALS = [
     Goal("Plain", "Muster", "Redis streams", 2),
     Goal("Batched", "Muster", "Redis streams", 3),
@@ -38,10 +41,15 @@ GOALS = [
     *(Goal(f"{jobs:,} queued", "queued", "empty", 0.8) for jobs in (1_000_000, 10_000_000)),
     *(Goal("Shapes", shape, "one plain queue", 0.5) for shape, flags in SHAPES.items() if flags),
     Goal("64 KB bodies", "Muster", "Redis streams", 1),
+    Goal("turns:400", "Muster", "the better peer", 2),
+    # These three aim at the same speed, and allow a tenth for noise.
+    Goal("A turn", "10,000 turns", "100 turns", 0.9),
+    Goal("One slot, p50", "a task that wakes every 50 ms", "no task", 0.9),
+    Goal("One slot, p50", "1,000 sleeping tasks", "no task", 0.9),
 ]
 
 
-def scores_of(runs: Iterable[Run], contests: Iterable[Contest]) -> Scores:
+def run_scores(runs: Iterable[Run]) -> Scores:
     scores: Scores = defaultdict(list)
     for run in runs:
         if run.workload == "Idle latency":
@@ -49,10 +57,24 @@ def scores_of(runs: Iterable[Run], contests: Iterable[Contest]) -> Scores:
             scores["Idle p99", run.system].append(1 / run.p99_ms)
         else:
             scores[run.workload, run.system].append(run.jobs_per_s)
-    for contest in contests:
-        for name, samples in contest.samples.items():
-            scores[contest.name, name] = [sample.jobs_per_s for sample in samples]
     return dict(scores)
+
+
+def contest_scores(contest: Contest) -> Scores:
+    return {(contest.name, name): [sample.jobs_per_s for sample in samples]
+            for name, samples in contest.samples.items()}
+
+
+def time_scores(work: str, figures: Figures, time: str) -> Scores:
+    """From the figure that is named `time`, of which less is better."""
+    return {(work, name): [1 / each[time] for each in rounds] for name, rounds in figures.items()}
+
+
+def peer_scores(figures: Figures, workload: str) -> Scores:
+    """The better peer is chosen in each round."""
+    scores = time_scores(workload, figures, workload)
+    _, *peers = scores.values()
+    return scores | {(workload, "the better peer"): [max(each) for each in zip(*peers)]}
 
 
 def standings(scores: Scores) -> dict[Goal, list[float]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .deployment import BenchError, Command, Launch, System, deploy
 from .measure import Rig, drive
-from .muster import Connection
+from .muster import Connection, count_of
 from .rounds import Contest, Sample, contest
 
 BULLMQ = Path(__file__).parent.parent / "bullmq" / "run.js"
@@ -52,7 +52,8 @@ def commands(muster: System, rig: Rig, jobs: int) -> Contest:
             ]))
             try:
                 deployment.wait_until(
-                    lambda: _succeeded(server) == jobs, "every job to succeed", every=0.02)
+                    lambda: count_of(server, "workq0", "succeeded") == jobs,
+                    "every job to succeed", every=0.02)
                 seconds = time.monotonic() - began
             finally:
                 worker.stop()
@@ -60,11 +61,6 @@ def commands(muster: System, rig: Rig, jobs: int) -> Contest:
 
     runs = {"xargs -P": xargs, "muster work": work}
     return contest("Commands", f"`true`, {PROCESSES} at a time", runs, rig.rounds)
-
-
-def _succeeded(server: Connection) -> int:
-    words = server.call("QSTAT workq0")[0].split()
-    return int(words[words.index("succeeded") + 1].removeprefix(":"))
 
 
 def _run(command: Command, text: str = "") -> tuple[str, float]:

@@ -58,6 +58,11 @@ class Connection:
         return self._stream.read(int(line[1:]) + 2).decode() if line[0] == "$" else line
 
 
+def count_of(server: Connection, queue: str, status: str) -> int:
+    words = server.call(f"QSTAT {queue}")[0].split()
+    return int(words[words.index(status) + 1].removeprefix(":"))
+
+
 def shards(port: int) -> list[Shard]:
     """As that node sees them. A node that it is not in touch with is left out."""
     with Connection(port) as connection:

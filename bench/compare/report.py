@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from statistics import median
 
-from .goals import BACKLOG_MB, RESTART_SECONDS, Goal
+from .goals import BACKLOG_MB, RESTART_SECONDS, RESUME_MS, SLEEPERS_MB, Goal
 from .measure import IDLE, Rest, Run, workloads
 from .rounds import Contest
 from .shapes import Backlog
+from .tasks import Figures, Memory
 from .topics import Topics
 from .trials import CatchUp, Elections, Failover
 
@@ -126,6 +127,75 @@ def topics_tables(topics: Topics) -> str:
         f"time each; then one reader takes 1,000 at a time from the start.\n\n{speed}\n\n"
         f"Reading a topic from its start, after a restart.\n\n{memory}"
     )
+
+
+def peers_table(figures: Figures) -> str:
+    ours, *_ = figures.values()
+    rows = []
+    for workload in ours[0]:
+        is_rate = workload == "many"
+        row = [f"{workload}, {'tasks/s' if is_rate else 'ms'}"]
+        for rounds in figures.values():
+            row.append(_figure(rounds, workload, ".2f" if workload == "lone" else ",.0f"))
+            if rounds is not ours:
+                pair = (ours, rounds) if is_rate else (rounds, ours)
+                row.append(_ratio(*pair, workload))
+        rows.append(row)
+    first, *peers = figures
+    heading = ["workload", first]
+    for peer in peers:
+        heading += [peer, f"{first}'s speed ÷ it"]
+    return f"Tasks: the same ones on each system, in TypeScript.\n\n{table(heading, rows)}"
+
+
+def turns_table(figures: Figures) -> str:
+    return _times_table("Turns: the cost of one, which is a step and a sleep of 1 ms.",
+                        "in a task of", {"ms": "ms a turn"}, figures)
+
+
+def resume_table(figures: Figures) -> str:
+    rows = [[name, _figure(rounds, "ms", ",.0f")] for name, rounds in figures.items()]
+    heading = ["a task of", f"ms from its signal to its next action (goal: {RESUME_MS})"]
+    return f"Resume: on another worker, after its own was killed.\n\n{table(heading, rows)}"
+
+
+def one_slot_table(figures: Figures) -> str:
+    return _times_table("One slot: a plain job's time from add to result, with concurrency 1.",
+                        "beside", {"p50": "p50 ms", "p99": "p99 ms"}, figures)
+
+
+def warm_table(memory: list[Memory]) -> str:
+    heading = ["sleeping tasks", f"MB added to the node (goal: {SLEEPERS_MB})", "at the peak",
+               "MB added to the worker", "at the peak"]
+    rows = [
+        [f"{each.tasks:,}",
+         *(f"{mb:.0f}" for mb in (each.node, each.node_peak, each.worker, each.worker_peak))]
+        for each in memory
+    ]
+    return f"Warm: one worker puts tasks to sleep for a day.\n\n{table(heading, rows)}"
+
+
+def _times_table(title: str, subject: str, columns: dict[str, str], figures: Figures) -> str:
+    baseline, *_ = figures.values()
+    heading = [subject]
+    for column in columns.values():
+        heading += [column, "÷ the first"]
+    rows = []
+    for name, rounds in figures.items():
+        row = [name]
+        for time in columns:
+            row += [_figure(rounds, time, ".2f"),
+                    "" if rounds is baseline else _ratio(rounds, baseline, time)]
+        rows.append(row)
+    return f"{title}\n\n{table(heading, rows)}"
+
+
+def _figure(rounds: list[dict[str, float]], name: str, style: str) -> str:
+    return _spread((each[name] for each in rounds), style)
+
+
+def _ratio(above: list[dict[str, float]], below: list[dict[str, float]], name: str) -> str:
+    return _spread((top[name] / bottom[name] for top, bottom in zip(above, below)), ".2f")
 
 
 def _load_row(rounds: list[Run], baseline: list[Run]) -> list[str]:

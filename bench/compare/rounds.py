@@ -29,10 +29,14 @@ def take_turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
         yield from reversed(contenders) if number % 2 else contenders
 
 
+def in_rounds(rounds: int, contenders: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+    results: dict[str, list[T]] = {contender: [] for contender in contenders}
+    for contender in take_turns(list(contenders), rounds):
+        results[contender].append(contenders[contender]())
+    return results
+
+
 def contest(
     name: str, description: str, contenders: Mapping[str, Callable[[], Sample]], rounds: int
 ) -> Contest:
-    samples: dict[str, list[Sample]] = {contender: [] for contender in contenders}
-    for contender in take_turns(list(contenders), rounds):
-        samples[contender].append(contenders[contender]())
-    return Contest(name, description, samples)
+    return Contest(name, description, in_rounds(rounds, contenders))

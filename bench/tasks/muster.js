@@ -1,0 +1,23 @@
+// Muster's TypeScript client, as scripts/bench compiles it.
+
+import { setTimeout as pause } from "node:timers/promises";
+import { Client } from "../../clients/typescript/dist/index.js";
+
+export function connect(port) {
+  return new Client({ servers: `127.0.0.1:${port}` });
+}
+
+/** Adds a job, and gives its result. */
+export async function run(client, queue, body) {
+  return resultOf(client, await client.add(queue, body));
+}
+
+export async function resultOf(client, id) {
+  const outcome = await client.wait(id);
+  if (outcome.status !== "succeeded") throw new Error(`a job ended as ${JSON.stringify(outcome)}`);
+  return outcome.result.json();
+}
+
+export async function untilWaiting(client, id) {
+  while (String((await client.show(id)).status) !== "waiting") await pause(10);
+}

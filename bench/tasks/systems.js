@@ -1,0 +1,66 @@
+// One task, written for each system with that system's own client.
+
+import { once } from "node:events";
+import http from "node:http";
+import http2 from "node:http2";
+
+export const CONCURRENCY = 64;
+
+/** `n` steps that each add one, with a sleep after each if `sleeps`. */
+async function task({ n, sleeps }, step, sleep) {
+  let total = 0;
+  for (let turn = 0; turn < n; turn++) {
+    const before = total;
+    total = await step(`step ${turn}`, () => before + 1);
+    if (sleeps) await sleep(`sleep ${turn}`);
+  }
+  return total;
+}
+
+/** Each starts a worker in this process, and gives a function that runs a task to its result. */
+export const systems = {
+  async muster([port]) {
+    const { connect, run } = await import("./muster.js");
+    const client = connect(port);
+    const handler = (job) =>
+      task(job.body.json(), (name, action) => job.step(name, action), (name) => job.sleep(name, "1ms"));
+    void client.work("tasks", handler, { concurrency: CONCURRENCY });
+    return (input) => run(client, "tasks", input);
+  },
+
+  async restate([ingress, admin]) {
+    const restate = await import("@restatedev/restate-sdk");
+    const run = (context, input) => task(input, (name, action) => context.run(name, action), () => context.sleep(1));
+    const services = [restate.service({ name: "tasks", handlers: { run } })];
+    const server = http2.createServer(restate.createEndpointHandler({ services, logger() {} }));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    await post(admin, "/deployments", { uri: `http://127.0.0.1:${server.address().port}` });
+    return (input) => post(ingress, "/tasks/run", input);
+  },
+
+  async dbos([port]) {
+    const { DBOS } = await import("@dbos-inc/dbos-sdk");
+    const run = (input) => task(input, (name, action) => DBOS.runStep(async () => action(), { name }), () => DBOS.sleep(1));
+    const workflow = DBOS.registerWorkflow(run, { name: "task" });
+    DBOS.setConfig({
+      name: "tasks",
+      systemDatabaseUrl: `postgresql://bench@127.0.0.1:${port}/postgres?sslmode=disable`,
+      logLevel: "error",
+      enableOTLP: false,
+    });
+    await DBOS.launch();
+    return workflow; // Calling it directly is its fastest way: no queue stands between.
+  },
+};
+
+const agent = new http.Agent({ keepAlive: true });
+
+/** Restate's own client uses `fetch`, which takes more of the shared cores than this does. */
+async function post(port, path, body) {
+  const headers = { "content-type": "application/json" };
+  const request = http.request({ host: "127.0.0.1", port, path, agent, method: "POST", headers });
+  const [reply] = await once(request.end(JSON.stringify(body)), "response");
+  const text = Buffer.concat(await reply.toArray()).toString();
+  if (reply.statusCode >= 300) throw new Error(`${path} got ${reply.statusCode}: ${text}`);
+  return JSON.parse(text);
+}
