@@ -11,6 +11,14 @@ auto well_formed(Parsed parsed) {
   return std::move(*parsed);
 }
 
+template <class Enum>
+Enum by_name(std::string_view text, Enum last) {
+  for (int number = 0; number <= static_cast<int>(last); ++number) {
+    if (name(static_cast<Enum>(number)) == text) return static_cast<Enum>(number);
+  }
+  throw MalformedReply{};
+}
+
 }  // namespace
 
 std::string to_wire(const runtime::JobId& id) { return to_string(id); }
@@ -55,12 +63,26 @@ void from_wire(const Leaf& leaf, runtime::Event::Kind& kind) {
     kind = static_cast<Kind>(static_cast<int>(kind) + 1);
 }
 
+void from_wire(const Leaf& leaf, runtime::StepEntry::Kind& kind) {
+  kind = by_name(leaf.text, runtime::StepEntry::Kind::map);
+}
+
+void from_wire(const Leaf& leaf, runtime::StepEntry::State& state) {
+  state = by_name(leaf.text, runtime::StepEntry::State::timeout);
+}
+
 void from_wire(const Leaf& leaf, runtime::Overlap& overlap) {
   overlap = well_formed(runtime::parse_overlap(leaf.text));
 }
 
 void from_wire(const Leaf& leaf, runtime::CatchUp& catch_up) {
   catch_up = well_formed(runtime::parse_catch_up(leaf.text));
+}
+
+void ReplyVisitor::optional_payload(std::string_view name, std::optional<std::string>& bytes) {
+  Leaf leaf{.type = Leaf::Type::payload, .nullable = true, .null = !bytes};
+  if (bytes) leaf.text = *bytes;
+  if (visit(name, leaf) && !leaf.null) bytes = leaf.text;
 }
 
 void ReplyVisitor::seconds(std::string_view name, runtime::Millis& duration, Rounding rounding) {

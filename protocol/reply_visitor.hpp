@@ -34,7 +34,7 @@
 #include "protocol/parameters.hpp"
 #include "runtime/model/cron/cron_rules.hpp"
 #include "runtime/model/queue.hpp"
-#include "runtime/model/tasks/task.hpp"
+#include "runtime/model/tasks/journal.hpp"
 
 namespace muster::protocol {
 
@@ -103,6 +103,8 @@ void from_wire(const Leaf& leaf, runtime::WallTime& time);
 void from_wire(const Leaf& leaf, runtime::Status& status);
 void from_wire(const Leaf& leaf, runtime::Pause& pause);
 void from_wire(const Leaf& leaf, runtime::Event::Kind& kind);
+void from_wire(const Leaf& leaf, runtime::StepEntry::Kind& kind);
+void from_wire(const Leaf& leaf, runtime::StepEntry::State& state);
 void from_wire(const Leaf& leaf, runtime::Overlap& overlap);
 void from_wire(const Leaf& leaf, runtime::CatchUp& catch_up);
 
@@ -116,6 +118,9 @@ class ReplyVisitor {
   [[nodiscard]] bool reads() const { return purpose_ == Purpose::reads; }
   [[nodiscard]] bool describes() const { return purpose_ == Purpose::describes; }
   [[nodiscard]] bool is_json() const { return dialect_ == Dialect::json; }
+
+  /// Whether to declare a part of a record that a reply has only if `is_set`.
+  [[nodiscard]] bool has(bool is_set) const { return is_set || purpose_ != Purpose::writes; }
 
   void tuple() { lay_out(Layout::tuple); }
   void record() { lay_out(Layout::record); }
@@ -139,6 +144,8 @@ class ReplyVisitor {
   void payload(std::string_view name, auto& bytes) {
     field(name, bytes, {.type = Leaf::Type::payload});
   }
+  /// As `payload`, which would copy it.
+  void optional_payload(std::string_view name, std::optional<std::string>& bytes);
   /// Text that is null when it is empty.
   void text_or_null(std::string_view name, auto& text) {
     field(name, text, {.nullable = true, .null = text.empty()});
@@ -195,6 +202,11 @@ class ReplyVisitor {
   void list(std::string_view name, auto& values) {
     list(name, values, [](ReplyVisitor& out, auto& value) { out.field("", value); });
   }
+  /// One that a reply need not have.
+  void sometimes_list(std::string_view name, auto& items, auto declare) {
+    list_is_optional_ = describes();
+    list(name, items, declare);
+  }
   /// One that never has an item.
   virtual void empty_list(std::string_view name) {
     open_list(name, 0);
@@ -240,6 +252,7 @@ class ReplyVisitor {
   virtual void close_item() {}
 
   Node node_;
+  bool list_is_optional_ = false;  ///< For the `open_list` of a schema to take.
 
  private:
   template <class Value>

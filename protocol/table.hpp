@@ -17,9 +17,9 @@ struct Group {
   std::span<const AnySpec* const> specs;
 };
 
-extern const Group job_operations, lease_operations, step_operations, queue_operations,
-    topic_operations, cron_operations, inspection_operations, census_operations,
-    connection_operations, node_operations;
+extern const Group job_operations, lease_operations, journal_operations, step_operations,
+    stream_operations, queue_operations, topic_operations, cron_operations, inspection_operations,
+    census_operations, connection_operations, node_operations;
 
 struct CommandInfo {
   std::string_view name;

@@ -14,7 +14,8 @@ void refuse(const std::vector<Call>& calls) {
 
 bool may_change(const runtime::Operation& operation) {
   return !std::holds_alternative<runtime::Query>(operation) &&
-         !std::holds_alternative<runtime::AwaitJob>(operation);
+         !std::holds_alternative<runtime::AwaitJob>(operation) &&
+         !std::holds_alternative<runtime::FollowStream>(operation);
 }
 
 }  // namespace

@@ -47,6 +47,16 @@ void conceal_event(const Permit& permit, Event& event) {
   conceal_after(permit, before_destination, event.detail);
 }
 
+void conceal_children(const Permit& permit, std::vector<ChildOutcome>& children) {
+  for (ChildOutcome& child : children) {
+    if (child.status == Status::cancelled) conceal_after(permit, before_destination, child.text);
+  }
+}
+
+void conceal_entries(const Permit& permit, std::vector<StepEntry>& entries) {
+  for (StepEntry& entry : entries) conceal_children(permit, entry.children);
+}
+
 }  // namespace
 
 void conceal(const Permit& permit, Reply& reply) {
@@ -74,10 +84,14 @@ void conceal(const Permit& permit, Reply& reply) {
                           [&](Timeline& timeline) {
                             for (Event& event : timeline.events) conceal_event(permit, event);
                           },
-                          [&](Joined& joined) {
-                            for (ChildOutcome& child : joined.children) {
-                              if (child.status == Status::cancelled)
-                                conceal_after(permit, before_destination, child.text);
+                          [&](Joined& joined) { conceal_children(permit, joined.children); },
+                          [&](StepEntry& entry) { conceal_children(permit, entry.children); },
+                          [&](RecordPage& page) { conceal_entries(permit, page.entries); },
+                          [&](Exchanged& exchanged) { conceal_entries(permit, exchanged.entries); },
+                          [&](Leased& leased) {
+                            for (Grant& grant : leased.grants) {
+                              if (grant.resumption)
+                                conceal_entries(permit, grant.resumption.edit().record.entries);
                             }
                           },
                           [&](TopicReply& topic) { std::visit(of_topics, topic); },

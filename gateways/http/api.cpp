@@ -10,7 +10,6 @@
 #include "gateways/server/pipeline.hpp"
 #include "protocol/json/replies.hpp"
 #include "protocol/operations/node.hpp"
-#include "protocol/operations/topics.hpp"
 
 namespace muster::http {
 namespace {
@@ -73,8 +72,7 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     if (auto* refused = std::get_if<web::Response>(&routed)) {
       response_ = std::move(*refused);
     } else if (auto& parsed = std::get<0>(routed); parsed.spec->route.streams && !parsed.error) {
-      stream_.emplace(protocol::stream_records.request_of(*parsed.invocation),
-                      request.header("Last-Event-ID"));
+      stream_ = EventStream::open(*parsed.invocation, request.header("Last-Event-ID"));
       follow_stream();
     } else {
       next_ = std::move(parsed);
@@ -127,18 +125,20 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
 
   /// Each read is a request of its own, so that a token which is withdrawn ends the stream.
   void follow_stream() {
-    follow(protocol::stream_records, [this](auto&&...) {
+    auto position = stream_->position();
+    next_ = {&position->spec, std::move(position)};
+    planner_ = [this](auto&&...) {
       return gateway::ask(stream_->next_operation(), [this](gateway::Responder& response) {
         runtime::Reply& reply = response.replies.front();
         if (const auto* error = std::get_if<runtime::Error>(&reply))
           return response.out.refuse(*error);
         response_ = stream_->take(reply);
+        if (response_ && !response_->endless) return;
         // One who has closed its end still gets the head of the response, and then no more.
         if (response_ && pipeline_.hung_up()) return pipeline_.close();
         follow_stream();
       });
-    });
-    protocol::stream_records.request_of(*next_.invocation) = stream_->position();
+    };
   }
 
   std::optional<gateway::Arrival> next_request() override {
@@ -177,7 +177,7 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   protocol::ParsedRequest next_;
   gateway::Planner planner_;
   std::size_t bytes_ = 0;
-  std::optional<EventStream> stream_;
+  std::unique_ptr<EventStream> stream_;
   std::optional<web::Response> response_;
   std::vector<runtime::JobRef> unsent_;
 };

@@ -89,7 +89,8 @@ Pipeline::Access Pipeline::access_of(const Plan& plan) {
       runtime::Overloaded{[](const runtime::Command&) { return Access::write; },
                           [](const runtime::Query& query) {
                             const bool small = std::holds_alternative<runtime::ShowQueue>(query) ||
-                                               std::holds_alternative<runtime::CountAll>(query);
+                                               std::holds_alternative<runtime::CountAll>(query) ||
+                                               std::holds_alternative<runtime::FindJob>(query);
                             return small ? Access::read : Access::large_read;
                           },
                           [](const runtime::Fetch& fetch) {
@@ -101,6 +102,10 @@ Pipeline::Access Pipeline::access_of(const Plan& plan) {
                             return read != nullptr && read->wait == runtime::Millis{0}
                                        ? Access::large_read
                                        : Access::wait;
+                          },
+                          [](const runtime::FollowStream& follow) {
+                            return follow.wait == runtime::Millis{0} ? Access::large_read
+                                                                     : Access::wait;
                           },
                           [](const runtime::AwaitJob&) { return Access::wait; },
                           [](const runtime::ActOnJobs&) { return Access::write; }},

@@ -127,7 +127,7 @@ class ReplySchema final : public ReplyVisitor {
   }
   void close_list() override { open_.pop_back(); }
   void empty_list(std::string_view name) override {
-    add(name, schema_with("type", "array"), false);
+    add(name, schema_with("type", "array"), std::exchange(list_is_optional_, false));
   }
 
  private:

@@ -89,6 +89,9 @@ void reply_job(ReplyVisitor& out, JobReport& report) {
   out.field("children-finished", job.children_finished);
   out.zero_or_one("parked", job.parked);
   out.field("options", report.options);
+  std::string name = *scheduling.name;
+  out.field("name", name);
+  if (out.reads() && !name.empty()) scheduling.name = std::move(name);
 }
 
 void reply_event(ReplyVisitor& out, runtime::Event& event) {
@@ -111,6 +114,19 @@ constexpr Spec<runtime::ShowJob, std::optional<JobReport>> get_job{
     [](Parameters& in, runtime::ShowJob& show) { in.job(show.id); },
     reply_job,
     by_planner};
+
+constexpr Spec<runtime::FindJob, std::optional<runtime::Added>> find_job{
+    {.command = "FINDJOB",
+     .summary = "Find a job by its NAME",
+     .roles = every_role,
+     .scope = Scope::named,
+     .route = {"findJob", "GET /queues/{queue}/names/{name}"},
+     .absence = {"job", /*as_bulk=*/true}},
+    [](Parameters& in, runtime::FindJob& find) {
+      in.queue(find.queue);
+      in.argument<Name>("name", "the job's name", find.name);
+    },
+    [](ReplyVisitor& out, runtime::Added& found) { out.field("id", found.id); }};
 
 constexpr Spec<runtime::ShowHistory, std::optional<runtime::Timeline>> get_history{
     {.command = "HISTORY",
@@ -170,7 +186,7 @@ constexpr Spec<ListQueues, QueueListing> list_queues{
     by_planner};
 
 constexpr auto inspection_specs =
-    std::to_array<const AnySpec*>({&get_job, &get_history, &list_jobs, &list_queues});
+    std::to_array<const AnySpec*>({&get_job, &find_job, &get_history, &list_jobs, &list_queues});
 constexpr Group inspection_operations{"inspection", inspection_specs};
 
 }  // namespace muster::protocol

@@ -47,6 +47,7 @@ struct QueueListing {
 };
 
 extern const Spec<runtime::ShowJob, std::optional<JobReport>> get_job;
+extern const Spec<runtime::FindJob, std::optional<runtime::Added>> find_job;
 extern const Spec<runtime::ShowHistory, std::optional<runtime::Timeline>> get_history;
 extern const Spec<ListJobs, JobListing> list_jobs;
 extern const Spec<ListQueues, QueueListing> list_queues;

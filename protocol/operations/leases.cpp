@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "protocol/operations/journal.hpp"
 #include "protocol/operations/new_job.hpp"
 #include "protocol/table.hpp"
 
@@ -15,6 +16,12 @@ struct FromWord : Flag {
     if (!in.more()) in.refuse("GETJOB needs FROM and at least one queue");
   }
   static void spell(const LeaseJobs& /*request*/, Spelling& out) { out.add({"FROM"}); }
+};
+
+/// A box that is either empty or set.
+struct Presence : Flag {
+  static void read(Arguments& /*in*/, auto& box, What /*what*/) { box.edit(); }
+  static void spell(const auto& box, Spelling& out) { Flag::spell(static_cast<bool>(box), out); }
 };
 
 void lease_parameters(Parameters& in, LeaseJobs& request) {
@@ -31,6 +38,8 @@ void lease_parameters(Parameters& in, LeaseJobs& request) {
   in.flag("WITHCOUNTERS", request.with_counters).resp_only();
   in.flag("WITHLEASE", lease.fenced).resp_only();
   in.flag("WITHDETAILS", request.with_details).resp_only();
+  in.option<Presence>("WITHRECORD", lease.with_record);
+  in.option<Boxed<Number<1>, &runtime::WithRecord::keeper>>("KEEPER n", lease.with_record);
   in.option<Duration>("LEASE d", lease.duration);
   in.option<Boxed<Amounts, &Offers::free>>("OFFERS a=n,...", lease.offers);
   in.option<Boxed<Amounts, &Offers::capacity>>("CAPACITY a=n,...", lease.offers);
@@ -41,6 +50,23 @@ void lease_parameters(Parameters& in, LeaseJobs& request) {
       .many()
       .shown_as("queue...")
       .naming(fetch.match ? Names::glob : Names::queue);
+}
+
+void reply_resumption(ReplyVisitor& out, runtime::Grant& grant) {
+  const Leaf sometimes{.sometimes = true};
+  // Only a job that has the first of these has the others.
+  std::optional<std::string> resumes;
+  if (grant.resumption) {
+    const std::optional<runtime::Fence>& fence = grant.resumption->resumes;
+    resumes = fence ? to_string(runtime::JobRef{grant.id, fence}) : "";
+  }
+  out.field("resumes", resumes, sometimes);
+  if (!resumes && !out.describes()) return;
+  runtime::Resumption& resumption = grant.resumption.edit();
+  if (auto token = runtime::parse_job_ref(resumes.value_or(""))) resumption.resumes = token->fence;
+  out.sometimes_list("record", resumption.record.entries, reply_entry);
+  out.field("record-next", resumption.record.next, sometimes);
+  out.field("written", resumption.written, sometimes);
 }
 
 void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& request) {
@@ -70,7 +96,14 @@ void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& requ
     out.field("steps", grant.steps);
     out.field("round", grant.round);
   }
+  if (out.has(static_cast<bool>(grant.resumption))) reply_resumption(out, grant);
 }
+
+struct StepNames {
+  static constexpr Kind kind = Kind::text;
+  static void read(Arguments& in, auto& box, What what) { box.edit().push_back(in.name(what)); }
+  static void spell(const auto& box, Spelling& out) { spell_from<Name>(*box, out); }
+};
 
 void follow_up(Parameters& in, runtime::NewJob& job) {
   queue_and_body(in, job);
@@ -99,6 +132,8 @@ constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
       });
     },
     [](LeaseJobs& request) -> Submission {
+      if (request.fetch.lease.with_record && !request.fetch.lease.fenced)
+        return runtime::Reply{runtime::Error{{}, "WITHRECORD and KEEPER need WITHLEASE"}};
       if (request.no_hang) request.fetch.wait = runtime::Millis{0};
       return to_operation(std::move(request.fetch));
     }};
@@ -170,6 +205,7 @@ constexpr Spec<runtime::Fail, runtime::Status> fail_job{
       in.flag("FATAL", fail.fatal);
       in.flag("CRASHED", fail.crashed);
       in.flag("PARK", fail.park);
+      in.option<StepNames>("STEP name", fail.steps).many();
     },
     reply_status};
 

@@ -43,6 +43,9 @@ void job_options(Parameters& in, runtime::JobOptions& options) {
   attempt_options(in, options);
   scheduling_options(in, options);
   in.group_from(first, "[option...]");
+  // A step and a schedule have a name of their own, and their jobs may have none.
+  if (std::ranges::count(in.list, "name", &Parameter::name) > 0)
+    std::ranges::find(in.list, "NAME", &Parameter::keyword)->resp_only();
 }
 
 void attempt_options(Parameters& in, runtime::JobOptions& options) {
@@ -96,6 +99,9 @@ void scheduling_options(Parameters& in, runtime::JobOptions& options) {
       .labelled(
           "debounce", "Replace the job of this name that has not started",
           {.in_help = 16, .has_field = true, .category = Category::claim, .kept = Kept::in_export});
+  in.option<Boxed<Name, &Scheduling::name>>("NAME n", box)
+      .labelled("name", "Your own id for it; add none while a job of this name is kept",
+                {.in_help = 17, .has_field = true, .category = Category::claim});
   in.option<Name>("TRACEPARENT text", options.trace)
       .labelled("traceparent", "The W3C trace that it belongs to",
                 {.in_help = 11, .has_field = true, .kept = Kept::by_replay});

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "protocol/operations/journal.hpp"
 #include "protocol/operations/new_job.hpp"
 #include "protocol/table.hpp"
 
@@ -29,6 +30,22 @@ void value_to_set(Parameters& in, StepOf<runtime::SetStep>& step) {
 }
 
 void reply_value(ReplyVisitor& out, StepValue& value) { out.payload("value", value.bytes); }
+
+void reply_first(ReplyVisitor& out, runtime::StepEntry& entry) {
+  using State = runtime::StepEntry::State;
+  out.tuple();
+  out.field("outcome", entry.state);
+  if (entry.state == State::timeout) return;
+  out.field("name", entry.winner, {.sometimes = true});
+  std::string& value = entry.value ? *entry.value : entry.value.emplace();
+  if (entry.state == State::signal || out.describes())
+    out.field("payload", value, {.type = Leaf::Type::payload, .sometimes = true});
+  if (entry.state != State::signal) out.field("id", value, {.sometimes = true});
+}
+
+void item_of_map(Parameters& in, runtime::MapItems::Item& item) {
+  in.argument<Payload>("body", "the body", item.body);
+}
 
 constexpr AnySpec of_worker(AnySpec spec) {
   spec.roles = workers;
@@ -67,10 +84,7 @@ constexpr Spec<StepOf<runtime::FailStep>, runtime::Status> fail_step{
                .route = {"failStep", "POST /leases/{token}/steps/{name}/fail"}}),
     [](Parameters& in, StepOf<runtime::FailStep>& step) {
       token_and_name(in, step);
-      in.argument<Number<1, UINT32_MAX>>("attempts", "attempts", step.action.attempts);
-      in.option<Text>("ERROR text", step.action.error);
-      in.option<Duration>("DELAY d", step.action.delay);
-      in.option<Backoff>("BACKOFF d d", step.action);
+      failure_of_step(in, step.action);
     },
     reply_status, submit_step};
 
@@ -100,6 +114,18 @@ constexpr Spec<StepOf<runtime::AwaitSignal>, std::optional<StepValue>> await_sig
       return submit_step(step);
     }};
 
+constexpr Spec<StepOf<runtime::First>, runtime::StepEntry> first_step{
+    of_worker({.command = "FIRST",
+               .summary = "Wait for the first of some signals, a child's end and a timeout",
+               .route = {"awaitFirst", "POST /leases/{token}/steps/{name}/first"}}),
+    [](Parameters& in, StepOf<runtime::First>& step) {
+      token_and_name(in, step);
+      in.option<Name>("SIGNAL s", step.action.signals).many();
+      in.flag("CHILD", step.action.child);
+      in.option<Duration>("WITHIN d", step.action.within);
+    },
+    reply_first, submit_step};
+
 constexpr Spec<runtime::Signal, Done> signal_job{
     {.command = "SIGNAL",
      .summary = "Send a signal to a job",
@@ -110,6 +136,7 @@ constexpr Spec<runtime::Signal, Done> signal_job{
       in.job(signal.job);
       in.argument<Name>("signal", "the signal's name", signal.name);
       in.argument<Payload>("payload", "the payload", signal.payload).optional();
+      in.option<Name>("DEDUP key", signal.dedup);
     },
     reply_ok};
 
@@ -122,9 +149,27 @@ constexpr Spec<StepOf<runtime::Spawn>, runtime::Spawned> spawn_child{
       token_and_name(in, step);
       queue_and_body(in, step.action.job);
       in.flag("FAILFAST", step.action.fail_fast);
+      in.option<Flag>("UNDOABLE", step.action.undoable);
       job_options(in, step.action.job.options);
     },
     [](ReplyVisitor& out, runtime::Spawned& child) { out.word("id", child.id); }, submit_step};
+
+constexpr Spec<StepOf<runtime::MapItems>, runtime::Count> map_items{
+    of_worker({.command = "MAP",
+               .summary = "Add items to a map, which runs a child for each, so many at a time",
+               .route = {"mapItems", "POST /leases/{token}/steps/{name}/map"}}),
+    [](Parameters& in, StepOf<runtime::MapItems>& step) {
+      runtime::MapItems& map = step.action;
+      token_and_name(in, step);
+      in.queue(map.job.queue);
+      in.objects<item_of_map>("ITEM", map.items);
+      in.option<Number<0, UINT32_MAX>>("FROM n", map.first);
+      in.option<Number<1, UINT32_MAX>>("PARALLEL n", map.parallel);
+      in.flag("FAILFAST", map.fail_fast);
+      in.flag("UNDOABLE", map.undoable);
+      job_options(in, map.job.options);
+    },
+    reply_count, submit_step};
 
 constexpr Spec<StepOf<runtime::Join>, runtime::Joined> join_children{
     of_worker({.command = "JOIN",
@@ -137,13 +182,7 @@ constexpr Spec<StepOf<runtime::Join>, runtime::Joined> join_children{
       in.option<HowMany>("COUNT n", step.action.count);
     },
     [](ReplyVisitor& out, runtime::Joined& joined) {
-      out.list("children", joined.children, [](ReplyVisitor& item, runtime::ChildOutcome& child) {
-        item.tuple();
-        item.field("name", child.name);
-        item.field("id", child.id);
-        item.field("status", child.status);
-        item.outcome(child.status, child.text, child.text);
-      });
+      out.list("children", joined.children, reply_child);
     },
     submit_step};
 
@@ -159,8 +198,8 @@ constexpr Spec<StepOf<runtime::Undo>, Done> add_undo{
     reply_ok, submit_step};
 
 constexpr auto step_specs = std::to_array<const AnySpec*>(
-    {&get_step, &set_step, &set_checkpoint, &fail_step, &sleep_step, &await_signal, &signal_job,
-     &spawn_child, &join_children, &add_undo});
+    {&get_step, &set_step, &set_checkpoint, &fail_step, &sleep_step, &await_signal, &first_step,
+     &signal_job, &spawn_child, &map_items, &join_children, &add_undo});
 constexpr Group step_operations{"steps", step_specs};
 
 }  // namespace muster::protocol

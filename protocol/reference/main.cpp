@@ -26,6 +26,7 @@ constexpr std::array files{"clients/python/muster/values.py",
                            "docs/cli.md",
                            "docs/cron.md",
                            "docs/http.md",
+                           "docs/journal.md",
                            "docs/protocol.md",
                            "docs/security.md",
                            "docs/topics.md"};

@@ -19,7 +19,8 @@ class Outline final : public ReplyVisitor {
   Outline() : ReplyVisitor(Purpose::describes, Dialect::json) {}
 
   std::size_t open_list(std::string_view name, std::size_t /*size*/) override {
-    add_to_list(open_.back(), name);
+    add_to_list(open_.back(),
+                std::string{name} + (std::exchange(list_is_optional_, false) ? "?" : ""));
     open_.emplace_back();
     return 1;
   }
@@ -39,9 +40,10 @@ class Outline final : public ReplyVisitor {
 };
 
 std::string reply_of(const AnySpec& spec) {
-  // The page says once what a job and a queue have.
+  // The page says once what a job, a queue and an entry have.
   std::string outline = Outline::of(spec);
-  for (const auto& [name, command] : {std::pair{"job", "SHOW"}, std::pair{"queue", "QSTAT"}})
+  for (const auto& [name, command] :
+       {std::pair{"job", "SHOW"}, std::pair{"queue", "QSTAT"}, std::pair{"entry", "STEPSHOW"}})
     outline = replace_all(outline, Outline::of(*find_command(command)->specs.front()), name);
 
   std::string reply = (spec.route.creates ? "201 " : "") + code(outline);
@@ -55,7 +57,9 @@ std::string reply_of(const AnySpec& spec) {
 void abbreviate(Words& fields, const std::vector<Parameter>& options, const char* term) {
   Words rest = fields;
   for (const Parameter& option : options) {
-    if (option.in_json && std::erase(rest, option.json_name() + '?') == 0) return;
+    // A route that has a name of its own takes none for the job.
+    const std::string name = option.json_name();
+    if (option.in_json && std::erase(rest, name + '?') == 0 && name != "name") return;
   }
   fields = std::move(rest);
   fields.emplace_back(term);

@@ -150,6 +150,12 @@ struct WatchJob {
   JobId id;
 };
 
+/// Reads a stream. If it has nothing yet, a `StreamGrew` will say when to ask again.
+/// -> As for the query
+struct WatchStream {
+  ReadStream read;
+};
+
 /// Asks how many letters have arrived from a shard. -> Count
 struct CountLetters {
   ShardId from = 0;
@@ -168,7 +174,8 @@ struct ConfirmPin {
   LogIndex index = 0;
 };
 
-using Read = std::variant<Query, WatchQueue, WatchJob, CountLetters, WatchTopic, ConfirmPin>;
+using Read =
+    std::variant<Query, WatchQueue, WatchJob, CountLetters, WatchTopic, ConfirmPin, WatchStream>;
 
 /// The reads are answered once the batch has been applied. If there is nothing to write, the batch
 /// has no bytes of commands and repeats the number of the one before.
@@ -232,7 +239,7 @@ struct Underway {
 using ToReplica = std::variant<RaftMessage, SnapshotChunk, SnapshotAck, Request, Locate, LinkDown,
                                Resume, Underway, AskToLeave, Dismissal, Probe, ProbeReply>;
 using ToRouter = std::variant<Response, Leading, NotLeading, Wake, Ended, LinkDown, LinkUp,
-                              TopicChanged, Underway>;
+                              TopicChanged, Underway, TaskOffered, StreamGrew>;
 
 /// How much longer a node that is well may take to store and answer a message for being so large.
 constexpr Micros time_to_handle(std::size_t bytes) {

@@ -31,7 +31,8 @@ std::optional<ChannelKind> channel_kind_of(const ToRouter& message) {
   // A wake-up must not pass the response that told its router to wait.
   const bool in_order =
       std::holds_alternative<Response>(message) || std::holds_alternative<Ended>(message) ||
-      std::holds_alternative<Wake>(message) || std::holds_alternative<TopicChanged>(message);
+      std::holds_alternative<Wake>(message) || std::holds_alternative<TopicChanged>(message) ||
+      std::holds_alternative<StreamGrew>(message) || std::holds_alternative<TaskOffered>(message);
   return in_order ? std::optional{ChannelKind::responses} : std::nullopt;
 }
 

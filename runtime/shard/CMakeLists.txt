@@ -8,7 +8,9 @@ muster_library(muster_shard
   jobs/leases.cpp jobs/life_cycle.cpp jobs/queues.cpp jobs/retries.cpp
   recovery/reconcile.cpp recovery/reconcile_tasks.cpp recovery/reconcile_topics.cpp
   sqs/declared.cpp sqs/messages.cpp sqs/moves.cpp
-  tasks/children.cpp tasks/cleanup.cpp tasks/steps.cpp
+  tasks/children.cpp tasks/cleanup.cpp tasks/entries.cpp tasks/exchange.cpp tasks/maps.cpp
+  tasks/signals.cpp tasks/step_rows.cpp tasks/steps.cpp tasks/streams.cpp tasks/unwinding.cpp
+  tasks/waits.cpp
   topics/events.cpp topics/feeds.cpp topics/groups.cpp topics/notifications.cpp
   topics/partitions.cpp topics/queries.cpp topics/retention.cpp topics/segments.cpp
   topics/topics.cpp)

@@ -21,7 +21,11 @@ std::size_t bulk_of(const Job& job) {
 
 std::size_t bulk_of(const StepRecord& step) {
   const Overloaded measure{
-      [](const ValueStep& set) { return set.value ? set.value->size() : 0; },
+      [](const ValueStep& set) {
+        return set.value ? set.value->size() : set.failure->error.size();
+      },
+      [](const FirstStep& race) { return race.value.size(); },
+      [](const MapStep& /*map*/) { return std::size_t{0}; },
       [](const AwaitStep& await) { return await.payload ? await.payload->size() : 0; },
       [](const ChildStep& child) { return bulk_of_ending(child.ending); },
       [](const UndoStep& undo) { return undo.job.body.size() + bulk_of_ending(undo.ending); },
@@ -29,6 +33,8 @@ std::size_t bulk_of(const StepRecord& step) {
       [](const JoinStep& /*join*/) { return std::size_t{0}; }};
   return std::visit(measure, step.what);
 }
+
+std::size_t bulk_of(const MapItem& item) { return item.body.size() + bulk_of_ending(item.ending); }
 
 std::size_t bulk_of(const Queue& queue) {
   std::size_t bytes = 0;

@@ -33,6 +33,7 @@ class Budget {
 // The size of those fields of a row that a client can make large.
 std::size_t bulk_of(const Job& job);
 std::size_t bulk_of(const StepRecord& step);
+std::size_t bulk_of(const MapItem& item);
 std::size_t bulk_of(const Queue& queue);
 
 /// For bytes that have been read or copied, and so also count towards the next flush.

@@ -15,7 +15,11 @@
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/sessions.hpp"
 #include "runtime/shard/sqs/declared.hpp"
+#include "runtime/shard/tasks/exchange.hpp"
+#include "runtime/shard/tasks/signals.hpp"
 #include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/streams.hpp"
+#include "runtime/shard/tasks/waits.hpp"
 #include "runtime/shard/timers.hpp"
 #include "runtime/shard/topics/topics.hpp"
 

@@ -6,11 +6,15 @@
 #include "runtime/model/text.hpp"
 #include "runtime/shard/backfill.hpp"
 #include "runtime/shard/cron/cron.hpp"
+#include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/jobs/finding.hpp"
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
 #include "runtime/shard/jobs/policy.hpp"
+#include "runtime/shard/tasks/entries.hpp"
 #include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/streams.hpp"
+#include "runtime/shard/timers.hpp"
 #include "runtime/shard/topics/queries.hpp"
 
 namespace muster::runtime {
@@ -28,8 +32,10 @@ std::string waiting_for(State& state, const Job& job, const Queue& queue) {
     if (const auto& at = job.extras->wait.at) return "its time, " + format_time(*at);
     return job.attempt == 0 && job.error.empty() ? "its delay" : "its backoff";
   }
-  if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
-    return counted(task->undos.size(), "undo", "undos") + " to finish";
+  if (const Task* task = state.find_task(job)) {
+    if (task->undoing) return counted(task->undos.size(), "undo", "undos") + " to finish";
+    if (task->unwinding) return "its children to stop, and their undos to finish";
+  }
   if (job.status == Status::running || is_finished(job.status)) return {};
   if (job.status == Status::ready && queue.pause.out) return "its queue to be resumed";
   if (std::string obstacle = obstacle_of(state, job); !obstacle.empty()) return obstacle;
@@ -110,6 +116,16 @@ class Reader {
   Reply operator()(const ScanSchedules& scan) { return list_schedules(state_, scan); }
 
   Reply operator()(const GetStep& get) { return recorded_value(state_, get); }
+
+  Reply operator()(const ReadRecord& read) { return read_record(state_, read); }
+  Reply operator()(const ShowStep& show) { return show_step(state_, show); }
+  Reply operator()(const ReadStream& read) { return read_stream(state_, read); }
+  Reply operator()(const FindJob& find) { return find_named(state_, find); }
+
+  Reply operator()(const FindNextTimer& /*find*/) {
+    const std::optional<Micros> due_in = next_timer(state_, now_);
+    return NextTimer{due_in ? std::optional{std::max(*due_in, Micros{0})} : std::nullopt};
+  }
 
   Reply operator()(const ShowHistory& show) {
     const Job* job = state_.find_job(show.id);
@@ -221,8 +237,8 @@ class Reader {
     if (const auto& parent = job.extras->parent) info.parent = parent->id;
     if (const Task* task = state_.find_task(job)) {
       info.steps = task->steps;
-      info.children = task->children;
-      info.children_finished = task->ended;
+      info.children = static_cast<std::uint32_t>(task->children + task->maps->items);
+      info.children_finished = static_cast<std::uint32_t>(task->ended + task->maps->ended);
     }
     if (is_finished(job.status)) info.finished = job.finished;
     if (job.options.ttl) info.expires_within = span(job.born + *job.options.ttl - now_.elapsed);
@@ -262,7 +278,8 @@ class Reader {
             .pause = queue.pause,
             .settings = queue.settings,
             .oldest_ready = oldest_ready(queue),
-            .declared = queue.declared};
+            .declared = queue.declared,
+            .named = queue.named};
   }
 
   State& state_;

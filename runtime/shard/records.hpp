@@ -53,12 +53,20 @@ struct Wait {
     any_child,
     all_children,
     redrive,
-    rewind
+    rewind,
+    several,  ///< Any of `Task::waits`.
   };
   For what{};
   std::string name;    ///< Of the signal, or else of the step.
   bool timed = false;  ///< It ends at the job's `due`.
   std::optional<WallTime> at;
+};
+
+/// The worker that has a waiting task's handler in memory.
+struct Kept {
+  std::uint64_t keeper = 0;
+  NodeId router = 0;      ///< Through which it fetches. Zero if the task is not to be reserved.
+  bool reserved = false;  ///< The task is ready, and for now only that worker may take it.
 };
 
 struct PastEvent {
@@ -77,6 +85,7 @@ struct JobExtras {
   std::vector<PastEvent> past;
   std::uint32_t omitted = 0;    ///< Events that have been dropped from the front of `past`.
   Since<3, bool> behind_needs;  ///< It is in its queue's overflow: see dispatch.hpp.
+  Since<3, Kept> kept;          ///< From its suspension until its next lease.
 };
 
 struct Job {
@@ -105,7 +114,7 @@ struct Job {
   [[nodiscard]] bool at_most_once() const { return options.lease == Millis{0}; }
 };
 
-/// A key, a name for UNIQUE, DEDUP or DEBOUNCE, or that of a receive.
+/// A key, a NAME, a name for UNIQUE, DEDUP or DEBOUNCE, or that of a receive.
 struct Claim {
   JobId holder;
   std::uint64_t behind = 0;  ///< How many jobs wait for a key,
@@ -171,6 +180,7 @@ struct Queue {
   std::optional<ElapsedTime> upkeep_at;
   Since<3, std::uint64_t> overflow;  ///< How many of its ready jobs wait for a lane.
   Since<3, Activity> activity;
+  Since<3, std::uint64_t> named;  ///< How many of its jobs have a NAME.
 };
 
 /// How far the rows from before level 3 have been put in its indexes. See backfill.hpp.

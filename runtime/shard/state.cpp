@@ -16,6 +16,7 @@ MUSTER_ENCODE(Tenant);
 MUSTER_ENCODE(Task);
 MUSTER_ENCODE(StepRecord);
 MUSTER_ENCODE(StepNumber);
+MUSTER_ENCODE(MapItem);
 MUSTER_ENCODE(ScheduleRecord);
 MUSTER_ENCODE(Backfill);
 MUSTER_ENCODE(TopicRow);
@@ -38,10 +39,11 @@ auto tables_of(auto& state) {
   return std::tie(state.schedules, topics.dedup_names, state.schedule_numbers, topics.groups,
                   topics.dedup_keys, topics.numbers, topics.partitions, topics.segments,
                   topics.rows, topics.awaited_letters, state.tasks, state.blobs, state.sessions,
-                  state.tenants, state.tenant_numbers, state.jobs, state.claims, state.waiting,
-                  state.step_numbers, state.queue_numbers, state.outbox, state.steps, state.queues,
-                  state.blob_shares, state.by_status, state.timers, state.sessions_by_use,
-                  state.enclosures, state.live_queues, state.backfills, state.by_key);
+                  state.map_items, state.tenants, state.tenant_numbers, state.stream_items,
+                  state.jobs, state.claims, state.waiting, state.step_numbers, state.queue_numbers,
+                  state.outbox, state.steps, state.queues, state.blob_shares, state.by_status,
+                  state.timers, state.sessions_by_use, state.enclosures, state.live_queues,
+                  state.backfills, state.by_key, state.reserved);
 }
 
 }  // namespace

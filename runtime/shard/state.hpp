@@ -36,6 +36,7 @@ enum class Timer : std::uint8_t {
   upkeep,
   dormancy,
   backfill,
+  reservation,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
@@ -65,6 +66,11 @@ class State {
   const Task* find_task(const Job& job) {
     return job.extras->is_task ? &tasks.at(job.id.number) : nullptr;
   }
+  /// Whether it has a step or a signal, and not merely a stream.
+  bool takes_steps(const Job& job) {
+    const Task* task = find_task(job);
+    return task != nullptr && (task->steps > 0 || !(task->streams || task->exchanged));
+  }
   std::string read(const Payload& payload);
   /// Moves the timer whose time a row keeps in `slot`.
   void set_timer(Timer timer, std::uint64_t subject, std::optional<ElapsedTime>& slot,
@@ -89,6 +95,8 @@ class State {
   Table<JobNumber, Task> tasks{store, 'a'};
   Table<std::string, StepRecord> steps{store, 'p'};  ///< By `step_key`, as is the next.
   Table<std::string, StepNumber> step_numbers{store, 'm'};
+  Table<std::string, MapItem> map_items{store, 'd'};         ///< By `map_item_key`.
+  Table<std::string, std::string> stream_items{store, 'g'};  ///< By `item_key`.
   Table<std::uint64_t, ScheduleRecord> schedules{store, 'C'};
   Table<std::string, std::uint64_t> schedule_numbers{store, 'E'};
   Table<std::uint64_t, std::uint32_t> blob_shares{store, 'r'};  ///< Its owners beyond the first.
@@ -102,6 +110,7 @@ class State {
   Index enclosures{store, 'v'};       ///< Shard, number of a letter to it, its job's body's blob.
   Index by_key{store, 'y'};           ///< `key_group`, job, queue.
   Index live_queues{store, 'w'};      ///< 0, queue, 0.
+  Index reserved{store, 'z'};         ///< `reserved_group`, rank, job.
   /// All that waits its turn. See dispatch.hpp.
   ///   a lane's jobs:             lane, rank, job
   ///   a rotation:                kind, turn, tenant
@@ -130,6 +139,11 @@ constexpr std::uint64_t aside_group(QueueNumber queue) { return queue << 8 | sta
 
 /// Lists in `State::waiting` a queue's ready jobs that wait for a lane.
 constexpr std::uint64_t overflow_group(QueueNumber queue) { return std::uint64_t{1} << 62 | queue; }
+
+/// Lists a queue's tasks that are reserved for one keeper.
+constexpr std::uint64_t reserved_group(QueueNumber queue, std::uint64_t keeper) {
+  return (queue * 0x9e3779b97f4a7c15 ^ keeper) & INT64_MAX;
+}
 
 /// A parent must know its child's id at once, so it numbers a child for another shard itself, in a
 /// range that is its own shard's.

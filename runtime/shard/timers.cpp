@@ -23,10 +23,10 @@ namespace muster::runtime {
 namespace {
 
 constexpr std::array all_timers{
-    Timer::ttl,     Timer::lease,     Timer::delay,    Timer::sweep,
-    Timer::at,      Timer::dedup,     Timer::limits,   Timer::tenant,
-    Timer::cleanup, Timer::retention, Timer::feed,     Timer::record_name,
-    Timer::member,  Timer::upkeep,    Timer::dormancy, Timer::backfill};
+    Timer::ttl,      Timer::lease,       Timer::delay,  Timer::sweep,   Timer::at,
+    Timer::dedup,    Timer::limits,      Timer::tenant, Timer::cleanup, Timer::retention,
+    Timer::feed,     Timer::record_name, Timer::member, Timer::upkeep,  Timer::dormancy,
+    Timer::backfill, Timer::reservation};
 
 Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
   const Micros due{key.order};
@@ -72,6 +72,7 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
     case Timer::member: review_members(turn, state.topics.groups.edit_at(subject)); break;
     case Timer::upkeep: return keep_up(turn, queue(), budget);
     case Timer::dormancy: review_activity(turn, queue()); break;
+    case Timer::reservation: end_reservation(turn, job()); break;
     case Timer::backfill: continue_backfill(turn); return budget;
   }
   return 1;

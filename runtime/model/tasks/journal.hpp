@@ -153,7 +153,13 @@ struct Exchanged {
   std::optional<Millis> due_in;  ///< Until the first timer among the waits.
   /// The sleeps that have begun, and then the answers in their order.
   std::vector<StepEntry> entries;
+  /// Between shard and router. A lone sleep of up to `longest_held_sleep` is answered at once, if
+  /// its queue has no other work. The router keeps the reply back for this long.
+  Millis pause{0};
 };
+
+/// About what it costs to give up a lease and get another.
+inline constexpr Millis longest_held_sleep{2};
 
 /// Makes a task ready that the lease of this token has suspended. -> Done; STALE
 struct WakeTask {

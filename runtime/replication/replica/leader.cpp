@@ -117,7 +117,10 @@ void Leader::applied(Now now, std::vector<Effect>& effects) {
       [&](TopicChanged& changed) {
         for (const NodeId router : topics_.take(changed)) send(router, changed);
       },
+      [&](TaskOffered& offer) { send(offer.router, offer); },
+      [&](StreamGrew& grew) { report_growth(grew.id); },
       [&](JobEnded& ended) {
+        report_growth(ended.id);
         if (!job_watchers_.contains(ended.id)) return;
         const Reply reply = outcome(now, ended.id);
         if (std::holds_alternative<Nothing>(reply)) return;  // Redriven within the same entry.
@@ -255,6 +258,13 @@ Reply Leader::read(Now now, NodeId router, const Read& read) {
         if (watch.waiting) topics_.note(router, watch.query, reply);
         return reply;
       },
+      [&](const WatchStream& watch) {
+        Reply reply = answer(state_, time_at(now), watch.read);
+        const auto* page = std::get_if<StreamItems>(&reply);
+        if (page != nullptr && page->items.empty() && !page->ended)
+          stream_watchers_[watch.read.id].insert(router);
+        return reply;
+      },
       [&](const WatchJob& watch) {
         Reply reply = outcome(now, watch.id);
         if (std::holds_alternative<Nothing>(reply)) job_watchers_[watch.id].insert(router);
@@ -267,6 +277,12 @@ Reply Leader::outcome(Now now, const JobId& id) {
   const Job* job = state_.find_job(id);
   if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
   return is_finished(job->status) ? answer(state_, time_at(now), ShowJob{id}) : Nothing{};
+}
+
+void Leader::report_growth(const JobId& id) {
+  const auto watchers = stream_watchers_.extract(id);
+  if (watchers.empty()) return;
+  for (const NodeId router : watchers.mapped()) send(router, StreamGrew{id});
 }
 
 void Leader::send_letters() {

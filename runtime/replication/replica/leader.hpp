@@ -60,6 +60,7 @@ class Leader {
   void respond(Now now, const Asked& asked);
   Reply read(Now now, NodeId router, const Read& read);
   Reply outcome(Now now, const JobId& id);
+  void report_growth(const JobId& id);
   void send_letters();
   void send(NodeId router, ToRouter message);
 
@@ -80,6 +81,7 @@ class Leader {
   std::deque<Asked> proposed_;
   std::set<std::pair<SessionId, std::uint64_t>> unanswered_;
   std::map<JobId, std::set<NodeId>> job_watchers_;
+  std::map<JobId, std::set<NodeId>> stream_watchers_;
   GlobWatches globs_{state_};
   TopicWatches topics_;
   Pins pins_{state_};

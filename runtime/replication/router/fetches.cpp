@@ -43,6 +43,8 @@ void Fetches::start(Ticket ticket, Fetch&& fetch, Answer answer, Instant now) {
   waiter.lease = std::move(fetch.lease);
   if (waiter.lease.offers->empty()) waiter.lease.offers = {};
   waiter.answer = std::move(answer);
+  if (const std::uint64_t keeper = waiter.lease.with_record->keeper)
+    by_keeper_.emplace(keeper, ticket);
   for (const std::string& queue : waiter.lease.queues) {
     Source& source = open(queue, fetch.match && is_glob(queue), waiter.lease.offers);
     if (std::ranges::find(waiter.sources, &source) != waiter.sources.end()) continue;
@@ -99,6 +101,10 @@ void Fetches::wake(ShardId shard, const Wake& wake) {
   }
 }
 
+void Fetches::offer(ShardId shard, TaskOffered&& offer, Instant now) {
+  offered_[offer.keeper].push_back({std::move(offer.queue), shard, now + reservation});
+}
+
 void Fetches::settle(Instant now) {
   now_ = now;
   if (renew_at_ <= now) renew(now);
@@ -108,6 +114,7 @@ void Fetches::settle(Instant now) {
     waiters_.at(deadlines_.begin()->second).overdue = true;
     may_end_.push_back(deadlines_.begin()->second);
   }
+  take_offers();
   // By position, because serving a queue can add others to the list.
   for (std::size_t i = 0; i < dirty_.size(); ++i) serve(*dirty_[i]);
   for (const Ticket ticket : std::exchange(may_end_, {})) {
@@ -340,15 +347,57 @@ void Fetches::lease(Ticket ticket, Waiter& waiter) {
   }
   for (auto& [shard, lease] : leases) {
     if (leases.size() == 1) lease.count = wanted;  // The shard may have more than was guessed.
-    lease.duration = waiter.lease.duration;
-    lease.fenced = waiter.lease.fenced;
     lease.offers = offers;
-    lease.worker = waiter.lease.worker;
-    lease.receive = waiter.lease.receive;
-    ++waiter.leases_due;
-    clients_[shard].write(std::move(lease),
-                          [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });
+    send_lease(ticket, waiter, shard, std::move(lease));
   }
+}
+
+void Fetches::send_lease(Ticket ticket, Waiter& waiter, ShardId shard, Lease lease) {
+  lease.duration = waiter.lease.duration;
+  lease.fenced = waiter.lease.fenced;
+  lease.worker = waiter.lease.worker;
+  lease.receive = waiter.lease.receive;
+  lease.with_record = waiter.lease.with_record;
+  ++waiter.leases_due;
+  clients_[shard].write(std::move(lease),
+                        [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });
+}
+
+void Fetches::take_offers() {
+  for (auto slot = offered_.begin(); slot != offered_.end();) {
+    auto& [keeper, offers] = *slot;
+    while (!offers.empty() && offers.front().until <= now_) offers.pop_front();
+    for (auto fetch = by_keeper_.lower_bound({keeper, 0});
+         !offers.empty() && fetch != by_keeper_.end() && fetch->first == keeper; ++fetch) {
+      Waiter& waiter = waiters_.at(fetch->second);
+      if (waiter.leases_due == 0 && !waiter.error) take_offer(fetch->second, waiter, offers);
+    }
+    slot = offers.empty() ? offered_.erase(slot) : std::next(slot);
+  }
+}
+
+/// Leases for the oldest offer that the fetch can take, and for those after it from the same queue.
+void Fetches::take_offer(Ticket ticket, Waiter& waiter, std::deque<OfferedTask>& offers) {
+  const auto first = std::ranges::find_if(offers, [&](const OfferedTask& offer) {
+    return std::ranges::any_of(waiter.sources, [&](const Source* source) {
+      return source->is_glob ? matches_glob(source->name, offer.queue)
+                             : source->name == offer.queue;
+    });
+  });
+  if (first == offers.end()) return;
+  const OfferedTask taken = *first;
+  std::uint32_t room = waiter.wanted();
+  std::erase_if(offers, [&](const OfferedTask& offer) {
+    const bool goes_along = room > 0 && offer.shard == taken.shard && offer.queue == taken.queue;
+    room -= goes_along ? 1 : 0;
+    return goes_along;
+  });
+  for (Source* source : waiter.sources) source->parked.erase(ticket);
+  waiter.planned = 0;
+  // With other queues, it must leave room for their jobs.
+  const std::uint32_t count = waiter.wanted() - (waiter.sources.size() > 1 ? room : 0);
+  send_lease(ticket, waiter, taken.shard,
+             {.queues = {taken.queue}, .count = count, .offers = waiter.lease.offers});
 }
 
 void Fetches::leased(Ticket ticket, Reply&& reply) {
@@ -425,6 +474,7 @@ void Fetches::finish(Ticket ticket) {
   auto slot = waiters_.extract(ticket);
   Waiter& waiter = slot.mapped();
   if (waiter.deadline) deadlines_.erase({*waiter.deadline, ticket});
+  by_keeper_.erase({waiter.lease.with_record->keeper, ticket});
   for (Source* source : waiter.sources) {
     source->parked.erase(ticket);
     --source->users;

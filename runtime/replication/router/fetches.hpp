@@ -28,6 +28,9 @@ namespace muster::runtime {
 /// glob is treated as a queue with a part on every shard, whose counts also name queues.
 ///
 /// What a queue has to give depends on what a fetch offers, so each offer is counted by itself.
+///
+/// A task that is reserved for its keeper is in no count. Its leader tells the keeper's router, and
+/// a fetch of that keeper which waits, or comes in time, leases from that shard at once.
 class Fetches {
  public:
   Fetches(std::vector<ShardClient>& clients, const QueueParts& parts)
@@ -39,6 +42,7 @@ class Fetches {
   /// A job that will be ready at once has been queued for its shard.
   void expect_job(const std::string& queue, ShardId part);
   void wake(ShardId shard, const Wake& wake);
+  void offer(ShardId shard, TaskOffered&& offer, Instant now);
   /// The watches may have been lost.
   void renew_soon() { renew_at_ = Instant{}; }
 
@@ -109,6 +113,12 @@ class Fetches {
     [[nodiscard]] bool is_broad() const { return sources.size() > 2 && !lease.offers; }
   };
 
+  struct OfferedTask {
+    std::string queue;
+    ShardId shard = 0;
+    Instant until;
+  };
+
   /// How long a shard has owed counts. One that is silent must not keep a fetch from the others.
   struct Silence {
     std::size_t counts_due = 0;
@@ -131,6 +141,9 @@ class Fetches {
   void serve(Source& source);
   std::vector<Demand*> choose_parts(const Waiter& waiter, Box<Offers>& offers);
   void lease(Ticket ticket, Waiter& waiter);
+  void send_lease(Ticket ticket, Waiter& waiter, ShardId shard, Lease lease);
+  void take_offers();
+  void take_offer(Ticket ticket, Waiter& waiter, std::deque<OfferedTask>& offers);
   void leased(Ticket ticket, Reply&& reply);
   void count(Source& source, Demand& demand);
   void counted(Source& source, const std::vector<Ticket>& tickets, const Reply& reply);
@@ -145,6 +158,8 @@ class Fetches {
   std::vector<Source*> dirty_;
   std::vector<Ticket> may_end_;
   std::map<ShardId, Silence> silences_;
+  std::map<std::uint64_t, std::deque<OfferedTask>> offered_;  // By keeper, oldest first.
+  std::set<std::pair<std::uint64_t, Ticket>> by_keeper_;
   Instant now_;  // As of the last `settle`.
   Instant renew_at_;
 };

@@ -38,6 +38,7 @@ void add_up(Reply& sum, Reply&& part) {
     whole.counts += queue->counts;
     whole.jobs_in += queue->jobs_in;
     whole.jobs_out += queue->jobs_out;
+    if (queue->named) whole.named.edit() += *queue->named;
     whole.idle = std::min(whole.idle, queue->idle);
     whole.oldest_ready = std::max(whole.oldest_ready, queue->oldest_ready);
   }

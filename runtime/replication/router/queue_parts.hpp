@@ -36,6 +36,7 @@ class QueueParts {
   void configure(Configure configure, Answer answer);
   void pause(SetPause pause, Answer answer);
 
+  void find(FindJob find, Answer answer);
   void show(const std::string& queue, Answer answer);
   /// Adds the other parts to each queue of a page that their home has listed.
   void complete(QueuePage page, Answer answer);

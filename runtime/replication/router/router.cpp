@@ -5,6 +5,7 @@
 #include "runtime/model/cron/timetable.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/replication/router/bulk_action.hpp"
+#include "runtime/replication/router/early_tasks.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -31,6 +32,7 @@ void Router::set_time(Instant now) {
 }
 
 void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
+  if (level_ < 3 && take_for_early_level(parts_, operation, answer)) return;
   if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {
     return answer(level_too_low(needed, level_));
   }
@@ -48,6 +50,10 @@ void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
       [&](AwaitJob& await) {
         awaits_.start(ticket, await, client_of(await.id), std::move(answer), now_);
       },
+      [&](FollowStream& follow) {
+        ShardClient& client = client_of(follow.read.id);
+        awaits_.start(ticket, std::move(follow), client, std::move(answer), now_);
+      },
       [&](ActOnJobs& bulk) { act_on_jobs(parts_, std::move(bulk), level_, std::move(answer)); }};
   std::visit(route, operation);
 }
@@ -61,24 +67,27 @@ void Router::stop_waiting(Ticket ticket) {
 void Router::receive(NodeId from, ShardId shard, ToRouter&& message) {
   if (shard >= clients_.size()) return;
   ShardClient& client = clients_[shard];
-  const Overloaded handle{[&](Response& response) { client.receive(std::move(response)); },
-                          [&](Leading& leading) {
-                            if (!client.follow(from, leading.term)) return;
-                            fetches_.renew_soon();
-                            awaits_.renew_soon();
-                            topic_fetches_.renew_soon();
-                          },
-                          [&](NotLeading&) { client.forget_leader(from); },
-                          [&](LinkDown&) { client.forget_leader(from); },
-                          [&](LinkUp&) {
-                            if (client.follows(from)) client.repeat_soon();
-                          },
-                          [&](Underway&) {
-                            if (client.follows(from)) client.underway();
-                          },
-                          [&](Wake& wake) { fetches_.wake(shard, wake); },
-                          [&](TopicChanged& changed) { topic_fetches_.wake(changed); },
-                          [&](Ended& ended) { awaits_.ended(ended.id, ended.outcome); }};
+  const Overloaded handle{
+      [&](Response& response) { client.receive(std::move(response)); },
+      [&](Leading& leading) {
+        if (!client.follow(from, leading.term)) return;
+        fetches_.renew_soon();
+        awaits_.renew_soon();
+        topic_fetches_.renew_soon();
+      },
+      [&](NotLeading&) { client.forget_leader(from); },
+      [&](LinkDown&) { client.forget_leader(from); },
+      [&](LinkUp&) {
+        if (client.follows(from)) client.repeat_soon();
+      },
+      [&](Underway&) {
+        if (client.follows(from)) client.underway();
+      },
+      [&](Wake& wake) { fetches_.wake(shard, wake); },
+      [&](TopicChanged& changed) { topic_fetches_.wake(changed); },
+      [&](TaskOffered& offer) { fetches_.offer(shard, std::move(offer), now_); },
+      [&](StreamGrew& grew) { awaits_.grew(grew.id); },
+      [&](Ended& ended) { awaits_.ended(ended.id, ended.outcome); }};
   std::visit(handle, message);
 }
 
@@ -86,6 +95,7 @@ std::vector<Envelope> Router::settle() {
   for (ShardClient& client : clients_) client.expire();
   fetches_.settle(now_);
   awaits_.settle(now_);
+  pauses_.settle(now_);
   spawns_.settle(now_);
   topic_fetches_.settle();
   std::vector<Envelope> messages;
@@ -99,6 +109,7 @@ std::optional<Instant> Router::deadline() const {
   std::optional<Instant> earliest = wind_down_by_;
   keep_earliest(earliest, fetches_.deadline());
   keep_earliest(earliest, awaits_.deadline());
+  keep_earliest(earliest, pauses_.deadline());
   keep_earliest(earliest, spawns_.deadline());
   keep_earliest(earliest, topic_fetches_.deadline());
   for (const ShardClient& client : clients_) keep_earliest(earliest, client.deadline());
@@ -111,6 +122,7 @@ void Router::abandon() {
     for (ShardClient& client : clients_) client.abandon();
   }
   spawns_.abandon();
+  pauses_.settle(Instant::max());
   const Error why{ErrorCode::unavailable,
                   is_winding_down() ? "the node's router has restarted" : "the node has stopped"};
   fetches_.abandon(why);
@@ -125,8 +137,8 @@ void Router::wind_down() {
 
 bool Router::has_wound_down() const {
   if (!wind_down_by_) return false;
-  return now_ >= *wind_down_by_ ||
-         (std::ranges::none_of(clients_, &ShardClient::is_busy) && !spawns_.deadline());
+  return now_ >= *wind_down_by_ || (std::ranges::none_of(clients_, &ShardClient::is_busy) &&
+                                    !spawns_.deadline() && !pauses_.deadline());
 }
 
 std::unique_ptr<Router> Router::hand_over(std::uint64_t seed) {
@@ -156,9 +168,14 @@ void Router::write(Command&& command, Answer&& answer) {
       [&](Release& release) { send(client_of(release.job.id)); },
       [&](Bulk& bulk) { write_bulk(std::move(bulk), std::move(answer)); },
       [&](Step& step) {
+        if (auto* map = std::get_if<MapItems>(&step.action))
+          map->width = parts_.known_width(map->job.queue);
         if (!std::holds_alternative<Spawn>(step.action)) return send(client_of(step.job.id));
         spawns_.start(std::move(step), std::move(answer));
       },
+      [&](Exchange& steps) { exchange(std::move(steps), std::move(answer)); },
+      [&](WakeTask& wake) { send(client_of(wake.job.id)); },
+      [&](WriteStream& items) { send(client_of(items.job.id)); },
       [&](Signal& signal) { send(client_of(signal.job)); },
       [&](Rewind& rewind) { send(client_of(rewind.job)); },
       [&](Configure& configure) { parts_.configure(std::move(configure), std::move(answer)); },
@@ -183,6 +200,14 @@ void Router::add(Add&& add, Answer&& answer) {
   if (options.delay == Millis{0} && !options.scheduling->at)
     fetches_.expect_job(add.job.queue, part);
   parts_.add(std::move(add), part, std::move(answer));
+}
+
+void Router::exchange(Exchange&& exchange, Answer&& answer) {
+  Keeper& keeper = exchange.keeper;
+  keeper.router = keeper.id != 0 && keeper.offered_first ? self_ : 0;
+  if (exchange.suspend) answer = pauses_.through(std::move(answer), now_);
+  ShardClient& client = client_of(exchange.job.id);
+  client.write(std::move(exchange), std::move(answer));
 }
 
 void Router::write_cron(CronCommand&& command, Answer&& answer) {
@@ -218,6 +243,11 @@ void Router::read(Query&& query, Answer&& answer) {
       [&](ShowJob& show) { client_of(show.id).read(show, std::move(answer)); },
       [&](ShowHistory& show) { client_of(show.id).read(show, std::move(answer)); },
       [&](GetStep& get) { client_of(get.job.id).read(get, std::move(answer)); },
+      [&](ReadRecord& record) { client_of(record.job.id).read(record, std::move(answer)); },
+      [&](ShowStep& show) { client_of(show.id).read(show, std::move(answer)); },
+      [&](ReadStream& stream) { client_of(stream.id).read(stream, std::move(answer)); },
+      [&](FindJob& find) { parts_.find(std::move(find), std::move(answer)); },
+      [&](FindNextTimer&) { find_next_timer(std::move(answer)); },
       [&](ShowQueue& show) { show_queue(show.queue, std::move(answer)); },
       [&](PeekQueue& peek) { parts_.peek(peek, std::move(answer)); },
       [&](ScanQueues& queues) { scan_queues(queues, std::move(answer)); },
@@ -254,6 +284,17 @@ void Router::count_all(Answer&& answer) {
   const Answer sum =
       gather(clients_.size(), Totals{.blocked = fetches_.blocked()}, std::move(answer));
   for (ShardClient& client : clients_) client.read(CountAll{}, sum);
+}
+
+void Router::find_next_timer(Answer&& answer) {
+  const Answer first =
+      gather(clients_.size(), NextTimer{}, std::move(answer), [](Reply& sum, Reply&& part) {
+        const auto* next = std::get_if<NextTimer>(&part);
+        std::optional<Micros>& due_in = std::get<NextTimer>(sum).due_in;
+        if (next != nullptr && next->due_in && (!due_in || next->due_in < due_in))
+          due_in = next->due_in;
+      });
+  for (ShardClient& client : clients_) client.read(FindNextTimer{}, first);
 }
 
 }  // namespace muster::runtime

@@ -88,8 +88,11 @@ std::string claim_key(ClaimKind kind, std::string_view queue, std::string_view n
 
 std::optional<JobId> find_duplicate(State& state, std::string_view queue,
                                     const Scheduling& scheduling) {
-  if (scheduling.unique.empty() && scheduling.dedup.empty()) return std::nullopt;
-  const ClaimKind kind = scheduling.unique.empty() ? ClaimKind::dedup : ClaimKind::unique;
+  if (scheduling.unique.empty() && scheduling.dedup.empty() && !scheduling.name)
+    return std::nullopt;
+  const ClaimKind kind = scheduling.name             ? ClaimKind::name
+                         : scheduling.unique.empty() ? ClaimKind::dedup
+                                                     : ClaimKind::unique;
   const Claim* claim = state.claims.find(claim_key(kind, queue, scheduling.claim()));
   return claim != nullptr ? std::optional{claim->holder} : std::nullopt;
 }
@@ -123,6 +126,29 @@ void drop_claims(Turn& turn, const Queue& queue, Job& job) {
     turn.state.claims.erase(claim_key(ClaimKind::unique, queue.name, names.unique));
   if (!names.debounce.empty())
     drop_debounce_name(turn, claim_key(ClaimKind::debounce, queue.name, names.debounce), job);
+}
+
+void take_name(Turn& turn, Queue& queue, const Job& job) {
+  const auto& name = job.options.scheduling->name;
+  if (!name) return;
+  turn.state.claims.insert(claim_key(ClaimKind::name, queue.name, *name), {job.id});
+  ++queue.named.edit();
+}
+
+void drop_name(Turn& turn, Queue& queue, const Job& job) {
+  const auto& name = job.options.scheduling->name;
+  if (!name) return;
+  turn.state.claims.erase(claim_key(ClaimKind::name, queue.name, *name));
+  --queue.named.edit();
+}
+
+Reply find_named(State& state, const FindJob& find) {
+  const Queue* queue = state.find_queue(find.queue);
+  if (queue == nullptr) return Nothing{};
+  const ShardId width = queue->settings.width();
+  if (find.width < width) return Misrouted{.width = width};
+  const Claim* claim = state.claims.find(claim_key(ClaimKind::name, find.queue, find.name));
+  return claim != nullptr ? Reply{Added{claim->holder, width, true}} : Nothing{};
 }
 
 void take_dedup_name(Turn& turn, const Queue& queue, const Job& job) {

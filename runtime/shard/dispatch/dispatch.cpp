@@ -149,6 +149,35 @@ void count_start(Turn& turn, Queue& queue, const Job& job) {
   });
 }
 
+std::optional<JobNumber> choose_unreserved(Turn& turn, Queue& queue, const Offers& offers) {
+  State& state = turn.state;
+  if (fetchable(state, queue) == 0) return std::nullopt;
+  if (queue.kinds.empty()) return first_plain_job(state, queue);
+  for (;;) {
+    const std::vector<Candidate> all = candidates(state, queue);
+    const Candidate* best = first_that_fits(state, all, offers);
+    if (best == nullptr) return std::nullopt;
+    const Tenant* tenant = best->tenant;
+    if (tenant == nullptr || (!at_concurrency_limit(*tenant, queue) &&
+                              !at_rate_limit(*tenant, queue, turn.now.elapsed))) {
+      return best->job;
+    }
+    change_tenant(turn, queue, tenant->name, {});  // Its limit has been lowered.
+    if (!turn.budget.allows(Share::leases)) return std::nullopt;
+  }
+}
+
+/// A reservation saves a replay, which is worth a little of another job's time. It gets round no
+/// priority and no tenant's turn.
+bool goes_before_reserved(const Turn& turn, const Job& rival, const Job& reserved) {
+  constexpr Millis patience{100};
+  const Scheduling& theirs = *rival.options.scheduling;
+  const Scheduling& ours = *reserved.options.scheduling;
+  return theirs.tenant != ours.tenant ||
+         (rival.rank < reserved.rank &&
+          (theirs.priority > ours.priority || rival.due + patience <= turn.now.elapsed));
+}
+
 }  // namespace
 
 std::uint64_t rank_of(std::int32_t priority, const Queue& queue, ElapsedTime now) {
@@ -190,22 +219,20 @@ void dispatch_leave(Turn& turn, Queue& queue, Job& job) {
   }
 }
 
-std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers) {
+std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers,
+                                    std::uint64_t keeper) {
   State& state = turn.state;
-  if (fetchable(state, queue) == 0) return std::nullopt;
-  if (queue.kinds.empty()) return first_plain_job(state, queue);
-  for (;;) {
-    const std::vector<Candidate> all = candidates(state, queue);
-    const Candidate* best = first_that_fits(state, all, offers);
-    if (best == nullptr) return std::nullopt;
-    const Tenant* tenant = best->tenant;
-    if (tenant == nullptr || (!at_concurrency_limit(*tenant, queue) &&
-                              !at_rate_limit(*tenant, queue, turn.now.elapsed))) {
-      return best->job;
-    }
-    change_tenant(turn, queue, tenant->name, {});  // Its limit has been lowered.
-    if (!turn.budget.allows(Share::leases)) return std::nullopt;
-  }
+  const auto rival = choose_unreserved(turn, queue, offers);
+  if (keeper == 0 || queue.aside == 0 || queue_room(state, queue) == 0) return rival;
+  const auto reserved = state.reserved.first(reserved_group(queue.number, keeper));
+  if (!reserved) return rival;
+  const Job& task = state.jobs.at(reserved->item);
+  const bool can_start = task.queue == queue.number &&
+                         fits(task.options.scheduling->needs, offers.free) &&
+                         limit_reached(state, queue, task).empty();
+  if (!can_start || (rival && goes_before_reserved(turn, state.jobs.at(*rival), task)))
+    return rival;
+  return task.id.number;
 }
 
 Supply supply_of(State& state, const std::string& queue, const Offers& offers) {

@@ -11,6 +11,9 @@
 // That makes a lease cost as much as there are kinds, so their number has a limit. An add past it
 // is refused, but a job that wakes, or follows from another, cannot be. It waits in the queue's
 // *overflow* until a kind has run out of jobs.
+//
+// A task that wakes while a worker keeps its handler is *reserved* for that worker for a moment. It
+// is in no lane meanwhile, and so holds up no other job.
 
 #include <optional>
 #include <string>
@@ -19,8 +22,11 @@
 
 namespace muster::runtime {
 
+inline bool is_reserved(const Job& job) { return job.extras->kept->reserved; }
+
 inline bool is_held_back(const Job& job) {
-  return job.extras->behind_key || job.extras->behind_debounced || *job.extras->behind_needs;
+  return job.extras && (job.extras->behind_key || job.extras->behind_debounced ||
+                        *job.extras->behind_needs || is_reserved(job));
 }
 
 inline bool needs_lane(const Job& job) {
@@ -47,8 +53,9 @@ bool exceeds_kinds(const Queue& queue, const Resources& needs);
 void dispatch_enter(Turn& turn, Queue& queue, Job& job);
 void dispatch_leave(Turn& turn, Queue& queue, Job& job);
 
-/// The job that a worker with these offers gets now.
-std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers);
+/// The job that a worker with these offers gets now. `keeper` is zero unless it is one.
+std::optional<JobNumber> choose_job(Turn& turn, Queue& queue, const Offers& offers,
+                                    std::uint64_t keeper);
 
 Supply supply_of(State& state, const std::string& queue, const Offers& offers);
 /// How many jobs could start now, given workers that offer enough. It may be too high.

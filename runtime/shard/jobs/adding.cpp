@@ -23,9 +23,10 @@ std::optional<Error> check_wide(const Add& add, const Queue& queue) {
                  "MAXLEN cannot be used with " + named(queue) + ", which is on several shards"};
   }
   if (names.claim().empty() || names.claim() == names.affinity()) return std::nullopt;
-  return Error{ErrorCode::invalid, named(queue) +
-                                       " is on several shards, so a job's KEY and its name for "
-                                       "UNIQUE, DEDUP or DEBOUNCE must be the same"};
+  return Error{ErrorCode::invalid,
+               named(queue) + " is on several shards, so a job's KEY and its " +
+                   (names.name ? "NAME" : "name for UNIQUE, DEDUP or DEBOUNCE") +
+                   " must be the same"};
 }
 
 std::optional<Error> check_room(const Add& add, const Queue& queue) {
@@ -48,9 +49,11 @@ std::optional<Error> check_once(State& state, const Add& add) {
   if (add.once->empty()) return std::nullopt;
   if (const Claim* claim = state.claims.find(claim_key(ClaimKind::once, add.job.queue, *add.once)))
     return Error{ErrorCode::conflict, "it was added before, as job " + to_string(claim->holder)};
-  if (const auto holder = find_duplicate(state, add.job.queue, *add.job.options.scheduling))
+  const Scheduling& names = *add.job.options.scheduling;
+  if (const auto holder = find_duplicate(state, add.job.queue, names))
     return Error{ErrorCode::conflict,
-                 "job " + to_string(*holder) + " has its name for UNIQUE or DEDUP"};
+                 "job " + to_string(*holder) +
+                     (names.name ? " has its NAME" : " has its name for UNIQUE or DEDUP")};
   return std::nullopt;
 }
 

@@ -13,10 +13,6 @@ namespace muster::runtime {
 void after_finishing(Turn& turn, const Queue& queue, Job& job);
 void before_removing(Turn& turn, const Job& job);
 
-/// Makes a job of the last undo that has not ended, if there is one. Past the budget it leaves that
-/// to `run_cleanup`, which must therefore follow.
-void start_next_undo(Turn& turn, Task& task);
-
 /// Returns whether the job was unfinished. Its descendants are cancelled either way.
 bool cancel_job(Turn& turn, Job& job, std::string_view reason);
 

@@ -5,7 +5,7 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/model/text.hpp"
-#include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/step_rows.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -57,10 +57,20 @@ void add_events(std::vector<PastEvent>& events, const StepRecord& step) {
       [&](const ValueStep& value) {
         if (value.value)
           add(value.checkpoint ? EventKind::checkpoint : EventKind::step, *value.value);
+        if (value.failure && !value.failure->retry_at) add(EventKind::failed, value.failure->error);
       },
       [&](const SleepStep& sleep) { add(EventKind::sleep, format_duration(sleep.duration)); },
       [&](const AwaitStep& await) {
         if (await.answered) add(EventKind::await, await.payload.value_or("timed out"));
+      },
+      [&](const FirstStep& race) {
+        if (race.state == StepEntry::State::timeout) return add(EventKind::await, "timed out");
+        if (race.state == StepEntry::State::open) return;
+        add(EventKind::await, (race.winner + ": ").append(clip(race.value, limits::detail_bytes)));
+      },
+      [&](const MapStep& map) {
+        add(map.answered ? EventKind::join : EventKind::spawn,
+            counted(map.items, "child", "children"));
       },
       [&](const ChildStep& child) {
         add(EventKind::spawn, to_string(child.id));

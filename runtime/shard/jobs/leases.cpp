@@ -4,6 +4,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/model/weight.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
 #include "runtime/shard/jobs/adding.hpp"
@@ -12,7 +13,8 @@
 #include "runtime/shard/jobs/policy.hpp"
 #include "runtime/shard/jobs/retries.hpp"
 #include "runtime/shard/sqs/messages.hpp"
-#include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/exchange.hpp"
+#include "runtime/shard/tasks/waits.hpp"
 #include "runtime/shard/topics/topics.hpp"
 
 namespace muster::runtime {
@@ -41,10 +43,12 @@ std::optional<Error> check_working(Turn& turn, const Job& job) {
 }  // namespace
 
 Reply apply(Turn& turn, Lease&& lease) {
+  const std::uint64_t keeper = lease.with_record->keeper;
   std::vector<Queue*> queues;
   for (const std::string& name : lease.queues) {
     const Queue* queue = turn.state.find_queue(name);
-    if (queue != nullptr && fetchable(turn.state, *queue) > 0)
+    if (queue != nullptr &&
+        (fetchable(turn.state, *queue) > 0 || (keeper != 0 && queue->aside > 0)))
       queues.push_back(turn.state.queues.edit(queue->number));
   }
   const std::size_t count = std::min(lease.count, limits::jobs_per_reply);
@@ -56,14 +60,20 @@ Reply apply(Turn& turn, Lease&& lease) {
   for (bool found = true; std::exchange(found, false) && turn.budget.allows(Share::leases);) {
     for (Queue* queue : queues) {
       if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
-      const auto number = choose_job(turn, *queue, offers);
+      const auto number = choose_job(turn, *queue, offers, keeper);
       if (!number) continue;
       Job& job = charged(turn.state, turn.state.jobs.edit_at(*number));
+      std::optional<Fence> resumes;
+      if (keeper != 0 && job.extras->kept->keeper == keeper) resumes = job.lease.fence;
       start_attempt(turn, job, lease);
       ++queue->jobs_out;
       if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());
-      const Grant& grant =
+      Grant& grant =
           leased.grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
+      if (lease.with_record && job.extras->is_task) {
+        grant.resumption = resume_task(turn, job, resumes);
+        turn.granted_bytes += weight(grant.resumption->record.entries);
+      }
       if (!offers.free.empty()) offers.free = subtract(offers.free, grant.scheduling->needs);
       found = true;
     }
@@ -156,6 +166,14 @@ Result<Job*> find_held(Turn& turn, const JobRef& ref) {
   return job;
 }
 
+Result<const Job*> find_held(State& state, const JobRef& ref) {
+  if (!ref.fence) return bare_id_error();
+  const Job* job = state.find_job(ref.id);
+  if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
+  if (auto refusal = check_holder(*job, ref)) return *refusal;
+  return job;
+}
+
 bool succeeded_with(const Job& job, const JobRef& ref) {
   return job.status == Status::succeeded && ref.fence == job.lease.fence && ref.fence != Fence{};
 }
@@ -166,7 +184,7 @@ void start_attempt(Turn& turn, Job& job, const Lease& terms) {
   const Millis max_run = max_run_of(job, queue, lease);
   if (lease == Millis{0}) lease = max_run;
   ++job.attempt;
-  if (!job.extras->is_task) job.progress.clear();  // A task goes on from where it was.
+  if (!turn.state.takes_steps(job)) job.progress.clear();  // A task goes on from where it was.
   lease_job(turn, job,
             {.fence = Fence{++turn.state.header.last_fence},
              .fenced = terms.fenced,
@@ -184,7 +202,8 @@ std::string obstacle_of(State& state, const Job& job) {
     return "room among its queue's ready jobs, which have " +
            std::to_string(limits::kinds_of_needs) + " other NEEDS";
   }
-  return is_held_back(job) ? held_back_by(state, queue, job) : limit_reached(state, queue, job);
+  return is_held_back(job) && !is_reserved(job) ? held_back_by(state, queue, job)
+                                                : limit_reached(state, queue, job);
 }
 
 }  // namespace muster::runtime

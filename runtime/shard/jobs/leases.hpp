@@ -20,6 +20,8 @@ std::optional<Error> check_holder(const Job& job, const JobRef& ref);
 
 /// The job that `ref` may speak for, or NOJOB or STALE.
 Result<Job*> find_held(Turn& turn, const JobRef& ref);
+/// The same for a query, which needs a token.
+Result<const Job*> find_held(State& state, const JobRef& ref);
 
 /// Whether `ref` is the token that made the job succeed.
 bool succeeded_with(const Job& job, const JobRef& ref);

@@ -22,6 +22,9 @@ void for_each_key(State& state, const Job& job, const Change& change) {
   change(state.by_status, {listing_of(job), job.position, number});
   if (job.status == Status::running) {
     change(state.timers, timer_key(Timer::lease, job.lease.deadline, number));
+  } else if (is_reserved(job)) {
+    change(state.reserved, {reserved_group(job.queue, job.extras->kept->keeper), job.rank, number});
+    change(state.timers, timer_key(Timer::reservation, job.due + reservation, number));
   } else if (const Wait& wait = job.extras->wait; wait.at) {
     change(state.timers, timer_key(Timer::at, *wait.at, number));
   } else if (job.status == Status::scheduled || wait.timed) {
@@ -44,7 +47,10 @@ void list(Turn& turn, Job& job, Queue& queue) {
 
 void leave_status(Turn& turn, Job& job, Queue& queue) {
   unlist(turn, job, queue);
-  if (job.extras) job.extras.edit().wait = {};
+  if (job.extras) {
+    job.extras.edit().wait = {};
+    job.extras.edit().kept = {};
+  }
   --queue.counts[job.status];
   --turn.state.header.counts[job.status];
 }
@@ -117,6 +123,7 @@ Job& create_job(Turn& turn, NewJob&& request, const JobId& id) {
   if (const auto key = key_listing(turn.state, job)) turn.state.by_key.insert(*key);
   take_claims(turn, queue, job);
   take_dedup_name(turn, queue, job);
+  take_name(turn, queue, job);
   enter_queue(turn, job, queue, job.options.delay, job.options.scheduling->at);
   return job;
 }
@@ -146,6 +153,25 @@ void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due
   job.extras.edit().wait = std::move(wait);
   job.due = due.value_or(turn.now.elapsed);
   enter_status(turn, job, queue, Status::waiting);
+}
+
+void resume_job(Turn& turn, Job& job) {
+  Queue& queue = turn.queue_of(job);
+  auto kept = job.extras->kept;
+  leave_status(turn, job, queue);
+  if (kept->router != 0) {
+    kept.edit().reserved = true;
+    turn.effects.emplace_back(TaskOffered{queue.name, kept->keeper, kept->router});
+  }
+  if (kept) job.extras.edit().kept = std::move(kept);
+  enter_queue(turn, job, queue, Millis{0});
+}
+
+void end_reservation(Turn& turn, Job& job) {
+  Queue& queue = turn.queue_of(job);
+  unlist(turn, job, queue);
+  job.extras.edit().kept.edit().reserved = false;
+  list(turn, job, queue);
 }
 
 void let_through(Turn& turn, Job& job, bool JobExtras::*flag) {
@@ -188,6 +214,7 @@ void remove_job(Turn& turn, Job& job) {
     drop_claims(turn, queue, job);
     turn.effects.emplace_back(JobEnded{job.id});
   }
+  drop_name(turn, queue, job);
   before_removing(turn, job);
   drop_payload(turn, job.body);
   drop_payload(turn, job.result);

@@ -25,6 +25,11 @@ void enqueue_job(Turn& turn, Job& job, Millis delay = Millis{0});
 /// Has a job wait, at most until `due` if that is set. It may have finished, as above.
 void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due = {});
 
+/// Makes a waiting task ready. If a worker keeps its handler, it is first reserved for that one.
+void resume_job(Turn& turn, Job& job);
+/// Any worker may now take it.
+void end_reservation(Turn& turn, Job& job);
+
 /// Clears one of the flags that hold an unfinished job back.
 void let_through(Turn& turn, Job& job, bool JobExtras::*flag);
 

@@ -108,8 +108,10 @@ Reply apply(Turn& turn, Configure&& configure) {
   const Queue* known = turn.state.find_queue(configure.queue);
   QueueSettings settings = known != nullptr ? known->settings : QueueSettings{};
   if (const auto wanted = configure.change.shards) {
-    const std::uint64_t unfinished = known != nullptr ? known->counts.unfinished() : 0;
-    if (auto error = check_width(settings, unfinished, *wanted, turn.state.shards)) return *error;
+    const StatusCounts counts = known != nullptr ? known->counts : StatusCounts{};
+    const std::uint64_t named = known != nullptr ? *known->named : 0;
+    if (auto error = check_width(settings, counts, named, *wanted, turn.state.shards))
+      return *error;
     if (*wanted > 1 && known != nullptr && known->declared) return wide_and_declared_error();
   }
   merge(settings, configure.change);

@@ -9,7 +9,8 @@
 #include "runtime/shard/jobs/policy.hpp"
 #include "runtime/shard/sqs/moves.hpp"
 #include "runtime/shard/tasks/cleanup.hpp"
-#include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/exchange.hpp"
+#include "runtime/shard/tasks/step_rows.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -37,6 +38,8 @@ Reply apply(Turn& turn, Fail&& fail) {
   auto found = find_held(turn, fail.job);
   if (!found) return found.error();
   Job& job = **found;
+  if (const Task* task = turn.state.find_task(job); task != nullptr && (fail.steps || task->blamed))
+    turn.state.tasks.edit_at(job.id.number).blamed = std::move(fail.steps);
   if (fail.park) {
     park(turn, job, fail.error);
     return job.status;
@@ -97,8 +100,8 @@ void lapse(Turn& turn, Job& job) {
 }
 
 void wake(Turn& turn, Job& job) {
-  const bool is_input = job.status == Status::scheduled;
-  enqueue_job(turn, job, is_input ? pause_delay(job, turn.queue_of(job)) : Millis{0});
+  if (job.status != Status::scheduled) return resume_job(turn, job);
+  enqueue_job(turn, job, pause_delay(job, turn.queue_of(job)));
 }
 
 std::optional<Error> check_redrive(State& state, const Job& job) {
@@ -107,8 +110,10 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
   };
   if (job.extras->wait.what == Wait::For::redrive) return std::nullopt;
   if (!can_be_redriven(state, job.status)) return because("it is " + std::string{name(job.status)});
-  if (const Task* task = state.find_task(job); task != nullptr && task->undoing)
-    return because("its undos are still running");
+  if (const Task* task = state.find_task(job)) {
+    if (task->undoing) return because("its undos are still running");
+    if (task->unwinding) return because("its children are still being stopped and undone");
+  }
   const Scheduling& names = *job.options.scheduling;
   const Queue& queue = state.queues.at(job.queue);
   const ShardId part = part_of_key(names.affinity(), queue.settings.width());
@@ -127,6 +132,7 @@ void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
   if (!job.extras->is_task) return enqueue_job(turn, job);
   Task& task = turn.state.tasks.edit_at(job.id.number);
   ++task.life;
+  pardon_steps(turn.state, job, task);
   // What has been undone must be done again, or the task would go on as if it still held.
   if (const auto undone = std::exchange(task.first_undone, std::nullopt))
     from = std::min(from.value_or(*undone), *undone);

@@ -1,22 +1,24 @@
 #include <set>
+#include <tuple>
 
-#include "runtime/shard/jobs/endings.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/recovery/reconcile.hpp"
-#include "runtime/shard/tasks/steps.hpp"
+#include "runtime/shard/tasks/cleanup.hpp"
+#include "runtime/shard/tasks/maps.hpp"
+#include "runtime/shard/tasks/unwinding.hpp"
 
 namespace muster::runtime {
 namespace {
 
-/// Tasks' steps, each a child or an undo.
-using StepSet = std::set<std::pair<JobId, StepNumber>>;
+/// Tasks' steps, each a child, an undo, or a map with the index of an item.
+using StepSet = std::set<std::tuple<JobId, StepNumber, std::uint32_t>>;
 
 /// Those that will still end by themselves: their job is unfinished, or it or its end is in an
 /// outbox.
 StepSet find_steps_under_way(std::span<State* const> shards) {
   StepSet steps;
   const auto note = [&](const std::optional<Parent>& parent) {
-    if (parent) steps.emplace(parent->id, parent->step);
+    if (parent) steps.emplace(parent->id, parent->step, *parent->item);
   };
   for (State* state : shards) {
     state->jobs.scan(0, [&](const Job& job) {
@@ -47,14 +49,28 @@ void reconcile_task(std::span<State* const> shards, State& state, Task& task,
                     const StepSet& under_way) {
   Turn turn = turn_of(state);
   turn.background_steps = 0;  // All letters stay in the outbox until the cluster runs.
+  const auto settle = [&](const auto& child, const Parent& parent) {
+    if (child.ending || under_way.contains({parent.id, parent.step, *parent.item})) return;
+    post(turn, state.shard, ending_of(*shards[child.id.shard], parent, child.id));
+  };
   for (StepNumber step = 0; step < task.steps; ++step) {
     const StepRecord record = state.steps.copy_of(step_key(task.id.number, step));
-    const auto* child = std::get_if<ChildStep>(&record.what);
-    if (child == nullptr || child->ending || under_way.contains({task.id, step})) continue;
-    post(turn, state.shard, ending_of(*shards[child->id.shard], {task.id, step}, child->id));
+    if (const auto* child = std::get_if<ChildStep>(&record.what)) settle(*child, {task.id, step});
+    const auto* map = std::get_if<MapStep>(&record.what);
+    for (std::uint32_t item = 0; map != nullptr && item < map->started; ++item) {
+      settle(state.map_items.copy_of(map_item_key(task.id.number, step, item)),
+             {.id = task.id, .step = step, .item = item});
+    }
   }
-  if (task.undoing && !under_way.contains({task.id, task.undos.back()}))
+  if (task.undoing && !under_way.contains({task.id, task.undos.back(), 0}))
     start_next_undo(turn, task);
+  if (task.unwinding) {
+    // A request or an answer may have been lost, so it asks all of its children again.
+    Unwinding& unwinding = task.unwinding.edit();
+    unwinding.steps_left = task.steps;
+    unwinding.item = unwinding.awaited = 0;
+    run_cleanup(turn, task);
+  }
   apply_inbox(turn);
 }
 
@@ -65,7 +81,9 @@ void reconcile_tasks(std::span<State* const> shards) {
   for (State* state : shards) {
     state->flush();
     state->tasks.scan(0, [&](const Task& task) {
-      if (task.ended < task.children || task.undoing) waiting.emplace_back(state, task.id.number);
+      if (task.ended < task.children || task.maps->ended < task.maps->items || task.undoing ||
+          task.unwinding)
+        waiting.emplace_back(state, task.id.number);
       return true;
     });
   }

@@ -63,7 +63,8 @@ bool move_to_dead_letters(Turn& turn, Job& job) {
   const Queue& queue = turn.queue_of(job);
   const std::string to = queue.settings.dead_letter_queue.value_or("");
   // Steps and a parent cannot come along, so such a job stays to be redriven.
-  if (!queue.declared || to.empty() || job.extras->is_task || job.extras->parent) return false;
+  if (!queue.declared || to.empty() || turn.state.takes_steps(job) || job.extras->parent)
+    return false;
   Message message = message_of(job);
   message.source = queue.name;
   move_job(turn, job, to, std::move(message));

@@ -9,6 +9,8 @@
 #include "runtime/shard/jobs/retries.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/tasks/cleanup.hpp"
+#include "runtime/shard/tasks/maps.hpp"
+#include "runtime/shard/tasks/waits.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -18,24 +20,12 @@ const StepRecord& child_at(State& state, const Task& task, Order order, std::uin
   return charged(state, state.steps.at(step_key(task.id.number, step)));
 }
 
-bool can_join(const Task& task, bool any) {
-  return task.ended == task.children || (any && task.ended > task.joined);
-}
-
-Joined page_of(State& state, const Task& task, const JoinStep& range, const Join& join) {
-  Joined page{.total = range.end - range.begin};
-  const Order order = range.as_spawned ? Order::spawned : Order::ended;
-  std::size_t bytes = 0;
-  for (std::uint32_t place = range.begin + std::min(join.skip, page.total);
-       place < range.end && bytes < limits::reply_bytes &&
-       page.children.size() < std::min(join.count, limits::children_per_reply);
-       ++place) {
-    const StepRecord& record = child_at(state, task, order, place);
-    const Ending ending = std::get<ChildStep>(record.what).ending.value_or(Ending{});
-    page.children.push_back({record.name, ending.job, ending.status, ending.text});
-    bytes += ending.text.size();
-  }
-  return page;
+ChildOutcome outcome_of_child(State& state, const Task& task, const JoinStep& join,
+                              std::uint32_t index) {
+  const Order order = join.as_spawned ? Order::spawned : Order::ended;
+  const StepRecord& record = child_at(state, task, order, join.begin + index);
+  const Ending ending = std::get<ChildStep>(record.what).ending.value_or(Ending{});
+  return {record.name, ending.job, ending.status, ending.text};
 }
 
 }  // namespace
@@ -62,7 +52,11 @@ Reply run_step(StepCall& call, Spawn&& spawn) {
   FollowUp child = follow_up_of(parent, std::move(spawn.job));
   child.parent = Parent{parent.id, step};
   child.id = id;
-  child.cause = "child '" + printable(call.name) + "' of " + to_string(parent.id);
+  child.cause = cause_of_child(call.name, parent.id);
+  if (*spawn.undoable) {
+    child.parent->undoable = call.open<ChildStep>().undoable = true;
+    ++task.undoable.edit();
+  }
   add_follow_up(turn, std::move(child));
   const Spawned spawned{id, shard == state.shard ? 0 : state.header.letters[shard].written};
   if (task.failing_fast) {
@@ -77,13 +71,64 @@ Reply run_step(StepCall& call, Join&& join) {
   if (call.record == nullptr) {
     if (!can_join(task, join.any))
       return call.suspend({join.any ? Wait::For::any_child : Wait::For::all_children, call.name});
-    const bool all = task.ended == task.children;
-    call.add(JoinStep{task.joined, task.ended, all && task.joined_as_spawned});
-    task.joined = task.ended;
-    task.joined_as_spawned = all;
-    task.failing_fast = false;
+    record_join(call);
+  } else if (kind_of(*call.record) == StepKind::map) {
+    const WaitFor wait{call.name, WaitFor::Kind::join};
+    const Outlook outlook = settle_waits(call.turn, call.job, {&wait, 1});
+    if (outlook.answered == nullptr)
+      return suspend_for(call.turn, call.job, {&wait, 1}, outlook, {});
   }
-  return page_of(call.turn.state, task, std::get<JoinStep>(call.record->what), join);
+  return joined_page(call.turn.state, task, *call.record, join, limits::reply_bytes);
+}
+
+bool can_join(const Task& task, bool any) {
+  return task.ended == task.children || (any && task.ended > task.joined);
+}
+
+ElapsedTime joinable_since(State& state, const Task& task, bool any) {
+  if (task.ended == task.joined) return {};
+  const StepRecord& last = child_at(state, task, Order::ended, any ? task.joined : task.ended - 1);
+  const std::optional<Ending>& ending = std::get<ChildStep>(last.what).ending;
+  return ending ? *ending->at : ElapsedTime{};
+}
+
+void record_join(StepCall& call) {
+  Task& task = call.task();
+  const bool all = task.ended == task.children;
+  call.add(JoinStep{task.joined, task.ended, all && task.joined_as_spawned});
+  task.joined = task.ended;
+  task.joined_as_spawned = all;
+  task.failing_fast = false;
+}
+
+const StepRecord& take_ended_child(State& state, Task& task) {
+  const StepRecord& child = child_at(state, task, Order::ended, task.joined++);
+  task.joined_as_spawned = task.joined == task.children;
+  if (task.joined == task.ended) task.failing_fast = false;
+  return child;
+}
+
+void unjoin(Task& task, std::uint32_t begin, bool as_spawned) {
+  if (begin > task.joined) return;  // A first that began after it was answered before it.
+  task.joined = begin;
+  task.joined_as_spawned = as_spawned || begin == 0;
+}
+
+Joined joined_page(State& state, const Task& task, const StepRecord& record, const Join& join,
+                   std::size_t most_bytes) {
+  const auto* range = std::get_if<JoinStep>(&record.what);
+  Joined page{.total = range != nullptr ? range->end - range->begin
+                                        : std::get<MapStep>(record.what).items};
+  std::size_t bytes = 0;
+  for (std::uint32_t index = join.skip;
+       index < page.total && bytes < most_bytes &&
+       page.children.size() < std::min(join.count, limits::children_per_reply);
+       ++index) {
+    page.children.push_back(range != nullptr ? outcome_of_child(state, task, *range, index)
+                                             : outcome_of_item(state, task, record, index));
+    bytes += page.children.back().text.size();
+  }
+  return page;
 }
 
 void record_ending(Turn& turn, Task& task, StepNumber step, Ending ending, bool has_descendants) {
@@ -101,18 +146,11 @@ void record_ending(Turn& turn, Task& task, StepNumber step, Ending ending, bool 
   state.step_numbers.insert(step_key(task.id.number, Order::ended, child.ended_as), step);
   if (child.fail_fast && ending.status != Status::succeeded &&
       child.spawned_as >= task.cancel_until) {
-    cancel_children(task, "its sibling '" + printable(record.name) + "' is " +
-                              std::string{name(ending.status)});
+    cancel_children(task, reason_of_sibling(record.name, ending.status));
     task.failing_fast = true;
   }
   child.ending = std::move(ending);
-
-  Job* parent = turn.edit_job(task.id);
-  const Wait::For wait = parent != nullptr ? parent->extras->wait.what : Wait::For::nothing;
-  if ((wait == Wait::For::any_child || wait == Wait::For::all_children) &&
-      can_join(task, wait == Wait::For::any_child)) {
-    enqueue_job(turn, *parent);
-  }
+  wake_for_child(turn, task);
 }
 
 void cancel_children(Task& task, std::string reason) {
@@ -132,10 +170,8 @@ void cancel_child(Turn& turn, const Task& task, std::uint32_t place) {
 void forget_child(Turn& turn, Task& task, const ChildStep& child) {
   State& state = turn.state;
   const JobNumber number = task.id.number;
-  if (!task.orphan && (!child.ending || child.has_descendants)) {
-    send_letter(turn, child.id.shard,
-                CancelChild{child.id, "its parent was redriven from an earlier step"});
-  }
+  let_go_of_child(turn, task, child.id, !child.ending || child.has_descendants, *child.undoable);
+  if (*child.undoable) --task.undoable.edit();
   state.step_numbers.erase(step_key(number, Order::spawned, --task.children));
   task.cancelled = task.cancel_until = std::min(task.cancel_until, task.children);
   if (!child.ending) return;
@@ -146,13 +182,29 @@ void forget_child(Turn& turn, Task& task, const ChildStep& child) {
   std::get<ChildStep>(charged(state, state.steps.edit_at(step_key(number, moved))).what).ended_as =
       child.ended_as;
   state.step_numbers.erase(last);
+  task.joined = std::min(task.joined, task.ended);  // A first that is kept may have taken it.
 }
 
-std::string describe_join(State& state, const Task& task, const Wait& wait) {
+void let_go_of_child(Turn& turn, const Task& task, const JobId& child, bool may_run,
+                     bool undoable) {
+  if (may_run && !task.orphan)
+    send_letter(turn, child.shard,
+                CancelChild{child, "its parent was redriven from an earlier step"});
+  if (undoable) send_letter(turn, child.shard, ReleaseChild{child});
+}
+
+std::string cause_of_child(std::string_view name, const JobId& parent) {
+  return "child '" + printable(name) + "' of " + to_string(parent);
+}
+
+std::string reason_of_sibling(std::string_view sibling, Status status) {
+  return "its sibling '" + printable(sibling) + "' is " + std::string{name(status)};
+}
+
+std::string describe_join(State& state, const Task& task, bool any) {
   constexpr std::uint32_t furthest = 20;
   const std::uint32_t open = task.children - task.ended;
-  std::string text = (wait.what == Wait::For::any_child && open > 1 ? "one of " : "") +
-                     counted(open, "child", "children");
+  std::string text = (any && open > 1 ? "one of " : "") + counted(open, "child", "children");
   const Budget budget{state};
   for (std::uint32_t back = 1;
        back <= std::min(task.children, furthest) && budget.allows(Share::small); ++back) {

@@ -1,31 +1,56 @@
 #include "runtime/shard/tasks/cleanup.hpp"
 
-#include "runtime/shard/jobs/endings.hpp"
+#include <algorithm>
+
+#include "runtime/model/overloaded.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/payloads.hpp"
 #include "runtime/shard/tasks/children.hpp"
+#include "runtime/shard/tasks/maps.hpp"
+#include "runtime/shard/tasks/signals.hpp"
+#include "runtime/shard/tasks/streams.hpp"
+#include "runtime/shard/tasks/unwinding.hpp"
 
 namespace muster::runtime {
 namespace {
 
+/// Of a map, it forgets only the last item while there is one.
 void forget_last_step(Turn& turn, Task& task) {
   State& state = turn.state;
-  const std::string key = step_key(task.id.number, --task.steps);
+  const std::string key = step_key(task.id.number, task.steps - 1);
   StepRecord& record = charged(state, state.steps.edit_at(key));
-  if (const auto* child = std::get_if<ChildStep>(&record.what)) {
-    forget_child(turn, task, *child);
-  } else if (const auto* join = std::get_if<JoinStep>(&record.what)) {
-    task.joined = join->begin;
-    task.joined_as_spawned = join->as_spawned || join->begin == 0;
-  } else if (auto* await = std::get_if<AwaitStep>(&record.what);
-             await && await->payload && !task.orphan) {
-    // Its sender will not send it again.
-    task.signals.insert(task.signals.begin(),
-                        {await->signal, store_payload(turn, std::move(*await->payload))});
-  }
-  const Names names = std::holds_alternative<UndoStep>(record.what) ? Names::undos : Names::steps;
+  if (auto* map = std::get_if<MapStep>(&record.what); map != nullptr && map->items > 0)
+    return forget_last_item(turn, task, *map);
+  const Overloaded give_back{[&](ChildStep& child) { forget_child(turn, task, child); },
+                             [&](JoinStep& join) { unjoin(task, join.begin, join.as_spawned); },
+                             [&](AwaitStep& await) {
+                               if (await.payload && !task.orphan)
+                                 restore_signal(turn, task, await.signal,
+                                                std::move(*await.payload));
+                             },
+                             [&](FirstStep& race) {
+                               if (race.state == StepEntry::State::child)
+                                 unjoin(task, race.joined_before, false);
+                               if (race.state == StepEntry::State::signal && !task.orphan)
+                                 restore_signal(turn, task, race.winner, std::move(race.value));
+                             },
+                             [&](MapStep& map) {
+                               --task.maps.edit().count;
+                               std::erase(task.maps.edit().failing, map.step);
+                               if (map.undoable) --task.undoable.edit();
+                             },
+                             [](auto& /*other*/) {}};
+  std::visit(give_back, record.what);
+  const Names names = kind_of(record) == StepKind::undo ? Names::undos : Names::steps;
   state.step_numbers.erase(step_key(task.id.number, names, record.name));
   state.steps.erase(key);
+  --task.steps;
+}
+
+/// Whether its steps are still needed, even if its job is gone. What ends that brings it back here.
+bool is_in_use(const Task& task) {
+  return task.undoing || task.unwinding || *task.kept_for_parent ||
+         (task.orphan && task.maps->ended < task.maps->items);
 }
 
 void set_cleanup_timer(State& state, Task& task, bool wanted) {
@@ -38,18 +63,24 @@ void set_cleanup_timer(State& state, Task& task, bool wanted) {
 
 void run_cleanup(Turn& turn, Task& task) {
   State& state = turn.state;
-  const auto must_cancel = [&] { return task.cancelled < task.cancel_until; };
-  // The end of the last undo brings it back here.
-  const auto must_forget = [&] {
-    return !task.undoing && task.forget_from && task.steps > *task.forget_from;
+  bool more = false;
+  const auto repeat = [&](const auto& is_needed, const auto& work) {
+    for (; is_needed() && turn.may_work_in_background(); --turn.background_steps) work();
+    more |= is_needed();
   };
   if (*task.undo_is_due) start_next_undo(turn, task);
-  for (; must_cancel() && turn.may_work_in_background(); --turn.background_steps)
-    cancel_child(turn, task, task.cancelled++);
-  for (; must_forget() && turn.may_work_in_background(); --turn.background_steps)
-    forget_last_step(turn, task);
-  set_cleanup_timer(state, task, *task.undo_is_due || must_cancel() || must_forget());
-  if (task.has_timer || task.undoing || !task.forget_from) return;
+  repeat([&] { return task.cancelled < task.cancel_until; },
+         [&] { cancel_child(turn, task, task.cancelled++); });
+  repeat([&] { return !task.maps->failing.empty(); }, [&] { cancel_map_child(turn, task); });
+  more |= continue_unwinding(turn, task);
+  repeat([&] { return task.orphan && !task.streams->empty(); },
+         [&] { forget_stream_item(state, task); });
+  repeat([&] { return task.orphan && *task.signal_keys > 0; },
+         [&] { forget_signal_key(state, task); });
+  repeat([&] { return !is_in_use(task) && task.forget_from && task.steps > *task.forget_from; },
+         [&] { forget_last_step(turn, task); });
+  set_cleanup_timer(state, task, more || *task.undo_is_due);
+  if (task.has_timer || is_in_use(task) || !task.forget_from) return;
 
   task.forget_from.reset();
   if (task.orphan) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// The work on a task that grows with its size: starting its undos, cancelling its children, and
-// forgetting its steps. An entry does what its budget allows, and a timer has the next entry go
-// on with what is left.
+// The work on a task that grows with its size: starting its undos, cancelling and unwinding its
+// children, and forgetting its steps and streams. An entry does what its budget allows, and a timer
+// has the next entry go on with what is left.
 
 #include "runtime/shard/turn.hpp"
 

@@ -1,44 +1,22 @@
 #pragma once
 
-// Recording a task's steps, and answering them again. Every row is found by its key, so a task of a
-// million steps takes no longer for each than one of three.
+// The commands that record or ask one step each. exchange.hpp does several at once.
 
-#include <string>
-#include <string_view>
-
-#include "runtime/shard/turn.hpp"
+#include "runtime/shard/tasks/step_rows.hpp"
 
 namespace muster::runtime {
 
 Reply apply(Turn& turn, Step&& step);
-Reply apply(Turn& turn, Signal&& signal);
 Reply recorded_value(State& state, const GetStep& get);
 
-/// Of `State::steps`.
-std::string step_key(JobNumber task, StepNumber step);
+/// Returns false, and leaves `value` as it is, if the step has one that must stay.
+bool record_value(StepCall& call, std::string& value, bool overwrite);
 
-// Of `State::step_numbers`: by name, and for children by their place in an order.
-enum class Names : char { steps = 'n', undos = 'u' };
-enum class Order : char { spawned = 's', ended = 'e' };
-std::string step_key(JobNumber task, Names names, std::string_view name);
-std::string step_key(JobNumber task, Order order, std::uint32_t place);
+/// Counts a failure of a step that has attempts of its own. Returns the pause before the next, if
+/// it has one left.
+std::optional<Millis> count_failure(StepCall& call, const FailStep& fail);
 
-/// What a waiting job waits for, in words for people.
-std::string describe_wait(State& state, const Job& job);
-
-/// One step of a running job.
-struct StepCall {
-  Turn& turn;
-  Job& job;
-  std::string& name;
-  StepRecord* record;  ///< Null the first time. Otherwise it is of the right kind.
-
-  /// Makes the row, if the job has none yet.
-  [[nodiscard]] Task& task() const;
-  /// Adds the step's record, and returns its number.
-  StepNumber add(decltype(StepRecord::what) what);
-  /// Ends the lease, and gives the reply that says so.
-  [[nodiscard]] Error suspend(Wait wait, std::optional<ElapsedTime> due = {}) const;
-};
+/// An error as the job shows it.
+std::string error_of_step(std::string_view name, std::string_view error);
 
 }  // namespace muster::runtime
