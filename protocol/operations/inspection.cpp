@@ -92,6 +92,13 @@ void reply_job(ReplyVisitor& out, JobReport& report) {
   std::string name = *scheduling.name;
   out.field("name", name);
   if (out.reads() && !name.empty()) scheduling.name = std::move(name);
+  std::vector<runtime::StreamInfo> streams = *job.streams;
+  out.list("streams", streams, [](ReplyVisitor& item, runtime::StreamInfo& stream) {
+    item.tuple();
+    item.field("name", stream.name);
+    item.field("next", stream.next);
+  });
+  if (out.reads() && !streams.empty()) job.streams = std::move(streams);
 }
 
 void reply_event(ReplyVisitor& out, runtime::Event& event) {

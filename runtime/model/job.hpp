@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/model/box.hpp"
 #include "runtime/model/cluster/level.hpp"
@@ -96,6 +97,11 @@ struct JobFilter {
   }
 };
 
+struct StreamInfo {
+  std::string name;
+  std::uint64_t next = 0;  ///< The index after its last item.
+};
+
 /// A job as a reader sees it, with its queue's settings filled in.
 struct JobInfo {
   JobId id;
@@ -124,6 +130,7 @@ struct JobInfo {
   std::uint32_t children_finished = 0;
   bool parked = false;      ///< It is waiting for an operator to redrive it.
   Box<JobOptions> options;  ///< As it was added, without its queue's settings.
+  Since<3, std::vector<StreamInfo>> streams;
 };
 
 }  // namespace muster::runtime

@@ -239,6 +239,8 @@ class Reader {
       info.steps = task->steps;
       info.children = static_cast<std::uint32_t>(task->children + task->maps->items);
       info.children_finished = static_cast<std::uint32_t>(task->ended + task->maps->ended);
+      for (const Stream& stream : *task->streams)
+        info.streams.edit().push_back({stream.name, stream.next});
     }
     if (is_finished(job.status)) info.finished = job.finished;
     if (job.options.ttl) info.expires_within = span(job.born + *job.options.ttl - now_.elapsed);

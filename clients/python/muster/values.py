@@ -73,6 +73,8 @@ class Options:
     dedup_for: Duration | None = None
     #: Replace the job of this name that has not started
     debounce: str | None = None
+    #: Your own id for it; add none while a job of this name is kept
+    name: str | None = None
     #: The W3C trace that it belongs to
     traceparent: str | None = None
 
@@ -92,6 +94,7 @@ class Options:
             DEDUP=self.dedup,
             DEDUPFOR=span(self.dedup_for),
             DEBOUNCE=self.debounce,
+            NAME=self.name,
             TRACEPARENT=self.traceparent,
         ) + named_spans("BACKOFF", self.backoff)
     # END scripts/generate

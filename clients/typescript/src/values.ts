@@ -57,6 +57,8 @@ export interface JobOptions {
   dedupFor?: Duration;
   /** Replace the job of this name that has not started */
   debounce?: string;
+  /** Your own id for it; add none while a job of this name is kept */
+  name?: string;
   /** The W3C trace that it belongs to */
   traceparent?: string;
 }
@@ -77,6 +79,7 @@ export const optionWords = (options: JobOptions): Word[] => [
     DEDUP: options.dedup,
     DEDUPFOR: span(options.dedupFor),
     DEBOUNCE: options.debounce,
+    NAME: options.name,
     TRACEPARENT: options.traceparent,
   }),
   ...namedSpans("BACKOFF", options.backoff),
