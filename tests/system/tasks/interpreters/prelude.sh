@@ -88,14 +88,10 @@ loop() (
   done
 )
 
+# The lines have a name, an id, a status and a result.
 children() {
-  echo "$1" | while IFS=$tab read -r name id status text; do
-    case $status in
-      succeeded) echo "$name:$text" | sed 's/\\n/ /g' ;;
-      '') echo "${name:+$name:$id}" ;; # One that never started has no id, and `read` skips the gap.
-      *) echo "$name:$status" ;;
-    esac
-  done
+  printf '%s\n' "$1" |
+    awk -F '\t' 'NF { gsub(/\\n/, " "); print $1 ":" ($3 == "succeeded" ? $4 : $3) }'
 }
 
 join() {
