@@ -1,7 +1,6 @@
 """Translates a program into a shell script, on the functions of interpreters/prelude.sh.
 
-Each block becomes a function that prints its words. A script has one thread, so the branches of an
-`all` run one after another, and a scope is a prefix that is written out.
+Each block becomes a function that prints its words. A scope is a prefix that is written out.
 """
 
 import shlex
@@ -65,8 +64,15 @@ class _Script:
                 yield "hold", node["gate"]
             case "fail":
                 yield "fail", node["text"], node.get("times", 1_000_000)
-            case "do" | "all":
+            case "do":
                 yield body(),
+            case "all" | "threads":
+                yield "all", *(self.function([branch], prefix) for branch in node["body"])
+            case "each":
+                yield "all", *(self.function(turn, prefix) for turn in node["turns"])
+            case "try":
+                yield ("try", node["body"][0]["name"], body(),
+                       self.function(node.get("catch", []), prefix))
             case "when":
                 yield "when", node["code"], body()
             case "scope":

@@ -30,6 +30,7 @@ class Clients:
             return ["node", self._javascript()], {}
         return ([self._muster, "work", settings["queue"], "--concurrency", settings["concurrency"],
                  "--lease", f"{settings['lease']}ms", "--grace", "10m",
+                 *(["--warm", settings["keep"]] if settings["keep"] else []),
                  "--", "sh", "-c", 'read -r program; exec sh "$program.sh"'],
                 {"PATH": f"{self._muster.parent}:/usr/bin:/bin"})
 
@@ -86,7 +87,7 @@ class Site:
     def new_name(self, kind):
         return f"{kind}-{next(self._numbers)}"
 
-    def start_worker(self, language, queue, name, code=None, concurrency=8, keep=100):
+    def start_worker(self, language, queue, name, code=None, concurrency=8, keep=""):
         settings = {"queue": queue, "worker": name, "code": code or language, "keep": keep,
                     "concurrency": concurrency, "lease": self.lease_ms}
         command, env = self.clients.worker(language, settings)

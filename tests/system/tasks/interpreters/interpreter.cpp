@@ -181,8 +181,7 @@ class Task {
       return told(node.contains("any") ? job.join_any<Bytes>(name) : job.join_all<Bytes>(name));
     }
     if (op == "map") {
-      muster::MapOptions map{.fail_fast = fail_fast, .undoable = undoable, .job = options};
-      if (const auto parallel = number(node, "parallel")) map.parallel = *parallel;
+      const muster::MapOptions map{number(node, "parallel"), fail_fast, undoable, options};
       return told(job.map<Bytes>(name, queue, programs(node), map));
     }
     if (op == "sleep") {
@@ -259,7 +258,7 @@ class Task {
   }
 
   static std::string first(const Context& job, const std::string& name, const Json& node) {
-    std::vector<muster::Event> events;
+    std::vector<muster::Trigger> events;
     for (const std::string& signal : node.value("signals", Words{})) {
       events.push_back(muster::signal(signal));
     }
@@ -330,14 +329,13 @@ int main() {
   const auto count = [](const char* name) {
     return static_cast<std::uint32_t>(std::stoul(setting(name)));
   };
-  node.work<Program>(setting("QUEUE"),
-                     {.concurrency = count("CONCURRENCY"),
-                      .lease = muster::Duration{count("LEASE")},
-                      .grace = std::chrono::minutes{10},
-                      .max_parked = count("KEEP")},
-                     [&](Context& job, const Program& program) {
-                       return Bytes{joined(Task{node, program}.run(job, program.body))};
-                     });
+  muster::WorkOptions options{.concurrency = count("CONCURRENCY"),
+                              .lease = muster::Duration{count("LEASE")},
+                              .grace = std::chrono::minutes{10}};
+  if (!setting("KEEP").empty()) options.warm.threads = count("KEEP");
+  node.work<Program>(setting("QUEUE"), options, [&](Context& job, const Program& program) {
+    return Bytes{joined(Task{node, program}.run(job, program.body))};
+  });
   int received = 0;
   sigwait(&terminate, &received);
   std::cout << "stopping\n" << std::flush;

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import datetime
-import inspect
 import json
 import os
 import signal
@@ -189,11 +188,9 @@ def handle(job):
 def main():
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: (stop.set(), os.write(1, b"stopping\n")))
-    # The released client, which leaves tasks for the tests of upgrades, keeps no handlers.
-    keeps = "max_parked" in inspect.signature(client.work).parameters
     client.work(SETTINGS["queue"], handle, concurrency=int(SETTINGS["concurrency"]),
                 lease=int(SETTINGS["lease"]) / 1000, grace=600, stop=stop,
-                **({"max_parked": int(SETTINGS["keep"])} if keeps else {}))
+                **({"max_parked": int(SETTINGS["keep"])} if SETTINGS["keep"] else {}))
 
 
 main()

@@ -40,6 +40,28 @@ fail() {
   exit 1
 }
 
+all() (
+  outputs=$(mktemp -d "$folder/branches-XXXXXX")
+  branches=
+  for branch; do
+    "$branch" >"$outputs/$branch" &
+    branches="$branches $!"
+  done
+  status=0
+  for branch in $branches; do wait "$branch" || status=$?; done
+  [ $status = 0 ] || exit $status
+  cd "$outputs" && cat "$@"
+)
+
+# The block runs in a shell of its own, since `set -e` is off on the left of `||`.
+try() {
+  sh "$0" "$2" || {
+    [ $? != 75 ] || exit 75
+    note caught "$1"
+    "$3"
+  }
+}
+
 # A value is a JSON string, as in the other languages.
 action() {
   note ran "$1"
