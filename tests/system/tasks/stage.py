@@ -80,10 +80,10 @@ class Stage:
             return lines
         return [line.partition(" ")[2] for line in lines if line.split(" ")[0] == first_word]
 
-    def entry(self, name):
-        """The state and the value of a step, or a pair of None."""
+    def state_of(self, name):
+        """The state of a step's entry, or "none"."""
         entry = self.site.call("STEPSHOW", self.job, name)
-        return (entry[2].decode(), entry[4]) if entry else (None, None)
+        return entry[2] if entry else "none"
 
     def report(self):
         shown = self.show() if self.job else {}
@@ -255,7 +255,7 @@ class Facts:
         assert _within(most, bound)
 
     def steps(self, **states):
-        assert {name: self._stage.entry(name)[0] or "none" for name in states} == states
+        assert {name: self._stage.state_of(name) for name in states} == states
 
     def kept(self, name):
         """The value came back as it was, or else the task is parked, and the error says where."""

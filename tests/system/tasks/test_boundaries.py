@@ -78,7 +78,7 @@ class Copies:
 
     def count_runs_of_recorded_steps(self):
         for stage in self.stages:
-            recorded = [name for name in set(stage.notes("ran")) if stage.entry(name)[0] == "done"]
+            recorded = [name for name in set(stage.notes("ran")) if stage.state_of(name) == "done"]
             self._runs_when_recorded[stage] = {
                 name: stage.notes("ran").count(name) for name in recorded}
 
