@@ -3,8 +3,9 @@ import type { ConnectionOptions } from "node:tls";
 import type { Handler } from "./job.js";
 import { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
+import { isAnswer, toEntry } from "./tasks/record.js";
 import { consume, records, type ConsumeOptions, type TopicRecord } from "./topics.js";
-import { encode, fields, millis, named, optionWords, outcome } from "./values.js";
+import { encode, fields, millis, named, optionWords, outcome, Payload } from "./values.js";
 import type { Duration, JobOptions, Outcome } from "./values.js";
 import { Worker, type WorkOptions } from "./worker.js";
 
@@ -41,10 +42,16 @@ export class Client {
     });
   }
 
-  /** Gives the job's id once it is stored. Only with `dedup` is it repeated when in doubt. */
+  /** Gives the job's id once it is stored. Only with `dedup` or `name` is it repeated when in doubt. */
   async add(queue: string, body?: unknown, options: JobOptions = {}): Promise<string> {
     const words = ["ADDJOB", queue, encode(body), 0, ...optionWords(options)];
-    return String(await this.call(words, { repeatable: Boolean(options.dedup) }));
+    return String(await this.call(words, { repeatable: Boolean(options.dedup || options.name) }));
+  }
+
+  /** The id of the job that was added with that `name`, for as long as it is kept. */
+  async find(queue: string, name: string): Promise<string | null> {
+    const id = await this.call(["FINDJOB", queue, name], { repeatable: true });
+    return id === null ? null : String(id);
   }
 
   /** How the job ended, or null if it has not by then. */
@@ -66,8 +73,29 @@ export class Client {
     return Array.isArray(shown) ? fields(shown) : null;
   }
 
-  async signal(job: string, name: string, payload?: unknown): Promise<void> {
-    await this.call(["SIGNAL", job, name, encode(payload)]);
+  /** A job takes one signal for each `dedup` key. Only with one is it repeated when in doubt. */
+  async signal(job: string, name: string, payload?: unknown, { dedup }: { dedup?: string } = {}): Promise<void> {
+    await this.call(["SIGNAL", job, name, encode(payload), ...named({ DEDUP: dedup })], { repeatable: Boolean(dedup) });
+  }
+
+  /** The whole of what is recorded under a step's name; null if it has no value yet, or has failed. */
+  async stepValue(job: string, name: string): Promise<Payload | null> {
+    const shown = await this.call(["STEPSHOW", job, name], { repeatable: true });
+    const entry = shown === null ? null : toEntry(shown);
+    if (!entry || !isAnswer(entry) || entry.state === "failed") return null;
+    return new Payload((entry.value as Buffer | null) ?? Buffer.alloc(0));
+  }
+
+  /** The items of a job's stream as they come, from the index `from`, until the job has ended or `stop` aborts. */
+  async *follow(job: string, stream = "log", { from = 0, stop }: { from?: number; stop?: AbortSignal } = {}): AsyncGenerator<Payload, void> {
+    const blocks = stop ? 1000 : longestPoll;
+    while (!stop?.aborted) {
+      const page = await this.#nodes.call(["FOLLOW", job, stream, "FROM", from, "TIMEOUT", blocks], { repeatable: true, blocks });
+      const [next, items, ended] = page as [number, Uint8Array[], number];
+      for (const item of items) yield new Payload(item);
+      if (ended) return;
+      from = next;
+    }
   }
 
   /** Whether this call ended the job. */

@@ -32,7 +32,16 @@ export class RetryAfter extends Error {
   }
 }
 
-/** Unwinds a handler whose task waits, or that must stop. Catching it changes nothing. */
+/** Thrown by a step that has used its own attempts, now and in every replay. If it leaves the handler, the job is dead. */
+export class StepFailed extends Error {
+  override name = "StepFailed";
+  /** `reason` is the text of the last attempt's error. Only the run that saw that error has it as `cause`. */
+  constructor(readonly step: string, readonly reason: string, options?: ErrorOptions) {
+    super(`step ${step}: ${reason}`, options);
+  }
+}
+
+/** The reason of a job's `stop`. Catching it changes nothing. */
 export class Interrupted extends Error {
   override name = "Interrupted";
 }

@@ -1,7 +1,10 @@
 export { Client, type ClientOptions } from "./client.js";
-export { Fatal, Interrupted, MusterError, RetryAfter, Unavailable, Unknown } from "./errors.js";
-export type { Handler, Job } from "./job.js";
+export { Fatal, Interrupted, MusterError, RetryAfter, StepFailed, Unavailable, Unknown } from "./errors.js";
+export type { First, FirstOptions, Handler, Job } from "./job.js";
 export type { Reply, Word } from "./resp.js";
+export type { ChildOptions, MapOptions } from "./tasks/children.js";
+export type { LoopOptions } from "./tasks/loops.js";
+export type { StepOptions } from "./tasks/steps.js";
 export type { ConsumeOptions, TopicRecord } from "./topics.js";
 export { Payload, type Child, type Duration, type JobOptions, type Outcome } from "./values.js";
 export type { WorkOptions } from "./worker.js";

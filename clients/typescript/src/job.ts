@@ -1,19 +1,43 @@
-// One attempt at a job: what its handler sees, and how its end is reported.
+// What a handler sees of its job.
 
-import { setTimeout as pause } from "node:timers/promises";
-import { endsLease, Fatal, Interrupted, isOutage, MusterError, RetryAfter } from "./errors.js";
+import { format } from "node:util";
 import { call } from "./handlers.js";
-import type { Nodes } from "./nodes.js";
-import type { Reply, Word } from "./resp.js";
-import { encode, fields, millis, named, optionWords, outcome, Payload, readAmounts, span, toJson } from "./values.js";
+import type { Word } from "./resp.js";
+import { checkName, waitFor } from "./tasks/calls.js";
+import { addUndo, map, spawn, spawnEach, type ChildOptions, type MapOptions } from "./tasks/children.js";
+import { checkpoint, loop, resume, turnOf, type LoopOptions } from "./tasks/loops.js";
+import type { Entry } from "./tasks/record.js";
+import type { Run } from "./tasks/run.js";
+import { idempotencyKey, step, version, type StepOptions } from "./tasks/steps.js";
+import { Watched } from "./tasks/watched.js";
+import { encode, millis, named, optionWords, Payload, span } from "./values.js";
 import type { Child, Duration, JobOptions } from "./values.js";
 
 /** What it returns is the job's result. */
 export type Handler = (job: Job) => unknown;
 
+export interface FirstOptions {
+  /** The names of the signals to wait for. */
+  signals?: string[];
+  /** Also wait for a child to end. */
+  child?: boolean;
+  within?: Duration;
+}
+
+export type First =
+  | { kind: "signal"; name: string; payload: Payload }
+  | { kind: "child"; name: string; id: string }
+  | { kind: "timeout" };
+
+const largestItem = 1 << 20;
+/** The cluster keeps 16 KiB of a line. */
+const longestLine = 16 << 10;
+
+const payloadOf = ({ value }: Entry): Payload => new Payload(value as Buffer);
+
 /**
- * The handler starts from its top at each attempt and after each wait. What is recorded under a
- * name gives the same answer ever after.
+ * What is recorded under a name gives the same answer ever after, so a handler can start from its
+ * top on any worker and come to where it was. A run may use each name once.
  */
 export class Job {
   readonly queue: string;
@@ -24,187 +48,200 @@ export class Job {
   readonly tenant: string;
   readonly needs: ReadonlyMap<string, number>;
   readonly traceparent: string;
-  /** @internal */
-  readonly token: string;
-  readonly #nodes: Nodes;
-  readonly #round: number;
-  readonly #stop = new AbortController();
-  readonly #followUps: Word[] = [];
-  #held = true;
-  #failedStep?: { error: unknown; name: string; attempts?: number };
+  readonly #run: Run;
+  readonly #prefix: string;
 
   /** @internal */
-  constructor(nodes: Nodes, [queue, id, body, ...pairs]: Reply[]) {
-    const details = fields(pairs);
-    this.queue = String(queue);
-    this.id = String(id);
-    this.body = new Payload(body as Uint8Array);
-    this.attempt = Number(details.attempt);
-    this.key = String(details.key);
-    this.tenant = String(details.tenant);
-    this.needs = readAmounts(String(details.needs));
-    this.traceparent = String(details.traceparent);
-    this.token = String(details.lease);
-    this.#round = Number(details.round);
-    this.#nodes = nodes;
+  constructor(run: Run, prefix = "") {
+    const { grant } = run.lease;
+    this.queue = grant.queue;
+    this.id = grant.id;
+    this.body = grant.body;
+    this.attempt = grant.attempt;
+    this.key = grant.key;
+    this.tenant = grant.tenant;
+    this.needs = grant.needs;
+    this.traceparent = grant.traceparent;
+    this.#run = run;
+    this.#prefix = prefix;
   }
 
-  /** Aborts when the job is cancelled, its lease is lost, or the worker's grace is over. */
+  /**
+   * Aborts when the job is cancelled, its lease is lost, the worker's grace is over, or the handler
+   * is dropped while its task waits.
+   */
   get stop(): AbortSignal {
-    return this.#stop.signal;
+    return this.#run.stop;
+  }
+
+  /** The same job, with "PREFIX/" before the name of each step. Signals keep their names. */
+  scope(prefix: string): Job {
+    return new Job(this.#run, `${this.#named(prefix)}/`);
+  }
+
+  /** The version with which this task began, where `current` is the code's. Call it before any step. */
+  version(current: number): number {
+    return version(this.#run, current);
   }
 
   /**
    * Calls `action` with the step's idempotency key, unless its value is recorded. The value is
-   * stored as JSON, and read back from that the first time too. With `attempts`, the step's
-   * failures use those and none of the job's.
+   * stored as JSON. One that would not come back the same, such as a `Date`, parks the task.
    */
-  async step<T>(
-    name: string,
-    action: (key: string) => T | Promise<T>,
-    { attempts }: { attempts?: number } = {},
-  ): Promise<T> {
-    let stored = await this.#ask("STEPGET", [name]);
-    if (stored === null) {
-      let value;
-      try {
-        value = toJson(await call("the action", action, this.idempotencyKey(name))) ?? "";
-      } catch (error) {
-        this.#failedStep = { error, name, attempts };
-        throw error;
-      }
-      stored = await this.#ask("STEPSET", [name, value]);
-    }
-    const json = String(stored);
-    return (json ? JSON.parse(json) : undefined) as T;
-  }
-
-  /** Records how far a loop has come, as JSON. Unlike a step, it replaces what was there. */
-  async checkpoint(name: string, state: unknown, { progress }: { progress?: string } = {}): Promise<void> {
-    await this.#ask("CHECKPOINT", [name, toJson(state) ?? "null", ...named({ PROGRESS: progress })]);
-  }
-
-  /** The latest checkpoint of that name, or else `start`. */
-  async resume<T>(name: string, start: T): Promise<T> {
-    const stored = await this.#ask("STEPGET", [name]);
-    return stored === null ? start : (JSON.parse(String(stored)) as T);
+  step<T>(name: string, action: (key: string) => T | PromiseLike<T>, options?: StepOptions & { since?: undefined }): Promise<T>;
+  step<T>(name: string, action: (key: string) => T | PromiseLike<T>, options: StepOptions): Promise<T | undefined>;
+  step(name: string, action: (key: string) => unknown, options: StepOptions = {}): Promise<unknown> {
+    return Watched.of((audience) => step(this.#run, audience, this.#named(name), action, options));
   }
 
   /** The same at every attempt, until a redrive has the step done afresh. */
   idempotencyKey(step: string): string {
-    return `${this.id}/${this.#round}/${step}`;
+    return idempotencyKey(this.#run, this.#named(step));
   }
 
   /** Sleeps without holding a worker. */
-  async sleep(name: string, duration: Duration): Promise<void> {
-    await this.#ask("SLEEP", [name, `${millis(duration)}ms`]);
+  sleep(name: string, duration: Duration): Promise<void> {
+    return Watched.of<void>(async (audience) => {
+      const words = ["sleep", "WITHIN", `${millis(duration)}ms`];
+      await waitFor(this.#run, "sleep", { name: this.#named(name), words, audience });
+    });
   }
 
   /** The oldest unused signal, by default of the step's name; null if `within` passes. */
-  async awaitSignal(
-    name: string,
-    { signal, within }: { signal?: string; within?: Duration } = {},
-  ): Promise<Payload | null> {
-    const payload = await this.#ask("AWAIT", [name, ...named({ FOR: signal, WITHIN: span(within) })]);
-    return payload === null ? null : new Payload(payload as Uint8Array);
+  awaitSignal(name: string, { signal = name, within }: { signal?: string; within?: Duration } = {}): Promise<Payload | null> {
+    return Watched.of(async (audience) => {
+      checkName("a signal", signal);
+      const words = ["await", "SIGNAL", signal, ...named({ WITHIN: span(within) })];
+      const request = { name: this.#named(name), words, signal: within ? undefined : signal, audience };
+      const entry = await waitFor(this.#run, "await", request);
+      return entry.state === "signal" ? payloadOf(entry) : null;
+    });
   }
 
-  /** Starts a child, and returns its id. With `failFast` its death cancels its siblings. */
-  async spawn(
+  /** Waits for whichever comes first, and uses up only that. */
+  first(name: string, { signals = [], child = false, within }: FirstOptions): Promise<First> {
+    return Watched.of<First>(async (audience) => {
+      const words: Word[] = ["first", ...signals.flatMap((signal) => ["SIGNAL", signal]), ...named({ WITHIN: span(within) })];
+      if (child) words.push("CHILD");
+      if (words.length === 1) throw new TypeError(`first '${name}' needs signals, child or within`);
+      const entry = await waitFor(this.#run, "first", { name: this.#named(name), words, audience });
+      if (entry.state === "signal") return { kind: "signal", name: entry.winner ?? "", payload: payloadOf(entry) };
+      if (entry.state === "child") return { kind: "child", name: entry.winner ?? "", id: String(entry.value) };
+      return { kind: "timeout" };
+    });
+  }
+
+  /**
+   * Calls `advance(state)` until it returns false, and gives the last state. `advance` changes the
+   * state in place. That is checkpointed between turns, and a later attempt goes on from there.
+   */
+  loop<State extends object>(
     name: string,
-    queue: string,
-    body?: unknown,
-    options: JobOptions & { failFast?: boolean } = {},
-  ): Promise<string> {
-    const words = [name, queue, encode(body), ...optionWords(options)];
-    return String(await this.#ask("SPAWN", options.failFast ? [...words, "FAILFAST"] : words));
+    state: State,
+    advance: (state: State) => boolean | Promise<boolean>,
+    options: LoopOptions = {},
+  ): Promise<State> {
+    return Watched.of(async () => {
+      if (typeof state !== "object" || !state) throw new TypeError(`the state of loop '${name}' must be an object, which its turns change`);
+      return loop(this.#run, this.#named(name), state, (now) => turnOf(name, advance, now), options);
+    });
+  }
+
+  /**
+   * A loop that visits each item, and shows "N of M" as progress. Only the position is recorded, so
+   * the items must be the same at each attempt.
+   */
+  forEach<T>(name: string, items: Iterable<T>, visit: (item: T, index: number) => unknown, options: LoopOptions = {}): Promise<void> {
+    return Watched.of<void>(async () => {
+      const all = [...items];
+      const advance = async (done: number): Promise<[number, boolean]> => {
+        if (done >= all.length) return [done, false];
+        await call("a loop's turn", (index) => visit(all[index] as T, index), done++);
+        this.#run.progress(`${done} of ${all.length}`);
+        return [done, done < all.length];
+      };
+      await loop(this.#run, this.#named(name), 0, advance, options);
+    });
+  }
+
+  /** Records how far a loop has come, as JSON. Unlike a step, it replaces what was there. */
+  checkpoint(name: string, state: unknown, { progress }: { progress?: string } = {}): Promise<void> {
+    if (progress !== undefined) this.#run.progress(progress);
+    return Watched.of<void>(() => checkpoint(this.#run, this.#named(name), state));
+  }
+
+  /** The latest checkpoint of that name, or else `start`. */
+  resume<T>(name: string, start: T): Promise<T> {
+    return Watched.of(() => resume(this.#run, this.#named(name), start) as Promise<T>);
+  }
+
+  /** Starts a child, and returns its id. */
+  spawn(name: string, queue: string, body?: unknown, options: ChildOptions = {}): Promise<string> {
+    return Watched.of(() => spawn(this.#run, this.#named(name), queue, body, options));
+  }
+
+  /** Starts the children "NAME/0", "NAME/1" and so on, and returns how many they are. */
+  spawnMany(name: string, queue: string, bodies: Iterable<unknown>, options: ChildOptions = {}): Promise<number> {
+    return this.step(name, () => spawnEach(this.#run, this.#named(name), queue, bodies, options));
+  }
+
+  /** Runs a child for each item, and gives how they ended, in the items' order. No other join sees them. */
+  map(name: string, queue: string, items: Iterable<unknown>, options: MapOptions = {}): Promise<Child[]> {
+    return Watched.of((audience) => map(this.#run, audience, this.#named(name), queue, items, options));
   }
 
   /** The children that no earlier join returned, once all have ended. */
   joinAll(name: string): Promise<Child[]> {
-    return this.#join([name]);
+    return this.#join(name, ["join"]);
   }
 
   /** Those that have ended, once one has; none if none is left. */
   joinAny(name: string): Promise<Child[]> {
-    return this.#join([name, "ANY"]);
+    return this.#join(name, ["join", "ANY"]);
   }
 
   /** Records a job to run if this one dies, expires or is cancelled. */
-  async undo(name: string, queue: string, body?: unknown, options: JobOptions = {}): Promise<void> {
-    await this.#ask("UNDO", [name, queue, encode(body), ...optionWords(options)]);
+  undo(name: string, queue: string, body?: unknown, options: JobOptions = {}): Promise<void> {
+    return Watched.of<void>(() => addUndo(this.#run, this.#run.enter(), this.#named(name), queue, body, options));
   }
 
   /** Adds a job together with this one's success, or not at all. */
   followUp(queue: string, body?: unknown, options: JobOptions = {}): void {
-    this.#followUps.push("THEN", queue, encode(body), ...optionWords(options));
+    this.#run.followUps.push("THEN", queue, encode(body), ...optionWords(options));
   }
 
   /** Appends a record together with this job's success, or not at all. */
   emit(topic: string, body: unknown, { key }: { key?: string } = {}): void {
-    this.#followUps.push("EMIT", topic, encode(body), ...named({ KEY: key }));
+    this.#run.followUps.push("EMIT", topic, encode(body), ...named({ KEY: key }));
   }
 
-  async progress(report: string): Promise<void> {
-    await this.#ask("WORKING", ["PROGRESS", report]);
+  /** It shows within about 100 ms, and before the task waits or ends. */
+  progress(report: string): Promise<void> {
+    this.#run.progress(String(report));
+    return Watched.of<void>(() => this.#run.pace());
   }
 
-  /** @internal */
-  interrupt(reason: string, { held }: { held: boolean }): void {
-    this.#held &&= held;
-    this.#stop.abort(new Interrupted(reason));
+  /** Appends to one of the job's streams. It waits only if more than 4 MiB are yet to be stored. */
+  write(stream: string, item: unknown): Promise<void> {
+    checkName("a stream", stream);
+    const encoded = encode(item);
+    if (Buffer.byteLength(encoded) > largestItem) throw new RangeError(`an item of stream '${stream}' is over 1 MiB`);
+    // The caller may fill its buffer again before this one is sent.
+    this.#run.write(stream, typeof encoded === "string" ? encoded : Buffer.from(encoded));
+    return Watched.of<void>(() => this.#run.pace());
   }
 
-  /** @internal */
-  async run(handler: Handler): Promise<void> {
-    try {
-      try {
-        const result = encode(await call("the handler", handler, this));
-        await this.#ask("FINISH", ["RESULT", result, ...this.#followUps]);
-      } catch (error) {
-        await this.#fail(error);
-      }
-    } catch (error) {
-      if (!this.stop.aborted) throw error;
-      // What it did after the stop may have been cut short, so none of it counts.
-      if (this.#held) await this.#nodes.call(["RELEASE", this.token], { repeatable: true, patience: 0 });
-    }
+  /** Appends a line to the stream `log`. It takes what `console.log` takes. */
+  log(...parts: unknown[]): void {
+    this.#run.write("log", format(...parts).slice(0, longestLine), { mayDrop: true });
   }
 
-  async #fail(error: unknown): Promise<void> {
-    const step = this.#failedStep?.error === error ? this.#failedStep : undefined;
-    const trace = error instanceof Error ? (error.stack?.match(/\n {4}at .*/g) ?? []).join("") : "";
-    const reason = `${step ? `step ${step.name}: ` : ""}${String(error)}${trace}`;
-    const words: Word[] = ["ERROR", reason.slice(0, 8192)];
-    if (error instanceof RetryAfter) words.push("DELAY", `${millis(error.delay)}ms`);
-    if (error instanceof Fatal) await this.#ask("FAIL", [...words, "FATAL"]);
-    else if (error instanceof MusterError && error.code === "CONFLICT")
-      await this.#ask("FAIL", [...words, "PARK"]);
-    else if (step?.attempts) await this.#ask("STEPFAIL", [step.name, step.attempts, ...words]);
-    else await this.#ask("FAIL", words);
+  /** What is no name stays as it is, to be refused. */
+  #named(name: string): string {
+    return this.#prefix && name ? this.#prefix + name : typeof name === "number" ? String(name) : name;
   }
 
-  async #join(words: Word[]): Promise<Child[]> {
-    const children: Child[] = [];
-    for (;;) {
-      const page = (await this.#ask("JOIN", [...words, "SKIP", children.length])) as Reply[][];
-      if (page.length === 0) return children;
-      for (const [name, id, status, said] of page)
-        children.push({ name: String(name), id: String(id), ...outcome(status, said) });
-    }
-  }
-
-  /** Asks until there is an answer. The worker interrupts it if the lease runs out meanwhile. */
-  async #ask(command: string, words: Word[]): Promise<Reply> {
-    for (;;) {
-      this.stop.throwIfAborted();
-      try {
-        return await this.#nodes.call([command, this.token, ...words], { repeatable: true, patience: 0 });
-      } catch (error) {
-        if (endsLease(error)) this.interrupt(String(error), { held: false });
-        else if (isOutage(error)) await pause(200);
-        else throw error;
-      }
-    }
+  #join(name: string, words: Word[]): Promise<Child[]> {
+    return Watched.of(async (audience) => (await waitFor(this.#run, "join", { name: this.#named(name), words, audience })).children ?? []);
   }
 }

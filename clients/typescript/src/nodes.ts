@@ -33,6 +33,8 @@ class Server {
   #idle: Connection[] = [];
   /** By address. */
   #failedAt = new Map<string, number>();
+  /** The latest address that answered. A worker's fetches and exchanges should meet at one node. */
+  #chosen?: string;
 
   constructor(readonly name: string, readonly settings: Settings) {
     const [, v6, host = v6, port = 7711] = /^(?:\[(.+)\]|([^:/]+))(?::(\d+))?$/.exec(name) ?? [];
@@ -74,8 +76,8 @@ class Server {
   }
 
   async #take(timeout: number): Promise<Connection> {
-    this.#idle = this.#idle.filter((connection) => connection.open);
-    return this.#idle.pop() ?? this.#connect(timeout);
+    for (let idle; (idle = this.#idle.pop()); idle.retire()) if (idle.open && idle.address === this.#chosen) return idle;
+    return this.#connect(timeout);
   }
 
   async #connect(timeout: number): Promise<Connection> {
@@ -83,7 +85,10 @@ class Server {
     for (const address of await this.#lookUp(timeout)) {
       const connection = new Connection(this.#host, address, this.#port, this.settings.tls);
       const reply = await this.#greet(connection, timeout).catch((error: Error) => error);
-      if (!(reply instanceof Error)) return connection;
+      if (!(reply instanceof Error)) {
+        this.#chosen = address;
+        return connection;
+      }
       this.#giveUp(connection);
       if (reply instanceof MusterError && !reply.message.includes("max number of clients")) throw reply;
       cause = reply.message;
@@ -103,7 +108,7 @@ class Server {
     return connection.ask(frame(["AUTH", token]), timeout);
   }
 
-  /** The addresses that the name has now. The one that failed most recently comes last. */
+  /** The addresses that the name has now. The chosen one comes first, and the one that failed most recently last. */
   async #lookUp(timeout: number): Promise<string[]> {
     let timer: NodeJS.Timeout | undefined;
     try {
@@ -112,7 +117,8 @@ class Server {
         lookup(this.#host, { all: true }).then(resolve, reject);
       });
       this.#failedAt = new Map(found.map(({ address }) => [address, this.#failedAt.get(address) ?? 0]));
-      return [...this.#failedAt].sort(([, a], [, b]) => a - b).map(([address]) => address);
+      const rank = ([address, failedAt]: [string, number]): number => (address === this.#chosen ? -1 : failedAt);
+      return [...this.#failedAt].sort((a, b) => rank(a) - rank(b)).map(([address]) => address);
     } catch (error) {
       throw this.#unreachable((error as Error).message);
     } finally {
@@ -122,6 +128,7 @@ class Server {
 
   #giveUp(connection: Connection): void {
     this.#failedAt.set(connection.address, performance.now());
+    if (this.#chosen === connection.address) this.#chosen = undefined;
     connection.retire();
   }
 

@@ -2,65 +2,24 @@
 
 import net from "node:net";
 import tls from "node:tls";
-import { MusterError } from "./errors.js";
+import { Parser, type Reply } from "./parser.js";
 
+export type { Reply };
 export type Word = string | number | Uint8Array;
 
-/** A refusal is a value here, since an array may hold some. */
-export type Reply = Uint8Array | number | null | MusterError | Reply[];
-
-const crlf = Buffer.from("\r\n");
-const longestLine = 64 * 1024;
-
 export function frame(words: Word[]): Uint8Array {
-  const parts: Uint8Array[] = [Buffer.from(`*${words.length}\r\n`)];
+  const parts: Uint8Array[] = [];
+  let text = `*${words.length}\r\n`;
   for (const word of words) {
-    const data = word instanceof Uint8Array ? word : Buffer.from(String(word));
-    parts.push(Buffer.from(`$${data.length}\r\n`), data, crlf);
-  }
-  return Buffer.concat(parts);
-}
-
-/** Each method yields when it needs more bytes, and is resumed with them. */
-class Parser {
-  #unread: Buffer = Buffer.alloc(0);
-
-  *replies(deliver: (reply: Reply) => void): Generator<void, never, Buffer> {
-    for (;;) deliver(yield* this.#reply());
-  }
-
-  *#reply(): Generator<void, Reply, Buffer> {
-    let end;
-    while ((end = this.#unread.indexOf(crlf)) < 0) {
-      if (this.#unread.length > longestLine) throw new Error("the answer is not RESP");
-      this.#unread = Buffer.concat([this.#unread, yield]);
+    if (word instanceof Uint8Array) {
+      parts.push(Buffer.from(`${text}$${word.length}\r\n`), word);
+      text = "\r\n";
+    } else {
+      const string = String(word);
+      text += `$${Buffer.byteLength(string)}\r\n${string}\r\n`;
     }
-    const line = yield* this.#take(end);
-    const [kind, rest] = [line.toString("latin1", 0, 1), line.subarray(1)];
-    if (kind === "+") return rest;
-    if (kind === "-") return new MusterError(rest.toString());
-    const number = Number(rest.toString());
-    if (!/[:$*]/.test(kind) || !Number.isInteger(number)) throw new Error("the answer is not RESP");
-    if (kind === ":") return number;
-    if (number < 0) return null;
-    if (kind === "$") return yield* this.#take(number);
-    const items: Reply[] = [];
-    while (items.length < number) items.push(yield* this.#reply());
-    return items;
   }
-
-  /** That many bytes, and the line end after them. */
-  *#take(size: number): Generator<void, Buffer, Buffer> {
-    const parts = [this.#unread];
-    for (let have = this.#unread.length; have < size + crlf.length; ) {
-      const more = yield;
-      parts.push(more);
-      have += more.length;
-    }
-    const all = parts.length > 1 ? Buffer.concat(parts) : this.#unread;
-    this.#unread = all.subarray(size + crlf.length);
-    return all.subarray(0, size);
-  }
+  return parts.length > 0 ? Buffer.concat([...parts, Buffer.from(text)]) : Buffer.from(text);
 }
 
 interface Asked {
@@ -82,11 +41,10 @@ export class Connection {
     this.#socket = secure ? tls.connect({ ...where, servername, ...secure }) : net.connect(where);
     // The timer keeps the process alive while an answer is due, and nothing does otherwise.
     this.#socket.setNoDelay().unref();
-    const parser = new Parser().replies((reply) => this.#asked.shift()?.resolve(reply));
-    parser.next();
+    const parser = new Parser((reply) => this.#asked.shift()?.resolve(reply));
     this.#socket.on("data", (data: Buffer) => {
       try {
-        parser.next(data);
+        parser.read(data);
         this.#watch();
       } catch (error) {
         this.#end(error as Error);
@@ -103,7 +61,13 @@ export class Connection {
 
   ask(request: Uint8Array, timeout: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      if (this.#asked.push({ resolve, reject, timeout }) === 1) this.#watch();
+      if (this.#asked.push({ resolve, reject, timeout }) === 1) {
+        this.#watch();
+      } else if (!this.#socket.writableCorked) {
+        // On a busy connection, the commands of one tick share a system call.
+        this.#socket.cork();
+        process.nextTick(() => this.#socket.uncork());
+      }
       this.#socket.write(request);
     });
   }

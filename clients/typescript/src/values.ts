@@ -95,14 +95,14 @@ export function readAmounts(listed: string): Map<string, number> {
 }
 
 /** Bytes stay as they are, a string is UTF-8, and anything else is JSON. */
-export function encode(value: unknown): Word {
+export function encode(value: unknown): string | Uint8Array {
   if (value instanceof Payload) return value.bytes;
   if (value instanceof Uint8Array || typeof value === "string") return value;
   return toJson(value) ?? "";
 }
 
 /** Refuses a promise or a generator, which JSON would write as an empty object. */
-export function toJson(value: unknown): string | undefined {
+function toJson(value: unknown): string | undefined {
   const json = JSON.stringify(value) as string | undefined;
   // A replacer is slow, so it runs only where one of those may be hidden.
   if (json?.includes("{}")) JSON.stringify(value, refusePending);
@@ -145,5 +145,8 @@ const namedSpans = (name: string, durations: Duration[] | undefined): Word[] =>
   durations ? [name, ...durations.map((each) => `${millis(each)}ms`)] : [];
 
 /** The name and value of each option that is set. */
-export const named = (options: Record<string, Word | undefined>): Word[] =>
-  Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [name, value]));
+export function named(options: Record<string, Word | undefined>): Word[] {
+  const words: Word[] = [];
+  for (const name in options) if (options[name] !== undefined) words.push(name, options[name]);
+  return words;
+}

@@ -1,13 +1,17 @@
 // One loop that fetches jobs while there is room for them, and one that keeps their leases.
 
+import { randomInt } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import { endsLease, isOutage, type MusterError } from "./errors.js";
-import { checkHandler } from "./handlers.js";
+import { call, checkHandler } from "./handlers.js";
 import { Job, type Handler } from "./job.js";
+import { Lease, toGrant } from "./lease.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
-import { amounts, millis, named, type Duration } from "./values.js";
+import { ParkedRuns } from "./tasks/parked.js";
+import { Run, type Host } from "./tasks/run.js";
+import { amounts, encode, millis, named, type Duration } from "./values.js";
 
 export interface WorkOptions {
   /** 1 by default. */
@@ -18,121 +22,186 @@ export interface WorkOptions {
   match?: boolean;
   /** The jobs that run at one time need no more than this. */
   offers?: Record<string, number>;
-  /** Once it aborts, no more jobs are taken. */
+  /** Once it aborts, no more jobs are taken, and tasks are handed back before their next step. */
   stop?: AbortSignal;
   /**
    * How long running jobs then have: 30 s by default. After that their own `stop` aborts, and each
    * is handed back when its handler returns.
    */
   grace?: Duration;
+  /** How many handlers are kept in memory while their tasks wait: 1,000 by default. */
+  maxParked?: number;
+  /** The bytes of the bodies and recorded values that those have been given: 64 MiB by default. */
+  maxParkedBytes?: number;
+  /** How long one is kept: 10 minutes by default. */
+  maxParkedIdle?: Duration;
+}
+
+/** Slots and resources: those that are free, or that a fetch under way may fill. */
+interface Room {
+  count: number;
+  offers: [string, number][];
 }
 
 // Milliseconds in which an idle worker notices a stop, and a running job its cancellation.
 const turn = 1000;
+const mostFetches = 8;
 
-export class Worker {
-  /** When each running job's lease ends unless it is renewed. */
-  readonly #lapses = new Map<Job, number>();
+export class Worker implements Host {
+  readonly keeper: number | undefined;
+  /** By token. `done` settles when the lease has ended, and its handler is parked or over. */
+  readonly #running = new Map<string, { lease: Lease; done?: Promise<void> }>();
+  readonly #fetches = new Set<Room>();
+  readonly #parked: ParkedRuns;
   readonly #lease: number;
   readonly #grace: number;
   readonly #concurrency: number;
-  readonly #match: boolean;
   readonly #offers: [string, number][];
   readonly #stop?: AbortSignal;
+  readonly #fetchWords: Word[];
+  /** Whether resources have come free that no fetch under way has offered. */
+  #hasMoreToOffer = false;
+  #refusal?: { error: unknown };
   #wake = (): void => {};
 
   constructor(readonly nodes: Nodes, readonly handler: Handler, options: WorkOptions) {
     this.#lease = millis(options.lease ?? "10s");
     this.#grace = millis(options.grace ?? "30s");
     this.#concurrency = options.concurrency ?? 1;
-    this.#match = options.match ?? false;
     this.#offers = Object.entries(options.offers ?? {});
     this.#stop = options.stop;
     if (!(this.#concurrency >= 1 && this.#lease > 0))
       throw new RangeError("concurrency and lease must be above 0");
     checkHandler(handler);
+
+    const { maxParked = 1000, maxParkedBytes = 64 << 20, maxParkedIdle = "10m" } = options;
+    if (!(maxParked >= 0 && maxParkedBytes >= 0)) throw new RangeError("maxParked and maxParkedBytes must be 0 or more");
+    this.#parked = new ParkedRuns({ count: maxParked, bytes: maxParkedBytes, idle: millis(maxParkedIdle) });
+    this.keeper = maxParked > 0 ? randomInt(1, 2 ** 48) : undefined;
+
+    this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${this.#lease}ms`, "TIMEOUT", turn];
+    this.#fetchWords.push(...named({ WORKER: `${hostname()}:${process.pid}`, KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
+    if (options.match) this.#fetchWords.push("MATCH");
+  }
+
+  get stopping(): boolean {
+    return this.#refusal !== undefined || (this.#stop?.aborted ?? false);
   }
 
   async run(queues: string[]): Promise<void> {
     const done = new AbortController();
     const heart = this.#beat(done.signal);
     this.#stop?.addEventListener("abort", () => this.#wake(), { signal: done.signal });
-    try {
-      while (!this.#stop?.aborted) {
-        const room = this.#concurrency - this.#lapses.size;
-        if (room < 1) await this.#change();
-        else for (const grant of await this.#fetch(queues, room)) void this.#work(grant);
+    while (!this.stopping) {
+      // One fetch at a time is enough, unless it offers too little for a task that has just been parked.
+      if (this.#fetches.size === 0 || (this.#hasMoreToOffer && this.#fetches.size < mostFetches)) {
+        const room = this.#room();
+        if (room.count >= 1) void this.#fetch(queues, room);
       }
-    } finally {
-      const grace = setTimeout(() => {
-        for (const job of this.#lapses.keys()) job.interrupt("the worker stops", { held: true });
-      }, Math.min(this.#grace, 2 ** 31 - 1));
-      while (this.#lapses.size > 0) await this.#change();
-      clearTimeout(grace);
-      done.abort();
-      await heart;
+      await this.#change();
     }
+
+    this.#parked.clear();
+    const grace = setTimeout(() => {
+      for (const { lease } of this.#running.values()) lease.end("the worker stops", { held: true });
+    }, Math.min(this.#grace, 2 ** 31 - 1));
+    while (this.#running.size + this.#fetches.size > 0) await this.#change();
+    clearTimeout(grace);
+    done.abort();
+    await heart;
+    if (this.#refusal) throw this.#refusal.error;
   }
 
   #change(): Promise<void> {
     return new Promise((resolve) => (this.#wake = resolve));
   }
 
-  #free(): [string, number][] {
-    const running = [...this.#lapses.keys()];
-    return this.#offers.map(([name, amount]) => [name, running.reduce((left, job) => left - (job.needs.get(name) ?? 0), amount)]);
+  #room(): Room {
+    let count = this.#concurrency - this.#running.size;
+    for (const fetch of this.#fetches) count -= fetch.count;
+    const offers = this.#offers.map(([name, amount], index): [string, number] => {
+      for (const { lease } of this.#running.values()) amount -= lease.grant.needs.get(name) ?? 0;
+      for (const fetch of this.#fetches) amount -= fetch.offers[index]?.[1] ?? 0;
+      return [name, Math.max(0, amount)];
+    });
+    return { count, offers };
   }
 
-  async #fetch(queues: string[], count: number): Promise<Reply[][]> {
-    const words: Word[] = ["GETJOB", "WITHLEASE", "WITHDETAILS", "LEASE", `${this.#lease}ms`, "COUNT", count];
-    words.push("WORKER", `${hostname()}:${process.pid}`);
-    words.push(...named({ OFFERS: amounts(this.#free()), CAPACITY: amounts(this.#offers) }));
-    if (this.#match) words.push("MATCH");
+  async #fetch(queues: string[], room: Room): Promise<void> {
+    this.#fetches.add(room);
+    this.#hasMoreToOffer = false;
+    const words = [...this.#fetchWords, "COUNT", room.count, ...named({ OFFERS: amounts(room.offers) }), "FROM", ...queues];
     try {
-      const grants = await this.nodes.call([...words, "TIMEOUT", turn, "FROM", ...queues], {
-        repeatable: true,
-        blocks: turn,
-        patience: turn,
+      const grants = await this.nodes.call(words, { repeatable: true, blocks: turn, patience: turn });
+      for (const grant of (grants ?? []) as Reply[][])
+        this.#admit(new Lease(this.nodes, toGrant(grant), performance.now() + this.#lease));
+      this.#hasMoreToOffer ||= grants !== null;
+    } catch (error) {
+      if (isOutage(error)) this.nodes.settings.warn(`cannot fetch jobs: ${error.message}`);
+      else this.#refusal ??= { error };
+    }
+    this.#fetches.delete(room);
+    this.#wake();
+  }
+
+  #admit(lease: Lease): void {
+    const { id, token, needs } = lease.grant;
+    const running: { lease: Lease; done?: Promise<void> } = { lease };
+    this.#running.set(token, running);
+    running.done = this.#work(lease)
+      .catch((error: unknown) => {
+        if (error !== lease.ended) this.nodes.settings.warn(`job ${id} is left to lapse: ${String(error)}`);
+      })
+      .then(() => {
+        this.#running.delete(token);
+        this.#hasMoreToOffer ||= needs.size > 0;
+        this.#wake();
       });
-      return (grants ?? []) as Reply[][];
-    } catch (error) {
-      if (!isOutage(error)) throw error;
-      this.nodes.settings.warn(`cannot fetch jobs: ${error.message}`);
-      return [];
-    }
   }
 
-  async #work(grant: Reply[]): Promise<void> {
-    const job = new Job(this.nodes, grant);
-    this.#lapses.set(job, performance.now() + this.#lease);
-    try {
-      if (!this.#stop?.aborted) await job.run(this.handler);
-      else await this.nodes.call(["RELEASE", job.token, "UNDELIVERED"], { repeatable: true, patience: 0 });
-    } catch (error) {
-      if (!endsLease(error)) this.nodes.settings.warn(`job ${job.id} is left to lapse: ${String(error)}`);
-    } finally {
-      this.#lapses.delete(job);
-      this.#wake();
+  async #work(lease: Lease): Promise<void> {
+    const { id, resumes } = lease.grant;
+    // A grant can overtake the reply to the exchange that suspended its task.
+    const suspending = this.#running.get(resumes);
+    if (suspending) await suspending.done;
+    if (this.stopping) {
+      lease.end("the worker stops", { held: true });
+      return void (await lease.ask("RELEASE", ["UNDELIVERED"]));
     }
+
+    const kept = this.#parked.take(id);
+    const isWarm = kept?.lease.grant.token === resumes;
+    if (!isWarm) kept?.drop();
+    const run = isWarm ? kept : new Run(this, lease);
+    const isParked = await (isWarm ? run.resume(lease) : run.begin(() => this.#handle(run)));
+    if (!isParked) return;
+    if (this.stopping) run.drop();
+    else this.#parked.add(id, run);
+  }
+
+  async #handle(run: Run): Promise<Word> {
+    return encode(await call("the handler", this.handler, new Job(run)));
   }
 
   async #beat(done: AbortSignal): Promise<void> {
-    while (await pause(Math.min(turn, this.#lease / 4), true, { signal: done }).catch(() => false))
-      if (this.#lapses.size > 0) await this.#renew([...this.#lapses.keys()]);
+    while (await pause(Math.min(turn, this.#lease / 4), true, { signal: done }).catch(() => false)) {
+      this.#parked.trim();
+      if (this.#running.size > 0) await this.#renew([...this.#running.values()].map(({ lease }) => lease));
+    }
   }
 
-  async #renew(jobs: Job[]): Promise<void> {
+  async #renew(leases: Lease[]): Promise<void> {
     const sent = performance.now();
     const call = { repeatable: true, blocks: 0, timeout: this.#lease / 4, patience: 0 };
     const answers = (await this.nodes
-      .call(["HEARTBEAT", ...jobs.map((job) => job.token)], call)
-      .catch((error: MusterError) => jobs.map(() => error))) as Reply[];
-    for (const [index, job] of jobs.entries()) {
-      const [answer, lapses] = [answers[index], this.#lapses.get(job)];
-      if (lapses === undefined) continue;
-      if (typeof answer === "number") this.#lapses.set(job, sent + answer);
-      else if (endsLease(answer)) job.interrupt(String(answer), { held: false });
-      else if (performance.now() >= lapses) job.interrupt("the lease ran out", { held: true });
+      .call(["HEARTBEAT", ...leases.map(({ grant }) => grant.token)], call)
+      .catch((error: MusterError) => leases.map(() => error))) as Reply[];
+    for (const [index, lease] of leases.entries()) {
+      const answer = answers[index];
+      if (!this.#running.has(lease.grant.token)) continue;
+      if (typeof answer === "number") lease.lapses = sent + answer;
+      else if (endsLease(answer)) lease.end(String(answer), { held: false });
+      else if (performance.now() >= lease.lapses) lease.end("the lease ran out", { held: true });
     }
   }
 }

@@ -89,6 +89,7 @@ def typescript(lasting, tmp_path_factory):
     (home / "example.ts").write_text(readme_example(source))
     lasting.run(tools / ".bin/tsc", "--strict", "--module", "nodenext", "--skipLibCheck",
                 "--typeRoots", tools / "@types", "example.ts", cwd=home, timeout=COMPILING)
+    shutil.copy(SCENARIOS / "tasks.js", home)
     scenarios = shutil.copy(SCENARIOS / "scenarios.js", home)
     return Installed("typescript", "node", scenarios, home / "example.js")
 
@@ -134,6 +135,14 @@ def test_an_add_in_doubt_is_repeated_only_with_dedup(installed, nodes, processes
         assert lossy.requests.count(b"ADDJOB") == 2
     jobs = nodes[0].call("QPEEK", installed.queue("doubt"), 10)
     assert [body for _, _, body in jobs] == [b"once", b"named"]
+
+
+@pytest.mark.parametrize(
+    "scenario", re.findall(r"^  async (\w+)", (SCENARIOS / "tasks.js").read_text(), re.M))
+def test_in_typescript(scenario, typescript, nodes, processes):
+    ran = processes.run("node", typescript.example.with_name("tasks.js"), scenario,
+                        typescript.queue(scenario), env={"MUSTER_SERVER": nodes.addresses})
+    assert ran.stderr == ""
 
 
 def test_a_client_gives_its_token_over_tls(installed, new_server, processes, tmp_path):

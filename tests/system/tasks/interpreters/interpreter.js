@@ -142,7 +142,7 @@ class Task {
         return items;
       }
       case "value":
-        return [await client.stepValue(await client.find(queue, name), node.step)];
+        return [(await client.stepValue(await client.find(queue, name), node.step)).json()];
       default:
         throw new muster.Fatal(`TypeScript has no ${node.op}`);
     }

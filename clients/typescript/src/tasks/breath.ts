@@ -1,0 +1,16 @@
+// A replay, or a loop that only reports its progress, could keep the event loop to itself for
+// seconds, and heartbeats need it. So such work stops for one turn of the loop now and then.
+
+const longestStretch = 10;
+
+let breathedAt = 0;
+
+export const needsBreath = (): boolean => performance.now() - breathedAt > longestStretch;
+
+export const breathe = (): Promise<void> =>
+  new Promise((resolve) =>
+    setImmediate(() => {
+      breathedAt = performance.now();
+      resolve();
+    }),
+  );

@@ -1,0 +1,103 @@
+// The waits that a handler is blocked on, and which of them an exchange lists.
+
+import type { Word } from "../resp.js";
+import type { Frame } from "./frame.js";
+import type { Call } from "./journal.js";
+import type { Audience } from "./watched.js";
+
+export interface WaitRequest {
+  name: string;
+  /** What follows the name in a WAIT. */
+  words: Word[];
+  /** When a sleep or a retry ends, if that is known. */
+  due?: number;
+  /** Set if it waits for this signal and nothing else. */
+  signal?: string;
+  /** Who listens to the promise that the handler was given. */
+  audience: Audience;
+}
+
+export interface Wait extends WaitRequest, Call {
+  /** How many answers had been delivered when it began. */
+  began: number;
+}
+
+const shortestPoll = 20;
+const longestPoll = 1000;
+
+export class Waits {
+  /** Whether the cluster may have an answer that the latest exchange did not ask for or give. */
+  changed = false;
+
+  readonly #waits = new Map<string, Wait>();
+  #changedAt = 0;
+
+  get size(): number {
+    return this.#waits.size;
+  }
+
+  /** Also takes back one that was abandoned and has a listener again. */
+  add(wait: Wait): void {
+    if (this.#waits.get(wait.name) === wait || isLeftOver(wait)) return;
+    this.#waits.set(wait.name, wait);
+    this.#change();
+  }
+
+  find(name: string): Wait | undefined {
+    return this.#waits.get(name);
+  }
+
+  /** An exchange answers one wait at most, so the others are asked for again at once. */
+  answered(wait: Wait): void {
+    this.#waits.delete(wait.name);
+    wait.audience.onListener = undefined;
+    this.#change();
+  }
+
+  /** For each wait that something listens to, the frame in which it began. */
+  *blockedFrames(): Iterable<Frame | undefined> {
+    for (const wait of this.#waits.values()) if (wait.audience.heard && !isLost(wait)) yield wait.frame;
+  }
+
+  /** The words for an exchange. It forgets the waits that have lost a race. */
+  list(): Word[] {
+    this.changed = false;
+    const listed: Wait[] = [];
+    let earliest: Wait | undefined;
+    for (const wait of this.#waits.values()) {
+      if (isLost(wait)) this.#waits.delete(wait.name);
+      else if (wait.due === undefined) listed.push(wait);
+      else if (wait.due < (earliest?.due ?? Infinity)) earliest = wait;
+    }
+    // A signal goes to the first await in the list. An older one may be a loser that cannot be
+    // told from a listener, so the newer come first.
+    listed.sort((a, b) => b.began - a.began);
+    if (earliest) listed.push(earliest);
+
+    const words: Word[] = [];
+    const signals = new Set<string | undefined>();
+    for (const wait of listed) {
+      if (wait.signal !== undefined && signals.has(wait.signal)) continue;
+      signals.add(wait.signal);
+      words.push("WAIT", wait.name, ...wait.words);
+    }
+    return words;
+  }
+
+  /** Milliseconds until the next exchange, for a run that cannot suspend. `dueIn` is -1 without a timer. */
+  pollDelay(dueIn: number): number {
+    const delay = Math.min(longestPoll, Math.max(shortestPoll, (performance.now() - this.#changedAt) / 4));
+    return dueIn < 0 ? delay : Math.min(delay, dueIn);
+  }
+
+  #change(): void {
+    this.changed = true;
+    this.#changedAt = performance.now();
+  }
+}
+
+/** Whether it began in an action that has ended since. A replay would not come to it either. */
+const isLeftOver = ({ frame }: Wait): boolean =>
+  frame !== undefined && frame.state !== "running" && frame.state !== "failing";
+
+const isLost = (wait: Wait): boolean => isLeftOver(wait) || wait.audience.isAbandoned();
