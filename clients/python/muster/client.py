@@ -1,5 +1,7 @@
 """The client's face."""
 
+import contextlib
+import dataclasses
 import inspect
 import math
 import os
@@ -8,14 +10,18 @@ import socket
 import ssl
 import threading
 import time
-from typing import Any, Callable, Mapping, Self, Sequence
+from typing import Any, Callable, Iterator, Mapping, Self, Sequence
 
+from . import codec
 from .handlers import check_handler
 from .job import Job
 from .nodes import Nodes
+from .parked import Bounds
+from .tasks.entries import CHECKPOINT, FAILED, STEP, TIMEOUT, Entry
 from .topics import Consumer, Record, records
 from .values import (
-    Duration, Options, Outcome, Word, encode, fields, millis, named, outcome, seconds, text,
+    Duration, Options, Outcome, Payload, Word, encode, fields, millis, named, outcome, seconds,
+    text,
 )
 from .worker import Worker
 
@@ -40,10 +46,21 @@ class Client:
                             token or os.environ.get("MUSTER_TOKEN"), tls,
                             seconds(timeout), seconds(patience))
 
-    def add(self, queue: str, body: object = b"", options: Options = Options()) -> str:
-        """Returns the job's id once it is stored. When in doubt, only `dedup` repeats it."""
+    def add(self, queue: str, body: object = b"", options: Options = Options(), *,
+            name: str | None = None) -> str:
+        """Returns the job's id once it is stored, or that of the queue's job which has its `name`.
+
+        When in doubt, it is repeated only if it has a `name` or a `dedup`.
+        """
+        if name is not None:
+            options = dataclasses.replace(options, name=name)
         return text(self._nodes.call("ADDJOB", queue, encode(body), 0, *options.words(),
-                                     repeatable=bool(options.dedup)))
+                                     repeatable=bool(options.dedup or options.name)))
+
+    def find(self, queue: str, name: str) -> str | None:
+        """The id of the job that was added with this name, for as long as it is kept."""
+        found = self._nodes.call("FINDJOB", queue, name, repeatable=True)
+        return text(found) if found else None
 
     def wait(self, job: str, timeout: Duration = math.inf) -> Outcome | None:
         """How the job ended, or None if it has not by then."""
@@ -59,8 +76,35 @@ class Client:
         shown = self._nodes.call("SHOW", job, repeatable=True)
         return fields(shown) if shown else None
 
-    def signal(self, job: str, name: str, payload: object = b"") -> None:
-        self._nodes.call("SIGNAL", job, name, encode(payload), repeatable=False)
+    def signal(self, job: str, name: str, payload: object = b"", *,
+               dedup: str | None = None) -> None:
+        """A signal whose `dedup` the job has had is dropped. Only with one is it ever repeated."""
+        self._nodes.call("SIGNAL", job, name, encode(payload), *named(DEDUP=dedup),
+                         repeatable=bool(dedup))
+
+    def follow(self, job: str, stream: str = "log", *, start: int = 0) -> Iterator[Payload]:
+        """The items of a job's stream from index `start`, as they come, until the job has ended."""
+        while True:
+            start, items, has_ended = self._nodes.call(
+                "FOLLOW", job, stream, "FROM", start, "TIMEOUT", millis(_LONGEST_POLL),
+                repeatable=True, blocks=_LONGEST_POLL)
+            yield from map(Payload, items)
+            if has_ended and not items:
+                return
+
+    def step_value(self, job: str, name: str, default: object = None) -> Any:
+        """What a step or a checkpoint has recorded, or `default` if it has no value.
+
+        A signal's payload, a child's id and a shell's text come as a `Payload`.
+        """
+        row = self._nodes.call("STEPSHOW", job, name, repeatable=True)
+        entry = Entry(row) if row else None
+        if not entry or not entry.is_answered or entry.state in (FAILED, TIMEOUT):
+            return default
+        if entry.kind in (STEP, CHECKPOINT):
+            with contextlib.suppress(ValueError):
+                return codec.load(entry.value or b"")
+        return Payload(entry.value or b"")
 
     def cancel(self, job: str) -> bool:
         """Whether this call ended the job."""
@@ -69,21 +113,27 @@ class Client:
     def work(self, queues: str | Sequence[str], handler: Callable[[Job], object], *,
              concurrency: int = 1, lease: Duration = 10, grace: Duration = 30,
              match: bool = False, offers: Mapping[str, int] | None = None,
-             stop: threading.Event | None = None) -> None:
+             stop: threading.Event | None = None, max_parked: int = 256,
+             max_parked_bytes: int = 256 << 20, max_parked_time: Duration = 60) -> None:
         """Runs `handler` on threads until `stop` is set, or Ctrl-C. What it returns is the result.
 
         With `match` the queues are globs. The jobs that run at one time need no more than `offers`.
+        The `max_parked` options bound the handlers that keep their threads while their tasks wait.
 
-        Once it is stopped, running jobs have `grace` to end. After that their own `stop` is set,
-        and each is handed back when its handler returns.
+        Once it is stopped, a task is handed back before its next step, and running jobs have
+        `grace` to end. After that their own `stop` is set, and each is handed back when its handler
+        returns.
         """
         if concurrency < 1 or seconds(lease) <= 0:
             raise ValueError("concurrency and lease must be above 0")
+        bounds = Bounds(max_parked, max_parked_bytes, seconds(max_parked_time))
+        if min(bounds.count, bounds.size, bounds.idle) < 0:
+            raise ValueError("the max_parked options must not be negative")
         check_handler(handler)
         if stop and inspect.iscoroutinefunction(stop.wait):
             raise TypeError("stop must be a threading.Event, and not one of asyncio's")
         Worker(self._nodes, [queues] if isinstance(queues, str) else queues, handler,
-               seconds(lease), stop or threading.Event(), match, offers or {},
+               seconds(lease), stop or threading.Event(), match, offers or {}, bounds,
                ).run(concurrency, seconds(grace))
 
     def publish(self, topic: str, body: object, *, key: str | None = None,

@@ -1,6 +1,13 @@
 """What the client raises, and what a handler may."""
 
+import logging
 from datetime import timedelta
+
+#: The refusals that say that a lease has ended.
+LEASE_ENDS = ("STALE", "CANCELLED", "SUSPENDED", "NOJOB")
+
+#: For the errors that have no caller to be raised to.
+log = logging.getLogger("muster")
 
 
 class MusterError(Exception):
@@ -31,5 +38,19 @@ class RetryAfter(Exception):
         self.delay = delay
 
 
+class StepFailed(Exception):
+    """A step has used up its own attempts. If this leaves the handler, the job is dead.
+
+    The last attempt's exception is its `__cause__`, except in a replay.
+    """
+
+    def __init__(self, step: str, error: str) -> None:
+        super().__init__(step, error)
+        self.step, self.error = step, error
+
+    def __str__(self) -> str:
+        return f"step '{self.step}': {self.error}"
+
+
 class Interrupted(BaseException):
-    """Unwinds a handler whose task waits, or that must stop. `except Exception` lets it pass."""
+    """Unwinds a handler that is evicted, or that must stop. `except Exception` lets it pass."""

@@ -1,111 +1,226 @@
-"""One attempt at a job: what its handler sees, and how its end is reported."""
+"""What a handler sees of its job."""
 
-import contextlib
-import json
-import logging
+import copy
+import dataclasses
 import os
-import threading
-import traceback
-from typing import Any, Callable, TypeVar, cast
+from typing import Any, Callable, Iterable, Sequence, TypeVar, cast, overload
 
-from .errors import Fatal, Interrupted, MusterError, RetryAfter, Unavailable, Unknown
-from .handlers import call
-from .nodes import Nodes
+from .errors import MusterError
+from .forked import ForkedRun
+from .run import Run
+from .tasks import calls, children, loops, steps
+from .tasks.branches import Branches
+from .tasks.entries import AWAIT, CHILD, FIRST, LONGEST_NAME, SLEEP, TIMEOUT, Entry
+from .tasks.requests import Command, Wait
+from .tasks.task import Task
 from .values import (
-    Child, Duration, Options, Payload, Word, encode, fields, millis, named, outcome, read_amounts,
-    span, text, to_json,
+    Child, Duration, First, Options, Payload, Undo, Word, encode, flags, millis, named, raw, text,
 )
 
 T = TypeVar("T")
 
-#: The refusals that say that a lease has ended.
-LEASE_ENDS = ("STALE", "CANCELLED", "SUSPENDED", "NOJOB")
-
-log = logging.getLogger("muster")
+_LARGEST_ITEM = 1 << 20
+_LONGEST_LOG_LINE = 16 << 10
 
 
 class Job:
-    """The handler starts from its top at each attempt and after each wait.
+    """What is recorded under a name gives the same answer ever after.
 
-    What is recorded under a name gives the same answer ever after.
+    A handler that waits is parked, and goes on from there if its worker still has it. Otherwise it
+    starts from its top, as it does at each attempt. Threads may share a job.
     """
 
-    def __init__(self, nodes: Nodes, grant: list[Any]) -> None:
-        details = fields(grant[3:])
-        self.queue = text(grant[0])
-        self.id = text(grant[1])
-        self.body = Payload(grant[2])
+    def __init__(self, run: Run) -> None:
+        lease, details = run.lease, run.lease.details
+        self.queue, self.id, self.body, self.needs = lease.queue, lease.job, lease.body, lease.needs
         self.attempt: int = details["attempt"]
         self.key = text(details["key"])
         self.tenant = text(details["tenant"])
-        self.needs = read_amounts(text(details["needs"]))
         self.traceparent = text(details["traceparent"])
         #: Set when the job is cancelled, its lease is lost, or the worker's grace is over.
-        self.stop = threading.Event()
-        self._nodes = nodes
-        self._token: bytes = details["lease"]
-        self._round: int = details["round"]
-        self._held = True
-        self._process = os.getpid()
-        self._follow_ups: list[Word] = []
-        self._failed_step: tuple[Exception, str, int | None] | None = None
+        self.stop = run.stop
+        self._origin = run
+        self._runs = {run.process: run}  # By process. Scopes share it.
+        self._key_prefix = f"{self.id}/{details['round']}/"
+        self._prefix = ""
 
-    def step(self, name: str, action: Callable[[str], T], *, attempts: int | None = None) -> T:
+    # Steps.
+
+    @overload
+    def step(self, name: str, action: Callable[[str], T], *, attempts: int | None = None,
+             backoff: tuple[Duration, Duration] | None = None, undo: Undo | None = None,
+             since: None = None) -> T: ...
+
+    @overload
+    def step(self, name: str, action: Callable[[str], T], *, attempts: int | None = None,
+             backoff: tuple[Duration, Duration] | None = None, undo: Undo | None = None,
+             since: int) -> T | None: ...
+
+    def step(self, name: str, action: Callable[[str], T], *, attempts: int | None = None,
+             backoff: tuple[Duration, Duration] | None = None, undo: Undo | None = None,
+             since: int | None = None) -> T | None:
         """Calls `action` with the step's idempotency key, unless its value is recorded.
 
-        The value is stored as JSON, and read back from that the first time too. With `attempts`,
-        the step's failures use those and none of the job's.
+        The value is read back from the record the first time too. With `attempts`, the step's
+        failures use those and none of the job's, and after the last it raises `StepFailed`. `undo`
+        is recorded before the action starts. A task whose version is below `since` gets None.
         """
-        stored = self._ask("STEPGET", name)
-        if stored is None:
-            try:
-                value = to_json(call("the action", action, self.idempotency_key(name)))
-            except Exception as error:
-                self._failed_step = error, name, attempts
-                raise
-            stored = self._ask("STEPSET", name, value)
-        return cast(T, json.loads(stored))
-
-    def checkpoint(self, name: str, state: object, *, progress: str | None = None) -> None:
-        """Records how far a loop has come, as JSON. Unlike a step, it replaces what was there."""
-        self._ask("CHECKPOINT", name, to_json(state), *named(PROGRESS=progress))
-
-    def resume(self, name: str, start: T) -> T:
-        """The latest checkpoint of that name, or else `start`."""
-        stored = self._ask("STEPGET", name)
-        return start if stored is None else cast(T, json.loads(stored))
+        if attempts is not None and attempts < 0:
+            raise ValueError(f"step {name!r} has a negative number of attempts")
+        if backoff and not attempts:
+            raise ValueError(f"step {name!r} has a backoff but no attempts")
+        task, step = self._task(), self._name(name)
+        if since is not None and not steps.is_as_new_as(task, step, since):
+            return None
+        value: T = steps.Step(step, action, self._key_prefix, attempts, backoff, undo).take(task)
+        return value
 
     def idempotency_key(self, step: str) -> str:
         """The same at every attempt, until a redrive has the step done afresh."""
-        return f"{self.id}/{self._round}/{step}"
+        return f"{self._key_prefix}{self._prefix}{step}"
+
+    def undo(self, name: str, queue: str, body: object = b"", options: Options = Options()) -> None:
+        """Records a job to run if this one dies, expires or is cancelled."""
+        children.undo(self._task(), self._name(name), Undo(queue, body, options))
+
+    def version(self, current: int) -> int:
+        """The version with which this task began: `current` if it is new. Call it before any step.
+
+        It is 0 for a task that began under code which did not call this.
+        """
+        return steps.version(self._task(), current)
+
+    def scope(self, prefix: str) -> "Job":
+        """A view of this job in which the names of steps start with "PREFIX/"."""
+        view = copy.copy(self)
+        view._prefix = f"{self._prefix}{prefix}/"
+        return view
+
+    def all(self, *branches: Callable[[], T]) -> list[T]:
+        """Calls each function in a thread of its own, and returns what they return.
+
+        If one raises, the others are interrupted at their waits and their next steps. Its error is
+        raised here once they have ended, and their running actions have been recorded.
+        """
+        return Branches(self._task(), branches).run()
+
+    # Waits. None of them holds a slot or a lease, unless an action runs beside it.
 
     def sleep(self, name: str, duration: Duration) -> None:
-        """Sleeps without holding a worker."""
-        self._ask("SLEEP", name, f"{millis(duration)}ms")
+        """Counts from the first time that it is reached."""
+        self._wait(name, SLEEP, _within(duration))
 
     def await_signal(self, name: str, *, signal: str | None = None,
                      within: Duration | None = None) -> Payload | None:
         """The oldest unused signal, by default of the step's name; None if `within` passes."""
-        payload = self._ask("AWAIT", name, *named(FOR=signal, WITHIN=span(within)))
-        return None if payload is None else Payload(payload)
+        awaited = _checked(name if signal is None else signal)
+        entry = self._wait(name, AWAIT, ["SIGNAL", awaited, *_within(within)])
+        return None if entry.state == TIMEOUT else Payload(calls.whole_value(self._task(), entry))
+
+    def first(self, name: str, *, signals: str | Sequence[str] = (), child: bool = False,
+              within: Duration | None = None) -> First:
+        """Waits for one of the signals, the end of a child, or the time. It uses up only that."""
+        options = [*flags(CHILD=child), *_within(within)]
+        for signal in [signals] if isinstance(signals, str) else signals:
+            options += ["SIGNAL", _checked(signal)]
+        if not options:
+            raise ValueError(f"first({name!r}) needs signals, child or within")
+        entry = self._wait(name, FIRST, options)
+        if entry.state == TIMEOUT:
+            return First("timeout")
+        winner, value = text(entry.field(b"winner")), calls.whole_value(self._task(), entry)
+        if entry.state == CHILD:
+            return First("child", winner, id=text(value))
+        return First("signal", winner, Payload(value))
+
+    # Loops.
+
+    def loop(self, name: str, state: T, advance: Callable[[T], tuple[T, bool]], *,
+             checkpoint_every: int = 1) -> T:
+        """Calls `advance(state)`, which returns the next state and whether to go on.
+
+        The state is checkpointed between turns, and a later run goes on from there. Returns the
+        last one.
+        """
+        return cast(T, loops.loop(self._task(), self._name(name), self._name(f"{name}/done"),
+                                  state, advance, checkpoint_every))
+
+    def for_each(self, name: str, items: Iterable[T], visit: Callable[[T], object], *,
+                 checkpoint_every: int = 1) -> None:
+        """A loop that shows "N of M". Only its position is recorded, so `items` must not change."""
+        self.loop(name, 0, loops.visiting(items, visit, self.progress),
+                  checkpoint_every=checkpoint_every)
+
+    def checkpoint(self, name: str, state: object, *, progress: str | None = None) -> None:
+        """Records how far a loop has come. Unlike a step, it replaces what was there."""
+        task = self._task()
+        if progress is not None:
+            self.progress(progress)
+        loops.checkpoint(task, self._name(name), state)
+
+    def resume(self, name: str, start: T) -> T:
+        """The latest checkpoint of that name, or else `start`."""
+        task = self._task()
+        entry = loops.latest(task, self._name(name), may_be_elsewhere=True)
+        return cast(T, calls.load(task, entry)) if entry else start
+
+    # Children.
 
     def spawn(self, name: str, queue: str, body: object = b"", options: Options = Options(), *,
-              fail_fast: bool = False) -> str:
-        """Starts a child, and returns its id. With `fail_fast` its death cancels its siblings."""
-        flags = ["FAILFAST"] if fail_fast else []
-        return text(self._ask("SPAWN", name, queue, encode(body), *flags, *options.words()))
+              fail_fast: bool = False, undoable: bool = False) -> str:
+        """Starts a child, and returns its id. With `fail_fast` its death cancels its siblings.
+
+        If it is `undoable`, its undos run when this job's would, even if it has succeeded.
+        """
+        return children.spawn(self._task(), self._name(name), queue, body,
+                              _child_options(options, fail_fast, undoable))
+
+    def spawn_many(self, name: str, queue: str, bodies: Iterable[object],
+                   options: Options = Options(), *, fail_fast: bool = False,
+                   undoable: bool = False) -> None:
+        """Starts the children "NAME/0", "NAME/1" and so on. `bodies` must not change meanwhile."""
+        words = _child_options(options, fail_fast, undoable)
+        self.step(name, lambda _: children.spawn_many(
+            self._task(), self._name(name), queue, bodies, words))
 
     def join_all(self, name: str) -> list[Child]:
         """The children that no earlier join returned, once all have ended."""
-        return self._join(name)
+        return children.join(self._task(), self._name(name))
 
     def join_any(self, name: str) -> list[Child]:
         """Those that have ended, once one has; none if none is left."""
-        return self._join(name, "ANY")
+        return children.join(self._task(), self._name(name), "ANY")
 
-    def undo(self, name: str, queue: str, body: object = b"", options: Options = Options()) -> None:
-        """Records a job to run if this one dies, expires or is cancelled."""
-        self._ask("UNDO", name, queue, encode(body), *options.words())
+    def map(self, name: str, queue: str, items: Iterable[object], options: Options = Options(), *,
+            parallel: int | None = None, fail_fast: bool = False, undoable: bool = False,
+            **more_options: Any) -> list[Child]:
+        """Runs a child for each item, `parallel` at a time. Returns them in the items' order.
+
+        `more_options` are fields of `Options`, such as `attempts=3`.
+        """
+        words = _child_options(dataclasses.replace(options, **more_options), fail_fast, undoable)
+        return children.map_over(self._task(), self._name(name), queue, items,
+                                 [*named(PARALLEL=parallel), *words])
+
+    # Output.
+
+    def progress(self, report: str) -> None:
+        self._run().report(report)
+
+    def write(self, stream: str, item: object) -> None:
+        """Appends to one of the job's streams, within milliseconds. A replay adds nothing twice."""
+        data = encode(item)
+        if stream == "log":
+            data = data[:_LONGEST_LOG_LINE]
+        elif len(data) > _LARGEST_ITEM:
+            raise MusterError(f"TOOBIG an item may have 1 MiB, and this has {len(data)} bytes")
+        _checked(stream)
+        self._run().write(stream, data)
+
+    def log(self, message: object, *arguments: object) -> None:
+        """Writes a line to the stream `log`. With `arguments` it is `message % arguments`."""
+        line = str(message) % arguments if arguments else str(message)
+        self.write("log", line.encode(errors="backslashreplace"))
 
     def then(self, queue: str, body: object = b"", options: Options = Options()) -> None:
         """Adds a job together with this one's success, or not at all."""
@@ -115,69 +230,44 @@ class Job:
         """Appends a record together with this job's success, or not at all."""
         self._add_follow_up("EMIT", topic, encode(body), *named(KEY=key))
 
-    def progress(self, report: str) -> None:
-        self._ask("WORKING", "PROGRESS", report)
-
     def _add_follow_up(self, *words: Word) -> None:
-        if os.getpid() != self._process:
+        if os.getpid() != self._origin.process:
             raise RuntimeError("then() and emit() would be lost in a forked child; "
                                "call them in the process that runs the handler")
-        self._follow_ups += words
+        self._origin.follow_ups += words
 
-    def _join(self, *words: Word) -> list[Child]:
-        children: list[Child] = []
-        while page := self._ask("JOIN", *words, "SKIP", len(children)):
-            children += [Child(*outcome(status, said), text(name), text(child))
-                         for name, child, status, said in page]
-        return children
+    def _wait(self, name: str, kind: bytes, options: Command) -> Entry:
+        task, step = self._task(), self._name(name)
+        with calls.Claim(task, step, kind) as entry:
+            if entry and entry.is_answered:
+                return entry
+            due = entry.field(b"due") if entry and kind == SLEEP else None
+            return calls.wait(task, Wait(step, kind.decode(), options, due))
 
-    def _ask(self, command: str, *words: Word) -> Any:
-        """Asks until there is an answer. The worker sets `stop` if the lease runs out meanwhile."""
-        while not self.stop.is_set():
-            try:
-                return self._nodes.call(command, self._token, *words, repeatable=True, patience=0)
-            except (Unavailable, Unknown):
-                self.stop.wait(0.2)
-            except MusterError as error:
-                if error.code not in LEASE_ENDS:
-                    raise
-                self._lose()
-        raise Interrupted
+    def _name(self, name: str) -> bytes:
+        return _checked(f"{self._prefix}{name}")
 
-    def _lose(self) -> None:
-        self._held = False
-        self.stop.set()
+    def _run(self) -> Run:
+        process = os.getpid()
+        return self._runs.get(process) or self._runs.setdefault(process, ForkedRun(self._origin))
 
-    def _run(self, handler: Callable[["Job"], object]) -> None:
-        try:
-            try:
-                result = call("the handler", handler, self)
-                self._ask("FINISH", "RESULT", b"" if result is None else encode(result),
-                          *self._follow_ups)
-            except (Exception, SystemExit) as error:
-                self._fail(error)
-        except Interrupted:
-            # What it did after the stop may have been cut short, so none of it counts.
-            if self._held:
-                with contextlib.suppress(MusterError):
-                    self._nodes.call("RELEASE", self._token, repeatable=True, patience=0)
-        except MusterError as error:
-            log.warning("job %s is left to lapse: %s", self.id, error)
+    def _task(self) -> Task:
+        return self._run().task()
 
-    def _fail(self, error: BaseException) -> None:
-        reason = f"{type(error).__name__}: {error}"
-        command: list[Word] = []
-        if self._failed_step and self._failed_step[0] is error:
-            _, step, attempts = self._failed_step
-            reason = f"step {step}: {reason}"
-            command = [step, attempts] if attempts else []
-        # The first two frames are this client's.
-        trace = "".join(traceback.format_tb(error.__traceback__)[2:])
-        said = named(ERROR=f"{reason}\n{trace}"[:8192].rstrip().encode(errors="replace"))
-        if isinstance(error, Fatal):
-            self._ask("FAIL", *said, "FATAL")
-        elif isinstance(error, MusterError) and error.code == "CONFLICT":
-            self._ask("FAIL", *said, "PARK")
-        else:
-            delay = span(error.delay) if isinstance(error, RetryAfter) else None
-            self._ask("STEPFAIL" if command else "FAIL", *command, *said, *named(DELAY=delay))
+
+def _checked(name: str) -> bytes:
+    """A name that the server would refuse is refused here, before any action has run."""
+    data = raw(str(name))
+    if len(data) > LONGEST_NAME:
+        raise MusterError(f"TOOBIG a name may have {LONGEST_NAME} bytes, and {name!r:.40}... has "
+                          f"{len(data)}")
+    return data
+
+
+def _within(duration: Duration | None) -> list[Word]:
+    """One that is computed from a time that has passed is over."""
+    return [] if duration is None else ["WITHIN", f"{max(0, millis(duration))}ms"]
+
+
+def _child_options(options: Options, fail_fast: bool, undoable: bool) -> list[Word]:
+    return [*flags(FAILFAST=fail_fast, UNDOABLE=undoable), *options.words()]

@@ -26,7 +26,13 @@ class Nodes:
     def call(self, *words: Word, repeatable: bool, blocks: float = 0,
              timeout: float | None = None, patience: float | None = None) -> Any:
         """`repeatable` says that applying it twice does no harm; `blocks`, how long it may wait."""
-        request = frame(words)
+        return self.pipeline([words], repeatable=repeatable, blocks=blocks, timeout=timeout,
+                             patience=patience)[0]
+
+    def pipeline(self, commands: Sequence[Sequence[Word]], *, repeatable: bool, blocks: float = 0,
+                 timeout: float | None = None, patience: float | None = None) -> list[Any]:
+        """As `call`, for several commands in one round trip."""
+        request = b"".join(map(frame, commands))
         timeout = self._timeout if timeout is None else timeout
         deadline = time.monotonic() + (self._patience if patience is None else patience)
         doubt: Unknown | None = None
@@ -34,7 +40,7 @@ class Nodes:
         while True:
             index = self._current
             try:
-                return self._servers()[index].ask(request, timeout, blocks)
+                return self._servers()[index].ask(request, len(commands), timeout, blocks)
             except (Unavailable, Unknown) as failure:
                 if index == self._current:
                     self._current = (index + 1) % len(self._listed)

@@ -10,6 +10,7 @@ from .errors import MusterError
 from .values import Word
 
 _LONGEST_LINE = 64 * 1024
+_BULK, _INTEGER, _ARRAY, _SIMPLE, _ERROR = b"$:*+-"
 
 
 def frame(words: Sequence[Word]) -> bytes:
@@ -33,12 +34,12 @@ class Connection:
             self._socket = tls.wrap_socket(self._socket, server_hostname=host)
         self._replies = self._socket.makefile("rb")
 
-    def ask(self, request: bytes, timeout: float) -> Any:
-        """A refusal is returned as a MusterError, since an array may hold some."""
+    def ask(self, request: bytes, timeout: float, count: int = 1) -> list[Any]:
+        """The replies to `count` commands. A refusal is returned as a MusterError."""
         self._socket.settimeout(timeout)
         self._socket.sendall(request)
         try:
-            return self._read()
+            return self._read(count)
         except ValueError as error:
             raise ConnectionError("the answer is not RESP") from error
 
@@ -52,25 +53,30 @@ class Connection:
         self._replies.close()
         self._socket.close()
 
-    def _read(self) -> Any:
-        line = self._replies.readline(_LONGEST_LINE)
-        if not line.endswith(b"\r\n"):
-            raise ConnectionError("the connection closed")
-        kind, rest = line[:1], line[1:-2]
-        if kind == b"+":
-            return rest
-        if kind == b"-":
-            return MusterError(rest.decode(errors="replace"))
-        number = int(rest)
-        if kind == b":":
-            return number
-        if kind not in (b"$", b"*"):
-            raise ValueError(kind)
-        if number < 0:
-            return None
-        if kind == b"*":
-            return [self._read() for _ in range(number)]
-        data = self._replies.read(number)
-        if self._replies.read(2) != b"\r\n":
-            raise ConnectionError("the connection closed")
-        return data
+    def _read(self, count: int) -> list[Any]:
+        """One loop reads all of an array, since a task's record has many small values."""
+        read_line, read = self._replies.readline, self._replies.read
+        values: list[Any] = []
+        for _ in range(count):
+            line = read_line(_LONGEST_LINE)
+            if line[-2:] != b"\r\n":
+                raise ConnectionError("the connection closed")
+            kind = line[0]
+            if kind == _BULK:
+                if (size := int(line[1:])) < 0:
+                    values.append(None)
+                    continue
+                values.append(read(size))
+                if read(2) != b"\r\n":
+                    raise ConnectionError("the connection closed")
+            elif kind == _INTEGER:
+                values.append(int(line[1:]))
+            elif kind == _ARRAY:
+                values.append(None if (size := int(line[1:])) < 0 else self._read(size))
+            elif kind == _SIMPLE:
+                values.append(line[1:-2])
+            elif kind == _ERROR:
+                values.append(MusterError(line[1:-2].decode(errors="replace")))
+            else:
+                raise ValueError(kind)
+        return values

@@ -37,26 +37,29 @@ class Server:
         self._idle: list[Connection] = []
         self._failed_at: dict[str, float] = {}  # By address.
 
-    def ask(self, request: bytes, timeout: float, blocks: float) -> Any:
+    def ask(self, request: bytes, count: int, timeout: float, blocks: float) -> list[Any]:
+        """The replies to `count` commands. If any is a refusal, that is raised."""
         try:
             connection = self._take() or self._connect(timeout)
         except OSError as error:
             raise Unavailable(f"UNAVAILABLE cannot reach {self._name}: {error}") from error
         try:
-            reply = connection.ask(request, timeout + blocks)
+            replies = connection.ask(request, timeout + blocks, count)
         except OSError as error:
             self._give_up(connection)
             raise Unknown(f"UNKNOWN no answer from {self._name}: {error}") from error
         except BaseException:
             connection.close()
             raise
-        if isinstance(reply, MusterError) and reply.code in ("UNAVAILABLE", "LEAVING", "UNKNOWN"):
+        refusal = next((reply for reply in replies if isinstance(reply, MusterError)), None)
+        if refusal and refusal.code in ("UNAVAILABLE", "LEAVING", "UNKNOWN"):
             self._give_up(connection)
-            raise (Unknown if reply.code == "UNKNOWN" else Unavailable)(*reply.args)
+            is_in_doubt = refusal.code == "UNKNOWN" or count > 1
+            raise (Unknown if is_in_doubt else Unavailable)(*refusal.args)
         self._keep(connection)
-        if isinstance(reply, MusterError):
-            raise reply
-        return reply
+        if refusal:
+            raise refusal
+        return replies
 
     def close(self) -> None:
         with self._lock:
@@ -89,11 +92,11 @@ class Server:
             # command is certainly unsent. And a port that wants TLS refuses a plain PING before
             # the token has crossed the network.
             if not (self._token and self._tls):
-                reply = connection.ask(frame(["PING"]), timeout)
+                [reply] = connection.ask(frame(["PING"]), timeout)
                 if isinstance(reply, MusterError) and not (self._token and reply.code == "NOAUTH"):
                     raise _refusal(reply)
             if self._token:
-                reply = connection.ask(frame(["AUTH", self._token]), timeout)
+                [reply] = connection.ask(frame(["AUTH", self._token]), timeout)
                 if isinstance(reply, MusterError):
                     raise _refusal(reply)
         except BaseException:

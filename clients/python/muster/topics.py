@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Callable
 
-from .errors import MusterError, Unavailable, Unknown
+from .errors import MusterError, Unavailable, Unknown, log
 from .handlers import call
-from .job import log
 from .nodes import Nodes
 from .values import Payload, millis, text
 

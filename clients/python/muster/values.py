@@ -4,12 +4,14 @@ import json
 import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Mapping
+from typing import Any, Literal, Mapping
 
 Word = bytes | str | int
 
 #: A number is seconds.
 Duration = float | timedelta
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
 
 class Payload(bytes):
@@ -36,6 +38,16 @@ class Outcome:
 class Child(Outcome):
     name: str
     id: str
+
+
+@dataclass(frozen=True)
+class First:
+    """What came first: a signal with its `name` and `payload`, a child with its `name` and `id`."""
+
+    kind: Literal["signal", "child", "timeout"]
+    name: str = ""
+    payload: Payload = Payload()
+    id: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +112,15 @@ class Options:
     # END scripts/generate
 
 
+@dataclass(frozen=True)
+class Undo:
+    """A job to run if the task dies, expires or is cancelled."""
+
+    queue: str
+    body: object = b""
+    options: Options = Options()
+
+
 def encode(value: object) -> bytes:
     """Bytes stay as they are, a string is UTF-8, and anything else is JSON."""
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -108,12 +129,16 @@ def encode(value: object) -> bytes:
 
 
 def to_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+    return _ENCODER.encode(value).encode()
 
 
 def text(data: bytes) -> str:
     """A name may be any bytes, and this way it can be sent back unchanged."""
     return data.decode(errors="surrogateescape")
+
+
+def raw(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
 
 
 def outcome(status: bytes, said: bytes) -> tuple[str, Payload, str]:
@@ -154,6 +179,10 @@ def amounts(resources: Mapping[str, int]) -> str | None:
 def read_amounts(listed: str) -> dict[str, int]:
     pairs = (each.split("=") for each in listed.split(",") if each)
     return {name: int(amount) for name, amount in pairs}
+
+
+def flags(**options: bool) -> list[Word]:
+    return [name for name, is_set in options.items() if is_set]
 
 
 def named(**options: Word | None) -> list[Word]:

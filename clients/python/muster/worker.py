@@ -1,129 +1,156 @@
-"""A thread for each job that may run at once, and one that keeps all their leases."""
+"""A slot for each job that may run at once, and a thread that keeps all their leases.
 
-import contextlib
+A slot is a thread that fetches a job and runs its handler. If the handler parks, the thread stays
+with it, and a new one takes over the slot.
+"""
+
 import os
 import socket
 import threading
 import time
 from typing import Callable, Mapping, Sequence
 
-from .errors import MusterError, Unavailable, Unknown
-from .job import LEASE_ENDS, Job, log
+from .errors import MusterError, Unavailable, Unknown, log
+from .handlers import call
+from .job import Job
+from .leases import Lease, Leases
 from .nodes import Nodes
+from .parked import Bounds, Parked
+from .resources import Resources
+from .run import Host, Run
 from .values import Word, amounts, millis, named
 
 # Seconds in which an idle thread notices a stop, and a running job its cancellation.
 _TURN = 1.0
+# Seconds that an evicted handler has for its clean-ups, before the worker goes on without it.
+_TIME_TO_UNWIND = 1.0
 
 
 class Worker:
     def __init__(self, nodes: Nodes, queues: Sequence[str], handler: Callable[[Job], object],
-                 lease: float, stop: threading.Event, match: bool,
-                 offers: Mapping[str, int]) -> None:
+                 lease: float, stop: threading.Event, match: bool, offers: Mapping[str, int],
+                 bounds: Bounds) -> None:
         self._nodes, self._handler, self._lease, self._stop = nodes, handler, lease, stop
+        self._resources = Resources(offers)
+        self._leases = Leases(nodes, lease, self._resources)
+        self._parked = Parked(bounds)
+        self._host = Host(nodes, self._leases, self._parked, stop, self._start_slot)
         self._fetch: list[Word] = [
-            "WITHLEASE", "WITHDETAILS", "LEASE", f"{millis(lease)}ms",
-            "WORKER", f"{socket.gethostname()}:{os.getpid()}", "TIMEOUT", millis(_TURN),
-            *named(CAPACITY=amounts(offers)), *(["MATCH"] if match else []), "FROM", *queues,
+            "WITHLEASE", "WITHDETAILS", "WITHRECORD", *named(KEEPER=self._parked.keeper),
+            "LEASE", f"{millis(lease)}ms", "WORKER", f"{socket.gethostname()}:{os.getpid()}",
+            "TIMEOUT", millis(_TURN), *named(CAPACITY=amounts(offers)),
+            *(["MATCH"] if match else []), "FROM", *queues,
         ]
-        self._offers = offers
-        # Two fetches at once would offer the same resources twice.
-        self._fetching: contextlib.AbstractContextManager[object] = contextlib.nullcontext()
-        if offers:
-            self._fetching = threading.Lock()
-        self._lock = threading.Lock()
-        self._lapses: dict[Job, float] = {}  # When each running job's lease ends unless renewed.
+        self._changed = threading.Condition()
+        self._slots = 0
+        self._runs: dict[str, Run] = {}  # By job, running or parked.
         self._failure: BaseException | None = None
 
     def run(self, concurrency: int, grace: float) -> None:
         done = threading.Event()
-        slots = [threading.Thread(target=self._serve, daemon=True) for _ in range(concurrency)]
         heart = threading.Thread(target=self._beat, args=[done], daemon=True)
-        for thread in [*slots, heart]:
-            thread.start()
+        heart.start()
+        self._slots = concurrency
+        for _ in range(concurrency):
+            self._start_slot()
         try:
             self._stop.wait()
         finally:
             self._stop.set()
-            deadline = time.monotonic() + grace
-            for slot in slots:
-                slot.join(max(0, deadline - time.monotonic()))
-            for job in self._running():
-                job.stop.set()
-            for slot in slots:
-                slot.join()
+            self._wind_down(grace)
             done.set()
             heart.join()
         if self._failure:
             raise self._failure
 
+    def _wind_down(self, grace: float) -> None:
+        evicted = self._parked.clear()
+        while not self._wait_for_slots(grace):
+            for lease in self._leases.held():
+                lease.stop(is_lost=False)
+            grace = _TURN
+        deadline = time.monotonic() + _TIME_TO_UNWIND
+        for run in evicted + self._parked.clear():
+            run.join(deadline - time.monotonic())
+
+    def _wait_for_slots(self, timeout: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._slots,
+                                          min(timeout, threading.TIMEOUT_MAX))
+
+    def _start_slot(self) -> None:
+        try:
+            threading.Thread(target=self._serve, daemon=True).start()
+        except RuntimeError as error:  # The system allows no more threads.
+            self._end_slot(error)
+
+    def _end_slot(self, failure: BaseException | None = None) -> None:
+        if failure:
+            self._failure = failure
+            self._stop.set()
+        with self._changed:
+            self._slots -= 1
+            self._changed.notify_all()
+
     def _serve(self) -> None:
         try:
             while not self._stop.is_set():
-                if job := self._take():
-                    self._work(job)
+                self._parked.trim()
+                if (lease := self._take()) and not self._work(lease):
+                    return
         except BaseException as error:
-            self._failure = error
-            self._stop.set()
+            self._end_slot(error)
+        else:
+            self._end_slot()
 
-    def _take(self) -> Job | None:
-        with self._fetching:
-            if self._stop.is_set():
-                return None
-            try:
-                grants = self._nodes.call("GETJOB", *named(OFFERS=amounts(self._free())),
-                                          *self._fetch, repeatable=True, blocks=_TURN,
-                                          patience=_TURN)
-            except (Unavailable, Unknown) as error:
-                log.warning("cannot fetch jobs: %s", error)
-                return None
-            if not grants:
-                return None
-            job = Job(self._nodes, grants[0])
-            with self._lock:
-                self._lapses[job] = time.monotonic() + self._lease
-            return job
-
-    def _free(self) -> dict[str, int]:
-        running = self._running()
-        return {name: amount - sum(job.needs.get(name, 0) for job in running)
-                for name, amount in self._offers.items()}
-
-    def _work(self, job: Job) -> None:
+    def _take(self) -> Lease | None:
+        lease = None
+        offer = self._resources.begin_fetch()
         try:
-            if not self._stop.is_set():
-                job._run(self._handler)
-            else:
-                self._nodes.call("RELEASE", job._token, "UNDELIVERED", repeatable=True, patience=0)
-        except MusterError as error:
-            log.warning("job %s is left to lapse: %s", job.id, error)
+            if not self._stop.is_set() and (grants := self._nodes.call(
+                    "GETJOB", *named(OFFERS=amounts(offer)), *self._fetch, repeatable=True,
+                    blocks=_TURN, patience=_TURN)):
+                lease = Lease(grants[0], self._lease)
+                self._leases.add(lease)
+        except (Unavailable, Unknown) as error:
+            log.warning("cannot fetch jobs: %s", error)
         finally:
-            with self._lock:
-                del self._lapses[job]
+            self._resources.end_fetch(offer, lease.needs if lease else {})
+        return lease
 
-    def _running(self) -> list[Job]:
-        with self._lock:
-            return list(self._lapses)
+    def _work(self, lease: Lease) -> bool:
+        """Returns whether this thread still has its slot."""
+        try:
+            if self._stop.is_set():
+                self._hand_back(lease)
+                return True
+            if earlier := self._runs.get(lease.job):
+                if lease.resumes and earlier.resume(lease):
+                    return True
+                if earlier.evict():
+                    earlier.join(_TIME_TO_UNWIND)
+            return self._start(lease)
+        finally:
+            self._leases.remove(lease)
+
+    def _start(self, lease: Lease) -> bool:
+        run = Run(self._host, lease)
+        with self._changed:
+            self._runs[run.id] = run
+        try:
+            return run.execute(lambda: call("the handler", self._handler, Job(run)))
+        finally:
+            with self._changed:
+                if self._runs.get(run.id) is run:
+                    del self._runs[run.id]
+
+    def _hand_back(self, lease: Lease) -> None:
+        try:
+            self._nodes.call("RELEASE", lease.token, "UNDELIVERED", repeatable=True, patience=0)
+        except MusterError as error:
+            log.warning("job %s is left to lapse: %s", lease.job, error)
 
     def _beat(self, done: threading.Event) -> None:
         while not done.wait(min(_TURN, self._lease / 4)):
-            if jobs := self._running():
-                self._renew(jobs)
-
-    def _renew(self, jobs: list[Job]) -> None:
-        sent = time.monotonic()
-        try:
-            answers = self._nodes.call("HEARTBEAT", *(job._token for job in jobs),
-                                       repeatable=True, timeout=self._lease / 4, patience=0)
-        except MusterError as error:
-            answers = [error] * len(jobs)
-        with self._lock:
-            for job, answer in zip(jobs, answers):
-                if job not in self._lapses:
-                    continue
-                if isinstance(answer, int):
-                    self._lapses[job] = sent + answer / 1000
-                elif answer.code in LEASE_ENDS:
-                    job._lose()
-                elif time.monotonic() >= self._lapses[job]:
-                    job.stop.set()  # Another worker may have it by now.
+            self._leases.renew()
+            self._parked.trim()
