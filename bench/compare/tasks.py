@@ -79,7 +79,8 @@ def compared(muster: System) -> list[System]:
 
 def beside_peers(systems: list[System], rig: Rig, sizes: Sizes) -> Figures:
     """The lightest workload first, so that none pays for tidying up after a heavier one."""
-    workloads = ["lone", f"steps:{sizes.steps}", f"turns:{sizes.turns}", "many"]
+    workloads = ["lone", f"steps:{sizes.steps}", f"turns:{sizes.turns}", f"naps:{sizes.turns}",
+                 "many"]
     return in_rounds(rig.rounds, {
         system.name: partial(_run, system, rig, "run.js", system.row, sizes.seconds, *workloads)
         for system in systems

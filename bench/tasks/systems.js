@@ -6,13 +6,13 @@ import http2 from "node:http2";
 
 export const CONCURRENCY = 64;
 
-/** `n` steps that each add one, with a sleep after each if `sleeps`. */
-async function task({ n, sleeps }, step, sleep) {
+/** `n` steps that each add one, with a sleep of `sleepMs` after each if that is set. */
+async function task({ n, sleepMs }, step, sleep) {
   let total = 0;
   for (let turn = 0; turn < n; turn++) {
     const before = total;
     total = await step(`step ${turn}`, () => before + 1);
-    if (sleeps) await sleep(`sleep ${turn}`);
+    if (sleepMs) await sleep(`sleep ${turn}`, sleepMs);
   }
   return total;
 }
@@ -23,14 +23,15 @@ export const systems = {
     const { connect, run } = await import("./muster.js");
     const client = connect(port);
     const handler = (job) =>
-      task(job.body.json(), (name, action) => job.step(name, action), (name) => job.sleep(name, "1ms"));
+      task(job.body.json(), (name, action) => job.step(name, action), (name, ms) => job.sleep(name, `${ms}ms`));
     void client.work("tasks", handler, { concurrency: CONCURRENCY });
     return (input) => run(client, "tasks", input);
   },
 
   async restate([ingress, admin]) {
     const restate = await import("@restatedev/restate-sdk");
-    const run = (context, input) => task(input, (name, action) => context.run(name, action), () => context.sleep(1));
+    const run = (context, input) =>
+      task(input, (name, action) => context.run(name, action), (_, ms) => context.sleep(ms));
     const services = [restate.service({ name: "tasks", handlers: { run } })];
     const server = http2.createServer(restate.createEndpointHandler({ services, logger() {} }));
     await once(server.listen(0, "127.0.0.1"), "listening");
@@ -40,7 +41,8 @@ export const systems = {
 
   async dbos([port]) {
     const { DBOS } = await import("@dbos-inc/dbos-sdk");
-    const run = (input) => task(input, (name, action) => DBOS.runStep(async () => action(), { name }), () => DBOS.sleep(1));
+    const run = (input) =>
+      task(input, (name, action) => DBOS.runStep(async () => action(), { name }), (_, ms) => DBOS.sleep(ms));
     const workflow = DBOS.registerWorkflow(run, { name: "task" });
     DBOS.setConfig({
       name: "tasks",
