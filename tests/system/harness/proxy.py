@@ -12,14 +12,15 @@ from .hosts import THIS_HOST
 class Proxy:
     """Passes connections on to a loopback port of `host`. Use it in a `with`.
 
-    While `silent` is set it discards all traffic and closes nothing. With `reply_limit` it resets
-    a connection once it has passed on that many bytes from the server. `requests` and `replies`
-    hold all that each side has sent, and `connections` such a pair for each connection. With
-    `rate` it takes only that many bytes a second from a client, as a slow link would.
+    While `silent` is set it discards all traffic and closes nothing; `deaf` discards only replies.
+    With `reply_limit` it resets a connection once it has passed on that many bytes from the server.
+    `requests` and `replies` hold all that each side has sent, and `connections` such a pair for
+    each connection. With `rate` it takes only that many bytes a second from a client, as a slow
+    link would.
     """
 
     def __init__(self, port, reply_limit=None, host=THIS_HOST, listen_on=0, rate=None):
-        self.silent = False
+        self.silent = self.deaf = False
         self.requests, self.replies = bytearray(), bytearray()
         self.connections = []
         self._host = host
@@ -76,7 +77,7 @@ class Proxy:
                     record += data
                 if rate:
                     time.sleep(len(data) / rate)
-                if not self.silent:
+                if not self.silent and not (self.deaf and records[0] is self.replies):
                     sink.sendall(data[:limit])
                 if limit is not None and (limit := limit - len(data)) <= 0:
                     return self.reset()

@@ -4,15 +4,9 @@ from harness import ROOT, program
 
 pytest.register_assert_rewrite("tasks.stage")
 
-from .sites import Clients, Site  # noqa: E402
+from .sites import Clients  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def clients(tmp_path_factory):
     return Clients(ROOT, program("muster"), tmp_path_factory.mktemp("clients"))
-
-
-@pytest.fixture(scope="module")
-def site(clients, tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("site"), clients) as site:
-        yield site

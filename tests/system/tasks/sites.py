@@ -131,7 +131,23 @@ class Site:
 
 
 class TappedSite(Site):
-    """One node, which keeps all that its workers send to it."""
+    """One node, which its workers reach through proxies."""
+
+    @contextlib.contextmanager
+    def losing_replies(self):
+        """The node's replies are lost, and at the end so are its workers' connections."""
+        for tap in self._taps:
+            tap.deaf = True
+        yield
+        sent = None
+        # A change is answered once it is synced, and so then are the requests that came before it.
+        for _ in range(20):
+            if sent == (sent := [len(tap.requests) for tap in self._taps]):
+                break
+            self.latest_fence()
+        for tap in self._taps:
+            tap.reset()
+            tap.deaf = False
 
     def times_sent(self, text):
         return sum(asked.count(text.encode())

@@ -1,6 +1,6 @@
-"""A worker, or a leader, is killed at every point of a task.
+"""At every point of a task its worker is killed, or its leader is, or a reply is lost.
 
-There is a copy of the task for each point, which is held there, so that one kill serves them all.
+There is a copy of the task for each point, which is held there, so that one fault serves them all.
 """
 
 import contextlib
@@ -8,15 +8,18 @@ import copy
 
 import pytest
 
+from harness import eventually
+
 from . import scenario as scenarios
-from .sites import Site
+from .sites import Site, TappedSite
 from .stage import Stage
 
 SCENARIOS = {language: each for each in scenarios.load("boundaries") for language in each.languages}
 ANSWERING = ("step", "await", "first", "join", "map", "race")
-HOLD = {"op": "hold", "gate": "boundary", "body": []}
+SHORT_LEASE_MS = 10_000  # For where a grant may be lost.
+HOLD = scenarios.parse("hold boundary\nnote passed")
 
-pytestmark = pytest.mark.xdist_group("task-boundaries")
+pytestmark = pytest.mark.parametrize("language", SCENARIOS)
 
 
 def points(block, language, path=(), in_sequence=True):
@@ -34,7 +37,7 @@ def held_at(point, program):
     block = program = copy.deepcopy(program)
     for index in point[:-1]:
         block = block[index]["body"]
-    block.insert(point[-1], HOLD)
+    block[point[-1]:point[-1]] = HOLD
     return program
 
 
@@ -82,6 +85,12 @@ class Copies:
             self._runs_when_recorded[stage] = {
                 name: stage.notes("ran").count(name) for name in recorded}
 
+    def release(self):
+        """Lets each copy go on from its point. It asks nothing of a node, which may be frozen."""
+        for stage in self.stages:
+            stage.open("boundary")
+        eventually(lambda: all(stage.notes("passed") for stage in self.stages), "the tasks to go on")
+
     def finish(self):
         for stage in self.stages:
             counts = [f"{name}={runs}" for name, runs in self._runs_when_recorded[stage].items()]
@@ -96,9 +105,8 @@ class Copies:
         assert any(self._runs_when_recorded.values())
 
 
-@pytest.mark.parametrize("language", SCENARIOS)
-def test_a_worker_is_killed_at_every_point(language, site):
-    with contextlib.ExitStack() as cleanup:
+def test_a_worker_is_killed_at_every_point(language, clients, tmp_path):
+    with Site(tmp_path, clients) as site, contextlib.ExitStack() as cleanup:
         copies = Copies(site, language, cleanup)
         worker = copies.start_worker("one")
         copies.play("until", "at", "boundary")
@@ -111,26 +119,33 @@ def test_a_worker_is_killed_at_every_point(language, site):
         copies.finish()
 
 
-@pytest.mark.parametrize("language", SCENARIOS)
-def test_a_leader_is_killed_at_every_point(language, three_nodes):
+def test_a_leader_is_killed_at_every_point(language, clients, tmp_path):
     """The tasks go on while it is frozen, so that their next requests die with it."""
-    cluster = three_nodes.cluster
-    with contextlib.ExitStack() as cleanup:
-        copies = Copies(three_nodes, language, cleanup)
+    with Site(tmp_path, clients, size=3) as site, contextlib.ExitStack() as cleanup:
+        site.lease_ms = SHORT_LEASE_MS
+        copies = Copies(site, language, cleanup)
         copies.start_worker("one")
         copies.play("until", "at", "boundary")
         copies.count_runs_of_recorded_steps()
-        leader = cluster.leader(copies.queue)
+        leader = site.cluster.leader(copies.queue)
         leader.freeze()
-        for stage in copies.stages:
-            stage.open("boundary")
-        with cluster.down(leader):
-            copies.finish()
-    cluster.settle()
+        copies.release()
+        leader.kill()
+        copies.finish()
 
 
-@pytest.fixture(scope="module")
-def three_nodes(clients, tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("site"), clients, size=3) as site:
-        site.lease_ms = 10_000  # A grant may die with the leader.
-        yield site
+def test_a_reply_is_lost_at_every_point(language, clients, tmp_path):
+    with TappedSite(tmp_path, clients) as site, contextlib.ExitStack() as cleanup:
+        site.lease_ms = SHORT_LEASE_MS
+        copies = Copies(site, language, cleanup)
+        copies.start_worker("one")
+        copies.play("until", "at", "boundary")
+        copies.count_runs_of_recorded_steps()
+        queues = copies.queue, language  # Paused, since a grant that is lost costs a whole lease.
+        for queue in queues:
+            site.call("PAUSE", queue, "out")
+        with site.losing_replies():
+            copies.release()
+        for queue in queues:
+            site.call("PAUSE", queue, "none")
+        copies.finish()

@@ -12,12 +12,11 @@ from .stage import Stage
 SCENARIOS = [each for each in scenarios.load()
              if not each.uses("upgrade") and not each.uses("crash")]
 
-pytestmark = pytest.mark.xdist_group("tasks")
-
 
 def in_each_language(chosen):
     return pytest.mark.parametrize("language, scenario", [
-        pytest.param(language, each, id=f"{language}-{each.title.replace(' ', '_')}")
+        pytest.param(language, each, id=f"{language}-{each.title.replace(' ', '_')}",
+                     marks=pytest.mark.xdist_group(f"tasks-{language}"))
         for each in chosen for language in each.languages])
 
 
@@ -25,6 +24,12 @@ def play(scenario, site, language, story):
     __tracebackhide__ = True
     with contextlib.closing(Stage.of(scenario, site, language)) as stage:
         stage.play(story)
+
+
+@pytest.fixture(scope="module")
+def site(clients, tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("site"), clients) as site:
+        yield site
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,6 @@ from .scenario import LANGUAGES
 from .sites import Site
 from .upgrade import play_through_upgrade
 
-pytestmark = pytest.mark.xdist_group("task-upgrades")
-
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_tasks_go_on_when_the_level_rises(language, clients, tmp_path):
