@@ -1,9 +1,10 @@
 """Plays a story: acts on one task from the outside, and checks what can be seen of it."""
 
+import itertools
 import re
 import signal
 
-from harness import eventually, fields
+from harness import eventually, fields, lease
 
 from .programs import Programs
 from .scenario import LANGUAGES, parse
@@ -117,6 +118,13 @@ class Stage:
     def add(self, attempts=25, backoff="1ms"):
         self.job = self.site.call("ADDJOB", self.queue, self._body, 0,
                                   "ATTEMPTS", attempts, "BACKOFF", backoff, backoff)
+
+    def record(self, prefix, count):
+        """Records so many steps at once, as if a worker had run them."""
+        token = lease(self.site, queue=self.queue)
+        steps = (("SET", f"{prefix}{number}", '"done"') for number in range(int(count)))
+        self.site.call("STEPS", token, 1, *itertools.chain(*steps))
+        self.site.call("RELEASE", token)
 
     def beside(self, *operation):
         """Adds another job to the task's queue, with a program of one line."""

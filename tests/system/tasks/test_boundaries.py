@@ -89,7 +89,7 @@ class Copies:
         """Lets each copy go on from its point. It asks nothing of a node, which may be frozen."""
         for stage in self.stages:
             stage.open("boundary")
-        eventually(lambda: all(stage.notes("passed") for stage in self.stages), "the tasks to go on")
+        eventually(lambda: all(stage.notes("passed") for stage in self.stages), "the copies")
 
     def finish(self):
         for stage in self.stages:
