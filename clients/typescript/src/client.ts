@@ -87,10 +87,15 @@ export class Client {
   }
 
   /** The items of a job's stream as they come, from the index `from`, until the job has ended or `stop` aborts. */
-  async *follow(job: string, stream = "log", { from = 0, stop }: { from?: number; stop?: AbortSignal } = {}): AsyncGenerator<Payload, void> {
+  async *follow(
+    job: string,
+    stream = "log",
+    { from = 0, stop }: { from?: number; stop?: AbortSignal } = {},
+  ): AsyncGenerator<Payload, void> {
     const blocks = stop ? 1000 : longestPoll;
     while (!stop?.aborted) {
-      const page = await this.#nodes.call(["FOLLOW", job, stream, "FROM", from, "TIMEOUT", blocks], { repeatable: true, blocks });
+      const words = ["FOLLOW", job, stream, "FROM", from, "TIMEOUT", blocks];
+      const page = await this.#nodes.call(words, { repeatable: true, blocks });
       const [next, items, ended] = page as [number, Uint8Array[], number];
       for (const item of items) yield new Payload(item);
       if (ended) return;

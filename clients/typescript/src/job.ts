@@ -16,6 +16,8 @@ import type { Child, Duration, JobOptions } from "./values.js";
 /** What it returns is the job's result. */
 export type Handler = (job: Job) => unknown;
 
+type Action<T> = (idempotencyKey: string) => T | PromiseLike<T>;
+
 export interface FirstOptions {
   /** The names of the signals to wait for. */
   signals?: string[];
@@ -76,7 +78,9 @@ export class Job {
 
   /** The same job, with "PREFIX/" before the name of each step. Signals keep their names. */
   scope(prefix: string): Job {
-    return new Job(this.#run, `${this.#named(prefix)}/`);
+    const name = this.#named(prefix);
+    checkName("a scope", name);
+    return new Job(this.#run, `${name}/`);
   }
 
   /** The version with which this task began, where `current` is the code's. Call it before any step. */
@@ -88,9 +92,9 @@ export class Job {
    * Calls `action` with the step's idempotency key, unless its value is recorded. The value is
    * stored as JSON. One that would not come back the same, such as a `Date`, parks the task.
    */
-  step<T>(name: string, action: (key: string) => T | PromiseLike<T>, options?: StepOptions & { since?: undefined }): Promise<T>;
-  step<T>(name: string, action: (key: string) => T | PromiseLike<T>, options: StepOptions): Promise<T | undefined>;
-  step(name: string, action: (key: string) => unknown, options: StepOptions = {}): Promise<unknown> {
+  step<T>(name: string, action: Action<T>, options?: StepOptions & { since?: undefined }): Promise<T>;
+  step<T>(name: string, action: Action<T>, options: StepOptions): Promise<T | undefined>;
+  step(name: string, action: Action<unknown>, options: StepOptions = {}): Promise<unknown> {
     return Watched.of((audience) => step(this.#run, audience, this.#named(name), action, options));
   }
 
@@ -108,7 +112,10 @@ export class Job {
   }
 
   /** The oldest unused signal, by default of the step's name; null if `within` passes. */
-  awaitSignal(name: string, { signal = name, within }: { signal?: string; within?: Duration } = {}): Promise<Payload | null> {
+  awaitSignal(
+    name: string,
+    { signal = name, within }: { signal?: string; within?: Duration } = {},
+  ): Promise<Payload | null> {
     return Watched.of(async (audience) => {
       checkName("a signal", signal);
       const words = ["await", "SIGNAL", signal, ...named({ WITHIN: span(within) })];
@@ -121,8 +128,10 @@ export class Job {
   /** Waits for whichever comes first, and uses up only that. */
   first(name: string, { signals = [], child = false, within }: FirstOptions): Promise<First> {
     return Watched.of<First>(async (audience) => {
-      const words: Word[] = ["first", ...signals.flatMap((signal) => ["SIGNAL", signal]), ...named({ WITHIN: span(within) })];
+      const words: Word[] = ["first", ...named({ WITHIN: span(within) })];
+      for (const signal of signals) words.push("SIGNAL", signal);
       if (child) words.push("CHILD");
+      if (!Array.isArray(signals)) throw new TypeError(`the signals of first '${name}' must be an array`);
       if (words.length === 1) throw new TypeError(`first '${name}' needs signals, child or within`);
       const entry = await waitFor(this.#run, "first", { name: this.#named(name), words, audience });
       if (entry.state === "signal") return { kind: "signal", name: entry.winner ?? "", payload: payloadOf(entry) };
@@ -142,7 +151,8 @@ export class Job {
     options: LoopOptions = {},
   ): Promise<State> {
     return Watched.of(async () => {
-      if (typeof state !== "object" || !state) throw new TypeError(`the state of loop '${name}' must be an object, which its turns change`);
+      if (typeof state !== "object" || !state)
+        throw new TypeError(`the state of loop '${name}' must be an object, which its turns change`);
       return loop(this.#run, this.#named(name), state, (now) => turnOf(name, advance, now), options);
     });
   }
@@ -151,7 +161,12 @@ export class Job {
    * A loop that visits each item, and shows "N of M" as progress. Only the position is recorded, so
    * the items must be the same at each attempt.
    */
-  forEach<T>(name: string, items: Iterable<T>, visit: (item: T, index: number) => unknown, options: LoopOptions = {}): Promise<void> {
+  forEach<T>(
+    name: string,
+    items: Iterable<T>,
+    visit: (item: T, index: number) => unknown,
+    options: LoopOptions = {},
+  ): Promise<void> {
     return Watched.of<void>(async () => {
       const all = [...items];
       const advance = async (done: number): Promise<[number, boolean]> => {
@@ -236,12 +251,15 @@ export class Job {
     this.#run.write("log", format(...parts).slice(0, longestLine), { mayDrop: true });
   }
 
-  /** What is no name stays as it is, to be refused. */
+  /** A number will do for a name. Anything else stays as it is, to be refused. */
   #named(name: string): string {
-    return this.#prefix && name ? this.#prefix + name : typeof name === "number" ? String(name) : name;
+    return typeof name === "number" || (typeof name === "string" && name) ? this.#prefix + name : name;
   }
 
   #join(name: string, words: Word[]): Promise<Child[]> {
-    return Watched.of(async (audience) => (await waitFor(this.#run, "join", { name: this.#named(name), words, audience })).children ?? []);
+    return Watched.of(async (audience) => {
+      const { children = [] } = await waitFor(this.#run, "join", { name: this.#named(name), words, audience });
+      return children;
+    });
   }
 }

@@ -7,7 +7,8 @@ export type Reply = Uint8Array | number | null | MusterError | Reply[];
 
 const longestLine = 64 * 1024;
 const byte = (character: string): number => character.charCodeAt(0);
-const [cr, plus, minus, colon, dollar, star, zero] = [byte("\r"), byte("+"), byte("-"), byte(":"), byte("$"), byte("*"), byte("0")];
+const [plus, minus, colon, dollar, star] = [byte("+"), byte("-"), byte(":"), byte("$"), byte("*")];
+const [cr, zero] = [byte("\r"), byte("0")];
 
 const notResp = (): Error => new Error("the answer is not RESP");
 

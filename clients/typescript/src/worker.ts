@@ -80,7 +80,8 @@ export class Worker implements Host {
     this.keeper = maxParked > 0 ? randomInt(1, 2 ** 48) : undefined;
 
     this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${this.#lease}ms`, "TIMEOUT", turn];
-    this.#fetchWords.push(...named({ WORKER: `${hostname()}:${process.pid}`, KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
+    this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
+    this.#fetchWords.push(...named({ KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
     if (options.match) this.#fetchWords.push("MATCH");
   }
 

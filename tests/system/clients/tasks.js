@@ -64,8 +64,8 @@ const scenarios = {
       for (const [name, race] of Object.entries(ways))
         await race(job.awaitSignal(name, { signal: "m" }), job.sleep(`${name} timer`, "1ms"));
       await Promise.race([job.awaitSignal("beside a step", { signal: "m" }), job.step("quick", () => {})]);
-      await Promise.all([job.awaitSignal("beside a failure", { signal: "m" }), job.step("bad", () => Promise.reject(new Error()), { attempts: 1 })])
-        .catch(() => {});
+      const bad = job.step("bad", () => Promise.reject(new Error()), { attempts: 1 });
+      await Promise.all([job.awaitSignal("beside a failure", { signal: "m" }), bad]).catch(() => {});
       await job.progress("raced");
       await job.awaitSignal("go");
       return job.awaitSignal("last", { signal: "m", within: "0s" });
@@ -116,6 +116,12 @@ const scenarios = {
       await client.signal(id, "m", "newest");
       assert.equal(await resultOf(id), "newest");
     });
+  },
+
+  async too_many_awaits_park_the_task() {
+    const stop = work((job) => Promise.race(Array.from({ length: 1001 }, (_, n) => job.awaitSignal(`m${n}`))));
+    assert.match(await errorOfParked(await add()), /over 1000 awaits/);
+    await stop();
   },
 
   async lost_sleeps_do_not_wake_the_task() {
@@ -183,7 +189,8 @@ const scenarios = {
   },
 
   async values_come_back_the_same() {
-    const values = [undefined, null, "", "null\t", 0, [undefined, null, [undefined]], { a: { b: [1.5, "é"] } }, "x".repeat(100_000)];
+    const values = [undefined, null, "", "null\t", 0, [undefined, null, [undefined]], { a: { b: [1.5, "é"] } }];
+    values.push("x".repeat(100_000));
     await warmAndCold(async (job) => {
       for (const [index, value] of values.entries()) assert.deepEqual(await job.step(`v${index}`, () => value), value);
       await job.sleep("nap", "1ms");
@@ -204,7 +211,8 @@ const scenarios = {
       "a function at .f": { f() {} }, "Promise": { later: Promise.resolve() }, "16 MiB": "é".repeat(9 << 20),
     };
     const ran = [];
-    const stop = work((job) => job.step("fetch", () => (ran.push(job.body.text), values[job.body.text])).catch(() => ran.push("caught")));
+    const stop = work((job) =>
+      job.step("fetch", () => (ran.push(job.body.text), values[job.body.text])).catch(() => ran.push("caught")));
     for (const said of Object.keys(values)) {
       const error = await errorOfParked(await client.add(queue, said));
       assert.ok(error.includes("'fetch'") && error.includes(said), error);

@@ -28,7 +28,13 @@ export function conflict(entry: Entry | undefined, kind: Kind): string | undefin
  * Uses a name up, and gives its entry if it has one. If the call must not go on, it gives a promise
  * that stays pending. `shown` is the name for an error.
  */
-export function claim(run: Run, frame: Frame | undefined, kind: Kind, name: string, shown = name): Entry | undefined | Promise<never> {
+export function claim(
+  run: Run,
+  frame: Frame | undefined,
+  kind: Kind,
+  name: string,
+  shown = name,
+): Entry | undefined | Promise<never> {
   checkName("a step", name);
   // What is left of an action that has failed must not take the names of its next run.
   if (frame?.state === "failed") return new Promise(() => {});

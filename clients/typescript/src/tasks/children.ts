@@ -44,7 +44,13 @@ export function* batches(items: Iterable<unknown>, skip = 0): Generator<Word[]> 
   if (batch.length > 0) yield batch;
 }
 
-async function addJob(run: Run, frame: Frame | undefined, kind: "child" | "undo", name: string, words: Word[]): Promise<Entry> {
+async function addJob(
+  run: Run,
+  frame: Frame | undefined,
+  kind: "child" | "undo",
+  name: string,
+  words: Word[],
+): Promise<Entry> {
   const entry = claim(run, frame, kind, name);
   if (entry instanceof Promise) return entry;
   if (entry) return run.replay(frame, entry);
@@ -62,7 +68,13 @@ export async function spawn(run: Run, name: string, queue: string, body: unknown
 }
 
 /** The action of the step that `spawnMany` is. It gives the number of children. */
-export async function spawnEach(run: Run, name: string, queue: string, bodies: Iterable<unknown>, options: ChildOptions): Promise<number> {
+export async function spawnEach(
+  run: Run,
+  name: string,
+  queue: string,
+  bodies: Iterable<unknown>,
+  options: ChildOptions,
+): Promise<number> {
   let count = 0;
   for (const batch of batches(bodies))
     await Promise.all(batch.map((body) => spawn(run, `${name}/${count++}`, queue, body, options)));

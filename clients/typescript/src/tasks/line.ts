@@ -100,11 +100,12 @@ export class Line {
     const words: Word[] = [lease.exchanges + 1, ...suspend];
     if (progress !== undefined) words.push("PROGRESS", progress);
     const bare = words.length;
+    // This comes first, since it may throw.
+    const waiting = waits && this.writes.fitOneExchange ? this.waits.list() : [];
     const written = this.writes.take(words);
     if (this.version) words.push("SET", this.version.name, this.version.value);
     // Nothing may be recorded before what was written on the way to it.
     const results = this.writes.count === 0 ? this.#takeResults() : new Map<string, Result>();
-    const waiting = waits && this.writes.count === 0 ? this.waits.list() : [];
     const alone = words.length === bare && waiting.length === 0;
     for (const result of results.values()) words.push(result.verb, result.name, ...result.words);
 

@@ -63,7 +63,8 @@ export async function loop<State>(
 
   const saved = await latest(run, parent, name);
   if (saved && parent && saved.order < parent.floor) return parkRepeat(run, parent, "name", name);
-  let state = (saved ? await restore(run, parent, saved) : fromStored(await store(run, parent, `the state of '${name}'`, first))) as State;
+  const start = saved ? restore(run, parent, saved) : fromStored(await store(run, parent, `the state of '${name}'`, first));
+  let state = (await start) as State;
   const frame = run.actions.open(parent, { isStep: false });
   frame.floor = Math.max(frame.floor, saved?.order ?? 0);
   try {
@@ -90,8 +91,13 @@ export async function loop<State>(
 }
 
 /** A turn of `Job.loop`, which changes its state in place. */
-export async function turnOf<State>(name: string, advance: (state: State) => unknown, state: State): Promise<[State, boolean]> {
+export async function turnOf<State>(
+  name: string,
+  advance: (state: State) => unknown,
+  state: State,
+): Promise<[State, boolean]> {
   const more = await call("a loop's turn", advance, state);
-  if (typeof more !== "boolean") throw new TypeError(`a turn of loop '${name}' must return true or false, not ${typeof more}`);
+  if (typeof more !== "boolean")
+    throw new TypeError(`a turn of loop '${name}' must return true or false, not ${typeof more}`);
   return [state, more];
 }

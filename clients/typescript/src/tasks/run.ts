@@ -5,6 +5,7 @@
 // one next thing: it delivers an answer, starts actions, sends an exchange, or ends the lease.
 // Answers go one at a time and in their recorded order, so a race has the same winner in a replay.
 
+import { setTimeout as pause } from "node:timers/promises";
 import { Interrupted, isOutage, MusterError } from "../errors.js";
 import type { Lease } from "../lease.js";
 import type { Reply, Word } from "../resp.js";
@@ -245,8 +246,9 @@ export class Run {
     const isSettled = this.#pauses === 0 || returned;
     if (isSettled && !returned) {
       if (this.journal.next) return this.#deliver(this.journal.next);
-      // A failure that is not recorded comes after all answers, so that it wins no race in a replay.
-      if (this.actions.unwind() || (this.mayStart(undefined) && this.actions.release())) return this.poke();
+      // A failure that is not recorded comes after all answers, even those on their way, as it would in a replay.
+      if (!this.#sending && this.actions.unwind()) return this.poke();
+      if (this.mayStart(undefined) && this.actions.release()) return this.poke();
     }
     if (this.#sending) return;
 
@@ -343,8 +345,8 @@ export class Run {
       ({ suspended }) => conclude(suspended),
       (error: unknown) => {
         // If it was applied and its reply was lost, its repeat is refused. The next grant tells.
-        if (error instanceof MusterError) this.#fail(error);
-        conclude(!(error instanceof MusterError));
+        if (error !== this.lease.ended) this.#fail(error);
+        conclude(error === this.lease.ended);
       },
     );
   }
@@ -360,10 +362,13 @@ export class Run {
     const { lease } = this;
     this.#phase = "waking";
     while (this.#phase === "waking" && this.lease === lease) {
-      // A refusal means that the task has been leased since, here or elsewhere.
-      const outcome = await lease.nodes.call(["WAKE", lease.grant.token], { repeatable: true }).catch((error: unknown) => error);
-      if (!isOutage(outcome)) return;
-      await new Promise((resolve) => setTimeout(resolve, 200));
+      try {
+        return void (await lease.nodes.call(["WAKE", lease.grant.token], { repeatable: true, patience: 0 }));
+      } catch (error) {
+        // A refusal means that the task has been leased since, here or elsewhere.
+        if (!isOutage(error)) return;
+        await pause(200);
+      }
     }
   }
 

@@ -62,7 +62,8 @@ export async function step(
 ): Promise<unknown> {
   const { attempts, undo, since } = options;
   const backoff = retryWords(name, options);
-  if (typeof action !== "function") throw new TypeError(`the action of step '${name}' must be a function, not ${typeof action}`);
+  if (typeof action !== "function")
+    throw new TypeError(`the action of step '${name}' must be a function, not ${typeof action}`);
   if (since !== undefined) {
     if (run.version === undefined) throw new TypeError(`step '${name}' has a 'since', so call job.version first`);
     if (run.version < since) return undefined;

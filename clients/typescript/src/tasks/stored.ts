@@ -19,7 +19,9 @@ const hole = { written: "null\t", standIn: "\udfffundefined", quoted: '"\\udfffu
 /** Throws `Unstorable` unless `fromStored` would give the value back. */
 export function toStored(value: unknown): string {
   if (value === undefined) return "";
-  const json = check(value, []) ? JSON.stringify(value, markHoles).replaceAll(hole.quoted, hole.written) : JSON.stringify(value);
+  const json = check(value, [])
+    ? JSON.stringify(value, markHoles).replaceAll(hole.quoted, hole.written)
+    : JSON.stringify(value);
   if (json.length > largestValue / 3 && Buffer.byteLength(json) > largestValue)
     throw new Unstorable("more than 16 MiB");
   return json;

@@ -1,6 +1,7 @@
 // The waits that a handler is blocked on, and which of them an exchange lists.
 
 import type { Word } from "../resp.js";
+import { Misfit } from "./failure.js";
 import type { Frame } from "./frame.js";
 import type { Call } from "./journal.js";
 import type { Audience } from "./watched.js";
@@ -22,8 +23,16 @@ export interface Wait extends WaitRequest, Call {
   began: number;
 }
 
+/** The cluster's limits for one exchange. */
+const mostWaits = 10_000;
+const mostEvents = 1000;
+
 const shortestPoll = 20;
 const longestPoll = 1000;
+
+const tooMany =
+  `the task has over ${mostEvents} awaits and joins, or ${mostWaits} waits of any kind, at one time. ` +
+  "The losers of a race count if it has an async function in it: use job.first";
 
 export class Waits {
   /** Whether the cluster may have an answer that the latest exchange did not ask for or give. */
@@ -59,7 +68,7 @@ export class Waits {
     for (const wait of this.#waits.values()) if (wait.audience.heard && !isLost(wait)) yield wait.frame;
   }
 
-  /** The words for an exchange. It forgets the waits that have lost a race. */
+  /** The words for an exchange. It forgets the waits that have lost a race, and throws if the rest are too many. */
   list(): Word[] {
     this.changed = false;
     const listed: Wait[] = [];
@@ -76,11 +85,15 @@ export class Waits {
 
     const words: Word[] = [];
     const signals = new Set<string | undefined>();
+    let [all, events] = [0, 0];
     for (const wait of listed) {
       if (wait.signal !== undefined && signals.has(wait.signal)) continue;
       signals.add(wait.signal);
       words.push("WAIT", wait.name, ...wait.words);
+      all++;
+      if (wait.words[0] !== "sleep" && wait.words[0] !== "retry") events++;
     }
+    if (all > mostWaits || events > mostEvents) throw new Misfit(tooMany);
     return words;
   }
 
