@@ -72,7 +72,7 @@ def _fill(cluster, founder, joiner):
     here, there = cluster.queue_on(own, "here"), cluster.queue_on(1 - own, "there")
     sized = cluster.queue_on(own, "sized")
     known = {"here": here, "there": there, "sized": sized}
-    for queue in (here, there, "tasks", "children"):
+    for queue in (here, there, "tasks", "children", "journals"):
         call("QCONFIG", queue, "retention", EVER, "attempts", 7)
 
     add("succeeded", here, "DEDUP", "d", "DEDUPFOR", EVER)
@@ -95,6 +95,18 @@ def _fill(cluster, founder, joiner):
     known["child"] = call("SPAWN", task, "child", "children", "child body")
     call("FINISH", lease("children"), "RESULT", "child result")
     assert founder.client().refused("AWAIT", task, "go").code == "SUSPENDED"
+
+    add("journal", "journals", "NAME", "its name")
+    task = lease("journals")
+    call("STEPS", task, 1, "SET", "step", "its value", "WRITE", "log", "line", "AFTER", 0, 0,
+         "FAILED", "flaky", 1, "ERROR", "its failure")
+    call("MAP", task, "map", "items", "PARALLEL", 1, "UNDOABLE", "ITEM", "first", "ITEM", "second")
+    item = lease("items")
+    call("UNDO", item, "undo", "item undos", "item undo body")
+    call("FINISH", item, "RESULT", "first result")
+    call("SIGNAL", known["journal"], "early", "payload", "DEDUP", "its key")
+    assert call("STEPS", task, 2, "SUSPEND", "KEEPER", 7, "WAIT", "nap", "sleep", "WITHIN", EVER,
+                "WAIT", "gate", "first", "SIGNAL", "go", "WAIT", "map", "join")[0] == 1
 
     call("CRON", "SET", "yearly", "0 3 1 1 *", "cron", "cron body", "TZ", "Europe/Berlin")
     call("TCONFIG", "log", "retention", EVER)

@@ -39,6 +39,8 @@ def test_folders_hold_what_was_put_in_and_the_work_goes_on(version, network, new
         known = json.loads((folder / "names.json").read_text())
         check_jobs(client, known)
         check_task(client, known)
+        if not version.endswith("level-2"):
+            check_journal(client, known["journal"])
         check_cron_and_topic(client)
 
 
@@ -77,6 +79,24 @@ def check_task(client, known):
         [b"child", known["child"].encode(), b"succeeded", b"child result"]]
     call("FAIL", task, "FATAL")
     assert lease(client, "undos")[0] == b"undo body"
+
+
+def check_journal(client, job):
+    call = client.call
+    assert call("FINDJOB", "journals", "its name") == job.encode()
+    assert call("FOLLOW", job, "log") == [1, [b"line"], 0]
+    call("SIGNAL", job, "go", "repeated", "DEDUP", "its key")
+    call("SIGNAL", job, "go", "payload")
+    [grant] = call("GETJOB", "TIMEOUT", 30_000, "WITHLEASE", "KEEPER", 7, "FROM", "journals")
+    details = fields(grant[3:])
+    assert [entry[4] for entry in details["record"]] == [b"payload"]
+    _, record = call("RECORD", details["lease"])
+    assert [(name, state) for name, _, state, *_ in record] == [
+        (b"step", "done"), (b"flaky", "failed"), (b"map", "open"), (b"nap", "open"),
+        (b"gate", "signal")]
+    assert call("GETJOB", "TIMEOUT", 30_000, "FROM", "items")[0][2] == b"second"
+    call("CANCEL", job)
+    assert lease(client, "item undos")[0] == b"item undo body"
 
 
 def check_cron_and_topic(client):
