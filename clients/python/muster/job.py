@@ -65,14 +65,14 @@ class Job:
         failures use those and none of the job's, and after the last it raises `StepFailed`. `undo`
         is recorded before the action starts. A task whose version is below `since` gets None.
         """
-        if attempts is not None and attempts < 0:
-            raise ValueError(f"step {name!r} has a negative number of attempts")
-        if backoff and not attempts:
-            raise ValueError(f"step {name!r} has a backoff but no attempts")
+        if attempts or backoff:
+            _check_retries(name, attempts, backoff)
         task, step = self._task(), self._name(name)
         if since is not None and not steps.is_as_new_as(task, step, since):
             return None
-        value: T = steps.Step(step, action, self._key_prefix, attempts, backoff, undo).take(task)
+        entry = task.recall_at_once(step)
+        value: T = calls.load(task, entry) if entry else \
+            steps.Step(step, action, self._key_prefix, attempts, backoff, undo).take(task)
         return value
 
     def idempotency_key(self, step: str) -> str:
@@ -258,10 +258,21 @@ class Job:
 def _checked(name: str) -> bytes:
     """A name that the server would refuse is refused here, before any action has run."""
     data = raw(str(name))
+    if not data:
+        raise MusterError("ERR the name of a step, a signal or a stream must not be empty")
     if len(data) > LONGEST_NAME:
         raise MusterError(f"TOOBIG a name may have {LONGEST_NAME} bytes, and {name!r:.40}... has "
                           f"{len(data)}")
     return data
+
+
+def _check_retries(step: str, attempts: int | None,
+                   backoff: tuple[Duration, Duration] | None) -> None:
+    """The server would refuse them only once the action had failed."""
+    if not isinstance(attempts, int) or not 0 < attempts < 2 ** 32:
+        raise ValueError(f"step {step!r} needs a whole number of attempts, and has {attempts}")
+    if backoff and not 0 <= millis(backoff[0]) <= millis(backoff[1]):
+        raise ValueError(f"the backoff of step {step!r} must be (shortest, longest)")
 
 
 def _within(duration: Duration | None) -> list[Word]:

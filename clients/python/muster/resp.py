@@ -11,6 +11,8 @@ from .values import Word
 
 _LONGEST_LINE = 64 * 1024
 _BULK, _INTEGER, _ARRAY, _SIMPLE, _ERROR = b"$:*+-"
+# For one socket, poll costs a system call where epoll costs four. Windows has only select.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 def frame(words: Sequence[Word]) -> bytes:
@@ -32,11 +34,14 @@ class Connection:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if tls:
             self._socket = tls.wrap_socket(self._socket, server_hostname=host)
-        self._replies = self._socket.makefile("rb")
+        self._replies = self._socket.makefile("rb", _LONGEST_LINE)
+        self._readable = _Selector()
+        self._readable.register(self._socket, selectors.EVENT_READ)
 
     def ask(self, request: bytes, timeout: float, count: int = 1) -> list[Any]:
         """The replies to `count` commands. A refusal is returned as a MusterError."""
-        self._socket.settimeout(timeout)
+        if timeout != self._socket.gettimeout():
+            self._socket.settimeout(timeout)
         self._socket.sendall(request)
         try:
             return self._read(count)
@@ -45,11 +50,10 @@ class Connection:
 
     def is_stale(self) -> bool:
         """Whether the node hung up while this was idle. Found now, that leaves nothing in doubt."""
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._socket, selectors.EVENT_READ)
-            return bool(selector.select(0))
+        return bool(self._readable.select(0))
 
     def close(self) -> None:
+        self._readable.close()
         self._replies.close()
         self._socket.close()
 

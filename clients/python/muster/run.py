@@ -51,16 +51,18 @@ class Run:
         try:
             self._conclude(self._ending_of(handler))
         finally:
+            self._task = self.blame = None  # Frees them now, and not at a full collection.
             self._alive.release()
         return self._take_slot()
 
     def task(self) -> Task:
-        if self._task is None:
-            with self._lock:
-                if self._is_concluded:
-                    raise Interrupted
-                self._task = self._task or Task(self, [])
-        return self._task
+        if task := self._task:
+            return task
+        with self._lock:
+            if self._is_concluded:
+                raise Interrupted
+            self._task = self._task or Task(self, [])
+            return self._task
 
     def report(self, progress: str) -> None:
         if task := self._task:
@@ -116,7 +118,8 @@ class Run:
 
     def resume(self, lease: Lease) -> bool:
         """See `Task.resume`."""
-        return bool(self._task and self._task.resume(lease))
+        task = self._task
+        return bool(task and task.resume(lease))
 
     def take(self, lease: Lease) -> None:
         self.host.parked.remove(self)
@@ -137,7 +140,8 @@ class Run:
         self.stop.set()
 
     def evict(self) -> bool:
-        return bool(self._task and self._task.evict())
+        task = self._task
+        return bool(task and task.evict())
 
     def join(self, timeout: float) -> None:
         if self._alive.acquire(timeout=max(0, timeout)):

@@ -7,12 +7,14 @@ import collections
 import contextlib
 import dataclasses
 import enum
+import gc
 import logging
 import multiprocessing
 import sys
 import threading
 import time
 import uuid
+import weakref
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -106,6 +108,25 @@ def refused_values():
             error = error_of_parked(client.add(queue, cause))
             assert "'odd'" in error and cause in error, error
     assert ran == list(values)
+
+
+def bad_arguments():
+    """They are refused before the action runs, which could otherwise never be recorded."""
+    ran, errors = [], []
+
+    def handle(job):
+        for name, options in [("", {}), ("n" * 513, {}), ("a", {"backoff": (1, 2)}),
+                              ("b", {"attempts": 2, "backoff": (2, 1)}), ("c", {"attempts": 1.5})]:
+            try:
+                job.step(name, ran.append, **options)
+            except (ValueError, muster.MusterError) as error:
+                errors.append(str(error))
+
+    with working(handle):
+        result_of(client.add(queue))
+    assert not ran
+    for cause, error in zip(["empty", "512", "attempts", "backoff", "whole"], errors, strict=True):
+        assert cause in error, error
 
 
 def values_of_the_last_release():
@@ -228,11 +249,21 @@ def bounds():
 
 
 def many_sleepers():
-    with working(lambda job: job.sleep("night", DAY), concurrency=2, max_parked=5):
+    """What an evicted handler held is freed without the help of the cycle collector."""
+    gc.disable()
+    alive = weakref.WeakSet()
+
+    def handle(job):
+        alive.update([job, job.stop])
+        job.step("work", lambda key: 1)
+        job.sleep("night", DAY)
+
+    with working(handle, concurrency=2, max_parked=5):
         for job in [client.add(queue) for _ in range(100)]:
             waiting(job)
         # Those that are parked, the slots, the heartbeats, `work` and this.
         until(lambda: threading.active_count() == 5 + 2 + 3)
+        until(lambda: len(alive) == 2 * 5)
 
 
 def resources():

@@ -86,6 +86,14 @@ class Journal:
         self._answer(call, entry, is_early=strand.is_guest and not self.replay.is_next(entry))
         return call
 
+    def recall_at_once(self, strand: Strand, name: bytes) -> Entry | None:
+        """A short cut for most of a long replay. It leaves nothing to deliver or to send."""
+        if self.ending or self.failed_steps or not self.strands.is_alone(strand):
+            return None
+        if entry := self.replay.claim_done_step(name, strand.floor):
+            self._note_delivered(strand, entry)
+        return entry
+
     def begin_action(self, strand: Strand) -> Call | None:
         """Returns a call if there is no lease. Once that is done, ask again."""
         self.check(strand)
@@ -316,7 +324,7 @@ class Journal:
         return self.strands.block(strand)
 
     def _interrupt(self, call: Call) -> None:
-        self.strands.answer_now(call, Interrupted())
+        self.strands.answer_now(call, Interrupted)
 
     def _answer(self, call: Call, entry: Entry, *, is_early: bool = False) -> None:
         self._newest = max(self._newest, entry.order)

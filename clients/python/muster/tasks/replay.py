@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
-from .entries import CHECKPOINT, STEP, UNDO, Entry, shown
+from .entries import CHECKPOINT, DONE, STEP, UNDO, Entry, shown
 
 _ADVICE = "give each call a distinct name, or use job.scope() to prefix them"
 
@@ -68,6 +68,15 @@ class Replay:
             if entry.order < floor and entry.is_answered:
                 raise _repeated(name)
         return entry
+
+    def claim_done_step(self, name: bytes, floor: int) -> Entry | None:
+        """As `claim`, but only for a step that has its value and is not the record's last."""
+        entry = self._entries.get(name)
+        if entry and entry.kind == STEP and entry.state == DONE and \
+                floor <= entry.order < self._last_recorded and name not in self._used:
+            self._used.add(name)
+            return self._entries.pop(name)
+        return None
 
     def claim_checkpoint(self, name: bytes) -> Entry | None:
         """As `claim`, but a checkpoint's name may repeat."""

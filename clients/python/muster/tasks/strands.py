@@ -42,7 +42,7 @@ class Strand:
 
 
 class Call:
-    """What a strand is blocked on. Its answer may be an exception, to be raised."""
+    """What a strand is blocked on. Its answer may be `Interrupted` or a refusal, to be raised."""
 
     __slots__ = ("strand", "answer", "is_done", "not_before")
 

@@ -15,6 +15,7 @@ from .. import endings
 from ..endings import Ending
 from ..errors import LEASE_ENDS, Interrupted, MusterError
 from ..leases import Lease
+from .entries import Entry
 from .journal import Journal, State
 from .requests import Exchange, Pipeline
 from .strands import Call
@@ -72,6 +73,10 @@ class Task:
                 ThreadStrand(self._lock, thread, is_guest=True)
         return strand
 
+    def recall_at_once(self, name: bytes) -> Entry | None:
+        with self._lock:
+            return self.journal.recall_at_once(self.strand(), name)
+
     def make_branch(self, parent: ThreadStrand) -> ThreadStrand:
         return ThreadStrand(self._lock, parent=parent)
 
@@ -92,7 +97,7 @@ class Task:
                     strand.woken.wait()
         if strand.is_guest:
             self.journal.strands.note_awake(strand)
-        if isinstance(call.answer, BaseException):
+        if call.answer is Interrupted or isinstance(call.answer, MusterError):
             raise call.answer
         return call.answer
 
