@@ -1,12 +1,18 @@
+add_subdirectory(tasks)
+
+# The `muster` program uses it too.
+muster_library(muster_channel process/channel.cpp)
+target_link_libraries(muster_channel PUBLIC muster_supervisors)
+
 muster_library(muster_api
-  actor.cpp client.cpp codec.cpp job.cpp journal.cpp node.cpp node_parts.cpp run.cpp steps.cpp
+  actor.cpp client.cpp codec.cpp context.cpp job.cpp manual_clock.cpp node.cpp node_parts.cpp run.cpp
   consumer.cpp cron.cpp test_node.cpp topic.cpp translate.cpp
-  process/channel.cpp process/child.cpp process/messages.cpp process/process_worker.cpp
+  process/child.cpp process/messages.cpp process/process_worker.cpp
   process/recycling.cpp)
 add_library(muster::muster ALIAS muster_api)
 set_target_properties(muster_api PROPERTIES EXPORT_NAME muster)
 target_include_directories(muster_api PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(muster_api
-  PUBLIC muster_supervisors nlohmann_json::nlohmann_json
-  PRIVATE muster_actors muster_pool muster_resp muster_server spdlog::spdlog)
+  PUBLIC fmt::fmt muster_supervisors nlohmann_json::nlohmann_json
+  PRIVATE muster_actors muster_channel muster_pool muster_resp muster_server muster_tasks spdlog::spdlog)

@@ -47,7 +47,7 @@ struct ActorStatus {
     std::uint64_t job = 0;
     bool taken = false;
     bool given_up = false;  ///< It was dropped or stopped, so no answer is waited for.
-    std::optional<actors::Outcome> outcome;
+    bool settled = false;   ///< Its journal has the outcome.
   };
 
   template <class Change>
@@ -79,10 +79,8 @@ class Answer {
     update([](ActorStatus::Facts& facts) { facts.taken = true; });
   }
 
-  void give(actors::Outcome outcome) {
-    update([&](ActorStatus::Facts& facts) {
-      if (!facts.outcome) facts.outcome = std::move(outcome);
-    });
+  void settled() {
+    update([](ActorStatus::Facts& facts) { facts.settled = true; });
   }
 
  private:
@@ -101,8 +99,8 @@ namespace {
 
 class ActorWorker : public actors::Worker {
  public:
-  ActorWorker(ActorFactory factory, StepLink link)
-      : factory_(std::move(factory)), link_(std::move(link)) {
+  ActorWorker(ActorFactory factory, std::shared_ptr<TaskServices> services)
+      : factory_(std::move(factory)), services_(std::move(services)) {
     spawn();
   }
 
@@ -137,42 +135,51 @@ class ActorWorker : public actors::Worker {
     });
   }
 
-  /// An interruption is the job's answer at once, wherever its exception then ends up.
-  Delivery deliver(actors::Attempt& attempt) {
-    const auto answer = std::make_shared<Answer>(status_, jobs_);
-    const auto on_interrupt = [weak = std::weak_ptr{answer}](actors::Outcome outcome) {
-      if (const auto held = weak.lock()) held->give(std::move(outcome));
-    };
-    return {std::make_shared<Run>(attempt, link_, on_interrupt), answer};
-  }
-
   /// Returns nothing if the actor is gone and never took the job.
   std::optional<actors::Outcome> offer(actors::Attempt& attempt) {
+    status_->update(
+        [&](ActorStatus::Facts& facts) { facts = {.exit = facts.exit, .job = ++jobs_}; });
+    auto answer = std::make_shared<Answer>(status_, jobs_);
+    // An interruption is the job's answer at once, wherever its exception then ends up.
+    const auto run = std::make_shared<Run>(attempt, services_, [weak = std::weak_ptr{answer}] {
+      if (const auto held = weak.lock()) held->settled();
+    });
+    if (run->journal().load_record()) {
+      caf::anon_send(actor_.get(), Offer{{run, std::move(answer)}});
+      if (!await_answer(attempt, run->journal())) return std::nullopt;
+    }
+    return run->journal().wind_up();
+  }
+
+  /// Settles the journal if the actor does not. False if it never took the job.
+  bool await_answer(actors::Attempt& attempt, Journal& journal) {
     ActorStatus& status = *status_;
-    status.update([&](ActorStatus::Facts& facts) { facts = {.exit = facts.exit, .job = ++jobs_}; });
-    caf::anon_send(actor_.get(), Offer{deliver(attempt)});
     const std::stop_callback on_stop{
         attempt.stop_token(),
         [&] { status.update([](ActorStatus::Facts& facts) { facts.given_up = true; }); }};
     std::unique_lock lock{status.mutex};
     const ActorStatus::Facts& facts = status.facts;
-    status.changed.wait(lock, [&] { return facts.outcome || facts.exit || facts.given_up; });
-    if (facts.outcome) return std::move(status.facts.outcome);
+    status.changed.wait(lock, [&] { return facts.settled || facts.exit || facts.given_up; });
+    if (facts.settled) return true;
 
     // A kill is read between messages, so an actor that was dying still gives its own reason.
     lock.unlock();
     actor_.kill();
     const supervisors::Exit exit = await_exit();
     lock.lock();
+    const bool taken = facts.taken;
+    lock.unlock();
     if (attempt.stop_reason()) {
       stopped_ = true;
-      return actors::Released{};
+      journal.settle(actors::Released{});
+    } else if (!taken) {
+      return false;
+    } else if (exit == supervisors::to_exit(caf::exit_reason::kill)) {
+      journal.settle(crash("the actor dropped the job without an answer, or was killed"));
+    } else {
+      journal.settle(crash("the actor died: " + exit.reason));
     }
-    if (!facts.taken) return std::nullopt;
-    if (exit == supervisors::to_exit(caf::exit_reason::kill)) {
-      return crash("the actor dropped the job without an answer, or was killed");
-    }
-    return crash("the actor died: " + exit.reason);
+    return true;
   }
 
   supervisors::Exit await_exit() {
@@ -182,7 +189,7 @@ class ActorWorker : public actors::Worker {
   }
 
   ActorFactory factory_;
-  StepLink link_;
+  std::shared_ptr<TaskServices> services_;
   supervisors::ActorRef actor_;
   std::shared_ptr<ActorStatus> status_;
   std::uint64_t jobs_ = 0;
@@ -203,45 +210,36 @@ caf::message_handler ActorBase::start() { return {}; }
 
 void ActorBase::take(const Delivery& job) {
   job.answer_->taken();
+  job.run().journal().bind_to_this_thread();
   try {
-    decode_and_work(job, job.run().attempt().grant().body);
-  } catch (const Fatal& error) {
-    job.fail(error);
-  } catch (const RetryAfter& error) {
-    job.fail(error);
+    decode_and_work(job, job.run().grant().body);
   } catch (const Interrupted&) {
     return;
+  } catch (const RetryAfter& error) {
+    job.fail(error);
   } catch (...) {
-    // It kills the actor like any other, but a step that has attempts pays with one of those.
-    actors::Failed failed = job.run().journal().attribute(current_failure());
-    if (failed.step) job.answer_->give(job.run().journal().conclude(std::move(failed)));
-    throw;
+    actors::Failed failed = current_failure();
+    if (!failed.fatal) throw;
+    job.run().fail(std::move(failed));
   }
 }
 
 }  // namespace detail
 
-void Delivery::finish_with(std::string result) const {
-  answer_->give(run().finish(std::move(result)));
-}
+void Delivery::finish_with(std::string result) const { run().finish(std::move(result)); }
 
-void Delivery::fail(std::string_view error) const {
-  answer_->give(run().fail({.error = std::string{error}}));
-}
+void Delivery::fail(std::string_view error) const { run().fail({.error = std::string{error}}); }
 
-void Delivery::fail(const RetryAfter& error) const {
-  answer_->give(run().fail(detail::to_failure(error)));
-}
+void Delivery::fail(const RetryAfter& error) const { run().fail(detail::to_failure(error)); }
 
-void Delivery::fail(const Fatal& error) const {
-  answer_->give(run().fail(detail::to_failure(error)));
-}
+void Delivery::fail(const Fatal& error) const { run().fail(detail::to_failure(error)); }
 
 void Node::start_actors(std::string_view queue, const WorkOptions& options,
                         detail::ActorFactory factory) {
+  const auto services = std::make_shared<detail::TaskServices>(parts().step_link());
   parts().start_pool(detail::to_pool_options(queue, options),
-                     [factory = std::move(factory), link = parts().step_link()] {
-                       return std::make_unique<detail::ActorWorker>(factory, link);
+                     [factory = std::move(factory), services] {
+                       return std::make_unique<detail::ActorWorker>(factory, services);
                      });
 }
 

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <future>
-#include <mutex>
 #include <thread>
-
-#include "runtime/model/overloaded.hpp"
 
 namespace muster::detail {
 namespace {
@@ -20,31 +16,11 @@ using RealClock = std::chrono::steady_clock;
 /// How long a call is repeated while the node is unavailable.
 constexpr auto retry_for = 10s;
 constexpr auto pause = 20ms;
-constexpr auto longest_pause = 500ms;
 
 bool is_unavailable(const Reply& reply) {
   const auto* error = std::get_if<runtime::Error>(&reply);
   return error != nullptr && error->code == runtime::ErrorCode::unavailable;
 }
-
-bool is_unanswered(const Reply& reply) {
-  const auto* error = std::get_if<runtime::Error>(&reply);
-  return is_unavailable(reply) || (error != nullptr && error->code == runtime::ErrorCode::unknown);
-}
-
-Operation to_operation(const StepRequest& request) {
-  return std::visit(runtime::Overloaded{
-                        [](const runtime::Step& step) { return Operation{runtime::Command{step}}; },
-                        [](const runtime::GetStep& get) { return Operation{runtime::Query{get}}; }},
-                    request);
-}
-
-/// The replies to a call, which its caller may have stopped waiting for.
-struct Pending {
-  std::mutex mutex;
-  std::condition_variable_any answered;
-  std::optional<std::vector<Reply>> replies;
-};
 
 }  // namespace
 
@@ -70,25 +46,7 @@ std::vector<Reply> Client::ask_all(const std::vector<Operation>& operations) {
 
 std::vector<Reply> Client::insist(const std::vector<StepRequest>& requests,
                                   const std::stop_token& stop) {
-  for (auto wait = pause; !closed_ && !stop.stop_requested();
-       wait = std::min(2 * wait, longest_pause)) {
-    const auto pending = std::make_shared<Pending>();
-    actors::Call call{.done = [pending](std::vector<Reply> replies) {
-      const std::lock_guard lock{pending->mutex};
-      pending->replies = std::move(replies);
-      pending->answered.notify_one();
-    }};
-    for (const StepRequest& request : requests) call.operations.push_back(to_operation(request));
-    broker_->submit(std::move(call));
-
-    std::unique_lock lock{pending->mutex};
-    std::optional<std::vector<Reply>>& replies = pending->replies;
-    pending->answered.wait(lock, stop, [&] { return replies.has_value(); });
-    if (!replies) break;
-    if (std::none_of(replies->begin(), replies->end(), is_unanswered)) return std::move(*replies);
-    pending->answered.wait_for(lock, stop, wait, [] { return false; });
-  }
-  return {};
+  return detail::insist(*broker_, requests, stop, [this] { return closed_.load(); });
 }
 
 std::optional<runtime::JobInfo> Client::await(runtime::JobId id, std::optional<Duration> timeout) {

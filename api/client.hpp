@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "actors/broker.hpp"
-#include "api/step_link.hpp"
+#include "api/tasks/step_link.hpp"
 #include "api/translate.hpp"
 
 namespace muster::detail {

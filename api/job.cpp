@@ -36,9 +36,32 @@ std::vector<JobEvent> Job::history() const {
   return events;
 }
 
-void Job::send_signal(std::string_view name, std::string payload) const {
-  client_->ask<runtime::Done>(
-      runtime::Command{runtime::Signal{parse(id_), std::string{name}, std::move(payload)}});
+void Job::send_signal(std::string_view name, std::string payload,
+                      const SignalOptions& options) const {
+  runtime::Signal signal{parse(id_), std::string{name}, std::move(payload)};
+  if (!options.dedup.empty()) signal.dedup = options.dedup;
+  client_->ask<runtime::Done>(runtime::Command{std::move(signal)});
+}
+
+void Job::follow_items(std::string_view stream, const FollowOptions& options,
+                       const std::function<bool(std::string&)>& visit) const {
+  runtime::FollowStream follow{.read = {parse(id_), std::string{stream}, options.from}};
+  if (options.wait) follow.wait.reset();
+  while (auto page = client_->ask<runtime::StreamItems>(follow)) {
+    for (std::string& item : page->items) {
+      if (!visit(item)) return;
+    }
+    if (page->ended || (page->items.empty() && !options.wait)) return;
+    follow.read.from = page->next;
+  }
+}
+
+std::optional<std::string> Job::find_step_value(std::string_view name) const {
+  using State = runtime::StepEntry::State;
+  auto entry = client_->ask<runtime::StepEntry>(
+      runtime::Query{runtime::ShowStep{parse(id_), std::string{name}}});
+  if (!entry || (entry->state != State::done && entry->state != State::signal)) return std::nullopt;
+  return std::move(entry->value);
 }
 
 bool Job::cancel() const { return act_on(*client_, id_, runtime::Bulk::Action::cancel); }

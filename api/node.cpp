@@ -20,16 +20,16 @@ constexpr std::uint32_t page_jobs = 1'000;
 
 class FunctionWorker : public actors::Worker {
  public:
-  FunctionWorker(detail::Handler handler, detail::StepLink link)
-      : handler_(std::move(handler)), link_(std::move(link)) {}
+  FunctionWorker(detail::Handler handler, std::shared_ptr<detail::TaskServices> services)
+      : handler_(std::move(handler)), services_(std::move(services)) {}
 
   actors::Outcome run(actors::Attempt& attempt) override {
-    return detail::run_handler(handler_, attempt, link_);
+    return detail::run_handler(handler_, attempt, services_);
   }
 
  private:
-  detail::Handler handler_;
-  detail::StepLink link_;
+  const detail::Handler handler_;
+  const std::shared_ptr<detail::TaskServices> services_;
 };
 
 std::vector<runtime::Address> parse_members(const std::vector<std::string>& members) {
@@ -162,10 +162,11 @@ detail::NodeParts& Node::parts() const {
 
 void Node::start_functions(std::string_view queue, const WorkOptions& options,
                            detail::Handler handler) {
-  parts().start_pool(detail::to_pool_options(queue, options),
-                     [handler = std::move(handler), link = parts().step_link()] {
-                       return std::make_unique<FunctionWorker>(handler, link);
-                     });
+  actors::PoolOptions pool = detail::to_pool_options(queue, options);
+  const auto services = parts().keep_warm(pool, options.warm);
+  parts().start_pool(std::move(pool), [handler = std::move(handler), services] {
+    return std::make_unique<FunctionWorker>(handler, services);
+  });
 }
 
 void Node::start_processes(std::string_view queue, const WorkOptions& options,
@@ -193,7 +194,7 @@ void Node::add_batch(std::string_view queue, std::vector<std::string> bodies,
   operations.reserve(bodies.size());
   for (std::string& body : bodies) {
     Command add = runtime::Add{.job = detail::to_runtime(queue, std::move(body), options)};
-    if (const auto broken = runtime::check(add)) throw detail::to_public(*broken);
+    detail::require_valid(add);
     operations.emplace_back(std::move(add));
   }
   if (operations.empty()) return;
@@ -209,6 +210,13 @@ std::optional<Job> Node::find(std::string_view id) const {
   if (!parsed) throw detail::to_public(parsed.error());
   if (!parts().client->ask<runtime::JobInfo>(Query{runtime::ShowJob{*parsed}})) return std::nullopt;
   return Job{parts().client, runtime::to_string(*parsed)};
+}
+
+std::optional<Job> Node::find(std::string_view queue, std::string_view name) const {
+  const auto found = parts().client->ask<runtime::Added>(
+      Query{runtime::FindJob{std::string{queue}, std::string{name}}});
+  if (!found) return std::nullopt;
+  return Job{parts().client, runtime::to_string(found->id)};
 }
 
 std::vector<JobInfo> Node::jobs(std::string_view queue, const JobFilter& filter) const {

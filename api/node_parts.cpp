@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "actors/entropy.hpp"
 #include "muster/supervisors/spec.hpp"
 #include "runtime/model/text.hpp"
 
@@ -58,17 +59,40 @@ std::vector<actors::Pool> NodeParts::pools() const {
 }
 
 StepLink NodeParts::step_link() const {
-  return
-      [client = client](const actors::Attempt& attempt, const std::vector<StepRequest>& requests) {
-        return client->insist(requests, attempt.stop_token());
-      };
+  return [client = client, manual = manual_clock](const actors::Attempt& attempt,
+                                                  const std::vector<StepRequest>& requests) {
+    std::vector<runtime::Reply> replies = client->insist(requests, attempt.stop_token());
+    if (manual && !replies.empty()) manual->observe(attempt, requests.front(), replies.front());
+    return replies;
+  };
+}
+
+std::shared_ptr<TaskServices> NodeParts::keep_warm(actors::PoolOptions& pool,
+                                                   const WarmOptions& options) {
+  if (options.threads == 0) return std::make_shared<TaskServices>(step_link());
+  if (options.idle < Duration{1} || options.idle > actors::longest_stop) {
+    throw Error{ErrorCode::invalid, "the idle time of warm handlers must be from 1ms to " +
+                                        runtime::format_duration(actors::longest_stop)};
+  }
+  // A reservation would never end on a clock that stands still.
+  const runtime::Keeper keeper{.id = actors::draw_entropy(), .offered_first = !manual_clock};
+  pool.with_record = runtime::WithRecord{keeper.id};
+  const WarmHandlers::Limits limits{
+      {options.threads, options.bytes}, options.idle, pool.abandon_after};
+  const std::lock_guard lock{mutex_};
+  return warm_.emplace_back(std::make_shared<TaskServices>(step_link(), keeper, limits));
 }
 
 void NodeParts::shut_down() {
-  // Handlers may use the node until they have drained.
+  std::unique_lock lock{mutex_};
+  const std::vector<std::shared_ptr<TaskServices>> all_warm = warm_;
+  lock.unlock();
+  // Handlers may use the node until they have drained or unwound.
+  for (const auto& services : all_warm) services->warm.close();
   node.stop();
   client->close();
   for (const actors::Pool& pool : pools()) pool.await_handlers();
+  for (const auto& services : all_warm) services->warm.await();
 }
 
 actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& options) {
@@ -85,7 +109,8 @@ actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& o
           .grace = options.grace,
           .stall_timeout = options.stall_timeout,
           .abandon_after = options.stop_timeout,
-          .shares_crashes = true};
+          .shares_crashes = true,
+          .with_record = runtime::WithRecord{}};
 }
 
 }  // namespace muster::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,24 +8,11 @@
 #include "actors/node/node.hpp"
 #include "actors/pool/pool.hpp"
 #include "api/client.hpp"
+#include "api/manual_clock.hpp"
+#include "api/tasks/journal.hpp"
 #include "muster/node.hpp"
 
 namespace muster::detail {
-
-/// A clock that stands still between jumps.
-class ManualClock : public actors::Clock {
- public:
-  [[nodiscard]] runtime::Instant now() const override { return start_ + passed(); }
-  [[nodiscard]] runtime::WallTime wall() const override { return wall_start_ + passed(); }
-
-  [[nodiscard]] Duration passed() const { return Duration{passed_.load()}; }
-  void advance(Duration duration) { passed_ += duration.count(); }
-
- private:
-  const runtime::Instant start_ = Clock::now();
-  const runtime::WallTime wall_start_ = Clock::wall();
-  std::atomic<Duration::rep> passed_ = 0;
-};
 
 /// A node's certificate for its peers, and where that comes from.
 struct PeerTls {
@@ -46,6 +32,9 @@ struct NodeParts {
   void start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker);
   [[nodiscard]] std::vector<actors::Pool> pools() const;
   [[nodiscard]] StepLink step_link() const;
+  /// For a pool of functions, whose handlers may stay warm. It makes the `pool` fetch for them.
+  [[nodiscard]] std::shared_ptr<TaskServices> keep_warm(actors::PoolOptions& pool,
+                                                        const WarmOptions& options);
   void shut_down();
 
   const std::shared_ptr<actors::Clock> clock;
@@ -58,6 +47,7 @@ struct NodeParts {
  private:
   mutable std::mutex mutex_;
   std::vector<actors::Pool> pools_;
+  std::vector<std::shared_ptr<TaskServices>> warm_;
 };
 
 /// For handlers that run in this process.

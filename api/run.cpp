@@ -2,29 +2,14 @@
 
 #include <utility>
 
-#include "api/translate.hpp"
-#include "runtime/model/command.hpp"
+#include "api/tasks/errors.hpp"
 #include "runtime/model/limits.hpp"
-#include "runtime/model/text.hpp"
 
-namespace muster {
-namespace detail {
+namespace muster::detail {
 
-Run::Run(actors::Attempt& attempt, StepLink link, Journal::OnInterrupt on_interrupt)
-    : attempt_(attempt.shared_from_this()),
-      id_(runtime::to_string(attempt.grant().id)),
-      journal_(attempt, std::move(link), std::move(on_interrupt)) {}
-
-void Run::set_progress(std::string_view text) {
-  attempt_->progress(text);
-  const std::lock_guard lock{mutex_};
-  progress_ = runtime::clip(text, runtime::limits::progress_bytes);
-}
-
-std::optional<std::string> Run::progress() const {
-  const std::lock_guard lock{mutex_};
-  return progress_;
-}
+Run::Run(actors::Attempt& attempt, std::shared_ptr<TaskServices> services,
+         std::function<void()> on_settled)
+    : journal_(std::make_shared<Journal>(attempt, std::move(services), std::move(on_settled))) {}
 
 void Run::make_room(std::size_t bytes) {
   namespace limits = runtime::limits;
@@ -45,92 +30,43 @@ void Run::emit(runtime::AddRecord record) {
 }
 
 void Run::follow_up(runtime::NewJob job) {
-  if (journal_.is_within_scope()) {
+  if (const Frame* frame = Frame::current(*journal_); frame && frame->retried() != nullptr) {
     throw Error{ErrorCode::invalid,
                 "a follow-up inside a step or a loop would be lost when that is skipped; add it "
                 "outside, or spawn a child"};
   }
   const std::size_t bytes = job.body.size();
   runtime::Command add = runtime::Add{.job = std::move(job)};
-  if (const auto broken = runtime::check(add)) throw to_public(*broken);
+  require_valid(add);
 
   const std::lock_guard lock{mutex_};
   make_room(bytes);
   follow_ups_.push_back(std::move(std::get<runtime::Add>(add).job));
 }
 
-actors::Outcome Run::finish(std::string result) {
+void Run::finish(std::string result) {
   const std::lock_guard lock{mutex_};
-  return journal_.conclude(actors::Finished{std::move(result), std::exchange(follow_ups_, {}),
-                                            std::exchange(records_, {})});
+  journal_->settle(actors::Finished{std::move(result), std::exchange(follow_ups_, {}),
+                                    std::exchange(records_, {})});
 }
 
-actors::Outcome Run::fail(actors::Failed failed) {
-  return journal_.conclude(journal_.attribute(std::move(failed)));
-}
-
-actors::Failed to_failure(const Fatal& error) { return {.error = error.what(), .fatal = true}; }
-
-actors::Failed to_failure(const RetryAfter& error) {
-  return {.error = error.what(), .delay = error.delay()};
-}
-
-actors::Failed current_failure() {
-  try {
-    throw;
-  } catch (const Fatal& error) {
-    return to_failure(error);
-  } catch (const RetryAfter& error) {
-    return to_failure(error);
-  } catch (const std::exception& error) {
-    return {.error = error.what()};
-  } catch (...) {
-    return {.error = "an exception that is not a std::exception"};
-  }
+void Run::fail(actors::Failed failed) const {
+  journal_->settle(journal_->attribute(std::move(failed)));
 }
 
 actors::Outcome run_handler(const Handler& handler, actors::Attempt& attempt,
-                            const StepLink& link) {
-  const auto run = std::make_shared<Run>(attempt, link);
-  Context context{run};
-  try {
-    return run->finish(handler(context, attempt.grant().body));
-  } catch (...) {
-    return run->fail(current_failure());
+                            const std::shared_ptr<TaskServices>& services) {
+  if (auto outcome = Journal::resume(*services, attempt)) return std::move(*outcome);
+  const auto run = std::make_shared<Run>(attempt, services);
+  if (run->journal().load_record()) {
+    Context context{run};
+    try {
+      run->finish(handler(context, attempt.grant().body));
+    } catch (...) {
+      run->fail(current_failure());
+    }
   }
+  return run->journal().wind_up();
 }
 
-}  // namespace detail
-
-const std::string& Context::id() const { return run_->id(); }
-
-const std::string& Context::queue() const { return run_->attempt().grant().queue; }
-
-std::uint32_t Context::attempt() const { return run_->attempt().grant().attempt; }
-
-std::uint64_t Context::fence() const {
-  return static_cast<std::uint64_t>(run_->attempt().grant().fence);
-}
-
-const std::string& Context::key() const { return run_->attempt().grant().scheduling->key; }
-
-const std::string& Context::tenant() const { return run_->attempt().grant().scheduling->tenant; }
-
-const std::string& Context::traceparent() const { return *run_->attempt().grant().trace; }
-
-void Context::progress(std::string_view text) const { run_->set_progress(text); }
-
-std::stop_token Context::stop_token() const { return run_->attempt().stop_token(); }
-
-bool Context::stop_requested() const { return stop_token().stop_requested(); }
-
-void Context::add_record(std::string_view topic, std::string body, std::string_view key) const {
-  run_->emit({std::string{topic}, std::move(body), std::string{key}});
-}
-
-void Context::add_follow_up(std::string_view queue, std::string body,
-                            const JobOptions& options) const {
-  run_->follow_up(detail::to_runtime(queue, std::move(body), options));
-}
-
-}  // namespace muster
+}  // namespace muster::detail

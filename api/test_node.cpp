@@ -1,5 +1,7 @@
 #include "muster/test_node.hpp"
 
+#include <algorithm>
+#include <set>
 #include <thread>
 
 #include "api/node_parts.hpp"
@@ -10,9 +12,18 @@ namespace muster {
 namespace {
 
 using detail::NodeParts;
+using RealClock = std::chrono::steady_clock;
 
 /// Well short of a test's leases, and of the range of the clocks.
 constexpr Duration longest_test = runtime::max_duration / 2;
+
+// These are in real time.
+constexpr std::chrono::microseconds look_again_in{200};
+/// A handler is taken to be stuck if nothing has moved for this long.
+constexpr Duration stuck_after{1'000};
+/// After that, this is how long other jobs have to show that they move.
+constexpr Duration still_stuck_after{100};
+constexpr Duration settle_timeout{60'000};
 
 std::unique_ptr<NodeParts> make_parts() {
   serve_if_child();
@@ -22,14 +33,13 @@ std::unique_ptr<NodeParts> make_parts() {
   return parts;
 }
 
-/// Leases go first, so that a handler hears that its time is up before the node acts on it.
-void catch_up(NodeParts& parts) {
+void catch_up_leases(NodeParts& parts) {
   for (const actors::Pool& pool : parts.pools()) pool.catch_up();
-  parts.node.catch_up();
 }
 
 struct Activity {
   std::optional<std::string> busy_queue;
+  bool has_ready = false;  ///< A job waits only for a worker.
   std::uint64_t moves = 0;
 };
 
@@ -69,18 +79,83 @@ std::vector<std::string> worked_queues(NodeParts& parts) {
 }
 
 Activity look_at_queues(NodeParts& parts) {
-  Activity activity;
+  parts.node.catch_up();
+  Activity activity{.moves = parts.manual_clock->answers()};
   for (const std::string& name : worked_queues(parts)) {
     const runtime::Query query = runtime::ShowQueue{name};
     const auto queue = parts.client->ask<runtime::QueueInfo>(query);
     if (!queue) continue;
     activity.moves += queue->jobs_in + queue->jobs_out;
-    if (queue->counts[runtime::Status::running] > 0 ||
-        (queue->counts[runtime::Status::ready] > 0 && waits_for_worker(parts, queue->name))) {
-      activity.busy_queue = queue->name;
-    }
+    const bool has_ready =
+        queue->counts[runtime::Status::ready] > 0 && waits_for_worker(parts, queue->name);
+    activity.has_ready |= has_ready;
+    if (has_ready || queue->counts[runtime::Status::running] > 0) activity.busy_queue = queue->name;
   }
   return activity;
+}
+
+std::set<std::string> running_jobs(NodeParts& parts) {
+  std::set<std::string> ids;
+  runtime::ScanJobs scan{.statuses = {runtime::Status::running}};
+  for (const std::string& queue : worked_queues(parts)) {
+    scan.queue = queue;
+    do {
+      const auto page =
+          parts.client->ask<runtime::JobPage>(runtime::Query{scan}).value_or(runtime::JobPage{});
+      for (const runtime::JobInfo& job : page.jobs) ids.insert(runtime::to_string(job.id));
+      scan.cursor = page.cursor;
+    } while (scan.cursor != 0);
+  }
+  return ids;
+}
+
+/// Returns true once no job can run, or false once `gives_up(activity, time since the last move)`.
+template <class GivesUp>
+bool await_idle(NodeParts& parts, Duration timeout, GivesUp gives_up) {
+  const auto start = RealClock::now();
+  auto moved_at = start;
+  std::optional<Activity> before;
+  while (true) {
+    const Activity activity = look_at_queues(parts);
+    const auto now = RealClock::now();
+    const bool moved = !before || before->moves != activity.moves;
+    if (moved) moved_at = now;
+    // Queues are read one by one, and a follow-up may land in one that has been read. It is then
+    // either still there at the next look, or has been fetched.
+    if (!moved && !activity.busy_queue && !before->busy_queue) return true;
+    before = activity;
+    if (!activity.busy_queue) continue;
+    if (!moved && gives_up(activity, now - moved_at)) return false;
+    if (now - start >= std::min(timeout, runtime::max_duration)) {
+      throw Error{ErrorCode::timed_out, "the queue " + runtime::printable(*activity.busy_queue) +
+                                            " still has a job that is ready or running"};
+    }
+    std::this_thread::sleep_for(look_again_in);
+  }
+}
+
+/// Lets jobs run until none can, but does not wait for a handler that is stuck: it may be waiting
+/// for the clock to stop it, or for the test. `is_first` if the test may have let it go meanwhile.
+void settle(NodeParts& parts, bool is_first) {
+  detail::ManualClock& clock = *parts.manual_clock;
+  const auto gives_up = [&](const Activity& activity, RealClock::duration still) {
+    if (still >= stuck_after) return true;
+    const bool may_move = is_first || activity.has_ready || clock.has_waits_beside_actions();
+    const std::set<std::string> stuck = clock.stuck();
+    if (stuck.empty() || (may_move && still < still_stuck_after)) return false;
+    const std::set<std::string> running = running_jobs(parts);
+    return !running.empty() && std::ranges::includes(stuck, running);
+  };
+  const bool idle = await_idle(parts, settle_timeout, gives_up);
+  clock.set_stuck(idle ? std::set<std::string>{} : running_jobs(parts));
+}
+
+/// At least a millisecond, and at most `left`.
+Duration until_next_timer(NodeParts& parts, Duration left) {
+  const auto next = parts.client->ask<runtime::NextTimer>(runtime::Query{runtime::FindNextTimer{}});
+  Duration jump = std::min(left, parts.manual_clock->next_due().value_or(left));
+  if (next && next->due_in) jump = std::min(jump, std::chrono::ceil<Duration>(*next->due_in));
+  return std::max(jump, Duration{1});
 }
 
 }  // namespace
@@ -94,31 +169,22 @@ void TestNode::advance(Duration duration) {
                                         runtime::format_duration(longest_test) + " in all"};
   }
   parts().client->require_open();
-  // What handlers have said so far belongs to the time before the jump.
-  catch_up(parts());
-  clock.advance(duration);
-  catch_up(parts());
+  settle(parts(), true);
+  for (Duration left = duration; left > Duration{0};) {
+    // What handlers have said so far belongs to the time before the jump.
+    catch_up_leases(parts());
+    const Duration jump = until_next_timer(parts(), left);
+    clock.advance(jump);
+    left -= jump;
+    // Leases go first, so that a handler hears that its time is up before the node acts on it.
+    catch_up_leases(parts());
+    settle(parts(), false);
+  }
 }
 
 void TestNode::drain(Duration timeout) {
-  using RealClock = std::chrono::steady_clock;
-  const auto deadline = RealClock::now() + std::min(timeout, runtime::max_duration);
-  // Queues are read one by one, and a follow-up may land in one that has been read. It is then
-  // either still there at the next look, or has been fetched.
-  for (std::optional<std::uint64_t> idle_at_moves;;) {
-    parts().node.catch_up();
-    const Activity activity = look_at_queues(parts());
-    if (!activity.busy_queue) {
-      if (std::exchange(idle_at_moves, activity.moves) == activity.moves) return;
-      continue;
-    }
-    if (RealClock::now() >= deadline) {
-      throw Error{ErrorCode::timed_out, "the queue " + runtime::printable(*activity.busy_queue) +
-                                            " still has a job that is ready or running"};
-    }
-    idle_at_moves.reset();
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  }
+  await_idle(parts(), timeout, [](const Activity&, RealClock::duration) { return false; });
+  parts().manual_clock->set_stuck({});
 }
 
 }  // namespace muster

@@ -2,39 +2,12 @@
 
 #include <utility>
 
-#include "runtime/model/text.hpp"
-
 namespace muster::detail {
 namespace {
 
 static_assert(static_cast<std::size_t>(Status::expired) + 1 == runtime::status_count &&
                   static_cast<int>(Status::dead) == static_cast<int>(runtime::Status::dead),
               "statuses are converted by number");
-
-ErrorCode to_public(runtime::ErrorCode code) {
-  using Code = runtime::ErrorCode;
-  switch (code) {
-    case Code::too_big: return ErrorCode::too_big;
-    case Code::no_job: return ErrorCode::not_found;
-    case Code::max_length: return ErrorCode::queue_full;
-    case Code::paused: return ErrorCode::paused;
-    case Code::no_space: return ErrorCode::no_space;
-    case Code::out_of_range: return ErrorCode::out_of_range;
-    case Code::no_replicas:
-    case Code::unavailable: return ErrorCode::unavailable;
-    case Code::unknown: return ErrorCode::unknown_outcome;
-    case Code::too_late: return ErrorCode::too_late;
-    case Code::invalid:
-    case Code::bad_id:
-    case Code::stale:
-    case Code::cancelled:
-    case Code::suspended:
-    case Code::conflict:
-    case Code::no_auth:
-    case Code::no_permission: break;
-  }
-  return ErrorCode::invalid;
-}
 
 std::optional<runtime::WallTime> to_wall_time(
     std::optional<std::chrono::system_clock::time_point> time) {
@@ -58,6 +31,7 @@ runtime::Box<runtime::Scheduling> to_scheduling(const JobOptions& options) {
                                  .dedup = options.dedup,
                                  .debounce = options.debounce,
                                  .dedup_for = options.dedup_for};
+  if (!options.name.empty()) scheduling.name = options.name;
   const bool plain = scheduling.priority == 0 && !scheduling.at && scheduling.affinity().empty() &&
                      scheduling.tenant.empty() && scheduling.needs.empty() && !scheduling.dedup_for;
   if (plain) return {};
@@ -121,10 +95,6 @@ runtime::Resources to_runtime(const Resources& resources) {
 
 runtime::Status to_runtime(Status status) { return static_cast<runtime::Status>(status); }
 
-Error to_public(const runtime::Error& error) {
-  return {to_public(error.code), runtime::printable(error.message, 1'000)};
-}
-
 Status to_public(runtime::Status status) { return static_cast<Status>(status); }
 
 JobInfo to_public(runtime::JobInfo job) {
@@ -156,7 +126,8 @@ JobInfo to_public(runtime::JobInfo job) {
           .parent = job.parent ? std::optional{runtime::to_string(*job.parent)} : std::nullopt,
           .steps = job.steps,
           .children = job.children,
-          .children_finished = job.children_finished};
+          .children_finished = job.children_finished,
+          .name = *job.scheduling->name};
 }
 
 JobEvent to_public(runtime::Event event) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "muster/error.hpp"
+#include "api/tasks/errors.hpp"
 #include "muster/job.hpp"
 #include "muster/queue.hpp"
 #include "runtime/model/query.hpp"
@@ -19,7 +19,6 @@ runtime::ScanJobs to_runtime(std::string_view queue, const JobFilter& filter);
 runtime::Resources to_runtime(const Resources& resources);
 runtime::Status to_runtime(Status status);
 
-Error to_public(const runtime::Error& error);
 Status to_public(runtime::Status status);
 JobInfo to_public(runtime::JobInfo job);
 JobEvent to_public(runtime::Event event);

@@ -44,11 +44,51 @@ void Attempt::progress(std::string_view text) {
   if (!announced && on_progress_) on_progress_();
 }
 
-bool Attempt::begin(std::function<void()> on_stop) {
+void Attempt::keep_alive() {
+  const std::lock_guard lock{mutex_};
+  last_progress_ = clock_->now();
+}
+
+void Attempt::begin_suspending() {
+  const std::lock_guard lock{mutex_};
+  suspending_ = true;
+}
+
+void Attempt::cancel_suspending() {
+  std::unique_lock lock{mutex_};
+  suspending_ = false;
+  detached_ = false;
+  const bool stale = std::exchange(found_stale_, false);
+  lock.unlock();
+  if (stale) stop(StopReason::stale);
+}
+
+bool Attempt::detach() {
+  const std::lock_guard lock{mutex_};
+  detached_ = !stop_reason_;
+  return detached_;
+}
+
+bool Attempt::vacate_slot() {
+  vacated_ = on_vacate_ && on_vacate_();
+  return vacated_;
+}
+
+bool Attempt::share_stop_token(const Attempt& earlier) {
+  const std::lock_guard lock{mutex_};
+  if (stop_reason_) return false;
+  stop_ = earlier.stop_;
+  return true;
+}
+
+void Attempt::set_stop_token() { request_stop_elsewhere(stop_); }
+
+bool Attempt::begin(std::function<void()> on_stop, std::function<bool()> on_vacate) {
   const std::lock_guard lock{mutex_};
   if (stop_reason_) return false;
   begun_ = true;
   on_stop_ = std::move(on_stop);
+  on_vacate_ = std::move(on_vacate);
   return true;
 }
 
@@ -59,7 +99,11 @@ bool Attempt::has_begun() const {
 
 void Attempt::stop(StopReason reason) {
   std::unique_lock lock{mutex_};
-  if (stop_reason_) return;
+  if (stop_reason_ || detached_) return;
+  if (suspending_ && reason == StopReason::stale) {
+    found_stale_ = true;
+    return;
+  }
   stop_reason_ = reason;
   const auto on_stop = std::exchange(on_stop_, nullptr);
   lock.unlock();

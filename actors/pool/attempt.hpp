@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -42,12 +43,36 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   [[nodiscard]] std::optional<StopReason> stop_reason() const;
   /// Says how far the job has come, and restarts the stall timeout. Cheap enough for a tight loop.
   void progress(std::string_view text);
+  /// Restarts the stall timeout, and shows nothing.
+  void keep_alive();
+  /// Its worker has been asked to stop. A task should then start no further step.
+  [[nodiscard]] bool is_draining() const { return draining_; }
+
+  // For a handler that stays in memory while its task waits, and so outlives the attempt.
+
+  /// The lease is about to be ended on purpose, so a heartbeat that finds it stale stops nothing.
+  void begin_suspending();
+  /// The handler will not stay after all. A stop that was put off now takes effect.
+  void cancel_suspending();
+  /// The lease has ended, and nothing stops the attempt from now on. False if it is stopped
+  /// already.
+  [[nodiscard]] bool detach();
+  /// Leaves the slot's thread to the handler. The slot reports `Suspended` and goes on with a new
+  /// thread, so its worker must bear being run on both. False if there is no thread to be had.
+  [[nodiscard]] bool vacate_slot();
+  /// Makes a stop of this attempt set the token of an `earlier` one, which the handler may still
+  /// hold. Call it before `stop_token`. False if this one is stopped already.
+  [[nodiscard]] bool share_stop_token(const Attempt& earlier);
+  /// Sets the token of a handler whose attempt is detached.
+  void set_stop_token();
 
   // For the slot.
 
   /// Claims the attempt for a handler. False if it was stopped first, and must not be run.
-  /// `on_stop` runs on the thread that later stops it.
-  [[nodiscard]] bool begin(std::function<void()> on_stop);
+  /// `on_stop` runs on the thread that later stops it. `on_vacate` does the work of `vacate_slot`.
+  [[nodiscard]] bool begin(std::function<void()> on_stop, std::function<bool()> on_vacate = {});
+  [[nodiscard]] bool has_vacated_slot() const { return vacated_; }
+  void drain() { draining_ = true; }
   [[nodiscard]] bool has_begun() const;
   /// The first reason stands.
   void stop(StopReason reason);
@@ -66,9 +91,15 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   const std::shared_ptr<const Clock> clock_;
   const std::function<void()> on_progress_;
   std::stop_source stop_;
+  std::function<bool()> on_vacate_;
+  std::atomic<bool> draining_ = false;
+  std::atomic<bool> vacated_ = false;
 
   mutable std::mutex mutex_;
   bool begun_ = false;
+  bool suspending_ = false;
+  bool found_stale_ = false;  ///< While it was suspending.
+  bool detached_ = false;
   std::shared_ptr<const void> share_;
   std::function<void()> on_stop_;
   std::optional<StopReason> stop_reason_;

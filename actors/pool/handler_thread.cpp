@@ -42,6 +42,7 @@ void HandlerThread::give(std::shared_ptr<Attempt> attempt) {
 void HandlerThread::retire() {
   const std::lock_guard lock{mutex_};
   retired_ = true;
+  if (current_) current_->drain();
   changed_.notify_one();
 }
 
@@ -64,51 +65,71 @@ std::uint64_t HandlerThread::attempts_done() const {
 }
 
 void HandlerThread::run(std::shared_ptr<const WorkerFactory> make_worker) {
-  std::unique_ptr<Worker> worker;
+  std::shared_ptr<Worker> worker;
   const auto crash = thrown_by([&] {
     worker = (*make_worker)();
     if (!worker) throw std::logic_error{"the factory made no worker"};
   });
   // Whatever belongs to the user is let go before anyone hears that this thread has ended.
   make_worker.reset();
-  Ending ending{crash.value_or(""), crash.has_value()};
-  if (worker) {
-    observer_.ready();
-    ending = serve(*worker);
-    observer_.hurried(attempts_done());
-    worker.reset();
+  if (crash) return end({*crash, true});
+  observer_.ready();
+  serve(std::move(worker), std::nullopt);
+}
+
+void HandlerThread::serve(std::shared_ptr<Worker> worker, std::optional<Ending> ending) {
+  while (!ending) {
+    const auto attempt = await_attempt();
+    if (!attempt) break;
+    Outcome outcome = Released{};
+    if (attempt->begin([hurried = observer_.hurried, done = attempts_done()] { hurried(done); },
+                       [this, &worker] { return replace_thread(worker); })) {
+      if (auto thrown = thrown_by([&] { outcome = worker->run(*attempt); })) {
+        outcome = Failed{.error = std::move(*thrown), .crashed = true};
+      }
+    }
+    if (attempt->has_vacated_slot()) return;
+    ending = report(*worker, attempt, std::move(outcome));
   }
+  observer_.hurried(attempts_done());
+  worker.reset();
+  end(std::move(ending).value_or(Ending{}));
+}
+
+bool HandlerThread::replace_thread(const std::shared_ptr<Worker>& worker) {
+  return !thrown_by([&] {
+    std::thread{[self = shared_from_this(), worker = worker]() mutable {
+      std::optional<Ending> ending = self->report(*worker, self->current(), Suspended{});
+      self->serve(std::move(worker), std::move(ending));
+    }}.detach();
+  });
+}
+
+std::optional<HandlerThread::Ending> HandlerThread::report(Worker& worker,
+                                                           const std::shared_ptr<Attempt>& attempt,
+                                                           Outcome outcome) {
+  attempt->release_share();
+  std::optional<Ending> ending;
+  if (const auto* failed = std::get_if<Failed>(&outcome); failed != nullptr && failed->crashed) {
+    ending = Ending{failed->error, true};
+  } else if (auto reason = attempt->has_begun() ? worker.reason_to_retire() : std::nullopt) {
+    ending = Ending{std::move(*reason)};
+  }
+  observer_.returned(attempt, std::move(outcome), attempt->stop_reason(), ending.has_value());
+
+  const std::lock_guard lock{mutex_};
+  current_.reset();
+  if (!ending) ++attempts_done_;
+  return ending;
+}
+
+void HandlerThread::end(Ending ending) {
   {
     const std::lock_guard lock{mutex_};
     running_ = false;
     if (straggling_until_) stragglers_->remove(*straggling_until_);
   }
   observer_.ended(std::move(ending));
-}
-
-HandlerThread::Ending HandlerThread::serve(Worker& worker) {
-  while (const auto attempt = await_attempt()) {
-    Outcome outcome = Released{};
-    if (attempt->begin([hurried = observer_.hurried, done = attempts_done()] { hurried(done); })) {
-      if (auto thrown = thrown_by([&] { outcome = worker.run(*attempt); })) {
-        outcome = Failed{.error = std::move(*thrown), .crashed = true};
-      }
-    }
-    attempt->release_share();
-    std::optional<Ending> ending;
-    if (const auto* failed = std::get_if<Failed>(&outcome); failed != nullptr && failed->crashed) {
-      ending = Ending{failed->error, true};
-    } else if (auto reason = attempt->has_begun() ? worker.reason_to_retire() : std::nullopt) {
-      ending = Ending{std::move(*reason)};
-    }
-    observer_.returned(attempt, std::move(outcome), attempt->stop_reason(), ending.has_value());
-
-    const std::lock_guard lock{mutex_};
-    current_.reset();
-    if (ending) return std::move(*ending);
-    ++attempts_done_;
-  }
-  return {};
 }
 
 std::shared_ptr<Attempt> HandlerThread::await_attempt() {

@@ -17,6 +17,8 @@ namespace muster::actors {
 ///
 /// It is not an actor, because an actor cannot be killed in the middle of a message and the actor
 /// system cannot end before its actors. Nothing joins this thread, so it can be left behind.
+///
+/// A handler that waits in memory takes the thread with it, and a new one goes on in its place.
 class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
  public:
   struct Ending {
@@ -41,7 +43,7 @@ class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
   void start(std::shared_ptr<const WorkerFactory> make_worker);
   /// Gives it its next attempt, which it never begins if it is retired first.
   void give(std::shared_ptr<Attempt> attempt);
-  /// It ends once the attempt that it runs has.
+  /// It ends once the attempt that it runs has, and tells that attempt to drain.
   void retire();
   /// Retires it, and counts it as a straggler until it ends.
   void leave_behind(Stragglers::Deadline wait_until);
@@ -53,7 +55,14 @@ class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
 
  private:
   void run(std::shared_ptr<const WorkerFactory> make_worker);
-  Ending serve(Worker& worker);
+  /// Runs attempts until there is an `ending`, or a handler has taken this thread.
+  void serve(std::shared_ptr<Worker> worker, std::optional<Ending> ending);
+  /// Starts the thread that takes over from this one. False if there is none to be had.
+  bool replace_thread(const std::shared_ptr<Worker>& worker);
+  /// Tells the observer how the current attempt has ended. Returns why no other may follow, if so.
+  std::optional<Ending> report(Worker& worker, const std::shared_ptr<Attempt>& attempt,
+                               Outcome outcome);
+  void end(Ending ending);
   std::shared_ptr<Attempt> await_attempt();
 
   const Observer observer_;

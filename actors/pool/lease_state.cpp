@@ -56,13 +56,6 @@ bool was_ended_on_purpose(const Error& error, Instant now, Instant held_until) {
   return error.code == ErrorCode::cancelled || (error.code == ErrorCode::stale && now < held_until);
 }
 
-/// Null unless the command fails an attempt.
-const std::string* error_in(const Command& command) {
-  if (const auto* fail = std::get_if<runtime::Fail>(&command)) return &fail->error;
-  const auto* step = std::get_if<runtime::Step>(&command);
-  return step != nullptr ? &std::get<runtime::FailStep>(step->action).error : nullptr;
-}
-
 void wake_by(LeaseState::Actions& actions, Instant time) {
   actions.wake_at = std::min(actions.wake_at.value_or(time), time);
 }
@@ -88,14 +81,13 @@ Outcome outcome_of(StopReason reason, const PoolOptions& options) {
 }
 
 void log_accepted(const std::string& job, const Command& command, const Reply& reply) {
-  if (const std::string* error = error_in(command)) {
-    const auto* fail = std::get_if<runtime::Fail>(&command);
+  if (const auto* fail = std::get_if<runtime::Fail>(&command)) {
     const char* how = "failed";
-    if (fail != nullptr && fail->crashed) how = "crashed";
-    if (fail != nullptr && fail->park) how = "is parked";
+    if (fail->crashed) how = "crashed";
+    if (fail->park) how = "is parked";
     const auto* status = std::get_if<runtime::Status>(&reply);
     const bool dead = status != nullptr && *status == runtime::Status::dead;
-    spdlog::warn("{} {}{}: {}", job, how, dead ? " and is dead" : "", printable(*error, 500));
+    spdlog::warn("{} {}{}: {}", job, how, dead ? " and is dead" : "", printable(fail->error, 500));
   } else if (const auto* release = std::get_if<runtime::Release>(&command)) {
     spdlog::log(release->undelivered ? spdlog::level::debug : spdlog::level::info,
                 "{} was handed back", job);
@@ -261,6 +253,7 @@ void LeaseState::ended_by_server(const Error& error) {
   }
   Attempt& attempt = *held_->attempt;
   attempt.stop(error.code == ErrorCode::cancelled ? StopReason::cancelled : StopReason::stale);
+  if (!attempt.stop_reason()) return;  // Its task has suspended, and its handler waits in memory.
   spdlog::info("{} is asked to stop: {}", describe(attempt.grant()), printable(error.message));
 }
 
@@ -336,7 +329,7 @@ void LeaseState::tend_job(Actions& actions) {
 void LeaseState::tend_reports(Actions& actions) {
   for (Report& each : reports_) {
     if (each.call) continue;
-    if (!each.log_guard && error_in(each.command) != nullptr) {
+    if (!each.log_guard && std::holds_alternative<runtime::Fail>(each.command)) {
       each.log_guard = std::make_shared<FailureLogGuard>(each.token.id);
     }
     if (each.repeated && retry_at_ > clock_->now()) {
@@ -381,6 +374,7 @@ void LeaseState::send_fetch(Actions& actions, runtime::Offers offers) {
                                  .fenced = true,
                                  .worker = worker_name_},
                        .match = options_.match};
+  if (options_.with_record) fetch.lease.with_record = *options_.with_record;
   if (!offers.empty()) fetch.lease.offers = std::move(offers);
   fetch_ = Sent{submit(actions, std::move(fetch)), clock_->now()};
   fetch_stopped_ = false;

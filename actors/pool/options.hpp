@@ -7,6 +7,7 @@
 
 #include "runtime/model/error.hpp"
 #include "runtime/model/resources.hpp"
+#include "runtime/model/tasks/journal.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::actors {
@@ -46,6 +47,8 @@ struct PoolOptions {
   /// A handler's crash ends this process, and so the attempts of all the others.
   bool shares_crashes = false;
   Pace pace;
+  /// Set if its handlers take steps: each grant then brings its task's record.
+  std::optional<runtime::WithRecord> with_record;
 
   [[nodiscard]] std::uint32_t most_slots() const { return scale_to.value_or(concurrency); }
 };

@@ -21,42 +21,26 @@ runtime::Fail refused_finish(const JobRef& token, const Error& why) {
   return {.job = token, .error = "its result was refused: " + why.message};
 }
 
-runtime::Fail refused_step(const JobRef& token, const std::string& error, const Error& why) {
-  return {.job = token, .error = error + " (its step was refused: " + why.message + ")"};
-}
-
 Command failure_of(const JobRef& token, Failed failed) {
   if (failed.delay) failed.delay = within_range(*failed.delay);
   failed.error.resize(runtime::clip(failed.error, runtime::limits::error_bytes).size());
-  if (failed.step && !failed.fatal && !failed.crashed && !failed.park) {
-    FailedStep& step = *failed.step;
-    Command command = runtime::Step{.job = token,
-                                    .name = std::move(step.name),
-                                    .action = runtime::FailStep{.error = failed.error,
-                                                                .attempts = step.attempts,
-                                                                .backoff_min = step.backoff_min,
-                                                                .backoff_max = step.backoff_max,
-                                                                .delay = failed.delay}};
-    const auto broken = runtime::check(command);
-    return broken ? refused_step(token, failed.error, *broken) : std::move(command);
-  }
-  return runtime::Fail{.job = token,
-                       .error = std::move(failed.error),
-                       .delay = failed.delay,
-                       .fatal = failed.fatal,
-                       .crashed = failed.crashed,
-                       .park = failed.park};
+  failed.steps.resize(std::min(failed.steps.size(), runtime::limits::waits));
+  runtime::Fail fail{.job = token,
+                     .error = std::move(failed.error),
+                     .delay = failed.delay,
+                     .fatal = failed.fatal,
+                     .crashed = failed.crashed,
+                     .park = failed.park};
+  if (!failed.steps.empty()) fail.steps = std::move(failed.steps);
+  return fail;
 }
 
 }  // namespace
 
 std::optional<Command> in_place_of(const Command& refused, const Error& why) {
-  if (const auto* finish = std::get_if<runtime::Finish>(&refused)) {
-    return refused_finish(finish->job, why);
-  }
-  const auto* step = std::get_if<runtime::Step>(&refused);
-  if (step == nullptr) return std::nullopt;
-  return refused_step(step->job, std::get<runtime::FailStep>(step->action).error, why);
+  const auto* finish = std::get_if<runtime::Finish>(&refused);
+  if (finish == nullptr) return std::nullopt;
+  return refused_finish(finish->job, why);
 }
 
 std::optional<Command> to_command(const JobRef& token, Outcome outcome) {

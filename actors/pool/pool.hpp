@@ -29,8 +29,8 @@ struct SlotSettings;
 /// that still run are stopped and handed back. Copies refer to the same pool.
 ///
 /// Every call to the broker has one operation: a fenced `Fetch` of one job that waits for ever, a
-/// `Heartbeat`, a `Finish`, a `Fail`, a `Release` or a `Step` with `FailStep`. A pool that shares
-/// crashes also asks `ShowJob`.
+/// `Heartbeat`, a `Finish`, a `Fail` or a `Release`. A pool that shares crashes also asks
+/// `ShowJob`.
 class Pool {
  public:
   /// Throws `std::invalid_argument` if `check` refuses the options.

@@ -21,22 +21,14 @@ struct Finished {
   std::vector<runtime::AddRecord> records;
 };
 
-/// The step whose failure ends an attempt, and its own retry policy.
-struct FailedStep {
-  std::string name;
-  std::uint32_t attempts = 1;
-  std::optional<runtime::Millis> backoff_min;  ///< Unset, they are the job's.
-  std::optional<runtime::Millis> backoff_max;
-};
-
 struct Failed {
   std::string error;
   std::optional<runtime::Millis> delay;  ///< In place of the backoff.
   bool fatal = false;                    ///< No further attempt.
   bool crashed = false;                  ///< The worker is broken, and its supervisor replaces it.
   bool park = false;                     ///< The job waits for an operator, and uses no attempt.
-  /// The step uses an attempt in place of the job, unless one of the three flags is set.
-  std::optional<FailedStep> step;
+  /// The steps without attempts left that led to this. A redrive gives them fresh ones.
+  std::vector<std::string> steps;
 };
 
 /// Hands the job back without using an attempt.

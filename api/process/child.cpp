@@ -105,26 +105,27 @@ class ChildProcess {
 
   std::vector<runtime::Reply> ask(const actors::Attempt& attempt,
                                   const std::vector<StepRequest>& requests) {
-    // Whatever is past a limit is refused here, as it might not fit through the channel.
-    for (const StepRequest& request : requests) {
-      const auto* step = std::get_if<runtime::Step>(&request);
-      const auto broken = step != nullptr ? runtime::check(runtime::Command{*step}) : std::nullopt;
-      if (broken) return std::vector<runtime::Reply>(requests.size(), *broken);
-    }
     const std::lock_guard turn{asking_};
     std::unique_lock lock{mutex_};
-    if (current_.get() != &attempt) return {};
+    const std::shared_ptr<actors::Attempt> current = current_;
+    const runtime::Grant& grant = attempt.grant();
+    if (!current || current->grant().id != grant.id || current->grant().fence != grant.fence)
+      return {};
     send(from_child::Steps{requests});
     lock.unlock();
-    return receive();
+    std::vector<runtime::Reply> replies = receive();
+    if (replies.size() > requests.size()) {
+      replies.pop_back();
+      current->drain();
+    }
+    return replies;
   }
 
   void run(const Handler& handler, runtime::Grant grant) {
     const auto attempt = std::make_shared<actors::Attempt>(
         std::move(grant), std::make_shared<actors::Clock>(), [this] { send_progress(); });
     set_current(attempt);
-    actors::Outcome outcome =
-        run_handler(handler, *attempt, std::bind_front(&ChildProcess::ask, this));
+    actors::Outcome outcome = run_handler(handler, *attempt, services_);
     set_current(nullptr);
     flush_output();
     // The SIGTERM need not have come from the parent, which would then trust work cut short.
@@ -155,6 +156,8 @@ class ChildProcess {
   void send(const FromChild& message) const { channel_.send(runtime::encode(message)); }
 
   Channel channel_{supervisors::Descriptor{channel_descriptor}};
+  const std::shared_ptr<TaskServices> services_ =
+      std::make_shared<TaskServices>(std::bind_front(&ChildProcess::ask, this));
   std::mutex asking_;  ///< Held by the one thread that waits for answers to its steps.
   std::mutex mutex_;
   std::shared_ptr<actors::Attempt> current_;

@@ -3,14 +3,15 @@
 // What a worker and its child say to each other, in the runtime's encoding. Both are the same
 // program, so nothing here is a stored format.
 //
-// To the child goes a list of replies: the one `Leased` job, or the answers to its `Steps`.
+// To the child goes a list of replies: the one `Leased` job, or the answers to its `Steps`. An
+// extra `Done` after those says that the worker is draining.
 
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "actors/pool/worker.hpp"
-#include "api/step_link.hpp"
+#include "api/tasks/step_link.hpp"
 
 namespace muster::detail {
 

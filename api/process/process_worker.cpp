@@ -63,7 +63,7 @@ actors::Outcome ProcessWorker::run(actors::Attempt& attempt) {
       attempt.stop_reason() || (outcome && std::holds_alternative<actors::Released>(*outcome));
   if (outcome && !stopped) return std::move(*outcome);
   const supervisors::ProcessExit exit = end_child();
-  if (attempt.stop_reason()) return actors::Released{};
+  if (attempt.stop_reason() || (stopped && attempt.is_draining())) return actors::Released{};
   // A service manager sends SIGTERM to every process of a program that it stops, which should cost
   // no attempt. But a job that draws the signal each time, by its memory say, must end up dead.
   if (stopped && attempt.grant().tally.releases < max_free_terminations) return actors::Released{};
@@ -125,7 +125,9 @@ std::optional<actors::Outcome> ProcessWorker::converse(actors::Attempt& attempt)
     if (const auto* progress = std::get_if<from_child::Progress>(&*message)) {
       attempt.progress(progress->text);
     } else if (const auto* steps = std::get_if<from_child::Steps>(&*message)) {
-      channel_->send(runtime::encode(link_(attempt, steps->requests)));
+      std::vector<runtime::Reply> replies = link_(attempt, steps->requests);
+      if (!replies.empty() && attempt.is_draining()) replies.emplace_back(runtime::Done{});
+      channel_->send(runtime::encode(replies));
     }
   }
   return std::nullopt;

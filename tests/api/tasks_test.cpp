@@ -3,76 +3,16 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <atomic>
 #include <future>
 #include <muster/actor.hpp>
-#include <mutex>
 #include <numeric>
 
-#include "tests/actors/pool/waiting.hpp"
-#include "tests/api/errors.hpp"
+#include "tests/api/tasks.hpp"
 
 namespace muster::tests {
 namespace {
 
-using namespace std::chrono_literals;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-
-class Tasks : public testing::Test {
- protected:
-  void note(const std::string& what) {
-    const std::lock_guard lock{mutex_};
-    noted_.push_back(what);
-  }
-
-  /// What has been noted since the last call, once nothing more can run.
-  std::vector<std::string> ran() {
-    node_.drain();
-    const std::lock_guard lock{mutex_};
-    return std::exchange(noted_, {});
-  }
-
-  /// A step that is noted, and whose value is its name.
-  std::string noted_step(const Context& job, const std::string& name,
-                         const StepOptions& options = {}) {
-    return job.step(name, options, [&] {
-      note(name);
-      return name;
-    });
-  }
-
-  Job start(std::function<void(Context&)> task, const JobOptions& options = {}) {
-    node_.work<int>("tasks", [task = std::move(task)](Context& job, int) { task(job); });
-    return node_.add("tasks", 0, options);
-  }
-
-  /// Children that double a number, die of a negative one, and wait for a signal on zero.
-  void work_children() {
-    node_.work<int>("children", {.concurrency = 4}, [](Context& job, int number) {
-      if (number < 0) throw Fatal{"negative"};
-      if (number == 0) job.await("go");
-      return 2 * number;
-    });
-  }
-
-  void work_undos() {
-    node_.work<std::string>("undos", [this](const std::string& what) { note("undo " + what); });
-  }
-
-  Job only_child(Status status) {
-    node_.drain();
-    return node_.find(node_.jobs("children", {.status = status}).at(0).id).value();
-  }
-
-  std::mutex mutex_;
-  std::vector<std::string> noted_;
-  std::atomic<int> version_ = 1;
-  TestNode node_;
-};
-
-TEST_F(Tasks, ASleepHoldsNoWorkerAndUsesNoAttempt) {
+TEST_P(WarmOrCold, ASleepHoldsNoWorkerAndUsesNoAttempt) {
   const Job job = start(
       [&](Context& job) {
         noted_step(job, "before");
@@ -96,19 +36,201 @@ TEST_F(Tasks, ASleepHoldsNoWorkerAndUsesNoAttempt) {
                           "added: started: step:before sleep:nap .*step:after succeeded: "));
 }
 
-TEST_F(Tasks, ANameThatIsUsedTwiceGivesItsFirstAnswer) {
-  start([&](Context& job) {
-    for (const int number : {1, 2}) {
-      note(std::to_string(job.step("once", [&] {
-        note("ran");
-        return number;
-      })));
+INSTANTIATE_TEST_SUITE_P(Tasks, WarmOrCold, testing::Bool(),
+                         [](const auto& each) { return each.param ? "Warm" : "Cold"; });
+
+TEST_P(WarmOrCold, ANameThatIsUsedTwiceParksTheTaskAndAScopeTellsThemApart) {
+  const Job job = start([&](Context& job) {
+    for (const char* customer : {"ada", "bob"}) {
+      const Context scope = version_ == 1 ? job : job.scope("to").scope(customer);
+      scope.step("mail", [&] { note(scope.idempotency_key().substr(job.id().size())); });
+      scope.await("sent");
     }
   });
-  EXPECT_THAT(ran(), ElementsAre("ran", "1", "1"));
+  job.signal("sent");
+  EXPECT_THAT(ran(), ElementsAre("/0/mail"));
+  EXPECT_TRUE(job.info().parked);
+  EXPECT_THAT(job.info().error, testing::AllOf(HasSubstr("'mail'"), HasSubstr("scope")));
+
+  version_ = 2;
+  job.redrive();
+  job.signal("sent");
+  EXPECT_THAT(ran(), ElementsAre("/0/to/ada/mail", "/0/to/bob/mail"));
+}
+
+TEST_P(WarmOrCold, ANameFromAnEarlierTurnOfALoopParksTheTask) {
+  const Job job = start([&](Context& job) {
+    job.for_each("outer", std::vector{1, 2}, [&](int turn) {
+      job.sleep("nap " + std::to_string(turn), 1h);
+      job.for_each("inner", std::vector{1}, [&](int) { note("inner"); });
+    });
+  });
+  node_.advance(2h);
+  EXPECT_THAT(ran(), ElementsAre("inner"));
+  EXPECT_TRUE(job.info().parked);
+  EXPECT_THAT(job.info().error, HasSubstr("the name 'inner"));
+}
+
+TEST_F(Tasks, AValueThatCannotBeRecordedParksTheTaskAfterOneRun) {
+  node_.work<bool>("tasks", [&](Context& job, bool large) {
+    job.step("odd", {.attempts = 5}, [&] {
+      note("ran");
+      return large ? std::string(17 << 20, 'x') : "\xff";
+    });
+  });
+  for (const bool large : {false, true}) {
+    const Job job = node_.add("tasks", large);
+    EXPECT_THAT(ran(), ElementsAre("ran"));
+    EXPECT_TRUE(job.info().parked);
+    EXPECT_THAT(job.info().error, HasSubstr(large ? "'odd' cannot be recorded: it has 17825794"
+                                                  : "'odd', of type std::string, cannot be"));
+  }
+}
+
+/// A body that the second version of the code cannot read.
+struct Picky {
+  static inline std::atomic<bool> refuses = false;
+  friend void from_json(const nlohmann::json& json, Picky& /*picky*/) {
+    if (refuses) (void)json.at("new field");
+  }
+};
+
+TEST_F(Tasks, ABodyThatNoLongerDecodesParksATaskThatHasSteps) {
+  work_undos();
+  node_.work<Picky>("tasks", {.warm = {.threads = 0}}, [&](Context& job, Picky) {
+    noted_step(job, "charge", {.undo = Undo{"undos", "charge"}});
+    job.await("go");
+  });
+  const Job job = node_.add("tasks", 0);
+  EXPECT_THAT(ran(), ElementsAre("charge"));
+  Picky::refuses = true;
+  job.signal("go");
+  EXPECT_THAT(ran(), IsEmpty());
+  Picky::refuses = false;
+  EXPECT_TRUE(job.info().parked);
+  EXPECT_THAT(job.info().error, HasSubstr("the body does not decode"));
+  job.redrive();
+  job.wait();
+}
+
+TEST_P(WarmOrCold, AStepThatHasNoAttemptsLeftCanBeCaughtAndInnerStepsRunOnce) {
+  const Job job = start([&](Context& job) {
+    try {
+      job.step("outer", {.attempts = 3, .backoff_min = 1min, .backoff_max = 1min}, [&] {
+        EXPECT_EQ(noted_step(job, "inner"), "inner");
+        job.sleep("nap", 1s);
+        throw std::runtime_error{"no luck"};
+      });
+    } catch (const StepFailed& failed) {
+      noted_step(job, failed.step() + ": " + failed.error());
+    }
+    job.sleep("later", 1h);
+  });
+  node_.advance(2h);
+  EXPECT_THAT(ran(), ElementsAre("inner", "outer: no luck"));
+  EXPECT_EQ(job.info().status, Status::succeeded);
+}
+
+TEST_F(Tasks, AFailedStepThatIsNestedInAnotherExceptionStillEndsTheJob) {
+  const Job job = start([&](Context& job) {
+    try {
+      job.step("outer", {.attempts = 5}, [&] {
+        job.step("inner", {.attempts = 2}, [&] {
+          note("inner");
+          throw RetryAfter{1s, "no luck"};
+        });
+      });
+    } catch (const StepFailed& failed) {
+      EXPECT_THROW(std::rethrow_exception(failed.cause()), RetryAfter);
+      std::throw_with_nested(std::runtime_error{"while shipping"});
+    }
+  });
+  node_.advance(1s);
+  EXPECT_THAT(ran(), ElementsAre("inner", "inner"));
+  EXPECT_EQ(job.info().status, Status::dead);
+  EXPECT_EQ(job.info().error, "while shipping");
+}
+
+TEST_P(WarmOrCold, ProgressIsNeitherLostToAWaitNorMovedBackByAReplay) {
+  const Job job = start([&](Context& job) {
+    job.progress("one");
+    job.step("a", [&] { job.progress("two"); });
+    job.await("first");
+    job.await("second");
+    job.progress("three");
+    job.progress("four");
+    job.await("third");
+  });
+  for (const char* signal : {"first", "second"}) {
+    node_.drain();
+    EXPECT_EQ(job.info().progress, "two");
+    job.signal(signal);
+  }
+  node_.drain();
+  EXPECT_EQ(job.info().progress, "four");
+}
+
+TEST_F(Tasks, AStepSinceAVersionIsOnlyForTasksThatBeganWithIt) {
+  keep_nothing_warm();
+  work_children();
+  const Job old = start([&](Context& job) {
+    const std::uint32_t began = version_ == 1 ? 0 : job.version(version_);
+    job.spawn("child", "children", 1);
+    job.await("go");
+    const auto value = job.step("new", since(2), [] { return 7; });
+    note(std::to_string(began) + ':' + std::to_string(value.value_or(0)));
+  });
+  node_.drain();
+  version_ = 2;
+  const Job young = node_.add("tasks", 0);
+  node_.drain();
+  version_ = 3;
+  old.signal("go");
+  EXPECT_THAT(ran(), ElementsAre("0:0"));
+  young.signal("go");
+  EXPECT_THAT(ran(), ElementsAre("2:7"));
+}
+
+TEST_P(WarmOrCold, ATaskIsFoundByItsNameAndALargeValueIsReadWhole) {
+  const std::string large(100'000, 'x');
+  const Job job = start(
+      [&, large](Context& job) {
+        const auto value = job.step("large", [&] { return large; });
+        EXPECT_EQ(job.await<std::string>("first", "vote"), large);
+        note(std::to_string(job.await<int>("second", "vote")));
+        EXPECT_EQ(value, large);
+      },
+      {.name = "order-17"});
+  EXPECT_EQ(node_.add("tasks", 0, {.name = "order-17"}).id(), job.id());
+  EXPECT_FALSE(node_.find("tasks", "order-18"));
+  const Job found = node_.find("tasks", "order-17").value();
+  EXPECT_EQ(found.info().name, "order-17");
+  node_.drain();
+  EXPECT_EQ(found.step_value<std::string>("large"), large);
+  EXPECT_EQ(found.step_value<std::string>("first"), std::nullopt);
+
+  found.signal("vote", large, {.dedup = "ada"});
+  found.signal("vote", 1, {.dedup = "ada"});
+  EXPECT_THAT(ran(), IsEmpty());
+  found.signal("vote", 2, {.dedup = "bob"});
+  EXPECT_THAT(ran(), ElementsAre("2"));
+}
+
+TEST_F(Tasks, ADayOfPollingIsOneAdvance) {
+  std::atomic<int> polls = 0;
+  const Job job = start([&](Context& job) {
+    for (int turn = 0;; ++turn) {
+      const Context scope = job.scope(std::to_string(turn));
+      scope.step("poll", [&] { ++polls; });
+      scope.sleep("pause", 15min);
+    }
+  });
+  node_.advance(24h);
+  EXPECT_EQ(polls, 24 * 4 + 1);
 }
 
 TEST_F(Tasks, SwallowingASuspensionChangesNothing) {
+  keep_nothing_warm();
   const Job job = start([&](Context& job) {
     try {
       try {
@@ -131,7 +253,7 @@ TEST_F(Tasks, SwallowingASuspensionChangesNothing) {
   EXPECT_THAT(ran(), ElementsAre("after"));
 }
 
-TEST_F(Tasks, AStepWithAttemptsUsesItsOwnAndARedriveResumesThere) {
+TEST_P(WarmOrCold, AStepWithAttemptsUsesItsOwnAndARedriveResumesThere) {
   const Job job = start(
       [&](Context& job) {
         noted_step(job, "first");
@@ -144,7 +266,7 @@ TEST_F(Tasks, AStepWithAttemptsUsesItsOwnAndARedriveResumesThere) {
   const std::string key = job.id() + "/0/flaky";
   EXPECT_THAT(ran(), ElementsAre("first", key));
   for (int retry = 0; retry < 2; ++retry) {
-    EXPECT_EQ(job.info().status, Status::scheduled);
+    EXPECT_EQ(job.info().status, Status::waiting);
     node_.advance(1min);
     EXPECT_THAT(ran(), ElementsAre(key));
   }
@@ -161,7 +283,7 @@ TEST_F(Tasks, OnlyAnErrorThatLeavesTheHandlerCountsAgainstItsStep) {
   const Job job = start(
       [&](Context& job) {
         try {
-          job.step("caught", {.attempts = 5}, [] { throw std::domain_error{"declined"}; });
+          job.step("caught", [] { throw std::domain_error{"declined"}; });
         } catch (const std::domain_error&) {
           if (version_ == 1) throw std::runtime_error{"something else"};
         }
@@ -207,7 +329,7 @@ TEST_F(Tasks, StepsMayRunSideBySide) {
   EXPECT_THAT(ran(), ElementsAre(job.id() + "/0/left", job.id() + "/0/right"));
 }
 
-TEST_F(Tasks, SignalsQueueUpAndMayTimeOut) {
+TEST_P(WarmOrCold, SignalsQueueUpAndMayTimeOut) {
   const Job job = start([&](Context& job) {
     const int first = job.await<int>("first", "vote");
     const auto second = job.await_for<int>("second", 1h, "vote");
@@ -315,6 +437,7 @@ TEST_F(Tasks, ARedriveFromAStepRenewsItsKeyAndItsUndo) {
 }
 
 TEST_F(Tasks, CodeMayGainAndReorderStepsAndBeRolledBack) {
+  keep_nothing_warm();
   const Job job = start([&](Context& job) {
     const bool deployed = version_ == 2;
     for (const char name : std::string{deployed ? "2x1w3v4" : "12w3v4"}) {
@@ -337,6 +460,7 @@ TEST_F(Tasks, CodeMayGainAndReorderStepsAndBeRolledBack) {
 }
 
 TEST_F(Tasks, ARealConflictParksTheTaskUntilItIsRedriven) {
+  keep_nothing_warm();
   work_undos();
   const Job job = start(
       [&](Context& job) {
@@ -384,7 +508,7 @@ TEST_F(Tasks, ManyChildrenAreJoinedInOrderOverSeveralPages) {
   EXPECT_EQ(node_.counts("children"), QueueCounts{.succeeded = numbers.size()});
 }
 
-TEST_F(Tasks, JoinAnyGivesEachChildOnceAndChildrenInheritTheTrace) {
+TEST_P(WarmOrCold, JoinAnyGivesEachChildOnceAndChildrenInheritTheTrace) {
   const std::string trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
   work_children();
   const Job job = start(
@@ -484,6 +608,8 @@ std::string whole_task(const Context& job, int number) {
   job.spawn("child", "children", job.await<int>("number"));
   const int doubled = job.join_all<int>("all").at(0).value();
   job.for_each("loop", std::vector{1, 2}, [](int) {});
+  job.log("doubled to {}", doubled);
+  job.all([&] { job.sleep("left", 0s); }, step("right", [] {}));
   if (number == 0) job.sleep("first", 1s);
   return (fence < job.fence() ? "replayed " : "run again ") + std::to_string(doubled);
 }
@@ -517,13 +643,16 @@ class IsolatedTasks : public Tasks {
     node_.drain();
     if (number >= 0) job.signal("number", 21);
     node_.drain();
+    std::string log;
+    job.follow("log", [&](const std::string& line) { log += line; }, {.wait = false});
+    EXPECT_EQ(log, number >= 0 ? "doubled to 42" : "");
     return job.info();
   }
 
   void expect_failing_and_parking() {
     const JobInfo failed = run_whole_task(-1);
     EXPECT_EQ(failed.error, "step 'first': no luck");
-    EXPECT_EQ(failed.failures, 2);
+    EXPECT_EQ(failed.status, Status::dead);
     EXPECT_TRUE(run_whole_task(0).parked);
   }
 };

@@ -83,12 +83,12 @@ class Actor : public detail::ActorBase {
   explicit Actor(caf::actor_config& config) : ActorBase(config) {}
 
  protected:
-  /// Throwing `Fatal` or `RetryAfter` answers the job. Any other exception kills the actor.
+  /// Throwing `Fatal`, `RetryAfter` or `StepFailed` answers the job. Anything else kills the actor.
   virtual void work(Delivery job, T body) = 0;
 
  private:
   void decode_and_work(const Delivery& job, std::string_view body) final {
-    work(job, detail::decode_body<T>(body));
+    work(job, detail::decode_body<T>(job, body));
   }
 };
 

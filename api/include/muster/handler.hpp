@@ -17,13 +17,23 @@ namespace muster::detail {
 /// Takes a body and returns a result.
 using Handler = std::function<std::string(Context&, std::string_view)>;
 
-/// A body that does not decode now never will, so its job is not retried.
+/// A body that does not decode now never will, so it is not retried.
 template <class T>
 T decode_body(std::string_view body) {
   try {
     return decode<T>(body);
   } catch (const Error& error) {
     throw Fatal{std::string{"the body does not decode: "} + error.what()};
+  }
+}
+
+/// The same for a job, which may be a task.
+template <class T>
+T decode_body(const Context& context, std::string_view body) {
+  try {
+    return decode_body<T>(body);
+  } catch (const Fatal& error) {
+    refuse_body(context, error);
   }
 }
 
@@ -42,7 +52,9 @@ template <class T, class Function>
 Handler make_handler(Function function) {
   return [shared = std::make_shared<Function>(std::move(function))](Context& context,
                                                                     std::string_view body) {
-    const auto call = [&] { return call_handler<T>(*shared, context, decode_body<T>(body)); };
+    const auto call = [&] {
+      return call_handler<T>(*shared, context, decode_body<T>(context, body));
+    };
     if constexpr (std::is_void_v<decltype(call())>) {
       call();
       return std::string{};

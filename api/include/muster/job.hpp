@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -49,6 +50,9 @@ struct JobOptions {
   std::string dedup{};     ///< One within `dedup_for`, or its queue's window, even once finished.
   std::optional<Duration> dedup_for{};
   std::string traceparent{};  ///< As W3C Trace Context defines it.
+  /// Your own id for the job, which `Node::find` takes. While the queue keeps a job of this name,
+  /// finished or not, adding gives that one. It excludes `unique`, `debounce` and `dedup`.
+  std::string name{};
 };
 
 struct JobInfo {
@@ -80,6 +84,17 @@ struct JobInfo {
   std::uint32_t steps = 0;  ///< Of every kind, children included.
   std::uint32_t children = 0;
   std::uint32_t children_finished = 0;
+  std::string name;
+};
+
+struct SignalOptions {
+  /// A signal with a key that the job has had before is dropped, so sending it again is safe.
+  std::string dedup{};
+};
+
+struct FollowOptions {
+  std::uint64_t from = 0;  ///< The index of the first item.
+  bool wait = true;        ///< Without it, only the items that are there already.
 };
 
 /// A line of a job's history.
@@ -104,7 +119,7 @@ class Job {
   [[nodiscard]] JobInfo info() const;
   /// Its attempts, steps and signals, oldest first.
   [[nodiscard]] std::vector<JobEvent> history() const;
-  /// Whether adding found this job under its `unique`, `dedup` or `debounce` name, and made none.
+  /// Whether adding found this job by its `name`, `unique`, `dedup` or `debounce`, and made none.
   [[nodiscard]] bool existed() const { return existed_; }
 
   /// Blocks until the job has succeeded, and returns its result. If it ends in any other way,
@@ -128,10 +143,42 @@ class Job {
   }
 
   /// Signals queue up until the task awaits them. Throws `too_late` if it has finished.
-  void signal(std::string_view name) const { send_signal(name, {}); }
+  void signal(std::string_view name, const SignalOptions& options = {}) const {
+    send_signal(name, {}, options);
+  }
   template <class T>
-  void signal(std::string_view name, const T& payload) const {
-    send_signal(name, encode(payload));
+  void signal(std::string_view name, const T& payload, const SignalOptions& options = {}) const {
+    send_signal(name, encode(payload), options);
+  }
+
+  /// Calls `visit(item)` for each item of one of the job's streams as it is written, until the job
+  /// has finished or `visit` returns false. An item is decoded as a `T`. Without a `T` it is a
+  /// `std::string` of its bytes, which suits the stream "log".
+  template <class T = void, class Visit>
+  void follow(std::string_view stream, Visit&& visit, const FollowOptions& options = {}) const {
+    const auto take = [&](std::string& item) {
+      if constexpr (std::is_void_v<T>) {
+        return visit(item);
+      } else {
+        return visit(decode<T>(item));
+      }
+    };
+    follow_items(stream, options, [&](std::string& item) {
+      if constexpr (std::is_void_v<decltype(take(item))>) {
+        take(item);
+        return true;
+      } else {
+        return static_cast<bool>(take(item));
+      }
+    });
+  }
+
+  /// The whole value of a step or a checkpoint, or the payload that a wait was given. Nothing if
+  /// the task has no such value yet.
+  template <class T>
+  [[nodiscard]] std::optional<T> step_value(std::string_view name) const {
+    const std::optional<std::string> value = find_step_value(name);
+    return value ? std::optional<T>{decode<T>(*value)} : std::nullopt;
   }
 
   /// Ends the job and its descendants, stops their handlers, and starts their undos. False if it
@@ -150,7 +197,10 @@ class Job {
   friend class Node;
   Job(std::shared_ptr<detail::Client> client, std::string id, bool existed = false);
 
-  void send_signal(std::string_view name, std::string payload) const;
+  void send_signal(std::string_view name, std::string payload, const SignalOptions& options) const;
+  void follow_items(std::string_view stream, const FollowOptions& options,
+                    const std::function<bool(std::string&)>& visit) const;
+  [[nodiscard]] std::optional<std::string> find_step_value(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> await(std::optional<Duration> timeout) const;
 
   std::shared_ptr<detail::Client> client_;

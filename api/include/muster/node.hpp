@@ -78,6 +78,17 @@ struct ConnectOptions {
   std::optional<TlsFiles> tls{};
 };
 
+/// Bounds the function handlers that a pool keeps *warm*: blocked where their tasks wait, with no
+/// slot. Past a bound, the one that has waited longest is unwound, and later starts from the top.
+struct WarmOptions {
+  /// One for each handler, and one for each of its branches. With 0, no handler stays.
+  std::uint32_t threads = 1'024;
+  /// Of their bodies and of the values that they have been given. The latest to wait always stays.
+  std::uint64_t bytes = std::uint64_t{256} << 20;
+  /// How long one stays, in real time.
+  Duration idle = std::chrono::minutes{5};
+};
+
 struct WorkOptions {
   /// How many jobs run at once, each on a thread of its own. At most 1,024.
   std::uint32_t concurrency = 1;
@@ -101,6 +112,8 @@ struct WorkOptions {
   /// resident memory than this. Only for `work_process`.
   std::optional<std::uint64_t> recycle_after_jobs{};
   std::optional<std::uint64_t> recycle_above_bytes{};
+  /// Only for `work`: tasks in actors and child processes start from the top after each wait.
+  WarmOptions warm{};
 };
 
 namespace detail {
@@ -137,7 +150,7 @@ class Node {
   ///
   /// It takes `(Context&, T)` or `(T)`, and what it returns, if anything, is the job's result. If
   /// it throws, the attempt fails: see also `Fatal` and `RetryAfter`. A job whose body is not a
-  /// `T` is dead at once.
+  /// `T` is dead at once, or parked if it has recorded steps.
   template <class T, class Function>
   void work(std::string_view queue, const WorkOptions& options, Function function) {
     start_functions(queue, options, detail::make_handler<T>(std::move(function)));
@@ -199,6 +212,8 @@ class Node {
 
   /// The job with that id, if there is one.
   [[nodiscard]] std::optional<Job> find(std::string_view id) const;
+  /// The job that was added to the queue with that `name`, if it is still kept.
+  [[nodiscard]] std::optional<Job> find(std::string_view queue, std::string_view name) const;
 
   /// A queue's jobs, by status and then oldest first. A job whose status changes meanwhile may be
   /// missed or repeated.

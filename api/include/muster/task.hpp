@@ -9,16 +9,10 @@
 #include <utility>
 
 #include "muster/codec.hpp"
+#include "muster/error.hpp"
 #include "muster/job.hpp"
 
 namespace muster {
-
-/// Thrown by any kind of step to unwind a handler that cannot go on now: its task waits, is parked,
-/// or has been asked to stop. It is no `std::exception`, so that code for errors lets it pass.
-///
-/// To swallow it is harmless. What becomes of the job is settled already, every further step throws
-/// again without running, and the handler's result is disregarded.
-class Interrupted {};
 
 /// A job to run if the task dies, expires or is cancelled.
 struct Undo {
@@ -32,8 +26,8 @@ struct Undo {
 };
 
 struct StepOptions {
-  /// Gives the step attempts of its own. Its failures then use those and none of the job's, and the
-  /// job is dead once it has none left.
+  /// Gives the step attempts of its own. Its failures then use those and none of the job's, and
+  /// once it has none left it throws `StepFailed`.
   std::optional<std::uint32_t> attempts{};
   /// These need `attempts`. Unset, they are the job's.
   std::optional<Duration> backoff_min{};
@@ -43,6 +37,31 @@ struct StepOptions {
   std::optional<Undo> undo{};
 };
 
+/// Marks a step as only for the tasks that began with `version` or later: see `Context::version`.
+struct SinceVersion {
+  std::uint32_t version = 0;
+};
+
+[[nodiscard]] constexpr SinceVersion since(std::uint32_t version) { return {version}; }
+
+/// One of the things that `Context::first` waits for. The three functions below make them.
+struct Trigger {
+  enum class Kind { signal, child, timeout };
+
+  Kind kind{};
+  std::string signal{};
+  Duration timeout{0};
+};
+
+[[nodiscard]] inline Trigger signal(std::string_view name) {
+  return {.kind = Trigger::Kind::signal, .signal = std::string{name}};
+}
+/// The end of a child that no join has returned. No later join returns it either.
+[[nodiscard]] inline Trigger child() { return {.kind = Trigger::Kind::child}; }
+[[nodiscard]] inline Trigger after(Duration timeout) {
+  return {.kind = Trigger::Kind::timeout, .timeout = timeout};
+}
+
 struct LoopOptions {
   /// How many turns share a checkpoint. Each costs a sync, and a crash repeats the turns since.
   std::uint32_t checkpoint_every = 1;
@@ -51,14 +70,27 @@ struct LoopOptions {
 struct ChildOptions {
   /// Unless this child succeeds, its siblings are cancelled. Otherwise the join only reports it.
   bool fail_fast = false;
-  /// Without `unique`, `dedup` or `debounce`: its name already makes a child happen once.
+  /// Without `name`, `unique`, `dedup` or `debounce`: its step already makes a child happen once.
+  JobOptions job{};
+  /// If the parent dies, expires or is cancelled, this child's undos run even if it has succeeded.
+  bool undoable = false;
+};
+
+struct MapOptions {
+  /// How many of the children may be unfinished at a time. Unset, all start at once.
+  std::optional<std::uint32_t> parallel{};
+  /// If one does not succeed, the others are cancelled.
+  bool fail_fast = false;
+  /// As in `ChildOptions`.
+  bool undoable = false;
+  /// As in `ChildOptions`, and without `key`.
   JobOptions job{};
 };
 
 /// How a child has ended.
 struct ChildOutcome {
   std::string name;
-  std::string id;
+  std::string id;     ///< Empty for an item of a map that was cancelled before it started.
   Status status{};    ///< One that was deleted counts as cancelled.
   std::string error;  ///< Empty if it succeeded.
 

@@ -13,8 +13,11 @@ class TestNode : public Node {
  public:
   TestNode();
 
-  /// Moves the clock in one jump. When it returns, delays and backoffs that have ended have made
-  /// their jobs ready, and handlers that are out of time have been asked to stop.
+  /// Moves the clock from each timer to the next, and lets the jobs run that each one makes ready.
+  /// So a task that polls for a day takes one call. When it returns, handlers that are out of time
+  /// have been asked to stop.
+  ///
+  /// The clock goes on without a handler that has recorded nothing for a second of real time.
   void advance(Duration duration);
 
   /// Blocks until no queue that this node works has a job that is running, or that waits only for

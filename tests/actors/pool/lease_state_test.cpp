@@ -161,19 +161,15 @@ TEST_F(Leases, ASuspendedTaskIsFollowedOnlyByTheNextFetch) {
   EXPECT_TRUE(std::holds_alternative<Fetch>(actions.submit[0].operation));
 }
 
-TEST_F(Leases, AFailedStepIsChargedToTheStepOrIfThatIsRefusedToTheJob) {
+TEST_F(Leases, AFailureNamesTheStepsThatLedToIt) {
   start();
-  const Actions failed =
-      handler_returns(Failed{.error = "declined", .step = FailedStep{"charge", 3}});
-  EXPECT_EQ(first<Step>(failed).name, "charge");
-  EXPECT_EQ(std::get<FailStep>(first<Step>(failed).action).attempts, 3U);
-  const Actions plain = answer(failed, Error{ErrorCode::conflict, "it is a sleep"});
-  EXPECT_EQ(first<Fail>(plain).error, "declined (its step was refused: it is a sleep)");
+  const Actions failed = handler_returns(Failed{.error = "declined", .steps = {"charge"}});
+  EXPECT_EQ(*first<Fail>(failed).steps, std::vector<std::string>{"charge"});
 
+  // A cluster in the middle of an upgrade would refuse even an empty list.
   open({});
   start();
-  EXPECT_TRUE(
-      first<Fail>(handler_returns(Failed{.park = true, .step = FailedStep{"charge", 3}})).park);
+  EXPECT_FALSE(first<Fail>(handler_returns(Failed{.error = "declined"})).steps);
 }
 
 TEST_F(Leases, AnAttemptFailsAtItsMaxRun) {

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "actors/clock.hpp"
+#include "api/tasks/step_link.hpp"
+#include "muster/job.hpp"
+
+namespace muster::detail {
+
+/// A clock that stands still between jumps. Thread-safe.
+///
+/// It also follows the handlers' exchanges. A task that sleeps beside a running action is not
+/// suspended, so no shard has a timer for it, and only its exchanges show when it is due.
+class ManualClock : public actors::Clock {
+ public:
+  [[nodiscard]] runtime::Instant now() const override { return start_ + passed(); }
+  [[nodiscard]] runtime::WallTime wall() const override { return wall_start_ + passed(); }
+
+  [[nodiscard]] Duration passed() const { return Duration{passed_.load()}; }
+  void advance(Duration duration) { passed_ += duration.count(); }
+
+  /// Takes note of a task's request. If it waits beside an action, `reply` has it ask again soon.
+  void observe(const actors::Attempt& attempt, const StepRequest& request, runtime::Reply& reply);
+  /// Grows whenever a task records something or is given an answer.
+  [[nodiscard]] std::uint64_t answers() const { return answers_; }
+  /// Until the first timer of a task that waits beside an action, if there is one still to come.
+  [[nodiscard]] std::optional<Duration> next_due() const;
+  [[nodiscard]] bool has_waits_beside_actions() const;
+
+  /// The handlers of these jobs, which are all that run, do not seem to end by themselves.
+  void set_stuck(std::set<std::string> jobs);
+  [[nodiscard]] std::set<std::string> stuck() const;
+
+ private:
+  const runtime::Instant start_ = Clock::now();
+  const runtime::WallTime wall_start_ = Clock::wall();
+  std::atomic<Duration::rep> passed_ = 0;
+  std::atomic<std::uint64_t> answers_ = 0;
+
+  mutable std::mutex mutex_;
+  /// By job, as a value of `passed`. Unset for waits without a timer.
+  std::map<std::string, std::optional<Duration>> due_;
+  std::set<std::string> stuck_;
+};
+
+}  // namespace muster::detail

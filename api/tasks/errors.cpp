@@ -1,0 +1,94 @@
+#include "api/tasks/errors.hpp"
+
+#include "runtime/model/text.hpp"
+
+namespace muster {
+
+StepFailed::StepFailed(std::string step, std::string error, std::exception_ptr cause)
+    : runtime_error("step " + detail::in_quotes(step) + ": " + error),
+      step_(std::move(step)),
+      error_(std::move(error)),
+      cause_(std::move(cause)) {}
+
+namespace detail {
+namespace {
+
+ErrorCode to_public_code(runtime::ErrorCode code) {
+  using Code = runtime::ErrorCode;
+  switch (code) {
+    case Code::too_big: return ErrorCode::too_big;
+    case Code::no_job: return ErrorCode::not_found;
+    case Code::max_length: return ErrorCode::queue_full;
+    case Code::paused: return ErrorCode::paused;
+    case Code::no_space: return ErrorCode::no_space;
+    case Code::out_of_range: return ErrorCode::out_of_range;
+    case Code::no_replicas:
+    case Code::unavailable: return ErrorCode::unavailable;
+    case Code::unknown: return ErrorCode::unknown_outcome;
+    case Code::too_late: return ErrorCode::too_late;
+    case Code::invalid:
+    case Code::bad_id:
+    case Code::stale:
+    case Code::cancelled:
+    case Code::suspended:
+    case Code::conflict:
+    case Code::no_auth:
+    case Code::no_permission: break;
+  }
+  return ErrorCode::invalid;
+}
+
+/// The step of the `StepFailed` that `thrown` is, or that is nested in it.
+std::optional<std::string> failed_step_in(std::exception_ptr thrown) {
+  while (thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const StepFailed& failed) {
+      return failed.step();
+    } catch (const std::nested_exception& outer) {
+      thrown = outer.nested_ptr();
+    } catch (...) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Error to_public(const runtime::Error& error) {
+  return {to_public_code(error.code), runtime::printable(error.message, 1'000)};
+}
+
+void require_valid(const runtime::Command& command) {
+  if (const auto broken = runtime::check(command)) throw to_public(*broken);
+}
+
+actors::Failed to_failure(const Fatal& error) { return {.error = error.what(), .fatal = true}; }
+
+actors::Failed to_failure(const RetryAfter& error) {
+  return {.error = error.what(), .delay = error.delay()};
+}
+
+actors::Failed current_failure() {
+  actors::Failed failed;
+  try {
+    throw;
+  } catch (const Fatal& error) {
+    failed = to_failure(error);
+  } catch (const RetryAfter& error) {
+    failed = to_failure(error);
+  } catch (const std::exception& error) {
+    failed.error = error.what();
+  } catch (...) {
+    failed.error = "an exception that is not a std::exception";
+  }
+  auto step = failed_step_in(std::current_exception());
+  if (!step) return failed;
+  return {.error = std::move(failed.error), .fatal = true, .steps = {std::move(*step)}};
+}
+
+std::string in_quotes(std::string_view name) { return "'" + runtime::printable(name) + "'"; }
+
+}  // namespace detail
+}  // namespace muster

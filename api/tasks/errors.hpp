@@ -1,0 +1,27 @@
+#pragma once
+
+// Between the exceptions that handlers see and throw, and the runtime's errors and outcomes.
+
+#include <string>
+#include <string_view>
+
+#include "actors/pool/worker.hpp"
+#include "muster/error.hpp"
+#include "runtime/model/command.hpp"
+
+namespace muster::detail {
+
+Error to_public(const runtime::Error& error);
+
+/// Throws `Error` if the command breaks a rule.
+void require_valid(const runtime::Command& command);
+
+actors::Failed to_failure(const Fatal& error);
+actors::Failed to_failure(const RetryAfter& error);
+/// Of the exception that is being handled. It is fatal if a `StepFailed` is nested in it.
+actors::Failed current_failure();
+
+/// A step's name, as errors show it.
+std::string in_quotes(std::string_view name);
+
+}  // namespace muster::detail
