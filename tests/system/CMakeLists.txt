@@ -20,8 +20,5 @@ set_target_properties(trouble-shim PROPERTIES
 add_dependencies(tests trouble-shim)
 
 # The C++ worker of the task scenarios.
-muster_program(task-interpreter EXCLUDE_FROM_ALL tasks/interpreters/interpreter.cpp)
-target_compile_options(task-interpreter PRIVATE -O0)
+muster_test_program(task-interpreter tasks/interpreters/interpreter.cpp)
 target_link_libraries(task-interpreter PRIVATE muster::muster)
-set_target_properties(task-interpreter PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
