@@ -25,8 +25,10 @@ export function queryString(query: Query): string {
   return text && `?${text}`;
 }
 
-export const get = <T>(route: string, query: Query = {}): Promise<T> =>
-  request("GET", route + queryString(query), undefined, AbortSignal.timeout(30_000));
+export function get<T>(route: string, query: Query = {}, stop?: AbortSignal): Promise<T> {
+  const timeout = AbortSignal.timeout(30_000);
+  return request("GET", route + queryString(query), undefined, stop ? AbortSignal.any([stop, timeout]) : timeout);
+}
 
 /** A change has no time limit: one in bulk takes as long as it takes. */
 export const send = <T>(method: string, route: string, body?: object): Promise<T> => request(method, route, body);

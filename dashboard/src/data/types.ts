@@ -69,6 +69,25 @@ export interface Job {
   children: number;
   "children-finished": number;
   parked: number;
+  name: string;
+  streams: Stream[];
+}
+
+export interface Stream {
+  name: string;
+  /** The index of its next item. */
+  next: number;
+}
+
+export interface StreamPage {
+  next: number;
+  items: { item: unknown; encoding: Encoding }[];
+  ended: boolean;
+}
+
+export interface Step {
+  value: unknown;
+  encoding: Encoding;
 }
 
 export interface JobPage {

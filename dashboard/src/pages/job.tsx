@@ -1,26 +1,52 @@
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { get, path, Refusal } from "../data/api";
-import { usePoll } from "../data/poll";
-import { isFinished, type Encoding, type Job, type JobEvent } from "../data/types";
+import { usePoll, type Polled } from "../data/poll";
+import { isFinished, type Encoding, type Job, type JobEvent, type Step } from "../data/types";
 import { duration, number, visible } from "../format";
 import { JobActions } from "../parts/actions";
 import { Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { Streams } from "../parts/streams";
 import { Table, type Column } from "../parts/table";
 import { link, type Route } from "../route";
 
 const longestPayload = 64 * 1024;
 const latestEvents = 60;
 
-function Payload({ title, value, encoding }: { title: string; value: unknown; encoding: Encoding }) {
+interface Encoded {
+  value: unknown;
+  encoding: Encoding;
+}
+
+/** A long one is cut until the rest is asked for, since a browser takes seconds to lay out megabytes. */
+function Value({ value, encoding }: Encoded) {
   const text = useMemo(() => (encoding === "json" ? JSON.stringify(value, null, 2) : String(value)), [value]);
+  const [whole, setWhole] = useState(false);
+  const isCut = !whole && text.length > longestPayload;
+  const shown = useMemo(() => visible(isCut ? text.slice(0, longestPayload) : text), [text, isCut]);
   return (
-    <Card title={title} tools={text && <span class="muted">{encoding}</span>}>
-      {text ? <pre tabIndex={0}>{visible(text.slice(0, longestPayload))}</pre> : <p class="muted inset">Empty</p>}
-      {text.length > longestPayload && (
-        <footer><span>The first {number(longestPayload)} of {number(text.length)} characters.</span></footer>
+    <>
+      {text ? <pre tabIndex={0}>{shown}</pre> : <p class="muted inset">Empty</p>}
+      {isCut && (
+        <footer>
+          <span>The first {number(longestPayload)} of {number(text.length)} characters.</span>
+          <button onClick={() => setWhole(true)}>Show all</button>
+        </footer>
       )}
-    </Card>
+    </>
   );
+}
+
+const Payload = ({ title, ...encoded }: Encoded & { title: string }) => (
+  <Card title={title} tools={encoded.value !== "" && <span class="muted">{encoded.encoding}</span>}><Value {...encoded} /></Card>
+);
+
+/** The history has only the first 512 bytes of it. */
+function StepValue({ id, name }: { id: string; name: string }) {
+  const [step, setStep] = useState<Polled<Step>>({});
+  useEffect(() => {
+    get<Step>(path`/jobs/${id}/steps/${name}`).then((data) => setStep({ data }), (error: Error) => setStep({ error }));
+  }, []);
+  return <Card><Loaded from={step}>{({ value, encoding }) => <Value value={value} encoding={encoding} />}</Loaded></Card>;
 }
 
 /** Why the job is where it is, in the first place that one looks. */
@@ -56,25 +82,32 @@ function Detail({ text }: { text: string }) {
   return <details><summary><Text>{first}</Text></summary><Text>{rest.join("\n")}</Text></details>;
 }
 
-function Timeline({ events }: { events: JobEvent[] }) {
+function Moment({ id, began, at, event, attempt, name, worker, detail }: JobEvent & { id: string; began: number }) {
+  const [open, setOpen] = useState(false);
+  const hasValue = ["step", "checkpoint", "await"].includes(event) && name && detail;
+  return (
+    <li class={tones[event] ?? "cancelled"}>
+      <div>
+        <b>{event}</b>
+        {name && <code><Text>{name}</Text></code>}
+        {event === "started" && <span class="muted">attempt {attempt} on <Text>{worker}</Text></span>}
+        {event === "spawn" && <JobLink id={detail} />}
+        {hasValue && <button class="quiet" aria-expanded={open} onClick={() => setOpen(!open)}>Whole value</button>}
+        <time title={new Date(at).toString()}>+{duration(Math.max(0, at - began))}</time>
+      </div>
+      {open ? <StepValue id={id} name={name} /> : detail && event !== "spawn" && <Detail text={detail.trim()} />}
+    </li>
+  );
+}
+
+function Timeline({ id, events }: { id: string; events: JobEvent[] }) {
   const [whole, setWhole] = useState(false);
   const hidden = whole ? 0 : Math.max(0, events.length - latestEvents);
   const began = events[0]?.at ?? 0;
   return (
     <Card title="Timeline" tools={hidden > 0 && <button onClick={() => setWhole(true)}>Show {number(hidden)} earlier</button>}>
       <ol class="timeline">
-        {events.slice(hidden).map(({ at, event, attempt, name, worker, detail }) => (
-          <li class={tones[event] ?? "cancelled"}>
-            <div>
-              <b>{event}</b>
-              {name && <code><Text>{name}</Text></code>}
-              {event === "started" && <span class="muted">attempt {attempt} on <Text>{worker}</Text></span>}
-              {event === "spawn" && <JobLink id={detail} />}
-              <time title={new Date(at).toString()}>+{duration(Math.max(0, at - began))}</time>
-            </div>
-            {detail && event !== "spawn" && <Detail text={detail.trim()} />}
-          </li>
-        ))}
+        {events.slice(hidden).map((each) => <Moment key={`${each.at} ${each.event} ${each.name}`} id={id} began={began} {...each} />)}
       </ol>
     </Card>
   );
@@ -106,6 +139,7 @@ function childrenIn(events: JobEvent[]): Child[] {
 const Details = ({ job }: { job: Job }) => (
   <Card title="Details">
     <Facts of={{
+      name: job.name,
       status: <JobBadge job={job} />,
       queue: <QueueLink name={job.queue} />,
       attempt: `${job.attempt} of ${job.attempts}`,
@@ -146,7 +180,8 @@ function Found({ job, events }: { job: Job; events: JobEvent[] }) {
       <Verdict job={job} />
       <div class="split">
         <div>
-          <Timeline events={events} />
+          <Streams job={job} />
+          <Timeline id={job.id} events={events} />
           {children.length > 0 && (
             <Card title="Children" tools={<span class="muted">{number(job["children-finished"])} of {number(job.children)} finished</span>}>
               <Table rows={children} columns={childColumns} id={(child) => child.id} />

@@ -15,6 +15,7 @@ page.on("pageerror", (error) => complaints.push(error));
 page.on("console", (message) => /Content Security Policy/.test(message.text()) && complaints.push(message.text()));
 page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || complaints.push(request.url()));
 
+const spelled = scene.hostile.replace("\u001b", "\\u{1b}").replace("\u202e", "\\u{202e}");
 const main = page.locator("main");
 const sees = (text) => page.getByText(text).first().waitFor();
 const visit = (name) => page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
@@ -85,6 +86,36 @@ const steps = {
     await act("Signal", "Signalled 1 job.", () => page.getByLabel("Payload").fill("yes"));
   },
 
+  async "a job shows its name and a step's whole value, and its streams are followed as text"() {
+    const post = async (route, data) => {
+      const reply = await page.request.post(`${scene.url}v1/leases/${scene.agentLease}/${route}`, {
+        data, headers: { Authorization: `Bearer ${scene.token}` },
+      });
+      assert.ok(reply.ok(), await reply.text());
+    };
+    const write = (stream, ...items) => post(`streams/${encodeURIComponent(stream)}`, { items });
+    await find(scene.agent);
+    await sees("chat-17");
+    await sees("The latest 1,000 of 1,200 items.");
+    await write("log", scene.hostile);
+    await seesAsText(spelled);
+    assert.match(await main.getByRole("log").innerText(), /^line 201\n[^]*\nline 1199\n<img/);
+
+    await write(scene.hostile, "first words");
+    await main.getByRole("button", { name: spelled }).click();
+    await sees("first words");
+    await write(scene.hostile, "<script>last words</script>");
+    await seesAsText("<script>last words</script>");
+
+    await main.getByRole("button", { name: "Whole value" }).click();
+    await main.getByRole("button", { name: "Show all" }).click();
+    await seesAsText(/<img src=x>the end$/);
+    await shoot("streams");
+    await post("finish", {});
+    await main.getByRole("heading", { name: "Result" }).waitFor();
+    assert.equal(await main.getByRole("log").innerText(), "first words\n<script>last words</script>");
+  },
+
   async "jobs are searched, and acted on in bulk"() {
     await visit("Jobs");
     await page.getByLabel("Error contains").fill("declined");
@@ -118,7 +149,6 @@ const steps = {
   },
 
   async "hostile text stays text"() {
-    const spelled = scene.hostile.replace("\u001b", "\\u{1b}").replace("\u202e", "\\u{202e}");
     await visit("Overview");
     await seesAsText(spelled);
     await main.getByRole("link", { name: /^dead.*<img/ }).click();

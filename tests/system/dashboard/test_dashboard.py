@@ -35,6 +35,14 @@ def add_waiting_task(client):
     return task
 
 
+def add_running_agent(client):
+    agent = client.call("ADDJOB", "agents", "", 0, "NAME", "chat-17", "RETRY", 3600)
+    token = lease(client, queue="agents")
+    client.call("STEPSET", token, "turn/1", "word " * 20_000 + "<img src=x>the end")
+    client.call("WRITE", token, "log", *(f"line {number}" for number in range(1200)))
+    return agent, token
+
+
 def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, processes, tmp_path):
     config = tmp_path / "muster.json"
     config.write_text(json.dumps({"tokens": [{"token": TOKEN, "role": "admin"}]}))
@@ -45,6 +53,7 @@ def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, process
                  f"exit code 1: Traceback\n  in charge\ncard declined: {code}\n")
     add_dead(client, HOSTILE, HOSTILE, HOSTILE)
     task = add_waiting_task(client)
+    agent, agent_lease = add_running_agent(client)
     client.pipeline([["ADDJOB", "mail", number, 0] for number in range(120)])
     client.pipeline([["ADDJOB", f"tenant-{number}", "", 0] for number in range(60)])
     client.call("TSUBSCRIBE", HOSTILE, "audit")
@@ -54,6 +63,7 @@ def test_someone_on_call_finds_the_failures_and_acts_on_them(new_server, process
         "url": f"http://127.0.0.1:{server.http_port}/",
         "emptyUrl": f"http://127.0.0.1:{empty.http_port}/",
         "token": TOKEN, "task": str(task), "hostile": HOSTILE,
+        "agent": str(agent), "agentLease": agent_lease.decode(),
     }
     processes.run("node", ROOT / "tests/system/clients/dashboard.js", shutil.which("chromium"),
                   tmp_path, env={"SCENE": json.dumps(scene)}, timeout=600)
