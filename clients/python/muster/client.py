@@ -16,7 +16,7 @@ from . import codec
 from .handlers import check_handler
 from .job import Job
 from .nodes import Nodes
-from .parked import Bounds
+from .warm import Bounds
 from .tasks.entries import CHECKPOINT, FAILED, STEP, TIMEOUT, Entry
 from .topics import Consumer, Record, records
 from .values import (
@@ -113,12 +113,12 @@ class Client:
     def work(self, queues: str | Sequence[str], handler: Callable[[Job], object], *,
              concurrency: int = 1, lease: Duration = 10, grace: Duration = 30,
              match: bool = False, offers: Mapping[str, int] | None = None,
-             stop: threading.Event | None = None, max_parked: int = 256,
-             max_parked_bytes: int = 256 << 20, max_parked_time: Duration = 60) -> None:
+             stop: threading.Event | None = None, max_warm: int = 1000,
+             max_warm_bytes: int = 256 << 20, max_warm_idle: Duration = 600) -> None:
         """Runs `handler` on threads until `stop` is set, or Ctrl-C. What it returns is the result.
 
         With `match` the queues are globs. The jobs that run at one time need no more than `offers`.
-        The `max_parked` options bound the handlers that keep their threads while their tasks wait.
+        The `max_warm` options bound the handlers that keep their threads while their tasks wait.
 
         Once it is stopped, a task is handed back before its next step, and running jobs have
         `grace` to end. After that their own `stop` is set, and each is handed back when its handler
@@ -126,9 +126,9 @@ class Client:
         """
         if concurrency < 1 or seconds(lease) <= 0:
             raise ValueError("concurrency and lease must be above 0")
-        bounds = Bounds(max_parked, max_parked_bytes, seconds(max_parked_time))
+        bounds = Bounds(max_warm, max_warm_bytes, seconds(max_warm_idle))
         if min(bounds.count, bounds.size, bounds.idle) < 0:
-            raise ValueError("the max_parked options must not be negative")
+            raise ValueError("the max_warm options must not be negative")
         check_handler(handler)
         if stop and inspect.iscoroutinefunction(stop.wait):
             raise TypeError("stop must be a threading.Event, and not one of asyncio's")

@@ -26,7 +26,7 @@ _LONGEST_LOG_LINE = 16 << 10
 class Job:
     """What is recorded under a name gives the same answer ever after.
 
-    A handler that waits is parked, and goes on from there if its worker still has it. Otherwise it
+    A handler that waits stays warm: it goes on from there if its worker still has it. Otherwise it
     starts from its top, as it does at each attempt. Threads may share a job.
     """
 

@@ -22,7 +22,7 @@ class Lease:
         self.token: bytes = details["lease"]
         self.needs = read_amounts(text(details["needs"]))
         self.steps: int = details["steps"]
-        #: The token under which this worker parked the job, if it was the last to have it.
+        #: The token under which this worker suspended the task, if it was the last to have it.
         self.resumes: bytes | None = details.get("resumes")
         self.record: list[Any] | None = details.pop("record", None)
         self.record_next: int = details.get("record-next", 0)

@@ -11,7 +11,7 @@ from .endings import Ending
 from .errors import LEASE_ENDS, Interrupted, MusterError, Unavailable, Unknown, log
 from .leases import Lease, Leases
 from .nodes import Nodes
-from .parked import Parked
+from .warm import WarmRuns
 from .tasks.requests import Command, Exchange, Pipeline
 from .tasks.task import Task
 from .values import Word
@@ -25,7 +25,7 @@ class Host:
 
     nodes: Nodes
     leases: Leases
-    parked: Parked
+    warm: WarmRuns
     stopping: threading.Event
     #: Starts a thread that takes over the slot of one that stays with its handler.
     replace_slot: Callable[[], None]
@@ -101,7 +101,7 @@ class Run:
         token = self.lease.token
         if isinstance(request, Pipeline):
             return self.persist(*([each[0], token, *each[1:]] for each in request.commands))
-        keeper = None if self.host.stopping.is_set() else self.host.parked.keeper
+        keeper = None if self.host.stopping.is_set() else self.host.warm.keeper
         return self.persist(request.words(token, keeper))[0]
 
     def wake(self, token: bytes) -> None:
@@ -111,9 +111,9 @@ class Run:
 
     # Leases and slots.
 
-    def park(self, size: int) -> None:
+    def keep_warm(self, size: int) -> None:
         self.host.leases.remove(self.lease)
-        self.host.parked.add(self, len(self.lease.body) + size)
+        self.host.warm.add(self, len(self.lease.body) + size)
         self._give_up_slot()
 
     def resume(self, lease: Lease) -> bool:
@@ -122,7 +122,7 @@ class Run:
         return bool(task and task.resume(lease))
 
     def take(self, lease: Lease) -> None:
-        self.host.parked.remove(self)
+        self.host.warm.remove(self)
         self.lease = lease
         lease.watch(self.interrupt)
 

@@ -1,7 +1,7 @@
 """A slot for each job that may run at once, and a thread that keeps all their leases.
 
-A slot is a thread that fetches a job and runs its handler. If the handler parks, the thread stays
-with it, and a new one takes over the slot.
+A slot is a thread that fetches a job and runs its handler. If the task waits, the thread stays with
+its handler, which is then *warm*, and a new one takes over the slot.
 """
 
 import os
@@ -15,7 +15,7 @@ from .handlers import call
 from .job import Job
 from .leases import Lease, Leases
 from .nodes import Nodes
-from .parked import Bounds, Parked
+from .warm import Bounds, WarmRuns
 from .resources import Resources
 from .run import Host, Run
 from .values import Word, amounts, millis, named
@@ -33,17 +33,17 @@ class Worker:
         self._nodes, self._handler, self._lease, self._stop = nodes, handler, lease, stop
         self._resources = Resources(offers)
         self._leases = Leases(nodes, lease, self._resources)
-        self._parked = Parked(bounds)
-        self._host = Host(nodes, self._leases, self._parked, stop, self._start_slot)
+        self._warm = WarmRuns(bounds)
+        self._host = Host(nodes, self._leases, self._warm, stop, self._start_slot)
         self._fetch: list[Word] = [
-            "WITHLEASE", "WITHDETAILS", "WITHRECORD", *named(KEEPER=self._parked.keeper),
+            "WITHLEASE", "WITHDETAILS", "WITHRECORD", *named(KEEPER=self._warm.keeper),
             "LEASE", f"{millis(lease)}ms", "WORKER", f"{socket.gethostname()}:{os.getpid()}",
             "TIMEOUT", millis(_TURN), *named(CAPACITY=amounts(offers)),
             *(["MATCH"] if match else []), "FROM", *queues,
         ]
         self._changed = threading.Condition()
         self._slots = 0
-        self._runs: dict[str, Run] = {}  # By job, running or parked.
+        self._runs: dict[str, Run] = {}  # By job, running or warm.
         self._failure: BaseException | None = None
 
     def run(self, concurrency: int, grace: float) -> None:
@@ -64,13 +64,13 @@ class Worker:
             raise self._failure
 
     def _wind_down(self, grace: float) -> None:
-        evicted = self._parked.clear()
+        evicted = self._warm.clear()
         while not self._wait_for_slots(grace):
             for lease in self._leases.held():
                 lease.stop(is_lost=False)
             grace = _TURN
         deadline = time.monotonic() + _TIME_TO_UNWIND
-        for run in evicted + self._parked.clear():
+        for run in evicted + self._warm.clear():
             run.join(deadline - time.monotonic())
 
     def _wait_for_slots(self, timeout: float) -> bool:
@@ -95,7 +95,7 @@ class Worker:
     def _serve(self) -> None:
         try:
             while not self._stop.is_set():
-                self._parked.trim()
+                self._warm.trim()
                 if (lease := self._take()) and not self._work(lease):
                     return
         except BaseException as error:
@@ -153,4 +153,4 @@ class Worker:
     def _beat(self, done: threading.Event) -> None:
         while not done.wait(min(_TURN, self._lease / 4)):
             self._leases.renew()
-            self._parked.trim()
+            self._warm.trim()

@@ -202,7 +202,7 @@ def busy_handler():
         until(lambda: (client.call("STEPSHOW", job.id, "nap") or [0] * 3)[2] == b"done")
         return "done"
 
-    with working(handle, max_parked=0):
+    with working(handle, max_warm=0):
         assert result_of(job := client.add(queue)) == "done"
     assert b"suspended" not in sum(client.call("HISTORY", job), [])
 
@@ -240,11 +240,21 @@ def bounds():
                 result_of(job)
         return evicted
 
-    assert evicted_by(["", "", ""], max_parked=2) == [0]
-    assert evicted_by([""], max_parked=0) == [0]
-    assert evicted_by(["x" * 600, "x" * 600], max_parked_bytes=1000) == [0]
-    assert evicted_by(["x", "x" * 2000], max_parked_bytes=1000) == [1]
-    assert evicted_by([""], max_parked_time=0.1) == [0]
+    assert evicted_by(["", "", ""], max_warm=2) == [0]
+    assert evicted_by([""], max_warm=0) == [0]
+    assert evicted_by(["x" * 600, "x" * 600], max_warm_bytes=1000) == [0]
+    assert evicted_by(["x", "x" * 2000], max_warm_bytes=1000) == [0]
+    assert evicted_by([""], max_warm_idle=0.1) == [0]
+    until(lambda: threading.active_count() == 1)
+
+
+def failures_in_an_upgrade():
+    """Below feature level 3 a step's failure ends the lease. That leaves no thread behind."""
+    def handle(job):
+        job.step("flaky", lambda key: 1 / 0, attempts=3, backoff=(0.001, 0.001))
+
+    with working(handle):
+        assert client.wait(client.add(queue)).status == "dead"
     until(lambda: threading.active_count() == 1)
 
 
@@ -258,16 +268,16 @@ def many_sleepers():
         job.step("work", lambda key: 1)
         job.sleep("night", DAY)
 
-    with working(handle, concurrency=2, max_parked=5):
+    with working(handle, concurrency=2, max_warm=5):
         for job in [client.add(queue) for _ in range(100)]:
             waiting(job)
-        # Those that are parked, the slots, the heartbeats, `work` and this.
+        # Those that are warm, the slots, the heartbeats, `work` and this.
         until(lambda: threading.active_count() == 5 + 2 + 3)
         until(lambda: len(alive) == 2 * 5)
 
 
 def resources():
-    """A parked handler holds none of what its job needs."""
+    """A warm handler holds none of what its job needs."""
     def handle(job):
         job.sleep("nap", float(job.body))
         return job.needs
@@ -292,7 +302,7 @@ def swallowers():
             except BaseException:
                 caught[job.body.text] += 1
 
-    with working(handle, max_parked=0, grace=DAY):
+    with working(handle, max_warm=0, grace=DAY):
         waiting(client.add(queue, "sleeps"))
         assert "'same'" in error_of_parked(client.add(queue, "repeats"))
         result_of(client.add(queue, "plain"))

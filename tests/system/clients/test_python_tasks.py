@@ -1,4 +1,4 @@
-"""Threads, values, the bounds on parked handlers, and stopping, in the Python client."""
+"""Threads, values, the bounds on warm handlers, and stopping, in the Python client."""
 
 import sys
 from pathlib import Path
@@ -17,7 +17,14 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the client has no C++ in it")
     "bad_arguments",
 ])
 def test_a_python_task_copes_with(scenario, new_server, processes):
-    server = new_server("--shards", 1)
+    play(scenario, new_server("--shards", 1), processes)
+
+
+def test_a_python_task_leaves_no_thread_behind_in_an_upgrade(new_server, processes):
+    play("failures_in_an_upgrade", new_server("--shards", 1, "--max-level", 2), processes)
+
+
+def play(scenario, server, processes):
     ran = processes.run(
         sys.executable, Path(__file__).with_name("python_tasks.py"), scenario, "tasks",
         env={"MUSTER_SERVER": server.address, "PYTHONPATH": ROOT / "clients/python"})

@@ -24,8 +24,8 @@ from .waits import Waits
 class State(enum.Enum):
     LEASED = enum.auto()
     SUSPENDING = enum.auto()
-    PARKED = enum.auto()
-    WAKING = enum.auto()
+    WARM = enum.auto()  # The task waits, without a lease.
+    WAKING = enum.auto()  # The same, after a WAKE.
     OVER = enum.auto()
 
 
@@ -264,6 +264,9 @@ class Journal:
     def receive(self, reply: Any) -> None:
         if self.state is State.OVER:
             return
+        if isinstance(self._sent, Exchange) and reply[0] and not self._sent.suspends:
+            # So it is in the middle of an upgrade, where a step's failure ends the lease.
+            raise MusterError("SUSPENDED the lease has ended before the run was quiet")
         sent, callers = self._take_sent()
         if isinstance(sent, Pipeline):
             self._answer_pipeline(callers, reply)
@@ -278,7 +281,7 @@ class Journal:
                 entry.value = values[entry.name] if entry.value is None else entry.value
                 self._answer(call, entry)
         if has_suspended:
-            self.state = State.PARKED
+            self.state = State.WARM
 
     def refuse(self, refusal: MusterError) -> None:
         """The server has refused the request, though the lease holds."""
@@ -302,11 +305,11 @@ class Journal:
     def assume_suspended(self) -> None:
         """An exchange that suspends got STALE, as it does when it is repeated."""
         self._take_sent()
-        self.state = State.PARKED
+        self.state = State.WARM
 
     def take_wake(self) -> bool:
-        """Whether to send WAKE now, since a parked handler has turned out to have work."""
-        if self.state is State.PARKED and (
+        """Whether to send WAKE now, since a warm handler has turned out to have work."""
+        if self.state is State.WARM and (
                 self._needs_lease or self._outbox.due_at(with_progress=True) < math.inf):
             self.state = State.WAKING
             return True

@@ -123,7 +123,7 @@ class Task:
         with self._lock:
             while self.journal.state is State.SUSPENDING:  # The grant has overtaken that reply.
                 self._changed.wait()
-            if not self._is_parked() or lease.resumes != self.run.lease.token:
+            if not self._is_warm() or lease.resumes != self.run.lease.token:
                 return False
             self.run.take(lease)
             self._driven = lease
@@ -134,15 +134,15 @@ class Task:
     def stop(self, lease: Lease, *, is_lost: bool) -> None:
         """Heartbeats have failed. That means nothing for a lease that the task has given up."""
         with self._lock:
-            has_left = self._is_parked() or (is_lost and self.journal.state is State.SUSPENDING)
+            has_left = self._is_warm() or (is_lost and self.journal.state is State.SUSPENDING)
             if lease is self.run.lease and not has_left:
                 self.run.halt(is_lost=is_lost)
                 self._abort()
 
     def evict(self) -> bool:
-        """Unwinds the handler, if it is parked."""
+        """Unwinds the handler, if it is warm."""
         with self._lock:
-            if not self._is_parked():
+            if not self._is_warm():
                 return False
             self.run.halt(is_lost=True)
             self._abort()
@@ -154,12 +154,12 @@ class Task:
             self._driven = None
             self._changed.notify_all()
 
-    def _is_parked(self) -> bool:
-        return self.journal.state in (State.PARKED, State.WAKING)
+    def _is_warm(self) -> bool:
+        return self.journal.state in (State.WARM, State.WAKING)
 
     def _abort(self) -> None:
-        if self._is_parked():
-            self.run.host.parked.remove(self.run)
+        if self._is_warm():
+            self.run.host.warm.remove(self.run)
         if self.journal.state is not State.OVER:
             self.journal.abort()
             self._changed.notify_all()
@@ -168,7 +168,7 @@ class Task:
         """Does what is possible after a change, and has the driver see to the rest."""
         journal = self.journal
         journal.deliver()
-        if journal.state is State.PARKED and journal.take_wake():
+        if journal.state is State.WARM and journal.take_wake():
             self._unlocked_wake()
         if (at := journal.next_at()) < self._alarm:
             self._alarm = at
@@ -206,10 +206,10 @@ class Task:
             else:
                 self.run.halt(is_lost=True)
                 self._abort()
-        if journal.state is State.PARKED:
+        if journal.state is State.WARM:
             self._driven, self._alarm = None, math.inf
-            self.run.park(journal.replay.size)
-        if is_suspending or journal.state is State.PARKED:
+            self.run.keep_warm(journal.replay.size)
+        if is_suspending or journal.state is State.WARM:
             self._changed.notify_all()
         return True
 

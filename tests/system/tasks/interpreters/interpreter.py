@@ -190,7 +190,7 @@ def main():
     signal.signal(signal.SIGTERM, lambda *_: (stop.set(), os.write(1, b"stopping\n")))
     client.work(SETTINGS["queue"], handle, concurrency=int(SETTINGS["concurrency"]),
                 lease=int(SETTINGS["lease"]) / 1000, grace=600, stop=stop,
-                **({"max_parked": int(SETTINGS["keep"])} if SETTINGS["keep"] else {}))
+                **({"max_warm": int(SETTINGS["keep"])} if SETTINGS["keep"] else {}))
 
 
 main()

@@ -20,12 +20,15 @@ class Bounds:
     idle: float
 
 
-class Parked:
-    """Past a bound, the one that has waited longest is evicted. Its task later starts afresh."""
+class WarmRuns:
+    """Past a bound, the one that has waited longest is evicted. Its task later starts afresh.
+
+    The latest is never evicted for its size. A large task would otherwise be replayed at each wait.
+    """
 
     def __init__(self, bounds: Bounds) -> None:
         self._bounds = bounds
-        #: The number by which the server knows whom to offer a parked task first.
+        #: The number by which the server knows whom to offer a waking task first.
         self.keeper = 1 + secrets.randbelow(2 ** 53 - 1) if bounds.count else None
         self._lock = threading.Lock()
         self._runs: OrderedDict[Run, tuple[float, int]] = OrderedDict()  # Since when; its bytes.
@@ -35,8 +38,6 @@ class Parked:
         with self._lock:
             self._runs[run] = time.monotonic(), size
             self._size += size
-            if size > self._bounds.size:  # It must not push out all the others.
-                self._runs.move_to_end(run, last=False)
 
     def remove(self, run: "Run") -> None:
         with self._lock:
@@ -55,7 +56,8 @@ class Parked:
         bounds = self._bounds
         with self._lock:
             for run, (since, _) in self._runs.items():
-                is_over = len(self._runs) > bounds.count or self._size > bounds.size or \
+                is_over = len(self._runs) > bounds.count or \
+                    (self._size > bounds.size and len(self._runs) > 1) or \
                     time.monotonic() - since >= bounds.idle
                 return run if is_over else None
         return None
