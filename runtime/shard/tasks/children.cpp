@@ -109,7 +109,6 @@ const StepRecord& take_ended_child(State& state, Task& task) {
 }
 
 void unjoin(Task& task, std::uint32_t begin, bool as_spawned) {
-  if (begin > task.joined) return;  // A first that began after it was answered before it.
   task.joined = begin;
   task.joined_as_spawned = as_spawned || begin == 0;
 }
@@ -175,14 +174,13 @@ void forget_child(Turn& turn, Task& task, const ChildStep& child) {
   state.step_numbers.erase(step_key(number, Order::spawned, --task.children));
   task.cancelled = task.cancel_until = std::min(task.cancel_until, task.children);
   if (!child.ending) return;
-  // The last to end fills the gap. No join that is kept has returned either of them.
+  // The last to end fills the gap. No join or first holds either of them.
   const std::string last = step_key(number, Order::ended, --task.ended);
   const StepNumber moved = state.step_numbers.at(last);
   state.step_numbers.edit_at(step_key(number, Order::ended, child.ended_as)) = moved;
   std::get<ChildStep>(charged(state, state.steps.edit_at(step_key(number, moved))).what).ended_as =
       child.ended_as;
   state.step_numbers.erase(last);
-  task.joined = std::min(task.joined, task.ended);  // A first that is kept may have taken it.
 }
 
 void let_go_of_child(Turn& turn, const Task& task, const JobId& child, bool may_run,

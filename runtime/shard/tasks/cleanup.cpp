@@ -14,6 +14,43 @@
 namespace muster::runtime {
 namespace {
 
+/// Swaps two children in the order of ending.
+void swap_endings(State& state, const Task& task, std::uint32_t one, std::uint32_t other) {
+  const auto step_at = [&](std::uint32_t place) -> StepNumber& {
+    return state.step_numbers.edit_at(step_key(task.id.number, Order::ended, place));
+  };
+  std::swap(step_at(one), step_at(other));
+  for (const std::uint32_t place : {one, other}) {
+    StepRecord& record = state.steps.edit_at(step_key(task.id.number, step_at(place)));
+    std::get<ChildStep>(charged(state, record).what).ended_as = place;
+  }
+}
+
+/// Lets a later join have these children again. A first that began earlier, and so is kept, may
+/// have taken some that ended after them. Those stay taken.
+void give_back_children(State& state, Task& task, const JoinStep& range) {
+  const std::uint32_t kept = task.joined - range.end;
+  for (std::uint32_t i = 0; i < std::min(kept, range.end - range.begin); ++i)
+    swap_endings(state, task, range.begin + i, task.joined - 1 - i);
+  unjoin(task, range.begin + kept, range.as_spawned && kept == 0);
+}
+
+void give_back_child(State& state, Task& task, const ChildStep& child) {
+  if (child.ending && child.ended_as < task.joined)
+    give_back_children(state, task, {child.ended_as, child.ended_as + 1});
+}
+
+/// The child that has won a first, unless that has been forgotten since.
+const ChildStep* winner_of(State& state, const Task& task, const FirstStep& race) {
+  const JobNumber number = task.id.number;
+  if (race.state != StepEntry::State::child) return nullptr;
+  const StepNumber* step = state.step_numbers.find(step_key(number, Names::steps, race.winner));
+  if (step == nullptr) return nullptr;
+  const StepRecord& record = charged(state, state.steps.at(step_key(number, *step)));
+  const auto* child = std::get_if<ChildStep>(&record.what);
+  return child != nullptr && to_string(child->id) == race.value ? child : nullptr;
+}
+
 /// Of a map, it forgets only the last item while there is one.
 void forget_last_step(Turn& turn, Task& task) {
   State& state = turn.state;
@@ -21,16 +58,19 @@ void forget_last_step(Turn& turn, Task& task) {
   StepRecord& record = charged(state, state.steps.edit_at(key));
   if (auto* map = std::get_if<MapStep>(&record.what); map != nullptr && map->items > 0)
     return forget_last_item(turn, task, *map);
-  const Overloaded give_back{[&](ChildStep& child) { forget_child(turn, task, child); },
-                             [&](JoinStep& join) { unjoin(task, join.begin, join.as_spawned); },
+  const Overloaded give_back{[&](ChildStep& child) {
+                               give_back_child(state, task, child);
+                               forget_child(turn, task, child);
+                             },
+                             [&](JoinStep& join) { give_back_children(state, task, join); },
                              [&](AwaitStep& await) {
                                if (await.payload && !task.orphan)
                                  restore_signal(turn, task, await.signal,
                                                 std::move(*await.payload));
                              },
                              [&](FirstStep& race) {
-                               if (race.state == StepEntry::State::child)
-                                 unjoin(task, race.joined_before, false);
+                               if (const ChildStep* child = winner_of(state, task, race))
+                                 give_back_child(state, task, *child);
                                if (race.state == StepEntry::State::signal && !task.orphan)
                                  restore_signal(turn, task, race.winner, std::move(race.value));
                              },

@@ -21,8 +21,10 @@ class NameCheck {
   NameCheck(Turn& turn, const Job& job) : turn_(turn), job_(job) {}
 
   std::optional<Error> operator()(const Exchange& exchange) {
-    for (const Exchange::Value& value : exchange.values) admit(value.name, StepKind::value);
-    for (const Exchange::Value& value : exchange.checkpoints) admit(value.name, StepKind::value);
+    for (const auto* values : {&exchange.values, &exchange.checkpoints}) {
+      for (const Exchange::Value& value : *values)
+        admit(value.name, StepKind::value, value.value.size());
+    }
     for (const Exchange::Failure& failure : exchange.failures) admit(failure.name, StepKind::value);
     for (const WaitFor& wait : exchange.waits) {
       admit(wait.name, kind_of(wait));
@@ -32,14 +34,17 @@ class NameCheck {
   }
 
  private:
-  void admit(const std::string& name, StepKind kind) {
+  /// What the exchange has `carried` is not charged, or a large one could never be repeated.
+  void admit(const std::string& name, StepKind kind, std::size_t carried = 0) {
     if (refusal_) return;
     State& state = turn_.state;
     const auto key = find_step(state, job_, name);
     if (!key) {
       refusal_ = check_kind(name, new_.try_emplace(name, kind).first->second, kind);
     } else if (refusal_ = check_may_read_steps(turn_); !refusal_) {
-      refusal_ = check_kind(name, kind_of(charged(state, state.steps.at(*key))), kind);
+      const StepRecord& record = state.steps.at(*key);
+      charge(state, bulk_of(record) - std::min(bulk_of(record), carried));
+      refusal_ = check_kind(name, kind_of(record), kind);
     }
   }
 
@@ -48,6 +53,18 @@ class NameCheck {
   boost::unordered_flat_map<std::string_view, StepKind> new_;
   std::optional<Error> refusal_;
 };
+
+/// For the repeat of an exchange that has recorded steps. A wait that was answered only now would
+/// come after those, and so could lose a race and yet use up its signal.
+void drop_open_waits(State& state, const Job& job, std::vector<WaitFor>& waits) {
+  std::erase_if(waits, [&](const WaitFor& wait) {
+    const auto key = find_step(state, job, wait.name);
+    if (!key || wait.kind == WaitFor::Kind::retry) return true;
+    const Task& task = state.tasks.at(job.id.number);
+    return entry_of(state, task, state.steps.at(*key), Values::none).state ==
+           StepEntry::State::open;
+  });
+}
 
 void add_answers(State& state, const Task& task, const Outlook& outlook,
                  std::vector<StepEntry>& entries) {
@@ -125,16 +142,24 @@ Reply apply(Turn& turn, Exchange&& exchange) {
   auto found = find_held(turn, exchange.job);
   if (!found) return found.error();
   Job& job = **found;
+  const Task* known = state.find_task(job);
+  const std::uint64_t latest =
+      known != nullptr && known->exchanged->fence == job.lease.fence ? known->exchanged->number : 0;
+  // A copy that a router has held up lists waits that the handler may have left behind.
+  if (exchange.number < latest) {
+    return Error{ErrorCode::invalid, "this is exchange " + std::to_string(exchange.number) +
+                                         ", and the lease has had " + std::to_string(latest)};
+  }
   if (auto refusal = exchange.waits.empty() ? std::nullopt : check_may_read_steps(turn))
     return *refusal;
   if (auto refusal = NameCheck{turn, job}(exchange)) return *refusal;
-  const Task* known = state.find_task(job);
-  const bool repeated = known != nullptr && known->exchanged->fence == job.lease.fence &&
-                        exchange.number <= known->exchanged->number;
+  const bool repeated = exchange.number == latest;
   if (!repeated) {
     if (auto refusal = write_items(turn, job, std::move(exchange.writes))) return *refusal;
     if (exchange.progress) job.progress = clip(*exchange.progress, limits::progress_bytes);
     open_task(turn, job).exchanged = LastExchange{job.lease.fence, exchange.number};
+  } else if (exchange.values.size() + exchange.checkpoints.size() + exchange.failures.size() > 0) {
+    drop_open_waits(state, job, exchange.waits);
   }
 
   // A wait's event came before this exchange did, and so has the earlier place in the record.

@@ -95,9 +95,10 @@ std::optional<Error> write_items(Turn& turn, Job& job, std::vector<Exchange::Wri
   mark.fence = job.lease.fence;
   std::vector<Exchange::Write> fresh;
   for (Exchange::Write& write : writes) {
+    if (!is_new(mark, write)) continue;
     // A full disk must leave jobs able to finish, and a handler does not expect its log to fail.
     if (turn.low_on_space && write.stream != log_stream) return no_space_error();
-    if (is_new(mark, write) && !turn.low_on_space) fresh.push_back(std::move(write));
+    if (!turn.low_on_space) fresh.push_back(std::move(write));
   }
   if (auto refusal = check_stream_room(before, fresh)) return refusal;
 

@@ -66,8 +66,10 @@ Task* task_of(State& state, const JobId& id) {
 
 void take_back(Turn& turn, Task& task, std::string reason, bool undo) {
   cancel_children(task, std::move(reason));
-  const bool children_go_first = undo && task.children > 0 && can_be_undone(task);
-  if (turn.state.header.level >= 3 && (children_go_first || task.maps->count > 0)) {
+  // A router may hear of level 3, and send a map or an undoable child, before this shard does.
+  const bool may_unwind = turn.state.header.level >= 3 || *task.undoable > 0;
+  const bool children_go_first = may_unwind && undo && task.children > 0 && can_be_undone(task);
+  if (children_go_first || task.maps->count > 0) {
     begin_unwinding(task, undo);
   } else if (undo) {
     start_next_undo(turn, task);

@@ -16,16 +16,16 @@ namespace {
 
 using WaitKind = WaitFor::Kind;
 
-/// What would answer a wait. Of two at the same time, the signal that was sent first wins.
+/// What would answer a wait. An answer that is recorded comes before any other.
 struct Occasion {
   enum class Cause : std::uint8_t { recorded, signal, child, timer };
 
   ElapsedTime at;
   Cause cause{};
-  std::size_t signal = 0;  ///< Its place among the unused.
+  std::uint64_t place = 0;  ///< Of a signal among the unused, or of an answer in the record.
 
   [[nodiscard]] bool precedes(const std::optional<Occasion>& other) const {
-    return !other || std::tie(at, cause, signal) < std::tie(other->at, other->cause, other->signal);
+    return !other || std::tie(at, cause, place) < std::tie(other->at, other->cause, other->place);
   }
 };
 
@@ -36,7 +36,8 @@ class Lookout {
 
   /// `record` is null for a join that has not been answered, or a retry of no step.
   std::optional<Occasion> next_for(const WaitFor& wait, const StepRecord* record) {
-    if (record == nullptr) return wait.kind == WaitKind::join ? children(wait.any) : recorded;
+    if (record == nullptr) return wait.kind == WaitKind::join ? children(wait.any) : Occasion{};
+    const std::optional recorded{Occasion{.place = record->when.order}};
     const Overloaded by_kind{
         [&](const SleepStep& sleep) { return *sleep.answered ? recorded : timer(sleep.due); },
         [&](const AwaitStep& await) { return await.answered ? recorded : first(wait, await.due); },
@@ -53,13 +54,11 @@ class Lookout {
           const bool backs_off = step.failure->retry_at && step.life == task_.life;
           return timer(backs_off ? step.failure->retry_at : ElapsedTime{});
         },
-        [](const auto& /*join*/) { return recorded; }};
+        [&](const auto& /*join*/) { return recorded; }};
     return std::visit(by_kind, record->what);
   }
 
  private:
-  static constexpr std::optional<Occasion> recorded = Occasion{};
-
   static std::optional<Occasion> timer(std::optional<ElapsedTime> due) {
     return due ? std::optional{Occasion{*due, Occasion::Cause::timer}} : std::nullopt;
   }
@@ -114,11 +113,10 @@ const StepRecord* begin_wait(Turn& turn, Job& job, const WaitFor& wait) {
 void decide_first(Turn& turn, Task& task, FirstStep& race, const Occasion& occasion) {
   if (occasion.cause == Occasion::Cause::signal) {
     race.state = StepEntry::State::signal;
-    race.winner = task.signals[occasion.signal].name;
-    race.value = take_signal(turn, task, occasion.signal);
+    race.winner = task.signals[occasion.place].name;
+    race.value = take_signal(turn, task, occasion.place);
   } else if (occasion.cause == Occasion::Cause::child) {
     race.state = StepEntry::State::child;
-    race.joined_before = task.joined;
     const StepRecord& child = take_ended_child(turn.state, task);
     race.winner = child.name;
     race.value = to_string(std::get<ChildStep>(child.what).id);
@@ -140,7 +138,7 @@ const StepRecord* answer_wait(Turn& turn, Job& job, const WaitFor& wait, const O
                           [&](AwaitStep& await) {
                             await.answered = true;
                             if (occasion.cause == Occasion::Cause::signal)
-                              await.payload = take_signal(turn, call.task(), occasion.signal);
+                              await.payload = take_signal(turn, call.task(), occasion.place);
                           },
                           [&](FirstStep& race) { decide_first(turn, call.task(), race, occasion); },
                           [](MapStep& map) { map.answered = true; }, [](auto& /*no wait*/) {}};
