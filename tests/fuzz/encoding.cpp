@@ -91,7 +91,7 @@ std::string read_frames(std::string_view input, std::size_t piece) {
 void fuzz_encoding(std::string_view input) {
   encode_each_again<Entry, Command, std::vector<Command>, std::vector<Reply>, LogEntry, LogHead,
                     Configuration, Envelope, actors::PeerMessage>(input);
-  encode_each_again<Header, Job, Queue, Session, Letter, Claim, Tenant, Task, StepRecord,
+  encode_each_again<Header, Job, Queue, Session, Letter, Claim, Tenant, Task, StepRecord, MapItem,
                     ScheduleRecord, TopicRow, PartitionRow, GroupRow>(input);
   repack_records(input);
   const std::string stream = actors::preamble() + std::string{input};

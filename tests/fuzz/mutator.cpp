@@ -155,8 +155,8 @@ class Mutator {
 Command fresh_command(Mutator& mutator) {
   Command command = mutator.fresh<Command>();
   if (mutator.one_in(2)) {
-    command =
-        mutator.one_of<Command>({Add{}, Add{}, Lease{}, Lease{}, Step{}, Step{}, TopicCommand{}});
+    command = mutator.one_of<Command>(
+        {Add{}, Add{}, Lease{}, Lease{}, Step{}, Step{}, Exchange{.number = 1}, TopicCommand{}});
   }
   for (int tries = 0; tries < 20; ++tries) {
     std::visit([&]<class T>(T& each) { each = mutator.fresh<T>(); }, command);

@@ -8,9 +8,12 @@
 
 #include "protocol/operations/cron.hpp"
 #include "protocol/operations/inspection.hpp"
+#include "protocol/operations/journal.hpp"
 #include "protocol/operations/leases.hpp"
 #include "protocol/operations/node.hpp"
 #include "protocol/operations/queues.hpp"
+#include "protocol/operations/steps.hpp"
+#include "protocol/operations/streams.hpp"
 #include "protocol/operations/topics.hpp"
 #include "protocol/resp/replies.hpp"
 #include "protocol/resp/requests.hpp"
@@ -58,6 +61,8 @@ const std::vector<std::string> samples{
     "ADDJOB q b 0",
     "ADDJOB q b 5" + every_option + " ONCE o REPLICATE 2 ASYNC",
     "ADDJOB q b 0 MAXLEN 3",
+    "ADDJOB q b 0 NAME n",
+    "FINDJOB q n",
     "ACKJOB ID TOKEN",
     "FASTACK",
     "NACK ID",
@@ -73,10 +78,12 @@ const std::vector<std::string> samples{
     std::string{
         "GETJOB NOHANG TIMEOUT 5 COUNT 2 WITHCOUNTERS WITHLEASE WITHDETAILS LEASE 3s OFFERS a=1 "
         "CAPACITY a=2 MATCH WORKER w FROM q FROM"},
+    "GETJOB TIMEOUT 0 COUNT 1 WITHLEASE WITHRECORD FROM q",
+    "GETJOB TIMEOUT 0 COUNT 1 WITHLEASE WITHRECORD KEEPER 7 FROM q",
     "FINISH TOKEN RESULT r THEN q b" + every_option + " THEN r c EMIT t b KEY k",
     "HEARTBEAT TOKEN x",
     "WORKING ID LEASE 1s PROGRESS p",
-    "FAIL TOKEN ERROR e DELAY 0s FATAL CRASHED PARK",
+    "FAIL TOKEN ERROR e DELAY 0s FATAL CRASHED PARK STEP a STEP b",
     "RELEASE TOKEN DELAY 1s UNDELIVERED",
     "STEPGET TOKEN s",
     "STEPSET TOKEN s v PROGRESS p",
@@ -84,10 +91,23 @@ const std::vector<std::string> samples{
     "STEPFAIL TOKEN s 3 ERROR e DELAY 1s BACKOFF 1s 2s",
     "SLEEP TOKEN s 0s",
     "AWAIT TOKEN s FOR f WITHIN 0s",
+    "FIRST TOKEN s SIGNAL a SIGNAL b CHILD WITHIN 0s",
     "SIGNAL ID s p",
-    "SPAWN TOKEN s q b FAILFAST" + every_option,
+    "SIGNAL ID s p DEDUP k",
+    "SPAWN TOKEN s q b FAILFAST UNDOABLE" + every_option,
+    "MAP TOKEN s q ITEM a ITEM ITEM FROM 2 PARALLEL 3 FAILFAST UNDOABLE" + every_option,
     "JOIN TOKEN s ANY SKIP 1 COUNT 2",
     "UNDO TOKEN s q b KEY k",
+    "STEPS TOKEN 1",
+    std::string{"STEPS TOKEN 2 PROGRESS p SUSPEND KEEPER 7 WRITE s a WRITE s b AFTER 0 0 SET a SET "
+                "CHECKPOINT c v FAILED f 3 ERROR e DELAY 1s BACKOFF 1s 2s WAIT w sleep WITHIN 0s "
+                "WAIT x first SIGNAL a SIGNAL b CHILD WITHIN 1s WAIT y join ANY WAIT z retry"},
+    "RECORD TOKEN FROM 2",
+    "WAKE TOKEN",
+    "STEPSHOW ID s",
+    "WRITE TOKEN s a b",
+    "FOLLOW ID s FROM 1 COUNT 2 TIMEOUT 5",
+    "FOLLOW ID s COUNT 2 TIMEOUT 0",
     "QLEN q",
     "QSTAT q",
     "QPEEK q -3",
@@ -262,6 +282,44 @@ TEST(Replies, AreReadAsTheyWereWritten) {
                 .root.children.at(0)
                 .path,
             "a/b");
+}
+
+TEST(Replies, OfTasksAreReadAsTheyWereWritten) {
+  using Kind = StepEntry::Kind;
+  using State = StepEntry::State;
+  const StepEntry retrying{"a", Kind::step, State::retrying, 1, "e", 2, 3ms};
+  const StepEntry won{"b", Kind::first, State::signal, 2, "p", 0, std::nullopt, "go"};
+  const StepEntry map{
+      .name = "c",
+      .kind = Kind::map,
+      .state = State::done,
+      .total = 2,
+      .children = {{"c/0", some_job, Status::succeeded, "r"}, {"c/1", {}, Status::cancelled, "e"}}};
+  const RecordPage page{9, {retrying, won, map, {"large", Kind::step, State::done}}};
+
+  const RecordPage read = carried(read_record, page);
+  EXPECT_EQ(read.next, 9);
+  EXPECT_EQ(read.entries.at(0).due, 3ms);
+  EXPECT_EQ(read.entries.at(1).winner, "go");
+  EXPECT_EQ(read.entries.at(2).children.at(1).id, JobId{});
+  EXPECT_FALSE(read.entries.at(3).value);
+  EXPECT_EQ(carried(show_step, retrying).failures, 2);
+  EXPECT_EQ(carried(first_step, won).value, "p");
+  EXPECT_EQ(carried(exchange_steps, {true, 0ms, {won}}).due_in, 0ms);
+  EXPECT_FALSE(carried(exchange_steps, {}).due_in);
+  EXPECT_TRUE(carried(follow_stream, {2, {"a", ""}, true}).ended);
+
+  LeaseJobs lease{.fetch = {}, .with_details = true};
+  lease.fetch.lease.with_record = WithRecord{7};
+  Grant grant{some_job, Fence{3}, "q", "b"};
+  EXPECT_FALSE(carried(lease_jobs, {{grant}}, lease).grants.at(0).resumption);
+  for (const std::optional<Fence> resumes : {std::optional{Fence{2}}, {}}) {
+    grant.resumption = Resumption{resumes, page, 5};
+    const Resumption resumption = *carried(lease_jobs, {{grant}}, lease).grants.at(0).resumption;
+    EXPECT_EQ(resumption.resumes, resumes);
+    EXPECT_EQ(resumption.record.entries.size(), page.entries.size());
+    EXPECT_EQ(resumption.written, 5);
+  }
 }
 
 TEST(Replies, OfAnotherShapeAreRefused) {

@@ -20,6 +20,14 @@ void audit_job(Auditor& auditor, JobNumber number, const Job& job) {
   const Wait& wait = job.extras->wait;
   Auditor::check((wait.what != Wait::For::nothing) == (job.status == Status::waiting),
                  "a waiting job, and no other, says what for");
+  const Kept& kept = *job.extras->kept;
+  Auditor::check(kept.keeper == 0 || job.status == Status::ready || wait.what == Wait::For::several,
+                 "a task has a keeper only until its next lease");
+  if (kept.reserved) {
+    Auditor::check(job.status == Status::ready, "a reserved task is ready");
+    auditor.expect('z', IndexKey{reserved_group(job.queue, kept.keeper), job.rank, number});
+    auditor.expect_timer(Timer::reservation, job.due + reservation, number);
+  }
   if (wait.at) {
     auditor.expect('t', timer_key(Timer::at, *wait.at, number));
   } else if (job.status == Status::scheduled || wait.timed) {

@@ -10,6 +10,19 @@
 namespace muster::runtime::test {
 namespace {
 
+void audit_names(Auditor& auditor) {
+  std::map<QueueNumber, std::uint64_t> named;
+  for (const auto& [number, job] : auditor.jobs) {
+    const auto& name = job.options.scheduling->name;
+    if (!name) continue;
+    const std::string key = claim_key(ClaimKind::name, auditor.queues.at(job.queue).name, *name);
+    Auditor::check(auditor.take<Claim>('k', key).holder == job.id, "one job has a NAME");
+    ++named[job.queue];
+  }
+  for (const auto& [number, queue] : auditor.queues)
+    Auditor::check(*queue.named == named[number], "a queue counts its named jobs");
+}
+
 void audit_claims(Auditor& auditor) {
   std::map<std::string, std::vector<const Job*>> claimants;
   for (const auto& [number, job] : auditor.jobs) {
@@ -140,6 +153,7 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
 }  // namespace
 
 void audit_scheduling(Auditor& auditor) {
+  audit_names(auditor);
   audit_claims(auditor);
   const auto tenants = auditor.roots<Tenant>('e');
   for (const auto& [number, tenant] : tenants)

@@ -48,6 +48,7 @@ std::string field(const JobInfo& job, const std::string& name) {
       {"nacks", to_string(job.tally.nacks)},
       {"deliveries", to_string(job.tally.additional_deliveries)},
       {"steps", to_string(job.steps)},
+      {"children", to_string(job.children_finished) + '/' + to_string(job.children)},
       {"bytes", to_string(job.body.size())},
       {"tail", runtime::to_string(job.id).substr(36)},
       {"shard", to_string(job.id.shard)}};
@@ -100,12 +101,14 @@ Configure configure(Step& step) {
 }
 
 Lease lease(Step& step) {
-  return {step.words,
-          step.number("count").value_or(1),
-          step.duration("lease"),
-          !step.flag("bare"),
-          Offers{resources(step, "offers"), resources(step, "capacity")},
-          step.text("worker").value_or("")};
+  Lease terms{step.words,
+              step.number("count").value_or(1),
+              step.duration("lease"),
+              !step.flag("bare"),
+              Offers{resources(step, "offers"), resources(step, "capacity")},
+              step.text("worker").value_or("")};
+  if (const auto keeper = step.number("keeper")) terms.with_record = WithRecord{*keeper};
+  return terms;
 }
 
 }  // namespace
@@ -200,6 +203,8 @@ std::optional<std::string> Interpreter::control(Step& step) {
     rig_->crash(step.duration("outage").value_or(Millis{0}));
   } else if (verb == "new-router") {
     rig_->replace_router();
+  } else if (verb == "restart-router") {
+    rig_->restart_router();
   } else if (verb == "cut" || verb == "mend") {
     rig_->connect(static_cast<ShardId>(std::stoi(step.words.at(0))), verb == "mend");
   } else if (verb == "mute") {
@@ -225,6 +230,7 @@ std::optional<std::string> Interpreter::inspect(Step& step) {
   const std::string& verb = step.verb;
   const Words& words = step.words;
   if (verb == "entries") return std::to_string(rig_->entries() - entries_);
+  if (verb == "granted") return resumption_word(words.at(0));
   if (verb == "answer") {
     const auto& reply = *pending_.at(words.at(0));
     return reply ? word(*reply) : "waiting";
@@ -296,6 +302,7 @@ Operation Interpreter::operation(Step& step) {
   if (step.verb == "fetch")
     return Fetch{lease(step), step.duration("wait").value_or(Millis{0}), step.flag("match")};
   if (auto operation = task_operation(step)) return *operation;
+  if (auto operation = journal_operation(step)) return *operation;
   if (auto operation = topic_operation(step)) return *operation;
   if (auto operation = message_operation(step)) return *operation;
   if (step.verb.ends_with("-queue")) {
@@ -324,9 +331,11 @@ Command Interpreter::command(Step& step) {
     return Heartbeat{job(subject), step.duration("lease"), step.text("progress")};
   if (verb == "finish") return finish(step);
   if (verb == "fail") {
-    return Fail{job(subject),           step.text("error").value_or(""),
-                step.duration("delay"), step.flag("fatal"),
-                step.flag("crashed"),   step.flag("park")};
+    Fail fail{job(subject),           step.text("error").value_or(""),
+              step.duration("delay"), step.flag("fatal"),
+              step.flag("crashed"),   step.flag("park")};
+    if (const auto blamed = step.text("step")) fail.steps = Words{*blamed};
+    return fail;
   }
   if (verb == "release")
     return Release{job(subject), step.duration("delay").value_or(Millis{0}),
@@ -355,6 +364,7 @@ JobOptions Interpreter::job_options(Step& step) {
                         .dedup = step.text("dedup").value_or(""),
                         .debounce = step.text("debounce").value_or(""),
                         .dedup_for = step.duration("dedup-for")};
+  if (const auto name = step.text("name")) scheduling.name = *name;
   if (const auto from_now = step.duration("at")) scheduling.at = rig_->wall() + *from_now;
   if (step.options.size() < unread) options.scheduling = scheduling;
   return options;
@@ -393,6 +403,7 @@ std::string Interpreter::with_names(std::string text) const {
 
 std::string Interpreter::word(const Reply& reply) {
   if (auto seen = task_word(reply)) return *seen;
+  if (auto seen = journal_word(reply)) return *seen;
   if (auto seen = topic_word(reply)) return *seen;
   if (const auto* error = std::get_if<Error>(&reply)) return std::string{name(error->code)};
   if (const auto* count = std::get_if<Count>(&reply)) return std::to_string(count->jobs);

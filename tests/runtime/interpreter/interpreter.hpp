@@ -53,6 +53,12 @@ class Interpreter {
   Command command(Step& step);
   std::optional<Operation> task_operation(Step& step);
   static std::optional<std::string> task_word(const Reply& reply);
+  std::optional<Operation> journal_operation(Step& step);
+  Exchange exchange(Step& step);
+  MapItems map_items(Step& step);
+  static std::optional<std::string> journal_word(const Reply& reply);
+  /// What the latest grant of a job has brought.
+  [[nodiscard]] std::string resumption_word(const std::string& name) const;
   std::optional<Operation> topic_operation(Step& step);
   std::optional<std::string> topic_word(const Reply& reply);
   std::optional<Operation> message_operation(Step& step);
@@ -70,6 +76,7 @@ class Interpreter {
   std::map<std::string, std::vector<Grant>> grants_;  // By body, oldest first.
   std::map<std::string, Rig::Pending> pending_;
   Progress last_poll_;
+  std::uint64_t last_exchange_ = 0;
   LogIndex entries_ = rig_->entries();
 };
 

@@ -21,15 +21,21 @@ std::optional<Operation> Interpreter::task_operation(Step& step) {
   if (verb == "sleep") return as_step(Sleep{step.duration("for").value_or(Millis{0})});
   if (verb == "expect")
     return as_step(AwaitSignal{step.text("for").value_or(words.at(1)), step.duration("within")});
-  if (verb == "spawn")
-    return as_step(Spawn{{words.at(2), words.at(1), job_options(step)}, step.flag("fail-fast")});
+  if (verb == "spawn") {
+    Spawn spawn{{words.at(2), words.at(1), job_options(step)}, step.flag("fail-fast")};
+    if (step.flag("undoable")) spawn.undoable = true;
+    return as_step(std::move(spawn));
+  }
   if (verb == "join") {
     return as_step(Join{step.flag("any"), step.number("skip").value_or(0),
                         step.number("count").value_or(1'000)});
   }
   if (verb == "undo") return as_step(Undo{{words.at(2), "un" + words.at(1), job_options(step)}});
-  if (verb == "signal")
-    return Command{Signal{job(words.at(0)).id, words.at(1), words.size() > 2 ? words[2] : ""}};
+  if (verb == "signal") {
+    Signal signal{job(words.at(0)).id, words.at(1), words.size() > 2 ? words[2] : ""};
+    if (const auto key = step.text("dedup")) signal.dedup = *key;
+    return Command{std::move(signal)};
+  }
   if (verb == "rewind") return Command{Rewind{job(words.at(0)).id, words.at(1)}};
   return std::nullopt;
 }

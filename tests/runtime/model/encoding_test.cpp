@@ -228,6 +228,44 @@ std::vector<Sample> samples() {
   all.push_back(sample("LogEntry", entry));
   all.push_back(sample("LogHead", LogHead{1, 2, 3, 4}));
   all.push_back(sample("Roster", Roster{1, 3, {{4, contact, true}}, {5}, {{6, 7}}}));
+
+  const Parent parent{id, 1, 2, std::uint32_t{3}, true};
+  const StepEntry step{
+      "n", StepEntry::Kind::map,          StepEntry::State::failed, 1, "v", 2, 3ms, "w",
+      4,   {{"c", id, Status::dead, "e"}}};
+  command("Add-name", Add{{.options = {.scheduling = Scheduling{.name = "n"s}}}});
+  command("Lease-record", Lease{.with_record = WithRecord{1}});
+  command("Fail-steps", Fail{.steps = std::vector{"a"s}});
+  command("Signal-dedup", Signal{id, "n", "p", "k"s});
+  command("Spawn-undoable", runtime::Step{token, "n", Spawn{.undoable = true}});
+  command("First", runtime::Step{token, "n", First{{"s"}, true, 1ms}});
+  command("MapItems", runtime::Step{token, "n", MapItems{job, 1, {{"i"}}, 2, true, false, 3}});
+  command("Exchange", Exchange{token,
+                               1,
+                               "p",
+                               {{"s", "i", WritePosition{2, 3}}},
+                               {{"a", "b"}},
+                               {{"c", "d"}},
+                               {{"f", {"e", 4}}},
+                               {{"w", WaitFor::Kind::first, {"g"}, true, false, 5ms}},
+                               true,
+                               {6, false, 7}});
+  command("WakeTask", WakeTask{token});
+  command("WriteStream", WriteStream{token, "s", {"i"}});
+  command("Deliver-unwinding", Deliver{.letters = {UnwindChild{parent, id, "why", true},
+                                                   ChildUnwound{parent, true}, ReleaseChild{id}}});
+  message("Request-journal",
+          Request{.reads = {Query{ReadRecord{token, 1}}, Query{ShowStep{id, "n"}},
+                            Query{ReadStream{id, "s", 1, 2}}, Query{FindJob{"q", "n", 2}},
+                            Query{FindNextTimer{}}, WatchStream{{id, "s", 1, 2}}}});
+  message("TaskOffered", TaskOffered{"q", 1, 2});
+  message("StreamGrew", StreamGrew{id});
+  reply("Leased-record", Leased{{{.resumption = Resumption{Fence{1}, {2, {step}}, 3}}}});
+  reply("StepEntry", step);
+  reply("RecordPage", RecordPage{1, {step}});
+  reply("Exchanged", Exchanged{true, 2ms, {step}, 3ms});
+  reply("StreamItems", StreamItems{2, {"i"}, true});
+  reply("NextTimer", NextTimer{1us});
   return all;
 }
 

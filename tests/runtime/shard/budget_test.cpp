@@ -24,6 +24,11 @@ class CountingStore : public MemoryStateStore {
     return value;
   }
 
+  void erase(std::string_view key) override {
+    ++rows_erased;
+    MemoryStateStore::erase(key);
+  }
+
   /// For a scan of jobs. An index reads ahead, and has no values.
   void scan(std::string_view begin, std::string_view end, Direction direction,
             const Visitor& visit) override {
@@ -35,6 +40,7 @@ class CountingStore : public MemoryStateStore {
   }
 
   std::size_t bytes_read = 0;
+  std::size_t rows_erased = 0;
 };
 
 /// One shard, with nothing cached between its entries.
@@ -45,7 +51,7 @@ class LoneShard : public testing::Test {
     batches.reserve(commands.size());
     for (const Command& command : commands)
       batches.push_back({SessionId{1}, ++batch_, confirmed_, encode(std::vector{command})});
-    store.bytes_read = 0;
+    store.bytes_read = store.rows_erased = 0;
     State state{store, 0, 1};
     runtime::apply(state, {.time = now_,
                            .batches = std::move(batches),
@@ -58,6 +64,7 @@ class LoneShard : public testing::Test {
       replies.push_back(state.sessions.at(1).unconfirmed.at(i).replies.at(0));
     confirmed_ = batch_;
     state.flush();
+    most_erased = std::max(most_erased, store.rows_erased);
     return replies;
   }
 
@@ -107,6 +114,7 @@ class LoneShard : public testing::Test {
   FeatureLevel level = newest_level;
   std::size_t most_read = 0;    // By one entry.
   std::uint64_t most_work = 0;  // Likewise.
+  std::size_t most_erased = 0;  // Likewise.
 
  private:
   LogTime now_;
@@ -212,6 +220,36 @@ TEST_P(LargeRows, StepsThatAreAskedForAgainAtOnceAreAnsweredOrTurnedAway) {
   expect_within(answers);
 }
 
+TEST_P(LargeRows, TheLargestExchangeCanBeRepeated) {
+  Exchange exchange{start("task"), 1};
+  while ((exchange.values.size() + 1) * body.size() <= limits::exchange_bytes)
+    exchange.values.push_back({std::to_string(exchange.values.size()), body});
+  run(exchange);
+  EXPECT_EQ(run<Exchanged>(exchange).entries.size(), exchange.values.size());
+}
+
+TEST_P(LargeRows, TheItemsOfAMapStartAsOthersExpire) {
+  const JobRef task = start("task");
+  const auto parallel = static_cast<std::uint32_t>(many(chores));
+  MapItems map{.job = {"items", "", {.ttl = 1s}}, .items = {{}}, .parallel = parallel};
+  for (; map.first < 2 * parallel; ++map.first) {
+    if (map.first == parallel) map.items = {{body}};
+    run(runtime::Step{task, "map", map});
+  }
+  settle(1s);
+  EXPECT_EQ(count("items", Status::ready), parallel);
+  expect_within(chores);
+}
+
+TEST_P(LargeRows, TasksAreLeasedWithTheirRecords) {
+  const std::size_t tasks = many(answers);
+  run(start_tasks(tasks, Bulk::Action::enqueue, SetStep{body}));
+  const Leased leased =
+      run<Leased>(Lease{.queues = {"mail"}, .count = 1000, .with_record = WithRecord{}});
+  EXPECT_FALSE(leased.grants.at(0).resumption->record.entries.at(0).value);
+  expect_within(answers);
+}
+
 TEST_P(LargeRows, AHistoryShowsTheLatestStepsThatItCanRead) {
   const JobRef task = start("task");
   for (std::size_t n = 0; n < many(answers); ++n)
@@ -262,6 +300,61 @@ TEST_F(ManyRows, DelayedJobsWithAsManyNeedsMakeNoMoreKindsThanTheLimit) {
   const std::size_t granted = run<Leased>(all).grants.size();
   EXPECT_GT(granted, 0);
   EXPECT_LT(granted, limits::kinds_of_needs / 10) << "each costs as much as there are kinds";
+}
+
+TEST_F(ManyRows, ALargeMapIsCancelledAndForgottenInSlices) {
+  constexpr std::uint32_t parallel = 3 * limits::slice;
+  const JobRef task = start("task");
+  run(runtime::Step{
+      task, "map",
+      MapItems{
+          .job = {"items"}, .items = {limits::exchange_items, {"item"}}, .parallel = parallel}});
+  EXPECT_EQ(count("items", Status::ready), parallel);
+  run(Bulk{Bulk::Action::cancel, {task}});
+  EXPECT_LT(count("items", Status::cancelled), parallel);
+  settle();
+  EXPECT_EQ(count("items", Status::cancelled), parallel);
+  EXPECT_EQ(count("items", Status::ready), 0);
+  most_erased = 0;
+  run(Bulk{Bulk::Action::remove, {{task.id}}});
+  settle();
+  EXPECT_TRUE(State(store, 0, 1).tasks.keys(0, 1).empty());
+  EXPECT_LE(most_erased, 3 * limits::slice);
+}
+
+TEST_F(ManyRows, ALongLogDropsOnlyWhatItMustAndIsForgottenInSlices) {
+  const JobRef task = start("task");
+  const std::string line(400 - limits::stream_item_overhead, 'x');
+  for (int batch = 0; batch < 12; ++batch) run(WriteStream{task, "log", {limits::slice, line}});
+  const auto first = std::get<StreamItems>(ask(ReadStream{task.id, "log", 0, 1}));
+  EXPECT_EQ(first.next - 1, 12 * limits::slice - limits::log_bytes / 400);
+  EXPECT_LE(most_read, 400 * limits::slice);
+  run(Bulk{Bulk::Action::remove, {{task.id}}});
+  settle();
+  EXPECT_TRUE(State(store, 0, 1).tasks.keys(0, 1).empty());
+  EXPECT_LE(most_erased, 3 * limits::slice);
+}
+
+TEST_F(ManyRows, ADeepTreeIsUndoneFromItsLeafInSlices) {
+  constexpr std::uint32_t depth = 3 * limits::slice / 2;
+  const JobRef root = start("root");
+  run(runtime::Step{root, "root", Undo{{"undos", "of the root"}}});
+  JobRef parent = root;
+  for (std::uint32_t level = 0; level < depth; ++level) {
+    const Command spawn = runtime::Step{parent, "child", Spawn{{"mail"}}};
+    parent = std::get<Leased>(run_all({spawn, Lease{{"mail"}}}).back()).grants.at(0).token();
+  }
+  run(runtime::Step{parent, "leaf", Undo{{"undos", "of the leaf"}}});
+  run(Bulk{Bulk::Action::cancel, {root}});
+  EXPECT_LT(count("mail", Status::cancelled), depth);
+  for (const char* expected : {"of the leaf", "of the root"}) {
+    settle();
+    const Leased undos = run<Leased>(Lease{{"undos"}, 2});
+    ASSERT_EQ(undos.grants.size(), 1);
+    EXPECT_EQ(undos.grants.front().body, expected);
+    run(Finish{undos.grants.front().token()});
+  }
+  EXPECT_EQ(count("mail", Status::cancelled), depth + 1);
 }
 
 TEST_F(ManyRows, AScanReadsOnlyTheJobsThatItAsksFor) {

@@ -39,6 +39,31 @@ class Author {
     }
   }
 
+  /// Two in five of the steps are about exchanges, maps and streams.
+  std::string step_with_journal() {
+    const std::string token = job(true);
+    if (token.empty() || below(5) > 1) return step();
+    const std::string undoable = one_of({"", " undoable=yes"});
+    switch (below(10)) {
+      case 0:
+      case 1:
+      case 2:
+        return "steps " + token + one_of({"", "", " set:a:1", " failed:b:2:1s"}) + wait() + wait() +
+               one_of({"", " suspend=yes", " suspend=yes keeper=7"}) + sometimes({" again=yes"});
+      case 3:
+      case 4:
+        return "map " + token + ' ' + fresh_ + "- " + queue() + " items=3 parallel=2" + undoable +
+               sometimes({" fail-fast=yes"});
+      case 5: return "spawn " + token + ' ' + fresh_ + ' ' + queue() + undoable;
+      case 6: return "undo " + token + ' ' + fresh_ + ' ' + queue();
+      case 7: return "write " + token + one_of({" log", " out"}) + " item";
+      case 8: return "signal " + job(false) + " go " + fresh_ + sometimes({" dedup=x", " dedup=y"});
+      default:
+        return one_of({"fetch mail sms keeper=7", "add " + queue() + ' ' + fresh_ + " name=n",
+                       "wake " + job(false) + ":last"});
+    }
+  }
+
   std::string step() {
     // Most steps need a running job, and would otherwise only be refused.
     const std::string token = job(true);
@@ -87,6 +112,11 @@ class Author {
   std::string queue() { return one_of({"mail", "mail", "sms"}); }
   std::string name() { return one_of({"a", "b", "c", "d"}); }
 
+  std::string wait() {
+    return one_of({" sleep:c:1s", " await:go", " first:d:go,child,2s", " first:e:go,child",
+                   " any:" + fresh_, " join:" + fresh_, " retry:b"});
+  }
+
   std::string job(bool running) {
     std::vector<std::string> names;
     for (const JobInfo& job : jobs_) {
@@ -127,17 +157,20 @@ class Author {
   std::uint8_t kind_;
 };
 
+using Writer = std::string (Author::*)();
+
 class MixedTrial {
  public:
   /// Each verb with each error that it has met, and each thing that a job has waited for.
   std::set<std::string> seen;
   std::string script;
 
-  void step(const Dice& dice, bool with_messages) {
+  void step(const Dice& dice, Writer write) {
     Author author{dice, jobs_, ++lines_};
-    const std::string line = with_messages ? author.step_with_messages() : author.step();
+    const std::string line = (author.*write)();
     const std::vector<JobInfo> before = jobs_;
     if (line.starts_with("post")) post_held_ = line == "post held";
+    has_maps_ |= line.starts_with("map");
     const std::string answer = run(line);
     look();
     if (answer.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == answer.npos) seen.insert(answer);
@@ -156,7 +189,7 @@ class MixedTrial {
       require(round < 60, "the jobs cannot be worked off");
       for (const JobInfo& job : jobs_) {
         if (job.parked) run("redrive " + job.body);
-        if (job.waiting_for.starts_with("signal")) rig().ask(Signal{job.id, "go"});
+        if (job.waiting_for.find("signal") != std::string::npos) rig().ask(Signal{job.id, "go"});
       }
       const Fetch all{
           {.queues = {"*"}, .count = 99, .offers = Offers{{{"gpu", 99}, {"ram", 99}}}}, 0ms, true};
@@ -246,7 +279,9 @@ class MixedTrial {
       seen.insert(job.waiting_for.substr(0, job.waiting_for.find_first_of("0123456789'")));
       const auto open_children = std::ranges::count_if(
           jobs_, [&](const JobInfo& child) { return child.parent == job.id && is_open(child); });
-      require(post_held_ || open_children >= job.children - job.children_finished,
+      // A map counts the items that it has yet to start.
+      const std::uint32_t awaited = job.children - job.children_finished;
+      require(post_held_ || open_children >= (has_maps_ ? std::min(awaited, 1U) : awaited),
               job.body + " waits for a child that does not exist");
     }
   }
@@ -256,13 +291,14 @@ class MixedTrial {
   std::map<std::pair<std::string, std::string>, std::vector<WallTime>> starts_;
   std::size_t lines_ = 0;
   bool post_held_ = false;
+  bool has_maps_ = false;
 };
 
 /// Returns what the trial has seen.
-std::set<std::string> mix(const std::vector<Dice>& steps, bool with_messages) {
+std::set<std::string> mix(const std::vector<Dice>& steps, Writer write) {
   MixedTrial trial;
   try {
-    for (const Dice& dice : steps) trial.step(dice, with_messages);
+    for (const Dice& dice : steps) trial.step(dice, write);
     trial.conclude();
   } catch (const std::exception& fault) {
     throw std::logic_error{trial.script + fault.what()};
@@ -272,13 +308,26 @@ std::set<std::string> mix(const std::vector<Dice>& steps, bool with_messages) {
 
 TEST(Features, HoldTogetherInDeclaredQueues) {
   std::set<std::string> seen;
-  ASSERT_EQ(falsify(15, 200, [&](const auto& steps) { seen.merge(mix(steps, true)); }), "");
+  ASSERT_EQ(
+      falsify(15, 200,
+              [&](const auto& steps) { seen.merge(mix(steps, &Author::step_with_messages)); }),
+      "");
   EXPECT_TRUE(seen.contains("moved")) << "the random steps no longer move a job";
+}
+
+TEST(Features, HoldTogetherInExchangesAndMaps) {
+  std::set<std::string> seen;
+  ASSERT_EQ(falsify(30, 200,
+                    [&](const auto& steps) { seen.merge(mix(steps, &Author::step_with_journal)); }),
+            "");
+  EXPECT_TRUE(seen.contains("the backoff of step "))
+      << "the random steps no longer wait for a retry";
 }
 
 TEST(Features, HoldTogether) {
   std::set<std::string> seen;
-  ASSERT_EQ(falsify(60, 200, [&](const auto& steps) { seen.merge(mix(steps, false)); }), "");
+  ASSERT_EQ(falsify(60, 200, [&](const auto& steps) { seen.merge(mix(steps, &Author::step)); }),
+            "");
   for (const char* expected :
        {"SUSPENDED", "CONFLICT", "TOOLATE", "key ", "debounce name ", "signal ",
         "the end of sleep ", "its queue", "the tenant-concurrency limit of ",
