@@ -19,7 +19,7 @@ export interface Grant {
   traceparent: string;
   round: number;
   steps: number;
-  /** The token under which its handler was parked, if that may go on from memory. */
+  /** The token that suspended the task, if its handler may go on from memory. */
   resumes: string;
   /** The record's first page; or with `resumes`, the answer that woke the task. */
   record?: Reply[];

@@ -9,7 +9,7 @@ import { Job, type Handler } from "./job.js";
 import { Lease, toGrant } from "./lease.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
-import { ParkedRuns } from "./tasks/parked.js";
+import { WarmRuns } from "./tasks/warm.js";
 import { Run, type Host } from "./tasks/run.js";
 import { amounts, encode, millis, named, type Duration } from "./values.js";
 
@@ -30,11 +30,14 @@ export interface WorkOptions {
    */
   grace?: Duration;
   /** How many handlers are kept in memory while their tasks wait: 1,000 by default. */
-  maxParked?: number;
-  /** The bytes of the bodies and recorded values that those have been given: 64 MiB by default. */
-  maxParkedBytes?: number;
+  maxWarm?: number;
+  /**
+   * The bytes of the bodies and recorded values that those have been given: 256 MiB by default. The
+   * latest is kept whatever its size.
+   */
+  maxWarmBytes?: number;
   /** How long one is kept: 10 minutes by default. */
-  maxParkedIdle?: Duration;
+  maxWarmIdle?: Duration;
 }
 
 /** Slots and resources: those that are free, or that a fetch under way may fill. */
@@ -49,10 +52,10 @@ const mostFetches = 8;
 
 export class Worker implements Host {
   readonly keeper: number | undefined;
-  /** By token. `done` settles when the lease has ended, and its handler is parked or over. */
+  /** By token. `done` settles when the lease has ended, and its handler is warm or over. */
   readonly #running = new Map<string, { lease: Lease; done?: Promise<void> }>();
   readonly #fetches = new Set<Room>();
-  readonly #parked: ParkedRuns;
+  readonly #warm: WarmRuns;
   readonly #lease: number;
   readonly #grace: number;
   readonly #concurrency: number;
@@ -74,10 +77,10 @@ export class Worker implements Host {
       throw new RangeError("concurrency and lease must be above 0");
     checkHandler(handler);
 
-    const { maxParked = 1000, maxParkedBytes = 64 << 20, maxParkedIdle = "10m" } = options;
-    if (!(maxParked >= 0 && maxParkedBytes >= 0)) throw new RangeError("maxParked and maxParkedBytes must be 0 or more");
-    this.#parked = new ParkedRuns({ count: maxParked, bytes: maxParkedBytes, idle: millis(maxParkedIdle) });
-    this.keeper = maxParked > 0 ? randomInt(1, 2 ** 48) : undefined;
+    const { maxWarm = 1000, maxWarmBytes = 256 << 20, maxWarmIdle = "10m" } = options;
+    if (!(maxWarm >= 0 && maxWarmBytes >= 0)) throw new RangeError("maxWarm and maxWarmBytes must be 0 or more");
+    this.#warm = new WarmRuns({ count: maxWarm, bytes: maxWarmBytes, idle: millis(maxWarmIdle) });
+    this.keeper = maxWarm > 0 ? randomInt(1, 2 ** 48) : undefined;
 
     this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${this.#lease}ms`, "TIMEOUT", turn];
     this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
@@ -94,7 +97,7 @@ export class Worker implements Host {
     const heart = this.#beat(done.signal);
     this.#stop?.addEventListener("abort", () => this.#wake(), { signal: done.signal });
     while (!this.stopping) {
-      // One fetch at a time is enough, unless it offers too little for a task that has just been parked.
+      // One fetch at a time is enough, unless it offers too little for a task that has just begun to wait.
       if (this.#fetches.size === 0 || (this.#hasMoreToOffer && this.#fetches.size < mostFetches)) {
         const room = this.#room();
         if (room.count >= 1) void this.#fetch(queues, room);
@@ -102,7 +105,7 @@ export class Worker implements Host {
       await this.#change();
     }
 
-    this.#parked.clear();
+    this.#warm.clear();
     const grace = setTimeout(() => {
       for (const { lease } of this.#running.values()) lease.end("the worker stops", { held: true });
     }, Math.min(this.#grace, 2 ** 31 - 1));
@@ -170,14 +173,14 @@ export class Worker implements Host {
       return void (await lease.ask("RELEASE", ["UNDELIVERED"]));
     }
 
-    const kept = this.#parked.take(id);
+    const kept = this.#warm.take(id);
     const isWarm = kept?.lease.grant.token === resumes;
     if (!isWarm) kept?.drop();
     const run = isWarm ? kept : new Run(this, lease);
-    const isParked = await (isWarm ? run.resume(lease) : run.begin(() => this.#handle(run)));
-    if (!isParked) return;
+    const waits = await (isWarm ? run.resume(lease) : run.begin(() => this.#handle(run)));
+    if (!waits) return;
     if (this.stopping) run.drop();
-    else this.#parked.add(id, run);
+    else this.#warm.add(id, run);
   }
 
   async #handle(run: Run): Promise<Word> {
@@ -186,7 +189,7 @@ export class Worker implements Host {
 
   async #beat(done: AbortSignal): Promise<void> {
     while (await pause(Math.min(turn, this.#lease / 4), true, { signal: done }).catch(() => false)) {
-      this.#parked.trim();
+      this.#warm.trim();
       if (this.#running.size > 0) await this.#renew([...this.#running.values()].map(({ lease }) => lease));
     }
   }

@@ -41,11 +41,11 @@ async function errorOfParked(id) {
   return shown(id, "error");
 }
 
-/** Runs a scenario with handlers that stay parked, and with ones that are replayed after each wait. */
+/** Runs a scenario with handlers that stay warm, and with ones that are replayed after each wait. */
 async function warmAndCold(handler, story) {
-  await Promise.all([1000, 0].map(async (maxParked) => {
-    const [stop, own] = [new AbortController(), `${queue}.${maxParked}`];
-    const worker = client.work(own, handler, { maxParked, stop: stop.signal });
+  await Promise.all([1000, 0].map(async (maxWarm) => {
+    const [stop, own] = [new AbortController(), `${queue}.${maxWarm}`];
+    const worker = client.work(own, handler, { maxWarm, stop: stop.signal });
     await story(await client.add(own, "", { attempts: 1 }));
     stop.abort();
     await worker;
@@ -155,7 +155,7 @@ const scenarios = {
       winners.push(await Promise.race([loser, job.step("winner", () => "winner")]));
       slow.open();
       await job.sleep("nap", "1ms");
-    }, { maxParked: 0 });
+    }, { maxWarm: 0 });
     await resultOf(await add());
     assert.deepEqual(winners, ["winner", "winner"]);
     await stop();
@@ -243,8 +243,8 @@ const scenarios = {
     await stop();
   },
 
-  async parked_handlers_are_bounded() {
-    const limits = { maxParked: 2, maxParkedBytes: 25_000 };
+  async warm_handlers_are_bounded() {
+    const limits = { maxWarm: 2, maxWarmBytes: 25_000 };
     for (const [name, limit] of Object.entries(limits)) {
       const [started, dropped, unwound] = [[], [], []];
       const stop = work(async (job) => {
@@ -266,6 +266,18 @@ const scenarios = {
     }
   },
 
+  async the_latest_handler_stays_warm_whatever_its_size() {
+    let runs = 0;
+    const stop = work(async (job) => {
+      runs++;
+      await job.step("load", () => "x".repeat(10_000));
+      await job.sleep("nap", "10ms");
+    }, { maxWarmBytes: 100 });
+    await resultOf(await add());
+    assert.equal(runs, 1);
+    await stop();
+  },
+
   async an_idle_handler_is_dropped() {
     const dropped = gate();
     let runs = 0;
@@ -273,7 +285,7 @@ const scenarios = {
       runs++;
       job.stop.onabort = dropped.open;
       await job.awaitSignal("go");
-    }, { maxParkedIdle: "1ms" });
+    }, { maxWarmIdle: "1ms" });
     const id = await add();
     await dropped.opened;
     await client.signal(id, "go");
@@ -319,7 +331,7 @@ const scenarios = {
     await stop();
   },
 
-  async a_parked_task_gives_back_its_resources() {
+  async a_waiting_task_gives_back_its_resources() {
     let runs = 0;
     const stop = work(async (job) => {
       runs++;
@@ -404,7 +416,7 @@ const scenarios = {
       assert.equal((await job.joinAll("all")).length, 1100);
       await job.sleep("nap", "1ms");
       throw new Fatal("all is well");
-    }, { concurrency: 64, maxParked: 0 });
+    }, { concurrency: 64, maxWarm: 0 });
     assert.match((await client.wait(await add())).error, /^Fatal: all is well/);
     await stop();
   },

@@ -61,19 +61,23 @@ export function sizeOf({ name, value, children = [] }: Entry): number {
   return size;
 }
 
+type Page = [next: number, rows: Reply[]];
+
 /** All entries, or null from a cluster that is being upgraded and cannot list them yet. */
 export async function loadRecord(lease: Lease): Promise<Entry[] | null> {
   const { record, recordNext, resumes, steps } = lease.grant;
   if (!record && steps === 0) return [];
   const hasFirstPage = record && !resumes;
-  const entries = hasFirstPage ? lease.takeRecord().map(toEntry) : [];
-  for (let from = hasFirstPage ? recordNext || undefined : 0; from !== undefined; ) {
-    const page = (await lease.ask("RECORD", ["FROM", from])) as [number, Reply[]] | null;
-    if (page === null) return null;
-    for (const row of page[1]) entries.push(toEntry(row));
-    from = page[0] || undefined;
+  const read = async (from: number) => (await lease.ask("RECORD", ["FROM", from])) as Page | null;
+  const entries: Entry[] = [];
+  let page: Page | null = hasFirstPage ? [recordNext, lease.takeRecord()] : await read(0);
+  while (page) {
+    const [next, rows]: Page = page;
+    for (const row of rows) entries.push(toEntry(row));
+    if (next === 0) return entries;
+    page = await read(next);
   }
-  return entries;
+  return null;
 }
 
 /** The reply to a STEPGET, which is how a step or a checkpoint is read where `loadRecord` gave null. */

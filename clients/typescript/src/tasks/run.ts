@@ -1,5 +1,5 @@
 // One run of a handler, from its top to its end. It may last for many leases: between them the
-// handler is parked in memory, blocked on promises that are pending.
+// handler stays warm in memory, blocked on promises that are pending.
 //
 // The handler's calls only queue things here. Each time that it has settled, `#advance` does the
 // one next thing: it delivers an answer, starts actions, sends an exchange, or ends the lease.
@@ -24,7 +24,7 @@ import { Writes } from "./writes.js";
 
 /** What a run needs of its worker. */
 export interface Host {
-  /** The number by which the cluster knows it, if it keeps handlers parked. */
+  /** The number by which the cluster knows it, if it keeps handlers warm. */
   readonly keeper: number | undefined;
   /** Whether it has been asked to stop. */
   readonly stopping: boolean;
@@ -58,7 +58,7 @@ export class Run {
   readonly #line = new Line(this.journal, this.#waits, this.#writes);
   readonly #progress = new Progress(this.journal);
   readonly #alarm = new Alarm(() => this.poke());
-  #phase: "leased" | "suspending" | "parked" | "waking" | "closing" | "over" = "leased";
+  #phase: "leased" | "suspending" | "warm" | "waking" | "closing" | "over" = "leased";
   #ending?: { result: Word } | { error: unknown };
   #stop?: AbortController;
   #stopped?: Interrupted;
@@ -69,12 +69,12 @@ export class Run {
   /** When to ask for the waits again, and when to send writes and progress. */
   #pollAt = Infinity;
   #flushAt = Infinity;
-  #leave: (parked: boolean) => void = () => {};
+  #leave: (warm: boolean) => void = () => {};
   #abort: (error: unknown) => void = () => {};
 
   constructor(readonly host: Host, public lease: Lease) {}
 
-  // For the worker. `begin` and `resume` last as long as the lease, and say whether the run is parked.
+  // For the worker. `begin` and `resume` last as long as the lease, and say whether the task now waits.
 
   begin(handler: () => Promise<Word>): Promise<boolean> {
     const served = this.#serve(this.lease);
@@ -95,7 +95,7 @@ export class Run {
     return served;
   }
 
-  /** Gives up a parked run. Its promises stay pending, so nothing more of the handler runs. */
+  /** Gives up a warm run. Its promises stay pending, so nothing more of the handler runs. */
   drop(): void {
     this.#phase = "over";
     this.#writes.close();
@@ -235,7 +235,7 @@ export class Run {
     if (this.journal.next && needsBreath()) return void breathe().then(this.#afterMicrotasks);
     this.#poked = false;
     Watched.forgetRead();
-    if (this.#phase === "parked" && this.#needsLease()) void this.#wake();
+    if (this.#phase === "warm" && this.#needsLease()) void this.#wake();
     else if (this.#phase === "leased" && this.#stopped) this.#windDown();
     else if (this.#phase === "leased") this.#advance();
   };
@@ -334,7 +334,7 @@ export class Run {
     const suspend = keeper === undefined || stopping ? ["SUSPEND"] : ["SUSPEND", "KEEPER", keeper];
     const exchange = { waits: true, suspend, progress: this.#progress.take({ last: true }) };
     const conclude = (suspended: boolean): void => {
-      this.#phase = suspended ? "parked" : "leased";
+      this.#phase = suspended ? "warm" : "leased";
       if (suspended) this.#endLease();
       else this.#checkLease();
       this.poke();
@@ -351,7 +351,7 @@ export class Run {
     );
   }
 
-  /** Whether the handler has done something since it was parked, after work outside any step. */
+  /** Whether the handler has done something since its task began to wait, after work outside any step. */
   #needsLease(): boolean {
     const calls = this.actions.anyHeld || this.actions.anyFailing || this.#waits.changed;
     const unsent = this.#line.hasResults || this.#line.hasCommands || this.#writes.count > 0 || this.#progress.isDue;
@@ -449,7 +449,7 @@ export class Run {
   #endLease(): void {
     this.#alarm.set(Infinity);
     this.#pollAt = Infinity;
-    this.#leave(this.#phase === "parked");
+    this.#leave(this.#phase === "warm");
   }
 }
 

@@ -191,6 +191,6 @@ await client.work(setting("queue"), handle, {
   concurrency: Number(setting("concurrency")),
   lease: ms(setting("lease")),
   grace: "10m",
-  maxParked: setting("keep") ? Number(setting("keep")) : undefined,
+  maxWarm: setting("keep") ? Number(setting("keep")) : undefined,
   stop: stopping.signal,
 });
