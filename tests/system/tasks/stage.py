@@ -146,7 +146,6 @@ class Stage:
         worker = self.workers[name]
         worker.signal(signal.SIGTERM)
         eventually(lambda: "stopping" in worker.stdout + worker.stderr, "the worker to be stopping")
-        self.until("fetches", "0")
 
     def open(self, *gates):
         for gate in gates:
@@ -207,6 +206,10 @@ class Facts:
 
     def other(self, status):
         assert self._stage.show(self._stage.other)["status"] == status
+
+    def idle(self):
+        """No job of the task's queue is running."""
+        assert fields(self._stage.site.call("QSTAT", self._stage.queue))["running"] == 0
 
     def result(self, *words):
         shown = self._stage.show()
@@ -279,10 +282,6 @@ class Facts:
     def sent(self, text, bound):
         """How often the workers have sent this text to the node."""
         assert _within(self._stage.site.times_sent(text), bound)
-
-    def fetches(self, bound):
-        """How many requests for a job are waiting on the task's queue."""
-        assert _within(fields(self._stage.site.call("QSTAT", self._stage.queue))["blocked"], bound)
 
     def exited(self, name):
         assert self._stage.workers[name].returncode == 0

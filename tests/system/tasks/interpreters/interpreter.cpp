@@ -317,6 +317,11 @@ class Task {
   const Program& program_;
 };
 
+bool has_running_worker(const muster::TreeEntry& entry) {
+  return (entry.id == "worker" && entry.state == muster::supervisors::State::running) ||
+         std::ranges::any_of(entry.children, has_running_worker);
+}
+
 }  // namespace
 
 int main() {
@@ -338,6 +343,7 @@ int main() {
   });
   int received = 0;
   sigwait(&terminate, &received);
+  const std::jthread stopper{[&] { node.shutdown(); }};
+  while (has_running_worker(node.tree())) std::this_thread::sleep_for(muster::Duration{1});
   std::cout << "stopping\n" << std::flush;
-  node.shutdown();
 }
