@@ -8,12 +8,18 @@ namespace {
 /// In real time. The clock may jump at any moment, so the time that is left says nothing.
 constexpr Duration ask_again_in{2};
 
+/// A sleep that is still open comes back with every exchange.
+bool is_news(const runtime::StepEntry& entry) {
+  return entry.kind != runtime::StepEntry::Kind::sleep ||
+         entry.state != runtime::StepEntry::State::open;
+}
+
 }  // namespace
 
 void ManualClock::observe(const actors::Attempt& attempt, const StepRequest& request,
                           runtime::Reply& reply) {
   auto* exchanged = std::get_if<runtime::Exchanged>(&reply);
-  if (exchanged == nullptr || !exchanged->entries.empty()) ++answers_;
+  if (exchanged == nullptr || std::ranges::any_of(exchanged->entries, is_news)) ++answers_;
   if (exchanged == nullptr || std::get<runtime::Exchange>(request).waits.empty()) return;
 
   const std::string job = runtime::to_string(attempt.grant().id);

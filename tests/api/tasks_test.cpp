@@ -33,7 +33,7 @@ TEST_P(WarmOrCold, ASleepHoldsNoWorkerAndUsesNoAttempt) {
   std::string events;
   for (const JobEvent& line : job.history()) events += line.event + ':' + line.name + ' ';
   EXPECT_THAT(events, testing::MatchesRegex(
-                          "added: started: step:before sleep:nap .*step:after succeeded: "));
+                          "added: started: step:before .*sleep:nap .*step:after succeeded: "));
 }
 
 INSTANTIATE_TEST_SUITE_P(Tasks, WarmOrCold, testing::Bool(),
