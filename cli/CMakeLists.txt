@@ -7,22 +7,25 @@ muster_program(muster_cli
   arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
   cluster/tree.cpp cluster/verify.cpp
-  input/input.cpp input/json_syntax.cpp
-  jobs/add.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp jobs/exported_job.cpp jobs/import.cpp
-  jobs/job_file.cpp jobs/job_options.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
+  input/input.cpp input/json_syntax.cpp input/lines.cpp
+  jobs/add.cpp jobs/chosen_job.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp
+  jobs/exported_job.cpp jobs/import.cpp jobs/job_file.cpp jobs/job_options.cpp jobs/logs.cpp
+  jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
   load/bench.cpp
   output/json.cpp output/progress.cpp output/terminal.cpp
   queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
   serve/config.cpp serve/security.cpp serve/serve.cpp
-  tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
+  tasks/messages.cpp tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
+  tasks/task_at_server.cpp tasks/task_at_worker.cpp tasks/worker_socket.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   topics/topic.cpp topics/topic_read.cpp
-  worker/command_worker.cpp worker/remote_broker.cpp worker/work.cpp)
+  worker/command_log.cpp worker/command_worker.cpp worker/process_tree.cpp
+  worker/remote_broker.cpp worker/script.cpp worker/script_call.cpp worker/work.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server
   muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)
 
-target_link_libraries(muster_cli PRIVATE muster_client muster_load)
+target_link_libraries(muster_cli PRIVATE muster_channel muster_client muster_load muster_tasks)
 
 # A command's memory is freed on another thread than took it, which glibc's allocator is slow at.
 # A sanitizer brings its own, and a program that embeds Muster chooses for itself.

@@ -43,6 +43,8 @@ struct Work {
   runtime::Resources offers;
   runtime::Millis lease = std::chrono::seconds{10};
   runtime::Millis grace = std::chrono::seconds{30};
+  std::uint32_t max_warm = 0;
+  runtime::Millis max_warm_idle = std::chrono::minutes{1};
   LogLevel log_level = LogLevel::info;
 };
 int run(const Work& work);
@@ -90,11 +92,33 @@ struct Add {
 };
 int run(const Add& add);
 
+/// One job: by its id, or else by the name that it has in a queue.
+struct ChosenJob {
+  std::optional<GivenJob> by_id;
+  std::string in_queue;
+  std::string name;
+};
+
 struct Show {
   ClientOptions client;
-  GivenJob job;
+  ChosenJob job;
+  std::optional<std::string> step;
 };
 int run(const Show& show);
+
+struct Find {
+  ClientOptions client;
+  ChosenJob job;
+};
+int run(const Find& find);
+
+struct Logs {
+  ClientOptions client;
+  ChosenJob job;
+  std::string stream = "log";
+  bool follow = false;
+};
+int run(const Logs& logs);
 
 struct Jobs {
   ClientOptions client;
@@ -108,6 +132,7 @@ int run(const Jobs& jobs);
 struct Targets {
   std::vector<GivenJob> jobs;
   std::optional<std::string> queue;  ///< Set if there are no `jobs`. The rest goes with it.
+  std::optional<std::string> name;   ///< Of the one job that is meant.
   protocol::JobSelection selection;
   std::optional<std::uint32_t> count;
 };
@@ -127,9 +152,10 @@ int run(const Cancel& cancel);
 
 struct Signal {
   ClientOptions client;
-  GivenJob job;
+  ChosenJob job;
   std::string name;
   std::string payload;
+  std::string dedup;
 };
 int run(const Signal& signal);
 
@@ -245,6 +271,15 @@ struct Await {
 };
 int run(const Await& await);
 
+struct First {
+  ClientOptions client;
+  std::string name;
+  std::vector<std::string> signals;
+  bool child = false;
+  std::optional<runtime::Millis> within;
+};
+int run(const First& first);
+
 struct Checkpoint {
   ClientOptions client;
   std::string name;
@@ -260,13 +295,31 @@ struct Progress {
 };
 int run(const Progress& progress);
 
+struct Write {
+  ClientOptions client;
+  std::string stream;
+  std::optional<std::string> item;  ///< Unset, each line of standard input is one.
+};
+int run(const Write& write);
+
 struct Spawn {
   ClientOptions client;
   std::string name;
   runtime::NewJob job;
   bool fail_fast = false;
+  bool undoable = false;
 };
 int run(const Spawn& spawn);
+
+struct Map {
+  ClientOptions client;
+  std::string name;
+  runtime::NewJob job;  ///< Without a body.
+  std::optional<std::uint32_t> parallel;
+  bool fail_fast = false;
+  bool undoable = false;
+};
+int run(const Map& map);
 
 struct Join {
   ClientOptions client;
@@ -394,12 +447,12 @@ struct Verify {
 int run(const Verify& verify);
 
 using Invocation =
-    std::variant<Serve, Work, Outbox, Bench, Top, Add, Show, Jobs, Retry, Cancel, Signal, Replay,
-                 Export, Import, CronSet, CronDelete, CronList, CronNext, Queues, Pause, Resume,
-                 Configure, TopicConfig, Step, Sleep, Await, Checkpoint, Progress, Spawn, Join,
-                 Undo, TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek, TopicSubscribe,
-                 ClusterStatus, ClusterRemove, ClusterRecover, Tree, Restart, Certs, Backup,
-                 Restore, Verify>;
+    std::variant<Serve, Work, Outbox, Bench, Top, Add, Show, Find, Logs, Jobs, Retry, Cancel,
+                 Signal, Replay, Export, Import, CronSet, CronDelete, CronList, CronNext, Queues,
+                 Pause, Resume, Configure, TopicConfig, Step, Sleep, Await, First, Checkpoint,
+                 Progress, Write, Spawn, Map, Join, Undo, TopicAdd, TopicRead, TopicList,
+                 TopicGroups, TopicSeek, TopicSubscribe, ClusterStatus, ClusterRemove,
+                 ClusterRecover, Tree, Restart, Certs, Backup, Restore, Verify>;
 
 /// Returns nothing if the arguments only asked for a text such as the help, which it has printed.
 /// Throws `UsageError`.

@@ -30,7 +30,7 @@ void describe(Syntax syntax, CronSet& set) {
                   if (!rule) refuse_value("--catchup", "none, last or all", text);
                   schedule.catch_up = *rule;
                 });
-  describe_job(syntax, schedule.job.options, {OptionCategory::time});
+  describe_job(syntax, schedule.job.options, {OptionCategory::time}, "name");
   syntax.literal(set.client);
   syntax.footer("Example:\n  muster cron set nightly '30 2 * * *' reports --tz Europe/Berlin");
 }

@@ -34,8 +34,29 @@ void describe_targets(Syntax& syntax, Targets& targets, Text kind) {
   syntax.list("ID...", "The ids of " + kind + " jobs",
               [&targets](Text id) { targets.jobs.push_back(read_job_id(id)); });
   auto* queue = syntax.text("--queue", "QUEUE", "This queue's " + kind + " jobs", targets.queue);
-  syntax.number("--count", "With --queue: only this many", targets.count)->needs(queue);
-  for (CLI::Option* filter : describe_selection(syntax, targets.selection)) filter->needs(queue);
+  auto* name = syntax.name("--name", "NAME", "With --queue: the job of this name", targets.name);
+  name->needs(queue);
+  auto* count = syntax.number("--count", "With --queue: only this many", targets.count);
+  count->needs(queue)->excludes(name);
+  for (CLI::Option* filter : describe_selection(syntax, targets.selection))
+    filter->needs(queue)->excludes(name);
+}
+
+void describe_job_name(Syntax& syntax, ChosenJob& job) {
+  auto* queue = syntax.name("--queue", "QUEUE", "With --name: the job's queue", job.in_queue);
+  auto* name = syntax.name("--name", "NAME", "The job's name, in place of its id", job.name);
+  queue->needs(name);
+  name->needs(queue);
+}
+
+void describe_chosen_job(Syntax& syntax, ChosenJob& job) {
+  syntax.option("ID", "", "The job's id", [&job](Text text) { job.by_id = read_job_id(text); });
+  describe_job_name(syntax, job);
+}
+
+void check_chosen_job(Text subcommand, const ChosenJob& job) {
+  if (job.by_id.has_value() != job.name.empty())
+    throw UsageError{subcommand + " takes either a job's id, or --queue and --name"};
 }
 
 void check_targets(Text subcommand, const Targets& targets) {
@@ -62,6 +83,8 @@ void complete(Add& add) {
   if (add.body.has_value() == add.file.has_value()) {
     throw UsageError{"add takes one of a BODY, - for standard input, or --file"};
   }
+  if (add.file && add.options.scheduling->name)
+    throw UsageError{"--name is for one job, so it does not go with --file"};
 }
 
 void describe(Syntax syntax, Work& work) {
@@ -81,6 +104,14 @@ void describe(Syntax syntax, Work& work) {
   syntax.duration("--lease", "How soon a dead worker's job goes to another (10s)", work.lease,
                   actors::min_lease);
   syntax.duration("--grace", "Time for running jobs to end after SIGTERM (30s)", work.grace);
+  syntax.option(
+      "--max-warm", "N", "Waiting scripts to keep in memory, to go on without a replay (0)",
+      [&work](Text text) {
+        work.max_warm =
+            static_cast<std::uint32_t>(read_number("--max-warm", text, 0, actors::max_concurrency));
+      });
+  syntax.duration("--max-warm-idle", "How long each of those may wait in memory (1m)",
+                  work.max_warm_idle, 1ms);
   syntax.log_level(work.log_level);
   syntax.client(work.client, "Log one JSON object a line");
   syntax.footer(
@@ -88,7 +119,7 @@ void describe(Syntax syntax, Work& work) {
       "It gets the body on standard input, and MUSTER_JOB_ID, MUSTER_QUEUE, MUSTER_ATTEMPT,\n"
       "MUSTER_ROUND, MUSTER_KEY, MUSTER_TENANT, MUSTER_LEASE, MUSTER_SERVER and TRACEPARENT.\n"
       "Exit 0 finishes the job with standard output as its result. Any other end fails the\n"
-      "attempt.\n\n"
+      "attempt. Standard error goes to the job's log, which `muster logs` prints.\n\n"
       "Example:\n"
       "  muster work thumbnails --concurrency 4 -- convert - -resize 128x128 -");
 }
@@ -100,9 +131,26 @@ void complete(Work& work) {
 }
 
 void describe(Syntax syntax, Show& show) {
-  syntax.job_id(show.job);
+  describe_chosen_job(syntax, show.job);
+  syntax.name("--step", "NAME", "Print only this step's value, whole", show.step);
   syntax.client(show.client, "Print JSON, with the whole body and result");
 }
+
+void complete(Show& show) { check_chosen_job("show", show.job); }
+
+void describe(Syntax syntax, Find& find) {
+  syntax.name("QUEUE", "", "The job's queue", find.job.in_queue)->required();
+  syntax.name("NAME", "", "The --name with which it was added", find.job.name)->required();
+}
+
+void describe(Syntax syntax, Logs& logs) {
+  describe_chosen_job(syntax, logs.job);
+  syntax.flag("--follow", "Go on printing until the job has finished", logs.follow);
+  syntax.name("--stream", "STREAM", "Print this stream of the job's (log)", logs.stream);
+  syntax.client(logs.client, "Print one JSON object a line");
+}
+
+void complete(Logs& logs) { check_chosen_job("logs", logs.job); }
 
 void describe(Syntax syntax, Jobs& jobs) {
   syntax.text("QUEUE", "", "The queue", jobs.queue)->required();
@@ -125,7 +173,8 @@ void describe(Syntax syntax, Retry& retry) {
 
 void complete(Retry& retry) {
   check_targets("retry", retry.targets);
-  if (retry.from && retry.targets.jobs.size() != 1) throw UsageError{"--from takes one job id"};
+  if (retry.from && retry.targets.jobs.size() != 1 && !retry.targets.name)
+    throw UsageError{"--from takes one job id"};
   if (!retry.targets.selection.statuses) retry.targets.selection.statuses = {runtime::Status::dead};
 }
 
@@ -137,9 +186,25 @@ void describe(Syntax syntax, Cancel& cancel) {
 void complete(Cancel& cancel) { check_targets("cancel", cancel.targets); }
 
 void describe(Syntax syntax, Signal& signal) {
-  syntax.job_id(signal.job);
-  syntax.name("NAME", "", "The signal's name", signal.name)->required();
-  syntax.text("PAYLOAD", "", "What the job gets; - reads it from standard input", signal.payload);
+  describe_job_name(syntax, signal.job);
+  syntax.name("--dedup", "K", "Drop it if the job has had a signal with this key", signal.dedup);
+  // CLI11 reads the flags above first. With --name there is no id, and the other operands move up.
+  const auto take = [&signal, taken = std::make_shared<int>(0)](Text text) {
+    switch ((*taken)++ + (signal.job.name.empty() ? 0 : 1)) {
+      case 0: signal.job.by_id = read_job_id(text); break;
+      case 1: signal.name = read_name("NAME", text); break;
+      case 2: signal.payload = text; break;
+      default: throw UsageError{"signal takes either a job's id, or --queue and --name"};
+    }
+  };
+  syntax.option("ID", "", "The job's id; left out with --name", take);
+  syntax.option("NAME", "", "The signal's name", take);
+  syntax.option("PAYLOAD", "", "What the job gets; - reads it from standard input", take);
+}
+
+void complete(Signal& signal) {
+  check_chosen_job("signal", signal.job);
+  if (signal.name.empty()) throw CLI::RequiredError{"NAME"};
 }
 
 void describe(Syntax syntax, Pause& pause) {
@@ -224,7 +289,9 @@ void add_job_commands(Subcommands& all) {
   all.add<Add>("add", "Add jobs, and print their ids", describe, complete);
   all.add<Work>("work", "Run a command for each job", describe, complete);
   add_outbox_command(all);
-  all.add<Show>("show", "Show a job", describe);
+  all.add<Show>("show", "Show a job", describe, complete);
+  all.add<Find>("find", "Print the id of the job that has a name", describe);
+  all.add<Logs>("logs", "Print a job's log, or another of its streams", describe, complete);
   all.add<Queues>("queues", "List the queues, with their jobs by status");
   all.add<Top>("top", "Watch the queues, failures, nodes and restarts", describe);
   all.add<Jobs>("jobs", "List a queue's jobs", describe, complete);
@@ -233,7 +300,7 @@ void add_job_commands(Subcommands& all) {
   all.add<Export>("export", "Print jobs as JSON Lines, with their options", describe, complete);
   all.add<Import>("import", "Add the jobs of an export", describe);
   all.add<Cancel>("cancel", "Cancel jobs, with their descendants", describe, complete);
-  all.add<Signal>("signal", "Send a signal to a job", describe);
+  all.add<Signal>("signal", "Send a signal to a job", describe, complete);
   all.add<Pause>("pause", "Pause a queue", describe);
   all.add<Resume>("resume", "End a queue's pause", describe);
   all.add<Configure>("configure", "Read or change a queue's settings", describe);

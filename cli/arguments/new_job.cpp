@@ -39,11 +39,12 @@ void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job) {
 }
 
 void describe_job(Syntax& syntax, runtime::JobOptions& job,
-                  std::initializer_list<OptionCategory> without) {
+                  std::initializer_list<OptionCategory> without, std::string_view nor) {
   std::vector<Parameter> options = protocol::bind_job_options(job);
   std::ranges::stable_sort(options, {}, [](const Parameter& each) { return each.traits.in_help; });
   for (const Parameter& option : options) {
-    if (std::ranges::count(without, option.traits.category) == 0) describe_flag(syntax, option);
+    if (std::ranges::count(without, option.traits.category) == 0 && option.label != nor)
+      describe_flag(syntax, option);
   }
 }
 

@@ -10,9 +10,10 @@ namespace muster::cli {
 using OptionCategory = protocol::OptionTraits::Category;
 
 void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job);
-/// A flag for each option of a job, but those of the categories that the subcommand has no use for.
+/// A flag for each option of a job, but those of the categories that the subcommand has no use for,
+/// and the one with the label `nor`.
 void describe_job(Syntax& syntax, runtime::JobOptions& job,
-                  std::initializer_list<OptionCategory> without = {});
+                  std::initializer_list<OptionCategory> without = {}, std::string_view nor = {});
 /// The flag of just one.
 void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label);
 

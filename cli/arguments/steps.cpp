@@ -51,6 +51,22 @@ void describe(Syntax syntax, Await& await) {
   syntax.footer(suspension_note);
 }
 
+void describe(Syntax syntax, First& first) {
+  describe_step_name(syntax, first.name);
+  const auto add = [&first](Text text) { first.signals.push_back(read_name("--signal", text)); };
+  syntax.option("--signal", "SIGNAL", "A signal to wait for; may be repeated", add)->take_all();
+  syntax.flag("--child", "Wait for a child to finish", first.child);
+  syntax.duration("--within", "Wait no longer than this", first.within);
+  syntax.footer(std::string{"It prints one line, with tabs between its fields: `signal`, its name\n"
+                            "and its payload; `child`, its name and its id; or `timeout`.\n"} +
+                suspension_note);
+}
+
+void complete(First& first) {
+  if (first.signals.empty() && !first.child && !first.within)
+    throw UsageError{"first takes at least one of --signal, --child and --within"};
+}
+
 void describe(Syntax syntax, Checkpoint& checkpoint) {
   describe_step_name(syntax, checkpoint.name);
   auto* value = syntax.text(
@@ -64,12 +80,34 @@ void describe(Syntax syntax, Progress& progress) {
   syntax.text("TEXT", "", "What `muster show` says", progress.text)->required();
 }
 
+void describe(Syntax syntax, Write& write) {
+  syntax.name("STREAM", "", "The stream, which needs no declaration", write.stream)->required();
+  syntax.text("ITEM", "", "The item, or - for all of standard input", write.item);
+  syntax.footer("Without ITEM, each line of standard input is an item, and is sent as it comes.");
+}
+
 void describe(Syntax syntax, Spawn& spawn) {
   describe_step_name(syntax, spawn.name);
   describe_queue_and_body(syntax, spawn.job);
   syntax.flag("--fail-fast", "Unless it succeeds, cancel its siblings", spawn.fail_fast);
+  syntax.flag("--undoable", "If this job is undone, undo it even if it has succeeded",
+              spawn.undoable);
   describe_job(syntax, spawn.job.options, {OptionCategory::claim});
   syntax.literal(spawn.client);
+}
+
+void describe(Syntax syntax, Map& map) {
+  describe_step_name(syntax, map.name);
+  syntax.text("QUEUE", "", "The children's queue", map.job.queue)->required();
+  syntax.number("--parallel", "The most children that are unfinished at once (all)", map.parallel);
+  syntax.flag("--fail-fast", "If one does not succeed, cancel the rest", map.fail_fast);
+  syntax.flag("--undoable", "If this job is undone, undo those that have succeeded too",
+              map.undoable);
+  describe_job(syntax, map.job.options, {OptionCategory::claim}, "key");
+  syntax.literal(map.client);
+  syntax.footer(std::string{"Each line of standard input is a child's body. It prints what `join`\n"
+                            "would, in the order of those lines.\n"} +
+                suspension_note);
 }
 
 void describe(Syntax syntax, Join& join) {
@@ -93,9 +131,13 @@ void add_step_commands(Subcommands& all) {
   all.add<Step>("step", "In a job: run a command once, and replay its output", describe, complete);
   all.add<Sleep>("sleep", "In a job: sleep without holding a worker", describe);
   all.add<Await>("await", "In a job: wait for a signal, and print its payload", describe);
+  all.add<First>("first", "In a job: wait for a signal, a child or a time, whichever is first",
+                 describe, complete);
   all.add<Checkpoint>("checkpoint", "In a job: record or read how far a loop has come", describe);
   all.add<Progress>("progress", "In a job: report its progress", describe);
+  all.add<Write>("write", "In a job: append to one of its streams", describe);
   all.add<Spawn>("spawn", "In a job: start a child, and print its id", describe);
+  all.add<Map>("map", "In a job: run a child for each line, and wait for them", describe);
   all.add<Join>("join", "In a job: wait for its children", describe);
   all.add<Undo>("undo", "In a job: name a job to run if it dies or is cancelled", describe);
 }

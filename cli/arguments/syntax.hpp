@@ -85,10 +85,6 @@ class Syntax {
     flag(name, help, [&target] { target = true; });
   }
 
-  void job_id(GivenJob& job) {
-    option("ID", "", "The job's id", [&job](Text text) { job = read_job_id(text); })->required();
-  }
-
   void log_level(LogLevel& level) {
     option("--log-level", "LEVEL", "trace, debug, info, warn, error or off (info)",
            [&level](Text text) { level = read_log_level("--log-level", text); })

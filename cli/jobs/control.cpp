@@ -7,6 +7,7 @@
 
 #include "cli/connect.hpp"
 #include "cli/input/input.hpp"
+#include "cli/jobs/chosen_job.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/terminal.hpp"
@@ -75,7 +76,10 @@ bool act_on_job(client::Client& client, const JobAction& action, const GivenJob&
 int act_on(const Targets& targets, const JobAction& action, const ClientOptions& options) {
   auto client = connect(options);
   std::uint64_t done = 0;
-  if (targets.queue) {
+  std::vector<GivenJob> given = targets.jobs;
+  if (targets.queue && targets.name) {
+    given = {resolve(client, {.in_queue = *targets.queue, .name = *targets.name})};
+  } else if (targets.queue) {
     const protocol::JobsOfQueue jobs{*targets.queue, targets.count, targets.selection};
     // There may be millions.
     const auto act = [&] {
@@ -84,7 +88,7 @@ int act_on(const Targets& targets, const JobAction& action, const ClientOptions&
     done = can_draw_on(STDERR_FILENO) ? act_with_progress(options, action.done, jobs, act) : act();
   }
   std::set<std::string> asked;
-  for (const GivenJob& job : targets.jobs) {
+  for (const GivenJob& job : given) {
     if (asked.insert(job.text).second && act_on_job(client, action, job)) ++done;
   }
   print(options.json ? fmt::format("{{\"{}\":{}}}\n", action.done, done)
@@ -116,8 +120,12 @@ int run(const Cancel& cancel) {
 
 int run(const Signal& signal) {
   const std::string payload = read_operand(signal.payload);
-  connect(signal.client).call(protocol::signal_job, {signal.job.id, signal.name, payload});
-  if (signal.client.json) print_done(signal.client, "signalled", signal.job.text);
+  auto client = connect(signal.client);
+  const GivenJob job = resolve(client, signal.job);
+  runtime::Signal request{job.id, signal.name, payload};
+  if (!signal.dedup.empty()) request.dedup = signal.dedup;
+  client.call(protocol::signal_job, std::move(request));
+  if (signal.client.json) print_done(signal.client, "signalled", job.text);
   return exit_success;
 }
 

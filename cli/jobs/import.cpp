@@ -38,7 +38,7 @@ int run(const Import& request) {
   const std::size_t imported = file.jobs() - skipped;
   if (skipped > 0) {
     complain(fmt::format(
-        "skipped {}: a job was imported with the same id, or has the same unique or dedup name; "
+        "skipped {}: a job was imported with the same id, or has the same name, unique or dedup; "
         "with another --name, ids count as new",
         runtime::printable(upload.present().describe())));
   }

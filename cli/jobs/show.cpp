@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "cli/connect.hpp"
+#include "cli/jobs/chosen_job.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/scan.hpp"
+#include "protocol/operations/journal.hpp"
 #include "protocol/operations/new_job.hpp"
 #include "runtime/model/limits.hpp"
 
@@ -116,14 +118,42 @@ std::string jobs_text(const std::vector<protocol::JobReport>& reports) {
   return table.render();
 }
 
+/// Throws a `Failure` that says why, unless the step has a value.
+std::string value_of(runtime::StepEntry entry) {
+  using State = runtime::StepEntry::State;
+  std::string value = std::move(entry.value).value_or("");
+  const std::string step = "step '" + printable(entry.name) + "'";
+  if (entry.failures > 0 && entry.state != State::done)
+    throw Failure{step + " has failed: " + printable_lines(value)};
+  if (entry.state == State::open) throw Failure{step + " has no answer yet"};
+  if (entry.state == State::timeout) throw Failure{step + " has timed out"};
+  return value;
+}
+
+void print_step(client::Client& client, const ClientOptions& options, const GivenJob& job,
+                const std::string& step) {
+  auto entry = client.call(protocol::show_step, {job.id, step});
+  if (!entry) throw Failure{"job " + job.text + " has no step '" + printable(step) + "'"};
+  if (options.json)
+    return print(to_json([&](ReplyVisitor& out) { protocol::reply_entry(out, *entry); }) + '\n');
+  const std::string value = value_of(std::move(*entry));
+  if (!output_is_terminal()) return print(value);
+  print(printable_lines(value) + (value.ends_with('\n') ? "" : "\n"));
+}
+
 }  // namespace
 
 int run(const Show& show) {
   auto client = connect(show.client);
-  auto job = client.call(protocol::get_job, {show.job.id});
-  if (!job) throw Failure{"there is no job " + show.job.text};
+  const GivenJob given = resolve(client, show.job);
+  if (show.step) {
+    print_step(client, show.client, given, *show.step);
+    return exit_success;
+  }
+  auto job = client.call(protocol::get_job, {given.id});
+  if (!job) throw Failure{"there is no job " + given.text};
   // The job may have been removed meanwhile.
-  auto history = client.call(protocol::get_history, {show.job.id}).value_or(runtime::Timeline{});
+  auto history = client.call(protocol::get_history, {given.id}).value_or(runtime::Timeline{});
   const auto declare = [&](ReplyVisitor& out) {
     reply_job(out, *job);
     out.list("history", history.events, protocol::reply_event);

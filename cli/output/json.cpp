@@ -93,7 +93,7 @@ std::string json_child(const runtime::ChildOutcome& child) {
   return to_json([&](ReplyVisitor& out) {
     out.record();
     out.field("name", child.name);
-    out.field("id", child.id);
+    out.field("id", child.id != runtime::JobId{} ? to_string(child.id) : "");
     out.field("status", child.status);
     out.payload(child.status == runtime::Status::succeeded ? "result" : "error", child.text);
   });
@@ -112,6 +112,10 @@ std::string json_string(std::string_view bytes) {
 }
 
 bool is_utf8(std::string_view bytes) { return quote_utf8(bytes).has_value(); }
+
+void print_id(const ClientOptions& options, const std::string& id) {
+  print(options.json ? fmt::format("{{\"id\":{}}}\n", json_string(id)) : id + '\n');
+}
 
 void print_done(const ClientOptions& options, std::string_view verb, std::string_view name) {
   print(options.json ? fmt::format("{{\"{}\":{}}}\n", verb, json_string(name))

@@ -47,6 +47,9 @@ std::string json_string(std::string_view bytes);
 
 bool is_utf8(std::string_view bytes);
 
+/// Prints a job's id, or `{"id":"ID"}`.
+void print_id(const ClientOptions& options, const std::string& id);
+
 /// Prints a line such as `deleted NAME`, or `{"deleted":"NAME"}`.
 void print_done(const ClientOptions& options, std::string_view verb, std::string_view name);
 

@@ -11,7 +11,6 @@
 #include <optional>
 
 #include "cli/failure.hpp"
-#include "cli/output/terminal.hpp"
 #include "cli/worker/command_output.hpp"
 #include "supervisors/process/spawn.hpp"
 
@@ -25,15 +24,13 @@ constexpr int exit_cannot_execute = 126;
 constexpr int exit_not_found = 127;
 constexpr int exit_by_signal = 128;
 
-/// A failure that the command has not spoken of itself.
-StepOutcome step_fault(int code, std::string error) {
-  complain(error);
-  return {.code = code, .error = std::move(error)};
+int shell_code(const ProcessExit& exit) {
+  return exit.cause == ProcessExit::Cause::exited ? exit.value : exit_by_signal + exit.value;
 }
 
 class StepProcess {
  public:
-  StepProcess() {
+  explicit StepProcess(ErrorSink errors) : errors_(std::move(errors)) {
     sigset_t watched{};
     sigaddset(&watched, SIGCHLD);
     sigaddset(&watched, SIGTERM);
@@ -75,6 +72,12 @@ class StepProcess {
     return outcome(*exit_);
   }
 
+  /// A failure that the command has not spoken of itself.
+  StepOutcome fault(int code, const std::string& error) {
+    pass_on("muster: " + error + '\n');
+    return {.code = code, .error = ProcessExit{.value = code}.describe() + ": " + error};
+  }
+
  private:
   void read_output() {
     streams_.read_output();
@@ -83,9 +86,12 @@ class StepProcess {
     if (!exit_) kill(pid_, SIGKILL);
   }
 
-  void pass_on_errors() {
-    const std::string piece = streams_.read_errors();
-    std::fwrite(piece.data(), 1, piece.size(), stderr);
+  void pass_on_errors() { pass_on(streams_.read_errors()); }
+
+  void pass_on(std::string errors) {
+    if (errors.empty()) return;
+    if (errors_) return errors_(std::move(errors));
+    std::fwrite(errors.data(), 1, errors.size(), stderr);
   }
 
   void read_signal() {
@@ -105,14 +111,14 @@ class StepProcess {
     // A command may answer SIGTERM with exit 0, but its work was cut short all the same.
     if (interrupted_) return {exit_by_signal + SIGTERM, std::move(streams_.result), {}, true};
     if (streams_.overflowed()) {
-      return step_fault(exit_failure, fmt::format("the output is larger than the limit of {} bytes",
-                                                  runtime::limits::body_bytes));
+      return fault(exit_failure, fmt::format("the output is larger than the limit of {} bytes",
+                                             runtime::limits::body_bytes));
     }
-    const bool exited = exit.cause == ProcessExit::Cause::exited;
-    return {exited ? exit.value : exit_by_signal + exit.value, std::move(streams_.result),
+    return {shell_code(exit), std::move(streams_.result),
             exit.succeeded() ? "" : streams_.explain(exit)};
   }
 
+  const ErrorSink errors_;
   sigset_t mask_{};
   supervisors::Descriptor signals_;
   CommandOutput streams_;
@@ -124,13 +130,23 @@ class StepProcess {
 }  // namespace
 
 StepOutcome run_step_process(const std::vector<std::string>& argv,
-                             const std::vector<std::string>& variables) {
-  StepProcess process;
+                             const std::vector<std::string>& variables, ErrorSink errors) {
+  StepProcess process{std::move(errors)};
   const std::error_code error = process.start(argv, variables);
   if (!error) return process.finish();
-  return step_fault(
+  return process.fault(
       error == std::errc::no_such_file_or_directory ? exit_not_found : exit_cannot_execute,
       fmt::format("cannot run '{}': {}", runtime::printable(argv.front()), error.message()));
+}
+
+int exit_code_in(std::string_view error) {
+  const std::string_view how = error.substr(0, error.find(':'));
+  for (const auto cause : {ProcessExit::Cause::exited, ProcessExit::Cause::signalled}) {
+    for (ProcessExit exit{cause, 1}; exit.value <= UINT8_MAX; ++exit.value) {
+      if (exit.describe() == how) return shell_code(exit);
+    }
+  }
+  return exit_failure;  // A handler in another language has recorded it.
 }
 
 }  // namespace muster::cli

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <string>
 #include <system_error>
 
@@ -9,6 +11,12 @@
 #include "supervisors/process/pipe.hpp"
 
 namespace muster::cli {
+
+/// It is the same for both ends of a pipe, in any process.
+inline std::uint64_t inode_of(const supervisors::Descriptor& pipe) {
+  struct stat status {};
+  return fstat(pipe.get(), &status) == 0 ? status.st_ino : 0;
+}
 
 /// What a user's command writes: its output, which becomes a result, and the end of its standard
 /// error, which explains a failure.
@@ -29,12 +37,17 @@ class CommandOutput {
   std::string read_errors() {
     std::string piece;
     errors.read_into(piece);
+    keep_errors(piece);
+    return piece;
+  }
+
+  /// For what has come by another way than the pipe.
+  void keep_errors(std::string_view piece) {
     error_tail_ += piece;
     if (error_tail_.size() > kept_error_bytes) {
       const std::size_t excess = error_tail_.size() - kept_error_bytes;
       error_tail_.replace(0, runtime::clip(error_tail_, excess).size(), "...");
     }
-    return piece;
   }
 
   /// Such as "exit code 3: no such order".

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "actors/broker.hpp"
 #include "actors/pool/worker.hpp"
+#include "api/tasks/journal.hpp"
 #include "muster/supervisors/keeper.hpp"
 
 namespace muster::cli {
@@ -20,9 +24,12 @@ struct CommandOptions {
   std::stop_token hurry;
   /// Told why, on a worker's thread, if the command turns out not to be a program that can run.
   std::function<void(std::string)> on_unusable;
+  std::shared_ptr<actors::Broker> broker;
+  std::shared_ptr<detail::TaskServices> tasks;
 };
 
-/// Runs a command for each job: the body is its input, and its output the result.
+/// Runs a command for each job: the body is its input, its output the result, and its errors the
+/// log. A warm script keeps its thread, so `run` may be under way on several.
 class CommandWorker final : public actors::Worker {
  public:
   explicit CommandWorker(CommandOptions options) : options_(std::move(options)) {}
@@ -30,10 +37,13 @@ class CommandWorker final : public actors::Worker {
   actors::Outcome run(actors::Attempt& attempt) override;
 
  private:
+  /// Settles the journal's run.
+  void run_command(detail::Journal& journal);
   actors::Outcome not_started(std::error_code error) const;
 
   const CommandOptions options_;
-  supervisors::Keeper keeper_;
+  std::mutex mutex_;
+  std::unique_ptr<supervisors::Keeper> idle_keeper_;
 };
 
 /// Throws a `Failure` unless `program` names an executable file, by its path or through PATH.

@@ -7,7 +7,10 @@
 #include <thread>
 
 #include "client/client.hpp"
+#include "protocol/operations/journal.hpp"
 #include "protocol/operations/leases.hpp"
+#include "protocol/operations/steps.hpp"
+#include "runtime/model/overloaded.hpp"
 
 namespace muster::cli {
 namespace {
@@ -22,6 +25,16 @@ constexpr client::Patience worker_patience{.silence = std::chrono::seconds{5}};
 template <class Value>
 Reply as_reply(runtime::Result<Value> result) {
   return result ? Reply{std::move(*result)} : Reply{std::move(result.error())};
+}
+
+template <class Value>
+Reply as_reply(runtime::Result<std::optional<Value>> result) {
+  if (!result) return std::move(result.error());
+  return *result ? Reply{std::move(**result)} : Reply{runtime::Nothing{}};
+}
+
+Reply not_over_resp() {
+  return runtime::Error{ErrorCode::invalid, "a worker cannot ask this over RESP"};
 }
 
 Reply fetch_jobs(client::Client& client, const runtime::Fetch& fetch, const std::stop_token& stop) {
@@ -70,14 +83,59 @@ Reply send_result(client::Client& client, const Servers& servers, runtime::Finis
   return as_reply(client.try_call(protocol::finish_job, std::move(finish)));
 }
 
+Reply send_heartbeat(client::Client& client, const runtime::Heartbeat& heartbeat) {
+  if (heartbeat.progress) {
+    // Its reply is in whole seconds, which is too coarse for a pool.
+    auto extended = client.try_call(protocol::extend_lease, heartbeat);
+    if (!extended || !heartbeat.duration) return as_reply(std::move(extended));
+  }
+  return renew_lease(client, heartbeat.job);
+}
+
+Reply read_joined(client::Client& client, const runtime::Step& step, const runtime::Join& join) {
+  auto page = client.try_call(protocol::join_children, {step.job, step.name, join});
+  // RESP does not say how many there are, so the reader must go on until a page is empty.
+  if (page) page->total = UINT32_MAX;
+  return as_reply(std::move(page));
+}
+
+Reply send_step(client::Client& client, runtime::Step& step) {
+  const auto send = [&](const auto& spec, auto& action) {
+    return as_reply(client.try_call(spec, {step.job, step.name, std::move(action)}));
+  };
+  return std::visit(
+      runtime::Overloaded{[&](runtime::Spawn& spawn) { return send(protocol::spawn_child, spawn); },
+                          [&](runtime::MapItems& map) { return send(protocol::map_items, map); },
+                          [&](runtime::Undo& undo) { return send(protocol::add_undo, undo); },
+                          [&](runtime::Join& join) { return read_joined(client, step, join); },
+                          [](auto& /*in_an_exchange*/) { return not_over_resp(); }},
+      step.action);
+}
+
+Reply send_query(client::Client& client, const runtime::Query& query) {
+  if (const auto* read = std::get_if<runtime::ReadRecord>(&query))
+    return as_reply(client.try_call(protocol::read_record, *read));
+  if (const auto* show = std::get_if<runtime::ShowStep>(&query))
+    return as_reply(client.try_call(protocol::show_step, *show));
+  if (const auto* get = std::get_if<runtime::GetStep>(&query))
+    return as_reply(client.try_call(protocol::get_step, *get));
+  return not_over_resp();
+}
+
 Reply perform_remotely(client::Client& client, const Servers& servers,
                        runtime::Operation& operation, const std::stop_token& stop) try {
   if (const auto* fetch = std::get_if<runtime::Fetch>(&operation))
     return fetch_jobs(client, *fetch, stop);
+  if (const auto* query = std::get_if<runtime::Query>(&operation))
+    return send_query(client, *query);
   if (auto* command = std::get_if<runtime::Command>(&operation)) {
     if (auto broken_rule = check(*command)) return *broken_rule;
-    if (auto* beat = std::get_if<runtime::Heartbeat>(command); beat != nullptr && !beat->progress)
-      return renew_lease(client, beat->job);
+    if (auto* beat = std::get_if<runtime::Heartbeat>(command)) return send_heartbeat(client, *beat);
+    if (auto* exchange = std::get_if<runtime::Exchange>(command))
+      return as_reply(client.try_call(protocol::exchange_steps, std::move(*exchange)));
+    if (auto* step = std::get_if<runtime::Step>(command)) return send_step(client, *step);
+    if (auto* wake = std::get_if<runtime::WakeTask>(command))
+      return as_reply(client.try_call(protocol::wake_task, *wake));
     if (auto* finish = std::get_if<runtime::Finish>(command))
       return send_result(client, servers, std::move(*finish));
     if (auto* fail = std::get_if<runtime::Fail>(command))
@@ -85,7 +143,7 @@ Reply perform_remotely(client::Client& client, const Servers& servers,
     if (auto* release = std::get_if<runtime::Release>(command))
       return as_reply(client.try_call(protocol::release_job, *release));
   }
-  return runtime::Error{ErrorCode::invalid, "a worker cannot ask this over RESP"};
+  return not_over_resp();
 } catch (const client::Unreachable& failure) {
   return runtime::Error{ErrorCode::unavailable, failure.what()};
 } catch (const client::Failure& failure) {

@@ -10,8 +10,7 @@
 
 namespace muster::cli {
 
-/// A broker on the other end of RESP, with the operations that a pool uses: a fenced `Fetch`,
-/// `Heartbeat` without progress, `Finish`, `Fail` and `Release`.
+/// A broker on the other end of RESP, with the operations that a pool and a journal use.
 ///
 /// Each call in flight has a thread and a client to itself, so that no heartbeat waits behind a
 /// blocked fetch or a large result. Calls that overlap are therefore in no set order.

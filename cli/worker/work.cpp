@@ -3,6 +3,7 @@
 #include <mutex>
 #include <thread>
 
+#include "actors/entropy.hpp"
 #include "actors/pool/host.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon.hpp"
@@ -16,7 +17,12 @@ namespace muster::cli {
 namespace {
 
 /// A slot's pipes, connections and keeper, with room to spare.
-constexpr std::size_t files_per_slot = 16;
+constexpr std::size_t files_per_slot = 20;
+/// For the subcommands that scripts run side by side.
+constexpr std::size_t files_for_subcommands = 1'000;
+
+/// Of the bodies of the warm scripts, and of the values that they have been given.
+constexpr std::size_t warm_bytes = 256 << 20;
 
 /// The first reason, from any thread, why the worker cannot go on.
 class FatalError {
@@ -61,6 +67,21 @@ std::vector<std::string> with_literal_names(const std::vector<std::string>& glob
   return all;
 }
 
+/// With `work.max_warm`, the pool must fetch as its keeper.
+std::shared_ptr<detail::TaskServices> serve_tasks(const Work& work,
+                                                  std::shared_ptr<actors::Broker> broker) {
+  detail::StepLink link = [broker = std::move(broker)](const actors::Attempt& attempt,
+                                                       const auto& requests) {
+    return detail::insist(*broker, requests, attempt.stop_token(), [] { return false; });
+  };
+  if (work.max_warm == 0) return std::make_shared<detail::TaskServices>(std::move(link));
+  // RESP's numbers are exact only up to 2^53.
+  const runtime::Keeper keeper{.id = (actors::draw_entropy() >> 12) + 1};
+  const detail::WarmHandlers::Limits limits{
+      {work.max_warm, warm_bytes}, work.max_warm_idle, actors::PoolOptions{}.abandon_after};
+  return std::make_shared<detail::TaskServices>(std::move(link), keeper, limits);
+}
+
 /// Gives running jobs their grace period, which another signal cuts short.
 void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry) {
   std::atomic<bool> drained = false;
@@ -77,6 +98,8 @@ void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry
 }  // namespace
 
 int run(const Work& work) {
+  const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
+  const auto tasks = serve_tasks(work, broker);
   const actors::PoolOptions options{
       .name = "work",
       .queues = with_literal_names(work.queues),
@@ -86,14 +109,16 @@ int run(const Work& work) {
       .scale_to = work.scale_to,
       .offers = work.offers,
       .lease = work.lease,
-      .grace = work.grace};
+      .grace = work.grace,
+      .with_record = runtime::WithRecord{tasks->keeper.id}};
   if (const auto error = check(options)) throw UsageError{error->message};
   require_program(work.command.front());
 
   StopSignals signals;
   start_log(work.log_level, work.client.json);
   // No higher than needed: commands inherit the limit, and some close every descriptor below it.
-  raise_open_file_limit(files_per_slot * (options.most_slots() + 4));
+  raise_open_file_limit(files_per_slot * (options.most_slots() + work.max_warm + 4) +
+                        files_for_subcommands);
 
   FatalError fatal_error{signals};
   std::stop_source draining;
@@ -104,8 +129,9 @@ int run(const Work& work) {
       .grace = work.grace,
       .draining = draining.get_token(),
       .hurry = hurry.get_token(),
-      .on_unusable = [&](std::string reason) { fatal_error.report(std::move(reason)); }};
-  const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
+      .on_unusable = [&](std::string reason) { fatal_error.report(std::move(reason)); },
+      .broker = broker,
+      .tasks = tasks};
   const actors::Pool pool{options, [command] { return std::make_unique<CommandWorker>(command); },
                           broker};
   actors::PoolHost host{{pool}, [&] { fatal_error.report("the supervision tree gave up"); }};
@@ -117,11 +143,13 @@ int run(const Work& work) {
   // has begun, and the slot must not fetch that job again.
   pool.stop_fetching();
   draining.request_stop();
+  tasks->warm.close();
   if (signalled) {
     spdlog::info("stopping; running jobs have {} to end, unless another signal comes",
                  runtime::format_duration(work.grace));
   }
   drain(host, signals, hurry);
+  tasks->warm.await();
   fatal_error.throw_if_reported();
   spdlog::info("stopped");
   return exit_success;

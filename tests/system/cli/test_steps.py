@@ -3,54 +3,10 @@
 import base64
 import hashlib
 import json
-import os
 import shutil
 import tarfile
 
-import pytest
-from harness import ROOT, eventually, fields, program
-
-
-class Scripts:
-    """A server, and workers that run shell scripts in one folder."""
-
-    def __init__(self, server, folder):
-        self.server, self.folder = server, folder
-        self.path = f"{folder}/bin:{program('muster').parent}:{os.environ['PATH']}"
-
-    def work(self, *command, queue="q", lease="10s"):
-        return self.server.spawn("work", queue, "--lease", lease, "--", *command,
-                                 cwd=self.folder, env={"PATH": self.path})
-
-    def start(self, script, *options):
-        """Adds a job, and a worker that runs this for it."""
-        self.work("sh", "-c", script)
-        return self.server.call("ADDJOB", "q", "body", 0, *options)
-
-    def show(self, job):
-        return self.server.run("show", job, "--json").json()
-
-    def until(self, job, status):
-        eventually(lambda: fields(self.server.call("SHOW", job))["status"] == status.encode(),
-                   f"the job to be {status}")
-        return self.show(job)
-
-    def lines(self, name):
-        path = self.folder / name
-        return path.read_text().splitlines() if path.exists() else []
-
-    def hold(self):
-        """Leases a job by hand. Returns it, and what runs a subcommand as a part of it."""
-        job = self.server.call("ADDJOB", "held", "body", 0)
-        [grant] = self.server.call("GETJOB", "WITHLEASE", "FROM", "held")
-        env = {"MUSTER_LEASE": fields(grant[3:])["lease"].decode()}
-        return job, lambda *words, how=self.server.run, **options: how(
-            *words, env=env, cwd=self.folder, **options)
-
-
-@pytest.fixture
-def scripts(server, tmp_path):
-    return Scripts(server, tmp_path)
+from harness import ROOT, eventually
 
 
 def test_a_step_runs_once_and_replays_its_bytes(scripts):
@@ -174,6 +130,36 @@ def test_a_name_that_has_changed_its_kind_parks_the_job(scripts, server):
     assert "recorded as a step" in run("sleep", "a", "1s", expect=1).stderr
     assert scripts.show(job)["parked"] == 1
     assert server.run("retry", job).stdout == "retried 1 job\n"
+
+
+def test_first_map_and_write_work_under_a_lease_that_is_taken_by_hand(scripts, server):
+    job, run = scripts.hold()
+    server.run("signal", job, "no", "a\tb")
+    race = ["first", "gate", "--signal", "yes", "--signal", "no"]
+    assert run(*race).stdout == "signal\tno\ta\\tb\n"
+    assert run(*race, "--json").json() == {
+        "kind": "signal", "name": "no", "encoding": "text", "payload": "a\tb"}
+    assert run("first", "late", "--child", "--within", "0").stdout == "timeout\n"
+    run("write", "out", stdin="one\n\nthree")
+    run("write", "out", "-", stdin="fo\nur")
+    assert "longer than the limit" in run("write", "out", stdin="x" * 2_000_000, expect=1).stderr
+    lines = scripts.log(job, "--stream", "out", "--json")
+    assert [json.loads(line)["item"] for line in lines] == ["one", "", "three", "fo\nur"]
+    assert run("map", "none", "kids").stdout == ""
+    run("map", "some", "kids", "--parallel", 2, stdin="a\nb\n\nc\n", expect=75)
+    assert sorted(child[2] for child in server.call("QPEEK", "kids", 9)) == [b"a", b"b"]
+
+
+def test_a_map_of_several_batches_prints_its_children_in_order(scripts, server):
+    job = scripts.start("seq 2100 | muster map all kids --parallel 900 | cut -f1,3,4")
+    done = 0
+    with server.connect() as client:
+        while done < 2100:
+            grants = client.call("GETJOB", "WITHLEASE", "COUNT", 900, "FROM", "kids")
+            client.pipeline([["FINISH", grant[4], "RESULT", grant[2]] for grant in grants[::-1]])
+            done += len(grants)
+    assert scripts.until(job, "succeeded")["result"].splitlines() == [
+        f"all/{index}\tsucceeded\t{index + 1}" for index in range(2100)]
 
 
 def test_the_release_example_survives_its_worker_and_its_server(scripts, server):

@@ -30,7 +30,7 @@ class Clients:
             return ["node", self._javascript()], {}
         return ([self._muster, "work", settings["queue"], "--concurrency", settings["concurrency"],
                  "--lease", f"{settings['lease']}ms", "--grace", "10m",
-                 *(["--warm", settings["keep"]] if settings["keep"] else []),
+                 *(["--max-warm", settings["keep"]] if settings["keep"] else []),
                  "--", "sh", "-c", 'read -r program; exec sh "$program.sh"'],
                 {"PATH": f"{self._muster.parent}:/usr/bin:/bin"})
 
