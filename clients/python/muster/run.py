@@ -74,6 +74,7 @@ class Run:
     def write(self, stream: str, item: bytes) -> None:
         task = self.task()
         with task as strand:
+            task.block(strand, task.journal.begin_write(strand))
             task.block(strand, task.journal.write(strand, stream, item))
 
     # Talking to the server.

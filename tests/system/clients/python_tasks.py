@@ -220,6 +220,31 @@ def failing_branch():
         assert result_of(client.add(queue, options=Options(attempts=1))) == "on"
 
 
+def writing_branches():
+    """Their first writes have one order, whichever is faster, so a replay can skip them."""
+    def handle(job):
+        second_is_there = threading.Event()
+
+        def first():
+            if job.attempt == 1:
+                second_is_there.wait()
+            job.log("first")
+
+        def second():
+            second_is_there.set()
+            job.log("second")
+
+        job.step("begin", lambda key: 1)
+        job.all(first, second)
+        if job.attempt == 1:
+            raise muster.RetryAfter(0)
+
+    muster.tasks.strands._TIME_TO_SETTLE = DAY  # However slow this machine is.
+    with working(handle):
+        result_of(job := client.add(queue))
+    assert list(client.follow(job)) == [b"first", b"second"]
+
+
 def bounds():
     def evicted_by(bodies, **options):
         unwound = []

@@ -133,6 +133,12 @@ class Journal:
         self._pipelines.append((pipeline, self._block(strand)))
         return self._pipelines[-1][1]
 
+    def begin_write(self, strand: Strand) -> Call | None:
+        """Returns a call if it is another branch's turn to write."""
+        if strand.parent and not self._check_output(strand) and self.state is State.LEASED:
+            return self.strands.yield_to_earlier(strand)
+        return None
+
     def write(self, strand: Strand, stream: str, item: bytes) -> Call | None:
         """Returns a call if the writer is too far ahead."""
         is_in_action = self._check_output(strand)
@@ -157,7 +163,8 @@ class Journal:
         """The call is done when the last branch has left."""
         call = self.strands.block(parent)
         parent.branches = set(branches)
-        for branch in branches:
+        for index, branch in enumerate(branches):
+            branch.path = (*parent.path, index)
             self.strands.run(branch)
         return call
 

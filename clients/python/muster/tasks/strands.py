@@ -3,6 +3,9 @@
 Answers are delivered one at a time, lowest order first. After each, the strand that got it may
 *settle*: come to its next call, begin an action or end. So a race has the same winner in every
 replay, and writes come in the same order. A strand that takes long to settle is not waited for.
+
+The branches of an `all` begin together. So that their first writes also have one order, each lets
+the branches before it settle before it writes.
 """
 
 import heapq
@@ -11,7 +14,7 @@ import math
 from typing import Any, Callable
 
 # The seconds that a strand has to settle. A guest has few, since nothing tells when one has ended.
-_TIME_TO_SETTLE = 0.05
+_TIME_TO_SETTLE = 0.25
 _GUEST_TIME_TO_SETTLE = 0.002
 # For these seconds after a guest's call, others may be about to turn up.
 _TIME_FOR_GUESTS = 0.02
@@ -24,6 +27,8 @@ class Strand:
         self.is_guest = is_guest
         self.parent = parent
         self.branches: set[Strand] = set()
+        #: Its index in each `all` that it is inside, outermost first.
+        self.path: tuple[int, ...] = ()
         #: How many steps' actions it is inside.
         self.actions: int = parent.actions if parent else 0
         #: The order of the checkpoint from which the loop round it was restored.
@@ -63,6 +68,7 @@ class Strands:
         self._main = main
         self._settle_by: dict[Strand, float] = {}
         self._answered: list[tuple[int, int, Call]] = []
+        self._yielding: list[Call] = []  # Writers that wait for earlier branches.
         self._arrivals = itertools.count()
 
     def is_alone(self, strand: Strand) -> bool:
@@ -70,7 +76,7 @@ class Strands:
 
     @property
     def has_answers(self) -> bool:
-        return bool(self._answered)
+        return bool(self._answered or self._yielding)
 
     @property
     def has_running_action(self) -> bool:
@@ -81,7 +87,7 @@ class Strands:
         now = self._clock()
         self.guests_until = now + _TIME_FOR_GUESTS
         for strand, deadline in self._settle_by.items():
-            if not strand.is_guest and not strand.parent:
+            if not strand.is_guest:
                 self._settle_by[strand] = min(deadline, now + _GUEST_TIME_TO_SETTLE)
 
     def block(self, strand: Strand) -> Call:
@@ -113,6 +119,14 @@ class Strands:
             call.not_before = self.guests_until
         heapq.heappush(self._answered, (order, next(self._arrivals), call))
 
+    def yield_to_earlier(self, branch: Strand) -> Call | None:
+        """A call that is done when the branches before this have settled, unless they have."""
+        if not self._yielding and self._settled_before(branch) <= self._clock():
+            return None
+        self._yielding.append(call := self.block(branch))
+        self._yielding.sort(key=lambda each: each.strand.path)
+        return call
+
     def answer_now(self, call: Call, answer: object) -> None:
         call.answer, call.is_done, call.strand.call = answer, True, None
         self.run(call.strand)
@@ -120,11 +134,13 @@ class Strands:
 
     def take_next(self, *, at_once: bool) -> Call | None:
         """The queued call whose turn has come."""
-        if self._answered and (at_once or self.next_turn_at() <= self._clock()):
-            return heapq.heappop(self._answered)[2]
+        if self.has_answers and (at_once or self.next_turn_at() <= self._clock()):
+            return self._yielding.pop(0) if self._yielding else heapq.heappop(self._answered)[2]
         return None
 
     def next_turn_at(self) -> float:
+        if self._yielding:
+            return self._settled_before(self._yielding[0].strand)
         if not self._answered:
             return math.inf
         return max(self.settled_at(), self._answered[0][2].not_before)
@@ -134,3 +150,7 @@ class Strands:
             now = self._clock()
             self._settle_by = {strand: by for strand, by in self._settle_by.items() if by > now}
         return max(self._settle_by.values(), default=0)
+
+    def _settled_before(self, branch: Strand) -> float:
+        return max((by for strand, by in self._settle_by.items()
+                    if strand.parent and strand.path < branch.path), default=0)
