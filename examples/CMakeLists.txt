@@ -10,6 +10,11 @@ target_link_libraries(order-task PRIVATE muster::muster)
 muster_program(orders orders.cpp)
 target_link_libraries(orders PRIVATE muster::muster)
 
+# examples/agent/run builds it, and so do the tests. It only waits, so optimising would gain nothing.
+muster_program(agent EXCLUDE_FROM_ALL agent/agent.cpp)
+target_compile_options(agent PRIVATE -O0)
+target_link_libraries(agent PRIVATE muster::muster)
+
 find_package(ZLIB REQUIRED)
 muster_program(muster-archive
   archive/chaos.cpp archive/compress.cpp archive/destination.cpp archive/display.cpp
