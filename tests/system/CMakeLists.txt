@@ -22,3 +22,8 @@ add_dependencies(tests trouble-shim)
 # The C++ worker of the task scenarios.
 muster_test_program(task-interpreter tasks/interpreters/interpreter.cpp)
 target_link_libraries(task-interpreter PRIVATE muster::muster)
+
+# The C++ that docs/tasks.md quotes, and the example of an agent.
+muster_test_program(guide-snippets docs/guide/snippets.cpp)
+target_link_libraries(guide-snippets PRIVATE muster::muster)
+add_dependencies(tests agent)
