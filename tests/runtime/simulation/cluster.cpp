@@ -70,11 +70,13 @@ std::optional<std::string> Cluster::unrest() const {
 /// Repeats each request until the roster shows it, whatever the answers were.
 void Cluster::operate() {
   const Roster& roster = stage_.history.roster();
+  const FeatureLevel supports = world_.now() < stage_.plan.upgrade_at ? 2 : newest_level;
   for (Node* node : std::vector{present_}) {
+    const Member* known = roster.find(node->id());
     if (roster.has_removed(node->id())) {
       retire(*node);
-    } else if (roster.find(node->id()) == nullptr) {
-      ask(Enrol{node->id(), node->contact(), stage_.plan.voters, newest_level});
+    } else if (known == nullptr || known->supports < supports) {
+      ask(Enrol{node->id(), node->contact(), stage_.plan.voters, supports});
     }
   }
   std::erase_if(dismissed_, [&](NodeId node) { return roster.has_removed(node); });

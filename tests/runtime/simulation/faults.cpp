@@ -106,7 +106,8 @@ void Faults::step_wall_clock(Node& node) {
 }
 
 void Faults::start_with_wrong_clock(Node& node) {
-  if (wrong_clock_ != nullptr || cluster_.unrest()) return;
+  // Only at level 3 do members compare their clocks, and what they have seen of each other's logs.
+  if (wrong_clock_ != nullptr || cluster_.unrest() || stage_.plan.upgrades()) return;
   const auto error = world_.pick<Micros>({24h * 365, 72h, -72h, WallTime{} - first_day + 24h});
   world_.trace("the clock of n{} is off by {} h", node.id(), error / 1h);
   world_.saw(Sight::wrong_clock);
@@ -119,7 +120,7 @@ void Faults::start_with_wrong_clock(Node& node) {
 
 void Faults::copy_folder(Node& node) {
   // A copy that is the sole voter of a group would go on alone until it meets the others.
-  if (cluster_.unrest()) return;
+  if (cluster_.unrest() || stage_.plan.upgrades()) return;
   world_.after(world_.between(100ms, 3s), [this, &node, folder = node.copy_folder()] {
     const auto is_well = [](const Node* each) { return each->up() && !each->paused(); };
     if (stopped_ || going_back_ != nullptr || cluster_.unrest() ||

@@ -46,6 +46,7 @@ void Node::submit(Operation operation, Answer answer) {
 
 void Node::learn(const Roster& roster, const std::vector<NodeId>& draining) {
   if (roster.version <= roster_.version && draining == draining_) return;
+  if (roster.level > roster_.level && roster_.level == 2) world_.saw(Sight::level_raised);
   if (roster.version > roster_.version) roster_ = roster;
   draining_ = draining;
   world_.trace("n{} has roster {}, and knows of {} draining", id(), roster_.version,
@@ -308,6 +309,7 @@ void Node::audit(Shard& shard, LogIndex applied_before) {
 }
 
 void Node::settle_router() {
+  router_->set_level(level());
   router_->set_time(process_.now().instant);
   if (winds_down_since_ && router_->has_wound_down()) {
     world_.trace("n{} has a new router", id());

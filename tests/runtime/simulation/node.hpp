@@ -53,6 +53,10 @@ class Node {
 
   /// Its own copy, which outlives a crash.
   [[nodiscard]] const Roster& roster() const { return roster_; }
+  /// Of the cluster, as far as its router knows.
+  [[nodiscard]] FeatureLevel level() const {
+    return stage_.plan.upgrades() ? std::max<FeatureLevel>(2, roster_.level) : newest_level;
+  }
   void learn(const Roster& roster, const std::vector<NodeId>& draining);
 
   void start();

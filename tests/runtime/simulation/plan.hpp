@@ -30,6 +30,9 @@ struct Plan {
   bool huge_bodies = false;
   Micros clock_step{0};  ///< The most by which a wall clock is set, either way.
   Weather weather;       ///< It clears when the faults stop.
+  Micros upgrade_at{0};  ///< Until then, members support only feature level 2.
+
+  [[nodiscard]] bool upgrades() const { return upgrade_at > 0s; }
 };
 
 inline Plan draw_plan(World& world) {
@@ -51,6 +54,7 @@ inline Plan draw_plan(World& world) {
     plan.weather.bytes_per_second = world.pick<std::size_t>({2'000'000, 5'000'000});
     plan.weather.delay = world.pick<Micros>({1ms, 20ms});
   }
+  if (!plan.slow_links && world.one_in(8)) plan.upgrade_at = world.between(4s, 16s);
   if (plan.calm) return plan;
   plan.weather = {.lost_message = world.pick<std::uint64_t>({0, 100, 12}),
                   .repeated_message = world.pick<std::uint64_t>({0, 100, 12}),

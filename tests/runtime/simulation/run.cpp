@@ -76,6 +76,8 @@ class Run {
       if (header.schedules > 0) return fmt::format("s{} has schedules", shard);
       if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::feed)))
         return fmt::format("s{} has records to make jobs of", shard);
+      if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::cleanup)))
+        return fmt::format("s{} has tasks to clean up", shard);
       for (const LetterCounts& post : header.letters) {
         if (post.delivered < post.written) return fmt::format("s{} has letters to deliver", shard);
       }

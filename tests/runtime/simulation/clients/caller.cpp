@@ -68,6 +68,7 @@ Micros Caller::time_allowed(const Operation& operation) const {
   // A fetch counts, leases, and counts again if the jobs have gone meanwhile.
   if (const auto* fetch = std::get_if<Fetch>(&operation)) return *fetch->wait + 3 * answer;
   if (const auto* await = std::get_if<AwaitJob>(&operation)) return *await->wait + answer;
+  if (const auto* follow = std::get_if<FollowStream>(&operation)) return *follow->wait + answer;
   // A poll waits its turn, checks its member, joins, reads, and records what it has missed.
   if (const auto* fetch = std::get_if<TopicFetch>(&operation))
     return std::visit([](const auto& each) { return *each.wait; }, *fetch) + 5 * answer;

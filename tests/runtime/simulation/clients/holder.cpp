@@ -12,9 +12,13 @@ void Holder::speak(const Operation& operation, bool repeatable, const Caller::Th
                               life().row.lease.fence == grant.fence;
   Caller::Excuses excuses{ErrorCode::stale, ErrorCode::cancelled, ErrorCode::no_job};
   if (const auto* step = std::get_if<Step>(command)) {
-    excuses.push_back(std::holds_alternative<Spawn>(step->action) ? ErrorCode::no_space
-                                                                  : ErrorCode::suspended);
+    const bool adds = std::holds_alternative<Spawn>(step->action) ||
+                      std::holds_alternative<MapItems>(step->action);
+    excuses.push_back(adds ? ErrorCode::no_space : ErrorCode::suspended);
   }
+  if (const auto* exchange = std::get_if<Exchange>(command);
+      exchange != nullptr && !exchange->writes.empty())
+    excuses.push_back(ErrorCode::no_space);
   office.caller.ask(node, operation, std::move(excuses),
                     [*this, operation, repeatable, then, holds,
                      held = holds() || repeats_finish](const Reply& reply) {

@@ -16,6 +16,12 @@ bool is_open_task(const Life& life) {
   return life.open() && role_of(life.body) == Role::added_task;
 }
 
+bool awaits_signal(State& state, const Job& job) {
+  const Wait::For what = job.extras->wait.what;
+  if (what != Wait::For::several) return what == Wait::For::signal;
+  return !state.tasks.at(job.id.number).waits->front().signals.empty();
+}
+
 }  // namespace
 
 Manager::Manager(Office& office, Tasks& tasks)
@@ -78,6 +84,9 @@ void Manager::meddle(Node& node) {
   if (menu.sometimes(Feature::tasks, 2)) {
     if (const Life* task = some_job(is_open_task)) tasks_.signal(node, task->row.id);
   }
+  if (menu.sometimes(Feature::tasks, 2) && node.level() >= 3) {
+    if (const Life* task = some_job(is_open_task)) tasks_.follow(node, *task);
+  }
   if (menu.sometimes(Feature::tasks, 4)) {
     if (const Life* task = some_job(can_be_redriven)) {
       const Rewind rewind{task->row.id,
@@ -139,7 +148,8 @@ void Manager::clear_away(Node& node) {
     if (!life.open()) continue;
     const JobId& id = life.row.id;
     const Wait& wait = life.row.extras->wait;
-    if (wait.what == Wait::For::signal && !wait.timed) tasks_.signal(node, id);
+    if (awaits_signal(office_.chronicle.state(id.shard), life.row) && !wait.timed)
+      tasks_.signal(node, id);
     if (is_parked(life))
       request(node, Bulk{Action::redrive, {{id}}}, {{Action::redrive, to_string(id)}});
   }

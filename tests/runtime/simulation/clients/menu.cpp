@@ -59,7 +59,7 @@ NewJob Menu::job(std::string body, const Node& node) {
   // No task may hold a key that a child needs, or the two could wait for each other.
   if (role != Role::child_task && sometimes(Feature::keys, 2))
     scheduling.key = fmt::format("{}{}", of_task ? "inner" : "key", world_.below(2));
-  if (!of_task && sometimes(Feature::duplicates, 2)) name_duplicate(job.queue, scheduling);
+  if (!of_task && sometimes(Feature::duplicates, 2)) name_duplicate(job.queue, scheduling, node);
   if (sometimes(Feature::delays, 4)) {
     options.delay = world_.pick<Millis>({100ms, 900ms});
   } else if (sometimes(Feature::delays, 6)) {
@@ -105,11 +105,16 @@ QueueSettings Menu::settings(const std::string& queue) {
   return settings;
 }
 
-void Menu::name_duplicate(const std::string& queue, Scheduling& scheduling) {
+void Menu::name_duplicate(const std::string& queue, Scheduling& scheduling, const Node& node) {
+  // In a wide queue a job's key and its name must be the same.
+  const std::string name = queue == wide_work && !scheduling.key.empty() ? scheduling.key : "name";
+  if (node.level() >= 3 && world_.one_in(4)) {
+    scheduling.name = name;
+    return;
+  }
   const auto kind = world_.pick<std::string Scheduling::*>(
       {&Scheduling::unique, &Scheduling::dedup, &Scheduling::debounce});
-  // In a wide queue a job's key and its name must be the same.
-  scheduling.*kind = queue == wide_work && !scheduling.key.empty() ? scheduling.key : "name";
+  scheduling.*kind = name;
 }
 
 }  // namespace muster::simulation

@@ -80,7 +80,7 @@ class Menu {
 
  private:
   QueueSettings settings(const std::string& queue);
-  void name_duplicate(const std::string& queue, Scheduling& scheduling);
+  void name_duplicate(const std::string& queue, Scheduling& scheduling, const Node& node);
 
   World& world_;
   const Plan& plan_;

@@ -15,6 +15,17 @@ void add_once(Office& office, Node& node, Orders::Order& order, const Add& add) 
       });
 }
 
+void find_again(Office& office, Node& node, const Life& life) {
+  office.caller.ask(node, Query{FindJob{life.queue, *life.names().name}}, {},
+                    [&office, &life](const Reply& reply) {
+                      if (failed(reply) || life.removed) return;
+                      const auto* found = std::get_if<Added>(&reply);
+                      require_of(life, found != nullptr && found->id == life.row.id,
+                                 "is not found by its NAME");
+                      office.world.saw(Sight::job_found);
+                    });
+}
+
 void add_one(Office& office, Node& node) {
   Orders::Order& order =
       office.orders.place(office.menu.sometimes(Feature::tasks) ? Role::added_task : Role::added);
@@ -23,7 +34,7 @@ void add_one(Office& office, Node& node) {
     return add_once(office, node, order, {.job = job, .once = order.name()});
   order.may_merge = !job.options.scheduling->debounce.empty();
   office.caller.ask(node, Add{job}, {ErrorCode::no_space, ErrorCode::paused, ErrorCode::max_length},
-                    [&office, &order, job](const Reply& reply) {
+                    [&office, &node, &order, job](const Reply& reply) {
                       if (is(reply, ErrorCode::paused)) office.world.saw(Sight::paused);
                       if (refused(reply)) order.accepted = false;
                       if (failed(reply)) return;
@@ -35,6 +46,7 @@ void add_one(Office& office, Node& node) {
                                      (!claim.empty() || (!added.existed && life.body == job.body)),
                                  "is not the job that its add asked for");
                       order.accepted = !added.existed || order.may_merge;
+                      if (job.options.scheduling->name) find_again(office, node, life);
                       if (added.existed) office.world.saw(Sight::duplicate);
                     });
 }

@@ -1,6 +1,8 @@
 #include "tests/runtime/simulation/clients/tasks.hpp"
 
+#include "runtime/shard/tasks/streams.hpp"
 #include "tests/runtime/simulation/rules/ledger.hpp"
+#include "tests/runtime/simulation/rules/task_rules.hpp"
 
 namespace muster::simulation {
 namespace {
@@ -27,10 +29,40 @@ void Tasks::run(const Holder& holder, std::function<void()> done) {
 }
 
 void Tasks::signal(Node& node, const JobId& job) {
-  office_.caller.ask(node, Signal{job, "go", fmt::format("{} {}", job.number, world_.draw())},
-                     {ErrorCode::too_late, ErrorCode::no_job}, [this, job](const Reply& reply) {
-                       if (!failed(reply)) signalled_.insert(job);
+  Signal signal{job, "go", fmt::format("{} {}", job.number, world_.draw())};
+  if (node.level() >= 3 && world_.one_in(2)) signal.dedup = signal.payload;
+  send_signal(node, signal);
+}
+
+void Tasks::follow(Node& node, const Life& task) {
+  const auto stored = [this, id = task.row.id](std::uint64_t from) {
+    const Reply reply = read_stream(office_.chronicle.state(id.shard), {id, stream, from});
+    return failed(reply) ? StreamItems{} : std::get<StreamItems>(reply);
+  };
+  const std::uint64_t from = stored(0).next;
+  office_.caller.ask(node, FollowStream{{task.row.id, stream, from}, 1s}, {ErrorCode::no_job},
+                     [this, &task, stored, from, over = world_.now() + 1s](const Reply& reply) {
+                       if (failed(reply) || task.removed) return;
+                       const auto& page = std::get<StreamItems>(reply);
+                       std::vector<std::string> items = stored(from).items;
+                       items.resize(page.items.size());
+                       require_of(task, page.items == items && page.next == from + items.size(),
+                                  "gave a follower items that it does not have");
+                       require_of(task, !page.ended || !task.open() || task.redriven,
+                                  "ended its stream early");
+                       require_of(task, page.ended || !items.empty() || world_.now() >= over,
+                                  "let its follower go early");
+                       if (!items.empty()) world_.saw(Sight::item_awaited);
                      });
+}
+
+void Tasks::check_outcome(const ChildOutcome& outcome) const {
+  const Life& child = office_.chronicle.at(outcome.id);
+  const bool succeeded = outcome.status == Status::succeeded;
+  const bool as_told =
+      child.row.status == outcome.status && (!succeeded || child.row.result.bytes == outcome.text);
+  require_of(child, as_told || child.deleted || (child.redriven && !succeeded),
+             "was joined with an outcome that it does not have");
 }
 
 void Tasks::audit() const {
@@ -39,12 +71,35 @@ void Tasks::audit() const {
   for (const auto& [id, name] : undos_) {
     const Life& task = office_.chronicle.at(id);
     if (task.redriven || task.vanished()) continue;
+    bool undone = task.row.status != Status::succeeded;
+    if (task.undoable && !undone) {
+      const Life& parent = office_.chronicle.at(task.row.extras->parent->id);
+      if (parent.redriven || parent.vanished()) continue;
+      undone = parent.row.status != Status::succeeded;
+    }
     std::size_t jobs = 0;
     for (const Life* undo : task.offspring) jobs += undo->cause().starts_with("undo '" + name);
-    require(jobs == (task.row.status == Status::succeeded ? 0 : 1),
-            "task {} is {}, and has {} jobs for undo '{}'", task.name(),
+    require(jobs == (undone ? 1 : 0), "task {} is {}, and has {} jobs for undo '{}'", task.name(),
             runtime::name(task.row.status), jobs, name);
   }
+}
+
+/// With a key, it may be sent again whatever became of it.
+void Tasks::send_signal(Node& node, const Signal& signal) {
+  office_.caller.ask(node, signal, {ErrorCode::too_late, ErrorCode::no_job},
+                     [this, &node, signal](const Reply& reply) {
+                       if (!failed(reply)) {
+                         signalled_.insert(signal.job);
+                         const auto copies = count_signals(
+                             office_.chronicle.state(signal.job.shard), signal.job, signal.payload);
+                         require_of(office_.chronicle.at(signal.job), copies.value_or(1) == 1,
+                                    "has lost a signal, or has one twice");
+                       }
+                       if (!signal.dedup || !office_.working() || world_.one_in(2)) return;
+                       world_.saw(Sight::signal_repeated);
+                       node.tenant().after(world_.between(0ms, 500ms),
+                                           [this, &node, signal] { send_signal(node, signal); });
+                     });
 }
 
 void Tasks::go_on(const Shared& attempt) {
@@ -138,12 +193,7 @@ void Tasks::join(const Shared& attempt, const std::string& name) {
     for (const ChildOutcome& outcome : std::get<Joined>(reply).children) {
       require_of(task, attempt->unjoined.erase(outcome.id) == 1,
                  "joined a child twice, or one that is not its own");
-      const Life& child = office_.chronicle.at(outcome.id);
-      const bool succeeded = outcome.status == Status::succeeded;
-      const bool as_told = child.row.status == outcome.status &&
-                           (!succeeded || child.row.result.bytes == outcome.text);
-      require_of(child, as_told || child.deleted || (child.redriven && !succeeded),
-                 "was joined with an outcome that it does not have");
+      check_outcome(outcome);
       if (outcome.id.shard != task.row.id.shard) world_.saw(Sight::child_across_shards);
       text += fmt::format("{} {} {};", outcome.name, runtime::name(outcome.status), outcome.text);
     }

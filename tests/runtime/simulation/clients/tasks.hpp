@@ -11,13 +11,21 @@ namespace muster::simulation {
 class Tasks {
  public:
   /// A step that a task may have, and an operator rewind to.
-  static constexpr std::array step_names{"charge", "nap", "approval", "child0", "all"};
+  static constexpr std::array step_names{"charge", "nap",  "approval", "child0",
+                                         "all",    "gate", "map"};
+
+  static constexpr auto stream = "out";
 
   explicit Tasks(Office& office) : office_(office), world_(office.world) {}
 
   /// Calls `done` if the attempt gets through all of its steps.
   void run(const Holder& holder, std::function<void()> done);
   void signal(Node& node, const JobId& job);
+  /// Waits for the next item of the task's stream.
+  void follow(Node& node, const Life& task);
+  void expect_child(const JobId& child) { children_.push_back(child); }
+  void expect_undo(const JobId& task, const std::string& name) { undos_.emplace(task, name); }
+  void check_outcome(const ChildOutcome& outcome) const;
   /// Once every job has finished and no letter is on its way.
   void audit() const;
 
@@ -34,6 +42,7 @@ class Tasks {
   /// Checks the answer, and returns it as text.
   using Judge = std::function<std::string(const Reply&)>;
 
+  void send_signal(Node& node, const Signal& signal);
   void go_on(const Shared& attempt);
   void take(const Shared& attempt, const std::string& name, decltype(Step::action) action,
             const Judge& judge);

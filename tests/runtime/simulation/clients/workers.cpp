@@ -5,11 +5,14 @@
 namespace muster::simulation {
 
 void Workers::start(Node& node) {
-  const Micros lull = office_.phase == Office::Phase::winding_down ? 50ms : 700ms;
+  // A task is offered to its keeper only while that is fetching.
+  const bool is_eager =
+      office_.phase == Office::Phase::winding_down || office_.menu.sometimes(Feature::tasks, 2);
+  const Micros lull = is_eager ? 50ms : 700ms;
   node.tenant().after(world_.between(0ms, lull), [this, &node] {
     if (office_.phase == Office::Phase::closed) return;
     if (office_.phase == Office::Phase::preparing) return start(node);
-    const Fetch fetch = next_fetch();
+    const Fetch fetch = next_fetch(node);
     office_.caller.ask(node, fetch, {}, [this, &node, lease = fetch.lease](const Reply& reply) {
       start(node);
       if (failed(reply)) return;
@@ -27,7 +30,7 @@ void Workers::start(Node& node) {
   });
 }
 
-Fetch Workers::next_fetch() {
+Fetch Workers::next_fetch(Node& node) {
   const Menu& menu = office_.menu;
   Fetch fetch{.lease = {.count = world_.pick<std::uint32_t>({1, 3, 3})},
               .wait = world_.pick<Millis>({0ms, 1s, 2s}),
@@ -37,6 +40,8 @@ Fetch Workers::next_fetch() {
   if (menu.has(Feature::dead_letters)) queues.emplace_back(Menu::dead_letters);
   if (menu.has(Feature::topics)) queues.insert(queues.end(), {Menu::feed, Menu::tap});
   if (fetch.match) queues = {Menu::every_queue};
+  if (menu.has(Feature::tasks) && !world_.one_in(6))
+    fetch.lease.with_record = WithRecord{Journals::keeper_of(node)};
   if (!menu.has(Feature::needs)) return fetch;
   const std::uint64_t gpus = office_.working() ? world_.below(3) : 2;
   if (gpus > 0) fetch.lease.offers = Offers{{{"gpu", gpus}}, {{"gpu", 2}}};
@@ -50,9 +55,10 @@ void Workers::take(const Holder& holder) {
     require_of(life, delivered_.insert(life.row.id).second,
                "runs at most once, and was given twice");
   const Role role = role_of(holder.grant.body);
-  if (life.queue != Menu::dead_letters && (role == Role::added_task || role == Role::child_task))
-    return tasks_.run(holder, [this, holder] { work(holder); });
-  work(holder);
+  if (life.queue == Menu::dead_letters || (role != Role::added_task && role != Role::child_task))
+    return work(holder);
+  const auto done = [this, holder] { work(holder); };
+  Journals::keeps_one(holder.grant.body) ? journals_.run(holder, done) : tasks_.run(holder, done);
 }
 
 void Workers::work(const Holder& holder) {

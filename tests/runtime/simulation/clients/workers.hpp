@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/runtime/simulation/clients/tasks.hpp"
+#include "tests/runtime/simulation/clients/journals.hpp"
 
 namespace muster::simulation {
 
@@ -12,7 +12,7 @@ class Workers {
   void start(Node& node);
 
  private:
-  Fetch next_fetch();
+  Fetch next_fetch(Node& node);
   void take(const Holder& holder);
   void work(const Holder& holder);
   void finish(const Holder& holder);
@@ -20,6 +20,7 @@ class Workers {
   Office& office_;
   World& world_;
   Tasks& tasks_;
+  Journals journals_{office_, tasks_};
   std::set<JobId> delivered_;  // Of the jobs that run at most once.
 };
 

@@ -15,12 +15,14 @@ struct Life {
   ElapsedTime arrived;
   std::uint64_t changed_in = 0;  ///< The entry that last wrote its row.
   bool redriven = false;
+  bool undoable = false;  ///< As it arrived.
   bool removed = false;
   bool deleted = false;                ///< It was removed, and not by its retention.
   std::vector<const Life*> offspring;  ///< Its children and undos, as they arrived.
 
   [[nodiscard]] const Scheduling& names() const { return *row.options.scheduling; }
   [[nodiscard]] const std::string& cause() const { return row.extras->cause; }
+  [[nodiscard]] bool is_undo() const { return cause().starts_with("undo"); }
   [[nodiscard]] bool open() const { return !removed && !is_finished(row.status); }
   [[nodiscard]] bool running() const { return !removed && row.status == Status::running; }
   /// It was deleted before it had finished, or in the same entry. Its outcome is then unknown.

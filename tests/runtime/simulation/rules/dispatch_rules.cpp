@@ -55,14 +55,14 @@ void DispatchRules::check(const Chapter& chapter) {
   Shard& shard = shards_.at(chapter.state.shard);
   const Header& header = chapter.state.header;
   shard.latest_wall = std::max(shard.latest_wall, chapter.now().wall);
-  std::map<Fence, const Life*> started;
+  std::map<Fence, const Chapter::Change*> started;
   for (const Chapter::Change& change : chapter.changes) {
     const Life& life = change.life;
     if (!change.before) check_arrival(chapter, life);
     if (life.open() && !life.names().affinity().empty()) check_names(chapter, life);
     const Fence fence = life.row.lease.fence;
     if (fence == Fence{} || (change.before && fence == change.before->lease.fence)) continue;
-    require_of(life, fence > Fence{shard.last_fence} && started.emplace(fence, &life).second,
+    require_of(life, fence > Fence{shard.last_fence} && started.emplace(fence, &change).second,
                "has a fence that is not new");
   }
   // A job that starts and is deleted in one entry takes a turn that no row shows.
@@ -79,6 +79,10 @@ void DispatchRules::check_arrival(const Chapter& chapter, const Life& life) {
     ElapsedTime& until = deduplicated_until_[{life.queue, names.dedup}];
     require_of(life, until <= life.arrived, "was added within the window of its DEDUP name");
     until = life.arrived + queue.settings.dedup_window.value_or(defaults::dedup_window);
+  }
+  if (names.name) {
+    const Life* earlier = std::exchange(named_[{life.queue, *names.name}], &life);
+    require_of(life, earlier == nullptr || earlier->removed, "has the NAME of a job that is kept");
   }
   const Role role = role_of(life.body);
   // A debounced follow-up may have been given the body of an add.
@@ -114,7 +118,8 @@ void DispatchRules::check_names(const Chapter& chapter, const Life& life) {
   }
 }
 
-void DispatchRules::check_start(const Chapter& chapter, const Life& life) {
+void DispatchRules::check_start(const Chapter& chapter, const Chapter::Change& start) {
+  const Life& life = start.life;
   Shard& shard = shards_.at(chapter.state.shard);
   const Job& job = life.row;
   const Queue& queue = chapter.queue_of(life);
@@ -139,7 +144,7 @@ void DispatchRules::check_start(const Chapter& chapter, const Life& life) {
       // Any worker could have had this one instead.
       if (ready_throughout(chapter, *rival) && !is_held_back(rival->row) &&
           rival->names().needs.empty()) {
-        check_turn(chapter, life, *rival);
+        check_turn(chapter, start, *rival);
       }
     }
   }
@@ -165,11 +170,17 @@ void DispatchRules::check_limits(const Chapter& chapter, const Life& life,
   require_of(life, starts.size() <= rate.count, "started against a rate limit");
 }
 
-void DispatchRules::check_turn(const Chapter& chapter, const Life& life, const Life& passed_over) {
+void DispatchRules::check_turn(const Chapter& chapter, const Chapter::Change& start,
+                               const Life& passed_over) {
+  const Life& life = start.life;
   const Queue& queue = chapter.queue_of(life);
   if (life.names().tenant == passed_over.names().tenant) {
     if (life.names().priority > passed_over.names().priority) world_.saw(Sight::priority_won);
-    return require_of(life, urgency(life, queue) <= urgency(passed_over, queue),
+    // A task may go to its keeper ahead of a job that is merely older.
+    const bool is_kept =
+        start.before && start.before->extras->kept &&
+        (queue.settings.priority_aging || life.names().priority >= passed_over.names().priority);
+    return require_of(life, is_kept || urgency(life, queue) <= urgency(passed_over, queue),
                       "started ahead of a job that is older or more urgent");
   }
   if (queue.settings.tenant_concurrency || queue.settings.tenant_rate) return;

@@ -29,14 +29,15 @@ class DispatchRules {
 
   void check_arrival(const Chapter& chapter, const Life& life);
   void check_names(const Chapter& chapter, const Life& life);
-  void check_start(const Chapter& chapter, const Life& life);
+  void check_start(const Chapter& chapter, const Chapter::Change& start);
   void check_limits(const Chapter& chapter, const Life& life, const std::string& tenant,
                     std::uint32_t concurrency, Rate rate);
-  void check_turn(const Chapter& chapter, const Life& life, const Life& passed_over);
+  void check_turn(const Chapter& chapter, const Chapter::Change& start, const Life& passed_over);
 
   World& world_;
   std::vector<Shard> shards_;
   std::map<Name, ShardId> parts_;
+  std::map<Name, const Life*> named_;
   std::map<Name, ElapsedTime> deduplicated_until_;
   std::map<Name, std::vector<ElapsedTime>> starts_;
 };

@@ -17,7 +17,8 @@ void History::asked(const Envelope& envelope) {
     // A backup is read from what was pinned.
     if (const auto* backup = std::get_if<BackupQuery>(std::get_if<Query>(&read)))
       return std::holds_alternative<BeginBackup>(*backup);
-    return std::holds_alternative<Query>(read) || std::holds_alternative<WatchJob>(read);
+    return std::holds_alternative<Query>(read) || std::holds_alternative<WatchJob>(read) ||
+           std::holds_alternative<WatchStream>(read);
   };
   if (request == nullptr || std::ranges::none_of(request->reads, must_be_fresh)) return;
   Shard& shard = shards_.at(envelope.shard);

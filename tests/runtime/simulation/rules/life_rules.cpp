@@ -10,8 +10,6 @@ constexpr std::string_view dead_letter_cause = "dead letter of ";
 /// How long after its retention a job may stay.
 constexpr Millis sweep_slack{250};
 
-bool is_undo(const Life& life) { return life.cause().starts_with("undo"); }
-
 void check_step(World& world, const Chapter& chapter, const Life& life, const Job& before) {
   const Job& job = life.row;
   const std::uint32_t attempts = attempts_of(job, chapter.queue_of(life));
@@ -40,21 +38,6 @@ void check_step(World& world, const Chapter& chapter, const Life& life, const Jo
   if (before.status == Status::dead) world.saw(Sight::redriven);
 }
 
-void check_undo(World& world, const Chronicle& chronicle, const Life& undo) {
-  const Parent& tie = *undo.row.extras->parent;
-  const Life& task = chronicle.at(tie.id);
-  require_of(undo, !task.open() && task.row.status != Status::succeeded,
-             "undoes a task that has not failed");
-  for (const Life* earlier : task.offspring) {
-    if (earlier == &undo) break;
-    if (!is_undo(*earlier)) continue;
-    const Parent& other = *earlier->row.extras->parent;
-    require_of(undo, !earlier->open() || earlier->redriven, "runs beside another undo");
-    require_of(undo, other.round != tie.round || other.step > tie.step, "is an undo out of turn");
-  }
-  world.saw(Sight::undo);
-}
-
 void check_not_stuck(const Chronicle& chronicle, const LogTime& now, const Life& life) {
   const Job& job = life.row;
   const Wait& wait = job.extras->wait;
@@ -66,12 +49,14 @@ void check_not_stuck(const Chronicle& chronicle, const LogTime& now, const Life&
   } else if (job.status == Status::scheduled || wait.timed) {
     require_of(life, wait.at ? now.wall < *wait.at : now.elapsed < job.due, "was not woken");
   }
-  if (!job.extras->parent || is_undo(life) || life.redriven) return;
+  if (!job.extras->parent || life.is_undo() || life.redriven) return;
   const Job& parent = chronicle.at(job.extras->parent->id).row;
-  const LetterCounts& post = chronicle.state(parent.id.shard).header.letters[job.id.shard];
+  State& home = chronicle.state(parent.id.shard);
+  const LetterCounts& post = home.header.letters[job.id.shard];
+  const Task* task = home.tasks.find(parent.id.number);
   require_of(life,
              (parent.status != Status::cancelled && parent.status != Status::expired) ||
-                 post.delivered < post.written,
+                 post.delivered < post.written || (task != nullptr && task->has_timer),
              "goes on although its parent was cancelled or has expired");
 }
 
@@ -79,11 +64,7 @@ void check_not_stuck(const Chronicle& chronicle, const LogTime& now, const Life&
 
 void check_lives(World& world, const Chronicle& chronicle, const Chapter& chapter) {
   for (const Chapter::Change& change : chapter.changes) {
-    if (change.before) {
-      check_step(world, chapter, change.life, *change.before);
-    } else if (is_undo(change.life)) {
-      check_undo(world, chronicle, change.life);
-    }
+    if (change.before) check_step(world, chapter, change.life, *change.before);
   }
   if (chapter.spent_budget) return;
   for (const auto& open : chapter.open) check_not_stuck(chronicle, chapter.now(), *open.second);

@@ -22,6 +22,7 @@ Referee::Referee(Stage& stage)
     : stage_(stage),
       chronicle_(stage.history, stage.plan.replica.shards),
       dispatch_(stage.world, stage.plan.replica.shards),
+      tasks_(stage.world, stage.plan, chronicle_),
       cron_(stage.world, stage.plan.replica.shards),
       topics_(stage.world) {
   stage.history.on_entry = [this](State& state, const Entry& entry, HashedState& store) {
@@ -33,6 +34,7 @@ void Referee::audit() {
   for (ShardId shard = 0; shard < stage_.plan.replica.shards; ++shard)
     test::audit(test::read_all(stage_.history.store(shard)));
   audit_lives(stage_.world, chronicle_);
+  tasks_.audit();
   cron_.audit();
   topics_.audit(chronicle_);
 }
@@ -43,6 +45,7 @@ void Referee::check(State& state, const Entry& entry, HashedState& store) {
   check_lives(stage_.world, chronicle_, chapter);
   check_budget(stage_.world, chapter);
   dispatch_.check(chapter);
+  tasks_.check(chapter);
   cron_.check(chapter);
   topics_.check(chapter);
   if (state.header.applied_index % entries_per_audit == 0) test::audit(test::read_all(store));

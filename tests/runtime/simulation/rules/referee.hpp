@@ -3,6 +3,7 @@
 #include "tests/runtime/simulation/node.hpp"
 #include "tests/runtime/simulation/rules/cron_rules.hpp"
 #include "tests/runtime/simulation/rules/dispatch_rules.hpp"
+#include "tests/runtime/simulation/rules/task_rules.hpp"
 #include "tests/runtime/simulation/rules/topic_rules.hpp"
 
 namespace muster::simulation {
@@ -25,6 +26,7 @@ class Referee {
   Stage& stage_;
   Chronicle chronicle_;
   DispatchRules dispatch_;
+  TaskRules tasks_;
   CronRules cron_;
   TopicRules topics_;
 };
