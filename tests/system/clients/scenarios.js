@@ -55,48 +55,6 @@ const scenarios = {
     await assert.rejects(client.signal("nonsense", "go"), { code: "BADID" });
   },
 
-  async tasks() {
-    const keys = [];
-    const charge = (key) => {
-      if (keys.push(key) === 1) throw new RetryAfter("0s", "the bank is busy");
-      return { paid: 5 };
-    };
-    const stop = work([queue, `${queue}.child`], async (job) => {
-      if (job.queue !== queue) return job.body.text.toUpperCase();
-      await job.undo("charge", `${queue}.undo`, "refund");
-      assert.deepEqual(await job.step("charge", charge, { attempts: 2 }), { paid: 5 });
-      assert.equal(await job.step("nothing", () => {}), undefined);
-      await job.sleep("nap", "50ms").catch(() => {});
-      assert.equal(await job.awaitSignal("silence", { within: "50ms" }), null);
-      for (const name of "ab") await job.spawn(name, `${queue}.child`, name);
-      const children = await job.joinAll("both");
-      assert.deepEqual(children.map((child) => child.name + child.result.text), ["aA", "bB"]);
-      await job.progress("asking");
-      throw new Fatal((await job.awaitSignal("answer", { signal: "vote" })).json().why);
-    });
-    const job = await client.add(queue, "", { attempts: 1 });
-    await until(async () => (await show(job, "progress"))[0] === "asking" || client.wait(job, "0s"));
-    await client.signal(job, "vote", { why: "too dear" });
-    assert.match((await client.wait(job)).error, /^Fatal: too dear/);
-    await stop();
-    assert.deepEqual(keys, [`${job}/0/charge`, `${job}/0/charge`]);
-    await until(async () => (await client.call(["QLEN", `${queue}.undo`])) === 1);
-  },
-
-  async checkpoints() {
-    const turns = [];
-    const stop = work(queue, async (job) => {
-      for (let turn = await job.resume("rows", 0); turn < 4; turn++) {
-        if (turns.push(turn) === 3) throw new RetryAfter("0s");
-        await job.checkpoint("rows", turn + 1, { progress: `${turn + 1} of 4` });
-      }
-      return (await client.show(job.id)).progress;
-    });
-    assert.equal((await run()).result.text, "4 of 4");
-    await stop();
-    assert.deepEqual(turns, [0, 1, 2, 2, 3]);
-  },
-
   async resources() {
     const started = [];
     let goOn = false;

@@ -76,55 +76,6 @@ def jobs():
     assert refusal(lambda: client.signal("nonsense", "go")).code == "BADID"
 
 
-def tasks():
-    keys = []
-
-    def charge(key):
-        keys.append(key)
-        if len(keys) == 1:
-            raise muster.RetryAfter(0, "the bank is busy")
-        return {"paid": 5}
-
-    def handle(job):
-        if job.queue != queue:
-            return job.body.text.upper()
-        job.undo("charge", queue + ".undo", "refund")
-        assert job.step("charge", charge, attempts=2) == {"paid": 5}
-        with contextlib.suppress(BaseException):
-            job.sleep("nap", 0.05)
-        assert job.await_signal("silence", within=0.05) is None
-        for name in "ab":
-            job.spawn(name, queue + ".child", name)
-        children = [(child.name, child.result.text) for child in job.join_all("both")]
-        assert children == [("a", "A"), ("b", "B")]
-        job.progress("asking")
-        raise muster.Fatal(job.await_signal("answer", signal="vote").json()["why"])
-
-    with running(client.work, [queue, queue + ".child"], handle):
-        job = client.add(queue, options=Options(attempts=1))
-        until(lambda: client.show(job)["progress"] == b"asking" or client.wait(job, 0))
-        client.signal(job, "vote", {"why": "too dear"})
-        assert client.wait(job).error.startswith("Fatal: too dear")
-    assert keys == [f"{job}/0/charge"] * 2
-    until(lambda: client.call("QLEN", queue + ".undo") == 1)
-
-
-def checkpoints():
-    turns = []
-
-    def handle(job):
-        for turn in range(job.resume("rows", 0), 4):
-            turns.append(turn)
-            if turns == [0, 1, 2]:
-                raise muster.RetryAfter(0)
-            job.checkpoint("rows", turn + 1, progress=f"{turn + 1} of 4")
-        return client.show(job.id)["progress"]
-
-    with running(client.work, queue, handle):
-        assert client.wait(client.add(queue)).result == b"4 of 4"
-    assert turns == [0, 1, 2, 2, 3]
-
-
 def resources():
     started, go_on = [], threading.Event()
 

@@ -76,16 +76,6 @@ def test_nor_does_one_whose_code_gains_loses_and_reorders_steps_meanwhile(server
     assert all(value.startswith(name + "@") for name, value in values.items())
 
 
-def test_a_step_that_is_cut_off_before_it_is_recorded_runs_again(server, stepper):
-    job = add_task(server)
-    first = stepper(["a", "b?"])
-    eventually(lambda: "ran b" in first.stdout)
-    first.kill()
-    second = stepper(["a", "b"])
-    assert result_of(server, job) == recorded_once([first, second])
-    assert "ran b" in second.stdout and "ran a" not in second.stdout
-
-
 def test_a_step_that_ends_while_its_server_is_down_keeps_its_work(server, stepper, tmp_path):
     job = add_task(server)
     worker = stepper(["a?", "b"], lease_ms=600_000)

@@ -90,9 +90,10 @@ class Stage:
         shown = self.show() if self.job else {}
         told = [f"{name}: {str(shown[name])[:1500]}" for name in
                 ("status", "attempt", "waiting-for", "error", "result") if shown.get(name)]
+        notes = [note for note in self.notes() if not note.startswith("key ")]
         workers = self.workers or {"shared": self.site.shared_worker(self.language)}
         return "\n".join([
-            *told, f"notes: {'; '.join(note[:80] for note in self.notes()[-60:])}",
+            *told, f"notes: {'; '.join(note[:80] for note in notes[-60:])}",
             *(f"{name} wrote: {(worker.stdout + worker.stderr)[-1500:]}"
               for name, worker in workers.items())])
 
@@ -248,6 +249,10 @@ class Facts:
         ran = self._stage.notes("ran")
         assert {name: ran.count(name) for name, bound in counts.items()
                 if not _within(ran.count(name), bound)} == {}
+
+    def keys(self, *ends):
+        """The idempotency keys that the actions got, without the job's id."""
+        assert self._stage.notes("key") == [f"{self._stage.job}/{end}" for end in ends]
 
     def once(self, count):
         """So many actions have run, and none of them twice."""

@@ -223,6 +223,7 @@ class Task {
   std::string step(const Context& job, const std::string& name, const Json& node) const {
     const auto action = [&] {
       note("ran " + name);
+      note("key " + job.idempotency_key());
       return joined(run(job, node.at("body")));
     };
     if (const auto since = number(node, "since")) {

@@ -149,8 +149,9 @@ class Task {
   }
 
   step(job, { name, body, attempts, since, backoff, undo }) {
-    const action = async () => {
+    const action = async (key) => {
       this.note("ran", name);
+      this.note("key", key);
       return (await this.run(job, body)).join(" ");
     };
     return job.step(name, action, {
@@ -164,7 +165,7 @@ class Task {
   async loopByHand(job, { name, turns }) {
     for (let turn = await job.resume(name, 0); turn < turns.length; turn++) {
       await this.run(job, turns[turn]);
-      await job.checkpoint(name, turn + 1);
+      await job.checkpoint(name, turn + 1, { progress: `${turn + 1} of ${turns.length}` });
     }
   }
 

@@ -116,7 +116,8 @@ class Task:
             case "loop" if "by_hand" in node:
                 for number in range(job.resume(name, 0), len(node["turns"])):
                     turn(number)
-                    job.checkpoint(name, number + 1)
+                    job.checkpoint(name, number + 1,
+                                   progress=f"{number + 1} of {len(node['turns'])}")
             case "loop":
                 def advance(number):
                     turn(number)
@@ -161,6 +162,7 @@ class Task:
     def step(self, job, node):
         def action(key):
             self.note("ran", node["name"])
+            self.note("key", key)
             return " ".join(self.run(job, node["body"]))
 
         given = options(node, "attempts", "since")

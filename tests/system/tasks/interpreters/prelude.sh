@@ -65,6 +65,7 @@ try() {
 # A value is a JSON string, as in the other languages.
 action() {
   note ran "$1"
+  note key "$MUSTER_IDEMPOTENCY_KEY"
   gather "$2"
   printf '"%s"' "$words"
 }
@@ -101,19 +102,20 @@ END
 loop() (
   loop=$1
   shift
+  turns=$#
   turn=$(muster checkpoint "$loop" --otherwise 0)
   shift "$turn"
   for turn_block; do
     "$turn_block" >/dev/null
     turn=$((turn + 1))
-    muster checkpoint "$loop" "$turn"
+    muster checkpoint "$loop" "$turn" --progress "$turn of $turns"
   done
 )
 
 # The lines have a name, an id, a status and a result.
 children() {
   printf '%s\n' "$1" |
-    awk -F '\t' 'NF { gsub(/\\n/, " "); print $1 ":" ($3 == "succeeded" ? $4 : $3) }'
+    awk -F '\t' 'NF { gsub(/\\n/, " ", $4); sub(/^ +/, "", $4); print $1 ":" ($3 == "succeeded" ? $4 : $3) }'
 }
 
 join() {
