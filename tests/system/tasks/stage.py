@@ -262,6 +262,10 @@ class Facts:
     def starts(self, bound):
         assert _within(len(self._stage.notes("start")), bound)
 
+    def workers(self, *names):
+        """Those on which it has started, in turn."""
+        assert [name for name, _ in itertools.groupby(self._stage.notes("start"))] == list(names)
+
     def overlap(self, bound):
         """The most that were ever between a `note in` and a `note out`."""
         now = most = 0
