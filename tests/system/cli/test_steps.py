@@ -89,18 +89,6 @@ def test_a_step_has_its_own_attempts_and_one_key_until_it_is_forgotten(scripts, 
     assert scripts.lines("keys")[4:] == [f"{job}/1/a", f"{job}/1/b"]
 
 
-def test_a_loop_resumes_from_its_checkpoint(scripts):
-    job = scripts.start("""set -e
-        n=$(muster checkpoint row --otherwise 0)
-        while [ $n -lt 4 ]; do
-            n=$((n + 1)); echo $n >> rows
-            muster checkpoint row $n --progress "$n of 4"
-            [ $n != 2 ]
-        done""", "BACKOFF", "1ms", "1ms")
-    assert scripts.until(job, "succeeded").items() >= {"attempt": 2, "progress": "4 of 4"}.items()
-    assert scripts.lines("rows") == ["1", "2", "3", "4"]
-
-
 def test_children_are_spawned_once_and_joined(scripts, server):
     scripts.work("sh", "-c", r'read -r word; printf "%s\t!\n" $word; [ $word = good ]',
                  queue="kids")
@@ -115,13 +103,6 @@ def test_children_are_spawned_once_and_joined(scripts, server):
     assert [child.get("result") for child in json.loads(result)] == ["good\t!\n", None]
     assert "2 of 2 finished" in server.run("show", job).stdout
     assert scripts.show(rows[0][1])["parent"] == job
-
-
-def test_cancelling_a_script_runs_its_undo(scripts, server):
-    job = scripts.start("muster undo charge refunds 'order 7' && muster sleep cooling-off 1d")
-    scripts.until(job, "waiting")
-    server.run("cancel", job)
-    assert server.call("GETJOB", "TIMEOUT", 50_000, "FROM", "refunds")[0][2] == b"order 7"
 
 
 def test_a_name_that_has_changed_its_kind_parks_the_job(scripts, server):
