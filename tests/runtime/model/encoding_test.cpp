@@ -362,6 +362,46 @@ TEST(Encoding, WhatIsStoredOfTopicsKeepsItsBytes) {
   expect_golden("topics.txt", lines);
 }
 
+TEST(Encoding, WhatIsStoredOfJournalsKeepsItsBytes) {
+  MemoryStateStore store;
+  State state{store, 0, 4};
+  std::uint64_t batch = 0;
+  const auto run = [&](const Command& command) {
+    const Millis now = 1ms * ++batch;
+    runtime::apply(state,
+                   {.time = {ActiveTime{now}, ElapsedTime{now + 1ms}, WallTime{now + 2ms}},
+                    .seed = batch,
+                    .batches = {{SessionId{7}, batch, batch - 1, encode(std::vector{command})}},
+                    .level = 3});
+    return state.sessions.at(7).unconfirmed.back().replies.at(0);
+  };
+  const auto start = [&](const std::string& name) {
+    run(Add{{"mail", "", {.scheduling = Scheduling{.name = name}}}});
+    return std::get<Leased>(run(Lease{{"mail"}})).grants.at(0).token();
+  };
+  const JobRef unwinding = start("u");
+  run(runtime::Step{unwinding, "child", Spawn{.job = {"sms"}, .undoable = true}});
+  run(runtime::Step{unwinding, "map", MapItems{{"sms"}, 0, {{"a"}, {"b"}}, 1, true, true}});
+  run(Fail{.job = unwinding, .fatal = true, .steps = std::vector{"f"s}});
+  const JobRef reserved = start("r");
+  run(Signal{reserved.id, "stop", "p", "key"s});
+  run(runtime::Step{reserved, "first", First{{"stop"}, false, 1s}});
+  run(Exchange{.job = reserved, .number = 1, .failures = {{"f", {.error = "e", .attempts = 2}}}});
+  run(Exchange{.job = reserved,
+               .number = 2,
+               .writes = {{"out", "item", WritePosition{3, 0}}},
+               .waits = {{.name = "nap", .kind = WaitFor::Kind::sleep, .within = 1s}},
+               .suspend = true,
+               .keeper = {4, true, 5}});
+  run(WakeTask{reserved});
+  state.flush();
+
+  std::vector<std::string> lines;
+  for (const auto& [key, value] : store.pairs())
+    lines.push_back(key.substr(0, 1) + hex(key.substr(1)) + '=' + hex(value));
+  expect_golden("journals.txt", lines);
+}
+
 TEST(Encoding, EverythingIsReadBackAsItWasWritten) {
   for (const Sample& each : samples()) EXPECT_EQ(each.recode(each.bytes), each.bytes) << each.name;
 }
