@@ -163,7 +163,7 @@ detail::NodeParts& Node::parts() const {
 void Node::start_functions(std::string_view queue, const WorkOptions& options,
                            detail::Handler handler) {
   actors::PoolOptions pool = detail::to_pool_options(queue, options);
-  const auto services = parts().keep_warm(pool, options.warm);
+  const auto services = parts().keep_warm(pool, options);
   parts().start_pool(std::move(pool), [handler = std::move(handler), services] {
     return std::make_unique<FunctionWorker>(handler, services);
   });

@@ -68,17 +68,17 @@ StepLink NodeParts::step_link() const {
 }
 
 std::shared_ptr<TaskServices> NodeParts::keep_warm(actors::PoolOptions& pool,
-                                                   const WarmOptions& options) {
-  if (options.threads == 0) return std::make_shared<TaskServices>(step_link());
-  if (options.idle < Duration{1} || options.idle > actors::longest_stop) {
-    throw Error{ErrorCode::invalid, "the idle time of warm handlers must be from 1ms to " +
+                                                   const WorkOptions& options) {
+  if (options.max_warm == 0) return std::make_shared<TaskServices>(step_link());
+  if (options.max_warm_idle < Duration{1} || options.max_warm_idle > actors::longest_stop) {
+    throw Error{ErrorCode::invalid, "max_warm_idle must be from 1ms to " +
                                         runtime::format_duration(actors::longest_stop)};
   }
   // A reservation would never end on a clock that stands still.
   const runtime::Keeper keeper{.id = actors::draw_entropy(), .offered_first = !manual_clock};
   pool.with_record = runtime::WithRecord{keeper.id};
   const WarmHandlers::Limits limits{
-      {options.threads, options.bytes}, options.idle, pool.abandon_after};
+      {options.max_warm, options.max_warm_bytes}, options.max_warm_idle, pool.abandon_after};
   const std::lock_guard lock{mutex_};
   return warm_.emplace_back(std::make_shared<TaskServices>(step_link(), keeper, limits));
 }

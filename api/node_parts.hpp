@@ -34,7 +34,7 @@ struct NodeParts {
   [[nodiscard]] StepLink step_link() const;
   /// For a pool of functions, whose handlers may stay warm. It makes the `pool` fetch for them.
   [[nodiscard]] std::shared_ptr<TaskServices> keep_warm(actors::PoolOptions& pool,
-                                                        const WarmOptions& options);
+                                                        const WorkOptions& options);
   void shut_down();
 
   const std::shared_ptr<actors::Clock> clock;

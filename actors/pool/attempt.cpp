@@ -81,7 +81,7 @@ bool Attempt::share_stop_token(const Attempt& earlier) {
   return true;
 }
 
-void Attempt::set_stop_token() { request_stop_elsewhere(stop_); }
+void Attempt::set_stop_token() { stop_.request_stop(); }
 
 bool Attempt::begin(std::function<void()> on_stop, std::function<bool()> on_vacate) {
   const std::lock_guard lock{mutex_};

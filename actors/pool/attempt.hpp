@@ -45,8 +45,9 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   void progress(std::string_view text);
   /// Restarts the stall timeout, and shows nothing.
   void keep_alive();
-  /// Its worker has been asked to stop. A task should then start no further step.
-  [[nodiscard]] bool is_draining() const { return draining_; }
+  /// Its worker has been asked to stop. A task should then start no further step, and be handed
+  /// back. Never for a job that runs at most once, which that would kill.
+  [[nodiscard]] bool is_draining() const { return draining_ && !at_most_once_; }
 
   // For a handler that stays in memory while its task waits, and so outlives the attempt.
 
@@ -63,7 +64,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   /// Makes a stop of this attempt set the token of an `earlier` one, which the handler may still
   /// hold. Call it before `stop_token`. False if this one is stopped already.
   [[nodiscard]] bool share_stop_token(const Attempt& earlier);
-  /// Sets the token of a handler whose attempt is detached.
+  /// Sets the token of a handler whose attempt is detached. Its callbacks run on this thread.
   void set_stop_token();
 
   // For the slot.
@@ -73,6 +74,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   [[nodiscard]] bool begin(std::function<void()> on_stop, std::function<bool()> on_vacate = {});
   [[nodiscard]] bool has_vacated_slot() const { return vacated_; }
   void drain() { draining_ = true; }
+  void mark_at_most_once() { at_most_once_ = true; }
   [[nodiscard]] bool has_begun() const;
   /// The first reason stands.
   void stop(StopReason reason);
@@ -93,6 +95,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   std::stop_source stop_;
   std::function<bool()> on_vacate_;
   std::atomic<bool> draining_ = false;
+  std::atomic<bool> at_most_once_ = false;
   std::atomic<bool> vacated_ = false;
 
   mutable std::mutex mutex_;

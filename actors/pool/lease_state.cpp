@@ -238,6 +238,7 @@ void LeaseState::shown(const Reply& reply) {
 void LeaseState::renewed(Instant sent, const Reply& reply) {
   if (const auto* renewal = std::get_if<runtime::Renewed>(&reply)) {
     back_in_touch();
+    if (renewal->at_most_once) held_->attempt->mark_at_most_once();
     extend(sent, std::min(renewal->left, options_.lease));
   } else if (const auto* error = std::get_if<Error>(&reply)) {
     if (is_lease_gone(*error)) return ended_by_server(*error);

@@ -402,10 +402,12 @@ void Journal::enter(Lock& lock) {
 
 void Journal::interrupt(Lock& lock) {
   interrupted_here = weak_from_this();
-  if (outcome_ && ++interruptions_ > prompt_interruptions) {
-    lock.unlock();
-    std::this_thread::sleep_for(slow_interruption);
-  }
+  const bool spins = outcome_ && ++interruptions_ > prompt_interruptions;
+  const bool evicted = evicted_;
+  lock.unlock();
+  // Not by whoever evicts it, since the token's callbacks are this handler's code.
+  if (evicted) first_attempt_->set_stop_token();
+  if (spins) std::this_thread::sleep_for(slow_interruption);
   throw Interrupted{};
 }
 

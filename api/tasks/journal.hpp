@@ -15,7 +15,7 @@
 //
 //   journal.cpp           the calls, and the end of a run
 //   journal_sending.cpp   blocking, sending, and delivering answers in order
-//   journal_parking.cpp   suspending, resuming and evicting
+//   journal_warm.cpp      suspending, resuming and evicting
 
 #include <chrono>
 #include <condition_variable>
@@ -294,10 +294,9 @@ class Journal : public std::enable_shared_from_this<Journal> {
   void wake_timekeeper();
   void wake_all();
 
-  // journal_parking.cpp
+  // journal_warm.cpp
 
   void begin_suspending(runtime::Exchange& exchange);
-  [[nodiscard]] std::size_t count_threads() const;
   void end_suspending(Lock& lock, bool suspended);
   [[nodiscard]] bool leave_slot();
   /// Unwinds the handler of a task that waits.
@@ -349,10 +348,11 @@ class Journal : public std::enable_shared_from_this<Journal> {
   Time poll_at_;
   Time waiting_since_;
 
-  // Parking.
+  // Staying warm.
   bool may_stay_ = false;  ///< While it is suspending.
   bool wake_sent_ = false;
-  bool went_cold_ = false;
+  bool evicted_ = false;
+  bool went_cold_ = false;  ///< It was unwound at a wait, and no late call has woken the task.
   Time quiet_since_;
   Time evict_at_;
   std::condition_variable suspending_ended_;

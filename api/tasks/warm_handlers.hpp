@@ -18,7 +18,7 @@ class Journal;
 class WarmHandlers {
  public:
   struct Weight {
-    std::size_t threads = 0;
+    std::size_t threads = 0;  ///< That are blocked in a wait.
     std::size_t bytes = 0;
   };
   struct Limits {

@@ -48,7 +48,7 @@ class Tasks : public testing::Test {
   }
 
   /// The handler is then unwound at each wait, and starts from the top, as after a deploy.
-  void keep_nothing_warm() { pool_.warm.threads = 0; }
+  void keep_nothing_warm() { pool_.max_warm = 0; }
 
   /// Children that double a number, die of a negative one, and wait for a signal on zero.
   void work_children() {

@@ -97,7 +97,7 @@ struct Picky {
 
 TEST_F(Tasks, ABodyThatNoLongerDecodesParksATaskThatHasSteps) {
   work_undos();
-  node_.work<Picky>("tasks", {.warm = {.threads = 0}}, [&](Context& job, Picky) {
+  node_.work<Picky>("tasks", {.max_warm = 0}, [&](Context& job, Picky) {
     noted_step(job, "charge", {.undo = Undo{"undos", "charge"}});
     job.await("go");
   });

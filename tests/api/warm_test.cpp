@@ -14,6 +14,7 @@ class Warm : public Tasks {
       try {
         job.await("go");
       } catch (const Interrupted&) {
+        EXPECT_TRUE(job.stop_requested());
         note("drop " + body.substr(0, 1));
         ++dropped_;
         throw;
@@ -68,18 +69,18 @@ TEST_F(Warm, AHandlerThatWaitsHoldsNoSlotAndNoShareOfTheOffers) {
   EXPECT_THAT(ran(), ElementsAre("start a", "start b"));
 }
 
-TEST_F(Warm, HandlersAreBoundedByTheirThreads) {
-  pool_.warm.threads = 2;
+TEST_F(Warm, HandlersAreBoundedByTheirNumber) {
+  pool_.max_warm = 2;
   expect_only_the_last_two_to_stay(1);
 }
 
 TEST_F(Warm, HandlersAreBoundedByTheirBytes) {
-  pool_.warm.bytes = 25'000;
+  pool_.max_warm_bytes = 25'000;
   expect_only_the_last_two_to_stay(10'000);
 }
 
 TEST_F(Warm, AHandlerThatIsIdleIsDropped) {
-  pool_.warm.idle = 1ms;
+  pool_.max_warm_idle = 1ms;
   work_waiters();
   const Job job = add_waiter("a");
   eventually([&] { return dropped_ == 1; });

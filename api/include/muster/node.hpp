@@ -78,17 +78,6 @@ struct ConnectOptions {
   std::optional<TlsFiles> tls{};
 };
 
-/// Bounds the function handlers that a pool keeps *warm*: blocked where their tasks wait, with no
-/// slot. Past a bound, the one that has waited longest is unwound, and later starts from the top.
-struct WarmOptions {
-  /// One for each handler, and one for each of its branches. With 0, no handler stays.
-  std::uint32_t threads = 1'024;
-  /// Of their bodies and of the values that they have been given. The latest to wait always stays.
-  std::uint64_t bytes = std::uint64_t{256} << 20;
-  /// How long one stays, in real time.
-  Duration idle = std::chrono::minutes{5};
-};
-
 struct WorkOptions {
   /// How many jobs run at once, each on a thread of its own. At most 1,024.
   std::uint32_t concurrency = 1;
@@ -112,8 +101,14 @@ struct WorkOptions {
   /// resident memory than this. Only for `work_process`.
   std::optional<std::uint64_t> recycle_after_jobs{};
   std::optional<std::uint64_t> recycle_above_bytes{};
-  /// Only for `work`: tasks in actors and child processes start from the top after each wait.
-  WarmOptions warm{};
+  /// How many function handlers stay *warm*: blocked where their tasks wait, with no slot. One
+  /// counts once for each of its threads that waits. Past a bound, the one that has waited longest
+  /// is unwound, and later starts from the top, as tasks in actors and child processes always do.
+  std::uint32_t max_warm = 1'000;
+  /// Of their bodies and of the values that they have been given. The latest to wait always stays.
+  std::uint64_t max_warm_bytes = std::uint64_t{256} << 20;
+  /// How long one stays, in real time.
+  Duration max_warm_idle = std::chrono::minutes{10};
 };
 
 namespace detail {

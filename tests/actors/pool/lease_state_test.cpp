@@ -172,6 +172,31 @@ TEST_F(Leases, AFailureNamesTheStepsThatLedToIt) {
   EXPECT_FALSE(first<Fail>(handler_returns(Failed{.error = "declined"})).steps);
 }
 
+TEST_F(Leases, AHeartbeatThatCrossesASuspensionStopsOnlyAHandlerThatDoesNotStay) {
+  for (const bool stays : {true, false}) {
+    open({});
+    start();
+    const Actions heartbeat = after(3s);
+    attempt_->begin_suspending();
+    answer(heartbeat, Error{ErrorCode::stale, "it waits"});
+    if (stays) {
+      EXPECT_TRUE(attempt_->detach());
+      after(1min);
+    } else {
+      attempt_->cancel_suspending();
+    }
+    EXPECT_EQ(attempt_->stop_token().stop_requested(), !stays);
+  }
+}
+
+TEST_F(Leases, AJobThatRunsAtMostOnceIsNotAskedToDrain) {
+  start();
+  attempt_->drain();
+  EXPECT_TRUE(attempt_->is_draining());
+  answer(after(3s), Renewed{.left = 9s, .at_most_once = true});
+  EXPECT_FALSE(attempt_->is_draining());
+}
+
 TEST_F(Leases, AnAttemptFailsAtItsMaxRun) {
   start();
   answer(after(3s), Renewed{7s});

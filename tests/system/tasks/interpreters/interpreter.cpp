@@ -338,7 +338,7 @@ int main() {
   muster::WorkOptions options{.concurrency = count("CONCURRENCY"),
                               .lease = muster::Duration{count("LEASE")},
                               .grace = std::chrono::minutes{10}};
-  if (!setting("KEEP").empty()) options.warm.threads = count("KEEP");
+  if (!setting("KEEP").empty()) options.max_warm = count("KEEP");
   node.work<Program>(setting("QUEUE"), options, [&](Context& job, const Program& program) {
     return Bytes{joined(Task{node, program}.run(job, program.body))};
   });

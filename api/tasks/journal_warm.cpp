@@ -47,19 +47,14 @@ void Journal::evict() {
 void Journal::begin_suspending(runtime::Exchange& exchange) {
   phase_ = Phase::suspending;
   quiet_since_ = active_at_;
-  const WarmHandlers::Weight weight{.threads = count_threads(),
+  const auto waits = std::ranges::count(agenda_.calls(), Call::Kind::wait, &Call::kind);
+  const WarmHandlers::Weight weight{.threads = static_cast<std::size_t>(waits),
                                     .bytes = first_attempt_->grant().body.size() + record_.bytes()};
   may_stay_ = !record_.is_absent() && !attempt_->is_draining() &&
               services_->warm.add(shared_from_this(), weight);
   if (!may_stay_) return;
   exchange.keeper = services_->keeper;
   attempt_->begin_suspending();
-}
-
-std::size_t Journal::count_threads() const {
-  const auto waits = std::ranges::count(agenda_.calls(), Call::Kind::wait, &Call::kind);
-  // With several, the handler's own thread is most likely waiting for the others.
-  return waits > 1 ? waits + 1 : 1;
 }
 
 void Journal::end_suspending(Lock& lock, bool suspended) {
@@ -92,9 +87,9 @@ bool Journal::leave_slot() {
 void Journal::drop_from_memory() {
   services_->warm.remove(*this);
   leaving_ = services_->warm.note_leaving();
+  evicted_ = true;
   went_cold_ = !wake_sent_;
   end_with(actors::Suspended{});
-  first_attempt_->set_stop_token();
 }
 
 bool Journal::tend_warm(Lock& lock, Time now) {
