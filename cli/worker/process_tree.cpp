@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -11,13 +12,22 @@
 namespace muster::cli {
 namespace {
 
-bool is_asleep(const std::filesystem::path& thread) {
+struct ThreadStatus {
+  bool is_asleep = false;
+  pid_t parent = 0;
+};
+
+ThreadStatus read_thread_status(const std::filesystem::path& thread) {
   std::string line;
   std::getline(std::ifstream{thread / "stat"}, line);
-  // "PID (NAME) STATE ...", where NAME may hold any character.
+  // "PID (NAME) STATE PARENT ...", where NAME may hold any character.
   const std::size_t name_end = line.rfind(") ");
-  return name_end != line.npos && line[name_end + 2] == 'S';
+  if (name_end == line.npos) return {};
+  const char* const state = line.c_str() + name_end + 2;
+  return {*state == 'S', static_cast<pid_t>(std::strtol(state + 1, nullptr, 10))};
 }
+
+std::filesystem::path folder_of(pid_t process) { return "/proc/" + std::to_string(process); }
 
 bool reads_pipeline(const std::filesystem::path& process, std::uint64_t body_inode) {
   struct stat input {};
@@ -28,12 +38,12 @@ bool reads_pipeline(const std::filesystem::path& process, std::uint64_t body_ino
 /// The tree's processes, unless one of them is at work.
 std::optional<std::vector<pid_t>> list_if_idle(const ProcessTree& tree,
                                                const std::vector<pid_t>& blocked) try {
-  std::vector<pid_t> all{tree.root};
+  std::vector<pid_t> all{read_thread_status(folder_of(tree.command)).parent};
   for (std::size_t next = 0; next < all.size(); ++next) {
-    const std::filesystem::path process = "/proc/" + std::to_string(all[next]);
+    const std::filesystem::path process = folder_of(all[next]);
     const std::size_t known = all.size();
     for (const auto& thread : std::filesystem::directory_iterator{process / "task"}) {
-      if (!is_asleep(thread)) return std::nullopt;
+      if (!read_thread_status(thread).is_asleep) return std::nullopt;
       std::ifstream children{thread.path() / "children"};
       for (pid_t child = 0; children >> child;) all.push_back(child);
     }

@@ -23,6 +23,13 @@ def test_a_step_that_starts_after_its_sibling_sleeps_runs_before_the_task_waits(
     assert scripts.server.run("show", job, "--step", "late").stdout == "done\n"
 
 
+def test_so_does_one_whose_shell_has_ended(scripts):
+    job = scripts.start("""
+        { muster sleep night 10h & (sleep 0.3; muster step late -- echo done) & } | cat""")
+    scripts.until(job, "waiting")
+    assert scripts.server.run("show", job, "--step", "late").stdout == "done\n"
+
+
 def test_a_process_in_the_background_does_not_keep_a_task_from_waiting(scripts):
     job = scripts.start("sleep 600 & echo $! > helper; muster await go | cat")
     scripts.until(job, "waiting")
