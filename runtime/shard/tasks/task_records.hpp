@@ -48,8 +48,7 @@ struct FirstStep {
   std::optional<ElapsedTime> due;
   StepEntry::State state = StepEntry::State::open;
   std::string winner;
-  std::string value;                ///< The signal's payload, or the child's id.
-  std::uint32_t joined_before = 0;  ///< The task's, if a child has won.
+  std::string value;  ///< The signal's payload, or the child's id.
 };
 
 /// How a child or an undo has ended.

@@ -171,12 +171,14 @@ class MixedTrial {
     const std::vector<JobInfo> before = jobs_;
     if (line.starts_with("post")) post_held_ = line == "post held";
     has_maps_ |= line.starts_with("map");
+    may_reserve_ |= line.find("suspend=yes keeper") != line.npos;
     const std::string answer = run(line);
     look();
     if (answer.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == answer.npos) seen.insert(answer);
     check_starts(before, Step{line});
     check_jobs();
-    if (line.starts_with("fetch * match=yes") && line.ends_with("ram=1") && answer == "none") {
+    if (line.starts_with("fetch * match=yes") && line.ends_with("ram=1") && answer == "none" &&
+        !may_reserve_) {
       for (const JobInfo& job : jobs_)
         require(!job.waiting_for.starts_with("a worker"), job.body + " was kept from a worker");
     }
@@ -292,6 +294,7 @@ class MixedTrial {
   std::size_t lines_ = 0;
   bool post_held_ = false;
   bool has_maps_ = false;
+  bool may_reserve_ = false;
 };
 
 /// Returns what the trial has seen.
