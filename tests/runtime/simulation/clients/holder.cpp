@@ -32,7 +32,10 @@ void Holder::speak(const Operation& operation, bool repeatable, const Caller::Th
                           office.world.saw(Sight::holder_cancelled);
                         return require_of(life(), !holds(), "refused its holder");
                       }
-                      require_of(life(), held, "obeyed a former holder");
+                      // At level 2 the router says that there is no record, whoever asks.
+                      const bool is_unchecked = std::holds_alternative<Query>(operation) &&
+                                                std::holds_alternative<Nothing>(reply);
+                      require_of(life(), held || is_unchecked, "obeyed a former holder");
                       if (then) then(reply);
                     });
 }
