@@ -157,7 +157,8 @@ constexpr Spec<StepOf<runtime::Spawn>, runtime::Spawned> spawn_child{
 constexpr Spec<StepOf<runtime::MapItems>, runtime::Count> map_items{
     of_worker({.command = "MAP",
                .summary = "Add items to a map, which runs a child for each, so many at a time",
-               .route = {"mapItems", "POST /leases/{token}/steps/{name}/map"}}),
+               .route = {"mapItems", "POST /leases/{token}/steps/{name}/map"},
+               .runs_alone = true}),
     [](Parameters& in, StepOf<runtime::MapItems>& step) {
       runtime::MapItems& map = step.action;
       token_and_name(in, step);

@@ -168,8 +168,8 @@ void Router::write(Command&& command, Answer&& answer) {
       [&](Release& release) { send(client_of(release.job.id)); },
       [&](Bulk& bulk) { write_bulk(std::move(bulk), std::move(answer)); },
       [&](Step& step) {
-        if (auto* map = std::get_if<MapItems>(&step.action))
-          map->width = parts_.known_width(map->job.queue);
+        if (std::holds_alternative<MapItems>(step.action))
+          return spawns_.start_map(std::move(step), std::move(answer));
         if (!std::holds_alternative<Spawn>(step.action)) return send(client_of(step.job.id));
         spawns_.start(std::move(step), std::move(answer));
       },

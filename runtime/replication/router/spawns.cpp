@@ -23,6 +23,19 @@ void Spawns::start(Step&& step, Answer answer) {
                     });
 }
 
+void Spawns::start_map(Step&& step, Answer answer) {
+  ShardClient& client = parts_.client_of(step.job.id);
+  const MapItems& map = std::get<MapItems>(step.action);
+  // A map keeps the width that its first items bring.
+  if (map.first > 0) return client.write(std::move(step), std::move(answer));
+  const std::string queue = map.job.queue;
+  parts_.with_width(queue, std::move(answer),
+                    [&client, step = std::move(step)](ShardId width, Answer answer) mutable {
+                      std::get<MapItems>(step.action).width = width;
+                      client.write(std::move(step), std::move(answer));
+                    });
+}
+
 void Spawns::send(Step&& step, ShardId part, Answer answer) {
   std::get<Spawn>(step.action).part = part;
   const ShardId from = step.job.id.shard;

@@ -17,6 +17,8 @@ class Spawns {
 
   /// The step's action is a `Spawn`.
   void start(Step&& step, Answer answer);
+  /// The step's action is a `MapItems`.
+  void start_map(Step&& step, Answer answer);
 
   void settle(Instant now);
   [[nodiscard]] std::optional<Instant> deadline() const;

@@ -103,8 +103,13 @@ void apply_letter(Turn& turn, ChildEnded&& ended) {
 }
 
 void apply_letter(Turn& turn, CancelChild&& cancel) {
-  if (Job* child = turn.edit_job(cancel.child))
+  if (Job* child = turn.edit_job(cancel.child)) {
     cancel_job(turn, charged(turn.state, *child), cancel.reason);
+  } else if (Task* orphan = task_of(turn.state, cancel.child);
+             orphan != nullptr && orphan->maps->ended < orphan->maps->items) {
+    take_back(turn, *orphan, "an ancestor was cancelled", false);
+    run_cleanup(turn, *orphan);
+  }
 }
 
 }  // namespace muster::runtime

@@ -12,9 +12,10 @@
 namespace muster::runtime {
 namespace {
 
-/// The keys are listed as if they were one more stream, so that they can be found to be forgotten.
+/// The keys are listed as a stream after the last and the log, so that they can be found to be
+/// forgotten.
 std::string listed_signal_key(const Task& task, std::uint32_t place) {
-  return item_key(task.id.number, limits::streams, place);
+  return item_key(task.id.number, limits::streams + 1, place);
 }
 
 std::optional<Error> check_room_for_signal(const Task& task, const Signal& signal) {

@@ -50,6 +50,11 @@ Task& open_task(Turn& turn, Job& job) {
   return turn.state.tasks.insert(job.id.number, {job.id});
 }
 
+Task* task_of(State& state, const JobId& id) {
+  const Task* task = state.tasks.find(id.number);
+  return task != nullptr && task->id == id ? state.tasks.edit(id.number) : nullptr;
+}
+
 std::optional<std::string> find_step(State& state, const Job& job, std::string_view name,
                                      Names names) {
   if (!job.extras->is_task) return std::nullopt;

@@ -25,6 +25,8 @@ std::string step_key(JobNumber task, Order order, std::uint32_t place);
 
 /// Makes the row, if the job has none yet.
 Task& open_task(Turn& turn, Job& job);
+/// Null if there is none. It may have outlived its job.
+Task* task_of(State& state, const JobId& id);
 
 /// The key of the step that has this name, if there is one.
 std::optional<std::string> find_step(State& state, const Job& job, std::string_view name,

@@ -50,9 +50,9 @@ std::optional<Error> check_stream_room(const Task& task,
                                            std::to_string(limits::stream_bytes) + " bytes"};
     }
   }
-  if (sizes.size() <= limits::streams) return std::nullopt;
+  if (sizes.size() - sizes.count(log_stream) <= limits::streams) return std::nullopt;
   return Error{ErrorCode::too_big,
-               "a job may have " + std::to_string(limits::streams) + " streams"};
+               "a job may have " + std::to_string(limits::streams) + " streams beside its log"};
 }
 
 void drop_oldest(State& state, const Task& task, Stream& stream, std::size_t place) {

@@ -56,12 +56,6 @@ void unwind_next(Turn& turn, Task& task) {
   --unwinding.steps_left;
 }
 
-/// It may have outlived its job.
-Task* task_of(State& state, const JobId& id) {
-  const Task* task = state.tasks.find(id.number);
-  return task != nullptr && task->id == id ? state.tasks.edit(id.number) : nullptr;
-}
-
 }  // namespace
 
 void take_back(Turn& turn, Task& task, std::string reason, bool undo) {

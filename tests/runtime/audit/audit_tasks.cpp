@@ -111,7 +111,7 @@ void audit_streams(Auditor& auditor, const Task& task) {
     ++place;
   }
   for (std::uint32_t index = 0; index < *task.signal_keys; ++index) {
-    const auto key = auditor.take<std::string>('g', item_key(job, limits::streams, index));
+    const auto key = auditor.take<std::string>('g', item_key(job, limits::streams + 1, index));
     auditor.expect('m', step_key(job, Names::signal_keys, key));
   }
 }
