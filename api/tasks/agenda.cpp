@@ -61,6 +61,13 @@ bool Agenda::has_only_waits() const {
   });
 }
 
+bool Agenda::sleeps_longer_than(runtime::Millis time) const {
+  return std::all_of(calls_.begin(), calls_.end(), [&](const Call* call) {
+    return !is_waiting(*call) || (call->wait.kind == runtime::WaitFor::Kind::sleep && !call->due &&
+                                  call->wait.within > time);
+  });
+}
+
 bool Agenda::needs_lease() const {
   return oldest_call(calls_, [](const Call& call) {
            return call.stage == Call::Stage::unsent && call.kind != Call::Kind::flush;

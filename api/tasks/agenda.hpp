@@ -71,6 +71,8 @@ class Agenda {
   [[nodiscard]] bool has_waits() const;
   /// Whether the handler does nothing here but wait.
   [[nodiscard]] bool has_only_waits() const;
+  /// Whether all its waits are sleeps that are only beginning, and that are longer than `time`.
+  [[nodiscard]] bool sleeps_longer_than(runtime::Millis time) const;
   /// Whether there is something new, which cannot be done without the lease.
   [[nodiscard]] bool needs_lease() const;
 

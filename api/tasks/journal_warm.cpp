@@ -50,7 +50,11 @@ void Journal::begin_suspending(runtime::Exchange& exchange) {
   const auto waits = std::ranges::count(agenda_.calls(), Call::Kind::wait, &Call::kind);
   const WarmHandlers::Weight weight{.threads = static_cast<std::size_t>(waits),
                                     .bytes = first_attempt_->grant().body.size() + record_.bytes()};
-  may_stay_ = !record_.is_absent() && !attempt_->is_draining() &&
+  // One that would be dropped before it wakes is not worth a thread. A test's clock may jump.
+  const bool has_real_clock = services_->keeper.offered_first;
+  const bool outsleeps =
+      has_real_clock && agenda_.sleeps_longer_than(services_->warm.limits().idle);
+  may_stay_ = !outsleeps && !record_.is_absent() && !attempt_->is_draining() &&
               services_->warm.add(shared_from_this(), weight);
   if (!may_stay_) return;
   exchange.keeper = services_->keeper;

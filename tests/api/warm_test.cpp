@@ -1,6 +1,7 @@
 // Handlers that stay in memory while their tasks wait.
 
 #include "tests/api/tasks.hpp"
+#include "tests/runtime/scratch_folder.hpp"
 
 namespace muster::tests {
 namespace {
@@ -86,6 +87,24 @@ TEST_F(Warm, AHandlerThatIsIdleIsDropped) {
   eventually([&] { return dropped_ == 1; });
   job.signal("go");
   EXPECT_THAT(ran(), ElementsAre("start a", "drop a", "start a"));
+}
+
+TEST(WarmOnARealClock, AHandlerThatWouldOutsleepItsIdleTimeDoesNotStay) {
+  const runtime::test::ScratchFolder folder;
+  std::atomic<int> dropped_hours = 0;
+  Node node = Node::open(folder / "data");
+  node.work<int>("tasks", {.max_warm_idle = 2h}, [&](Context& job, int hours) {
+    try {
+      job.sleep("nap", hours * 1h);
+    } catch (const Interrupted&) {
+      dropped_hours += hours;
+    }
+  });
+  node.add_many("tasks", std::vector{1, 3});
+  eventually([&] { return node.counts("tasks").waiting == 2 && dropped_hours > 0; });
+  EXPECT_EQ(dropped_hours, 3);
+  node.shutdown();
+  EXPECT_EQ(dropped_hours, 4);
 }
 
 TEST_F(Warm, ShutdownUnwindsHandlersBeforeItReturns) {
