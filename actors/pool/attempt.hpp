@@ -74,6 +74,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   [[nodiscard]] bool begin(std::function<void()> on_stop, std::function<bool()> on_vacate = {});
   [[nodiscard]] bool has_vacated_slot() const { return vacated_; }
   void drain() { draining_ = true; }
+  /// Below level 3 its grant cannot say so, and its first heartbeat does.
   void mark_at_most_once() { at_most_once_ = true; }
   [[nodiscard]] bool has_begun() const;
   /// The first reason stands.
@@ -95,7 +96,7 @@ class Attempt : public std::enable_shared_from_this<Attempt> {
   std::stop_source stop_;
   std::function<bool()> on_vacate_;
   std::atomic<bool> draining_ = false;
-  std::atomic<bool> at_most_once_ = false;
+  std::atomic<bool> at_most_once_ = *grant_.at_most_once;
   std::atomic<bool> vacated_ = false;
 
   mutable std::mutex mutex_;

@@ -96,6 +96,10 @@ void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& requ
     out.field("steps", grant.steps);
     out.field("round", grant.round);
   }
+  if (bool once = *grant.at_most_once; out.has(once)) {
+    out.field("at-most-once", once, {.sometimes = true});
+    if (once) grant.at_most_once = true;
+  }
   if (out.has(static_cast<bool>(grant.resumption))) reply_resumption(out, grant);
 }
 

@@ -49,7 +49,8 @@ struct Grant {
   /// How often recorded steps have been forgotten. A step's idempotency key includes it.
   std::uint32_t round = 0;
   Box<Message> message;             ///< For a `Receive`.
-  Since<3, Resumption> resumption;  ///< For a lease `with_record`.
+  Since<3, Resumption> resumption;  ///< For a lease `with_record`, as is the next.
+  Since<3, bool> at_most_once;      ///< To hand it back between two steps would kill it.
 
   [[nodiscard]] JobRef token() const { return {id, fence}; }
 };

@@ -22,6 +22,7 @@ class Lease:
         self.token: bytes = details["lease"]
         self.needs = read_amounts(text(details["needs"]))
         self.steps: int = details["steps"]
+        self.at_most_once = bool(details.get("at-most-once"))
         #: The token under which this worker suspended the task, if it was the last to have it.
         self.resumes: bytes | None = details.get("resumes")
         self.record: list[Any] | None = details.pop("record", None)

@@ -19,6 +19,7 @@ export interface Grant {
   traceparent: string;
   round: number;
   steps: number;
+  atMostOnce: boolean;
   /** The token that suspended the task, if its handler may go on from memory. */
   resumes: string;
   /** The record's first page; or with `resumes`, the answer that woke the task. */
@@ -42,6 +43,7 @@ export function toGrant([queue, id, body, ...pairs]: Reply[]): Grant {
     traceparent: String(details.traceparent),
     round: Number(details.round),
     steps: Number(details.steps),
+    atMostOnce: details["at-most-once"] === 1,
     resumes: String(details.resumes ?? ""),
     record: details.record as Reply[] | undefined,
     recordNext: Number(details["record-next"] ?? 0),

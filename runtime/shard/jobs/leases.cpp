@@ -70,6 +70,7 @@ Reply apply(Turn& turn, Lease&& lease) {
       if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());
       Grant& grant =
           leased.grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
+      if (lease.with_record && job.at_most_once()) grant.at_most_once = true;
       if (lease.with_record && job.extras->is_task) {
         grant.resumption = resume_task(turn, job, resumes);
         turn.granted_bytes += weight(grant.resumption->record.entries);

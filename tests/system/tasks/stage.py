@@ -116,9 +116,10 @@ class Stage:
             self.site.end_lease(self.job, fences)
         return held
 
-    def add(self, attempts=25, backoff="1ms"):
+    def add(self, attempts=25, backoff="1ms", lease=None):
         self.job = self.site.call("ADDJOB", self.queue, self._body, 0,
-                                  "ATTEMPTS", attempts, "BACKOFF", backoff, backoff)
+                                  "ATTEMPTS", attempts, "BACKOFF", backoff, backoff,
+                                  *(["RETRY", lease] if lease else []))
 
     def record(self, prefix, count):
         """Records so many steps at once, as if a worker had run them."""

@@ -102,8 +102,8 @@ class Task:
         return call.answer
 
     def hand_back_if_stopping(self) -> None:
-        """Inside `with`, at a boundary between steps."""
-        if self.run.host.stopping.is_set():
+        """Inside `with`, at a boundary between steps. That would kill an at-most-once job."""
+        if self.run.host.stopping.is_set() and not self.run.lease.at_most_once:
             self.journal.close(endings.RELEASE)
 
     # What the run and its worker call.

@@ -170,7 +170,7 @@ export class Run {
 
   /** Whether new work may begin in `frame`. */
   mayStart(frame: Frame | undefined): boolean {
-    return this.#phase === "leased" && !this.#ending && !this.#stopped && !this.host.stopping && !frame?.doomed;
+    return this.#phase === "leased" && !this.#ending && !this.#stopped && !this.#drains && !frame?.doomed;
   }
 
   /** Resolves when the replay has caught up and an action may start, which may be never. */
@@ -229,6 +229,11 @@ export class Run {
 
   // What happens next.
 
+  /** Whether the task is to be handed back before its next step. That would kill one that runs at most once. */
+  get #drains(): boolean {
+    return this.host.stopping && !this.lease.grant.atMostOnce;
+  }
+
   readonly #afterMicrotasks = (): void => process.nextTick(this.#tick);
 
   readonly #tick = (): void => {
@@ -258,7 +263,7 @@ export class Run {
     if (hasCommands || this.#line.hasResults) return this.#exchange({ waits });
 
     if (returned || (isSettled && !this.actions.anyBusy())) {
-      if (this.#ending || (this.host.stopping && this.actions.anyHeld))
+      if (this.#ending || (this.#drains && this.actions.anyHeld))
         return this.#writes.count > 0 ? this.#exchange({ waits: false }) : this.#close();
       if (!isEmpty(this.#waits.blockedFrames()))
         return this.#writes.fitOneExchange ? this.#suspend() : this.#exchange({ waits: false });
