@@ -265,7 +265,11 @@ std::vector<runtime::Reply> Journal::transmit(Lock& lock, std::vector<StepReques
   // Other threads' calls are in flight, so not even a lack of memory may unwind this one.
   std::vector<runtime::Reply> replies;
   try {
+    const Time sent = RealClock::now();
     replies = services_->link(*attempt, requests);
+    const auto* answer =
+        std::get_if<runtime::Exchanged>(replies.empty() ? nullptr : replies.data());
+    if (answer != nullptr) std::this_thread::sleep_until(sent + answer->pause);
   } catch (const std::exception&) {
     replies.clear();
   }

@@ -142,6 +142,7 @@ constexpr Spec<Exchange, runtime::Exchanged> exchange_steps{
           "due-in-ms", exchanged.due_in, exchanged.due_in.value_or(Millis{-1}),
           [](Millis left) { return left < Millis{0} ? std::nullopt : std::optional{left}; });
       reply_entries(out, exchanged.entries);
+      out.field("pause-ms", exchanged.pause);
     },
     [](Exchange& exchange) -> Submission {
       for (WaitFor& wait : exchange.waits) {

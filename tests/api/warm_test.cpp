@@ -107,6 +107,20 @@ TEST(WarmOnARealClock, AHandlerThatWouldOutsleepItsIdleTimeDoesNotStay) {
   EXPECT_EQ(dropped_hours, 4);
 }
 
+TEST(WarmOnARealClock, AVeryShortSleepLastsItsTime) {
+  const runtime::test::ScratchFolder folder;
+  Node node = Node::open(folder / "data");
+  node.work<int>("tasks", [](Context& job, int turns) {
+    for (int turn = 0; turn < turns; ++turn) {
+      const auto began = std::chrono::steady_clock::now();
+      job.sleep(std::to_string(turn), 2ms);
+      EXPECT_GE(std::chrono::steady_clock::now() - began, 2ms);
+    }
+  });
+  node.add("tasks", 50);
+  eventually([&] { return node.counts("tasks").succeeded == 1; });
+}
+
 TEST_F(Warm, ShutdownUnwindsHandlersBeforeItReturns) {
   work_waiters();
   add_waiter("a");

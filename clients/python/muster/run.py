@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from dataclasses import dataclass
 from typing import Any, Callable
 
@@ -103,7 +104,11 @@ class Run:
         if isinstance(request, Pipeline):
             return self.persist(*([each[0], token, *each[1:]] for each in request.commands))
         keeper = None if self.host.stopping.is_set() else self.host.warm.keeper
-        return self.persist(request.words(token, keeper))[0]
+        sent = time.monotonic()
+        *reply, pause = self.persist(request.words(token, keeper))[0]
+        if pause:  # A very short sleep has been answered ahead of its time.
+            time.sleep(max(0.0, sent + pause / 1000 - time.monotonic()))
+        return reply
 
     def wake(self, token: bytes) -> None:
         """A refusal means that the task has been leased again, or has ended."""

@@ -153,8 +153,8 @@ struct Exchanged {
   std::optional<Millis> due_in;  ///< Until the first timer among the waits.
   /// The sleeps that have begun, and then the answers in their order.
   std::vector<StepEntry> entries;
-  /// Between shard and router. A lone sleep of up to `longest_held_sleep` is answered at once, if
-  /// its queue has no other work. The router keeps the reply back for this long.
+  /// A keeper's lone sleep of up to `longest_held_sleep` is answered at once, if its queue has no
+  /// other work. The worker must then keep the answer back until this long after it has asked.
   Millis pause{0};
 };
 

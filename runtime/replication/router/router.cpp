@@ -95,7 +95,6 @@ std::vector<Envelope> Router::settle() {
   for (ShardClient& client : clients_) client.expire();
   fetches_.settle(now_);
   awaits_.settle(now_);
-  pauses_.settle(now_);
   spawns_.settle(now_);
   topic_fetches_.settle();
   std::vector<Envelope> messages;
@@ -109,7 +108,6 @@ std::optional<Instant> Router::deadline() const {
   std::optional<Instant> earliest = wind_down_by_;
   keep_earliest(earliest, fetches_.deadline());
   keep_earliest(earliest, awaits_.deadline());
-  keep_earliest(earliest, pauses_.deadline());
   keep_earliest(earliest, spawns_.deadline());
   keep_earliest(earliest, topic_fetches_.deadline());
   for (const ShardClient& client : clients_) keep_earliest(earliest, client.deadline());
@@ -122,7 +120,6 @@ void Router::abandon() {
     for (ShardClient& client : clients_) client.abandon();
   }
   spawns_.abandon();
-  pauses_.settle(Instant::max());
   const Error why{ErrorCode::unavailable,
                   is_winding_down() ? "the node's router has restarted" : "the node has stopped"};
   fetches_.abandon(why);
@@ -137,8 +134,8 @@ void Router::wind_down() {
 
 bool Router::has_wound_down() const {
   if (!wind_down_by_) return false;
-  return now_ >= *wind_down_by_ || (std::ranges::none_of(clients_, &ShardClient::is_busy) &&
-                                    !spawns_.deadline() && !pauses_.deadline());
+  return now_ >= *wind_down_by_ ||
+         (std::ranges::none_of(clients_, &ShardClient::is_busy) && !spawns_.deadline());
 }
 
 std::unique_ptr<Router> Router::hand_over(std::uint64_t seed) {
@@ -173,7 +170,11 @@ void Router::write(Command&& command, Answer&& answer) {
         if (!std::holds_alternative<Spawn>(step.action)) return send(client_of(step.job.id));
         spawns_.start(std::move(step), std::move(answer));
       },
-      [&](Exchange& steps) { exchange(std::move(steps), std::move(answer)); },
+      [&](Exchange& exchange) {
+        Keeper& keeper = exchange.keeper;
+        keeper.router = keeper.id != 0 && keeper.offered_first ? self_ : 0;
+        send(client_of(exchange.job.id));
+      },
       [&](WakeTask& wake) { send(client_of(wake.job.id)); },
       [&](WriteStream& items) { send(client_of(items.job.id)); },
       [&](Signal& signal) { send(client_of(signal.job)); },
@@ -200,14 +201,6 @@ void Router::add(Add&& add, Answer&& answer) {
   if (options.delay == Millis{0} && !options.scheduling->at)
     fetches_.expect_job(add.job.queue, part);
   parts_.add(std::move(add), part, std::move(answer));
-}
-
-void Router::exchange(Exchange&& exchange, Answer&& answer) {
-  Keeper& keeper = exchange.keeper;
-  keeper.router = keeper.id != 0 && keeper.offered_first ? self_ : 0;
-  if (exchange.suspend) answer = pauses_.through(std::move(answer), now_);
-  ShardClient& client = client_of(exchange.job.id);
-  client.write(std::move(exchange), std::move(answer));
 }
 
 void Router::write_cron(CronCommand&& command, Answer&& answer) {

@@ -9,7 +9,6 @@
 #include "runtime/replication/router/backups.hpp"
 #include "runtime/replication/router/fetches.hpp"
 #include "runtime/replication/router/gather.hpp"
-#include "runtime/replication/router/pauses.hpp"
 #include "runtime/replication/router/queue_parts.hpp"
 #include "runtime/replication/router/shard_client.hpp"
 #include "runtime/replication/router/spawns.hpp"
@@ -60,7 +59,6 @@ class Router {
  private:
   void write(Command&& command, Answer&& answer);
   void add(Add&& add, Answer&& answer);
-  void exchange(Exchange&& exchange, Answer&& answer);
   void write_cron(CronCommand&& command, Answer&& answer);
   void write_bulk(Bulk&& bulk, Answer&& answer);
   void read(Query&& query, Answer&& answer);
@@ -83,7 +81,6 @@ class Router {
   QueueParts parts_{clients_};
   Fetches fetches_{clients_, parts_};
   Awaits awaits_;
-  Pauses pauses_;
   Spawns spawns_{clients_, parts_};
   Topics topics_{clients_};
   TopicFetches topic_fetches_{topics_};

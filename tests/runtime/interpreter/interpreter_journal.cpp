@@ -157,7 +157,8 @@ std::optional<std::string> Interpreter::journal_word(const Reply& reply) {
   if (const auto* exchanged = std::get_if<Exchanged>(&reply)) {
     if (exchanged->suspended) return "suspended";
     const std::optional<Millis>& due_in = exchanged->due_in;
-    return entries_word(exchanged->entries) + (due_in ? " due:" + format_duration(*due_in) : "");
+    return entries_word(exchanged->entries) + (due_in ? " due:" + format_duration(*due_in) : "") +
+           (exchanged->pause > Millis{0} ? " pause:" + format_duration(exchanged->pause) : "");
   }
   const auto* page = std::get_if<StreamItems>(&reply);
   if (page == nullptr) return std::nullopt;

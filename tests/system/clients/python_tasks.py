@@ -63,6 +63,17 @@ def error_of_parked(job):
     return shown["error"].decode()
 
 
+def short_sleeps():
+    def handle(job):
+        for turn in range(50):
+            began = time.monotonic()
+            job.sleep(f"nap {turn}", 0.002)
+            assert time.monotonic() - began >= 0.002
+
+    with working(handle):
+        result_of(client.add(queue, options=Options(attempts=1)))
+
+
 def kept_values():
     values = [
         Decimal("1.10"), datetime(2027, 1, 1, 2, 3, 4, 5), datetime.now(timezone.utc),

@@ -53,6 +53,18 @@ async function warmAndCold(handler, story) {
 }
 
 const scenarios = {
+  async a_very_short_sleep_lasts_its_time() {
+    const stop = work(async (job) => {
+      for (let turn = 0; turn < 50; turn++) {
+        const began = performance.now();
+        await job.sleep(`nap ${turn}`, "2ms");
+        assert.ok(performance.now() - began >= 2);
+      }
+    });
+    await resultOf(await add());
+    await stop();
+  },
+
   async a_lost_await_takes_no_signal() {
     const ways = {
       race: (wait, timer) => Promise.race([wait, timer]),

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the client has no C++ in it")
     "kept_values", "refused_values", "values_of_the_last_release", "pooled_threads", "late_thread",
     "busy_handler", "failing_branch", "bounds", "many_sleepers", "resources", "swallowers",
     "swallowed_in_an_action", "stopping_a_loop", "forked_steps", "floods", "refused_write",
-    "bad_arguments", "writing_branches",
+    "bad_arguments", "writing_branches", "short_sleeps",
 ])
 def test_a_python_task_copes_with(scenario, new_server, processes):
     play(scenario, new_server("--shards", 1), processes)

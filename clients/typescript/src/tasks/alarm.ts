@@ -17,3 +17,16 @@ export class Alarm {
     }, Math.max(1, Math.ceil(at - performance.now())));
   }
 }
+
+/** Resolves at that time of `performance.now`. Timers count whole milliseconds, so it turns the event loop for the last. */
+export function until(time: number): Promise<void> {
+  return new Promise((resolve) => {
+    const look = (): void => {
+      const left = time - performance.now();
+      if (left <= 0) resolve();
+      else if (left > 1) setTimeout(look, Math.floor(left));
+      else setImmediate(look);
+    };
+    look();
+  });
+}

@@ -4,6 +4,7 @@
 import { MusterError } from "../errors.js";
 import type { Lease } from "../lease.js";
 import type { Reply, Word } from "../resp.js";
+import { until } from "./alarm.js";
 import type { Frame } from "./frame.js";
 import type { Call, Journal } from "./journal.js";
 import { complete, isAnswer, toEntry, type Entry } from "./record.js";
@@ -110,12 +111,15 @@ export class Line {
     for (const result of results.values()) words.push(result.verb, result.name, ...result.words);
 
     let reply;
+    const sent = performance.now();
     try {
-      reply = (await lease.ask("STEPS", words.concat(waiting))) as [number, number, Reply[]];
+      reply = (await lease.ask("STEPS", words.concat(waiting))) as [number, number, Reply[], number];
     } catch (error) {
       if (error instanceof MusterError) this.#refused(alone ? undefined : results);
       throw error;
     }
+    // A very short sleep has been answered ahead of its time.
+    if (reply[3] > 0) await until(sent + reply[3]);
     lease.exchanges++;
     this.#underWay = [];
     this.version = undefined;
