@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <set>
 #include <thread>
 
 #include "runtime/model/storage_fault.hpp"
@@ -27,8 +28,22 @@ class Folder : public testing::Test {
   /// What a kill would leave of a folder whose storage is open.
   std::unique_ptr<Storage> open_after_crash() {
     const fs::path copy = scratch / ("crash" + std::to_string(++crashes));
-    fs::copy(path, copy, fs::copy_options::recursive);
+    // RocksDB's own threads add and delete files, and a copy across that is of no one moment.
+    for (bool whole = false; !whole;) {
+      fs::remove_all(copy);
+      const auto before = files_of_state();
+      std::error_code error;
+      fs::copy(path, copy, fs::copy_options::recursive, error);
+      whole = before == files_of_state();
+      if (whole && error && error != std::errc::no_such_file_or_directory)
+        throw std::system_error{error};
+      whole &= !error;
+    }
     return DataFolder{copy}.open_read_only();
+  }
+
+  [[nodiscard]] std::set<fs::path> files_of_state() const {
+    return {fs::directory_iterator{path / "state"}, fs::directory_iterator{}};
   }
 
   auto reading_identity() {
