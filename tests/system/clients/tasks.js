@@ -53,6 +53,19 @@ async function warmAndCold(handler, story) {
 }
 
 const scenarios = {
+  async a_sleep_that_has_lost_among_many_never_ends() {
+    let ended = false;
+    const stop = work(async (job) => {
+      const naps = Promise.all(Array.from({ length: 50 }, (_, n) => job.sleep(`nap ${n}`, "100ms")));
+      await Promise.race([job.sleep("winner", "5ms"), job.sleep("loser", "150ms").then(() => (ended = true))]);
+      await naps;
+      await job.sleep("last", "200ms");
+    });
+    await resultOf(await add());
+    assert.equal(ended, false);
+    await stop();
+  },
+
   async a_very_short_sleep_lasts_its_time() {
     const stop = work(async (job) => {
       for (let turn = 0; turn < 50; turn++) {

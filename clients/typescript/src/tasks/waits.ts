@@ -40,6 +40,8 @@ export class Waits {
 
   readonly #waits = new Map<string, Wait>();
   #changedAt = 0;
+  /** How many were left when all were last checked for having lost. */
+  #sweptSize = 0;
 
   get size(): number {
     return this.#waits.size;
@@ -73,11 +75,15 @@ export class Waits {
     this.changed = false;
     const listed: Wait[] = [];
     let earliest: Wait | undefined;
+    // A later timer is not listed, lost or not. Checking each of thousands at every exchange is slow.
+    const sweeps = this.#waits.size >= 2 * this.#sweptSize;
     for (const wait of this.#waits.values()) {
+      if (!sweeps && wait.due !== undefined && wait.due >= (earliest?.due ?? Infinity)) continue;
       if (isLost(wait)) this.#waits.delete(wait.name);
       else if (wait.due === undefined) listed.push(wait);
       else if (wait.due < (earliest?.due ?? Infinity)) earliest = wait;
     }
+    if (sweeps) this.#sweptSize = this.#waits.size;
     // A signal goes to the first await in the list. An older one may be a loser that cannot be
     // told from a listener, so the newer come first.
     listed.sort((a, b) => b.began - a.began);
