@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -13,16 +14,26 @@ namespace {
 /// Tasks' steps, each a child, an undo, or a map with the index of an item.
 using StepSet = std::set<std::tuple<JobId, StepNumber, std::uint32_t>>;
 
-/// Those that will still end by themselves: their job is unfinished, or it or its end is in an
-/// outbox.
-StepSet find_steps_under_way(std::span<State* const> shards) {
+struct UnderWay {
+  /// Those that will still end by themselves: their job is unfinished, or it or its end is in an
+  /// outbox.
   StepSet steps;
+  /// For each task that unwinds, how many answers of its children will still come.
+  std::map<JobId, std::uint32_t> answers;
+};
+
+UnderWay find_under_way(std::span<State* const> shards) {
+  UnderWay found;
   const auto note = [&](const std::optional<Parent>& parent) {
-    if (parent) steps.emplace(parent->id, parent->step, *parent->item);
+    if (parent) found.steps.emplace(parent->id, parent->step, *parent->item);
   };
   for (State* state : shards) {
     state->jobs.scan(0, [&](const Job& job) {
       if (!is_finished(job.status)) note(job.extras->parent);
+      return true;
+    });
+    state->tasks.scan(0, [&](const Task& task) {
+      for (const Parent& asker : task.unwinding->askers) ++found.answers[asker.id];
       return true;
     });
     for (const State* receiver : shards) {
@@ -31,10 +42,14 @@ StepSet find_steps_under_way(std::span<State* const> shards) {
         const Letter letter = state->outbox.copy_of(letter_key(receiver->shard, number));
         if (const auto* follow_up = std::get_if<FollowUp>(&letter)) note(follow_up->parent);
         if (const auto* ended = std::get_if<ChildEnded>(&letter)) note(ended->parent);
+        if (const auto* asked = std::get_if<UnwindChild>(&letter))
+          ++found.answers[asked->parent.id];
+        if (const auto* answer = std::get_if<ChildUnwound>(&letter))
+          ++found.answers[answer->parent.id];
       }
     }
   }
-  return steps;
+  return found;
 }
 
 ChildEnded ending_of(State& home, const Parent& parent, const JobId& child) {
@@ -46,11 +61,11 @@ ChildEnded ending_of(State& home, const Parent& parent, const JobId& child) {
 }
 
 void reconcile_task(std::span<State* const> shards, State& state, Task& task,
-                    const StepSet& under_way) {
+                    const UnderWay& under_way) {
   Turn turn = turn_of(state);
   turn.background_steps = 0;  // All letters stay in the outbox until the cluster runs.
   const auto settle = [&](const auto& child, const Parent& parent) {
-    if (child.ending || under_way.contains({parent.id, parent.step, *parent.item})) return;
+    if (child.ending || under_way.steps.contains({parent.id, parent.step, *parent.item})) return;
     post(turn, state.shard, ending_of(*shards[child.id.shard], parent, child.id));
   };
   for (StepNumber step = 0; step < task.steps; ++step) {
@@ -62,13 +77,16 @@ void reconcile_task(std::span<State* const> shards, State& state, Task& task,
              {.id = task.id, .step = step, .item = item});
     }
   }
-  if (task.undoing && !under_way.contains({task.id, task.undos.back(), 0}))
+  if (task.undoing && !under_way.steps.contains({task.id, task.undos.back(), 0}))
     start_next_undo(turn, task);
-  if (task.unwinding) {
-    // A request or an answer may have been lost, so it asks all of its children again.
+  const auto answers = under_way.answers.find(task.id);
+  const std::uint32_t coming = answers != under_way.answers.end() ? answers->second : 0;
+  if (task.unwinding && task.unwinding->awaited != coming) {
+    // A request or an answer has been lost, so it asks all of its children again.
     Unwinding& unwinding = task.unwinding.edit();
     unwinding.steps_left = task.steps;
-    unwinding.item = unwinding.awaited = 0;
+    unwinding.item = 0;
+    unwinding.awaited = coming;
     run_cleanup(turn, task);
   }
   apply_inbox(turn);
@@ -88,7 +106,7 @@ void reconcile_tasks(std::span<State* const> shards) {
     });
   }
   if (waiting.empty()) return;
-  const StepSet under_way = find_steps_under_way(shards);
+  const UnderWay under_way = find_under_way(shards);
   for (const auto& [state, number] : waiting)
     reconcile_task(shards, *state, state->tasks.edit_at(number), under_way);
 }

@@ -142,3 +142,29 @@ def test_a_large_backup_streams_over_tls_for_an_admin(new_server, processes, mus
     muster("restore", tmp_path / "backup", "--data", new.data)
     assert new.start().call("QLEN", "q") == 100
     assert fields(new.call("SHOW", jobs[-1]))["body"] == BODY
+
+
+def test_a_restored_task_is_undone_only_after_all_its_children(server, new_server, muster, tmp_path):
+    def lease(node, queue):
+        return node.call("GETJOB", "WITHLEASE", "TIMEOUT", 30_000, "FROM", queue)[0][4]
+
+    parent = server.call("ADDJOB", "parents", "", 0)
+    task = lease(server, "parents")
+    server.call("UNDO", task, "last", "parent-undos", "")
+    server.call("MAP", task, "all", "kids", "UNDOABLE", *["ITEM", ""] * 4)
+    for _ in range(4):
+        child = lease(server, "kids")
+        server.call("UNDO", child, "first", "child-undos", "")
+        server.call("FINISH", child)
+    server.call("CANCEL", parent)
+    eventually(lambda: server.call("QLEN", "child-undos") == 4)
+    server.run("backup", tmp_path / "backup")
+
+    restored = new_server(start=False)
+    muster("restore", tmp_path / "backup", "--data", restored.data)
+    restored.start()
+    for _ in range(3):
+        restored.call("FINISH", lease(restored, "child-undos"))
+    assert restored.call("GETJOB", "TIMEOUT", 300, "FROM", "parent-undos") is None
+    restored.call("FINISH", lease(restored, "child-undos"))
+    assert lease(restored, "parent-undos")
