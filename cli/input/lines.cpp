@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "cli/failure.hpp"
 
 namespace muster::cli {
@@ -15,12 +17,16 @@ std::optional<std::vector<std::string>> Lines::next() {
     if (ended_ && pending_.empty()) return std::nullopt;
     if (ended_) pending_ += '\n';
   }
+  if (const auto encoding = std::exchange(begun_, true) ? std::nullopt : wide_encoding(pending_))
+    throw Failure{fmt::format("{} is in {}; save it as UTF-8", input_.name(), *encoding)};
   std::vector<std::string> lines;
   std::size_t start = 0;
   for (std::size_t end = pending_.find('\n'); end != pending_.npos && lines.size() < most_lines;
        end = pending_.find('\n', start)) {
     require_length(end - start);
-    lines.push_back(pending_.substr(start, end - start));
+    std::string_view line = std::string_view{pending_}.substr(start, end - start);
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.emplace_back(without_bom(line));
     start = end + 1;
   }
   pending_.erase(0, start);

@@ -8,13 +8,13 @@
 
 namespace muster::cli {
 
-/// The lines of an input, byte for byte and as they come.
+/// The lines of an input, as they come.
 class Lines {
  public:
   Lines(const std::string& path, std::size_t longest) : input_(path), longest_(longest) {}
 
-  /// From one to 1,000, without their line breaks, or nothing at the end. It blocks only while it
-  /// has none. Throws a `Failure` for a line that is too long.
+  /// From one to 1,000, without line endings or byte order marks, or nothing at the end. It blocks
+  /// only while it has none. Throws a `Failure` for a line that is too long.
   std::optional<std::vector<std::string>> next();
 
  private:
@@ -23,6 +23,7 @@ class Lines {
   Input input_;
   const std::size_t longest_;
   std::string pending_;
+  bool begun_ = false;
   bool ended_ = false;
 };
 

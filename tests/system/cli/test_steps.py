@@ -143,6 +143,17 @@ def test_a_map_of_several_batches_prints_its_children_in_order(scripts, server):
         f"all/{index}\tsucceeded\t{index + 1}" for index in range(2100)]
 
 
+def test_lines_that_windows_has_saved_are_items_like_any(scripts, server):
+    job = scripts.start(r"""lines() { printf '\357\273\277a\r\n\r\nb\r\n'; }
+        lines | muster write out
+        lines | iconv -t UTF-16 | muster map wide kids
+        lines | muster map all kids""")
+    scripts.until(job, "waiting")
+    assert [body for _, _, body in server.call("QPEEK", "kids", 9)] == [b"a", b"b"]
+    assert server.call("FOLLOW", job, "out")[1] == [b"a", b"", b"b"]
+    assert b"is in UTF-16; save it as UTF-8" in server.call("FOLLOW", job, "log")[1][0]
+
+
 def test_the_release_example_survives_its_worker_and_its_server(scripts, server):
     site, downloads, stubs = (scripts.folder / name for name in ("site", "downloads", "bin"))
     for folder in (site, downloads, stubs):
