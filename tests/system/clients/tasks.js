@@ -53,6 +53,28 @@ async function warmAndCold(handler, story) {
 }
 
 const scenarios = {
+  async a_step_that_lost_a_race_and_was_aborted_stays_so() {
+    const starts = new Map();
+    await warmAndCold(async (job) => {
+      const abort = new AbortController();
+      const refund = job.step("refund", () => {
+        starts.set(job.id, (starts.get(job.id) ?? 0) + 1);
+        return pause(60_000, "paid", { signal: abort.signal });
+      });
+      await Promise.race([refund, job.awaitSignal("abort")]);
+      await job.step("stop", () => abort.abort());
+      await job.awaitSignal("bye");
+      await job.step("last", () => {});
+    }, async (id) => {
+      await until(() => starts.has(id));
+      await client.signal(id, "abort");
+      await untilWaiting(id);
+      await client.signal(id, "bye");
+      await resultOf(id);
+      assert.equal(starts.get(id), 1);
+    });
+  },
+
   async a_sleep_that_has_lost_among_many_never_ends() {
     let ended = false;
     const stop = work(async (job) => {

@@ -82,6 +82,11 @@ export async function step(
   for (;;) {
     if (entry?.state === "retrying") await run.wait(parent, { name, words: ["retry"], due: entry.due, audience });
     await run.start(parent);
+    // It has lost a race before it could start, as in a replay. The handler may have aborted it.
+    while (audience.isAbandoned()) {
+      await new Promise<void>((resolve) => (audience.onListener = resolve));
+      await run.start(parent);
+    }
 
     const frame = run.actions.open(parent, { isStep: true });
     let value;
