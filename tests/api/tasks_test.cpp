@@ -195,7 +195,7 @@ TEST_P(WarmOrCold, ATaskIsFoundByItsNameAndALargeValueIsReadWhole) {
   const std::string large(100'000, 'x');
   const Job job = start(
       [&, large](Context& job) {
-        const auto value = job.step("large", [&] { return large; });
+        const auto value = job.step("large", [&] { return std::string{large}; });
         EXPECT_EQ(job.await<std::string>("first", "vote"), large);
         note(std::to_string(job.await<int>("second", "vote")));
         EXPECT_EQ(value, large);

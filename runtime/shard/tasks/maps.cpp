@@ -152,7 +152,7 @@ void forget_last_item(Turn& turn, Task& task, MapStep& map) {
 
 std::string describe_map(const MapStep& map) {
   const std::uint32_t left = (map.stop_reason ? map.started : map.items) - map.ended;
-  return std::to_string(left) + " of " + counted(map.items, "child", "children");
+  return counted(left, "unfinished child", "unfinished children");
 }
 
 }  // namespace muster::runtime

@@ -34,7 +34,7 @@ void cancel_map_child(Turn& turn, Task& task);
 /// The map must have an item.
 void forget_last_item(Turn& turn, Task& task, MapStep& map);
 
-/// Such as "3 of 50 children".
+/// Such as "3 unfinished children".
 std::string describe_map(const MapStep& map);
 
 }  // namespace muster::runtime

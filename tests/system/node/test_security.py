@@ -93,11 +93,12 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
     for route, operation in web.routes().items():
         request = re.sub(r"{(\w+)}", lambda found: samples.get(found[1], "1"), route)
         request += {"awaitResult": "?timeout=0", "listCronTimes": "?expr=@daily",
-                    "streamRecords": "?offset=x"}.get(operation["operationId"], "")
+                    "streamRecords": "?offset=x", "streamItems": "?from=x",
+                    }.get(operation["operationId"], "")
         body = {"retention": "1h"} if route.startswith("PATCH") else None
         if "requestBody" in operation and not body:
             schema = operation["requestBody"]["content"]["application/json"]["schema"]
-            numbers = {"attempts", "generation", "partition", "offset"}
+            numbers = {"attempts", "generation", "number", "partition", "offset"}
             body = {name: samples.get(name, 1 if name in numbers else "1")
                     for name in schema.get("required", ())}
         reply = web.ask(request, body)

@@ -60,7 +60,7 @@ def test_command_lists_every_command(client):
 
 
 def test_the_reference_names_every_command(client):
-    pages = [ROOT / f"docs/{page}.md" for page in ("protocol", "topics")]
+    pages = [ROOT / f"docs/{page}.md" for page in ("protocol", "journal", "topics")]
     reference = "".join(page.read_text() for page in pages)
     for name, *_ in client.call("COMMAND"):
         assert f"`{name.decode().upper()}" in reference

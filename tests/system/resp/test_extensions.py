@@ -145,7 +145,7 @@ def test_show_and_qstat_put_their_extras_last(client):
     assert list(shown)[14:] == (
         "body status attempt result error progress waiting-for attempts failures crashes lapses "
         "releases finished-at priority key tenant needs unique dedup debounce traceparent worker "
-        "parent steps children children-finished parked options").split()
+        "parent steps children children-finished parked options name streams").split()
     assert shown["ttl"] == -1
     *counts, (last, _) = list(fields(client.call("QSTAT", "q")).items())[10:]
     assert last == "oldest-ready-ms"
