@@ -144,7 +144,7 @@ def test_a_large_backup_streams_over_tls_for_an_admin(new_server, processes, mus
     assert fields(new.call("SHOW", jobs[-1]))["body"] == BODY
 
 
-def test_a_restored_task_is_undone_only_after_all_its_children(server, new_server, muster, tmp_path):
+def test_a_restored_task_is_undone_only_after_its_children(server, new_server, muster, tmp_path):
     def lease(node, queue):
         return node.call("GETJOB", "WITHLEASE", "TIMEOUT", 30_000, "FROM", queue)[0][4]
 
