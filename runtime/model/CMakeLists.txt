@@ -1,5 +1,5 @@
 muster_library(muster_model
-  command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp
+  actor.cpp command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp
   text.cpp time.cpp topic.cpp weight.cpp
   cluster/address.cpp
   cron/cron_expression.cpp cron/timetable.cpp

@@ -23,6 +23,8 @@ class Box {
   const T& operator*() const { return value_ ? *value_ : blank(); }
   const T* operator->() const { return &**this; }
 
+  bool operator==(const Box& other) const { return **this == *other; }
+
   T& edit() {
     if (!value_) value_ = std::make_unique<T>();
     return *value_;

@@ -27,6 +27,7 @@ class Rules : public Validator {
   void operator()(const Add& add) {
     (*this)(add.job);
     require(add.max_length != 0U, "MAXLEN must be at least 1");
+    require(!add.max_length || !*add.job.options.scheduling->to_actor, "ACTOR excludes MAXLEN");
     at_most("the name for ONCE", add.once->size(), limits::name_bytes);
   }
 
@@ -37,6 +38,9 @@ class Rules : public Validator {
     at_most("the receive's name", lease.receive->name.size(), limits::name_bytes, "bytes");
     require(lease.count > 0, "COUNT must be at least 1");
     positive("the lease", lease.duration);
+    require(lease.with_state->run > 0, "RUN must be at least 1");
+    require(lease.with_state->run == 1 || lease.fenced, "RUN needs WITHLEASE");
+    at_most("the run", lease.with_state->run, limits::run, "jobs");
     const Offers& offers = *lease.offers;
     resources(offers.free);
     resources(offers.capacity);
@@ -51,7 +55,7 @@ class Rules : public Validator {
     at_most("the result", finish.result.size(), limits::body_bytes);
     at_most("the finish", finish.follow_ups.size() + finish.records.size(), limits::follow_ups,
             "follow-ups");
-    std::size_t bytes = finish.result.size();
+    std::size_t bytes = finish.result.size() + actor_change(*finish.change);
     for (const NewJob& job : finish.follow_ups) {
       (*this)(job);
       bytes += job.body.size();
@@ -135,6 +139,18 @@ class Rules : public Validator {
     at_most("the write", bytes, limits::exchange_bytes);
   }
 
+  void operator()(const HostActors& host) {
+    queue_name(host.queue);
+    require(host.keeper != 0, "a host needs a number other than 0");
+    duration("the idle time", host.max_idle);
+  }
+
+  void operator()(const ChangeActor& command) {
+    queue_name(command.queue);
+    name("the key", command.key);
+    at_most("the change", actor_change(command.change), limits::finish_bytes);
+  }
+
   void operator()(const Rewind& rewind) { name("the step's name", rewind.step); }
 
   void operator()(const Configure& configure) {
@@ -192,6 +208,8 @@ class Rules : public Validator {
   void operator()(const ChildUnwound& /*unwound*/) {}
   void operator()(const ReleaseChild& /*release*/) {}
   void operator()(const Overlapped& /*overlapped*/) {}
+  void operator()(const Sounding& sounding) { queue_name(sounding.queue); }
+  void operator()(const AskProbe& /*probe*/) {}
 
   void operator()(const DeclareQueue& declare) { (*this)(declare.change); }
   void operator()(const AmendQueue& amend) { (*this)(amend.change); }
@@ -284,7 +302,7 @@ class Rules : public Validator {
 
   void operator()(const MapItems& map) {
     step_job(map.job);
-    require(map.job.options.scheduling->key.empty(),
+    require(map.job.options.scheduling->key.empty() || *map.job.options.scheduling->to_actor,
             "a map's children cannot have a KEY; to run them one at a time, give PARALLEL 1");
     require(map.parallel != 0U, "PARALLEL must be at least 1");
     require(map.width > 0, "a queue has at least one part");
@@ -296,6 +314,23 @@ class Rules : public Validator {
       bytes += item.body.size();
     }
     at_most("the command", bytes, limits::exchange_bytes);
+  }
+
+  /// Returns its size.
+  std::size_t actor_change(const ActorChange& change) {
+    std::size_t bytes = change.state ? change.state->size() : 0;
+    at_most("the state", bytes, limits::body_bytes);
+    require(!change.state || !change.forget, "STATE and FORGET exclude each other");
+    at_most("the change", std::max(change.timers.size(), change.cancelled_timers.size()),
+            limits::actor_timers, "timers");
+    for (const std::string& timer : change.cancelled_timers) name("the timer's name", timer);
+    for (const ActorChange::Timer& timer : change.timers) {
+      name("the timer's name", timer.name);
+      duration("the timer", timer.delay);
+      at_most("the timer's body", timer.body.size(), limits::timer_body_bytes);
+      bytes += timer.body.size();
+    }
+    return bytes;
   }
 
   /// Returns its size.
@@ -380,6 +415,10 @@ class Rules : public Validator {
     at_most("the name for UNIQUE, DEDUP or DEBOUNCE", claim, limits::name_bytes);
     positive("DEDUPFOR", scheduling.dedup_for);
     require(!scheduling.dedup_for || !scheduling.dedup.empty(), "DEDUPFOR needs DEDUP");
+    if (!*scheduling.to_actor) return;
+    require(!scheduling.key.empty(), "a message to an actor needs a KEY");
+    require(claim == 0 || !scheduling.dedup.empty(),
+            "a message to an actor can have DEDUP, but not UNIQUE, DEBOUNCE or NAME");
   }
 
   void resources(const Resources& list) {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/model/actor.hpp"
 #include "runtime/model/cluster/roster.hpp"
 #include "runtime/model/cron/cron.hpp"
 #include "runtime/model/id.hpp"
@@ -51,6 +52,7 @@ struct Lease {
   std::string worker;  ///< For the jobs' histories.
   Box<Receive> receive;
   Since<3, WithRecord> with_record;  ///< Below level 3 the router drops it.
+  Since<3, WithState> with_state;    ///< It makes the queues actors' queues.
 };
 
 /// Extends a lease. With a bare id it is Disque's WORKING, which also takes hold of a job that is
@@ -67,6 +69,10 @@ struct Finish {
   std::string result;
   std::vector<NewJob> follow_ups;
   std::vector<AddRecord> records;
+  Since<3, ActorChange> change;  ///< To the actor of the job's key.
+  /// The next job of its run. That starts under the same fence if it is still next and may start.
+  /// If not, its token is STALE, as are those of the rest.
+  Since<3, JobId> next;
 };
 
 /// Needs a token. -> Status
@@ -132,7 +138,7 @@ struct FollowUp {
 
 /// What one shard has committed, and another must therefore do.
 using Letter = std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter,
-                            UnwindChild, ChildUnwound, ReleaseChild>;
+                            UnwindChild, ChildUnwound, ReleaseChild, Sounding, AskProbe>;
 
 /// Letters from another shard's outbox, numbered from `first`. Those that have come before are
 /// dropped. Only shards send it. -> Count, the number of the last letter that has arrived
@@ -160,7 +166,7 @@ struct Dismiss {
 using Command =
     std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure, SetPause, Deliver,
                  Enrol, Dismiss, QueueCopy, Step, Signal, Rewind, CronCommand, TopicCommand,
-                 MessageCommand, Exchange, WakeTask, WriteStream>;
+                 MessageCommand, Exchange, WakeTask, WriteStream, HostActors, ChangeActor>;
 
 /// The rule that a command breaks whatever the state: a size, a range or a missing token.
 [[nodiscard]] std::optional<Error> check(const Command& command);

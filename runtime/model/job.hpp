@@ -44,6 +44,9 @@ struct Scheduling {
   std::string debounce;  ///< Replaces the job of that name that has not started.
   std::optional<Millis> dedup_for;
   Since<3, std::string> name;  ///< One in its queue for as long as it is kept.
+  /// It is a message to the actor of its key. That makes its queue an actors' queue, its DEDUP name
+  /// counts for that actor alone, and as a child it is an *ask*, which fails if it closes a cycle.
+  Since<3, bool> to_actor;
 
   /// The one of the four that it has.
   [[nodiscard]] const std::string& claim() const {

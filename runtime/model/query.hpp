@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/model/actor.hpp"
 #include "runtime/model/cluster/backup.hpp"
 #include "runtime/model/cluster/level.hpp"
 #include "runtime/model/cron/cron.hpp"
@@ -82,8 +83,9 @@ struct FindNextTimer {
   static constexpr FeatureLevel needs_level = 3;
 };
 
-using Query = std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
-                           ShowHistory, ScanSchedules, TopicQuery, BackupQuery, ReadRecord,
-                           ShowStep, ReadStream, FindJob, FindNextTimer>;
+using Query =
+    std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
+                 ShowHistory, ScanSchedules, TopicQuery, BackupQuery, ReadRecord, ShowStep,
+                 ReadStream, FindJob, FindNextTimer, GetState, ShowActor, ScanActors>;
 
 }  // namespace muster::runtime

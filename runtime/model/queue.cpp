@@ -1,5 +1,6 @@
 #include "runtime/model/queue.hpp"
 
+#include <concepts>
 #include <limits>
 #include <numeric>
 
@@ -10,10 +11,10 @@ namespace {
 
 /// Calls `visit(name, member, default)` for each setting.
 template <class Visit>
-void for_each_setting(const Visit& visit) {
+void for_each_setting(const QueueSettings& settings, const Visit& visit) {
   visit("lease", &QueueSettings::lease, defaults::lease);
-  visit("attempts", &QueueSettings::attempts, defaults::attempts);
-  visit("backoff-min", &QueueSettings::backoff_min, defaults::backoff_min);
+  visit("attempts", &QueueSettings::attempts, attempts_of(settings));
+  visit("backoff-min", &QueueSettings::backoff_min, shortest_backoff_of(settings));
   visit("backoff-max", &QueueSettings::backoff_max, defaults::backoff_max);
   visit("max-run", &QueueSettings::max_run, defaults::max_run);
   visit("max-length", &QueueSettings::max_length, std::uint64_t{0});
@@ -27,6 +28,7 @@ void for_each_setting(const Visit& visit) {
   visit("dedup-window", &QueueSettings::dedup_window, defaults::dedup_window);
   visit("dead-letter-queue", &QueueSettings::dead_letter_queue, std::string{});
   visit("events-topic", &QueueSettings::events_topic, std::string{});
+  visit("actors", &QueueSettings::actors, false);
 }
 
 /// Returns what the text should have been, or nothing if it is a value.
@@ -55,6 +57,12 @@ std::optional<std::string> read(std::string_view text, std::optional<std::string
   return std::nullopt;
 }
 
+std::optional<std::string> read(std::string_view text, Since<3, bool>& setting) {
+  setting = equal_ignoring_case(text, "yes");
+  if (!*setting && !equal_ignoring_case(text, "no")) return "yes or no";
+  return std::nullopt;
+}
+
 template <class Number>
 std::optional<std::string> read(std::string_view text, std::optional<Number>& setting) {
   constexpr Number most = std::numeric_limits<Number>::max();
@@ -65,7 +73,8 @@ std::optional<std::string> read(std::string_view text, std::optional<Number>& se
 }
 
 std::string write(Millis value) { return format_duration(value); }
-std::string write(std::uint64_t value) { return std::to_string(value); }
+std::string write(std::unsigned_integral auto value) { return std::to_string(value); }
+std::string write(bool value) { return value ? "yes" : "no"; }
 std::string write(const std::string& value) { return value; }
 std::string write(Rate rate) { return to_string(rate); }
 
@@ -80,7 +89,7 @@ std::optional<Error> parse_setting(QueueSettings& settings, std::string_view nam
   bool known = false;
   std::string names;
   std::optional<std::string> expected;
-  for_each_setting([&](std::string_view candidate, auto member, auto /*fallback*/) {
+  for_each_setting(settings, [&](std::string_view candidate, auto member, auto /*fallback*/) {
     names.append(names.empty() ? "" : ", ").append(candidate);
     if (!equal_ignoring_case(name, candidate)) return;
     known = true;
@@ -97,20 +106,20 @@ std::optional<Error> parse_setting(QueueSettings& settings, std::string_view nam
 
 std::vector<std::pair<std::string_view, std::string>> describe(const QueueSettings& settings) {
   std::vector<std::pair<std::string_view, std::string>> pairs;
-  for_each_setting([&](std::string_view name, auto member, auto fallback) {
-    pairs.emplace_back(name, write((settings.*member).value_or(fallback)));
+  for_each_setting(settings, [&](std::string_view name, auto member, auto fallback) {
+    pairs.emplace_back(name, write(settings.*member ? *(settings.*member) : fallback));
   });
   return pairs;
 }
 
 void merge(QueueSettings& settings, const QueueSettings& change) {
-  for_each_setting([&](std::string_view /*name*/, auto member, auto /*fallback*/) {
+  for_each_setting(settings, [&](std::string_view /*name*/, auto member, auto /*fallback*/) {
     if (change.*member) settings.*member = change.*member;
   });
 }
 
-std::optional<Error> check_width(const QueueSettings& settings, const StatusCounts& counts,
-                                 std::uint64_t named, ShardId wanted, ShardId shards) {
+std::optional<Error> check_width(const QueueInfo& queue, ShardId wanted, ShardId shards) {
+  const QueueSettings& settings = queue.settings;
   if (wanted > shards) {
     return Error{ErrorCode::invalid, "shards must be at most " + std::to_string(shards) +
                                          ", as many as the cluster has"};
@@ -119,12 +128,16 @@ std::optional<Error> check_width(const QueueSettings& settings, const StatusCoun
     return Error{ErrorCode::invalid, "shards can only grow, and the queue already has " +
                                          std::to_string(settings.width())};
   }
-  if (wanted > settings.width() && named > 0) {
+  if (wanted > settings.width() && (*settings.actors || *queue.actors > 0)) {
+    return Error{ErrorCode::invalid,
+                 "shards cannot grow once the queue has actors, whose keys have their shards"};
+  }
+  if (wanted > settings.width() && *queue.named > 0) {
     return Error{ErrorCode::invalid,
                  "shards can only grow while the queue keeps no job with a NAME, and it has " +
-                     std::to_string(named)};
+                     std::to_string(*queue.named)};
   }
-  if (const std::uint64_t unfinished = counts.unfinished();
+  if (const std::uint64_t unfinished = queue.counts.unfinished();
       wanted > settings.width() && unfinished > 0) {
     return Error{ErrorCode::invalid,
                  "shards can only grow while the queue has no unfinished jobs, and it has " +

@@ -44,6 +44,9 @@ struct QueueSettings {
   std::optional<Millis> dedup_window;
   std::optional<std::string> dead_letter_queue;  ///< Gets a copy of each job that dies.
   std::optional<std::string> events_topic;       ///< Gets a record of each change of status.
+  /// Its keys are actors, for good. It is spread over all shards if it can be, its width is then
+  /// final, and its attempts are few and quick by default.
+  Since<3, bool> actors;
 
   [[nodiscard]] ShardId width() const { return shards.value_or(1); }
   bool operator==(const QueueSettings&) const = default;
@@ -59,7 +62,21 @@ inline constexpr Millis backoff_max = std::chrono::hours{1};
 inline constexpr Millis max_run = std::chrono::hours{12};
 inline constexpr Millis retention = std::chrono::hours{24};
 inline constexpr Millis dedup_window = std::chrono::minutes{10};
+// Of an actors' queue, where a failing message holds up its mailbox.
+inline constexpr std::uint32_t actor_attempts = 5;
+inline constexpr Millis actor_backoff_min{100};
+inline constexpr std::uint32_t actor_lapses = 10;  ///< They use none of those attempts.
 }  // namespace defaults
+
+inline std::uint32_t attempts_of(const QueueSettings& settings) {
+  return settings.attempts.value_or(*settings.actors ? defaults::actor_attempts
+                                                     : defaults::attempts);
+}
+
+inline Millis shortest_backoff_of(const QueueSettings& settings) {
+  return settings.backoff_min.value_or(*settings.actors ? defaults::actor_backoff_min
+                                                        : defaults::backoff_min);
+}
 
 /// Sets the setting of that name, such as "backoff-min", from text. Names ignore case.
 [[nodiscard]] std::optional<Error> parse_setting(QueueSettings& settings, std::string_view name,
@@ -68,13 +85,6 @@ inline constexpr Millis dedup_window = std::chrono::minutes{10};
 std::vector<std::pair<std::string_view, std::string>> describe(const QueueSettings& settings);
 /// Copies into `settings` those that `change` sets.
 void merge(QueueSettings& settings, const QueueSettings& change);
-
-struct StatusCounts;
-
-/// Why a queue with these settings and jobs cannot be spread over `wanted` of `shards` shards.
-[[nodiscard]] std::optional<Error> check_width(const QueueSettings& settings,
-                                               const StatusCounts& counts, std::uint64_t named,
-                                               ShardId wanted, ShardId shards);
 
 struct Pause {
   bool in = false;   ///< New jobs are refused, and retries are put off.
@@ -117,7 +127,12 @@ struct QueueInfo {
   std::uint32_t blocked = 0;  ///< Fetches that wait on the node that was asked.
   Millis oldest_ready{0};     ///< How long the first of its ready jobs has been ready.
   Box<Declaration> declared;
-  Since<3, std::uint64_t> named;  ///< How many of its jobs have a NAME.
+  Since<3, std::uint64_t> named;   ///< How many of its jobs have a NAME.
+  Since<3, std::uint64_t> actors;  ///< How many of its keys have a state or a timer.
 };
+
+/// Why a queue cannot be spread over `wanted` of `shards` shards.
+[[nodiscard]] std::optional<Error> check_width(const QueueInfo& queue, ShardId wanted,
+                                               ShardId shards);
 
 }  // namespace muster::runtime

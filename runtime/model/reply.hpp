@@ -51,6 +51,7 @@ struct Grant {
   Box<Message> message;             ///< For a `Receive`.
   Since<3, Resumption> resumption;  ///< For a lease `with_record`, as is the next.
   Since<3, bool> at_most_once;      ///< To hand it back between two steps would kill it.
+  Since<3, GrantedState> state;
 
   [[nodiscard]] JobRef token() const { return {id, fence}; }
 };
@@ -103,6 +104,6 @@ using Reply =
     std::variant<Done, Error, Nothing, Added, Leased, Renewed, Status, Count, JobInfo, QueueInfo,
                  JobPage, QueuePage, Totals, Supply, QueueCopy, Misrouted, StepValue, Spawned,
                  Joined, Timeline, SchedulePage, TopicReply, BackupBegun, BackupPiece, StepEntry,
-                 RecordPage, Exchanged, StreamItems, NextTimer>;
+                 RecordPage, Exchanged, StreamItems, NextTimer, ActorInfo, ActorPage, ActorHosts>;
 
 }  // namespace muster::runtime

@@ -12,9 +12,11 @@ std::size_t weight_of(const JobInfo& job) {
 
 std::size_t weight_of(const Grant& grant) {
   return sizeof grant + grant.body.size() + (grant.message ? grant.message->weight() : 0) +
-         (grant.resumption ? weight(grant.resumption->record.entries) : 0);
+         (grant.resumption ? weight(grant.resumption->record.entries) : 0) +
+         (grant.state->value ? grant.state->value->size() : 0);
 }
 
+std::size_t weight_of(const ActorInfo& actor) { return weight(actor); }
 std::size_t weight_of(const ChildOutcome& child) { return sizeof child + child.text.size(); }
 std::size_t weight_of(const std::string& item) { return sizeof(std::string) + item.size(); }
 std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
@@ -39,7 +41,16 @@ std::size_t weight(const std::vector<StepEntry>& entries) {
   return bytes;
 }
 
+std::size_t weight(const ActorInfo& actor) {
+  std::size_t bytes = sizeof actor + actor.key.size() + (actor.state ? actor.state->size() : 0);
+  for (const ActorInfo::Timer& timer : actor.timers)
+    bytes += sizeof timer + timer.name.size() + timer.body.size();
+  return bytes;
+}
+
 std::size_t weight(const Reply& reply) {
+  if (const auto* actor = std::get_if<ActorInfo>(&reply)) return weight(*actor);
+  if (const auto* page = std::get_if<ActorPage>(&reply)) return weight_of(page->actors);
   if (const auto* job = std::get_if<JobInfo>(&reply)) return weight_of(*job);
   if (const auto* leased = std::get_if<Leased>(&reply)) return weight_of(leased->grants);
   if (const auto* value = std::get_if<StepValue>(&reply)) return value->bytes.size();

@@ -39,13 +39,15 @@ struct TopicChanged {
   std::optional<PartitionId> partition;
 };
 
-/// A task is ready, and reserved for the worker that keeps its handler.
+/// A task is ready, and reserved for the worker that keeps its handler; or messages are, for the
+/// host of their actors.
 struct TaskOffered {
   static constexpr FeatureLevel needs_level = 3;
 
   std::string queue;
   std::uint64_t keeper = 0;
   NodeId router = 0;
+  Millis within{0};
 };
 
 /// One of a job's streams has gained items.
