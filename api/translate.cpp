@@ -71,7 +71,8 @@ runtime::QueueSettings to_runtime(const QueueSettings& settings) {
           .tenant_rate = to_rate(settings.tenant_rate),
           .priority_aging = settings.priority_aging,
           .dedup_window = settings.dedup_window,
-          .dead_letter_queue = settings.dead_letter_queue};
+          .dead_letter_queue = settings.dead_letter_queue,
+          .actors = settings.actors ? runtime::Since<3, bool>{true} : runtime::Since<3, bool>{}};
 }
 
 runtime::ScanJobs to_runtime(std::string_view queue, const JobFilter& filter) {

@@ -19,7 +19,7 @@ enum class ErrorCode {
   unknown_outcome,  ///< The node did not answer, and may have made the change.
   job_failed,       ///< The job that was waited for ended without succeeding.
   cannot_start,     ///< The data folder, a port, the cluster or a worker could not be had.
-  timed_out,        ///< `TestNode::drain` gave up.
+  timed_out,        ///< An `ask` or `TestNode::drain` gave up.
   too_late,         ///< The job has finished, so it takes no signal.
   out_of_range,     ///< A topic does not have that offset, or no longer has it.
 };

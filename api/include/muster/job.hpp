@@ -195,6 +195,7 @@ class Job {
 
  private:
   friend class Node;
+  friend class UntypedRef;
   Job(std::shared_ptr<detail::Client> client, std::string id, bool existed = false);
 
   void send_signal(std::string_view name, std::string payload, const SignalOptions& options) const;

@@ -4,6 +4,7 @@
 
 #include "muster/context.hpp"
 #include "muster/cron.hpp"
+#include "muster/durable_actor.hpp"
 #include "muster/error.hpp"
 #include "muster/job.hpp"
 #include "muster/json.hpp"

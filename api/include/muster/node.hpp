@@ -111,7 +111,26 @@ struct WorkOptions {
   Duration max_warm_idle = std::chrono::minutes{10};
 };
 
+struct HostOptions {
+  /// The threads that all the queue's actors on this node share. At most 1,024.
+  std::uint32_t concurrency = 16;
+  /// Past either bound, the actors that have been idle longest leave memory. The bytes are those of
+  /// their encoded states.
+  std::uint32_t max_active = 20'000;
+  std::uint64_t max_active_bytes = std::uint64_t{64} << 20;
+  /// How long an actor stays in memory without a message.
+  Duration max_idle = std::chrono::minutes{5};
+  // As in `WorkOptions`, except that the thread of a handler that will not stop is not replaced.
+  Duration lease = std::chrono::seconds{10};
+  Duration grace = std::chrono::seconds{30};
+  Duration stop_timeout = std::chrono::seconds{10};
+};
+
+template <class A>
+class DurableRef;
+
 namespace detail {
+struct ActorClass;
 struct NodeParts;
 struct ActorFactory;
 }  // namespace detail
@@ -171,6 +190,22 @@ class Node {
   void work_process(std::string_view queue, const ProcessHandler<T>& handler) {
     work_process(queue, {}, handler);
   }
+
+  // Durable actors. These need <muster/durable_actor.hpp>.
+
+  /// Runs the queue's keys as actors of class `A`, each made from copies of `arguments`. They
+  /// spread over all the nodes that host the queue.
+  template <class A, class... Arguments>
+  void host(std::string_view queue, const HostOptions& options = {}, Arguments... arguments);
+
+  /// The actor of that key, which may be any 1 to 512 bytes. Nothing is sent or made yet.
+  template <class A>
+  [[nodiscard]] DurableRef<A> actor(std::string_view queue, std::string_view key) const;
+
+  /// Tells many actors, given pairs of a key and a message, as `add_many` adds jobs.
+  template <class A, class Range>
+  std::vector<Job> tell_many(std::string_view queue, Range&& keys_and_messages,
+                             const JobOptions& options = {}) const;
 
   // Adding. Queues need no declaration.
 
@@ -275,6 +310,8 @@ class Node {
   void start_functions(std::string_view queue, const WorkOptions& options, detail::Handler handler);
   void start_actors(std::string_view queue, const WorkOptions& options,
                     detail::ActorFactory factory);
+  void start_host(std::string_view queue, const HostOptions& options, detail::ActorClass actors);
+  [[nodiscard]] std::shared_ptr<detail::Client> client() const;
   void start_consumer(std::string_view topic, std::string_view group, const ConsumeOptions& options,
                       detail::RecordHandler handler, bool takes_stop_token);
   void start_processes(std::string_view queue, const WorkOptions& options, const std::string& name);

@@ -34,6 +34,8 @@ struct QueueSettings {
   /// Gets a copy of each job that dies. An empty name, the default, is none.
   std::optional<std::string> dead_letter_queue{};
   std::optional<Duration> lease{};  ///< 300 s, for workers that name none. A `Node`'s pools do.
+  /// Makes its keys durable actors, for good, as to host it or to tell one does.
+  bool actors = false;
 };
 
 /// What a paused queue does not do.
