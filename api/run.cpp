@@ -56,17 +56,15 @@ void Run::fail(actors::Failed failed) const {
 
 actors::Outcome run_handler(const Handler& handler, actors::Attempt& attempt,
                             const std::shared_ptr<TaskServices>& services) {
-  if (auto outcome = Journal::resume(*services, attempt)) return std::move(*outcome);
-  const auto run = std::make_shared<Run>(attempt, services);
-  if (run->journal().load_record()) {
+  return Journal::serve(attempt, services, [&](Journal& journal) {
+    const auto run = std::make_shared<Run>(journal);
     Context context{run};
     try {
       run->finish(handler(context, attempt.grant().body));
     } catch (...) {
       run->fail(current_failure());
     }
-  }
-  return run->journal().wind_up();
+  });
 }
 
 }  // namespace muster::detail

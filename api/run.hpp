@@ -18,6 +18,7 @@ class Run {
  public:
   Run(actors::Attempt& attempt, std::shared_ptr<TaskServices> services,
       std::function<void()> on_settled = {});
+  explicit Run(Journal& journal) : journal_(journal.shared_from_this()) {}
 
   [[nodiscard]] Journal& journal() const { return *journal_; }
   /// The first one. It serves for what is the same under every lease.

@@ -39,6 +39,15 @@ Journal::Journal(actors::Attempt& attempt, std::shared_ptr<TaskServices> service
       on_settled_(std::move(on_settled)),
       id_(runtime::to_string(attempt.grant().id)) {}
 
+actors::Outcome Journal::serve(actors::Attempt& attempt,
+                               const std::shared_ptr<TaskServices>& services,
+                               const std::function<void(Journal&)>& run) {
+  if (auto outcome = resume(*services, attempt)) return std::move(*outcome);
+  const auto journal = std::make_shared<Journal>(attempt, services);
+  if (journal->load_record()) run(*journal);
+  return journal->wind_up();
+}
+
 void Journal::bind_to_this_thread() {
   const Lock lock{mutex_};
   handler_thread_ = std::this_thread::get_id();

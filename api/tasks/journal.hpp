@@ -61,11 +61,7 @@ struct TaskServices {
   LateCalls late_calls;
 };
 
-/// Thread-safe. Make it with `std::make_shared`. A worker runs an attempt like this:
-///
-///   if (auto outcome = Journal::resume(*services, attempt)) return *outcome;
-///   if (journal->load_record()) journal->settle(the handler's outcome);
-///   return journal->wind_up();
+/// Thread-safe. Make it with `std::make_shared`, or leave that to `serve`.
 class Journal : public std::enable_shared_from_this<Journal> {
  public:
   using Entry = runtime::StepEntry;
@@ -76,6 +72,10 @@ class Journal : public std::enable_shared_from_this<Journal> {
 
   // For the worker.
 
+  /// A whole attempt. Unless its handler is warm, `run` gets a new journal, and must settle it.
+  [[nodiscard]] static actors::Outcome serve(actors::Attempt& attempt,
+                                             const std::shared_ptr<TaskServices>& services,
+                                             const std::function<void(Journal&)>& run);
   /// If the attempt's handler is warm, lets it go on, and blocks until it ends or waits again.
   [[nodiscard]] static std::optional<actors::Outcome> resume(TaskServices& services,
                                                              actors::Attempt& attempt);

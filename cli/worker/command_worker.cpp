@@ -206,10 +206,8 @@ std::string cannot_run(const std::string& program, const std::string& cause) {
 actors::Outcome CommandWorker::run(actors::Attempt& attempt) {
   // The pool says so too, but only once the stop has passed down its tree.
   const std::stop_callback on_drain{options_.draining, [&attempt] { attempt.drain(); }};
-  if (auto outcome = detail::Journal::resume(*options_.tasks, attempt)) return std::move(*outcome);
-  const auto journal = std::make_shared<detail::Journal>(attempt, options_.tasks);
-  if (journal->load_record()) run_command(*journal);
-  return journal->wind_up();
+  return detail::Journal::serve(attempt, options_.tasks,
+                                [this](detail::Journal& journal) { run_command(journal); });
 }
 
 void CommandWorker::run_command(detail::Journal& journal) {
