@@ -4,6 +4,7 @@ target_link_libraries(muster_json PUBLIC muster_model PRIVATE nlohmann_json::nlo
 muster_library(muster_protocol
   arguments.cpp parameters.cpp reply_visitor.cpp table.cpp
   json/replies.cpp json/requests.cpp
+  operations/actors.cpp
   operations/census.cpp operations/connection.cpp operations/cron.cpp operations/inspection.cpp
   operations/jobs.cpp operations/journal.cpp operations/leases.cpp operations/new_job.cpp
   operations/node.cpp operations/queues.cpp operations/selection.cpp operations/steps.cpp

@@ -17,6 +17,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -167,6 +168,11 @@ struct Id {
   static std::string spell(const runtime::JobId& id) { return to_string(id); }
 };
 
+/// An id, which may also be given as a token.
+struct IdOfToken : Id {
+  static runtime::JobId read(Arguments& in, What /*what*/) { return in.job_ref().id; }
+};
+
 /// A lease's token, or a bare id.
 struct LeaseToken {
   static constexpr Kind kind = Kind::text;
@@ -209,14 +215,26 @@ struct Choice {
   }
 };
 
-/// A `Type` in a field of a boxed member. The box stays empty unless the parameter is given.
+/// The value of a member that may be a box.
+template <class Member>
+auto& contents(Member& member) {
+  if constexpr (!requires { *member; }) {
+    return member;
+  } else if constexpr (std::is_const_v<Member>) {
+    return *member;
+  } else {
+    return member.edit();
+  }
+}
+
+/// A `Type` in a field of a member. If that is a box, it stays empty unless the parameter is given.
 template <class Type, auto field>
 struct Boxed {
   static constexpr Kind kind = Type::kind;
   static void read(Arguments& in, auto& box, What what) {
-    read_into<Type>(in, box.edit().*field, what);
+    read_into<Type>(in, contents(box).*field, what);
   }
-  static void spell(const auto& box, Spelling& out) { spell_from<Type>((*box).*field, out); }
+  static void spell(const auto& box, Spelling& out) { spell_from<Type>(contents(box).*field, out); }
 };
 
 /// Changes to a queue's or a topic's settings.

@@ -74,7 +74,8 @@ struct Parameter {
   std::string_view usage;    ///< Such as "DELAY d"; of a positional one, if not its name.
   std::string_view group;    ///< Stands in the usage for it and its neighbours.
   std::string_view rival;    ///< The JSON field that it cannot be combined with.
-  std::string_view label;    ///< Its name on the command line, in an export and in the clients.
+  std::string_view encoding = "encoding";  ///< The JSON field that goes with a payload.
+  std::string_view label;  ///< Its name on the command line, in an export and in the clients.
   std::string_view help;
   OptionTraits traits;
   Names names = Names::nothing;
@@ -96,6 +97,7 @@ struct Parameter {
   Parameter& naming(Names things) { return set(names, things); }
   Parameter& shown_as(std::string_view text) { return set(usage, text); }
   Parameter& excluding(std::string_view field) { return set(rival, field); }
+  Parameter& encoded_by(std::string_view field) { return set(encoding, field); }
   Parameter& labelled(std::string_view as, std::string_view with_help, OptionTraits with = {}) {
     return set(label, as).set(help, with_help).set(traits, with);
   }
@@ -141,10 +143,20 @@ class Parameters {
   Parameter& objects(std::string_view keyword, std::vector<Object>& member) {
     static constexpr Codec codec{
         .kind = Kind::object, .bind_item = [](void* erased, std::size_t index, Parameters& item) {
-          auto& all = *static_cast<std::vector<Object>*>(erased);
-          if (index != Codec::appended && index >= all.size()) return false;
-          declare(item, index == Codec::appended ? all.emplace_back() : all[index]);
-          return true;
+          return bind_object<declare>(*static_cast<std::vector<Object>*>(erased), index, item);
+        }};
+    return list.emplace_back(codec, &member, keyword).many();
+  }
+
+  /// The same in a field of a member, as for `Boxed`.
+  template <auto declare, auto field, class Member>
+  Parameter& objects(std::string_view keyword, Member& member) {
+    static constexpr Codec codec{
+        .kind = Kind::object, .bind_item = [](void* erased, std::size_t index, Parameters& item) {
+          auto& box = *static_cast<Member*>(erased);
+          if (index != Codec::appended && (contents(std::as_const(box)).*field).empty())
+            return false;
+          return bind_object<declare>(contents(box).*field, index, item);
         }};
     return list.emplace_back(codec, &member, keyword).many();
   }
@@ -172,7 +184,14 @@ class Parameters {
                                      spell_from<Type>(*static_cast<const Member*>(member), out);
                                    }};
 
-  static constexpr std::size_t usual_most = 24;
+  template <auto declare>
+  static bool bind_object(auto& all, std::size_t index, Parameters& item) {
+    if (index != Codec::appended && index >= all.size()) return false;
+    declare(item, index == Codec::appended ? all.emplace_back() : all[index]);
+    return true;
+  }
+
+  static constexpr std::size_t usual_most = 25;
 
   Dialect dialect_;
   std::size_t words_;

@@ -79,10 +79,20 @@ void from_wire(const Leaf& leaf, runtime::CatchUp& catch_up) {
   catch_up = well_formed(runtime::parse_catch_up(leaf.text));
 }
 
-void ReplyVisitor::optional_payload(std::string_view name, std::optional<std::string>& bytes) {
-  Leaf leaf{.type = Leaf::Type::payload, .nullable = true, .null = !bytes};
+void ReplyVisitor::optional_payload(std::string_view name, std::optional<std::string>& bytes,
+                                    Leaf leaf) {
+  leaf.type = Leaf::Type::payload;
+  leaf.nullable = true;
+  leaf.null = !bytes;
   if (bytes) leaf.text = *bytes;
   if (visit(name, leaf) && !leaf.null) bytes = leaf.text;
+}
+
+void ReplyVisitor::time_or_null(std::string_view name, std::optional<runtime::WallTime>& time) {
+  std::optional<runtime::Millis> since;
+  if (time) since = std::chrono::floor<runtime::Millis>(time->time_since_epoch());
+  field(name, since);
+  if (reads() && since) time.emplace(*since);
 }
 
 void ReplyVisitor::seconds(std::string_view name, runtime::Millis& duration, Rounding rounding) {

@@ -145,7 +145,7 @@ class ReplyVisitor {
     field(name, bytes, {.type = Leaf::Type::payload});
   }
   /// As `payload`, which would copy it.
-  void optional_payload(std::string_view name, std::optional<std::string>& bytes);
+  void optional_payload(std::string_view name, std::optional<std::string>& bytes, Leaf leaf = {});
   /// Text that is null when it is empty.
   void text_or_null(std::string_view name, auto& text) {
     field(name, text, {.nullable = true, .null = text.empty()});
@@ -162,6 +162,8 @@ class ReplyVisitor {
       return runtime::WallTime{std::chrono::floor<runtime::Micros>(since)};
     });
   }
+  /// In milliseconds since 1970.
+  void time_or_null(std::string_view name, std::optional<runtime::WallTime>& time);
   /// In whole seconds.
   void seconds(std::string_view name, runtime::Millis& duration, Rounding rounding = Rounding::up);
   /// A flag that is a number in JSON too.

@@ -111,8 +111,6 @@ std::string json_string(std::string_view bytes) {
   return quote_utf8(printable_lines(bytes)).value();
 }
 
-bool is_utf8(std::string_view bytes) { return quote_utf8(bytes).has_value(); }
-
 void print_id(const ClientOptions& options, const std::string& id) {
   print(options.json ? fmt::format("{{\"id\":{}}}\n", json_string(id)) : id + '\n');
 }

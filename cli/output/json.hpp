@@ -7,10 +7,12 @@
 #include <string_view>
 
 #include "cli/commands.hpp"
+#include "protocol/json/json.hpp"
 #include "protocol/operations/inspection.hpp"
 
 namespace muster::cli {
 
+using protocol::is_utf8;
 using protocol::ReplyVisitor;
 
 /// What becomes of an object's bodies and results.
@@ -44,8 +46,6 @@ std::string json_child(const runtime::ChildOutcome& child);
 std::string json_value(const std::string& bytes);
 /// Bytes that are not UTF-8 are escaped first, as they would be for a terminal.
 std::string json_string(std::string_view bytes);
-
-bool is_utf8(std::string_view bytes);
 
 /// Prints a job's id, or `{"id":"ID"}`.
 void print_id(const ClientOptions& options, const std::string& id);

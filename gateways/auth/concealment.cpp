@@ -13,6 +13,7 @@ using namespace runtime;
 // How the state machine's own texts bring in a name. Quotes in a name are not escaped.
 constexpr std::string_view before_destination = "moved to queue '";
 constexpr std::string_view before_source = " of topic '";
+constexpr std::string_view before_actors = "a cycle of asks";
 
 void conceal_name(const Permit& permit, std::string& name) {
   if (!name.empty() && !permit.covers(name)) name = hidden_name;
@@ -31,7 +32,14 @@ void conceal_after(const Permit& permit, std::string_view words, std::string& te
                std::string{hidden_name} + '\'');
 }
 
+/// The error of an ask goes on to name the actors of its cycle, which may be of any queues.
+void conceal_cycle(std::string& error) {
+  const std::size_t found = error.find(before_actors);
+  if (found != std::string::npos) error.resize(found + before_actors.size());
+}
+
 void conceal_job(const Permit& permit, JobInfo& job) {
+  conceal_cycle(job.error);
   conceal_after(permit, before_destination, job.error);
 }
 
@@ -45,11 +53,13 @@ void conceal_event(const Permit& permit, Event& event) {
   if (event.kind == Event::Kind::undo) return conceal_name(permit, event.detail);
   if (event.kind == Event::Kind::added) conceal_after(permit, before_source, event.detail);
   conceal_after(permit, before_destination, event.detail);
+  conceal_cycle(event.detail);
 }
 
 void conceal_children(const Permit& permit, std::vector<ChildOutcome>& children) {
   for (ChildOutcome& child : children) {
     if (child.status == Status::cancelled) conceal_after(permit, before_destination, child.text);
+    if (child.status == Status::dead) conceal_cycle(child.text);
   }
 }
 

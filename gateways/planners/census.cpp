@@ -28,6 +28,7 @@ std::optional<Measure> find_measure(std::string_view figure) {
       {"out-per-minute", [](Queue queue) { return queue.vitals.out_per_minute; }},
       {"oldest-ready-ms", [](Queue queue) -> Number { return queue.vitals.oldest_ready.count(); }},
       {"failing", [](Queue queue) -> Number { return queue.counts[Status::dead] > 0 ? 1 : 0; }},
+      {"actors", [](Queue queue) -> Number { return queue.actors ? *queue.actors + 1 : 0; }},
       {"load",
        [](Queue queue) {
          return queue.vitals.ready + queue.vitals.running + queue.counts[Status::dead];
@@ -65,6 +66,7 @@ void await_reading(Responder& response, runtime::Millis max_age, auto next) {
 protocol::RankedQueue ranked(const CountedQueue& queue, const Census::History& history) {
   protocol::RankedQueue row{queue.name,     queue.pause,  queue.blocked, queue.flow.in,
                             queue.flow.out, queue.counts, queue.vitals};
+  row.actors = queue.actors;
   const Sample::Key key = Sample::key_of(queue.name);
   for (const auto& sample : history) {
     if (const auto vitals = sample->of(key)) row.trend.push_back(vitals->ready);
@@ -118,7 +120,7 @@ Plan plan_ranking(protocol::RankQueues& request, const Host& host) {
   if (request.figure && !find_measure(*request.figure)) {
     return refuse({runtime::ErrorCode::invalid,
                    "SORT must be a status, name, in-per-minute, out-per-minute, oldest-ready-ms, "
-                   "failing, load, busy or stalled, not '" +
+                   "failing, load, busy, stalled or actors, not '" +
                        runtime::printable(*request.figure, 80) + "'"});
   }
   return with_census(host, [request](Responder& first) {

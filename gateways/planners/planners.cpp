@@ -7,8 +7,8 @@ namespace muster::gateway {
 Plan plan_operation(protocol::Invocation& invocation, const Host& host) {
   static const auto planners = [] {
     std::unordered_map<const protocol::AnySpec*, decltype(PlannerEntry::plan)> all;
-    for (const auto entries :
-         {job_planners, listing_planners, topic_planners, census_planners, cluster_planners}) {
+    for (const auto entries : {job_planners, actor_planners, listing_planners, topic_planners,
+                               census_planners, cluster_planners}) {
       for (const PlannerEntry& entry : entries) all.emplace(entry.spec, entry.plan);
     }
     return all;

@@ -29,7 +29,7 @@ constexpr PlannerEntry planned_by() {
 }
 
 // Each is in the file of its name.
-extern const std::span<const PlannerEntry> job_planners, listing_planners, topic_planners,
-    census_planners, cluster_planners;
+extern const std::span<const PlannerEntry> job_planners, actor_planners, listing_planners,
+    topic_planners, census_planners, cluster_planners;
 
 }  // namespace muster::gateway

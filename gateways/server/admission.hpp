@@ -32,7 +32,7 @@ namespace muster::gateway {
 enum class Gate : std::uint8_t { additions, large_additions, large_reads, heartbeats, others };
 inline constexpr std::size_t gate_count = 5;
 
-/// For a command of that size which adds jobs or records.
+/// For a command of that size which adds jobs, records or an actor's state.
 Gate gate_for_addition(std::size_t bytes);
 
 /// What is in flight past one gate.

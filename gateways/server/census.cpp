@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gateways/server/limits.hpp"
+#include "protocol/operations/queues.hpp"
 
 namespace muster::gateway {
 namespace {
@@ -60,6 +61,7 @@ CountedQueue::CountedQueue(const runtime::QueueInfo& info)
       counts(info.counts),
       pause(info.pause),
       blocked(info.blocked),
+      actors(protocol::has_actors(info) ? std::optional{*info.actors} : std::nullopt),
       vitals{.ready = counts[runtime::Status::ready],
              .running = counts[runtime::Status::running],
              .oldest_ready = info.oldest_ready},

@@ -33,6 +33,7 @@ struct CountedQueue {
   runtime::StatusCounts counts;
   runtime::Pause pause;
   std::uint32_t blocked = 0;
+  std::optional<std::uint64_t> actors;  ///< Set for an actors' queue.
   Vitals vitals;
   runtime::Millis age{0};
   Flow flow;

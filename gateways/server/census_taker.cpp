@@ -6,6 +6,7 @@
 #include "gateways/server/census.hpp"
 #include "gateways/server/gateway.hpp"
 #include "gateways/server/limits.hpp"
+#include "protocol/operations/queues.hpp"
 
 namespace muster::gateway {
 namespace {
@@ -21,7 +22,7 @@ class Quota {
   bool take(const runtime::QueueInfo& queue) {
     const bool has_work = queue.counts.unfinished() > 0 ||
                           queue.counts[runtime::Status::dead] > 0 || queue.blocked > 0 ||
-                          queue.pause != runtime::Pause{};
+                          queue.pause != runtime::Pause{} || protocol::has_actors(queue);
     std::size_t& left = has_work                                           ? with_work_
                         : queue.idle <= 2 * Census::step && just_used_ > 0 ? just_used_
                                                                            : idle_;

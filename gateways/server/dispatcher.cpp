@@ -35,6 +35,9 @@ std::size_t size_of(const runtime::Operation& operation) {
   const auto* command = std::get_if<runtime::Command>(&operation);
   if (const auto* add = std::get_if<runtime::Add>(command))
     return 1 + add->job.body.size() / bytes_per_operation;
+  if (const auto* actor = std::get_if<runtime::ChangeActor>(command);
+      actor != nullptr && actor->change.state)
+    return 1 + actor->change.state->size() / bytes_per_operation;
   const auto* bulk = std::get_if<runtime::Bulk>(command);
   return bulk != nullptr ? std::max<std::size_t>(bulk->jobs.size(), 1) : 1;
 }
@@ -190,7 +193,9 @@ std::vector<JobRef> granted_tokens(std::span<const Reply> replies) {
     const auto* leased = std::get_if<runtime::Leased>(&reply);
     if (leased == nullptr) continue;
     tokens.reserve(tokens.size() + leased->grants.size());
-    for (const runtime::Grant& grant : leased->grants) tokens.push_back(grant.token());
+    for (const runtime::Grant& grant : leased->grants) {
+      if (!grant.state->follows) tokens.push_back(grant.token());  // The rest of a run is not held.
+    }
   }
   return tokens;
 }

@@ -118,7 +118,9 @@ std::optional<Gate> Pipeline::gate_of(const Plan& plan, Access access, std::size
   if (access != Access::write && access != Access::read) return std::nullopt;
   const auto* command = std::get_if<runtime::Command>(&plan.operations.front());
   const auto* topic = std::get_if<runtime::TopicCommand>(command);
+  const auto* actor = std::get_if<runtime::ChangeActor>(command);
   if (std::get_if<runtime::Add>(command) != nullptr ||
+      (actor != nullptr && (actor->change.state || !actor->change.timers.empty())) ||
       std::get_if<runtime::AddRecord>(topic) != nullptr) {
     return gate_for_addition(bytes);
   }
@@ -158,7 +160,8 @@ bool Pipeline::may_start(Access access) const {
              running_large_reads_ * expected_reply_bytes_ < limits::unsent_bytes &&
              !host_.buffers.too_much(expected_reply_bytes_);
     case Access::fetch:
-    case Access::wait: break;
+    case Access::wait:
+    case Access::sequel: break;
   }
   return running_reads_ == 0 && !host_.buffers.too_much(expected_reply_bytes_);
 }
@@ -224,7 +227,7 @@ void Pipeline::submit_gathered() {
 
 void Pipeline::stop_waiting() {
   // Nothing starts behind a wait, so it is both the last request and the last batch.
-  if (!running_.empty() && running_.back().access == Access::wait && !batches_.empty()) {
+  if (!running_.empty() && running_.back().access >= Access::wait && !batches_.empty()) {
     dispatcher_.stop_waiting(batches_.back().call);
   }
 }
@@ -260,7 +263,10 @@ bool Pipeline::answer(Running& request) {
   }
   if (response.follow_with.empty()) return true;
   request.operations = response.follow_with.size();
+  if (std::holds_alternative<runtime::AwaitJob>(response.follow_with.front()))
+    request.access = Access::sequel;
   batches_.push_front({.call = dispatcher_.submit(client_.id, std::move(response.follow_with))});
+  if (hung_up_ || draining_) stop_waiting();
   return false;
 }
 
@@ -271,6 +277,8 @@ void Pipeline::answer_with_replies(Running& request, Batch& batch, Responder& re
     // One that there was no room for has cost as much to make as one that is sent.
     expected_reply_bytes_ = is_overloaded(replies.front()) ? limits::unsent_bytes : bytes;
   }
+  if (request.access == Access::sequel && host_.keyring && guard_.recheck(host_, client_))
+    replies.front() = runtime::Nothing{};
   if (request.access != Access::wait || !answer_cut_short(replies.front())) {
     frontend_.expect_answer(bytes, granted_tokens(replies));
     response.replies = replies;

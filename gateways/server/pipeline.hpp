@@ -85,6 +85,7 @@ class Pipeline {
     large_read,  ///< Its reply may have many megabytes, as may those of the next two.
     fetch,       ///< One that does not wait.
     wait,        ///< For a job to fetch, or to finish.
+    sequel,      ///< A wait that follows the request's own change, and so is never refused.
   };
 
   /// A request that has been read, and has yet to start.

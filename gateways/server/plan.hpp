@@ -32,7 +32,8 @@ struct Responder {
   protocol::Invocation* invocation = nullptr;
 
   // Setting one of these two asks for another turn.
-  /// Only queries, and only for a plan that reads or that runs alone.
+  /// Only queries, and only for a plan that reads or that runs alone. One that runs alone may
+  /// instead wait for a job. That gets `Nothing` if it is cut short.
   std::vector<runtime::Operation> follow_with;
   LocalCall local_call;  ///< Only for a plan that runs alone.
   Respond then;          ///< Takes that turn. Unset, the same function does.

@@ -83,6 +83,12 @@ std::vector<Datum> items_of(const Datum& array) {
   return items;
 }
 
+bool is_utf8(std::string_view bytes) try {
+  return needs_no_escape(bytes) || !Json(bytes).dump().empty();
+} catch (const Json::type_error&) {
+  return false;
+}
+
 std::string json_text(std::string_view bytes) {
   if (needs_no_escape(bytes)) return '"' + std::string{bytes} + '"';
   return Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace);

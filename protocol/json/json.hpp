@@ -46,6 +46,8 @@ Datum read_json(std::string_view text);
 Members members_of(const Datum& object);
 std::vector<Datum> items_of(const Datum& array);
 
+bool is_utf8(std::string_view bytes);
+
 /// A JSON string, in which whatever is not UTF-8 has been replaced.
 std::string json_text(std::string_view bytes);
 

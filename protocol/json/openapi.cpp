@@ -101,7 +101,10 @@ Schema object_schema(const std::vector<const Parameter*>& parameters) {
       continue;
     }
     schema["properties"][parameter->json_name()] = parameter_schema(*parameter);
-    if (kind == Kind::payload) schema["properties"]["encoding"] = schema_named("Encoding");
+    if (kind == Kind::payload) {
+      for (const std::string_view field : {std::string_view{"encoding"}, parameter->encoding})
+        schema["properties"][std::string{field}] = schema_named("Encoding");
+    }
     if (parameter->required) schema["required"].push_back(parameter->json_name());
   }
   return schema;
@@ -151,7 +154,7 @@ class ReplySchema final : public ReplyVisitor {
     using Type = Leaf::Type;
     if (leaf.type == Type::payload) {
       add(name, schema_named("Payload"), leaf.sometimes);
-      add(leaf.encoding, schema_named("Encoding"), leaf.sometimes);
+      add(leaf.encoding, schema_named("Encoding"), leaf.sometimes || leaf.nullable);
       return false;
     }
     const std::string type = leaf.type == Type::number    ? "integer"

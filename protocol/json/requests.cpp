@@ -96,6 +96,19 @@ class ObjectReader {
         declared_, [kind](const auto& each) { return each.second->codec->kind == kind; });
   }
 
+  [[nodiscard]] bool is_encoding(std::string_view name) const {
+    return std::ranges::any_of(declared_, [name](const auto& each) {
+      return each.second->codec->kind == Kind::payload &&
+             (name == "encoding" || name == each.second->encoding);
+    });
+  }
+
+  /// `encoding` also goes for a payload whose own field is left out.
+  [[nodiscard]] std::string encoding_of(const Parameter& payload) const {
+    const Datum* own = given(payload.encoding);
+    return own != nullptr ? text_of(payload.encoding, *own) : encoding_;
+  }
+
   [[nodiscard]] const Parameter* declared(std::string_view name) const {
     for (const auto& [key, parameter] : declared_) {
       if (key == name) return parameter;
@@ -116,7 +129,7 @@ class ObjectReader {
       if (given(name) != &datum && (parameter == nullptr || !parameter->repeated))
         throw bad_field(name, "is given twice");
       if (parameter != nullptr || takes(Kind::settings)) continue;
-      if (name == "encoding" && takes(Kind::payload)) continue;
+      if (is_encoding(name)) continue;
       std::string known;
       for (const auto& other : declared_)
         known += (known.empty() ? "; the fields are " : ", ") + other.first;
@@ -174,7 +187,8 @@ class ObjectReader {
       case Kind::duration: return store(parameter, {scalar_of(name, datum)});
       case Kind::timeout: return store(parameter, {timeout_of(name, datum)});
       case Kind::resources: return store(parameter, {resources_of(name, datum)});
-      case Kind::payload: return store(parameter, {payload_of(name, datum, encoding_)});
+      case Kind::payload:
+        return store(parameter, {payload_of(name, datum, encoding_of(parameter))});
       case Kind::two_numbers: return read_two(name, parameter, datum, number_of);
       case Kind::two_durations: return read_two(name, parameter, datum, scalar_of);
       case Kind::object: {

@@ -23,6 +23,7 @@ void reply_ranked(ReplyVisitor& out, RankedQueue& queue) {
   out.counts(queue.counts);
   reply_rates(out, queue.vitals);
   out.list("trend", queue.trend);
+  out.field("actors", queue.actors);
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ struct RankedQueue {
   std::uint64_t jobs_out = 0;
   runtime::StatusCounts counts;
   Vitals vitals;
-  std::vector<std::uint64_t> trend;  ///< Of its ready jobs, up to now.
+  std::vector<std::uint64_t> trend;     ///< Of its ready jobs, up to now.
+  std::optional<std::uint64_t> actors;  ///< Set for an actors' queue.
 };
 
 /// Its figures are those of all queues that match.

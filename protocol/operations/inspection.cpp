@@ -64,10 +64,7 @@ void reply_job(ReplyVisitor& out, JobReport& report) {
   out.field("crashes", job.tally.crashes);
   out.field("lapses", job.tally.lapses);
   out.field("releases", job.tally.releases);
-  std::optional<Millis> finished;
-  if (job.finished) finished = std::chrono::floor<Millis>(job.finished->time_since_epoch());
-  out.field("finished-at", finished);
-  if (out.reads() && finished) job.finished.emplace(*finished);
+  out.time_or_null("finished-at", job.finished);
 
   runtime::Scheduling& scheduling = out.open(job.scheduling);
   out.field("priority", scheduling.priority);

@@ -32,10 +32,6 @@ void some_ids(Parameters& in, JobIds& ids) {
   in.argument<Type>("ids", "the job id", ids.jobs).many().naming(Names::job).shown_as("id...");
 }
 
-struct IdOfToken : Id {
-  static runtime::JobId read(Arguments& in, What /*what*/) { return in.job_ref().id; }
-};
-
 template <Action action>
 Submission act_on_ids(JobIds& ids) {
   if (ids.jobs.empty()) return runtime::Reply{Count{}};

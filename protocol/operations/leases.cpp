@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "protocol/operations/actor_change.hpp"
 #include "protocol/operations/journal.hpp"
 #include "protocol/operations/new_job.hpp"
 #include "protocol/table.hpp"
@@ -24,6 +25,16 @@ struct Presence : Flag {
   static void spell(const auto& box, Spelling& out) { Flag::spell(static_cast<bool>(box), out); }
 };
 
+struct RunLength : Number<1, UINT32_MAX> {
+  static void read(Arguments& in, LeaseJobs& request, What what) {
+    request.fetch.lease.with_state.edit().run = Number::read(in, what);
+    request.with_follows = true;
+  }
+  static void spell(const LeaseJobs& request, Spelling& out) {
+    if (request.takes_runs()) out.add({Number::spell(request.fetch.lease.with_state->run)});
+  }
+};
+
 void lease_parameters(Parameters& in, LeaseJobs& request) {
   using runtime::Offers;
   runtime::Fetch& fetch = request.fetch;
@@ -40,6 +51,8 @@ void lease_parameters(Parameters& in, LeaseJobs& request) {
   in.flag("WITHDETAILS", request.with_details).resp_only();
   in.option<Presence>("WITHRECORD", lease.with_record);
   in.option<Boxed<Number<1>, &runtime::WithRecord::keeper>>("KEEPER n", lease.with_record);
+  in.option<Presence>("WITHSTATE", lease.with_state);
+  in.option<RunLength>("RUN n", request);
   in.option<Duration>("LEASE d", lease.duration);
   in.option<Boxed<Amounts, &Offers::free>>("OFFERS a=n,...", lease.offers);
   in.option<Boxed<Amounts, &Offers::capacity>>("CAPACITY a=n,...", lease.offers);
@@ -67,6 +80,13 @@ void reply_resumption(ReplyVisitor& out, runtime::Grant& grant) {
   out.sometimes_list("record", resumption.record.entries, reply_entry);
   out.field("record-next", resumption.record.next, sometimes);
   out.field("written", resumption.written, sometimes);
+}
+
+void reply_state(ReplyVisitor& out, runtime::GrantedState& state, const LeaseJobs& request) {
+  const Leaf sometimes{.sometimes = true};
+  out.optional_payload("state", state.value, {.sometimes = true, .encoding = state_encoding});
+  if (out.has(state.withheld)) out.field("withheld", state.withheld, sometimes);
+  if (out.has(request.takes_runs())) out.field("follows", state.follows, sometimes);
 }
 
 void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& request) {
@@ -101,6 +121,8 @@ void reply_grant(ReplyVisitor& out, runtime::Grant& grant, const LeaseJobs& requ
     if (once) grant.at_most_once = true;
   }
   if (out.has(static_cast<bool>(grant.resumption))) reply_resumption(out, grant);
+  if (request.fetch.lease.with_state || out.describes())
+    reply_state(out, out.open(grant.state), request);
 }
 
 struct StepNames {
@@ -139,21 +161,28 @@ constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
       if (request.fetch.lease.with_record && !request.fetch.lease.fenced)
         return runtime::Reply{runtime::Error{{}, "WITHRECORD and KEEPER need WITHLEASE"}};
       if (request.no_hang) request.fetch.wait = runtime::Millis{0};
-      return to_operation(std::move(request.fetch));
+      // The reply's fields go by what stays in the request.
+      const auto with_state = request.fetch.lease.with_state;
+      runtime::Operation fetch = to_operation(std::move(request.fetch));
+      request.fetch.lease.with_state = with_state;
+      return fetch;
     }};
 
 constexpr Spec<runtime::Finish, runtime::Done> finish_job{
     {.command = "FINISH",
-     .summary = "Finish a job, with its result and follow-ups",
+     .summary = "Finish a job, with its result, its follow-ups and its actor's new state",
      .roles = workers,
      .scope = Scope::named,
      .route = {"finishJob", "POST /leases/{token}/finish"},
      .repeatable = true},
     [](Parameters& in, runtime::Finish& finish) {
       in.token(finish.job);
+      if (!in.has_options()) return;
       in.option<Payload>("RESULT r", finish.result);
       in.objects<follow_up>("THEN", finish.follow_ups);
       in.objects<emitted_record>("EMIT", finish.records);
+      actor_change_options(in, finish.change);
+      in.option<IdOfToken>("NEXT id", finish.next);
     },
     reply_ok};
 

@@ -12,6 +12,9 @@ struct LeaseJobs {
   bool no_hang = false;
   bool with_counters = false;
   bool with_details = false;
+  bool with_follows = false;  ///< RUN is given, if only as 1.
+
+  [[nodiscard]] bool takes_runs() const { return with_follows || fetch.lease.with_state->run > 1; }
 };
 
 /// The tokens are text, since a bad one is answered by itself and costs the others nothing.

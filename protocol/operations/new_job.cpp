@@ -1,5 +1,7 @@
 #include "protocol/operations/new_job.hpp"
 
+#include <array>
+
 #include "protocol/operations/inspection.hpp"
 #include "runtime/model/limits.hpp"
 
@@ -105,6 +107,17 @@ void scheduling_options(Parameters& in, runtime::JobOptions& options) {
   in.option<Name>("TRACEPARENT text", options.trace)
       .labelled("traceparent", "The W3C trace that it belongs to",
                 {.in_help = 11, .has_field = true, .kept = Kept::by_replay});
+  in.option<Boxed<Flag, &Scheduling::to_actor>>("ACTOR", box)
+      .labelled("actor", "It is a message to the durable actor of its --key",
+                {.in_help = 18, .in_show = 8, .kept = Kept::by_replay});
+}
+
+void message_options(Parameters& in, runtime::JobOptions& options) {
+  constexpr std::array<std::string_view, 5> unsuited{"KEY", "ACTOR", "UNIQUE", "DEBOUNCE", "NAME"};
+  job_options(in, options);
+  std::erase_if(in.list, [&unsuited](const Parameter& option) {
+    return std::ranges::count(unsuited, option.keyword) > 0;
+  });
 }
 
 std::vector<Parameter> bind_job_options(runtime::JobOptions& options) {

@@ -19,6 +19,8 @@ void queue_and_body(Parameters& in, runtime::NewJob& job);
 void job_options(Parameters& in, runtime::JobOptions& options);
 void attempt_options(Parameters& in, runtime::JobOptions& options);
 void scheduling_options(Parameters& in, runtime::JobOptions& options);
+/// Those that suit a message whose actor is already named.
+void message_options(Parameters& in, runtime::JobOptions& options);
 
 /// A parameter for each option, bound to `options`.
 std::vector<Parameter> bind_job_options(runtime::JobOptions& options);

@@ -65,6 +65,13 @@ void reply_queue(ReplyVisitor& out, QueueInfo& queue) {
 
   out.counts(queue.counts);
   out.field("oldest-ready-ms", queue.oldest_ready);
+
+  // Only an actors' queue has this field, which is how a client knows one.
+  std::int64_t actors = has_actors(queue) ? to_wire(*queue.actors) : -1;
+  if (out.has(actors >= 0)) out.field("actors", actors, {.sometimes = true});
+  if (!out.reads() || actors < 0) return;
+  queue.actors = static_cast<std::uint64_t>(actors);
+  queue.settings.actors = true;
 }
 
 constexpr Spec<ShowQueue, QueueInfo> get_queue_length{

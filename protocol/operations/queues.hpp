@@ -22,6 +22,11 @@ extern const Spec<runtime::PeekQueue, runtime::JobPage> peek_queue;
 extern const Spec<PauseQueue, runtime::QueueInfo> pause_queue;
 extern const Spec<ConfigureQueue, runtime::Done> configure_queue;
 
+/// A fetch by a glob can give states to a queue that lacks the setting.
+inline bool has_actors(const runtime::QueueInfo& queue) {
+  return *queue.settings.actors || *queue.actors > 0;
+}
+
 /// As QSTAT has it.
 void reply_queue(ReplyVisitor& out, runtime::QueueInfo& queue);
 

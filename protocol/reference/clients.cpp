@@ -27,6 +27,7 @@ Bindings bindings_of(const Parameter& option) {
     case Kind::text:
       if (!option.usage.ends_with(" time")) return {{"str | None = None"}, {"string"}};
       return {{"datetime | None = None", "moment(@)"}, {"Date", "@?.toISOString()"}};
+    case Kind::flag: return {{"bool = False"}, {"boolean"}};
     case Kind::number: return {{"int | None = None"}, {"number"}};
     case Kind::duration: return {{"Duration | None = None", "span(@)"}, {"Duration", "span(@)"}};
     case Kind::two_durations:
@@ -61,6 +62,8 @@ std::string python_options() {
     fields += fmt::format("    #: {}\n    {}: {}\n", plain_help(option), name, binding.type);
     if (option.codec->kind == Kind::two_durations) {
       pairs += fmt::format(" + named_spans(\"{}\", {})", option.keyword, value);
+    } else if (option.codec->kind == Kind::flag) {
+      pairs += fmt::format(" + ([\"{}\"] if {} else [])", option.keyword, value);
     } else {
       singles += fmt::format("            {}={},\n", option.keyword, value);
     }
@@ -84,6 +87,8 @@ std::string typescript_options() {
     fields += fmt::format("  /** {} */\n  {}?: {};\n", plain_help(option), name, binding.type);
     if (option.codec->kind == Kind::two_durations) {
       pairs += fmt::format("  ...namedSpans(\"{}\", {}),\n", option.keyword, value);
+    } else if (option.codec->kind == Kind::flag) {
+      pairs += fmt::format("  ...({} ? [\"{}\"] : []),\n", value, option.keyword);
     } else {
       singles += fmt::format("    {}: {},\n", option.keyword, value);
     }

@@ -51,9 +51,9 @@ std::string role_row(std::string_view role, bool (*has)(const Roles&)) {
 }
 
 std::string flag_value(const Parameter& option) {
-  if (option.codec->kind == Kind::two_durations) return "D[:D]";
-  if (option.codec->kind == Kind::resources) return "NAME=N,…";
-  std::string value{option.usage.substr(option.keyword.size() + 1)};
+  if (option.codec->kind == Kind::two_durations) return " D[:D]";
+  if (option.codec->kind == Kind::resources) return " NAME=N,…";
+  std::string value{option.usage.substr(option.keyword.size())};
   for (char& letter : value) letter = static_cast<char>(std::toupper(letter));
   return value;
 }
@@ -83,7 +83,7 @@ std::string option_table() {
 std::string flag_table() {
   std::string table = heading({"flag", "meaning (default)"});
   for (const Parameter& option : declared_options())
-    table += row({code("--" + std::string{option.label} + ' ' + flag_value(option)), option.help});
+    table += row({code("--" + std::string{option.label} + flag_value(option)), option.help});
   return table;
 }
 

@@ -82,6 +82,10 @@ std::string fields_of(const Parameters& parameters, std::string_view path = {}) 
   selection_options(filter, selection);
   abbreviate(fields, filter.list, "filter");
   abbreviate(fields, declared_options(), "job options");
+  runtime::JobOptions blank;
+  Parameters of_message{Dialect::json};
+  message_options(of_message, blank);
+  abbreviate(fields, of_message.list, "message options");
 
   std::string list;
   for (const std::string& field : fields) add_to_list(list, field);

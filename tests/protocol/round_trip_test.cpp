@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "protocol/operations/actors.hpp"
 #include "protocol/operations/cron.hpp"
 #include "protocol/operations/inspection.hpp"
 #include "protocol/operations/journal.hpp"
@@ -51,7 +52,7 @@ ParsedRequest parse(const std::string& line) {
 const std::string every_option =
     " DELAY 1s RETRY 0s TTL 3s MAXRUN 4s ATTEMPTS 5 BACKOFF 6s 7s PRIORITY -8 AT "
     "2030-01-01T00:00:00Z"
-    " KEY k TENANT t NEEDS gpu=1 UNIQUE u DEDUP d DEDUPFOR 9s DEBOUNCE b TRACEPARENT p";
+    " KEY k TENANT t NEEDS gpu=1 UNIQUE u DEDUP d DEDUPFOR 9s DEBOUNCE b TRACEPARENT p ACTOR";
 const std::string every_filter =
     " STATUS ready STATUS dead TENANT t KEY k ERROR e SINCE 2030-01-01T00:00:00Z UNTIL "
     "2031-01-01T00:00:00Z";
@@ -81,6 +82,20 @@ const std::vector<std::string> samples{
     "GETJOB TIMEOUT 0 COUNT 1 WITHLEASE WITHRECORD FROM q",
     "GETJOB TIMEOUT 0 COUNT 1 WITHLEASE WITHRECORD KEEPER 7 FROM q",
     "FINISH TOKEN RESULT r THEN q b" + every_option + " THEN r c EMIT t b KEY k",
+    "GETJOB TIMEOUT 0 COUNT 1 WITHSTATE FROM q",
+    "GETJOB TIMEOUT 0 COUNT 1 WITHLEASE WITHSTATE RUN 1 FROM q",
+    "FINISH TOKEN",
+    "FINISH TOKEN THEN q b KEY k ACTOR STATE s TIMER a 0s b TIMER c 1s d UNTIMER e UNTIMER f NEXT "
+    "ID",
+    "FINISH TOKEN FORGET",
+    "TELL q k b DELAY 1s DEDUP d",
+    "ASK q k b TIMEOUT 5 TTL 1s",
+    "STATE q k",
+    "ASHOW q k",
+    "ASCAN q PREFIX p AFTER k COUNT 2 WITHSTATE",
+    "ASET q k STATE s TIMER a 1s b UNTIMER c IFNEW",
+    "ADELETE q k",
+    "HOST q 7 WORKER w IDLE 1s LEAVE",
     "HEARTBEAT TOKEN x",
     "WORKING ID LEASE 1s PROGRESS p",
     "FAIL TOKEN ERROR e DELAY 0s FATAL CRASHED PARK STEP a STEP b",
@@ -192,6 +207,15 @@ TEST(Requests, ReachWhatTheirParametersName) {
   EXPECT_THAT(reach("GETJOB MATCH FROM a* b").globs, ElementsAre("a*", "b"));
   EXPECT_THAT(reach("QCONFIG q events-topic e dead-letter-queue d").names,
               ElementsAre("q", "d", "e"));
+}
+
+TEST(Requests, ThatChangeNoActorSuitAnOlderCluster) {
+  const ParsedRequest parsed = parse("FINISH TOKEN RESULT r THEN q b");
+  Parameters parameters{Dialect::resp};
+  parsed.invocation->bind(parameters);
+  EXPECT_THAT(reach_of(parameters).names, ElementsAre("q"));
+  EXPECT_FALSE(finish_job.request_of(*parsed.invocation).change);
+  EXPECT_FALSE(finish_job.request_of(*parsed.invocation).next);
 }
 
 RespValue take_value(std::string_view& wire) {
@@ -319,6 +343,33 @@ TEST(Replies, OfTasksAreReadAsTheyWereWritten) {
     EXPECT_EQ(resumption.resumes, resumes);
     EXPECT_EQ(resumption.record.entries.size(), page.entries.size());
     EXPECT_EQ(resumption.written, 5);
+  }
+}
+
+TEST(Replies, OfActorsAreReadAsTheyWereWritten) {
+  const ActorInfo actor{"q", "\xff",   "",           0,   1,   {{"t", 5ms, "b", true}},
+                        2,   some_job, WallTime{6s}, "w", true};
+  EXPECT_EQ(carried(get_actor, actor).state, "");
+  EXPECT_EQ(carried(get_actor, actor).handled, actor.handled);
+  EXPECT_FALSE(carried(get_actor, {}).current);
+  EXPECT_TRUE(carried(list_actors, {{actor}, "n"}).actors.at(0).timers.empty());
+  EXPECT_TRUE(
+      carried(list_actors, {{actor}}, {.with_payloads = true}).actors.at(0).timers.at(0).fired);
+  EXPECT_EQ(carried(ask_actor, {some_job, Status::dead, "", "e"}).error, "e");
+  EXPECT_FALSE(carried(ask_actor, {some_job}).status);
+  EXPECT_THAT(carried(host_actors, {{7, UINT64_MAX}}).keepers, ElementsAre(7, UINT64_MAX));
+  EXPECT_TRUE(has_actors(carried(get_queue, {.settings = {.actors = true}})));
+  EXPECT_FALSE(has_actors(carried(get_queue, {})));
+
+  LeaseJobs lease{.fetch = {}};
+  lease.fetch.lease.with_state = WithState{2};
+  Grant grant{some_job, Fence{3}, "q", "b"};
+  for (const GrantedState& sent :
+       {GrantedState{}, {.value = ""}, {.follows = true}, {.withheld = true}}) {
+    grant.state = sent;
+    const GrantedState state = *carried(lease_jobs, {{grant}}, lease).grants.at(0).state;
+    EXPECT_EQ(std::tie(state.value, state.follows, state.withheld),
+              std::tie(sent.value, sent.follows, sent.withheld));
   }
 }
 
