@@ -89,6 +89,8 @@ class Options:
     name: str | None = None
     #: The W3C trace that it belongs to
     traceparent: str | None = None
+    #: It is a message to the durable actor of its key
+    actor: bool = False
 
     def words(self) -> list[Word]:
         return named(
@@ -108,7 +110,7 @@ class Options:
             DEBOUNCE=self.debounce,
             NAME=self.name,
             TRACEPARENT=self.traceparent,
-        ) + named_spans("BACKOFF", self.backoff)
+        ) + named_spans("BACKOFF", self.backoff) + (["ACTOR"] if self.actor else [])
     # END scripts/generate
 
 

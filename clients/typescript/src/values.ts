@@ -61,6 +61,8 @@ export interface JobOptions {
   name?: string;
   /** The W3C trace that it belongs to */
   traceparent?: string;
+  /** It is a message to the durable actor of its key */
+  actor?: boolean;
 }
 
 export const optionWords = (options: JobOptions): Word[] => [
@@ -83,6 +85,7 @@ export const optionWords = (options: JobOptions): Word[] => [
     TRACEPARENT: options.traceparent,
   }),
   ...namedSpans("BACKOFF", options.backoff),
+  ...(options.actor ? ["ACTOR"] : []),
 ];
 // END scripts/generate
 
