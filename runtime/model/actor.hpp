@@ -50,8 +50,8 @@ struct GrantedState {
   bool follows = false;
   std::optional<std::string> value;
   StateVersion version;
-  /// The value is over `limits::record_value_bytes`, and this keeper wrote it, so it is left out.
-  /// A keeper that no longer has that version asks `GetState`.
+  /// The value is over `limits::record_value_bytes`, and this host wrote it, so it is left out.
+  /// A host that no longer has that version asks `GetState`.
   bool withheld = false;
 };
 
@@ -170,11 +170,9 @@ struct AskProbe {
   static constexpr FeatureLevel needs_level = 3;
 
   JobId origin;
-  JobId ask;     ///< Where it goes next.
-  JobId victim;  ///< The ask that fails, if it comes round.
+  JobId ask;  ///< Where it goes next.
   std::uint32_t hops = 0;
-  std::string path;     ///< For people: the first actors that it has passed.
-  bool closed = false;  ///< It has come round, and is on its way to the victim.
+  std::string path;  ///< For people: the first actors that it has passed.
 };
 
 }  // namespace muster::runtime

@@ -9,6 +9,7 @@ namespace muster::runtime {
 MUSTER_ENCODE(std::uint64_t);
 MUSTER_ENCODE(std::string);
 MUSTER_ENCODE(Letter);
+MUSTER_ENCODE(FollowUp);
 MUSTER_ENCODE(Message);
 MUSTER_ENCODE(Entry);
 MUSTER_ENCODE(Roster);

@@ -83,6 +83,7 @@ bool answers(const Reply& reply, const Query& query) {
   const Overloaded rules{[&](const ShowQueue&) { return is_one_of<QueueInfo, Nothing>(reply); },
                          [&](const PeekQueue&) { return is_one_of<JobPage>(reply); },
                          [&](const ScanJobs&) { return is_one_of<JobPage>(reply); },
+                         [&](const ScanActors&) { return is_one_of<ActorPage>(reply); },
                          [&](const CountAll&) { return is_one_of<Totals>(reply); },
                          [&](const TopicQuery& topic) { return answers(reply, topic); },
                          [](const auto& /*passed_on*/) { return true; }};

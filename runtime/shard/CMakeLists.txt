@@ -1,6 +1,8 @@
 muster_library(muster_shard
   backfill.cpp budget.cpp index.cpp machine.cpp outbox.cpp queries.cpp sessions.cpp state.cpp
   timers.cpp
+  actors/actors.cpp actors/asks.cpp actors/hosts.cpp actors/queries.cpp actors/runs.cpp
+  actors/spreading.cpp actors/timers.cpp
   cluster/membership.cpp cluster/placement.cpp
   cron/cron.cpp
   dispatch/claims.cpp dispatch/dispatch.cpp dispatch/tenants.cpp

@@ -44,6 +44,13 @@ std::size_t bulk_of(const Queue& queue) {
   for (const NeedsKind& kind : queue.kinds) {
     for (const Resource& need : kind.needs) bytes += need.name.size();
   }
+  for (const Host& host : *queue.hosts) bytes += host.worker.size();
+  return bytes;
+}
+
+std::size_t bulk_of(const Actor& actor) {
+  std::size_t bytes = 0;
+  for (const NamedTimer& timer : actor.timers) bytes += timer.name.size();
   return bytes;
 }
 

@@ -35,6 +35,7 @@ std::size_t bulk_of(const Job& job);
 std::size_t bulk_of(const StepRecord& step);
 std::size_t bulk_of(const MapItem& item);
 std::size_t bulk_of(const Queue& queue);
+std::size_t bulk_of(const Actor& actor);
 
 /// For bytes that have been read or copied, and so also count towards the next flush.
 inline void charge(State& state, std::size_t bytes) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "runtime/model/encoding.hpp"
+#include "runtime/shard/actors/actors.hpp"
+#include "runtime/shard/actors/hosts.hpp"
 #include "runtime/shard/backfill.hpp"
 #include "runtime/shard/cluster/membership.hpp"
 #include "runtime/shard/cron/cron.hpp"
@@ -88,6 +90,7 @@ std::vector<Effect> apply(State& state, const Entry& entry) {
     apply_once(turn, batch, [&] { return run(turn, batch); });
   settle_partitions(turn);
   report_ready_queues(turn);
+  report_offers(turn);
   for (const Effect& effect : turn.effects) {
     if (const auto* ended = std::get_if<JobEnded>(&effect)) state.jobs.shelve(ended->id.number);
   }

@@ -2,6 +2,8 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/overloaded.hpp"
+#include "runtime/shard/actors/asks.hpp"
+#include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/cron/cron.hpp"
 #include "runtime/shard/jobs/adding.hpp"
 #include "runtime/shard/jobs/endings.hpp"
@@ -16,18 +18,20 @@ namespace {
 
 constexpr std::size_t delivery_bytes = 1 << 20;
 
-/// Whether another shard can have given this id to a new child here.
-bool is_unused(State& state, const JobId& id) {
-  return id.shard == state.shard && is_foreign(id.number) &&
-         state.jobs.find(id.number) == nullptr && state.tasks.find(id.number) == nullptr;
+/// Whether another shard can have given this id to a new child here, or to an ask on its way.
+bool is_unused(State& state, const FollowUp& child, const JobId& id) {
+  if (id.shard != state.shard)
+    return id.shard < state.shards && *child.job.options.scheduling->to_actor;
+  return is_foreign(id.number) && state.jobs.find(id.number) == nullptr &&
+         state.tasks.find(id.number) == nullptr;
 }
 
 /// Its sender has committed it, so nothing here may refuse it. One that no shard can have written
 /// is dropped.
 void apply_letter(Turn& turn, Letter&& letter) {
   const Overloaded act{[&](FollowUp& follow_up) {
-                         if (!follow_up.id || is_unused(turn.state, *follow_up.id))
-                           add_follow_up(turn, std::move(follow_up));
+                         if (!follow_up.id || is_unused(turn.state, follow_up, *follow_up.id))
+                           take_follow_up(turn, std::move(follow_up));
                        },
                        [&](QueueCopy& copy) { runtime::apply(turn, std::move(copy)); },
                        [&](auto& other) { apply_letter(turn, std::move(other)); }};

@@ -4,6 +4,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/shard/actors/queries.hpp"
 #include "runtime/shard/backfill.hpp"
 #include "runtime/shard/cron/cron.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
@@ -121,6 +122,9 @@ class Reader {
   Reply operator()(const ShowStep& show) { return show_step(state_, show); }
   Reply operator()(const ReadStream& read) { return read_stream(state_, read); }
   Reply operator()(const FindJob& find) { return find_named(state_, find); }
+  Reply operator()(const GetState& get) { return read_state(state_, get); }
+  Reply operator()(const ShowActor& show) { return show_actor(state_, now_, show); }
+  Reply operator()(const ScanActors& scan) { return scan_actors(state_, now_, scan); }
 
   Reply operator()(const FindNextTimer& /*find*/) {
     const std::optional<Micros> due_in = next_timer(state_, now_);
@@ -281,7 +285,8 @@ class Reader {
             .settings = queue.settings,
             .oldest_ready = oldest_ready(queue),
             .declared = queue.declared,
-            .named = queue.named};
+            .named = queue.named,
+            .actors = queue.actors};
   }
 
   State& state_;

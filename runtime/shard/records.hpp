@@ -62,11 +62,14 @@ struct Wait {
   std::optional<WallTime> at;
 };
 
-/// The worker that has a waiting task's handler in memory.
+/// The worker that has a waiting task's handler in memory, or that is the host of a message's
+/// actor.
 struct Kept {
   std::uint64_t keeper = 0;
   NodeId router = 0;      ///< Through which it fetches. Zero if the task is not to be reserved.
   bool reserved = false;  ///< The task is ready, and for now only that worker may take it.
+  ElapsedTime until;      ///< The end of that.
+  bool by_host = false;
 };
 
 struct PastEvent {
@@ -86,6 +89,7 @@ struct JobExtras {
   std::uint32_t omitted = 0;    ///< Events that have been dropped from the front of `past`.
   Since<3, bool> behind_needs;  ///< It is in its queue's overflow: see dispatch.hpp.
   Since<3, Kept> kept;          ///< From its suspension until its next lease.
+  Since<3, std::string> timer;  ///< The name of the actor's timer that it is the message of.
 };
 
 struct Job {
@@ -117,10 +121,11 @@ struct Job {
 /// A key, a NAME, a name for UNIQUE, DEDUP or DEBOUNCE, or that of a receive.
 struct Claim {
   JobId holder;
-  std::uint64_t behind = 0;  ///< How many jobs wait for a key,
-  std::uint64_t group = 0;   ///< and their group in `State::waiting`.
-  JobNumber successor = 0;   ///< The job that runs after a debounced one that has started.
-  Fence fence{};             ///< For the name of a receive: the lease that it gave.
+  std::uint64_t behind = 0;          ///< How many jobs wait for a key,
+  std::uint64_t group = 0;           ///< and their group in `State::waiting`.
+  JobNumber successor = 0;           ///< The job that runs after a debounced one that has started.
+  Fence fence{};                     ///< For the name of a receive: the lease that it gave.
+  Since<3, std::uint32_t> suspects;  ///< How many of a key's next leases get no run: see runs.hpp.
 };
 
 /// The jobs in lanes that have the same needs. See dispatch.hpp.
@@ -155,6 +160,25 @@ struct Activity {
   std::optional<ElapsedTime> review_at;
 };
 
+/// See hosts.hpp.
+struct Host {
+  std::uint64_t keeper = 0;
+  NodeId router = 0;
+  std::string worker;
+  Millis max_idle{0};
+  ElapsedTime attended;
+  ElapsedTime leased;
+  bool passed_over = false;
+};
+
+/// See spreading.hpp.
+struct Detour {
+  std::uint32_t soundings = 0;  ///< That have yet to come back.
+  std::uint64_t released = 0;   ///< The letters from this one
+  std::uint64_t held = 0;       ///< up to this are in `State::held_letters`.
+  std::optional<ElapsedTime> release_at;
+};
+
 struct Queue {
   QueueNumber number = 0;
   std::string name;
@@ -180,7 +204,10 @@ struct Queue {
   std::optional<ElapsedTime> upkeep_at;
   Since<3, std::uint64_t> overflow;  ///< How many of its ready jobs wait for a lane.
   Since<3, Activity> activity;
-  Since<3, std::uint64_t> named;  ///< How many of its jobs have a NAME.
+  Since<3, std::uint64_t> named;   ///< How many of its jobs have a NAME.
+  Since<3, std::uint64_t> actors;  ///< How many of its keys have a row.
+  Since<3, std::vector<Host>> hosts;
+  Since<3, Detour> detour;
 };
 
 /// How far the rows from before level 3 have been put in its indexes. See backfill.hpp.

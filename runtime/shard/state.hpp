@@ -5,6 +5,7 @@
 
 #include "runtime/model/command.hpp"
 #include "runtime/model/limits.hpp"
+#include "runtime/shard/actors/actor_records.hpp"
 #include "runtime/shard/cron/cron_records.hpp"
 #include "runtime/shard/index.hpp"
 #include "runtime/shard/records.hpp"
@@ -37,6 +38,8 @@ enum class Timer : std::uint8_t {
   dormancy,
   backfill,
   reservation,
+  actor,
+  detour,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
@@ -91,7 +94,7 @@ class State {
   Table<std::uint64_t, Letter> outbox{store, 'o'};  ///< By `letter_key`.
   Table<std::string, Claim> claims{store, 'k'};     ///< By `claim_key`.
   Table<std::uint64_t, Tenant> tenants{store, 'e', keep_all};
-  Table<std::string, std::uint64_t> tenant_numbers{store, 'f', keep_all};  ///< By `tenant_key`.
+  Table<std::string, std::uint64_t> tenant_numbers{store, 'f', keep_all};  ///< By `key_in_queue`.
   Table<JobNumber, Task> tasks{store, 'a'};
   Table<std::string, StepRecord> steps{store, 'p'};  ///< By `step_key`, as is the next.
   Table<std::string, StepNumber> step_numbers{store, 'm'};
@@ -101,6 +104,9 @@ class State {
   Table<std::string, std::uint64_t> schedule_numbers{store, 'E'};
   Table<std::uint64_t, std::uint32_t> blob_shares{store, 'r'};  ///< Its owners beyond the first.
   Table<std::uint64_t, Backfill> backfills{store, 'x'};         ///< At most one, under 0.
+  Table<std::string, Actor> actors{store, 'A'};                 ///< By `key_in_queue`.
+  Table<std::uint64_t, ActorTimer> actor_timers{store, 'I'};
+  Table<std::string, FollowUp> held_letters{store, 'H'};  ///< By `key_in_queue`, of a number.
   TopicTables topics{store};
 
   // Each comment names the three parts of an `IndexKey`: group, order, item.
@@ -152,10 +158,12 @@ constexpr JobNumber foreign_number(ShardId from, std::uint64_t number) {
 }
 constexpr bool is_foreign(JobNumber number) { return number >> 54 == 1; }
 
-inline std::string tenant_key(QueueNumber queue, std::string_view name) {
+/// For a row that is found by a name or a number within its queue.
+std::string key_in_queue(QueueNumber queue, const auto& name) {
   std::string key;
   append_key(key, queue);
-  return key.append(name);
+  append_key(key, name);
+  return key;
 }
 
 template <class Time>

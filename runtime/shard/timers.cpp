@@ -3,6 +3,8 @@
 #include <array>
 
 #include "runtime/model/limits.hpp"
+#include "runtime/shard/actors/spreading.hpp"
+#include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/backfill.hpp"
 #include "runtime/shard/cron/cron.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
@@ -26,7 +28,7 @@ constexpr std::array all_timers{
     Timer::ttl,      Timer::lease,       Timer::delay,  Timer::sweep,   Timer::at,
     Timer::dedup,    Timer::limits,      Timer::tenant, Timer::cleanup, Timer::retention,
     Timer::feed,     Timer::record_name, Timer::member, Timer::upkeep,  Timer::dormancy,
-    Timer::backfill, Timer::reservation};
+    Timer::backfill, Timer::reservation, Timer::actor,  Timer::detour};
 
 Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
   const Micros due{key.order};
@@ -73,6 +75,8 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
     case Timer::upkeep: return keep_up(turn, queue(), budget);
     case Timer::dormancy: review_activity(turn, queue()); break;
     case Timer::reservation: end_reservation(turn, job()); break;
+    case Timer::actor: fire_actor_timer(turn, subject); break;
+    case Timer::detour: return std::max(1U, release_letters(turn, queue(), budget));
     case Timer::backfill: continue_backfill(turn); return budget;
   }
   return 1;

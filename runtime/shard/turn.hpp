@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "runtime/model/cluster/effect.hpp"
@@ -21,7 +22,9 @@ struct Turn {
   std::size_t granted_bytes = 0;
   std::vector<Effect> effects;
   std::vector<QueueNumber> ready_queues;  ///< Becomes one effect for each queue when the turn ends.
-  std::vector<Letter> inbox;              ///< From this shard to itself. See `send_letter`.
+  /// Queues, each with a host that messages may be reserved for. Likewise.
+  std::vector<std::pair<QueueNumber, std::uint64_t>> offers;
+  std::vector<Letter> inbox;  ///< From this shard to itself. See `send_letter`.
   /// How many are left. Applying a letter of the inbox takes one too.
   std::uint32_t background_steps = 2 * limits::slice;
   std::vector<std::uint64_t> grown;  ///< The partitions that have gained records.

@@ -102,7 +102,8 @@ void Fetches::wake(ShardId shard, const Wake& wake) {
 }
 
 void Fetches::offer(ShardId shard, TaskOffered&& offer, Instant now) {
-  offered_[offer.keeper].push_back({std::move(offer.queue), shard, now + reservation});
+  offered_[offer.keeper].push_back(
+      {std::move(offer.queue), shard, now + std::min(offer.within, host_reservation)});
 }
 
 void Fetches::settle(Instant now) {
@@ -358,6 +359,7 @@ void Fetches::send_lease(Ticket ticket, Waiter& waiter, ShardId shard, Lease lea
   lease.worker = waiter.lease.worker;
   lease.receive = waiter.lease.receive;
   lease.with_record = waiter.lease.with_record;
+  lease.with_state = waiter.lease.with_state;
   ++waiter.leases_due;
   clients_[shard].write(std::move(lease),
                         [this, ticket](Reply&& reply) { leased(ticket, std::move(reply)); });

@@ -39,6 +39,7 @@ void add_up(Reply& sum, Reply&& part) {
     whole.jobs_in += queue->jobs_in;
     whole.jobs_out += queue->jobs_out;
     if (queue->named) whole.named.edit() += *queue->named;
+    if (queue->actors) whole.actors.edit() += *queue->actors;
     whole.idle = std::min(whole.idle, queue->idle);
     whole.oldest_ready = std::max(whole.oldest_ready, queue->oldest_ready);
   }

@@ -77,8 +77,8 @@ void QueueParts::configure(Configure configure, Answer answer) {
   show(configure.queue, [this, &home, configure, answer = std::move(answer)](Reply&& reply) {
     if (std::holds_alternative<Error>(reply)) return answer(std::move(reply));
     if (const auto* queue = std::get_if<QueueInfo>(&reply)) {
-      auto refusal = check_width(queue->settings, queue->counts, *queue->named,
-                                 configure.change.width(), static_cast<ShardId>(clients_.size()));
+      auto refusal =
+          check_width(*queue, configure.change.width(), static_cast<ShardId>(clients_.size()));
       if (refusal) return answer(std::move(*refusal));
     }
     home.write(configure, after_sharing(answer));
@@ -88,17 +88,6 @@ void QueueParts::configure(Configure configure, Answer answer) {
 void QueueParts::pause(SetPause pause, Answer answer) {
   ShardClient& home = client(pause.queue);
   home.write(std::move(pause), after_sharing(std::move(answer)));
-}
-
-void QueueParts::find(FindJob find, Answer answer) {
-  find.width = std::max(find.width, known_width(find.queue));
-  ShardClient& part = client(find.queue, part_of_key(find.name, find.width));
-  part.read(find, [this, find, answer = std::move(answer)](Reply&& reply) mutable {
-    const auto* returned = std::get_if<Misrouted>(&reply);
-    if (returned == nullptr || returned->width <= find.width) return answer(std::move(reply));
-    learn(find.queue, find.width = returned->width);
-    this->find(std::move(find), std::move(answer));
-  });
 }
 
 void QueueParts::show(const std::string& queue, Answer answer) {

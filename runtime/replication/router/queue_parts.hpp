@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
+#include <type_traits>
 #include <unordered_map>
 #include <vector>
 
@@ -21,6 +23,7 @@ class QueueParts {
 
   ShardClient& client(const std::string& queue, ShardId part = 0);
   [[nodiscard]] ShardId known_width(const std::string& queue) const;
+  void learn(const std::string& queue, ShardId width);
 
   /// Any shard can say that it has no job with an id that names no shard.
   ShardClient& client_of(const JobId& job) { return clients_[job.shard % clients_.size()]; }
@@ -36,7 +39,24 @@ class QueueParts {
   void configure(Configure configure, Answer answer);
   void pause(SetPause pause, Answer answer);
 
-  void find(FindJob find, Answer answer);
+  /// Sends a query or a command to the part that its `key` picks, and again if the queue turns out
+  /// to be wider.
+  template <class Request>
+  void send_by_key(Request request, std::string Request::*key, Answer answer) {
+    request.width = std::max(request.width, known_width(request.queue));
+    ShardClient& part = client(request.queue, part_of_key(request.*key, request.width));
+    Answer settle = [this, request, key, answer = std::move(answer)](Reply&& reply) mutable {
+      const auto* returned = std::get_if<Misrouted>(&reply);
+      if (returned == nullptr || returned->width <= request.width) return answer(std::move(reply));
+      learn(request.queue, request.width = returned->width);
+      send_by_key(std::move(request), key, std::move(answer));
+    };
+    if constexpr (std::is_constructible_v<Command, Request>) {
+      part.write(std::move(request), std::move(settle));
+    } else {
+      part.read(Query{std::move(request)}, std::move(settle));
+    }
+  }
   void show(const std::string& queue, Answer answer);
   /// Adds the other parts to each queue of a page that their home has listed.
   void complete(QueuePage page, Answer answer);
@@ -58,7 +78,6 @@ class QueueParts {
   };
 
   void add_keyed(KeyedAdds& adds, std::uint64_t number, Add&& add, Answer answer);
-  void learn(const std::string& queue, ShardId width);
   Answer after_sharing(Answer answer);
   void add_other_parts(QueueInfo home, Answer answer);
 

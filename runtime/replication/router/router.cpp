@@ -3,6 +3,7 @@
 #include <map>
 
 #include "runtime/model/cron/timetable.hpp"
+#include "runtime/model/glob.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/replication/router/bulk_action.hpp"
 #include "runtime/replication/router/early_tasks.hpp"
@@ -44,6 +45,9 @@ void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
       [&](Query& query) { read(std::move(query), std::move(answer)); },
       [&](Fetch& fetch) {
         if (auto refusal = check(fetch.lease)) return answer(std::move(*refusal));
+        for (const std::string& queue : fetch.lease.queues) {
+          if (fetch.lease.with_state && !(fetch.match && is_glob(queue))) actors_.declare(queue);
+        }
         fetches_.start(ticket, std::move(fetch), std::move(answer), now_);
       },
       [&](TopicFetch& fetch) { topic_fetches_.start(ticket, std::move(fetch), std::move(answer)); },
@@ -177,6 +181,13 @@ void Router::write(Command&& command, Answer&& answer) {
       },
       [&](WakeTask& wake) { send(client_of(wake.job.id)); },
       [&](WriteStream& items) { send(client_of(items.job.id)); },
+      [&](HostActors& host) {
+        host.router = self_;
+        actors_.host(std::move(host), std::move(answer));
+      },
+      [&](ChangeActor& change) {
+        parts_.send_by_key(std::move(change), &ChangeActor::key, std::move(answer));
+      },
       [&](Signal& signal) { send(client_of(signal.job)); },
       [&](Rewind& rewind) { send(client_of(rewind.job)); },
       [&](Configure& configure) { parts_.configure(std::move(configure), std::move(answer)); },
@@ -239,7 +250,14 @@ void Router::read(Query&& query, Answer&& answer) {
       [&](ReadRecord& record) { client_of(record.job.id).read(record, std::move(answer)); },
       [&](ShowStep& show) { client_of(show.id).read(show, std::move(answer)); },
       [&](ReadStream& stream) { client_of(stream.id).read(stream, std::move(answer)); },
-      [&](FindJob& find) { parts_.find(std::move(find), std::move(answer)); },
+      [&](FindJob& find) {
+        parts_.send_by_key(std::move(find), &FindJob::name, std::move(answer));
+      },
+      [&](GetState& get) { parts_.send_by_key(std::move(get), &GetState::key, std::move(answer)); },
+      [&](ShowActor& show) {
+        parts_.send_by_key(std::move(show), &ShowActor::key, std::move(answer));
+      },
+      [&](ScanActors& actors) { actors_.scan(std::move(actors), std::move(answer)); },
       [&](FindNextTimer&) { find_next_timer(std::move(answer)); },
       [&](ShowQueue& show) { show_queue(show.queue, std::move(answer)); },
       [&](PeekQueue& peek) { parts_.peek(peek, std::move(answer)); },

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/model/operation.hpp"
+#include "runtime/replication/router/actor_queues.hpp"
 #include "runtime/replication/router/awaits.hpp"
 #include "runtime/replication/router/backups.hpp"
 #include "runtime/replication/router/fetches.hpp"
@@ -81,7 +82,8 @@ class Router {
   QueueParts parts_{clients_};
   Fetches fetches_{clients_, parts_};
   Awaits awaits_;
-  Spawns spawns_{clients_, parts_};
+  ActorQueues actors_{parts_};
+  Spawns spawns_{clients_, parts_, actors_};
   Topics topics_{clients_};
   TopicFetches topic_fetches_{topics_};
   Backups backups_{self_, clients_};

@@ -15,12 +15,13 @@ void Spawns::start(Step&& step, Answer answer) {
   const NewJob& child = std::get<Spawn>(step.action).job;
   const std::string queue = child.queue;
   const std::string key = child.options.scheduling->key;
+  const bool to_actor = *child.options.scheduling->to_actor;
   if (key.empty()) return send(std::move(step), parts_.next_part(queue), std::move(answer));
   // The child's id names its shard, so it cannot be sent on from a wrong one.
-  parts_.with_width(queue, std::move(answer),
-                    [this, key, step = std::move(step)](ShardId width, Answer answer) mutable {
-                      send(std::move(step), part_of_key(key, width), std::move(answer));
-                    });
+  with_width(queue, to_actor, std::move(answer),
+             [this, key, step = std::move(step)](ShardId width, Answer answer) mutable {
+               send(std::move(step), part_of_key(key, width), std::move(answer));
+             });
 }
 
 void Spawns::start_map(Step&& step, Answer answer) {
@@ -29,11 +30,18 @@ void Spawns::start_map(Step&& step, Answer answer) {
   // A map keeps the width that its first items bring.
   if (map.first > 0) return client.write(std::move(step), std::move(answer));
   const std::string queue = map.job.queue;
-  parts_.with_width(queue, std::move(answer),
-                    [&client, step = std::move(step)](ShardId width, Answer answer) mutable {
-                      std::get<MapItems>(step.action).width = width;
-                      client.write(std::move(step), std::move(answer));
-                    });
+  const bool to_actor = *map.job.options.scheduling->to_actor;
+  with_width(queue, to_actor, std::move(answer),
+             [&client, step = std::move(step)](ShardId width, Answer answer) mutable {
+               std::get<MapItems>(step.action).width = width;
+               client.write(std::move(step), std::move(answer));
+             });
+}
+
+void Spawns::with_width(const std::string& queue, bool of_actors, Answer answer,
+                        std::function<void(ShardId, Answer)> proceed) {
+  of_actors ? actors_.declare(queue, std::move(answer), std::move(proceed))
+            : parts_.with_width(queue, std::move(answer), std::move(proceed));
 }
 
 void Spawns::send(Step&& step, ShardId part, Answer answer) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "runtime/replication/router/queue_parts.hpp"
+#include "runtime/replication/router/actor_queues.hpp"
 
 namespace muster::runtime {
 
@@ -13,7 +13,8 @@ namespace muster::runtime {
 /// once. If that shard is slow the id is given out anyway.
 class Spawns {
  public:
-  Spawns(std::vector<ShardClient>& clients, QueueParts& parts) : clients_(clients), parts_(parts) {}
+  Spawns(std::vector<ShardClient>& clients, QueueParts& parts, ActorQueues& actors)
+      : clients_(clients), parts_(parts), actors_(actors) {}
 
   /// The step's action is a `Spawn`.
   void start(Step&& step, Answer answer);
@@ -38,10 +39,13 @@ class Spawns {
     std::optional<Instant> ask_at = Instant{};  ///< Unset while a question is under way.
   };
 
+  void with_width(const std::string& queue, bool of_actors, Answer answer,
+                  std::function<void(ShardId width, Answer answer)> proceed);
   void send(Step&& step, ShardId part, Answer answer);
 
   std::vector<ShardClient>& clients_;
   QueueParts& parts_;
+  ActorQueues& actors_;
   Instant now_;
   std::map<std::pair<ShardId, ShardId>, Route> routes_;
 };

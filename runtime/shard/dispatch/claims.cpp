@@ -11,6 +11,12 @@ IndexKey place_behind_key(const Claim& claim, const Job& job) {
   return {claim.group, job.place, job.id.number};
 }
 
+std::string dedup_key(std::string_view queue, const Scheduling& names) {
+  if (!*names.to_actor) return claim_key(ClaimKind::dedup, queue, names.dedup);
+  return claim_key(ClaimKind::actor_dedup, queue,
+                   claim_key(ClaimKind::dedup, names.key, names.dedup));
+}
+
 void take_key(Turn& turn, const std::string& key, Job& job) {
   State& state = turn.state;
   Claim* claim = state.claims.edit(key);
@@ -90,10 +96,10 @@ std::optional<JobId> find_duplicate(State& state, std::string_view queue,
                                     const Scheduling& scheduling) {
   if (scheduling.unique.empty() && scheduling.dedup.empty() && !scheduling.name)
     return std::nullopt;
-  const ClaimKind kind = scheduling.name             ? ClaimKind::name
-                         : scheduling.unique.empty() ? ClaimKind::dedup
-                                                     : ClaimKind::unique;
-  const Claim* claim = state.claims.find(claim_key(kind, queue, scheduling.claim()));
+  const ClaimKind kind = scheduling.name ? ClaimKind::name : ClaimKind::unique;
+  const Claim* claim =
+      state.claims.find(scheduling.dedup.empty() ? claim_key(kind, queue, scheduling.claim())
+                                                 : dedup_key(queue, scheduling));
   return claim != nullptr ? std::optional{claim->holder} : std::nullopt;
 }
 
@@ -156,7 +162,7 @@ void take_dedup_name(Turn& turn, const Queue& queue, const Job& job) {
   if (names.dedup.empty()) return;
   const Millis window =
       names.dedup_for.value_or(queue.settings.dedup_window.value_or(defaults::dedup_window));
-  claim_for_a_time(turn, claim_key(ClaimKind::dedup, queue.name, names.dedup), {job.id}, window);
+  claim_for_a_time(turn, dedup_key(queue.name, names), {job.id}, window);
 }
 
 void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Millis time) {

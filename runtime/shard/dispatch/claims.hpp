@@ -20,7 +20,8 @@ enum class ClaimKind : char {
   debounce = 'b',
   receive = 'r',
   once = 'o',
-  name = 'n'
+  name = 'n',
+  actor_dedup = 'a'
 };
 
 /// Of `State::claims`. It names the queue, since a DEDUP name may outlive the queue's row.

@@ -16,7 +16,7 @@ NeedsKind& kind_of(Queue& queue, const Lane& lane) {
 
 Tenant& open_tenant(Turn& turn, Queue& queue, const std::string& name) {
   State& state = turn.state;
-  const std::string key = tenant_key(queue.number, name);
+  const std::string key = key_in_queue(queue.number, name);
   if (const std::uint64_t* known = state.tenant_numbers.find(key))
     return state.tenants.edit_at(*known);
   const std::uint64_t number = turn.next_number();
@@ -69,7 +69,7 @@ void judge_limits(Turn& turn, const Queue& queue, Tenant& tenant) {
 }
 
 void close_tenant(Turn& turn, Queue& queue, const Tenant& tenant) {
-  turn.state.tenant_numbers.erase(tenant_key(queue.number, tenant.name));
+  turn.state.tenant_numbers.erase(key_in_queue(queue.number, tenant.name));
   turn.state.tenants.erase(std::uint64_t{tenant.number});
   --queue.tenants;
   plan_closing(turn, queue);
@@ -105,7 +105,7 @@ void close_lane(State& state, Queue& queue, Tenant& tenant, Lane lane) {
 
 const Tenant* find_tenant(State& state, const Queue& queue, const std::string& name) {
   if (queue.tenants == 0) return nullptr;
-  const std::uint64_t* number = state.tenant_numbers.find(tenant_key(queue.number, name));
+  const std::uint64_t* number = state.tenant_numbers.find(key_in_queue(queue.number, name));
   return number != nullptr ? &state.tenants.at(*number) : nullptr;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/shard/jobs/endings.hpp"
 
+#include "runtime/shard/actors/asks.hpp"
 #include "runtime/shard/jobs/adding.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -83,7 +84,9 @@ void apply_letter(Turn& turn, ChildEnded&& ended) {
   State& state = turn.state;
   const StepNumber step = ended.parent.step;
   Task* task = state.tasks.edit(ended.parent.id.number);
-  if (task == nullptr || task->id != ended.parent.id || step >= task->steps) return;
+  if (task == nullptr || task->id != ended.parent.id) return;
+  forget_ask(*task, ended.child);
+  if (step >= task->steps) return;
   Ending ending{turn.moment(), ended.child, ended.status, std::move(ended.text)};
   if (state.header.level >= 3) ending.at = turn.now.elapsed;
   StepRecord& record = charged(state, state.steps.edit_at(step_key(task->id.number, step)));

@@ -5,6 +5,10 @@
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/model/weight.hpp"
+#include "runtime/shard/actors/actors.hpp"
+#include "runtime/shard/actors/hosts.hpp"
+#include "runtime/shard/actors/runs.hpp"
+#include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
 #include "runtime/shard/jobs/adding.hpp"
@@ -40,6 +44,25 @@ std::optional<Error> check_working(Turn& turn, const Job& job) {
   return Error{ErrorCode::stale, "the job is not running, and waits for " + obstacle};
 }
 
+/// Leases a job that has been chosen, and adds its grant.
+void lend(Turn& turn, Queue& queue, Job& job, const Lease& lease, std::vector<Grant>& grants) {
+  const std::uint64_t keeper = lease.with_record->keeper;
+  std::optional<Fence> resumes;
+  if (const Kept& kept = *job.extras->kept; keeper != 0 && kept.keeper == keeper && !kept.by_host)
+    resumes = job.lease.fence;
+  start_attempt(turn, job, lease);
+  ++queue.jobs_out;
+  if (lease.receive) note_receive(turn, job, *lease.receive, grants.size());
+  Grant& grant = grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
+  if (lease.with_record && job.at_most_once()) grant.at_most_once = true;
+  if (lease.with_record && job.extras->is_task) {
+    grant.resumption = resume_task(turn, job, resumes);
+    turn.granted_bytes += weight(grant.resumption->record.entries);
+  }
+  // More may be reserved for a host than it takes now.
+  if (keeper != 0 && queue.hosts->size() > 1) turn.offers.emplace_back(queue.number, keeper);
+}
+
 }  // namespace
 
 Reply apply(Turn& turn, Lease&& lease) {
@@ -47,35 +70,37 @@ Reply apply(Turn& turn, Lease&& lease) {
   std::vector<Queue*> queues;
   for (const std::string& name : lease.queues) {
     const Queue* queue = turn.state.find_queue(name);
-    if (queue != nullptr &&
-        (fetchable(turn.state, *queue) > 0 || (keeper != 0 && queue->aside > 0)))
+    if (queue == nullptr) continue;
+    note_lease(turn, *queue, keeper);
+    if (fetchable(turn.state, *queue) > 0 || (keeper != 0 && queue->aside > 0))
       queues.push_back(turn.state.queues.edit(queue->number));
   }
-  const std::size_t count = std::min(lease.count, limits::jobs_per_reply);
   Leased leased;
+  std::vector<Grant>& grants = leased.grants;
+  std::uint32_t wanted = lease.count;
   Offers offers = *lease.offers;
   if (offers.capacity.empty()) offers.capacity = offers.free;
   const std::size_t byte_limit =
       std::min(turn.granted_bytes + limits::reply_bytes, limits::response_bytes);
   for (bool found = true; std::exchange(found, false) && turn.budget.allows(Share::leases);) {
     for (Queue* queue : queues) {
-      if (leased.grants.size() == count || turn.granted_bytes >= byte_limit) return leased;
+      if (wanted == 0 || grants.size() == limits::jobs_per_reply ||
+          turn.granted_bytes >= byte_limit)
+        return leased;
       const auto number = choose_job(turn, *queue, offers, keeper);
       if (!number) continue;
       Job& job = charged(turn.state, turn.state.jobs.edit_at(*number));
-      std::optional<Fence> resumes;
-      if (keeper != 0 && job.extras->kept->keeper == keeper) resumes = job.lease.fence;
-      start_attempt(turn, job, lease);
-      ++queue->jobs_out;
-      if (lease.receive) note_receive(turn, job, *lease.receive, leased.grants.size());
-      Grant& grant =
-          leased.grants.emplace_back(grant_of(turn, job, static_cast<bool>(lease.receive)));
-      if (lease.with_record && job.at_most_once()) grant.at_most_once = true;
-      if (lease.with_record && job.extras->is_task) {
-        grant.resumption = resume_task(turn, job, resumes);
-        turn.granted_bytes += weight(grant.resumption->record.entries);
+      const Scheduling& names = *job.options.scheduling;
+      lend(turn, *queue, job, lease, grants);
+      if (lease.with_state && !names.key.empty()) {
+        declare_actors(turn, *queue);
+        grants.back().state = state_for(turn, job, keeper);
+        const std::size_t room = limits::jobs_per_reply - grants.size();
+        grant_run(turn, job, std::min<std::size_t>(lease.with_state->run - 1, room), byte_limit,
+                  grants);
       }
-      if (!offers.free.empty()) offers.free = subtract(offers.free, grant.scheduling->needs);
+      if (!offers.free.empty()) offers.free = subtract(offers.free, names.needs);
+      --wanted;
       found = true;
     }
   }
@@ -104,9 +129,13 @@ Reply apply(Turn& turn, Finish&& finish) {
   if (known != nullptr && succeeded_with(*known, finish.job)) return Done{};
   auto job = find_held(turn, finish.job);
   if (!job) return job.error();
+  if (auto refusal = finish.change ? check_change(turn.state, **job, *finish.change) : std::nullopt)
+    return *refusal;
+  handle_message(turn, **job, std::move(finish.change));
   finish_job(turn, **job, Status::succeeded, std::move(finish.result));
   for (NewJob& next : finish.follow_ups) add_follow_up(turn, follow_up_of(**job, std::move(next)));
   for (AddRecord& record : finish.records) emit(turn, std::move(record));
+  if (finish.next) continue_run(turn, **job, *finish.next);
   return Done{};
 }
 
@@ -179,7 +208,7 @@ bool succeeded_with(const Job& job, const JobRef& ref) {
   return job.status == Status::succeeded && ref.fence == job.lease.fence && ref.fence != Fence{};
 }
 
-void start_attempt(Turn& turn, Job& job, const Lease& terms) {
+void start_attempt(Turn& turn, Job& job, const Lease& terms, std::optional<Fence> of_run) {
   const Queue& queue = turn.queue_of(job);
   Millis lease = terms.duration.value_or(lease_of(job, queue));
   const Millis max_run = max_run_of(job, queue, lease);
@@ -187,7 +216,7 @@ void start_attempt(Turn& turn, Job& job, const Lease& terms) {
   ++job.attempt;
   if (!turn.state.takes_steps(job)) job.progress.clear();  // A task goes on from where it was.
   lease_job(turn, job,
-            {.fence = Fence{++turn.state.header.last_fence},
+            {.fence = of_run ? *of_run : Fence{++turn.state.header.last_fence},
              .fenced = terms.fenced,
              .duration = lease,
              .deadline = turn.now.active + std::min(lease, max_run),

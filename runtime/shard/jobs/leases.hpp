@@ -26,8 +26,9 @@ Result<const Job*> find_held(State& state, const JobRef& ref);
 /// Whether `ref` is the token that made the job succeed.
 bool succeeded_with(const Job& job, const JobRef& ref);
 
-/// Starts an attempt under a new fence. Unless `terms` has a duration, the lease is the job's own.
-void start_attempt(Turn& turn, Job& job, const Lease& terms);
+/// Starts an attempt under a new fence, or that of its run. Unless `terms` has a duration, the
+/// lease is the job's own.
+void start_attempt(Turn& turn, Job& job, const Lease& terms, std::optional<Fence> of_run = {});
 
 /// The wait, key or limit that forbids an unfinished job to start even out of turn, in words for
 /// people; empty if there is none.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/shard/actors/hosts.hpp"
+#include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
@@ -24,7 +26,7 @@ void for_each_key(State& state, const Job& job, const Change& change) {
     change(state.timers, timer_key(Timer::lease, job.lease.deadline, number));
   } else if (is_reserved(job)) {
     change(state.reserved, {reserved_group(job.queue, job.extras->kept->keeper), job.rank, number});
-    change(state.timers, timer_key(Timer::reservation, job.due + reservation, number));
+    change(state.timers, timer_key(Timer::reservation, job.extras->kept->until, number));
   } else if (const Wait& wait = job.extras->wait; wait.at) {
     change(state.timers, timer_key(Timer::at, *wait.at, number));
   } else if (job.status == Status::scheduled || wait.timed) {
@@ -63,9 +65,16 @@ void leave_status_to_live(Turn& turn, Job& job, Queue& queue) {
   take_claims(turn, queue, job);
 }
 
+/// For a job that ceases to be unfinished.
+void leave_line(Turn& turn, Job& job, Queue& queue) {
+  drop_claims(turn, queue, job);
+  if (job.extras->timer) end_timer_message(turn, job);
+}
+
 void enter_status(Turn& turn, Job& job, Queue& queue, Status status) {
   job.status = status;
   job.position = is_finished(status) ? turn.next_number() : job.place;
+  reserve_for_host(turn, queue, job);
   list(turn, job, queue);
   ++queue.counts[status];
   ++turn.state.header.counts[status];
@@ -102,10 +111,14 @@ std::uint16_t id_tail(const JobOptions& options) {
 
 }  // namespace
 
-JobId draw_job_id(Turn& turn, const JobOptions& options, std::uint32_t origin, ShardId shard) {
+JobId draw_job_id(Turn& turn, const JobOptions& options, std::uint32_t origin,
+                  std::optional<ShardId> child_on) {
   const ShardId here = turn.state.shard;
+  const ShardId shard = child_on.value_or(here);
   const JobNumber number = turn.next_number();
-  return {origin, shard, shard == here ? number : foreign_number(here, number), turn.random.next(),
+  // An ask may come back here by way of its queue's home, and takes its place only then.
+  const bool stays = shard == here && !(child_on && *options.scheduling->to_actor);
+  return {origin, shard, stays ? number : foreign_number(here, number), turn.random.next(),
           id_tail(options)};
 }
 
@@ -161,7 +174,8 @@ void resume_job(Turn& turn, Job& job) {
   leave_status(turn, job, queue);
   if (kept->router != 0) {
     kept.edit().reserved = true;
-    turn.effects.emplace_back(TaskOffered{queue.name, kept->keeper, kept->router});
+    kept.edit().until = turn.now.elapsed + reservation;
+    turn.effects.emplace_back(TaskOffered{queue.name, kept->keeper, kept->router, reservation});
   }
   if (kept) job.extras.edit().kept = std::move(kept);
   enter_queue(turn, job, queue, Millis{0});
@@ -170,7 +184,9 @@ void resume_job(Turn& turn, Job& job) {
 void end_reservation(Turn& turn, Job& job) {
   Queue& queue = turn.queue_of(job);
   unlist(turn, job, queue);
-  job.extras.edit().kept.edit().reserved = false;
+  Kept& kept = job.extras.edit().kept.edit();
+  kept.reserved = false;
+  if (kept.by_host) note_missed_reservation(queue, kept);
   list(turn, job, queue);
 }
 
@@ -178,6 +194,7 @@ void let_through(Turn& turn, Job& job, bool JobExtras::*flag) {
   Queue& queue = turn.queue_of(job);
   unlist(turn, job, queue);
   job.extras.edit().*flag = false;
+  reserve_for_host(turn, queue, job);
   list(turn, job, queue);
 }
 
@@ -197,7 +214,7 @@ void extend_lease(Turn& turn, Job& job, ActiveTime deadline) {
 void finish_job(Turn& turn, Job& job, Status outcome, std::string result) {
   Queue& queue = turn.queue_of(job);
   leave_status(turn, job, queue);
-  drop_claims(turn, queue, job);
+  leave_line(turn, job, queue);
   job.due = turn.served() + extra_retention(turn, job, queue, outcome);
   job.finished = turn.now.wall;
   job.result = store_payload(turn, std::move(result));
@@ -211,7 +228,7 @@ void remove_job(Turn& turn, Job& job) {
   Queue& queue = turn.queue_of(job);
   leave_status(turn, job, queue);
   if (!is_finished(job.status)) {
-    drop_claims(turn, queue, job);
+    leave_line(turn, job, queue);
     turn.effects.emplace_back(JobEnded{job.id});
   }
   drop_name(turn, queue, job);

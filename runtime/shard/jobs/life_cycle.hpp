@@ -9,8 +9,9 @@
 
 namespace muster::runtime {
 
-/// The id of a job that is yet to be made, on this shard or another.
-JobId draw_job_id(Turn& turn, const JobOptions& options, std::uint32_t origin, ShardId shard);
+/// The id of a job that is yet to be made, here; or of a child, on the shard that is given.
+JobId draw_job_id(Turn& turn, const JobOptions& options, std::uint32_t origin,
+                  std::optional<ShardId> child_on = {});
 
 /// Adds a job that has passed every check.
 Job& create_job(Turn& turn, NewJob&& request, const JobId& id);

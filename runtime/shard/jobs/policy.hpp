@@ -29,7 +29,7 @@ inline Millis max_run_of(const Job& job, const Queue& queue, Millis lease) {
 
 inline std::uint32_t attempts_of(const Job& job, const Queue& queue) {
   if (job.at_most_once()) return 1;
-  return job.options.attempts.value_or(queue.settings.attempts.value_or(defaults::attempts));
+  return job.options.attempts.value_or(attempts_of(queue.settings));
 }
 
 /// Doubles with each attempt. The jitter, of up to a quarter, only ever lengthens it, so that it
@@ -37,8 +37,7 @@ inline std::uint32_t attempts_of(const Job& job, const Queue& queue) {
 inline Millis backoff_of(const JobOptions& options, const Queue& queue, std::uint32_t attempt,
                          Random& random) {
   const auto asked_max = options.backoff_max ? options.backoff_max : queue.settings.backoff_max;
-  Millis delay =
-      options.backoff_min.value_or(queue.settings.backoff_min.value_or(defaults::backoff_min));
+  Millis delay = options.backoff_min.value_or(shortest_backoff_of(queue.settings));
   const Millis longest = asked_max.value_or(std::max(defaults::backoff_max, delay));
   for (std::uint32_t n = 1; n < attempt && Millis{0} < delay && delay < longest; ++n) delay *= 2;
   return std::min(longest, delay + Millis{random.below(delay.count() / 4 + 1)});

@@ -1,5 +1,6 @@
 #include "runtime/shard/jobs/queues.hpp"
 
+#include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
@@ -29,18 +30,6 @@ void close_queue(Turn& turn, Queue& queue) {
   turn.state.queues.erase(QueueNumber{queue.number});
 }
 
-/// The outbox makes sure that a change reaches the other parts of a wide queue. The reply lets the
-/// router take it there first, before it answers the client.
-Reply share(Turn& turn, Queue& queue) {
-  if (queue.settings.width() == 1) return Done{};
-  queue.version = turn.next_number();
-  QueueCopy copy{queue.name, queue.version, queue.settings, queue.pause};
-  for (ShardId part = 1; part < queue.settings.width(); ++part) {
-    post(turn, shard_of_queue(queue.name, turn.state.shards, part), copy);
-  }
-  return copy;
-}
-
 }  // namespace
 
 Queue& open_queue(Turn& turn, const std::string& name) {
@@ -66,6 +55,24 @@ void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause)
   apply_limits(turn, queue);
   plan_closing(turn, queue);
   note_activity(turn, queue);
+}
+
+Reply share_settings(Turn& turn, Queue& queue) {
+  if (queue.settings.width() == 1) return Done{};
+  queue.version = turn.next_number();
+  QueueCopy copy{queue.name, queue.version, queue.settings, queue.pause};
+  for (ShardId part = 1; part < queue.settings.width(); ++part) {
+    post(turn, shard_of_queue(queue.name, turn.state.shards, part), copy);
+  }
+  return copy;
+}
+
+std::optional<Error> check_width(const Queue& queue, ShardId wanted, ShardId shards) {
+  const QueueInfo part{.counts = queue.counts,
+                       .settings = queue.settings,
+                       .named = queue.named,
+                       .actors = queue.actors};
+  return check_width(part, wanted, shards);
 }
 
 void plan_sweep(Turn& turn, Queue& queue, ElapsedTime time) {
@@ -108,32 +115,37 @@ Reply apply(Turn& turn, Configure&& configure) {
   const Queue* known = turn.state.find_queue(configure.queue);
   QueueSettings settings = known != nullptr ? known->settings : QueueSettings{};
   if (const auto wanted = configure.change.shards) {
-    const StatusCounts counts = known != nullptr ? known->counts : StatusCounts{};
-    const std::uint64_t named = known != nullptr ? *known->named : 0;
-    if (auto error = check_width(settings, counts, named, *wanted, turn.state.shards))
+    if (auto error = check_width(known != nullptr ? *known : Queue{}, *wanted, turn.state.shards))
       return *error;
     if (*wanted > 1 && known != nullptr && known->declared) return wide_and_declared_error();
   }
+  const auto actors = std::exchange(configure.change.actors, {});
+  if (actors && !*actors && *settings.actors)
+    return Error{ErrorCode::invalid, "a queue of actors stays one"};
   merge(settings, configure.change);
   if (auto error = check(Configure{configure.queue, settings})) return *error;
 
   Queue& queue = open_queue(turn, configure.queue);
   adopt(turn, queue, settings, queue.pause);
-  return share(turn, queue);
+  if (*actors) make_actors_queue(turn, queue);
+  return share_settings(turn, queue);
 }
 
 Reply apply(Turn& turn, SetPause&& pause) {
   Queue& queue = open_queue(turn, pause.queue);
   adopt(turn, queue, queue.settings, pause.pause);
-  return share(turn, queue);
+  return share_settings(turn, queue);
 }
 
 Reply apply(Turn& turn, QueueCopy&& copy) {
   const Queue* known = turn.state.find_queue(copy.queue);
   if (copy.version <= (known != nullptr ? known->version : 0)) return Done{};
   Queue& queue = open_queue(turn, copy.queue);
+  const bool was_narrow = queue.settings.width() == 1;
   queue.version = copy.version;
   adopt(turn, queue, copy.settings, copy.pause);
+  if (was_narrow && *queue.settings.actors && !turn.state.is_home_of(queue.name))
+    start_detour(turn, queue);
   return Done{};
 }
 

@@ -13,11 +13,18 @@ namespace muster::runtime {
 inline constexpr Millis idle_life = std::chrono::minutes{5};
 
 inline bool is_configured(const Queue& queue) {
-  return queue.settings != QueueSettings{} || queue.pause != Pause{} || queue.declared;
+  return queue.settings != QueueSettings{} || queue.pause != Pause{} || queue.declared ||
+         *queue.actors > 0;
 }
 
 Queue& open_queue(Turn& turn, const std::string& name);
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause);
+/// The outbox makes sure that a change reaches the other parts of a wide queue. The reply lets the
+/// router take it there first, before it answers the client.
+Reply share_settings(Turn& turn, Queue& queue);
+
+/// As for a `QueueInfo`, by what this part has.
+std::optional<Error> check_width(const Queue& queue, ShardId wanted, ShardId shards);
 
 inline Error wide_and_declared_error() {
   return {ErrorCode::invalid, "a queue of the SQS API cannot be on several shards"};

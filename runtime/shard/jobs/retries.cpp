@@ -2,6 +2,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/shard/actors/runs.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
@@ -23,6 +24,17 @@ Millis pause_delay(const Job& job, const Queue& queue) {
 void report_failure(Turn& turn, const Job& job, std::uint32_t attempt) {
   turn.effects.emplace_back(
       AttemptFailed{job.id, turn.queue_of(job).name, attempt, job.status, job.error});
+}
+
+/// A message has few attempts, and must not lose them to workers that die of something else. Those
+/// that died with the same worker come back at different times, in case one of them is the cause.
+void lapse_message(Turn& turn, Job& job, Millis delay) {
+  constexpr std::string_view error = "the lease lapsed";
+  constexpr Millis spread{500};
+  const std::uint32_t lapses = job.tally.lapses % defaults::actor_lapses;
+  if (lapses == 0) return end_attempt(turn, job, Event::Kind::lapsed, error, std::nullopt);
+  const Millis jitter{turn.random.below((lapses - 1) * spread.count() + 1)};
+  retry_for_free(turn, job, error, delay + jitter, Event::Kind::lapsed);
 }
 
 void park(Turn& turn, Job& job, std::string_view reason) {
@@ -83,9 +95,9 @@ void end_attempt(Turn& turn, Job& job, Event::Kind how, std::string_view error,
   report_failure(turn, job, job.attempt);
 }
 
-void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay) {
+void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay, Event::Kind how) {
   job.error = clip(error, limits::error_bytes);
-  note_attempt(turn, job, Event::Kind::failed, error);
+  note_attempt(turn, job, how, error);
   enqueue_job(turn, job, delay);
   report_failure(turn, job, job.attempt--);
 }
@@ -93,9 +105,15 @@ void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay) 
 void lapse(Turn& turn, Job& job) {
   ++job.tally.lapses;
   const bool ran_too_long = job.lease.deadline == job.lease.limit;
-  end_attempt(turn, job, Event::Kind::lapsed,
-              ran_too_long ? "the attempt reached its max-run" : "the lease lapsed",
-              pause_delay(job, turn.queue_of(job)));
+  const Queue& queue = turn.queue_of(job);
+  if (*queue.settings.actors) suspect_run(turn, job);
+  if (*queue.settings.actors && !ran_too_long && !job.options.attempts && !job.at_most_once()) {
+    lapse_message(turn, job, pause_delay(job, queue));
+  } else {
+    end_attempt(turn, job, Event::Kind::lapsed,
+                ran_too_long ? "the attempt reached its max-run" : "the lease lapsed",
+                pause_delay(job, queue));
+  }
   if (!is_finished(job.status)) ++job.tally.additional_deliveries;
 }
 

@@ -19,7 +19,8 @@ void end_attempt(Turn& turn, Job& job, Event::Kind how, std::string_view error,
                  std::optional<Millis> retry_after);
 
 /// Fails a running job's attempt without counting it.
-void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay);
+void retry_for_free(Turn& turn, Job& job, std::string_view error, Millis delay,
+                    Event::Kind how = Event::Kind::failed);
 
 /// A running job's deadline has passed.
 void lapse(Turn& turn, Job& job);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/jobs/queues.hpp"
 #include "runtime/shard/outbox.hpp"
 
@@ -92,6 +93,22 @@ void reconcile_wide_queues(std::span<State* const> shards) {
   }
 }
 
+/// A sounding may be among the letters that were lost.
+void end_detours(State& state) {
+  std::vector<QueueNumber> waiting;
+  state.flush();
+  state.queues.scan(0, [&](const Queue& queue) {
+    if (queue.detour) waiting.push_back(queue.number);
+    return true;
+  });
+  Turn turn = turn_of(state);
+  for (const QueueNumber number : waiting) {
+    Queue& queue = state.queues.edit_at(number);
+    queue.detour.edit().soundings = 0;
+    release_letters(turn, queue, 0);
+  }
+}
+
 }  // namespace
 
 std::vector<Gap> reconcile(std::span<State* const> shards, WallTime now) {
@@ -105,6 +122,7 @@ std::vector<Gap> reconcile(std::span<State* const> shards, WallTime now) {
       if (gap.lost + gap.forgotten > 0) gaps.push_back(gap);
     }
   }
+  if (!gaps.empty()) std::ranges::for_each(shards, [](State* state) { end_detours(*state); });
   reconcile_tasks(shards);
   return gaps;
 }

@@ -36,6 +36,10 @@ UnderWay find_under_way(std::span<State* const> shards) {
       for (const Parent& asker : task.unwinding->askers) ++found.answers[asker.id];
       return true;
     });
+    state->held_letters.scan("", [&](const FollowUp& letter) {
+      note(letter.parent);
+      return true;
+    });
     for (const State* receiver : shards) {
       for (std::uint64_t number = receiver->header.letters[state->shard].received + 1;
            number <= state->header.letters[receiver->shard].written; ++number) {

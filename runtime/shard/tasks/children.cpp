@@ -4,6 +4,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/shard/actors/asks.hpp"
 #include "runtime/shard/jobs/adding.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/retries.hpp"
@@ -36,6 +37,7 @@ Reply run_step(StepCall& call, Spawn&& spawn) {
   const Job& parent = call.job;
   if (call.record != nullptr) return Spawned{std::get<ChildStep>(call.record->what).id};
   if (turn.low_on_space) return no_space_error();
+  if (auto refusal = check_ask(state, parent, spawn.job)) return *refusal;
   const std::string& key = spawn.job.options.scheduling->key;
   if (!key.empty() && key == parent.options.scheduling->key &&
       spawn.job.queue == state.queues.at(parent.queue).name) {

@@ -4,6 +4,7 @@
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
+#include "runtime/shard/actors/asks.hpp"
 #include "runtime/shard/jobs/adding.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -30,7 +31,9 @@ void start_items(Turn& turn, Task& task, StepRecord& record) {
   while (!map.stop_reason && map.started < map.items && map.started - map.ended < map.parallel) {
     const std::uint32_t index = map.started++;
     MapItem& item = item_at(state, task, map, index);
-    const auto part = static_cast<ShardId>(index % map.width);
+    const std::string& key = map.job.options.scheduling->key;
+    const auto part =
+        key.empty() ? static_cast<ShardId>(index % map.width) : part_of_key(key, map.width);
     item.id = draw_job_id(turn, map.job.options, task.id.origin,
                           shard_of_queue(map.job.queue, state.shards, part));
     FollowUp child{{map.job.queue, std::exchange(item.body, {}), map.job.options},
@@ -50,6 +53,7 @@ std::optional<Error> check_items(const StepCall& call, const MapItems& more) {
   if (more.first > map.items)
     return Error{ErrorCode::invalid, named + " items, so FROM must be at most that"};
   if (more.first + more.items.size() <= map.items) return std::nullopt;
+  if (auto refusal = check_ask(call.turn.state, call.job, more.job)) return refusal;
   if (map.answered) return Error{ErrorCode::conflict, named + " items, and has been joined"};
   return call.turn.low_on_space ? std::optional{no_space_error()} : std::nullopt;
 }
@@ -64,6 +68,8 @@ Reply run_step(StepCall& call, MapItems&& more) {
   if (auto refusal = check_items(call, more)) return *refusal;
   Task& task = call.task();
   if (call.record == nullptr) {
+    // Its actor takes them one at a time anyway.
+    if (*more.job.options.scheduling->to_actor) more.parallel = 1;
     call.add(MapStep{.step = task.steps,
                      .job = follow_up_of(call.job, std::move(more.job)).job,
                      .parallel = more.parallel.value_or(limits::map_items),

@@ -198,7 +198,9 @@ struct Task {
   Since<3, Maps> maps;
   Since<3, std::uint32_t> undoable;  ///< How many of its children and maps are.
   Since<3, Unwinding> unwinding;
-  Since<3, bool> kept_for_parent;  ///< It is an orphan whose undos its parent may yet ask for.
+  Since<3, bool> kept_for_parent;       ///< It is an orphan whose undos its parent may yet ask for.
+  Since<3, std::vector<JobId>> asks;    ///< Those that have not ended, if it has a key.
+  Since<3, std::vector<JobId>> probed;  ///< The origins of the latest probes that have passed.
 };
 
 }  // namespace muster::runtime

@@ -129,7 +129,7 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
     if (tenant.queue != queue.number) continue;
     ++count;
     Auditor::check(
-        auditor.take<std::uint64_t>('f', tenant_key(queue.number, tenant.name)) == number,
+        auditor.take<std::uint64_t>('f', key_in_queue(queue.number, tenant.name)) == number,
         "a tenant is found by its name");
     audit_tenant(auditor, queue, tenant, shares[tenant.name], kinds);
     shares.erase(tenant.name);
