@@ -208,6 +208,7 @@ struct Queue {
   Since<3, std::uint64_t> actors;  ///< How many of its keys have a row.
   Since<3, std::vector<Host>> hosts;
   Since<3, Detour> detour;
+  Since<3, bool> resumes_timers;  ///< It has a `Timer::put_off`.
 };
 
 /// How far the rows from before level 3 have been put in its indexes. See backfill.hpp.

@@ -40,6 +40,7 @@ enum class Timer : std::uint8_t {
   reservation,
   actor,
   detour,
+  put_off,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
@@ -123,6 +124,7 @@ class State {
   ///   the jobs behind a key:     the claim's group, place, job
   ///   the tenants at a limit:    queue, `limited_since`, tenant
   ///   the jobs without a lane:   `overflow_group`, place, job
+  ///   the timers put off:        `put_off_group`, due time, timer
   Index waiting{store, 'l'};
 
   // These are not stored, and differ between replicas. Only `Budget` may base a rule on one.
@@ -145,6 +147,9 @@ constexpr std::uint64_t aside_group(QueueNumber queue) { return queue << 8 | sta
 
 /// Lists in `State::waiting` a queue's ready jobs that wait for a lane.
 constexpr std::uint64_t overflow_group(QueueNumber queue) { return std::uint64_t{1} << 62 | queue; }
+
+/// Lists in `State::waiting` a queue's timers that are put off.
+constexpr std::uint64_t put_off_group(QueueNumber queue) { return std::uint64_t{1} << 61 | queue; }
 
 /// Lists a queue's tasks that are reserved for one keeper.
 constexpr std::uint64_t reserved_group(QueueNumber queue, std::uint64_t keeper) {

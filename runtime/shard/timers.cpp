@@ -28,7 +28,7 @@ constexpr std::array all_timers{
     Timer::ttl,      Timer::lease,       Timer::delay,  Timer::sweep,   Timer::at,
     Timer::dedup,    Timer::limits,      Timer::tenant, Timer::cleanup, Timer::retention,
     Timer::feed,     Timer::record_name, Timer::member, Timer::upkeep,  Timer::dormancy,
-    Timer::backfill, Timer::reservation, Timer::actor,  Timer::detour};
+    Timer::backfill, Timer::reservation, Timer::actor,  Timer::detour,  Timer::put_off};
 
 Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
   const Micros due{key.order};
@@ -77,6 +77,7 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
     case Timer::reservation: end_reservation(turn, job()); break;
     case Timer::actor: fire_actor_timer(turn, subject); break;
     case Timer::detour: return std::max(1U, release_letters(turn, queue(), budget));
+    case Timer::put_off: resume_next_timer(turn, state.queues.edit_at(subject)); break;
     case Timer::backfill: continue_backfill(turn); return budget;
   }
   return 1;

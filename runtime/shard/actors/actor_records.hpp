@@ -12,13 +12,14 @@
 
 namespace muster::runtime {
 
-/// A timer that is not due yet.
+/// A timer that has not fired yet.
 struct ActorTimer {
   QueueNumber queue = 0;
   std::string key;
   std::string name;
   std::string body;
   ElapsedTime due;
+  bool put_off = false;  ///< It came due while its queue's input was paused.
 };
 
 struct NamedTimer {

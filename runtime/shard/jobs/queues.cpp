@@ -1,6 +1,7 @@
 #include "runtime/shard/jobs/queues.hpp"
 
 #include "runtime/shard/actors/spreading.hpp"
+#include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
@@ -14,7 +15,7 @@ constexpr Millis sweep_interval{250};
 
 bool is_disposable(const Queue& queue) {
   return queue.counts == StatusCounts{} && !is_configured(queue) && queue.tenants == 0 &&
-         queue.purge_before == 0;
+         queue.purge_before == 0 && !queue.resumes_timers;
 }
 
 void cancel_sweep(Turn& turn, Queue& queue) {
@@ -50,6 +51,7 @@ Queue& open_queue(Turn& turn, const std::string& name) {
 
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
   if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.served());
+  if (queue.pause.in && !pause.in) resume_timers(turn, queue);
   queue.settings = settings;
   queue.pause = pause;
   apply_limits(turn, queue);
