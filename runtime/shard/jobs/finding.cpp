@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/shard/backfill.hpp"
+#include "runtime/shard/dispatch/claims.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -39,6 +40,22 @@ Shortlist shortlist_of_key(State& state, const std::string& key, const ScanJobs&
       list.items.push_back({entry.order, entry.order});
   }
   return list;
+}
+
+/// A key's unfinished jobs, without going through all that it has had. Their places are the cursor.
+Shortlist shortlist_of_line(State& state, const std::string& key, const ScanJobs& scan,
+                            const Queue& queue) {
+  const Claim* line = state.claims.find(claim_key(ClaimKind::key, queue.name, key));
+  if (line == nullptr) return {};
+  const std::size_t count = shortlist_size(scan);
+  std::vector<Shortlist::Item> items;
+  if (const Job& holder = state.jobs.at(line->holder.number); holder.place >= scan.cursor)
+    items.push_back({holder.place, holder.id.number});
+  if (line->behind > 0) {
+    for (const IndexKey& entry : state.waiting.read(line->group, scan.cursor, count + 1))
+      items.push_back({entry.order, entry.item});
+  }
+  return first_of(std::move(items), count);
 }
 
 /// Up to `count` entries, from `from` on, of each listing that has jobs of those statuses.
@@ -117,13 +134,15 @@ bool goes_in_order(const State& state, const ScanJobs& scan) {
 
 std::optional<Shortlist> shortlist(State& state, const ScanJobs& scan, const Queue* queue) {
   const bool by_key = names_a_key(scan);
+  const bool only_unfinished =
+      !scan.statuses.empty() && std::ranges::none_of(scan.statuses, is_finished);
+  if (by_key && only_unfinished && queue != nullptr && state.header.level >= 3)
+    return shortlist_of_line(state, scan.filter.key.value_or(""), scan, *queue);
   if (by_key && has_whole_indexes(state))
     return shortlist_of_key(state, scan.filter.key.value_or(""), scan, queue);
   if (queue == nullptr) return std::nullopt;
   // A scan by key must keep its kind of cursor, since the index may be whole by its next page.
-  const bool by_place =
-      !by_key && !scan.statuses.empty() && std::ranges::none_of(scan.statuses, is_finished);
-  if (by_place) return shortlist_of_unfinished(state, scan, *queue);
+  if (!by_key && only_unfinished) return shortlist_of_unfinished(state, scan, *queue);
   return shortlist_of_any(state, scan, *queue);
 }
 
