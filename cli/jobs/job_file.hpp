@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/input/input.hpp"
+#include "cli/input/lines.hpp"
 #include "runtime/model/limits.hpp"
 
 namespace muster::cli {
@@ -41,15 +41,10 @@ class JobFile {
 
  private:
   void check(const Line& line) const;
-  std::string_view take_line();
-  bool read_more();
 
-  Input input_;
   LineRules rules_;
+  Lines lines_;
   std::size_t jobs_ = 0;
-  std::string buffer_;
-  std::size_t taken_ = 0;  ///< Of the buffer.
-  std::size_t line_ = 0;
   /// Lines that are appended after the check are not taken.
   std::size_t last_job_line_ = SIZE_MAX;
 };

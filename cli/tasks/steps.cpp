@@ -96,21 +96,19 @@ std::vector<runtime::MapItems> read_map_items(const Map& map) {
   std::vector<runtime::MapItems> batches{pattern};
   std::size_t batch_bytes = 0;
   std::size_t all_bytes = 0;
-  for (Lines lines{"-", runtime::limits::body_bytes}; auto some = lines.next();) {
-    for (std::string& line : *some) {
-      if (line.empty()) continue;
-      if (detail::is_full_batch(batches.back().items.size(), batch_bytes)) {
-        batches.push_back(pattern);
-        batch_bytes = 0;
-      }
-      batch_bytes += line.size();
-      all_bytes += line.size();
-      if (++pattern.first > runtime::limits::map_items || all_bytes > map_input_bytes) {
-        throw Failure{fmt::format("a map may have {} lines, of {} bytes in all",
-                                  runtime::limits::map_items, map_input_bytes)};
-      }
-      batches.back().items.push_back({std::move(line)});
+  for (Lines lines{"-", runtime::limits::body_bytes, "body"}; const auto line = lines.next();) {
+    if (line->empty()) continue;
+    if (detail::is_full_batch(batches.back().items.size(), batch_bytes)) {
+      batches.push_back(pattern);
+      batch_bytes = 0;
     }
+    batch_bytes += line->size();
+    all_bytes += line->size();
+    if (++pattern.first > runtime::limits::map_items || all_bytes > map_input_bytes) {
+      throw Failure{fmt::format("a map may have {} lines, of {} bytes in all",
+                                runtime::limits::map_items, map_input_bytes)};
+    }
+    batches.back().items.push_back({std::string{*line}});
   }
   return batches;
 }
@@ -175,8 +173,9 @@ int run(const Write& write) {
   if (write.item) {
     task->write(write.stream, {read_operand(*write.item)});
   } else {
-    for (Lines lines{"-", stream_item_bytes}; auto some = lines.next();)
-      task->write(write.stream, std::move(*some));
+    Lines lines{"-", stream_item_bytes, "item"};
+    for (auto some = lines.next_batch(); !some.empty(); some = lines.next_batch())
+      task->write(write.stream, std::move(some));
   }
   return print_nothing(write.client);
 }

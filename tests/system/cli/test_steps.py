@@ -123,7 +123,7 @@ def test_first_map_and_write_work_under_a_lease_that_is_taken_by_hand(scripts, s
     assert run("first", "late", "--child", "--within", "0").stdout == "timeout\n"
     run("write", "out", stdin="one\n\nthree")
     run("write", "out", "-", stdin="fo\nur")
-    assert "longer than the limit" in run("write", "out", stdin="x" * 2_000_000, expect=1).stderr
+    assert "item is larger than" in run("write", "out", stdin="x" * 2_000_000, expect=1).stderr
     lines = scripts.log(job, "--stream", "out", "--json")
     assert [json.loads(line)["item"] for line in lines] == ["one", "", "three", "fo\nur"]
     assert run("map", "none", "kids").stdout == ""
@@ -152,6 +152,14 @@ def test_lines_that_windows_has_saved_are_items_like_any(scripts, server):
     assert [body for _, _, body in server.call("QPEEK", "kids", 9)] == [b"a", b"b"]
     assert server.call("FOLLOW", job, "out")[1] == [b"a", b"", b"b"]
     assert b"is in UTF-16; save it as UTF-8" in server.call("FOLLOW", job, "log")[1][0]
+
+
+def test_a_line_is_written_as_it_ends_though_its_ending_comes_in_two_pieces(scripts, server):
+    job = scripts.start(r"""{ printf 'a\rb\r'
+          until [ "$(muster logs "$MUSTER_JOB_ID" --stream out | wc -l)" = 2 ]; do sleep 0.01; done
+          printf '\nc'; } | muster write out""")
+    scripts.until(job, "succeeded")
+    assert server.call("FOLLOW", job, "out")[1] == [b"a", b"b", b"c"]
 
 
 def test_the_release_example_survives_its_worker_and_its_server(scripts, server):
