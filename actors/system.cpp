@@ -42,6 +42,11 @@ std::shared_ptr<caf::actor_system> make_actor_system(Networking networking) {
   return {both, &both->system};
 }
 
+caf::actor_system& users_system() {
+  static const auto* const system = new std::shared_ptr{make_actor_system()};
+  return **system;
+}
+
 void log_event(const supervisors::Event& event) {
   using Type = supervisors::Event::Type;
   const std::string reason = runtime::printable(event.reason, 500);

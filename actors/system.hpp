@@ -14,6 +14,10 @@ enum class Networking { off, on };
 [[nodiscard]] std::shared_ptr<caf::actor_system> make_actor_system(
     Networking networking = Networking::off);
 
+/// Users' actors, and whatever they spawn, have an actor system to themselves, so that they cannot
+/// hold up heartbeats. It is never destroyed: that would wait for an actor that is stuck.
+[[nodiscard]] caf::actor_system& users_system();
+
 /// Writes a supervisor's event to spdlog's default logger. It suits `RootOptions::on_event`.
 void log_event(const supervisors::Event& event);
 

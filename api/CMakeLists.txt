@@ -7,6 +7,7 @@ target_link_libraries(muster_channel PUBLIC muster_supervisors)
 muster_library(muster_api
   actor.cpp client.cpp codec.cpp context.cpp job.cpp manual_clock.cpp node.cpp node_parts.cpp run.cpp
   consumer.cpp cron.cpp test_node.cpp topic.cpp translate.cpp
+  stop_signals.cpp supervision.cpp
   process/child.cpp process/messages.cpp process/process_worker.cpp
   process/recycling.cpp)
 add_library(muster::muster ALIAS muster_api)
@@ -16,3 +17,12 @@ target_include_directories(muster_api PUBLIC
 target_link_libraries(muster_api
   PUBLIC fmt::fmt muster_supervisors nlohmann_json::nlohmann_json
   PRIVATE muster_actors muster_channel muster_pool muster_resp muster_server muster_tasks spdlog::spdlog)
+
+# Apart, so that a program without it needs neither prometheus-cpp nor the time to build it.
+if(TARGET muster_http)
+  muster_library(muster_api_http http.cpp)
+  add_library(muster::http ALIAS muster_api_http)
+  set_target_properties(muster_api_http PROPERTIES EXPORT_NAME http)
+  target_link_libraries(muster_api_http
+    PUBLIC muster_api PRIVATE muster_http muster_pool muster_server muster_tasks)
+endif()

@@ -3,8 +3,7 @@
 
 #include "muster/actor.hpp"
 
-#include <spdlog/spdlog.h>
-
+#include <atomic>
 #include <caf/send.hpp>
 #include <condition_variable>
 #include <mutex>
@@ -15,7 +14,6 @@
 #include "api/run.hpp"
 #include "muster/supervisors/actor_ref.hpp"
 #include "muster/supervisors/reasons.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster::detail {
 
@@ -31,13 +29,6 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::detail::Offer)
 namespace muster {
 namespace detail {
 namespace {
-
-/// Users' actors, and whatever they spawn, have an actor system to themselves, so that they cannot
-/// hold up heartbeats. It is never destroyed: that would wait for an actor that is stuck.
-caf::actor_system& handlers_system() {
-  static const auto* const system = new std::shared_ptr{actors::make_actor_system()};
-  return **system;
-}
 
 /// What a slot's thread has heard of one life of an actor.
 struct ActorStatus {
@@ -60,6 +51,7 @@ struct ActorStatus {
   std::mutex mutex;
   std::condition_variable changed;
   Facts facts;
+  std::atomic<bool> has_worked = false;  ///< It has taken some job.
 };
 
 }  // namespace
@@ -76,6 +68,7 @@ class Answer {
   }
 
   void taken() {
+    status_->has_worked = true;
     update([](ActorStatus::Facts& facts) { facts.taken = true; });
   }
 
@@ -99,9 +92,11 @@ namespace {
 
 class ActorWorker : public actors::Worker {
  public:
-  ActorWorker(ActorFactory factory, std::shared_ptr<TaskServices> services)
-      : factory_(std::move(factory)), services_(std::move(services)) {
-    spawn();
+  ActorWorker(const ActorFactory& factory, std::shared_ptr<TaskServices> services)
+      : services_(std::move(services)), actor_(factory.spawn(actors::users_system())) {
+    actor_.on_exit([status = status_](const supervisors::Exit& exit) {
+      status->update([&](ActorStatus::Facts& facts) { facts.exit = exit; });
+    });
   }
 
   ~ActorWorker() override {
@@ -110,29 +105,26 @@ class ActorWorker : public actors::Worker {
   }
 
   actors::Outcome run(actors::Attempt& attempt) override {
-    if (auto outcome = offer(attempt)) return std::move(*outcome);
-    // The actor had ended before this job reached it, which should not cost the job an attempt.
-    if (const supervisors::Exit exit = await_exit(); !exit.clean && !stopped_) {
-      spdlog::warn("queue={} an actor died between jobs: {}",
-                   runtime::printable(attempt.grant().queue), runtime::printable(exit.reason));
-    }
-    spawn();
-    if (auto outcome = offer(attempt)) return std::move(*outcome);
-    return crash("the actor ended as it started: " + await_exit().reason);
+    // An actor that has ended before this job reached it does not cost the job an attempt.
+    return offer(attempt).value_or(actors::Released{.undelivered = true});
+  }
+
+  std::optional<std::string> reason_to_retire() override {
+    if (!stopped_) return std::nullopt;
+    return "its attempt was stopped";
+  }
+
+  void watch(const std::function<void(actors::WorkerEnding)>& on_end) override {
+    actor_.on_exit([status = status_, on_end](const supervisors::Exit& exit) {
+      on_end({.reason = "the actor ended between jobs: " + exit.reason,
+              .crashed = !exit.clean,
+              .premature = !status->has_worked});
+    });
   }
 
  private:
   static actors::Failed crash(std::string reason) {
     return {.error = std::move(reason), .crashed = true};
-  }
-
-  void spawn() {
-    actor_ = factory_.spawn(handlers_system());
-    status_ = std::make_shared<ActorStatus>();
-    stopped_ = false;
-    actor_.on_exit([status = status_](const supervisors::Exit& exit) {
-      status->update([&](ActorStatus::Facts& facts) { facts.exit = exit; });
-    });
   }
 
   /// Returns nothing if the actor is gone and never took the job.
@@ -188,10 +180,9 @@ class ActorWorker : public actors::Worker {
     return status_->facts.exit.value_or(supervisors::Exit{});
   }
 
-  ActorFactory factory_;
   std::shared_ptr<TaskServices> services_;
   supervisors::ActorRef actor_;
-  std::shared_ptr<ActorStatus> status_;
+  std::shared_ptr<ActorStatus> status_ = std::make_shared<ActorStatus>();
   std::uint64_t jobs_ = 0;
   bool stopped_ = false;  ///< The actor was ended here, because its attempt was stopped.
 };

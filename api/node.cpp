@@ -104,15 +104,17 @@ Node Node::open(const std::filesystem::path& folder, NodeOptions options) {
       node.cluster->certificate = tls.emplace(*options.cluster->tls).certificate;
   }
   try {
+    const bool beside_cluster_port =
+        node.cluster && (options.cluster->insecure || runtime::is_loopback(node.cluster->bind));
+    const std::string client_bind = beside_cluster_port ? node.cluster->bind : detail::loopback;
     std::optional<gateway::Listener> listener;
     if (options.port) {
-      const bool beside_cluster_port =
-          node.cluster && (options.cluster->insecure || runtime::is_loopback(node.cluster->bind));
-      listener.emplace(beside_cluster_port ? node.cluster->bind : "127.0.0.1", *options.port);
+      listener.emplace(client_bind, *options.port);
       if (beside_cluster_port) node.cluster->client_port = listener->port();
     }
     auto parts = std::make_unique<detail::NodeParts>(node);
     parts->tls = std::move(tls);
+    parts->client_bind = client_bind;
     if (listener) {
       parts->port = listener->port();
       gateway::serve(parts->node, std::move(*listener), resp::wire_protocol());

@@ -1,5 +1,6 @@
 #include "api/node_parts.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "actors/entropy.hpp"
@@ -17,6 +18,15 @@ void suit_to_manual_clock(actors::PoolOptions& options) {
   options.pace = {.progress = Duration{0}, .retry_min = Duration{0}, .retry_max = Duration{0}};
 }
 
+actors::NodeOptions as_embedded(actors::NodeOptions options, const Latch& ended) {
+  options.has_services = true;
+  options.on_failure = [&ended, on_failure = std::move(options.on_failure)] {
+    ended.open();
+    if (on_failure) on_failure();
+  };
+  return options;
+}
+
 }  // namespace
 
 PeerTls::PeerTls(const TlsFiles& given) : files{given.cert, given.key, given.ca} { reload(); }
@@ -28,7 +38,9 @@ void PeerTls::reload() const try {
 }
 
 NodeParts::NodeParts(const actors::NodeOptions& options) try
-    : clock(options.clock), node(options), client(std::make_shared<Client>(node.broker())) {
+    : clock(options.clock),
+      node(as_embedded(options, ended)),
+      client(std::make_shared<Client>(node.broker())) {
 } catch (const std::runtime_error& error) {
   throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
 }
@@ -44,13 +56,31 @@ void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory ma
   if (manual_clock) suit_to_manual_clock(options);
 
   actors::Pool pool{std::move(options), std::move(make_worker), node.broker(), clock};
-  try {
-    node.add_pool(pool.spec());
-  } catch (const std::runtime_error& error) {
-    throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
-  }
+  start_or_throw([&] { node.add_pool(pool.spec()); });
   const std::lock_guard lock{mutex_};
   pools_.push_back(std::move(pool));
+}
+
+bool NodeParts::stop_pool(const std::string& name) {
+  client->require_open();
+  std::unique_lock lock{mutex_};
+  const auto [first, last] = warm_.equal_range(name);
+  const decltype(warm_) its_warm{first, last};
+  warm_.erase(first, last);
+  std::optional<actors::Pool> pool;
+  const auto is_named = [&](const actors::Pool& each) { return each.options().name == name; };
+  if (const auto found = std::ranges::find_if(pools_, is_named); found != pools_.end())
+    pool = *found;
+  lock.unlock();
+
+  for (const auto& [_, services] : its_warm) services->warm.close();
+  const bool removed = node.remove_pool(name);
+  for (const auto& [_, services] : its_warm) services->warm.await();
+  if (!removed || !pool) return removed;
+  pool->await_handlers();
+  lock.lock();
+  std::erase_if(pools_, is_named);
+  return true;
 }
 
 std::vector<actors::Pool> NodeParts::pools() const {
@@ -80,19 +110,27 @@ std::shared_ptr<TaskServices> NodeParts::keep_warm(actors::PoolOptions& pool,
   const WarmHandlers::Limits limits{
       {options.max_warm, options.max_warm_bytes}, options.max_warm_idle, pool.abandon_after};
   const std::lock_guard lock{mutex_};
-  return warm_.emplace_back(std::make_shared<TaskServices>(step_link(), keeper, limits));
+  return warm_.emplace(pool.name, std::make_shared<TaskServices>(step_link(), keeper, limits))
+      ->second;
 }
 
 void NodeParts::shut_down() {
+  ended.open();
   std::unique_lock lock{mutex_};
-  const std::vector<std::shared_ptr<TaskServices>> all_warm = warm_;
+  const auto all_warm = warm_;
   lock.unlock();
   // Handlers may use the node until they have drained or unwound.
-  for (const auto& services : all_warm) services->warm.close();
+  for (const auto& [_, services] : all_warm) services->warm.close();
   node.stop();
   client->close();
   for (const actors::Pool& pool : pools()) pool.await_handlers();
-  for (const auto& services : all_warm) services->warm.await();
+  for (const auto& [_, services] : all_warm) services->warm.await();
+}
+
+void start_or_throw(const std::function<void()>& start) try {
+  start();
+} catch (const std::runtime_error& error) {
+  throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
 }
 
 actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& options) {

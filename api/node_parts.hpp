@@ -1,18 +1,24 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "actors/node/node.hpp"
 #include "actors/pool/pool.hpp"
 #include "api/client.hpp"
 #include "api/manual_clock.hpp"
+#include "api/stop_signals.hpp"
 #include "api/tasks/journal.hpp"
 #include "muster/node.hpp"
 
 namespace muster::detail {
+
+inline constexpr const char* loopback = "127.0.0.1";
 
 /// A node's certificate for its peers, and where that comes from.
 struct PeerTls {
@@ -30,6 +36,8 @@ struct NodeParts {
   explicit NodeParts(const actors::NodeOptions& options);
 
   void start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker);
+  /// Any branch of `pools`.
+  bool stop_pool(const std::string& name);
   [[nodiscard]] std::vector<actors::Pool> pools() const;
   [[nodiscard]] StepLink step_link() const;
   /// For a pool of functions, whose handlers may stay warm. It makes the `pool` fetch for them.
@@ -38,8 +46,10 @@ struct NodeParts {
   void shut_down();
 
   const std::shared_ptr<actors::Clock> clock;
+  Latch ended;  ///< Opens once the node has failed, or begins to shut down.
   actors::Node node;
   const std::shared_ptr<Client> client;
+  std::string client_bind = loopback;  ///< The address of the ports that ask for no token.
   std::optional<std::uint16_t> port;
   std::optional<PeerTls> tls;
   std::shared_ptr<ManualClock> manual_clock;  ///< Only a `TestNode` has one.
@@ -47,8 +57,11 @@ struct NodeParts {
  private:
   mutable std::mutex mutex_;
   std::vector<actors::Pool> pools_;
-  std::vector<std::shared_ptr<TaskServices>> warm_;
+  std::multimap<std::string, std::shared_ptr<TaskServices>> warm_;  ///< By the pool's name.
 };
+
+/// Runs `start`, and throws its `std::runtime_error` as `cannot_start`.
+void start_or_throw(const std::function<void()>& start);
 
 /// For handlers that run in this process.
 actors::PoolOptions to_pool_options(std::string_view queue, const WorkOptions& options);

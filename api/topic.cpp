@@ -50,11 +50,7 @@ void Node::start_consumer(std::string_view topic, std::string_view group,
   if (const auto broken = check_consumer(settings)) throw Error{*broken};
   // A test's clock jumps further than any lease.
   if (own.manual_clock) settings.options.lease = runtime::max_duration;
-  try {
-    own.node.add_pool(detail::consumer_spec(std::move(settings)));
-  } catch (const std::runtime_error& error) {
-    throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
-  }
+  detail::start_or_throw([&] { own.node.add_pool(detail::consumer_spec(std::move(settings))); });
 }
 
 std::vector<RecordId> Topic::append_all(std::vector<Unsent> records) const {

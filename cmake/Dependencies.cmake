@@ -13,3 +13,9 @@ pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
 pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 # Replicas diverge under the 0.15 of plain Debian 12; bookworm-backports has 0.22.
 pkg_check_modules(Raft REQUIRED IMPORTED_TARGET raft>=0.22.1)
+# Only the program and `muster::http` need it.
+if(MUSTER_BUILD_PROGRAM)
+  pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
+else()
+  pkg_check_modules(Prometheus QUIET IMPORTED_TARGET prometheus-cpp-core>=1.0)
+endif()

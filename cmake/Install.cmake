@@ -1,5 +1,5 @@
 # `cmake --install` gives two components: `program`, and `library`, a package for
-# `find_package(muster)` with the targets muster::muster and muster::supervisors.
+# `find_package(muster)` with the targets muster::muster, muster::http and muster::supervisors.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -8,6 +8,9 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 # The libraries are static, so those that the public ones use go with them.
 set(libraries)
 set(pending muster_api)
+if(TARGET muster_api_http)
+  list(APPEND pending muster_api_http)
+endif()
 while(pending)
   list(POP_FRONT pending library)
   if(library MATCHES "^muster_" AND NOT library IN_LIST libraries)

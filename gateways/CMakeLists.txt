@@ -18,8 +18,8 @@ muster_library(muster_resp resp/busy_scans.cpp resp/greetings.cpp resp/parser.cp
 target_link_libraries(muster_resp PUBLIC muster_pipeline PRIVATE spdlog::spdlog)
 target_compile_definitions(muster_resp PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 
-# A program that embeds Muster serves only RESP.
-if(NOT MUSTER_BUILD_PROGRAM)
+# A program that embeds Muster can do without HTTP.
+if(NOT Prometheus_FOUND)
   return()
 endif()
 
@@ -35,7 +35,6 @@ set(MUSTER_DASHBOARD ${PROJECT_SOURCE_DIR}/dashboard/dist CACHE PATH
 include(Embed)
 muster_embed(muster_http_files ${MUSTER_DASHBOARD})
 
-pkg_check_modules(Prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
 muster_library(muster_http
   http/api.cpp http/events.cpp http/metrics.cpp http/pages.cpp http/routing.cpp)
 target_link_libraries(muster_http

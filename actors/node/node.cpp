@@ -51,7 +51,9 @@ struct Node::Impl {
       close_calls();
       if (on_failure) on_failure();
     };
-    auto started = Root::start(*system, node_tree(*context, open_port, gateways, pools),
+    auto tree =
+        node_tree(*context, open_port, gateways, pools, options.has_services ? &services : nullptr);
+    auto started = Root::start(*system, std::move(tree),
                                {.name = "guardian",
                                 .registry = context->registry,
                                 .on_event = [](const auto& event) { log_event(view_event(event)); },
@@ -132,6 +134,7 @@ struct Node::Impl {
   std::string name;
   bool founding = context->membership.roster().members.empty();
   KeptChildren gateways{"gateways"};
+  KeptChildren services{"services"};
   KeptChildren pools{"pools"};
   std::optional<Root> root;
   std::mutex stop_mutex;
@@ -157,6 +160,11 @@ Node::Node(const NodeOptions& options) : impl_(std::make_unique<Impl>(options)) 
 Node::~Node() = default;
 
 void Node::stop() { impl_->stop(); }
+
+std::optional<std::string> Node::failure() const {
+  const std::lock_guard lock{impl_->reason_mutex};
+  return impl_->end_reason;
+}
 
 const std::string& Node::id() const { return impl_->name; }
 
@@ -190,6 +198,18 @@ void Node::add_gateway(std::string id, ServiceFactory make) {
 
 void Node::add_pool(const supervisors::ChildSpec& pool) {
   impl_->pools.add(*impl_->context->registry, pool);
+}
+
+void Node::add_service(const supervisors::ChildSpec& service) {
+  impl_->services.add(*impl_->context->registry, service);
+}
+
+bool Node::remove_pool(const std::string& id) {
+  return impl_->pools.remove(*impl_->context->registry, id);
+}
+
+bool Node::remove_service(const std::string& id) {
+  return impl_->services.remove(*impl_->context->registry, id);
 }
 
 supervisors::TreeEntry Node::tree() const { return view_tree(*impl_->context->registry); }

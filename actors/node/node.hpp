@@ -61,6 +61,8 @@ struct NodeOptions {
   /// a node outlasts a full disk, and damage that its cluster can repair. Without it the process
   /// exits, and a node does not wait for space.
   std::function<void()> restart_process;
+  /// Gives the tree a branch `services`, for the actors of a program that embeds the node.
+  bool has_services = false;
 };
 
 /// One Muster node: its storage, its actor system and its supervision tree. Thread-safe.
@@ -73,10 +75,13 @@ class Node {
   /// Stops the node.
   ~Node();
 
-  /// Stops the tree in reverse order: pools drain, then gateways; leaderships are handed over, and
-  /// the store goes last.
-  /// Afterwards the broker answers UNAVAILABLE. Stopping twice is harmless.
+  /// Stops the tree in reverse order: pools drain, then services, then gateways; leaderships are
+  /// handed over, and the store goes last. Afterwards the broker answers UNAVAILABLE. Stopping
+  /// twice is harmless.
   void stop();
+
+  /// Why it has stopped by itself, if it has.
+  [[nodiscard]] std::optional<std::string> failure() const;
 
   /// 40 hex digits, made when the data folder was.
   [[nodiscard]] const std::string& id() const;
@@ -86,10 +91,14 @@ class Node {
   /// applied. Only a clock that jumps needs it.
   void catch_up();
 
-  /// Starts a child of `gateways` or `pools`, now and whenever that supervisor is rebuilt. Throws
-  /// `std::runtime_error` if the id is taken or the child cannot start.
+  /// Starts a child of `gateways`, `pools` or `services`, now and whenever that supervisor is
+  /// rebuilt. Throws `std::runtime_error` if the id is taken or the child cannot start.
   void add_gateway(std::string id, ServiceFactory make);
   void add_pool(const supervisors::ChildSpec& pool);
+  void add_service(const supervisors::ChildSpec& service);
+  /// Stops such a child as a shutdown would, and frees its id. False if there is none.
+  bool remove_pool(const std::string& id);
+  bool remove_service(const std::string& id);
 
   [[nodiscard]] supervisors::TreeEntry tree() const;
   /// Kills the actor at a path of the tree, as a crash would. Returns false if none runs there.

@@ -1,7 +1,10 @@
 #include "actors/node/node_tree.hpp"
 
+#include <tuple>
+
 #include "actors/node/children.hpp"
 #include "actors/node/tree_view.hpp"
+#include "actors/system.hpp"
 
 namespace muster::actors {
 namespace {
@@ -43,11 +46,19 @@ ChildSpec store(NodeContext& context) {
                     vital);
 }
 
+/// Users' own actors. One that cannot start must not fail a node that is being rebuilt.
+ChildSpec services_branch(const KeptChildren& services) {
+  ChildSpec branch = services.supervisor({.ready_at_once = true}, vital);
+  branch.system = &users_system();
+  return branch;
+}
+
 }  // namespace
 
 supervisors::SupervisorSpec node_tree(NodeContext& context,
                                       std::function<Descriptor()> open_cluster_port,
-                                      const KeptChildren& gateways, const KeptChildren& pools) {
+                                      const KeptChildren& gateways, const KeptChildren& pools,
+                                      const KeptChildren* services) {
   SupervisorSettings together = budget;
   together.stop_together = true;
   // They stop from the bottom up: pools drain while all that they need still runs, and the cluster
@@ -57,6 +68,7 @@ supervisors::SupervisorSpec node_tree(NodeContext& context,
   if (open_cluster_port) children.push_back(cluster_child(context, std::move(open_cluster_port)));
   children.push_back(router_child(context));
   children.push_back(gateways.supervisor(budget, vital));
+  if (services != nullptr) children.push_back(services_branch(*services));
   children.push_back(pools.supervisor(together, {}));
 
   // The guardian is there to restart a node that is killed.
@@ -66,22 +78,44 @@ supervisors::SupervisorSpec node_tree(NodeContext& context,
 }
 
 void KeptChildren::add(const supervisors::Registry& registry, const ChildSpec& spec) {
+  const bool is_kept = spec.settings.restart != supervisors::Restart::temporary;
   {
     const std::lock_guard lock{mutex_};
-    if (std::ranges::count(specs_, spec.id, &ChildSpec::id) > 0) {
+    // A temporary child is known only to its supervisor.
+    const bool runs = !spec.id.empty() &&
+                      is_running(registry, parent_ + '/' + supervisors::path_segment(spec.id));
+    if (runs || std::ranges::count(specs_, spec.id, &ChildSpec::id) > 0 ||
+        leaving_.contains(spec.id)) {
       throw std::runtime_error{"'" + spec.id + "' is already among the node's " + parent_};
     }
-    specs_.push_back(spec);
+    if (is_kept) specs_.push_back(spec);
   }
   const auto started = find_branch(registry, parent_).start_child(spec);
+  if (started) return;
   // A supervisor that is being rebuilt finds the spec by itself.
-  if (started || started.failure().refusal == supervisors::Refusal::already_started ||
-      started.failure().refusal == supervisors::Refusal::supervisor_down) {
+  using enum supervisors::Refusal;
+  const auto refusal = started.failure().refusal;
+  if (is_kept &&
+      (refusal == already_started || refusal == already_present || refusal == supervisor_down)) {
     return;
   }
   const std::lock_guard lock{mutex_};
   std::erase_if(specs_, [&](const ChildSpec& kept) { return kept.id == spec.id; });
   throw std::runtime_error{view_failure(started.failure()).message()};
+}
+
+bool KeptChildren::remove(const supervisors::Registry& registry, const std::string& id) {
+  std::unique_lock lock{mutex_};
+  if (!leaving_.insert(id).second) return false;
+  const bool was_kept =
+      std::erase_if(specs_, [&](const ChildSpec& kept) { return kept.id == id; }) > 0;
+  lock.unlock();
+  const supervisors::Supervisor parent = find_branch(registry, parent_);
+  const bool stopped{parent.terminate_child(id)};
+  if (stopped) std::ignore = parent.delete_child(id);
+  lock.lock();
+  leaving_.erase(id);
+  return was_kept || stopped;
 }
 
 ChildSpec KeptChildren::supervisor(const SupervisorSettings& settings,

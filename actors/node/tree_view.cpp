@@ -53,6 +53,10 @@ bool kill_actor(const Registry& registry, std::string_view path) {
   return !path.empty() && registry.kill(full_path(path));
 }
 
+bool is_running(const Registry& registry, std::string_view path) {
+  return static_cast<bool>(registry.find(full_path(path)));
+}
+
 bool is_at_or_above(std::string_view path, std::string_view other) {
   return (full_path(other) + '/').starts_with(full_path(path) + '/');
 }

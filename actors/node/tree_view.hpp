@@ -15,6 +15,7 @@ inline constexpr const char* node_child_id = "node";
 supervisors::TreeEntry view_tree(const supervisors::Registry& registry);
 /// Returns false if nothing runs at `path`.
 bool kill_actor(const supervisors::Registry& registry, std::string_view path);
+bool is_running(const supervisors::Registry& registry, std::string_view path);
 /// Whether `path` names the entry at `other`, or a supervisor above it.
 bool is_at_or_above(std::string_view path, std::string_view other);
 supervisors::Supervisor find_branch(const supervisors::Registry& registry, std::string_view path);

@@ -73,13 +73,18 @@ void HandlerThread::run(std::shared_ptr<const WorkerFactory> make_worker) {
   // Whatever belongs to the user is let go before anyone hears that this thread has ended.
   make_worker.reset();
   if (crash) return end({*crash, true});
+  worker->watch([self = shared_from_this()](Ending ending) {
+    const std::lock_guard lock{self->mutex_};
+    self->lost_ = std::move(ending);
+    self->changed_.notify_one();
+  });
   observer_.ready();
   serve(std::move(worker), std::nullopt);
 }
 
 void HandlerThread::serve(std::shared_ptr<Worker> worker, std::optional<Ending> ending) {
   while (!ending) {
-    const auto attempt = await_attempt();
+    const auto attempt = await_attempt(ending);
     if (!attempt) break;
     Outcome outcome = Released{};
     if (attempt->begin([hurried = observer_.hurried, done = attempts_done()] { hurried(done); },
@@ -132,10 +137,11 @@ void HandlerThread::end(Ending ending) {
   observer_.ended(std::move(ending));
 }
 
-std::shared_ptr<Attempt> HandlerThread::await_attempt() {
+std::shared_ptr<Attempt> HandlerThread::await_attempt(std::optional<Ending>& ending) {
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [&] { return retired_ || next_; });
-  if (!retired_) current_ = std::exchange(next_, nullptr);
+  changed_.wait(lock, [&] { return retired_ || lost_ || next_; });
+  ending = retired_ ? Ending{} : lost_;
+  if (!ending) current_ = std::exchange(next_, nullptr);
   return current_;
 }
 

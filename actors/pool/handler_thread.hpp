@@ -21,10 +21,7 @@ namespace muster::actors {
 /// A handler that waits in memory takes the thread with it, and a new one goes on in its place.
 class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
  public:
-  struct Ending {
-    std::string reason;  ///< Empty if it was asked to end.
-    bool crashed = false;
-  };
+  using Ending = WorkerEnding;
 
   /// Called on any thread, and for as long as this one lives.
   struct Observer {
@@ -63,7 +60,8 @@ class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
   std::optional<Ending> report(Worker& worker, const std::shared_ptr<Attempt>& attempt,
                                Outcome outcome);
   void end(Ending ending);
-  std::shared_ptr<Attempt> await_attempt();
+  /// Null, with the `ending` set, if no other may follow.
+  std::shared_ptr<Attempt> await_attempt(std::optional<Ending>& ending);
 
   const Observer observer_;
   const std::shared_ptr<Stragglers> stragglers_;
@@ -73,6 +71,7 @@ class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
   std::shared_ptr<Attempt> next_;
   std::shared_ptr<Attempt> current_;
   std::uint64_t attempts_done_ = 0;
+  std::optional<Ending> lost_;  ///< The worker has said that it has ended.
   bool running_ = false;
   bool retired_ = false;
   std::optional<Stragglers::Deadline> straggling_until_;

@@ -53,7 +53,8 @@ std::optional<Command> to_command(const JobRef& token, Outcome outcome) {
   };
   const auto fail = [&](Failed& failed) -> Report { return failure_of(token, std::move(failed)); };
   const auto release = [&](Released& released) -> Report {
-    return runtime::Release{.job = token, .delay = within_range(released.delay)};
+    return runtime::Release{
+        .job = token, .delay = within_range(released.delay), .undelivered = released.undelivered};
   };
   const auto suspend = [](Suspended&) -> Report { return std::nullopt; };
   return std::visit(runtime::Overloaded{finish, fail, release, suspend}, outcome);

@@ -23,6 +23,10 @@ using TimerAtom = caf::atom_constant<caf::atom("timer")>;
 using GraceAtom = caf::atom_constant<caf::atom("grace")>;
 using OverdueAtom = caf::atom_constant<caf::atom("overdue")>;
 using UnmadeAtom = caf::atom_constant<caf::atom("unmade")>;
+using LeaveAtom = caf::atom_constant<caf::atom("leave")>;
+
+/// A worker that ends before it has taken a job is replaced no more often than this.
+constexpr std::chrono::seconds shortest_idle_life{1};
 
 std::function<void()> waker(caf::event_based_actor* actor) {
   return [handle = caf::actor_cast<caf::actor>(actor)] { caf::anon_send(handle, MailAtom::value); };
@@ -176,7 +180,8 @@ class WorkerActor : public caf::event_based_actor {
             },
             [this](UnmadeAtom) {
               if (!made_) quit(supervisors::crash_reason("its worker was not made in time"));
-            }};
+            },
+            [this](LeaveAtom) { quit(exit_reason_); }};
   }
 
   void on_exit() override {
@@ -233,11 +238,16 @@ class WorkerActor : public caf::event_based_actor {
   }
 
   void hear(const Ended& ended) {
-    quit(ended.crashed ? supervisors::crash_reason(ended.reason)
-                       : supervisors::shutdown_reason(ended.reason));
+    exit_reason_ = ended.crashed ? supervisors::crash_reason(ended.reason)
+                                 : supervisors::shutdown_reason(ended.reason);
+    const auto rest = born_ + shortest_idle_life - RealClock::now();
+    if (!ended.premature || draining_ || rest.count() <= 0) return quit(exit_reason_);
+    lease_->post(to_lease::WorkerLost{ended.reason});
+    delayed_send(this, rest, LeaveAtom::value);
   }
 
   void drain() {
+    if (exit_reason_) return quit(exit_reason_);
     if (std::exchange(draining_, true)) return;
     thread_->retire();
     // A lease that has died has handed the job back, and the slot should not wait to start again.
@@ -258,6 +268,8 @@ class WorkerActor : public caf::event_based_actor {
   std::function<void()> ready_;
   bool rebuilding_;
   std::shared_ptr<HandlerThread> thread_;
+  const RealClock::time_point born_ = RealClock::now();
+  caf::error exit_reason_;  ///< Set once its thread has ended.
   bool made_ = false;
   bool draining_ = false;
 };

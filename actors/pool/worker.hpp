@@ -34,12 +34,21 @@ struct Failed {
 /// Hands the job back without using an attempt.
 struct Released {
   runtime::Millis delay{0};
+  bool undelivered = false;  ///< No handler has seen it.
 };
 
 /// The task waits. The server has already ended the lease, so there is nothing to report.
 struct Suspended {};
 
 using Outcome = std::variant<Finished, Failed, Released, Suspended>;
+
+/// How one life of a worker has ended.
+struct WorkerEnding {
+  std::string reason;  ///< Empty if it was asked to end.
+  bool crashed = false;
+  /// It ended by itself before it had taken a job, as its successor may well do too.
+  bool premature = false;
+};
 
 /// Runs a slot's jobs, one at a time. It is made, called and destroyed on a thread of its own.
 class Worker {
@@ -53,6 +62,10 @@ class Worker {
 
   /// Asked after each run that was no crash. Given a reason, the slot replaces the worker.
   virtual std::optional<std::string> reason_to_retire() { return std::nullopt; }
+
+  /// Called once, before any run. A worker that can die between jobs calls `on_end` when it does,
+  /// on any thread, and the slot replaces it.
+  virtual void watch(const std::function<void(WorkerEnding)>& /*on_end*/) {}
 };
 
 /// Called at each start and restart of each slot's worker, so possibly on several threads at once.

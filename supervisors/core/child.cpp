@@ -63,13 +63,17 @@ void Child::start() {
 }
 
 void Child::spawn() {
-  const Environment& environment = *home_.environment;
-  ChildContext context{environment.system,   listing_.path(), argument_,
-                       environment.registry, [] {},           [](const std::string&) {}};
+  std::shared_ptr<const Environment> environment = home_.environment;
+  if (spec_.system != nullptr) {
+    environment = std::make_shared<Environment>(Environment{
+        *spec_.system, environment->registry, environment->on_event, environment->random});
+  }
+  ChildContext context{environment->system,   listing_.path(), argument_,
+                       environment->registry, [] {},           [](const std::string&) {}};
   if (spec_.kind == Kind::supervisor) {
     // Its end is the report that its children are gone, which can be long after its actor's exit.
     Parent parent{in_this_life(&Child::on_ready), in_this_life(&Child::on_supervisor_end)};
-    actor_ = launch(home_.environment, spec_.spec(context), listing_, std::move(parent)).actor();
+    actor_ = launch(environment, spec_.spec(context), listing_, std::move(parent)).actor();
     return;
   }
   if (spec_.settings.ready_within) {

@@ -14,7 +14,7 @@ namespace muster::supervisors {
 
 class Supervision;
 
-/// What all the supervisors of one tree share.
+/// What the supervisors of one tree share. A branch may have another `system`.
 struct Environment {
   caf::actor_system& system;
   std::shared_ptr<Registry> registry;

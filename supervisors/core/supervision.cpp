@@ -47,7 +47,13 @@ void Supervision::boot(SupervisorSpec spec) {
     return shut_down();
   }
   for (ChildSpec& child : spec.children) add(std::move(child));
-  start(children_.all(), [this](const ChildPtr& failed) {
+  if (settings_.ready_at_once) {
+    for (const ChildPtr& child : children_.all()) {
+      enqueue([this, child] { restart_group(child, {}); });
+    }
+  }
+  const auto awaited = settings_.ready_at_once ? std::vector<ChildPtr>{} : children_.all();
+  start(awaited, [this](const ChildPtr& failed) {
     if (failed) {
       boot_failure_ = failed->start_failure();
       return shut_down();

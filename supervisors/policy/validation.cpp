@@ -67,6 +67,9 @@ Problem check_supervisor(const SupervisorSpec& spec) {
   if (settings.period == Duration::zero() || !is_span(settings.period)) {
     return "period must be between 1 ms and a year";
   }
+  if (settings.ready_at_once && spec.strategy != Strategy::one_for_one) {
+    return "only a one_for_one supervisor can be ready_at_once";
+  }
   if (!spec.child_template) return std::nullopt;
   if (!spec.children.empty()) return "a dynamic supervisor starts with no children";
   if (spec.strategy != Strategy::one_for_one) return "a dynamic supervisor must be one_for_one";

@@ -6,6 +6,9 @@ target_link_libraries(api_test PRIVATE muster::muster)
 target_compile_definitions(api_test PRIVATE MUSTER_PROGRAM="$<TARGET_FILE:muster_cli>")
 add_dependencies(api_test muster_cli)
 
+muster_test(tree_test tree_test.cpp)
+target_link_libraries(tree_test PRIVATE muster::http)
+
 # The worker that tests/system/library/test_cpp_tasks.py kills.
 muster_test_program(stepper stepper.cpp)
 target_link_libraries(stepper PRIVATE muster::muster)

@@ -65,6 +65,17 @@ TEST_F(Readiness, AStopCutsTheBootShort) {
   EXPECT_EQ(started.value().failure().message(), "node: shutdown");
 }
 
+TEST_F(Readiness, ASupervisorThatIsReadyAtOnceRetriesAChildThatCannotStart) {
+  scripts["a"].start = Script::Start::fails;
+  const ChildSettings patient{.backoff = Backoff{.min = 1s}, .spends_budget = false};
+  boot(one_for_one({child("a", patient), child("b")}, {.ready_at_once = true}));
+  EXPECT_TRUE(started.value());
+  EXPECT_EQ(states(), "a:restarting b:running");
+  scripts["a"].start = Script::Start::succeeds;
+  advance(1s);
+  EXPECT_EQ(states(), "a:running b:running");
+}
+
 TEST(BackoffDelay, DoublesUpToTheCapAndAddsJitterAfterIt) {
   BackoffCounter counter{{.min = 100ms, .max = 500ms, .random_factor = 0.5}};
   for (Duration expected : {100ms, 200ms, 400ms, 500ms}) EXPECT_EQ(counter.next_delay(0), expected);

@@ -13,6 +13,8 @@
 #include <utility>
 
 #include "muster/muster.hpp"
+#include "muster/supervisors/reasons.hpp"
+#include "muster/supervisors/registry.hpp"
 
 namespace muster {
 

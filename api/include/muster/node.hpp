@@ -19,7 +19,15 @@
 #include "muster/supervisors/tree.hpp"
 #include "muster/topic.hpp"
 
+namespace caf {
+class actor_system;
+}  // namespace caf
+
 namespace muster {
+
+namespace supervisors {
+struct ChildSpec;
+}  // namespace supervisors
 
 using supervisors::TreeEntry;
 
@@ -157,6 +165,10 @@ class Node {
   /// and hands them back without using an attempt. Blocks until it is done, so a handler must not
   /// call it. Calling it again is harmless.
   void shutdown();
+  /// Blocks until SIGINT or SIGTERM comes, or another thread shuts the node down, and then shuts
+  /// down. It catches those signals only while it waits, so a second one ends the program at once.
+  /// Throws `unavailable` if the node stops by itself.
+  void run_until_signal();
 
   // Working. A node has one pool of workers for each queue, "pools/QUEUE" in its tree.
 
@@ -289,6 +301,21 @@ class Node {
 
   // Supervision.
 
+  /// Starts your own actor, process or supervisor as "services/ID", and returns once it is ready.
+  /// It is restarted with backoff, for ever unless that has `max_restarts`: then the node stops.
+  /// Services stop after the pools have drained, the latest first. Needs <muster/actor.hpp>.
+  void supervise(supervisors::ChildSpec child);
+  /// Where services and actor handlers run, apart from the node's own actors. It has two threads,
+  /// is shared by all nodes of the program, and outlives them.
+  [[nodiscard]] static caf::actor_system& system();
+
+  // Each of these two stops one branch as `shutdown` would, blocks until it is gone, and frees its
+  // name. False if there is none. What runs in that branch must not call it.
+
+  /// Whatever is at "pools/NAME": a queue's workers, a host of actors, or "GROUP@TOPIC".
+  bool stop_pool(std::string_view name);
+  bool stop_service(std::string_view id);
+
   /// This node's own.
   [[nodiscard]] TreeEntry tree() const;
   /// Kills the actor at a path of the tree, such as "pools/mail/slot-0/worker", as a crash would.
@@ -307,6 +334,8 @@ class Node {
   [[nodiscard]] detail::NodeParts& parts() const;
 
  private:
+  friend std::uint16_t serve_http(Node& node, std::uint16_t port);
+
   void start_functions(std::string_view queue, const WorkOptions& options, detail::Handler handler);
   void start_actors(std::string_view queue, const WorkOptions& options,
                     detail::ActorFactory factory);

@@ -61,6 +61,9 @@ struct SupervisorSettings {
   /// Asks all children to stop at once, so that their timeouts run together, instead of one by
   /// one in reverse order. A dynamic supervisor always does.
   bool stop_together = false;
+  /// It is ready before its children are, and one that cannot start is retried as after a crash,
+  /// instead of failing the supervisor's start. Only for `one_for_one`.
+  bool ready_at_once = false;
 };
 
 /// The window of restarts keeps one timestamp for each, so it has a limit.

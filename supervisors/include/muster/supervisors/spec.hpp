@@ -61,6 +61,8 @@ struct ChildSpec {
   StartFunction start;  ///< For a worker or a process.
   SpecFunction spec;    ///< For a supervisor.
   ChildSettings settings;
+  /// The actor system of this child and of all below it, if that is not its supervisor's.
+  caf::actor_system* system = nullptr;
 
   /// `settings.shutdown`, or the default for this kind.
   [[nodiscard]] Duration shutdown() const;
