@@ -4,6 +4,8 @@ import { challenge, get, path, token } from "./data/api";
 import { census, startCensus } from "./data/census";
 import { useStore } from "./data/store";
 import { short } from "./format";
+import { ActorPage } from "./pages/actor";
+import { Actors } from "./pages/actors";
 import { ClusterPage } from "./pages/cluster";
 import { Cron } from "./pages/cron";
 import { JobPage } from "./pages/job";
@@ -23,11 +25,13 @@ import "./styles/frame.css";
 import "./styles/parts.css";
 
 const sections = {
-  overview: "Overview", queues: "Queues", jobs: "Jobs", topics: "Topics", cron: "Cron", tree: "Supervision", cluster: "Cluster",
+  overview: "Overview", queues: "Queues", jobs: "Jobs", actors: "Actors", topics: "Topics", cron: "Cron",
+  tree: "Supervision", cluster: "Cluster",
 };
 
 const pages = new Map<string, ComponentType<Route>>(Object.entries({
-  queues: Queues, queue: QueuePage, jobs: Jobs, job: JobPage, topics: Topics, cron: Cron, tree: Tree, cluster: ClusterPage,
+  queues: Queues, queue: QueuePage, jobs: Jobs, job: JobPage, actors: Actors, actor: ActorPage,
+  topics: Topics, cron: Cron, tree: Tree, cluster: ClusterPage,
 }));
 
 function Finder() {
@@ -97,7 +101,7 @@ function Dashboard() {
   const main = useRef<HTMLElement>(null);
   const Shown = pages.get(current.page) ?? Overview;
   // A search keeps its form, and the focus in it. Anything else starts afresh, as a new page would.
-  const identity = current.page === "jobs" ? "jobs" : link(current.page, current.query);
+  const identity = ["jobs", "actors"].includes(current.page) ? current.page : link(current.page, current.query);
   useEffect(startCensus, []);
   useEffect(() => {
     scrollTo(0, 0);

@@ -7,7 +7,7 @@ export const challenge = new Store<string | null>(null);
 export const token = new Store(sessionStorage.getItem("token") ?? "");
 token.subscribe(() => sessionStorage.setItem("token", token.value));
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(readonly status: number, detail: string) {
     super(detail);
   }
@@ -30,6 +30,16 @@ export function get<T>(route: string, query: Query = {}, stop?: AbortSignal): Pr
   return request("GET", route + queryString(query), undefined, stop ? AbortSignal.any([stop, timeout]) : timeout);
 }
 
+/** Null if the node has no such thing. */
+export async function orNull<T>(reply: Promise<T>): Promise<T | null> {
+  try {
+    return await reply;
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return null;
+    throw error;
+  }
+}
+
 /** A change has no time limit: one in bulk takes as long as it takes. */
 export const send = <T>(method: string, route: string, body?: object): Promise<T> => request(method, route, body);
 
@@ -41,8 +51,9 @@ async function request<T>(method: string, route: string, body?: object, signal?:
   const response = await fetch(`v1${route}`, { method, headers, body: JSON.stringify(body), signal }).catch(() => {
     throw new Error(`The node does not answer.${method === "GET" ? "" : " The change may have been made."}`);
   });
-  // Only a single job comes with payloads, and a reviver is slow on a long list.
-  if (response.ok) return JSON.parse(await response.text(), route.startsWith("/jobs/") ? exactly : undefined) as T;
+  // Only a single job or actor comes with payloads, and a reviver is slow on a long list.
+  const hasPayloads = /^\/(jobs|queues\/[^/]*\/actors)\//.test(route);
+  if (response.ok) return JSON.parse(await response.text(), hasPayloads ? exactly : undefined) as T;
   const problem = (await response.json().catch(() => ({}))) as { detail?: string };
   if (response.status === 401 && sent === token.value) challenge.set(sent && "That token is not known.");
   throw new Refusal(response.status, problem.detail ?? `The node answered ${response.status}.`);

@@ -3,7 +3,7 @@
 import { gist } from "../format";
 import { get } from "./api";
 import { rank } from "./census";
-import type { Job, JobPage, Status } from "./types";
+import type { DurableActor, Job, JobPage, Status } from "./types";
 
 export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "key", string>>;
 
@@ -31,6 +31,22 @@ export async function* search(filter: Filter, count: number): AsyncGenerator<{ j
       yield { jobs: page.jobs, last: cursor === null && queue === queues.at(-1) };
     } while (cursor !== null);
   }
+}
+
+/**
+ * The first of an actor's unfinished messages. The node reads past those that have finished, which
+ * may be very many, so this gives up after a few requests.
+ */
+export async function firstMessages({ queue, key, mailbox }: DurableActor, most: number): Promise<Job[]> {
+  const found: Job[] = [];
+  let cursor: string | null = null;
+  for (let requests = 0; found.length < Math.min(mailbox, most) && requests < 20; requests++) {
+    const page: JobPage = await get("/jobs", { queue, key, cursor, count: most });
+    found.push(...page.jobs);
+    cursor = page.cursor;
+    if (cursor === null) break;
+  }
+  return found.slice(0, most);
 }
 
 export interface Reason {

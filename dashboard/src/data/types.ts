@@ -17,7 +17,11 @@ export interface Queue extends Counts {
   name: string;
   blocked: number;
   pause: "in" | "out" | "all" | "none";
+  /** How many have a state or a timer. Only an actors' queue has it. */
+  actors?: number | null;
 }
+
+export const hasActors = (queue: Queue): boolean => typeof queue.actors === "number";
 
 export interface Rates {
   "in-per-minute": number;
@@ -102,6 +106,38 @@ export interface JobEvent {
   name: string;
   worker: string;
   detail: string;
+}
+
+export interface Timer {
+  name: string;
+  "due-in-ms": number;
+  body: unknown;
+  encoding: Encoding;
+  /** Its message is in the mailbox. */
+  fired: boolean;
+}
+
+export interface DurableActor {
+  queue: string;
+  key: string;
+  /** Only of a key that is not UTF-8, which `key` then has in part. */
+  "key-base64"?: string;
+  state?: unknown;
+  "state-encoding": Encoding;
+  "state-bytes": number;
+  "timer-count": number;
+  timers: Timer[];
+  /** How many of its messages are unfinished, and the first of those. */
+  mailbox: number;
+  current: string | null;
+  handled: number | null;
+  worker: string;
+  active: boolean;
+}
+
+export interface ActorListing {
+  cursor: string | null;
+  actors: DurableActor[];
 }
 
 export interface Cluster {

@@ -1,44 +1,16 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
-import { get, path, Refusal } from "../data/api";
+import { useEffect, useState } from "preact/hooks";
+import { get, orNull, path } from "../data/api";
 import { usePoll, type Polled } from "../data/poll";
-import { isFinished, type Encoding, type Job, type JobEvent, type Step } from "../data/types";
+import { hasActors, isFinished, type Job, type JobEvent, type Queue, type Step } from "../data/types";
 import { duration, number, visible } from "../format";
 import { JobActions } from "../parts/actions";
-import { Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { ActorLink, Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { Payload, Value } from "../parts/payload";
 import { Streams } from "../parts/streams";
 import { Table, type Column } from "../parts/table";
 import { link, type Route } from "../route";
 
-const longestPayload = 64 * 1024;
 const latestEvents = 60;
-
-interface Encoded {
-  value: unknown;
-  encoding: Encoding;
-}
-
-/** A long one is cut until the rest is asked for, since a browser takes seconds to lay out megabytes. */
-function Value({ value, encoding }: Encoded) {
-  const text = useMemo(() => (encoding === "json" ? JSON.stringify(value, null, 2) : String(value)), [value]);
-  const [whole, setWhole] = useState(false);
-  const isCut = !whole && text.length > longestPayload;
-  const shown = useMemo(() => visible(isCut ? text.slice(0, longestPayload) : text), [text, isCut]);
-  return (
-    <>
-      {text ? <pre tabIndex={0}>{shown}</pre> : <p class="muted inset">Empty</p>}
-      {isCut && (
-        <footer>
-          <span>The first {number(longestPayload)} of {number(text.length)} characters.</span>
-          <button onClick={() => setWhole(true)}>Show all</button>
-        </footer>
-      )}
-    </>
-  );
-}
-
-const Payload = ({ title, ...encoded }: Encoded & { title: string }) => (
-  <Card title={title} tools={encoded.value !== "" && <span class="muted">{encoded.encoding}</span>}><Value {...encoded} /></Card>
-);
 
 /** The history has only the first 512 bytes of it. */
 function StepValue({ id, name }: { id: string; name: string }) {
@@ -56,7 +28,7 @@ function Verdict({ job }: { job: Job }) {
   if (job.status === "succeeded") return null;
   const [tone, headline] =
     job.status === "dead" ? ["dead", `It failed for good, at attempt ${job.attempt} of ${job.attempts}.`]
-    : job.parked ? ["dead", "It is parked: its code no longer fits its recorded steps. Fix that, and retry it."]
+    : job.parked ? ["dead", "It is parked: its code no longer fits what is stored for it. Fix that, and retry it."]
     : isFinished(job.status) ? [job.status, job.status === "expired" ? "It expired before it finished." : "It was cancelled."]
     : job.status === "running" ? ["running", `Attempt ${job.attempt} is running on ${job.worker}.`]
     : job.status === "scheduled" && job.error ? ["warning", `It has failed, and is tried again in ${when}.`]
@@ -136,6 +108,12 @@ function childrenIn(events: JobEvent[]): Child[] {
     .sort((a, b) => rank(a) - rank(b));
 }
 
+/** In an actors' queue, it names the actor whose message the job is. */
+function Key({ job }: { job: Job }) {
+  const queue = usePoll(() => get<Queue>(path`/queues/${job.queue}`), [], 60_000).data;
+  return queue && hasActors(queue) ? <ActorLink queue={job.queue} name={job.key} /> : <Text>{job.key}</Text>;
+}
+
 const Details = ({ job }: { job: Job }) => (
   <Card title="Details">
     <Facts of={{
@@ -149,7 +127,7 @@ const Details = ({ job }: { job: Job }) => (
       worker: job.worker,
       parent: job.parent && <JobLink id={job.parent} />,
       priority: job.priority,
-      key: job.key,
+      key: job.key && <Key job={job} />,
       tenant: job.tenant,
       needs: job.needs,
       unique: job.unique,
@@ -160,17 +138,12 @@ const Details = ({ job }: { job: Job }) => (
   </Card>
 );
 
-async function load(id: string): Promise<{ job: Job; events: JobEvent[] } | null> {
-  try {
-    const [job, { events }] = await Promise.all([
-      get<Job>(path`/jobs/${id}`),
-      get<{ events: JobEvent[] }>(path`/jobs/${id}/history`),
-    ]);
-    return { job, events };
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 404) return null;
-    throw error;
-  }
+async function load(id: string): Promise<{ job: Job; events: JobEvent[] }> {
+  const [job, { events }] = await Promise.all([
+    get<Job>(path`/jobs/${id}`),
+    get<{ events: JobEvent[] }>(path`/jobs/${id}/history`),
+  ]);
+  return { job, events };
 }
 
 function Found({ job, events }: { job: Job; events: JobEvent[] }) {
@@ -199,7 +172,7 @@ function Found({ job, events }: { job: Job; events: JobEvent[] }) {
 }
 
 export function JobPage({ query: { id = "" } }: Route) {
-  const shown = usePoll(() => load(id));
+  const shown = usePoll(() => orNull(load(id)));
   const job = shown.data?.job;
   const above = <><a href={link("jobs")}>Jobs</a>{job && <> / <QueueLink name={job.queue} /></>}</>;
   return (

@@ -52,7 +52,7 @@ const Summary = ({ job }: { job: Job }) =>
     ? <a href={link("job", { id: job.id })} class="error"><code><Text>{gist(job.error)}</Text></code></a>
     : <span class="muted"><Text>{job["waiting-for"] ? `Waits for ${job["waiting-for"]}` : job.progress}</Text></span>;
 
-const columns: Column<Job>[] = [
+export const jobColumns: Column<Job>[] = [
   { title: "Job", cell: (job) => <JobLink id={job.id} /> },
   { title: "Status", cell: (job) => <JobBadge job={job} /> },
   { title: "Queue", cell: (job) => <QueueLink name={job.queue} /> },
@@ -110,7 +110,7 @@ export function Jobs({ query }: Route) {
         </nav>
         <FilterForm filter={filter} />
         {found.jobs.length > 0 && (
-          <Table key={JSON.stringify(filter)} rows={found.jobs} columns={columns} id={(job) => job.id} paged={false}
+          <Table key={JSON.stringify(filter)} rows={found.jobs} columns={jobColumns} id={(job) => job.id} paged={false}
             bulk={(jobs) => <JobActions jobs={jobs} />} />
         )}
         {found.jobs.length === 0 && found.complete ? (

@@ -1,7 +1,8 @@
 import { get, path } from "../data/api";
 import { usePoll } from "../data/poll";
 import { reasons } from "../data/search";
-import type { Queue } from "../data/types";
+import { hasActors, type Queue } from "../data/types";
+import { counted } from "../format";
 import { QueueActions } from "../parts/actions";
 import { heldUpRow, isHeldUp, reasonRow } from "../parts/attention";
 import { Card, Facts, Loaded, Page } from "../parts/basics";
@@ -19,6 +20,7 @@ export function QueuePage({ query: { name = "" } }: Route) {
   const findings = [...(failing.data?.flat().map(reasonRow) ?? []), ...(queue && isHeldUp(queue) ? [heldUpRow(queue)] : [])];
   const tools = queue && (
     <>
+      {hasActors(queue) && <a href={link("actors", { queue: name })}>{counted(queue.actors ?? 0, "actor")}</a>}
       {queue.dead > 0 && <MatchingActions filter={{ queue: name, status: "dead" }} />}
       <QueueActions queues={[queue]} />
     </>

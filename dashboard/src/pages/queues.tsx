@@ -17,15 +17,17 @@ const figure = (title: string, of: keyof Rates | "oldest-ready-ms", format: (val
   sort: of,
 });
 
+export const statusColumns = (["ready", "running", "scheduled", "waiting", "dead"] as const).map((status): Column<RankedQueue> => ({
+  title: status,
+  kind: "number",
+  cell: (queue) => <Count value={queue[status]} tone={status} href={link("jobs", { queue: queue.name, status })} />,
+  sort: status,
+}));
+
 const columns: Column<RankedQueue>[] = [
   { title: "Queue", kind: "wide", sort: "name", cell: (queue) => <><QueueLink name={queue.name} /> <QueueBadge queue={queue} /></> },
   { title: "Trend", cell: (queue) => <Sparkline values={queue.trend} /> },
-  ...(["ready", "running", "scheduled", "waiting", "dead"] as const).map((status): Column<RankedQueue> => ({
-    title: status,
-    kind: "number",
-    cell: (queue) => <Count value={queue[status]} tone={status} href={link("jobs", { queue: queue.name, status })} />,
-    sort: status,
-  })),
+  ...statusColumns,
   figure("In/s", "in-per-minute", perSecond),
   figure("Out/s", "out-per-minute", perSecond),
   figure("Latency", "oldest-ready-ms", duration),

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { path, send } from "../data/api";
 import { changes } from "../data/poll";
 import { Store, useStore } from "../data/store";
-import { isFinished, type Job, type Queue } from "../data/types";
+import { isFinished, type DurableActor, type Job, type Queue } from "../data/types";
 import { counted, visible } from "../format";
 import { Problem } from "./basics";
 
@@ -125,6 +125,18 @@ export function JobActions({ jobs }: { jobs: Job[] }) {
           run={() => change("/jobs/delete", { ids: ended }, "Deleted")} />
       )}
     </>
+  );
+}
+
+export function ActorActions({ actors }: { actors: DurableActor[] }) {
+  async function remove(actor: DurableActor) {
+    if (actor["key-base64"]) throw new Error("A browser cannot ask for a key that is not UTF-8. Use the command line.");
+    await send("DELETE", path`/queues/${actor.queue}/actors/${actor.key}`);
+  }
+  return (
+    <ActionButton label="Delete" danger question={`Delete ${counted(actors.length, "actor")}?`}
+      consequence="States and timers are gone for good. Messages stay in the mailbox, and are handled without that state."
+      run={() => forEach(actors, "actor", "Deleted", remove)} />
   );
 }
 

@@ -89,6 +89,10 @@ export const QueueLink = ({ name }: { name: string }) => (
   <a class="name" href={link("queue", { name })}>{name ? <Text>{name}</Text> : <i>no name</i>}</a>
 );
 
+export const ActorLink = ({ queue, name }: { queue: string; name: string }) => (
+  <a class="name" href={link("actor", { queue, key: name })}><Text>{name}</Text></a>
+);
+
 export const JobLink = ({ id }: { id: string }) => <a class="id" href={link("job", { id })} title={id}>{shortId(id)}</a>;
 
 /** Those without a value are left out. */

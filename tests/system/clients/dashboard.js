@@ -21,6 +21,13 @@ const sees = (text) => page.getByText(text).first().waitFor();
 const visit = (name) => page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
 const shoot = (name) => page.screenshot({ path: `${folder}/${name}.png` });
 
+async function shootInBothThemes(name) {
+  await shoot(name);
+  await page.getByRole("button", { name: "Dark theme" }).click();
+  await shoot(`${name}-dark`);
+  await page.getByRole("button", { name: "Light theme" }).click();
+}
+
 async function act(label, outcome, fill = async () => {}) {
   await main.getByRole("button", { name: label, exact: true }).click();
   await fill();
@@ -45,7 +52,8 @@ const steps = {
     await page.goto(scene.emptyUrl);
     await sees("muster add greetings hello");
     await shoot("empty");
-    for (const [section, text] of [["Jobs", "right now"], ["Topics", "No topics yet"], ["Cron", "No schedules yet"]]) {
+    const hints = { Jobs: "right now", Actors: "No actors yet", Topics: "No topics yet", Cron: "No schedules yet" };
+    for (const [section, text] of Object.entries(hints)) {
       await visit(section);
       await sees(text);
     }
@@ -164,6 +172,59 @@ const steps = {
       await seesAsText(spelled);
       await shoot(section.toLowerCase());
     }
+  },
+
+  async "actors are paged, searched by the start of their keys, and deleted in bulk"() {
+    await visit("Actors");
+    await main.getByRole("row", { name: /^wallets 4/ }).waitFor();
+    assert.equal(await main.locator("tbody tr").count(), 2);
+    await shootInBothThemes("actor-queues");
+    await main.getByRole("link", { name: "devices" }).click();
+    await sees("120 actors");
+    for (const [button, first] of [["Next", "050"], ["Next", "100"], ["Previous", "050"]]) {
+      await main.getByRole("button", { name: button }).click();
+      await main.locator("tbody tr").first().getByText(`device-${first}`).waitFor();
+    }
+    assert.equal(await main.locator("tbody tr").count(), 50);
+    await page.getByLabel("Key starts with").fill("device-11");
+    await page.keyboard.press("Enter");
+    await sees("device-119");
+    await page.getByLabel("Select this page").check();
+    await act("Delete", "Deleted 10 actors.");
+    await sees("No key starts with that");
+  },
+
+  async "a large state, a binary one and an active actor are shown"() {
+    const open = (key) => main.getByRole("link", { name: key, exact: true }).click();
+    await find("wallets");
+    await open("4 actors");
+    await main.getByRole("row", { name: /busy worker-7/ }).waitFor();
+    await seesAsText(spelled);
+    await shootInBothThemes("actors");
+    await open("large");
+    await main.getByRole("button", { name: "Show all" }).click();
+    await sees(/the end$/);
+    for (const [key, text] of [["binary", "/wD+"], ["busy", /active on\s*worker-7/]]) {
+      await page.goBack();
+      await open(key);
+      await sees(text);
+    }
+  },
+
+  async "a parked message leads to its actor, whose key is hostile, and back"() {
+    await find(scene.parked);
+    await main.getByRole("link", { name: spelled }).click();
+    await sees("is parked. The mailbox waits");
+    await seesAsText('"cents": 9007199254740993');
+    await main.getByRole("row", { name: /^interest <img.* in 30 d$/ }).waitFor();
+    assert.equal(await main.getByRole("heading", { level: 1 }).innerText(), spelled);
+    assert.equal(await main.locator("tbody .id").count(), 3);
+    await shootInBothThemes("actor");
+    await page.reload();
+    await act("Delete", "Deleted 1 actor.");
+    await sees("It has none.");
+    await main.locator("tbody .id").first().click();
+    await main.getByRole("heading", { name: scene.parked }).waitFor();
   },
 
   async "the tree shows a restart and its reason, in the dark too"() {
