@@ -13,6 +13,7 @@ import time
 from typing import Any, Callable, Iterator, Mapping, Self, Sequence
 
 from . import codec
+from .actors import Actor, scan
 from .handlers import check_handler
 from .job import Job
 from .nodes import Nodes
@@ -110,14 +111,23 @@ class Client:
         """Whether this call ended the job."""
         return bool(self._nodes.call("CANCEL", job, repeatable=True))
 
+    def actor(self, queue: str, key: str) -> Actor:
+        return Actor(self, queue, key)
+
+    def actors(self, queue: str, *, prefix: str = "",
+               with_state: bool = False) -> Iterator[dict[str, Any]]:
+        """Those that have a state or a timer, in their keys' order, as `Actor.show` gives them."""
+        return scan(self, queue, prefix, with_state)
+
     def work(self, queues: str | Sequence[str], handler: Callable[[Job], object], *,
              concurrency: int = 1, lease: Duration = 10, grace: Duration = 30,
-             match: bool = False, offers: Mapping[str, int] | None = None,
+             match: bool = False, actors: bool = False, offers: Mapping[str, int] | None = None,
              stop: threading.Event | None = None, max_warm: int = 1000,
              max_warm_bytes: int = 256 << 20, max_warm_idle: Duration = 600) -> None:
         """Runs `handler` on threads until `stop` is set, or Ctrl-C. What it returns is the result.
 
         With `match` the queues are globs. The jobs that run at one time need no more than `offers`.
+        With `actors`, a job is a message to the actor of its key, and has its `state`.
         The `max_warm` options bound the handlers that keep their threads while their tasks wait.
 
         Once it is stopped, a task is handed back before its next step, and running jobs have
@@ -133,7 +143,7 @@ class Client:
         if stop and inspect.iscoroutinefunction(stop.wait):
             raise TypeError("stop must be a threading.Event, and not one of asyncio's")
         Worker(self._nodes, [queues] if isinstance(queues, str) else queues, handler,
-               seconds(lease), stop or threading.Event(), match, offers or {}, bounds,
+               seconds(lease), stop or threading.Event(), match, actors, offers or {}, bounds,
                ).run(concurrency, seconds(grace))
 
     def publish(self, topic: str, body: object, *, key: str | None = None,

@@ -33,6 +33,15 @@ def dump(value: object) -> bytes:
         raise Unsupported(f"a value that JSON refuses ({error})") from None
 
 
+def dump_state(value: object) -> bytes:
+    """An actor's state is never tagged, since handlers in any language share it."""
+    stored = dump(value)
+    if stored.startswith(_TAGGED):
+        raise Unsupported("an actor's state may hold only what JSON can: dicts whose keys are "
+                          "strings, lists, strings, finite numbers, booleans and None")
+    return stored
+
+
 def load(stored: bytes) -> Any:
     """Raises ValueError. A step of another language that gave no value is None."""
     if not stored.startswith(_TAGGED):

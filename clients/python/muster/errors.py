@@ -52,5 +52,20 @@ class StepFailed(Exception):
         return f"step '{self.step}': {self.error}"
 
 
+class AskFailed(Exception):
+    """The message `id` has ended `dead`, `cancelled` or `expired`, with its handler's `error`."""
+
+    def __init__(self, id: str, status: str, error: str) -> None:
+        super().__init__(id, status, error)
+        self.id, self.status, self.error = id, status, error
+
+    def __str__(self) -> str:
+        return f"the message is {self.status}: {self.error}"
+
+
+class Misfit(Exception):
+    """What is stored does not fit the code. No retry helps, so the job is parked."""
+
+
 class Interrupted(BaseException):
     """Unwinds a handler that is evicted, or that must stop. `except Exception` lets it pass."""

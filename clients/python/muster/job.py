@@ -2,9 +2,12 @@
 
 import copy
 import dataclasses
+import hashlib
 import os
 from typing import Any, Callable, Iterable, Sequence, TypeVar, cast, overload
 
+from .activation import Activation
+from .actors import reply_of, to_actor
 from .errors import MusterError
 from .forked import ForkedRun
 from .run import Run
@@ -21,6 +24,7 @@ T = TypeVar("T")
 
 _LARGEST_ITEM = 1 << 20
 _LONGEST_LOG_LINE = 16 << 10
+_LONGEST_ACTOR_IN_NAME = 200
 
 
 class Job:
@@ -202,6 +206,43 @@ class Job:
         return children.map_over(self._task(), self._name(name), queue, items,
                                  [*named(PARALLEL=parallel), *words])
 
+    # Actors. All but an ask takes effect together with this job's success, or not at all.
+
+    @property
+    def state(self) -> Any:
+        """The actor's state, or None. Change it in place or assign it; None or `del` forgets it."""
+        return self._activation().state
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        self._check_process("the state")
+        self._activation().state = state
+
+    @state.deleter
+    def state(self) -> None:
+        self.state = None
+
+    def set_timer(self, name: str, delay: Duration, body: object = b"") -> None:
+        """After `delay`, the body joins this actor's mailbox. It replaces the timer of its name."""
+        self._check_process("a timer")
+        self._activation().set_timer(raw(name), delay, encode(body))
+
+    def cancel_timer(self, name: str) -> None:
+        self._check_process("a timer")
+        self._activation().cancel_timer(raw(name))
+
+    def tell(self, queue: str, key: str, body: object = b"", options: Options = Options()) -> None:
+        self.then(queue, body, to_actor(key, options))
+
+    def ask(self, queue: str, key: str, body: object = b"", options: Options = Options(), *,
+            step: str | None = None) -> Payload:
+        """Waits for an actor's reply, or raises `AskFailed`. A replay does not ask again.
+
+        The step is named after the actor, so a second ask of the same one needs a `step`.
+        """
+        [ended] = self.map(step or _name_of_ask(queue, key), queue, [body], to_actor(key, options))
+        return reply_of(ended.id, ended)
+
     # Output.
 
     def progress(self, report: str) -> None:
@@ -231,10 +272,19 @@ class Job:
         self._add_follow_up("EMIT", topic, encode(body), *named(KEY=key))
 
     def _add_follow_up(self, *words: Word) -> None:
-        if os.getpid() != self._origin.process:
-            raise RuntimeError("then() and emit() would be lost in a forked child; "
-                               "call them in the process that runs the handler")
+        self._check_process("then(), tell() and emit()")
         self._origin.follow_ups += words
+
+    def _check_process(self, what: str) -> None:
+        if os.getpid() != self._origin.process:
+            raise RuntimeError(f"{what} would be lost in a forked child; "
+                               "leave that to the process that runs the handler")
+
+    def _activation(self) -> Activation:
+        if not self._origin.activation:
+            raise RuntimeError("only an actor has a state and timers: the job needs a key, "
+                               "and work() needs actors=True")
+        return self._origin.activation
 
     def _wait(self, name: str, kind: bytes, options: Command) -> Entry:
         task, step = self._task(), self._name(name)
@@ -264,6 +314,12 @@ def _checked(name: str) -> bytes:
         raise MusterError(f"TOOBIG a name may have {LONGEST_NAME} bytes, and {name!r:.40}... has "
                           f"{len(data)}")
     return data
+
+
+def _name_of_ask(queue: str, key: str) -> str:
+    actor = f"{queue}/{key}"
+    is_short = len(raw(actor)) <= _LONGEST_ACTOR_IN_NAME
+    return f"ask {actor if is_short else hashlib.sha256(raw(actor)).hexdigest()}"
 
 
 def _check_retries(step: str, attempts: int | None,

@@ -28,6 +28,8 @@ class Lease:
         self.record: list[Any] | None = details.pop("record", None)
         self.record_next: int = details.get("record-next", 0)
         self.written: int = details.get("written", 0)
+        self.is_for_actor = "state" in details and bool(details["key"])
+        self.state: bytes | None = details.get("state")
         #: When it ends unless it is renewed.
         self.lapses_at = time.monotonic() + duration
         self._watcher: Watcher | None = None

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Callable
 
 from . import endings
+from .activation import Activation
 from .endings import Ending
-from .errors import LEASE_ENDS, Interrupted, MusterError, Unavailable, Unknown, log
+from .errors import LEASE_ENDS, Interrupted, Misfit, MusterError, Unavailable, Unknown, log
 from .leases import Lease, Leases
 from .nodes import Nodes
 from .warm import WarmRuns
@@ -38,6 +39,7 @@ class Run:
         self.process, self.thread = os.getpid(), threading.get_ident()
         self.stop = threading.Event()
         self.follow_ups: list[Word] = []
+        self.activation: Activation | None = None
         #: The latest error that came out of a step's action, and that step's name.
         self.blame: tuple[BaseException, str] | None = None
         self._lock = threading.Lock()
@@ -119,7 +121,7 @@ class Run:
 
     def keep_warm(self, size: int) -> None:
         self.host.leases.remove(self.lease)
-        self.host.warm.add(self, len(self.lease.body) + size)
+        self.host.warm.add(self, len(self.lease.body) + len(self.lease.state or b"") + size)
         self._give_up_slot()
 
     def resume(self, lease: Lease) -> bool:
@@ -175,9 +177,16 @@ class Run:
             self.lease.watch(self.interrupt)
             if self.lease.steps or self.lease.record is not None:
                 self._task = Task(self, self._load_record())
-            return endings.success(handler(), self.follow_ups)
+            if self.lease.is_for_actor:
+                self.activation = Activation(self.lease.state)
+            result = handler()
+            if self.activation:
+                return self.activation.success(result, self.follow_ups)
+            return endings.success(result, self.follow_ups)
         except Interrupted:
             return endings.RELEASE
+        except Misfit as misfit:
+            return endings.park(str(misfit))
         except BaseException as error:
             step = self.blame[1] if self.blame and self.blame[0] is error else None
             failed_steps = self._task.journal.failed_steps if self._task else []

@@ -18,7 +18,7 @@ from .nodes import Nodes
 from .warm import Bounds, WarmRuns
 from .resources import Resources
 from .run import Host, Run
-from .values import Word, amounts, millis, named
+from .values import Word, amounts, flags, millis, named
 
 # Seconds in which an idle thread notices a stop, and a running job its cancellation.
 _TURN = 1.0
@@ -28,8 +28,8 @@ _TIME_TO_UNWIND = 1.0
 
 class Worker:
     def __init__(self, nodes: Nodes, queues: Sequence[str], handler: Callable[[Job], object],
-                 lease: float, stop: threading.Event, match: bool, offers: Mapping[str, int],
-                 bounds: Bounds) -> None:
+                 lease: float, stop: threading.Event, match: bool, actors: bool,
+                 offers: Mapping[str, int], bounds: Bounds) -> None:
         self._nodes, self._handler, self._lease, self._stop = nodes, handler, lease, stop
         self._resources = Resources(offers)
         self._leases = Leases(nodes, lease, self._resources)
@@ -39,7 +39,7 @@ class Worker:
             "WITHLEASE", "WITHDETAILS", "WITHRECORD", *named(KEEPER=self._warm.keeper),
             "LEASE", f"{millis(lease)}ms", "WORKER", f"{socket.gethostname()}:{os.getpid()}",
             "TIMEOUT", millis(_TURN), *named(CAPACITY=amounts(offers)),
-            *(["MATCH"] if match else []), "FROM", *queues,
+            *flags(MATCH=match, WITHSTATE=actors), "FROM", *queues,
         ]
         self._changed = threading.Condition()
         self._slots = 0
@@ -125,7 +125,8 @@ class Worker:
                 self._hand_back(lease)
                 return True
             if earlier := self._runs.get(lease.job):
-                if lease.resumes and earlier.resume(lease):
+                # If its actor's state was changed from outside meanwhile, it starts again on that.
+                if lease.resumes and lease.state == earlier.lease.state and earlier.resume(lease):
                     return True
                 if earlier.evict():
                     earlier.join(_TIME_TO_UNWIND)

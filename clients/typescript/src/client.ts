@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
+import { Actor, scan, type ScanOptions } from "./actors.js";
 import type { Handler } from "./job.js";
 import { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
@@ -108,9 +109,18 @@ export class Client {
     return (await this.call(["CANCEL", job], { repeatable: true })) !== 0;
   }
 
+  actor<State = unknown>(queue: string, key: string): Actor<State> {
+    return new Actor(this, queue, key);
+  }
+
+  /** Those that have a state or a timer, in their keys' order, as `Actor.show` gives them. */
+  actors(queue: string, options: ScanOptions = {}): AsyncGenerator<Record<string, Reply>, void> {
+    return scan(this, queue, options);
+  }
+
   /** Runs `handler` for the queues' jobs until `stop` aborts and the last of them has ended. */
-  async work(queues: string | string[], handler: Handler, options: WorkOptions = {}): Promise<void> {
-    await new Worker(this.#nodes, handler, options).run([queues].flat());
+  async work<State = unknown>(queues: string | string[], handler: Handler<State>, options: WorkOptions = {}): Promise<void> {
+    await new Worker(this.#nodes, handler as Handler, options).run([queues].flat());
   }
 
   /** Appends a record. It is repeated as `add` is. */

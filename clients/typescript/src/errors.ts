@@ -41,6 +41,22 @@ export class StepFailed extends Error {
   }
 }
 
+/** The message `id` has ended without a reply. `reason` is its handler's error. */
+export class AskFailed extends Error {
+  override name = "AskFailed";
+  constructor(readonly id: string, readonly status: "dead" | "cancelled" | "expired", readonly reason: string) {
+    super(`the message is ${status}: ${reason}`);
+  }
+}
+
+/** The message `id` is still in its actor's mailbox. */
+export class AskTimeout extends Error {
+  override name = "AskTimeout";
+  constructor(readonly id: string) {
+    super(`message ${id} is not answered yet`);
+  }
+}
+
 /** The reason of a job's `stop`. Catching it changes nothing. */
 export class Interrupted extends Error {
   override name = "Interrupted";

@@ -1,5 +1,6 @@
+export type { Actor, ScanOptions } from "./actors.js";
 export { Client, type ClientOptions } from "./client.js";
-export { Fatal, Interrupted, MusterError, RetryAfter, StepFailed, Unavailable, Unknown } from "./errors.js";
+export { AskFailed, AskTimeout, Fatal, Interrupted, MusterError, RetryAfter, StepFailed, Unavailable, Unknown } from "./errors.js";
 export type { First, FirstOptions, Handler, Job } from "./job.js";
 export type { Reply, Word } from "./resp.js";
 export type { ChildOptions, MapOptions } from "./tasks/children.js";

@@ -1,6 +1,9 @@
 // What a handler sees of its job.
 
+import { createHash } from "node:crypto";
 import { format } from "node:util";
+import type { Activation } from "./activation.js";
+import { replyOf, toActor } from "./actors.js";
 import { call } from "./handlers.js";
 import type { Word } from "./resp.js";
 import { checkName, waitFor } from "./tasks/calls.js";
@@ -14,7 +17,7 @@ import { encode, millis, named, optionWords, Payload, span } from "./values.js";
 import type { Child, Duration, JobOptions } from "./values.js";
 
 /** What it returns is the job's result. */
-export type Handler = (job: Job) => unknown;
+export type Handler<State = unknown> = (job: Job<State>) => unknown;
 
 type Action<T> = (idempotencyKey: string) => T | PromiseLike<T>;
 
@@ -34,6 +37,12 @@ export type First =
 const largestItem = 1 << 20;
 /** The cluster keeps 16 KiB of a line. */
 const longestLine = 16 << 10;
+const longestActorInName = 200;
+
+function nameOfAsk(queue: string, key: string): string {
+  const actor = `${queue}/${key}`;
+  return `ask ${Buffer.byteLength(actor) <= longestActorInName ? actor : createHash("sha256").update(actor).digest("hex")}`;
+}
 
 const payloadOf = ({ value }: Entry): Payload => new Payload(value as Buffer);
 
@@ -41,7 +50,7 @@ const payloadOf = ({ value }: Entry): Payload => new Payload(value as Buffer);
  * What is recorded under a name gives the same answer ever after, so a handler can start from its
  * top on any worker and come to where it was. A run may use each name once.
  */
-export class Job {
+export class Job<State = unknown> {
   readonly queue: string;
   readonly id: string;
   readonly body: Payload;
@@ -51,10 +60,11 @@ export class Job {
   readonly needs: ReadonlyMap<string, number>;
   readonly traceparent: string;
   readonly #run: Run;
+  readonly #activation: Activation | undefined;
   readonly #prefix: string;
 
   /** @internal */
-  constructor(run: Run, prefix = "") {
+  constructor(run: Run, activation: Activation | undefined, prefix = "") {
     const { grant } = run.lease;
     this.queue = grant.queue;
     this.id = grant.id;
@@ -65,6 +75,7 @@ export class Job {
     this.needs = grant.needs;
     this.traceparent = grant.traceparent;
     this.#run = run;
+    this.#activation = activation;
     this.#prefix = prefix;
   }
 
@@ -77,10 +88,10 @@ export class Job {
   }
 
   /** The same job, with "PREFIX/" before the name of each step. Signals keep their names. */
-  scope(prefix: string): Job {
+  scope(prefix: string): Job<State> {
     const name = this.#named(prefix);
     checkName("a scope", name);
-    return new Job(this.#run, `${name}/`);
+    return new Job(this.#run, this.#activation, `${name}/`);
   }
 
   /** The version with which this task began, where `current` is the code's. Call it before any step. */
@@ -230,6 +241,43 @@ export class Job {
     this.#run.followUps.push("EMIT", topic, encode(body), ...named({ KEY: key }));
   }
 
+  /**
+   * The actor's state, if it has one. Change it in place or assign it; `undefined` forgets it. Like its
+   * timers and tells, that takes effect together with this job's success, or not at all.
+   */
+  get state(): State | undefined {
+    return this.#actor().state as State | undefined;
+  }
+
+  set state(state: State | undefined) {
+    this.#actor().state = state;
+  }
+
+  /** After `delay`, the body joins this actor's mailbox. It replaces the timer of its name. */
+  setTimer(name: string, delay: Duration, body?: unknown): void {
+    this.#actor().setTimer(name, delay, body);
+  }
+
+  cancelTimer(name: string): void {
+    this.#actor().cancelTimer(name);
+  }
+
+  tell(queue: string, key: string, body?: unknown, options: JobOptions = {}): void {
+    this.followUp(queue, body, toActor(key, options));
+  }
+
+  /**
+   * Waits for an actor's reply, or throws `AskFailed`. A replay does not ask again. The step is named
+   * after the actor, so a second ask of the same one needs a `step`.
+   */
+  ask(queue: string, key: string, body?: unknown, options: JobOptions & { step?: string } = {}): Promise<Payload> {
+    return Watched.of(async (audience) => {
+      const name = this.#named(options.step ?? nameOfAsk(queue, key));
+      const [ended] = await map(this.#run, audience, name, queue, [body], toActor(key, options));
+      return replyOf(ended as Child);
+    });
+  }
+
   /** It shows within about 100 ms, and before the task waits or ends. */
   progress(report: string): Promise<void> {
     this.#run.progress(String(report));
@@ -249,6 +297,11 @@ export class Job {
   /** Appends a line to the stream `log`. It takes what `console.log` takes. */
   log(...parts: unknown[]): void {
     this.#run.write("log", format(...parts).slice(0, longestLine), { mayDrop: true });
+  }
+
+  #actor(): Activation {
+    if (this.#activation) return this.#activation;
+    throw new TypeError("only an actor has a state and timers: the job needs a key, and work() needs { actors: true }");
   }
 
   /** A number will do for a name. Anything else stays as it is, to be refused. */

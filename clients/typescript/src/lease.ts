@@ -27,6 +27,8 @@ export interface Grant {
   recordNext: number;
   /** Writes that follow an answer of a lower order than this are stored already. */
   written: number;
+  /** Only a message to an actor has it: that actor's state, or null. */
+  state?: Buffer | null;
 }
 
 export function toGrant([queue, id, body, ...pairs]: Reply[]): Grant {
@@ -48,6 +50,7 @@ export function toGrant([queue, id, body, ...pairs]: Reply[]): Grant {
     record: details.record as Reply[] | undefined,
     recordNext: Number(details["record-next"] ?? 0),
     written: Number(details.written ?? 0),
+    state: String(details.key) ? (details.state as Buffer | null | undefined) : undefined,
   };
 }
 

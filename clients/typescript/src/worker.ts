@@ -3,6 +3,8 @@
 import { randomInt } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { Activation, encodeReply } from "./activation.js";
 import { endsLease, isOutage, type MusterError } from "./errors.js";
 import { call, checkHandler } from "./handlers.js";
 import { Job, type Handler } from "./job.js";
@@ -20,6 +22,8 @@ export interface WorkOptions {
   lease?: Duration;
   /** Reads the queues as globs, which also cover queues made later. */
   match?: boolean;
+  /** A job is a message to the actor of its key, and has its `state`. */
+  actors?: boolean;
   /** The jobs that run at one time need no more than this. */
   offers?: Record<string, number>;
   /** Once it aborts, no more jobs are taken, and tasks are handed back before their next step. */
@@ -86,6 +90,7 @@ export class Worker implements Host {
     this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
     this.#fetchWords.push(...named({ KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
     if (options.match) this.#fetchWords.push("MATCH");
+    if (options.actors) this.#fetchWords.push("WITHSTATE");
   }
 
   get stopping(): boolean {
@@ -164,7 +169,7 @@ export class Worker implements Host {
   }
 
   async #work(lease: Lease): Promise<void> {
-    const { id, resumes } = lease.grant;
+    const { id, resumes, state } = lease.grant;
     // A grant can overtake the reply to the exchange that suspended its task.
     const suspending = this.#running.get(resumes);
     if (suspending) await suspending.done;
@@ -174,7 +179,8 @@ export class Worker implements Host {
     }
 
     const kept = this.#warm.take(id);
-    const isWarm = kept?.lease.grant.token === resumes;
+    // If its actor's state was changed from outside meanwhile, it starts again on that.
+    const isWarm = kept?.lease.grant.token === resumes && isDeepStrictEqual(kept.lease.grant.state, state);
     if (!isWarm) kept?.drop();
     const run = isWarm ? kept : new Run(this, lease);
     const waits = await (isWarm ? run.resume(lease) : run.begin(() => this.#handle(run)));
@@ -184,7 +190,12 @@ export class Worker implements Host {
   }
 
   async #handle(run: Run): Promise<Word> {
-    return encode(await call("the handler", this.handler, new Job(run)));
+    const { state } = run.lease.grant;
+    const activation = state === undefined ? undefined : new Activation(state);
+    const result = await call("the handler", this.handler, new Job(run, activation));
+    if (!activation) return encode(result);
+    run.followUps.unshift(...activation.changes());
+    return encodeReply(result);
   }
 
   async #beat(done: AbortSignal): Promise<void> {

@@ -35,12 +35,18 @@ class Installed:
     def command(self, scenario, queue=None):
         return self.interpreter, self.scenarios, scenario, queue or self.queue(scenario)
 
+    def about_actors(self, scenario, queue):
+        script = Path(self.scenarios).with_stem("actors")
+        return self.interpreter, script, scenario, queue
+
     def queue(self, scenario):
         return f"{self.language}.{scenario}"
 
 
 def readme_example(source):
-    return re.search(r"```(?:python|ts)\n(.*?)```", (source / "README.md").read_text(), re.S)[1]
+    """The first, and that of actors, which goes on from it."""
+    blocks = re.findall(r"```(?:python|ts)\n(.*?)```", (source / "README.md").read_text(), re.S)
+    return "".join(blocks[:2])
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +78,7 @@ def python(lasting, tmp_path_factory):
                 "--target", home, source)
     assert (home / "muster/py.typed").exists()
     (home / "example.py").write_text(readme_example(source))
+    shutil.copy(SCENARIOS / "actors.py", home)
     scenarios = shutil.copy(SCENARIOS / "scenarios.py", home)
     return Installed("python", sys.executable, scenarios, home / "example.py")
 
@@ -90,6 +97,7 @@ def typescript(lasting, tmp_path_factory):
     lasting.run(tools / ".bin/tsc", "--strict", "--module", "nodenext", "--skipLibCheck",
                 "--typeRoots", tools / "@types", "example.ts", cwd=home, timeout=COMPILING)
     shutil.copy(SCENARIOS / "tasks.js", home)
+    shutil.copy(SCENARIOS / "actors.js", home)
     scenarios = shutil.copy(SCENARIOS / "scenarios.js", home)
     return Installed("typescript", "node", scenarios, home / "example.js")
 
@@ -102,13 +110,28 @@ def installed(request):
 def test_the_readme_example_runs(installed, server, processes):
     ran = processes.run(installed.interpreter, installed.example,
                         env={"MUSTER_SERVER": server.address})
-    assert (ran.stdout, ran.stderr) == ("shipped for 950\n", "")
+    assert (ran.stdout, ran.stderr) == ("shipped for 950\n5\n", "")
 
 
 @pytest.mark.parametrize("scenario", ["jobs", "resources", "stopping", "topics", "unrun"])
 def test_a_client_does(scenario, installed, nodes, processes):
     ran = processes.run(*installed.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert "Traceback" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "scenario", ["wallets", "outside", "timers", "asks", "changed_while_waiting", "undecodable"])
+def test_actors(scenario, installed, new_server, processes):
+    ran = processes.run(*installed.about_actors(scenario, "wallets"),
+                        env={"MUSTER_SERVER": new_server("--shards", 2).address})
+    assert ran.stderr == ""
+
+
+def test_the_languages_share_an_actor(python, typescript, nodes, processes):
+    totals = [processes.run(*each.about_actors("deposits", "wallets"),
+                            env={"MUSTER_SERVER": nodes.addresses}).stdout
+              for each in (python, typescript, python)]
+    assert totals == ["5\n", "10\n", "15\n"]
 
 
 @pytest.mark.parametrize("scenario", ["forks", "forking_handlers"])

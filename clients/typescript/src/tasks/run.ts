@@ -104,7 +104,8 @@ export class Run {
 
   /** Roughly the bytes that the handler has been given. */
   get size(): number {
-    return this.lease.grant.body.bytes.length + this.journal.size;
+    const { body, state } = this.lease.grant;
+    return body.bytes.length + (state?.length ?? 0) + this.journal.size;
   }
 
   /** Has the run advance once the handler has settled: a tick comes after all microtasks. */

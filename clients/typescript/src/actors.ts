@@ -1,0 +1,90 @@
+// A durable actor, as it is seen from outside its mailbox.
+
+import { dumpState, loadState } from "./activation.js";
+import type { Client } from "./client.js";
+import { AskFailed, AskTimeout } from "./errors.js";
+import type { Reply, Word } from "./resp.js";
+import { fields, named, type Duration, type JobOptions, type Outcome, type Payload } from "./values.js";
+
+/** A key of a queue. It exists once it is spoken to. */
+export class Actor<State = unknown> {
+  readonly #client: Client;
+
+  /** @internal */
+  constructor(client: Client, readonly queue: string, readonly key: string) {
+    this.#client = client;
+  }
+
+  /** Gives the message's id once it is stored. It is repeated as `Client.add` is. */
+  tell(body?: unknown, options: JobOptions = {}): Promise<string> {
+    return this.#client.add(this.queue, body, toActor(this.key, options));
+  }
+
+  /** The reply. It throws `AskFailed`, or `AskTimeout`, after which the message still waits. */
+  async ask(body?: unknown, { timeout, ...options }: JobOptions & { timeout?: Duration } = {}): Promise<Payload> {
+    const id = await this.tell(body, options);
+    const ended = await (timeout ? this.#client.wait(id, timeout) : this.#client.wait(id));
+    if (!ended) throw new AskTimeout(id);
+    return replyOf({ ...ended, id });
+  }
+
+  /** The committed state, if it has one. It does not wait for the mailbox. */
+  async state(): Promise<State | undefined> {
+    return loadState((await this.#read("STATE")) as Buffer | null) as State | undefined;
+  }
+
+  /** The fields of ASHOW, or null if it has no state, timer or message. Text comes as buffers. */
+  async show(): Promise<Record<string, Reply> | null> {
+    const shown = await this.#read("ASHOW");
+    return Array.isArray(shown) ? fields(shown) : null;
+  }
+
+  /**
+   * Replaces the state; `undefined` forgets it. Says whether it had a state or a timer. With `ifNew`,
+   * one that had is left as it is.
+   */
+  async set(state: State | undefined, { ifNew = false } = {}): Promise<boolean> {
+    const stored = dumpState(state);
+    return this.#change("ASET", ...(stored === undefined ? ["FORGET"] : ["STATE", stored]), ...(ifNew ? ["IFNEW"] : []));
+  }
+
+  /** Drops its state and timers, but not its mailbox. Says whether it had any. */
+  delete(): Promise<boolean> {
+    return this.#change("ADELETE");
+  }
+
+  #read(command: string): Promise<Reply> {
+    return this.#client.call([command, this.queue, this.key], { repeatable: true });
+  }
+
+  async #change(command: string, ...words: Word[]): Promise<boolean> {
+    return (await this.#client.call([command, this.queue, this.key, ...words])) !== 0;
+  }
+}
+
+export interface ScanOptions {
+  prefix?: string;
+  withState?: boolean;
+}
+
+export async function* scan(
+  client: Client,
+  queue: string,
+  { prefix, withState }: ScanOptions,
+): AsyncGenerator<Record<string, Reply>, void> {
+  const words = ["ASCAN", queue, ...named({ PREFIX: prefix || undefined }), ...(withState ? ["WITHSTATE"] : [])];
+  let after: Buffer | undefined;
+  do {
+    const page = await client.call([...words, ...named({ AFTER: after })], { repeatable: true });
+    const [next, actors] = page as [Buffer | null, Reply[][]];
+    yield* actors.map(fields);
+    after = next ?? undefined;
+  } while (after?.length);
+}
+
+export const toActor = (key: string, options: JobOptions): JobOptions => ({ ...options, key, actor: true });
+
+export function replyOf(message: Outcome & { id: string }): Payload {
+  if (message.status !== "succeeded") throw new AskFailed(message.id, message.status, message.error);
+  return message.result;
+}
