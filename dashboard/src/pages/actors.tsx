@@ -112,7 +112,7 @@ function ActorsOfQueue(place: Place) {
   }, [prefix, cursor]);
   const tools = (
     <>
-      {typeof total === "number" && <span class="muted">{counted(total, "actor")}</span>}
+      {typeof total === "number" && <span class="muted">{counted(total, "actor")} ·</span>}
       <a href={link("queue", { name: queue })}>Their queue</a>
     </>
   );

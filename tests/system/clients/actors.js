@@ -7,6 +7,7 @@ import { AskFailed, AskTimeout, Client, Fatal } from "muster-client";
 const client = new Client();
 const queue = process.argv[3];
 const odd = "a/b #?%<é>";
+const once = { attempts: 1 };
 const [ada, bob] = [client.actor(queue, odd), client.actor(queue, "bob".repeat(170))];
 
 async function until(condition) {
@@ -57,7 +58,7 @@ const scenarios = {
     assert.equal((await ada.ask(deposit(10))).json(), 100);
 
     await assert.rejects(ada.ask(transfer(101)), { name: "AskFailed", status: "dead", reason: /overdrawn/ });
-    await assert.rejects(ada.ask({ Spoil: {} }, { attempts: 1 }), /only what JSON can.*Date at \.when/);
+    await assert.rejects(ada.ask({ Spoil: {} }, once), /only what JSON can.*Date at \.when/);
     assert.deepEqual([await ada.state(), await timerCount(), await bob.show()], [{ cents: 100 }, 0, null]);
 
     assert.equal((await ada.ask(transfer(30))).json(), 70);
@@ -65,7 +66,7 @@ const scenarios = {
     assert.equal(String(await client.call(["STATE", queue, odd])), '{"cents":70}');
     assert.equal((await bob.ask({ Close: {} })).text, '"closed"');
     assert.equal(await bob.state(), undefined);
-    assert.match((await client.wait(await client.add(queue, deposit(1), { attempts: 1 }))).error, /needs a key/);
+    assert.match((await client.wait(await client.add(queue, deposit(1), once))).error, /needs a key/);
     await stop();
   },
 
@@ -109,7 +110,7 @@ const scenarios = {
 
   async asks() {
     async function handle(job) {
-      if (job.body.text === "cycle") return job.ask(queue, job.key === odd ? bob.key : odd, "cycle");
+      if (job.body.text === "cycle") return job.ask(queue, job.key === odd ? bob.key : odd, "cycle", once);
       if (job.key !== odd) return wallet(job);
       const first = (await job.ask(queue, bob.key, deposit(1))).json();
       job.state = (await job.ask(queue, bob.key, deposit(2), { step: "again" })).json();
@@ -121,7 +122,7 @@ const scenarios = {
       const stop = work(handle, { maxWarm });
       assert.deepEqual((await ada.ask()).json(), [1, 3, true]);
       assert.deepEqual([await ada.state(), await bob.state()], [3, { cents: 3 }]);
-      await assert.rejects(ada.ask("cycle"), /a cycle of asks/);
+      await assert.rejects(ada.ask("cycle", once), /a cycle of asks/);
       await stop();
     }
   },

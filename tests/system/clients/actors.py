@@ -11,6 +11,7 @@ from muster import Options
 client = muster.Client()
 queue = sys.argv[2]
 ODD = "a/b #?%<é>"
+ONCE = Options(attempts=1)
 ada, bob = client.actor(queue, ODD), client.actor(queue, "bob" * 170)
 
 
@@ -79,7 +80,7 @@ def wallets():
 
         failed = raised(muster.AskFailed, lambda: ada.ask(transfer(101)))
         assert failed.status == "dead" and "overdrawn" in failed.error
-        spoiled = raised(muster.AskFailed, lambda: ada.ask({"Spoil": {}}, Options(attempts=1)))
+        spoiled = raised(muster.AskFailed, lambda: ada.ask({"Spoil": {}}, ONCE))
         assert "only what JSON can" in spoiled.error
         assert (ada.state(), ada.show()["timer-count"], bob.show()) == ({"cents": 100}, 0, None)
 
@@ -88,7 +89,7 @@ def wallets():
         assert client.call("STATE", queue, ODD) == b'{"cents":70}'
         assert bob.ask({"Close": {}}) == b'"closed"'
         assert bob.state() is None
-        keyless = client.wait(client.add(queue, deposit(1), Options(attempts=1)))
+        keyless = client.wait(client.add(queue, deposit(1), ONCE))
         assert "needs a key" in keyless.error
 
 
@@ -129,7 +130,7 @@ def timers():
 def asks():
     def handle(job):
         if job.body == b"cycle":
-            return job.ask(queue, bob.key if job.key == ODD else ODD, "cycle")
+            return job.ask(queue, bob.key if job.key == ODD else ODD, "cycle", ONCE)
         if job.key != ODD:
             return wallet(job)
         first = job.ask(queue, bob.key, deposit(1)).json()
@@ -142,7 +143,8 @@ def asks():
         with working(handle, max_warm=max_warm):
             assert ada.ask().json() == [1, 3, True]
             assert (ada.state(), bob.state()) == (3, {"cents": 3})
-            assert "a cycle of asks" in raised(muster.AskFailed, lambda: ada.ask("cycle")).error
+            failed = raised(muster.AskFailed, lambda: ada.ask("cycle", ONCE))
+            assert "a cycle of asks" in failed.error
 
 
 def changed_while_waiting():

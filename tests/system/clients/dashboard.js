@@ -71,7 +71,7 @@ const steps = {
   async "the first page names the failure, and keys alone retry the job"() {
     const finding = main.getByRole("link", { name: /dead.*payments.*card declined.*3 jobs/ });
     await finding.waitFor();
-    await main.locator("figcaption", { hasText: /Depth.*ready 180/ }).waitFor();
+    await main.locator("figcaption", { hasText: /Depth.*ready 182/ }).waitFor();
     await shoot("overview");
     await finding.press("Enter");
     await sees("It failed for good");

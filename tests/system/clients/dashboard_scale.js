@@ -26,6 +26,11 @@ const steps = [
   ["Open the largest queue", () => click("td a.name"), /Settings.*retention/],
   ["List its jobs", () => click("a.tile.ready"), /50 jobs so far/],
   ["Find the dead job among all queues", () => show("#/jobs?status=dead"), /card declined.*1 job/],
+  ["List the actors' queues", () => show("#/actors"), /deaddevices/],
+  ["List a queue's actors", () => click("td a.name"), /messagedevice-0.*50 on this page/],
+  ["Turn their page", () => click("button:text-is('Next')"), /Last message(?!device-0)device/],
+  ["Find some by their keys' start", () => show("#/actors?queue=devices&prefix=device-999"), /messagedevice-999/],
+  ["Open an actor", () => click("td a.name"), /firmware/],
 ];
 
 function nodeSeconds() {
