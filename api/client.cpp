@@ -44,6 +44,23 @@ std::vector<Reply> Client::ask_all(const std::vector<Operation>& operations) {
   return replies;
 }
 
+std::vector<runtime::Added> Client::add_all(std::vector<runtime::NewJob> jobs) {
+  std::vector<Operation> operations;
+  operations.reserve(jobs.size());
+  for (runtime::NewJob& job : jobs) {
+    runtime::Command add = runtime::Add{.job = std::move(job)};
+    require_valid(add);
+    operations.emplace_back(std::move(add));
+  }
+  std::vector<runtime::Added> added;
+  if (operations.empty()) return added;
+  for (const Reply& reply : ask_all(operations)) {
+    if (const auto* error = std::get_if<runtime::Error>(&reply)) throw to_public(*error);
+    added.push_back(std::get<runtime::Added>(reply));
+  }
+  return added;
+}
+
 std::vector<Reply> Client::insist(const std::vector<StepRequest>& requests,
                                   const std::stop_token& stop) {
   return detail::insist(*broker_, requests, stop, [this] { return closed_.load(); });

@@ -29,6 +29,9 @@ class Client {
     return expect<Expected>(std::move(ask_all(operations).front()));
   }
 
+  /// In one round trip. Throws the first refusal as `Error`.
+  std::vector<runtime::Added> add_all(std::vector<runtime::NewJob> jobs);
+
   /// Asks again after UNAVAILABLE and UNKNOWN, for however long that takes. Returns no replies once
   /// `stop` is set or the node has stopped.
   std::vector<runtime::Reply> insist(const std::vector<StepRequest>& requests,
@@ -36,6 +39,9 @@ class Client {
 
   /// The job once it has finished, or nothing after `timeout` of real time.
   std::optional<runtime::JobInfo> await(runtime::JobId id, std::optional<Duration> timeout);
+
+  /// For calls that must not block.
+  [[nodiscard]] actors::Broker& broker() const { return *broker_; }
 
   /// The node has stopped, so nothing is worth trying again.
   void close() { closed_ = true; }

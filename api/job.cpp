@@ -1,7 +1,6 @@
 #include "muster/job.hpp"
 
 #include "api/client.hpp"
-#include "runtime/model/text.hpp"
 
 namespace muster {
 namespace {
@@ -78,9 +77,7 @@ std::optional<std::string> Job::await(std::optional<Duration> timeout) const {
   auto job = client_->await(parse(id_), timeout);
   if (!job) return std::nullopt;
   if (job->status == runtime::Status::succeeded) return std::move(job->result);
-  std::string message = "job " + id_ + " is " + std::string{runtime::name(job->status)};
-  if (!job->error.empty()) message += ": " + runtime::printable(job->error, 1'000);
-  throw Error{ErrorCode::job_failed, message};
+  throw detail::failure_of(*job);
 }
 
 }  // namespace muster

@@ -171,6 +171,13 @@ void Node::start_functions(std::string_view queue, const WorkOptions& options,
   });
 }
 
+void Node::start_host(std::string_view queue, const HostOptions& options,
+                      detail::ActorClass actors) {
+  parts().start_host(queue, options, std::move(actors));
+}
+
+std::shared_ptr<detail::Client> Node::client() const { return parts().client; }
+
 void Node::start_processes(std::string_view queue, const WorkOptions& options,
                            const std::string& name) {
   detail::find_process_handler(name);
@@ -192,19 +199,12 @@ void Node::start_processes(std::string_view queue, const WorkOptions& options,
 
 void Node::add_batch(std::string_view queue, std::vector<std::string> bodies,
                      const JobOptions& options, std::vector<Job>& added) {
-  std::vector<runtime::Operation> operations;
-  operations.reserve(bodies.size());
-  for (std::string& body : bodies) {
-    Command add = runtime::Add{.job = detail::to_runtime(queue, std::move(body), options)};
-    detail::require_valid(add);
-    operations.emplace_back(std::move(add));
-  }
-  if (operations.empty()) return;
-  for (const runtime::Reply& reply : parts().client->ask_all(operations)) {
-    if (const auto* error = std::get_if<runtime::Error>(&reply)) throw detail::to_public(*error);
-    const auto& job = std::get<runtime::Added>(reply);
+  std::vector<runtime::NewJob> jobs;
+  jobs.reserve(bodies.size());
+  for (std::string& body : bodies)
+    jobs.push_back(detail::to_runtime(queue, std::move(body), options));
+  for (const runtime::Added& job : parts().client->add_all(std::move(jobs)))
     added.push_back(Job{parts().client, runtime::to_string(job.id), job.existed});
-  }
 }
 
 std::optional<Job> Node::find(std::string_view id) const {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "actors/entropy.hpp"
+#include "actors/pool/outcome.hpp"
 #include "muster/supervisors/spec.hpp"
 #include "runtime/model/text.hpp"
 
@@ -45,16 +46,20 @@ NodeParts::NodeParts(const actors::NodeOptions& options) try
   throw Error{ErrorCode::cannot_start, runtime::printable(error.what(), 2'000)};
 }
 
-void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker) {
+void NodeParts::prepare(actors::PoolOptions& options) const {
   client->require_open();
   if (const auto broken = check(options)) throw to_public(*broken);
-  for (const actors::Pool& pool : pools()) {
-    if (pool.options().name != options.name) continue;
+  const auto pool_name = [](const actors::Pool& pool) { return pool.options().name; };
+  if (std::ranges::count(pools(), options.name, pool_name) > 0 ||
+      std::ranges::count(hosts(), options.name, &durable::Host::queue) > 0) {
     throw Error{ErrorCode::invalid,
                 "this node already works the queue " + runtime::printable(options.name)};
   }
   if (manual_clock) suit_to_manual_clock(options);
+}
 
+void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory make_worker) {
+  prepare(options);
   actors::Pool pool{std::move(options), std::move(make_worker), node.broker(), clock};
   start_or_throw([&] { node.add_pool(pool.spec()); });
   const std::lock_guard lock{mutex_};
@@ -76,11 +81,53 @@ bool NodeParts::stop_pool(const std::string& name) {
   for (const auto& [_, services] : its_warm) services->warm.close();
   const bool removed = node.remove_pool(name);
   for (const auto& [_, services] : its_warm) services->warm.await();
+  if (removed) forget_host(name);
   if (!removed || !pool) return removed;
   pool->await_handlers();
   lock.lock();
   std::erase_if(pools_, is_named);
   return true;
+}
+
+void NodeParts::start_host(std::string_view queue, const HostOptions& options,
+                           ActorClass actor_class) {
+  actors::PoolOptions pool = to_pool_options(queue, {.concurrency = options.concurrency,
+                                                     .lease = options.lease,
+                                                     .grace = options.grace,
+                                                     .stop_timeout = options.stop_timeout});
+  prepare(pool);
+  const std::type_info& type = *actor_class.type;
+  // The node's id tells apart the hosts of one process, so a long queue must leave room for it.
+  std::string worker =
+      actors::name_of_worker(std::string{runtime::clip(queue, 40)} + '@' + node.id().substr(0, 8));
+  durable::Host host{{.pool = std::move(pool),
+                      .options = options,
+                      .actor_class = std::move(actor_class),
+                      .keeper = actors::draw_entropy(),
+                      .worker = std::move(worker),
+                      .client = client,
+                      .clock = clock,
+                      .services = std::make_shared<TaskServices>(step_link()),
+                      .neighbours = hosted_}};
+  start_or_throw([&] { node.add_pool(host.spec()); });
+  hosted_->add(host.queue(), type);
+  const std::lock_guard lock{mutex_};
+  hosts_.push_back(std::move(host));
+}
+
+void NodeParts::forget_host(const std::string& queue) {
+  const auto has_queue = [&](const durable::Host& host) { return host.queue() == queue; };
+  for (const durable::Host& host : hosts()) {
+    if (has_queue(host)) host.join();
+  }
+  hosted_->remove(queue);
+  const std::lock_guard lock{mutex_};
+  std::erase_if(hosts_, has_queue);
+}
+
+std::vector<durable::Host> NodeParts::hosts() const {
+  const std::lock_guard lock{mutex_};
+  return hosts_;
 }
 
 std::vector<actors::Pool> NodeParts::pools() const {
@@ -124,6 +171,7 @@ void NodeParts::shut_down() {
   node.stop();
   client->close();
   for (const actors::Pool& pool : pools()) pool.await_handlers();
+  for (const durable::Host& host : hosts()) host.join();
   for (const auto& [_, services] : all_warm) services->warm.await();
 }
 

@@ -11,6 +11,7 @@
 #include "actors/node/node.hpp"
 #include "actors/pool/pool.hpp"
 #include "api/client.hpp"
+#include "api/durable/host.hpp"
 #include "api/manual_clock.hpp"
 #include "api/stop_signals.hpp"
 #include "api/tasks/journal.hpp"
@@ -39,6 +40,8 @@ struct NodeParts {
   /// Any branch of `pools`.
   bool stop_pool(const std::string& name);
   [[nodiscard]] std::vector<actors::Pool> pools() const;
+  void start_host(std::string_view queue, const HostOptions& options, ActorClass actor_class);
+  [[nodiscard]] std::vector<durable::Host> hosts() const;
   [[nodiscard]] StepLink step_link() const;
   /// For a pool of functions, whose handlers may stay warm. It makes the `pool` fetch for them.
   [[nodiscard]] std::shared_ptr<TaskServices> keep_warm(actors::PoolOptions& pool,
@@ -55,8 +58,17 @@ struct NodeParts {
   std::shared_ptr<ManualClock> manual_clock;  ///< Only a `TestNode` has one.
 
  private:
+  /// Throws `Error` unless a pool or a host can start with these options, which it suits to the
+  /// clock.
+  void prepare(actors::PoolOptions& options) const;
+  /// Once its branch has stopped, if a host has that queue.
+  void forget_host(const std::string& queue);
+
   mutable std::mutex mutex_;
   std::vector<actors::Pool> pools_;
+  std::vector<durable::Host> hosts_;
+  const std::shared_ptr<durable::HostedClasses> hosted_ =
+      std::make_shared<durable::HostedClasses>();
   std::multimap<std::string, std::shared_ptr<TaskServices>> warm_;  ///< By the pool's name.
 };
 

@@ -35,6 +35,7 @@ std::unique_ptr<NodeParts> make_parts() {
 
 void catch_up_leases(NodeParts& parts) {
   for (const actors::Pool& pool : parts.pools()) pool.catch_up();
+  for (const detail::durable::Host& host : parts.hosts()) host.catch_up();
 }
 
 struct Activity {
@@ -59,6 +60,7 @@ bool waits_for_worker(NodeParts& parts, const std::string& queue) {
 
 std::vector<std::string> worked_queues(NodeParts& parts) {
   std::vector<std::string> names;
+  for (const detail::durable::Host& host : parts.hosts()) names.push_back(host.queue());
   for (const actors::Pool& pool : parts.pools()) {
     const std::string& name = pool.options().name;
     if (!pool.options().match) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/model/text.hpp"
+
 namespace muster::detail {
 namespace {
 
@@ -150,6 +152,13 @@ QueueCounts to_public(const runtime::StatusCounts& counts) {
           .dead = counts[Status::dead],
           .cancelled = counts[Status::cancelled],
           .expired = counts[Status::expired]};
+}
+
+Error failure_of(const runtime::JobInfo& job) {
+  std::string message =
+      "job " + to_string(job.id) + " is " + std::string{runtime::name(job.status)};
+  if (!job.error.empty()) message += ": " + runtime::printable(job.error, 1'000);
+  return {ErrorCode::job_failed, message};
 }
 
 }  // namespace muster::detail

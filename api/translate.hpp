@@ -23,5 +23,7 @@ Status to_public(runtime::Status status);
 JobInfo to_public(runtime::JobInfo job);
 JobEvent to_public(runtime::Event event);
 QueueCounts to_public(const runtime::StatusCounts& counts);
+/// For whoever waited for a job that has ended without succeeding.
+Error failure_of(const runtime::JobInfo& job);
 
 }  // namespace muster::detail

@@ -1,5 +1,7 @@
 #include "actors/node/tree_view.hpp"
 
+#include <algorithm>
+
 namespace muster::actors {
 namespace {
 
@@ -7,6 +9,7 @@ using supervisors::Registry;
 using supervisors::TreeEntry;
 
 constexpr std::string_view node_prefix = "node/";
+constexpr std::ptrdiff_t shown_activations = 10;
 
 std::string full_path(std::string_view path) {
   const bool from_top = path == node_child_id || path.starts_with(node_prefix);
@@ -28,10 +31,24 @@ void change_paths_below(TreeEntry& entry, const Change& change) {
   }
 }
 
+void abridge_activations(TreeEntry& entry) {
+  std::vector<TreeEntry>& children = entry.children;
+  const bool is_activations = entry.id == activations_id && entry.path.starts_with("node/pools/") &&
+                              std::ranges::count(entry.path, '/') == 3;
+  if (!is_activations) {
+    for (TreeEntry& child : children) abridge_activations(child);
+  } else if (std::ssize(children) > shown_activations) {
+    const std::string count = '(' + std::to_string(children.size()) + " in all)";
+    children.erase(children.begin(), children.end() - shown_activations);
+    children.push_back({.id = count, .path = entry.path + '/' + count, .state = entry.state});
+  }
+}
+
 }  // namespace
 
 TreeEntry view_tree(const Registry& registry) {
   TreeEntry tree = registry.branch(node_child_id).value_or(TreeEntry{node_child_id, node_child_id});
+  abridge_activations(tree);
   change_paths_below(tree, [](std::string& path) { shorten_path(path); });
   return tree;
 }

@@ -11,7 +11,10 @@
 namespace muster::actors {
 
 inline constexpr const char* node_child_id = "node";
+/// Of the supervisor of a queue's durable actors, in "pools/QUEUE".
+inline constexpr const char* activations_id = "activations";
 
+/// Of each queue's activations it has only the latest few, and then an entry with their count.
 supervisors::TreeEntry view_tree(const supervisors::Registry& registry);
 /// Returns false if nothing runs at `path`.
 bool kill_actor(const supervisors::Registry& registry, std::string_view path);

@@ -5,15 +5,12 @@
 #include "actors/pool/lease_state.hpp"
 
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "actors/pool/outcome.hpp"
 #include "runtime/model/glob.hpp"
-#include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::actors {
@@ -34,23 +31,6 @@ std::string describe(const Grant& grant) {
          " attempt=" + std::to_string(grant.attempt);
 }
 
-/// "HOST:PID/POOL", for the histories of jobs.
-std::string name_of_worker(const std::string& pool) {
-  std::array<char, 65> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  const std::string name = std::string{host.data()} + ':' + std::to_string(::getpid()) + '/' + pool;
-  return std::string{runtime::clip(name, runtime::limits::worker_bytes)};
-}
-
-bool is_transient(const Error& error) {
-  return error.code == ErrorCode::unavailable || error.code == ErrorCode::unknown;
-}
-
-bool is_lease_gone(const Error& error) {
-  return error.code == ErrorCode::stale || error.code == ErrorCode::no_job ||
-         error.code == ErrorCode::cancelled;
-}
-
 /// A lease that cannot have lapsed yet was ended on purpose, as a task does when it suspends.
 bool was_ended_on_purpose(const Error& error, Instant now, Instant held_until) {
   return error.code == ErrorCode::cancelled || (error.code == ErrorCode::stale && now < held_until);
@@ -63,37 +43,6 @@ void wake_by(LeaseState::Actions& actions, Instant time) {
 CallId submit(LeaseState::Actions& actions, runtime::Operation operation) {
   actions.submit.push_back({.operation = std::move(operation)});
   return actions.submit.back().id;
-}
-
-Outcome outcome_of(StopReason reason, const PoolOptions& options) {
-  switch (reason) {
-    case StopReason::max_run: return Failed{.error = "the attempt reached its max-run"};
-    case StopReason::stalled:
-      return Failed{.error = "stalled: no progress for " +
-                             runtime::format_duration(options.stall_timeout.value_or(Millis{0}))};
-    case StopReason::shutdown:
-    case StopReason::out_of_touch:
-    case StopReason::stale:
-    case StopReason::cancelled:
-    case StopReason::restarted: break;
-  }
-  return Released{};
-}
-
-void log_accepted(const std::string& job, const Command& command, const Reply& reply) {
-  if (const auto* fail = std::get_if<runtime::Fail>(&command)) {
-    const char* how = "failed";
-    if (fail->crashed) how = "crashed";
-    if (fail->park) how = "is parked";
-    const auto* status = std::get_if<runtime::Status>(&reply);
-    const bool dead = status != nullptr && *status == runtime::Status::dead;
-    spdlog::warn("{} {}{}: {}", job, how, dead ? " and is dead" : "", printable(fail->error, 500));
-  } else if (const auto* release = std::get_if<runtime::Release>(&command)) {
-    spdlog::log(release->undelivered ? spdlog::level::debug : spdlog::level::info,
-                "{} was handed back", job);
-  } else {
-    spdlog::debug("{} succeeded", job);
-  }
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 #include "actors/pool/outcome.hpp"
 
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 
 #include "runtime/model/limits.hpp"
 #include "runtime/model/overloaded.hpp"
@@ -10,8 +14,11 @@ namespace muster::actors {
 
 using runtime::Command;
 using runtime::Error;
+using runtime::ErrorCode;
 using runtime::JobRef;
 using runtime::Millis;
+using runtime::printable;
+using runtime::Reply;
 
 namespace {
 
@@ -58,6 +65,62 @@ std::optional<Command> to_command(const JobRef& token, Outcome outcome) {
   };
   const auto suspend = [](Suspended&) -> Report { return std::nullopt; };
   return std::visit(runtime::Overloaded{finish, fail, release, suspend}, outcome);
+}
+
+std::string name_of_worker(const std::string& pool) {
+  std::array<char, 65> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  const std::string name = std::string{host.data()} + ':' + std::to_string(::getpid()) + '/' + pool;
+  return std::string{runtime::clip(name, runtime::limits::worker_bytes)};
+}
+
+bool is_transient(const Error& error) {
+  return error.code == ErrorCode::unavailable || error.code == ErrorCode::unknown;
+}
+
+bool is_lease_gone(const Error& error) {
+  return error.code == ErrorCode::stale || error.code == ErrorCode::no_job ||
+         error.code == ErrorCode::cancelled;
+}
+
+Outcome outcome_of(StopReason reason, const PoolOptions& options) {
+  switch (reason) {
+    case StopReason::max_run: return Failed{.error = "the attempt reached its max-run"};
+    case StopReason::stalled:
+      return Failed{.error = "stalled: no progress for " +
+                             runtime::format_duration(options.stall_timeout.value_or(Millis{0}))};
+    case StopReason::shutdown:
+    case StopReason::out_of_touch:
+    case StopReason::stale:
+    case StopReason::cancelled:
+    case StopReason::restarted: break;
+  }
+  return Released{};
+}
+
+void log_accepted(const std::string& job, const Command& command, const Reply& reply) {
+  if (const auto* fail = std::get_if<runtime::Fail>(&command)) {
+    const char* how = "failed";
+    if (fail->crashed) how = "crashed";
+    if (fail->park) how = "is parked";
+    const auto* status = std::get_if<runtime::Status>(&reply);
+    const bool dead = status != nullptr && *status == runtime::Status::dead;
+    spdlog::warn("{} {}{}: {}", job, how, dead ? " and is dead" : "", printable(fail->error, 500));
+  } else if (const auto* release = std::get_if<runtime::Release>(&command)) {
+    spdlog::log(release->undelivered ? spdlog::level::debug : spdlog::level::info,
+                "{} was handed back", job);
+  } else {
+    spdlog::debug("{} succeeded", job);
+  }
+}
+
+void release_undelivered(Broker& broker, const runtime::Reply& reply) {
+  const auto* leased = std::get_if<runtime::Leased>(&reply);
+  if (leased == nullptr) return;
+  for (const runtime::Grant& grant : leased->grants) {
+    const runtime::Command release = runtime::Release{.job = grant.token(), .undelivered = true};
+    broker.submit(Call{{release}, [](const std::vector<runtime::Reply>&) {}});
+  }
 }
 
 }  // namespace muster::actors

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "actors/pool/lease_state.hpp"
+#include "actors/pool/outcome.hpp"
 #include "muster/supervisors/reasons.hpp"
 #include "runtime/model/overloaded.hpp"
 
@@ -30,16 +31,6 @@ constexpr std::chrono::seconds shortest_idle_life{1};
 
 std::function<void()> waker(caf::event_based_actor* actor) {
   return [handle = caf::actor_cast<caf::actor>(actor)] { caf::anon_send(handle, MailAtom::value); };
-}
-
-/// A grant that reaches a dead lease actor was seen by no handler.
-void release_undelivered(Broker& broker, const runtime::Reply& reply) {
-  const auto* leased = std::get_if<runtime::Leased>(&reply);
-  if (leased == nullptr) return;
-  for (const runtime::Grant& grant : leased->grants) {
-    const runtime::Command release = runtime::Release{.job = grant.token(), .undelivered = true};
-    broker.submit(Call{{release}, [](const std::vector<runtime::Reply>&) {}});
-  }
 }
 
 /// Carries out what `LeaseState` decides.

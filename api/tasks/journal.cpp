@@ -179,6 +179,7 @@ Journal::Busy::Busy(Journal& journal, int count) : journal_(journal), count_(cou
 }
 
 Journal::Action::Action(Journal& journal) : journal_(journal) {
+  if (const auto& wait = journal.services_->before_action) wait(*journal.first_attempt_);
   Frame* frame = Frame::current(journal);
   Lock lock{journal.mutex_};
   journal.enter(lock);

@@ -59,6 +59,8 @@ struct TaskServices {
   const runtime::Keeper keeper;
   WarmHandlers warm;
   LateCalls late_calls;
+  /// If set, it may block until the attempt is sure of its lease, or is stopped.
+  std::function<void(const actors::Attempt&)> before_action;
 };
 
 /// Thread-safe. Make it with `std::make_shared`, or leave that to `serve`.

@@ -9,6 +9,9 @@ add_dependencies(api_test muster_cli)
 muster_test(tree_test tree_test.cpp)
 target_link_libraries(tree_test PRIVATE muster::http)
 
+muster_test(durable_test durable_actors_test.cpp durable_hosts_test.cpp)
+target_link_libraries(durable_test PRIVATE muster::muster)
+
 # The worker that tests/system/library/test_cpp_tasks.py kills.
 muster_test_program(stepper stepper.cpp)
 target_link_libraries(stepper PRIVATE muster::muster)
