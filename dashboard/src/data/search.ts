@@ -33,14 +33,11 @@ export async function* search(filter: Filter, count: number): AsyncGenerator<{ j
   }
 }
 
-/**
- * The first of an actor's unfinished messages. The node reads past those that have finished, which
- * may be very many, so this gives up after a few requests.
- */
+/** The first of an actor's unfinished messages. The pages of other shards than its own are empty. */
 export async function firstMessages({ queue, key, mailbox }: DurableActor, most: number): Promise<Job[]> {
   const found: Job[] = [];
   let cursor: string | null = null;
-  for (let requests = 0; found.length < Math.min(mailbox, most) && requests < 20; requests++) {
+  while (found.length < Math.min(mailbox, most)) {
     const page: JobPage = await get("/jobs", { queue, key, cursor, count: most });
     found.push(...page.jobs);
     cursor = page.cursor;

@@ -127,9 +127,8 @@ export interface DurableActor {
   "state-bytes": number;
   "timer-count": number;
   timers: Timer[];
-  /** How many of its messages are unfinished, and the first of those. */
+  /** How many of its messages are unfinished. */
   mailbox: number;
-  current: string | null;
   handled: number | null;
   worker: string;
   active: boolean;

@@ -1,7 +1,7 @@
 import { get, orNull, path } from "../data/api";
 import { usePoll } from "../data/poll";
 import { firstMessages } from "../data/search";
-import { isFinished, type DurableActor, type Job, type Timer } from "../data/types";
+import type { DurableActor, Job, Timer } from "../data/types";
 import { bytes, counted, duration, number, visible } from "../format";
 import { ActorActions } from "../parts/actions";
 import { Badge, Card, Empty, Facts, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
@@ -20,13 +20,7 @@ interface Shown {
 
 async function load(queue: string, key: string): Promise<Shown> {
   const actor = await get<DurableActor>(path`/queues/${queue}/actors/${key}`);
-  const messages = await firstMessages(actor, pageSize);
-  // The search may have given up, and this is the one that holds up the others.
-  if (actor.current && !messages.some(({ id }) => id === actor.current)) {
-    const current = await orNull(get<Job>(path`/jobs/${actor.current}`));
-    if (current && !isFinished(current.status)) messages.unshift(current);
-  }
-  return { actor, messages };
+  return { actor, messages: await firstMessages(actor, pageSize) };
 }
 
 const Parked = ({ job }: { job: Job }) => (
