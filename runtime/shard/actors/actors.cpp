@@ -6,6 +6,7 @@
 #include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/leases.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/payloads.hpp"
@@ -116,6 +117,7 @@ Reply apply(Turn& turn, ChangeActor&& command) {
 
   Queue& queue = open_queue(turn, command.queue);
   if (stores_something(change)) declare_actors(turn, queue);
+  note_activity(turn, queue);
   if (command.width < queue.settings.width()) return Misrouted{.width = queue.settings.width()};
   if (before == nullptr && !stores_something(change)) return existed;
   interrupt_message(turn, queue, command.key);

@@ -25,9 +25,10 @@ void make_actors_queue(Turn& turn, Queue& queue) {
 }
 
 void declare_actors(Turn& turn, Queue& queue) {
-  if (*queue.settings.actors) return;
+  // Another part may not know the width yet, and would take its own for the final one.
+  if (*queue.settings.actors || !turn.state.is_home_of(queue.name)) return;
   make_actors_queue(turn, queue);
-  if (turn.state.is_home_of(queue.name)) share_settings(turn, queue);
+  share_settings(turn, queue);
 }
 
 void start_detour(Turn& turn, Queue& queue) {

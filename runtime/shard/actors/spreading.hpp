@@ -13,7 +13,7 @@ namespace muster::runtime {
 
 /// Makes it an actors' queue. Its home spreads it too, if nothing forbids that.
 void make_actors_queue(Turn& turn, Queue& queue);
-/// The same, and tells the other parts if it has changed.
+/// The same on its home, which tells the other parts if it has changed.
 void declare_actors(Turn& turn, Queue& queue);
 
 /// For a part that has just learnt that its actors' queue is wide.

@@ -46,8 +46,9 @@ void cancel_timer(Turn& turn, Actor& actor, const std::string& name) {
   if (!timer.fired) return static_cast<void>(take_timer(turn.state, timer.number));
   Job& message = turn.state.jobs.edit_at(timer.number);
   message.extras.edit().timer = {};
-  // One that runs is the very message that makes this change.
-  if (message.status != Status::running) remove_job(turn, message);
+  // One that runs is the very message that makes this change. One with steps may have had effects.
+  if (message.status != Status::running && !turn.state.takes_steps(message))
+    remove_job(turn, message);
 }
 
 void send_timer(Turn& turn, std::uint64_t number) {

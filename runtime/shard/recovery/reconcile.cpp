@@ -113,7 +113,6 @@ void end_detours(State& state) {
 
 std::vector<Gap> reconcile(std::span<State* const> shards, WallTime now) {
   leap_counters(shards, now);
-  reconcile_wide_queues(shards);
   reconcile_topics(shards);
   std::vector<Gap> gaps;
   for (State* sender : shards) {
@@ -123,6 +122,8 @@ std::vector<Gap> reconcile(std::span<State* const> shards, WallTime now) {
     }
   }
   if (!gaps.empty()) std::ranges::for_each(shards, [](State* state) { end_detours(*state); });
+  // Only now, since a part that learns of its actors' queue sends letters.
+  reconcile_wide_queues(shards);
   reconcile_tasks(shards);
   return gaps;
 }

@@ -133,7 +133,7 @@ Reply apply(Turn& turn, MessageCommand&& command) {
                        },
                        [&](const DeleteQueue&) {
                          queue.declared = {};
-                         adopt(turn, queue, {}, {});
+                         adopt(turn, queue, {.actors = queue.settings.actors}, {});
                          return start_purge(turn, queue);
                        },
                        [&](const auto& other) { return runtime::apply(turn, queue, other); }};
