@@ -144,6 +144,7 @@ class Mutator {
       if (!one_in(4)) name->clear();
     }
     if (!one_in(4)) scheduling.needs.clear();
+    if (*scheduling.to_actor) scheduling.key = one_of({"a", "b", "c"});
   }
 
   Random random_;
@@ -155,8 +156,8 @@ class Mutator {
 Command fresh_command(Mutator& mutator) {
   Command command = mutator.fresh<Command>();
   if (mutator.one_in(2)) {
-    command = mutator.one_of<Command>(
-        {Add{}, Add{}, Lease{}, Lease{}, Step{}, Step{}, Exchange{.number = 1}, TopicCommand{}});
+    command = mutator.one_of<Command>({Add{}, Add{}, Lease{}, Lease{}, Step{}, Step{},
+                                       Exchange{.number = 1}, TopicCommand{}, Finish{}});
   }
   for (int tries = 0; tries < 20; ++tries) {
     std::visit([&]<class T>(T& each) { each = mutator.fresh<T>(); }, command);
