@@ -1,7 +1,8 @@
 find_package(rapidcheck REQUIRED)
 
 muster_library(test_audit
-  audit/audit.cpp audit/audit_cron.cpp audit/audit_scheduling.cpp audit/audit_tasks.cpp audit/audit_topics.cpp)
+  audit/audit.cpp audit/audit_actors.cpp audit/audit_cron.cpp audit/audit_scheduling.cpp
+  audit/audit_tasks.cpp audit/audit_topics.cpp)
 target_link_libraries(test_audit PUBLIC muster_shard)
 target_compile_options(test_audit PRIVATE -O1)
 
@@ -18,8 +19,8 @@ muster_test(runtime_test
   shard/model_test.cpp shard/scenarios_test.cpp shard/structures_test.cpp
   storage/log_test.cpp storage/pages_test.cpp storage/recovery_test.cpp storage/state_writer_test.cpp
   storage/storage_test.cpp
-  interpreter/interpreter.cpp interpreter/interpreter_journal.cpp interpreter/interpreter_messages.cpp
-  interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
+  interpreter/interpreter.cpp interpreter/interpreter_actors.cpp interpreter/interpreter_journal.cpp
+  interpreter/interpreter_messages.cpp interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 

@@ -26,7 +26,7 @@ void audit_job(Auditor& auditor, JobNumber number, const Job& job) {
   if (kept.reserved) {
     Auditor::check(job.status == Status::ready, "a reserved task is ready");
     auditor.expect('z', IndexKey{reserved_group(job.queue, kept.keeper), job.rank, number});
-    auditor.expect_timer(Timer::reservation, job.due + reservation, number);
+    auditor.expect_timer(Timer::reservation, kept.until, number);
   }
   if (wait.at) {
     auditor.expect('t', timer_key(Timer::at, *wait.at, number));
@@ -52,7 +52,7 @@ void audit_queue(Auditor& auditor, const Queue& queue, const StatusCounts& count
       counts[Status::succeeded] + counts[Status::cancelled] + counts[Status::expired] > 0;
   const bool bare = counts == StatusCounts{} && queue.settings == QueueSettings{} &&
                     queue.pause == Pause{} && queue.tenants == 0 && !queue.declared &&
-                    queue.purge_before == 0;
+                    queue.purge_before == 0 && *queue.actors == 0 && !queue.resumes_timers;
   Auditor::check(queue.sweep_at || !(retains || bare), "whatever is to be removed has a timer");
 }
 
@@ -176,6 +176,7 @@ void audit(const Pairs& pairs) {
   audit_listings(auditor);
   audit_scheduling(auditor);
   audit_tasks(auditor);
+  audit_actors(auditor);
   audit_cron(auditor);
   audit_outbox(auditor);
   audit_topics(auditor);

@@ -84,6 +84,7 @@ class Auditor {
 
 void audit_scheduling(Auditor& auditor);
 void audit_tasks(Auditor& auditor);
+void audit_actors(Auditor& auditor);
 void audit_cron(Auditor& auditor);
 void audit_topics(Auditor& auditor);
 

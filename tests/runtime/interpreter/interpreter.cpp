@@ -21,11 +21,6 @@ T present(std::optional<T> value, const std::string& text) {
   return *value;
 }
 
-Millis to_duration(const std::string& text) {
-  const bool negative = text.starts_with('-');
-  return (negative ? -1 : 1) * present(parse_duration(text.substr(negative ? 1 : 0)), text);
-}
-
 std::string show(std::optional<Millis> time) { return time ? format_duration(*time) : "never"; }
 
 std::string field(const JobInfo& job, const std::string& name) {
@@ -39,6 +34,7 @@ std::string field(const JobInfo& job, const std::string& name) {
       {"ttl", show(job.expires_within)},
       {"result", job.result},
       {"error", job.error},
+      {"key", job.scheduling->key},
       {"progress", job.progress},
       {"waiting-for", job.waiting_for},
       {"failures", to_string(job.tally.failures)},
@@ -59,7 +55,8 @@ std::string field(const QueueInfo& queue, const std::string& name) {
   if (const auto status = parse_status(name)) return std::to_string(queue.counts[*status]);
   std::map<std::string_view, std::string> fields{{"in", std::to_string(queue.jobs_in)},
                                                  {"out", std::to_string(queue.jobs_out)},
-                                                 {"blocked", std::to_string(queue.blocked)}};
+                                                 {"blocked", std::to_string(queue.blocked)},
+                                                 {"actor-count", std::to_string(*queue.actors)}};
   for (const auto& setting : describe(queue.settings)) fields.insert(setting);
   return fields.at(name);
 }
@@ -108,6 +105,7 @@ Lease lease(Step& step) {
               Offers{resources(step, "offers"), resources(step, "capacity")},
               step.text("worker").value_or("")};
   if (const auto keeper = step.number("keeper")) terms.with_record = WithRecord{*keeper};
+  if (const auto run = step.number("run")) terms.with_state = WithState{*run};
   return terms;
 }
 
@@ -119,6 +117,21 @@ std::string join(const Words& words) {
   std::string line;
   for (const std::string& word : words) line += (line.empty() ? "" : " ") + word;
   return line;
+}
+
+std::vector<std::string> split_at(char separator, std::string_view text) {
+  std::vector<std::string> parts{{}};
+  for (const char c : text) c == separator ? void(parts.emplace_back()) : parts.back().push_back(c);
+  return parts;
+}
+
+Millis to_duration(const std::string& text) {
+  const bool negative = text.starts_with('-');
+  return (negative ? -1 : 1) * present(parse_duration(text.substr(negative ? 1 : 0)), text);
+}
+
+std::string value_word(const std::string& value) {
+  return value.ends_with(' ') ? std::to_string(value.size()) + 'B' : value;
 }
 
 Step::Step(const std::string& line) {
@@ -162,6 +175,7 @@ std::string Interpreter::perform(Step& step) {
   if (auto seen = control(step)) return *seen;
   if (auto seen = inspect(step)) return *seen;
   if (auto seen = inspect_messages(step)) return *seen;
+  if (auto seen = inspect_actors(step)) return *seen;
   if (step.options.contains("session")) return send_batch(step);
   if (const auto name = step.text("as")) {
     pending_[*name] = rig_->start(operation(step));
@@ -305,6 +319,7 @@ Operation Interpreter::operation(Step& step) {
   if (auto operation = journal_operation(step)) return *operation;
   if (auto operation = topic_operation(step)) return *operation;
   if (auto operation = message_operation(step)) return *operation;
+  if (auto operation = actor_operation(step)) return *operation;
   if (step.verb.ends_with("-queue")) {
     ActOnJobs bulk{{.queue = step.words.at(0), .filter = filter(step)},
                    to_action(step.verb.substr(0, step.verb.find('-'))),
@@ -365,6 +380,10 @@ JobOptions Interpreter::job_options(Step& step) {
                         .debounce = step.text("debounce").value_or(""),
                         .dedup_for = step.duration("dedup-for")};
   if (const auto name = step.text("name")) scheduling.name = *name;
+  if (const auto actor = step.text("actor")) {
+    scheduling.key = *actor;
+    scheduling.to_actor = true;
+  }
   if (const auto from_now = step.duration("at")) scheduling.at = rig_->wall() + *from_now;
   if (step.options.size() < unread) options.scheduling = scheduling;
   return options;
@@ -372,6 +391,8 @@ JobOptions Interpreter::job_options(Step& step) {
 
 Finish Interpreter::finish(Step& step) {
   Finish command{job(step.words.at(0)), step.text("result").value_or("")};
+  if (const auto change = actor_change(step)) command.change = *change;
+  if (const auto next = step.text("next")) command.next = job(*next).id;
   const JobOptions options = job_options(step);
   const std::uint32_t copies = step.number("copies").value_or(1);
   for (std::size_t i = 1; i < step.words.size(); i += 2) {
@@ -405,6 +426,7 @@ std::string Interpreter::word(const Reply& reply) {
   if (auto seen = task_word(reply)) return *seen;
   if (auto seen = journal_word(reply)) return *seen;
   if (auto seen = topic_word(reply)) return *seen;
+  if (auto seen = actor_word(reply)) return *seen;
   if (const auto* error = std::get_if<Error>(&reply)) return std::string{name(error->code)};
   if (const auto* count = std::get_if<Count>(&reply)) return std::to_string(count->jobs);
   if (const auto* status = std::get_if<Status>(&reply)) return std::string{name(*status)};

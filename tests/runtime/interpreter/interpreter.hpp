@@ -29,6 +29,11 @@ class Step {
 
 /// Items as a scenario expects them: "none", or separated by spaces, or if many only counted.
 std::string join(const std::vector<std::string>& words);
+std::vector<std::string> split_at(char separator, std::string_view text);
+/// It may be negative.
+Millis to_duration(const std::string& text);
+/// A padded value is shown as its size.
+std::string value_word(const std::string& value);
 
 class Interpreter {
  public:
@@ -63,6 +68,13 @@ class Interpreter {
   std::optional<std::string> topic_word(const Reply& reply);
   std::optional<Operation> message_operation(Step& step);
   std::optional<std::string> inspect_messages(Step& step);
+  /// Unset if the step has none of its options.
+  static std::optional<ActorChange> actor_change(Step& step);
+  static std::optional<Operation> actor_operation(Step& step);
+  static std::optional<std::string> actor_word(const Reply& reply);
+  std::optional<std::string> inspect_actors(Step& step);
+  /// The state that the latest grant of a job has brought.
+  [[nodiscard]] std::string state_word(const std::string& name) const;
   JobOptions job_options(Step& step);
   Finish finish(Step& step);
   JobRef job(const std::string& name) const;

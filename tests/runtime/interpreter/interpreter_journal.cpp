@@ -8,12 +8,6 @@
 namespace muster::runtime::test {
 namespace {
 
-std::vector<std::string> split_at(char separator, std::string_view text) {
-  std::vector<std::string> parts{{}};
-  for (const char c : text) c == separator ? void(parts.emplace_back()) : parts.back().push_back(c);
-  return parts;
-}
-
 /// From a list such as "approve,abort,child,1h".
 First first_of(const std::string& list) {
   First first;
@@ -64,11 +58,6 @@ void add_part(Exchange& exchange, const std::vector<std::string>& part,
   } else {
     throw std::invalid_argument{"an exchange has no '" + sort + "'"};
   }
-}
-
-/// A padded one is shown as its size.
-std::string value_word(const std::string& value) {
-  return value.ends_with(' ') ? std::to_string(value.size()) + 'B' : value;
 }
 
 std::string entry_word(const StepEntry& entry) {

@@ -258,7 +258,7 @@ std::vector<Sample> samples() {
           Request{.reads = {Query{ReadRecord{token, 1}}, Query{ShowStep{id, "n"}},
                             Query{ReadStream{id, "s", 1, 2}}, Query{FindJob{"q", "n", 2}},
                             Query{FindNextTimer{}}, WatchStream{{id, "s", 1, 2}}}});
-  message("TaskOffered", TaskOffered{"q", 1, 2});
+  message("TaskOffered", TaskOffered{"q", 1, 2, 3ms});
   message("StreamGrew", StreamGrew{id});
   reply("Leased-record", Leased{{{.resumption = Resumption{Fence{1}, {2, {step}}, 3}}}});
   reply("StepEntry", step);
@@ -266,6 +266,26 @@ std::vector<Sample> samples() {
   reply("Exchanged", Exchanged{true, 2ms, {step}, 3ms});
   reply("StreamItems", StreamItems{2, {"i"}, true});
   reply("NextTimer", NextTimer{1us});
+
+  const ActorChange actor_change{"s", true, {"u"}, {{"n", 1ms, "b"}}};
+  const ActorInfo actor{"q", "k", "s",           1,   2,   {{"n", 3ms, "b", true}},
+                        4,   id,  WallTime{5us}, "w", true};
+  command("Add-actor", Add{{.options = {.scheduling = Scheduling{.key = "k", .to_actor = true}}}});
+  command("Configure-actors", Configure{"q", {.actors = true}});
+  command("Lease-state", Lease{.with_state = WithState{2}});
+  command("Finish-actor", Finish{.job = token, .change = actor_change, .next = id});
+  command("HostActors", HostActors{"q", 1, "w", 2ms, true, 3});
+  command("ChangeActor", ChangeActor{"q", "k", actor_change, true, false, 2});
+  command("Deliver-actors",
+          Deliver{.letters = {Sounding{"q", {1, 2}}, AskProbe{id, {.number = 6}, 7, "p"}}});
+  message("Request-actors",
+          Request{.reads = {Query{GetState{"q", "k", 2}}, Query{ShowActor{"q", "k", 3}},
+                            Query{ScanActors{"q", "p", "a", 4, true}}}});
+  reply("Leased-state", Leased{{{.state = GrantedState{true, "v", {1, Fence{2}}, false}}}});
+  reply("QueueInfo-actors", QueueInfo{.named = std::uint64_t{1}, .actors = std::uint64_t{2}});
+  reply("ActorInfo", actor);
+  reply("ActorPage", ActorPage{{actor}, "n"});
+  reply("ActorHosts", ActorHosts{{1, 2}});
   return all;
 }
 
@@ -286,6 +306,44 @@ void expect_golden(const std::string& name, const std::vector<std::string>& line
   EXPECT_FALSE(std::getline(file, golden)) << "nothing writes this any more: " << golden;
 }
 
+/// Shard 0 of four, which applies each command in an entry of its own.
+class Specimen {
+ public:
+  Specimen(Millis pace, FeatureLevel level) : pace_(pace), level_(level) {}
+
+  Reply run(const Command& command) {
+    const Millis now = pace_ * ++batch_;
+    runtime::apply(state_,
+                   {.time = {ActiveTime{now}, ElapsedTime{now + 1ms}, WallTime{now + 2ms}},
+                    .seed = batch_,
+                    .batches = {{SessionId{7}, batch_, batch_ - 1, encode(std::vector{command})}},
+                    .level = level_});
+    return state_.sessions.at(7).unconfirmed.back().replies.at(0);
+  }
+
+  JobRef fetch(const Lease& lease = {{"mail"}}) {
+    return std::get<Leased>(run(lease)).grants.at(0).token();
+  }
+
+  /// Only the start of a blob is shown.
+  std::vector<std::string> stored(std::size_t blob_bytes = SIZE_MAX) {
+    state_.flush();
+    std::vector<std::string> lines;
+    for (const auto& [key, value] : store_.pairs()) {
+      lines.push_back(key.substr(0, 1) + hex(key.substr(1)) + '=' +
+                      hex(value.substr(0, key[0] == 'b' ? blob_bytes : value.npos)));
+    }
+    return lines;
+  }
+
+ private:
+  Millis pace_;
+  FeatureLevel level_;
+  MemoryStateStore store_;
+  State state_{store_, 0, 4};
+  std::uint64_t batch_ = 0;
+};
+
 TEST(Encoding, WhatIsLoggedAndSentKeepsItsBytes) {
   std::vector<std::string> lines;
   for (const Sample& each : samples()) lines.push_back(each.name + ' ' + hex(each.bytes));
@@ -293,51 +351,35 @@ TEST(Encoding, WhatIsLoggedAndSentKeepsItsBytes) {
 }
 
 TEST(Encoding, WhatIsStoredKeepsItsBytes) {
-  MemoryStateStore store;
-  State state{store, 0, 4};
-  std::uint64_t batch = 0;
-  const auto run = [&](const Command& command) {
-    const Millis now = 1s * ++batch;
-    const LogTime time{ActiveTime{now}, ElapsedTime{now + 1ms}, WallTime{now + 2ms}};
-    runtime::apply(
-        state,
-        {time, batch, false, {{SessionId{7}, batch, batch - 1, encode(std::vector{command})}}});
-    return state.sessions.at(7).unconfirmed.back().replies.at(0);
-  };
-  const auto fetch = [&] { return std::get<Leased>(run(Lease{{"mail"}})).grants.at(0).token(); };
-  run(Add{{"mail", "a", {0s, 30s, 1h, 2h, 9, 3s, 4s}}});
-  run(Fail{fetch(), "e", 0s});
-  run(Heartbeat{fetch(), 40s, "p"});
-  run(Add{{"mail", "b"}});
-  run(Finish{fetch(), "r", {{"sms", "c"}}});
-  run(Configure{"audit", {.shards = 2}});
-  run(Add{{"mail", std::string(1025, 'd'), {.delay = 1min}}});
+  Specimen shard{1s, Entry{}.level};
+  shard.run(Add{{"mail", "a", {0s, 30s, 1h, 2h, 9, 3s, 4s}}});
+  shard.run(Fail{shard.fetch(), "e", 0s});
+  shard.run(Heartbeat{shard.fetch(), 40s, "p"});
+  shard.run(Add{{"mail", "b"}});
+  shard.run(Finish{shard.fetch(), "r", {{"sms", "c"}}});
+  shard.run(Configure{"audit", {.shards = 2}});
+  shard.run(Add{{"mail", std::string(1025, 'd'), {.delay = 1min}}});
   const auto scheduled = [&](const Scheduling& scheduling) {
-    run(Add{{"mail", "e", {.scheduling = scheduling}}});
+    shard.run(Add{{"mail", "e", {.scheduling = scheduling}}});
   };
-  run(Configure{"mail", {.rate = Rate{9, 1h}, .tenant_rate = Rate{8, 1h}}});
+  shard.run(Configure{"mail", {.rate = Rate{9, 1h}, .tenant_rate = Rate{8, 1h}}});
   scheduled({.key = "k", .tenant = "t", .unique = "u"});
-  const JobRef task = fetch();
+  const JobRef task = shard.fetch();
   scheduled({.key = "k", .dedup = "d"});
   scheduled({.priority = -1, .tenant = "t", .needs = {{"gpu", 1}}, .debounce = "b"});
   scheduled({.at = WallTime{1h}});
-  for (const char* payload : {"used", "unused"}) run(Signal{task.id, "go", payload});
-  run(runtime::Step{task, "value", SetStep{"v"}});
-  run(runtime::Step{task, "value", Undo{{"sms", "u"}}});
-  run(runtime::Step{task, "await", AwaitSignal{"go", 1s}});
-  run(Bulk{Bulk::Action::cancel,
-           {{std::get<Spawned>(run(runtime::Step{task, "child", Spawn{{"mail", "f"}}})).id}}});
-  run(runtime::Step{task, "join", Join{}});
-  run(runtime::Step{task, "sleep", Sleep{1h}});
-  run(CronCommand{SetSchedule{{"n", "@daily", "UTC", Overlap::skip, CatchUp::all, {"q", "b"}}, 1}});
-  state.flush();
-
-  std::vector<std::string> lines;
-  for (const auto& [key, value] : store.pairs()) {
-    lines.push_back(key.substr(0, 1) + hex(key.substr(1)) + '=' +
-                    hex(value.substr(0, key[0] == 'b' ? 8 : value.npos)));
-  }
-  expect_golden("state.txt", lines);
+  for (const char* payload : {"used", "unused"}) shard.run(Signal{task.id, "go", payload});
+  shard.run(runtime::Step{task, "value", SetStep{"v"}});
+  shard.run(runtime::Step{task, "value", Undo{{"sms", "u"}}});
+  shard.run(runtime::Step{task, "await", AwaitSignal{"go", 1s}});
+  shard.run(Bulk{
+      Bulk::Action::cancel,
+      {{std::get<Spawned>(shard.run(runtime::Step{task, "child", Spawn{{"mail", "f"}}})).id}}});
+  shard.run(runtime::Step{task, "join", Join{}});
+  shard.run(runtime::Step{task, "sleep", Sleep{1h}});
+  shard.run(
+      CronCommand{SetSchedule{{"n", "@daily", "UTC", Overlap::skip, CatchUp::all, {"q", "b"}}, 1}});
+  expect_golden("state.txt", shard.stored(8));
 }
 
 TEST(Encoding, WhatIsStoredOfTopicsKeepsItsBytes) {
@@ -363,43 +405,56 @@ TEST(Encoding, WhatIsStoredOfTopicsKeepsItsBytes) {
 }
 
 TEST(Encoding, WhatIsStoredOfJournalsKeepsItsBytes) {
-  MemoryStateStore store;
-  State state{store, 0, 4};
-  std::uint64_t batch = 0;
-  const auto run = [&](const Command& command) {
-    const Millis now = 1ms * ++batch;
-    runtime::apply(state,
-                   {.time = {ActiveTime{now}, ElapsedTime{now + 1ms}, WallTime{now + 2ms}},
-                    .seed = batch,
-                    .batches = {{SessionId{7}, batch, batch - 1, encode(std::vector{command})}},
-                    .level = 3});
-    return state.sessions.at(7).unconfirmed.back().replies.at(0);
-  };
+  Specimen shard{1ms, 3};
   const auto start = [&](const std::string& name) {
-    run(Add{{"mail", "", {.scheduling = Scheduling{.name = name}}}});
-    return std::get<Leased>(run(Lease{{"mail"}})).grants.at(0).token();
+    shard.run(Add{{"mail", "", {.scheduling = Scheduling{.name = name}}}});
+    return shard.fetch();
   };
   const JobRef unwinding = start("u");
-  run(runtime::Step{unwinding, "child", Spawn{.job = {"sms"}, .undoable = true}});
-  run(runtime::Step{unwinding, "map", MapItems{{"sms"}, 0, {{"a"}, {"b"}}, 1, true, true}});
-  run(Fail{.job = unwinding, .fatal = true, .steps = std::vector{"f"s}});
+  shard.run(runtime::Step{unwinding, "child", Spawn{.job = {"sms"}, .undoable = true}});
+  shard.run(runtime::Step{unwinding, "map", MapItems{{"sms"}, 0, {{"a"}, {"b"}}, 1, true, true}});
+  shard.run(Fail{.job = unwinding, .fatal = true, .steps = std::vector{"f"s}});
   const JobRef reserved = start("r");
-  run(Signal{reserved.id, "stop", "p", "key"s});
-  run(runtime::Step{reserved, "first", First{{"stop"}, false, 1s}});
-  run(Exchange{.job = reserved, .number = 1, .failures = {{"f", {.error = "e", .attempts = 2}}}});
-  run(Exchange{.job = reserved,
-               .number = 2,
-               .writes = {{"out", "item", WritePosition{3, 0}}},
-               .waits = {{.name = "nap", .kind = WaitFor::Kind::sleep, .within = 1s}},
-               .suspend = true,
-               .keeper = {4, true, 5}});
-  run(WakeTask{reserved});
-  state.flush();
+  shard.run(Signal{reserved.id, "stop", "p", "key"s});
+  shard.run(runtime::Step{reserved, "first", First{{"stop"}, false, 1s}});
+  shard.run(
+      Exchange{.job = reserved, .number = 1, .failures = {{"f", {.error = "e", .attempts = 2}}}});
+  shard.run(Exchange{.job = reserved,
+                     .number = 2,
+                     .writes = {{"out", "item", WritePosition{3, 0}}},
+                     .waits = {{.name = "nap", .kind = WaitFor::Kind::sleep, .within = 1s}},
+                     .suspend = true,
+                     .keeper = {4, true, 5}});
+  shard.run(WakeTask{reserved});
+  expect_golden("journals.txt", shard.stored());
+}
 
-  std::vector<std::string> lines;
-  for (const auto& [key, value] : store.pairs())
-    lines.push_back(key.substr(0, 1) + hex(key.substr(1)) + '=' + hex(value));
-  expect_golden("journals.txt", lines);
+TEST(Encoding, WhatIsStoredOfActorsKeepsItsBytes) {
+  Specimen shard{1ms, 3};
+  const JobOptions to_ada{.scheduling = Scheduling{.key = "ada", .dedup = "d", .to_actor = true}};
+  const JobOptions to_bob{.scheduling = Scheduling{.key = "bob", .to_actor = true}};
+  shard.run(Configure{"mail", {.shards = 1, .actors = true}});
+  shard.run(HostActors{"mail", 1, "one", 1min, false, 2});
+  shard.run(Add{{"mail", "a", to_ada}});
+  const JobRef first = shard.fetch({.queues = {"mail"},
+                                    .worker = "one",
+                                    .with_record = WithRecord{1},
+                                    .with_state = WithState{}});
+  shard.run(Finish{.job = first,
+                   .follow_ups = {{"sms", "b", to_bob}, {"mail", "c", to_bob}},
+                   .change = ActorChange{"s", false, {}, {{"soon", 1ms, "t"}, {"late", 1h, "u"}}}});
+  const JobRef asker = shard.fetch();
+  shard.run(HostActors{"mail", 3, "two", 1min, false, 4});
+  shard.run(runtime::Step{
+      asker, "ask",
+      Spawn{{"mail", "d", {.scheduling = Scheduling{.key = "ada", .to_actor = true}}}}});
+  shard.run(ChangeActor{"mail", "cy", {.timers = {{"now", 0ms, "v"}}}});
+  shard.run(Heartbeat{asker});
+  expect_golden("actors.txt", shard.stored());
+}
+
+TEST(Encoding, AnActorNeverMovesToAnotherHost) {
+  EXPECT_EQ(host_weight(7, stable_hash("ada")), 9'262'005'774'649'642'070U);
 }
 
 TEST(Encoding, EverythingIsReadBackAsItWasWritten) {

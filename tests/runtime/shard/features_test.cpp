@@ -64,6 +64,30 @@ class Author {
     }
   }
 
+  /// Half of the steps are about actors.
+  std::string step_with_actors() {
+    if (!jobs_.empty() && below(2) == 0) return step_with_journal();
+    const std::string token = job(true);
+    const std::string actor = " actor=" + key();
+    switch (below(token.empty() ? 5 : 11)) {
+      case 0:
+      case 1:
+        return "add " + queue() + ' ' + fresh_ + options(false) + actor + sometimes({" dedup=x"});
+      case 2:
+        return fetch() + one_of({" run=1", " run=4"}) + one_of({"", " keeper=7", " keeper=8"});
+      case 3:
+        return "change " + queue() + ' ' + key() + change() +
+               sometimes({" untimer-all=yes", " if-new=yes"});
+      case 4: return "host " + queue() + one_of({" 7", " 8"}) + sometimes({" leave=yes"});
+      case 5:
+      case 6: return "finish " + token + change() + " next=" + job(false);
+      case 7: return "finish " + token + ' ' + queue() + ' ' + fresh_ + actor + change();
+      case 8: return "spawn " + token + ' ' + fresh_ + ' ' + queue() + actor;
+      case 9: return "undo " + token + ' ' + fresh_ + ' ' + queue() + actor;
+      default: return "map " + token + ' ' + fresh_ + "- " + queue() + " items=2" + actor;
+    }
+  }
+
   std::string step() {
     // Most steps need a running job, and would otherwise only be refused.
     const std::string token = job(true);
@@ -111,6 +135,14 @@ class Author {
   }
   std::string queue() { return one_of({"mail", "mail", "sms"}); }
   std::string name() { return one_of({"a", "b", "c", "d"}); }
+
+  std::string key() { return one_of({"k", "l", "m"}); }
+
+  std::string change() {
+    return one_of({"", " state=s", " state=s padding=1100", " forget=yes"}) +
+           sometimes({" untimer=a", " untimer=a,b"}) +
+           one_of({"", " timer=a:0s:" + fresh_ + 'a', " timer=b:1s:" + fresh_ + 'b'});
+  }
 
   std::string wait() {
     return one_of({" sleep:c:1s", " await:go", " first:d:go,child,2s", " first:e:go,child",
@@ -171,7 +203,7 @@ class MixedTrial {
     const std::vector<JobInfo> before = jobs_;
     if (line.starts_with("post")) post_held_ = line == "post held";
     has_maps_ |= line.starts_with("map");
-    may_reserve_ |= line.find("suspend=yes keeper") != line.npos;
+    may_reserve_ |= line.find("suspend=yes keeper") != line.npos || line.starts_with("host");
     const std::string answer = run(line);
     look();
     if (answer.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == answer.npos) seen.insert(answer);
@@ -187,6 +219,7 @@ class MixedTrial {
   /// Whatever is left can be worked off, and then nothing remains.
   void conclude() {
     run("post prompt");
+    run("advance 1s");  // For the timers of actors.
     for (int round = 0; look(), std::ranges::any_of(jobs_, is_open); ++round) {
       require(round < 60, "the jobs cannot be worked off");
       for (const JobInfo& job : jobs_) {
@@ -202,6 +235,12 @@ class MixedTrial {
     Bulk all{Bulk::Action::remove};
     for (const JobInfo& job : jobs_) all.jobs.push_back({job.id});
     rig().ask(all);
+    for (const char* queue : {"mail", "sms"}) {
+      const Reply page = rig().ask(ScanActors{queue});
+      for (const ActorInfo& actor : std::get<ActorPage>(page).actors)
+        require(run("change " + actor.queue + ' ' + actor.key + " forget=yes") == "1",
+                "actor " + actor.key + " is not on the shard of its key");
+    }
     run("advance 25h");
     look();
     for (ShardId shard = 0; shard < rig().shards(); ++shard) {
@@ -270,6 +309,7 @@ class MixedTrial {
     std::set<std::string> taken;
     for (const JobInfo& job : jobs_) {
       if (job.error.starts_with("moved to")) seen.insert("moved");
+      if (job.error.starts_with("a cycle of asks")) seen.insert("a cycle");
       if (!is_open(job)) continue;
       const Scheduling& names = *job.scheduling;
       const bool started = job.status == Status::running;
@@ -325,6 +365,14 @@ TEST(Features, HoldTogetherInExchangesAndMaps) {
             "");
   EXPECT_TRUE(seen.contains("the backoff of step "))
       << "the random steps no longer wait for a retry";
+}
+
+TEST(Features, HoldTogetherInActors) {
+  std::set<std::string> seen;
+  ASSERT_EQ(falsify(30, 200,
+                    [&](const auto& steps) { seen.merge(mix(steps, &Author::step_with_actors)); }),
+            "");
+  EXPECT_TRUE(seen.contains("a cycle")) << "the random steps no longer ask in a cycle";
 }
 
 TEST(Features, HoldTogether) {

@@ -258,6 +258,40 @@ TEST_F(Disaster, APartThatNeverGotItsSettingsKeepsItsJobs) {
   run({"queue mail shards attempts max-length -> 2 3 0", "fetch mail -> a"});
 }
 
+TEST_F(Disaster, AnActorKeepsItsStateAndTimersAlthoughTheSpreadingIsLost) {
+  const LogIndex narrow = lengths()[0];
+  run({"change mail ada state=10 timer=ring:1m -> 0"});
+  Lengths kept = lengths();
+  kept[0] = narrow;
+
+  start_recovered({survivor("one", kept)});
+  run({"queue mail actors shards -> yes 4", "advance 1m", "fetch mail run=1 -> ring",
+       "carried ring -> 10"});
+}
+
+TEST_F(Disaster, MessagesThatWaitForALostSoundingGoOn) {
+  run({"add sms j", "fetch sms -> j", "post held", "config mail actors=yes",
+       "finish j:1 mail a actor=ada"});
+  Lengths kept = lengths();
+  run({"post prompt"});
+  const Lengths late = lengths();
+  std::copy_n(late.begin(), 2, kept.begin());
+
+  start_recovered({survivor("one", kept)});
+  run({"fetch mail run=1 wait=1s -> a"});
+}
+
+TEST_F(Disaster, AShardThatLearnsOfTheSpreadingOnlyInTheRecoveryStillSends) {
+  run({"add sms j", "fetch sms -> j"});
+  const LogIndex unaware = lengths()[3];
+  run({"config mail actors=yes"});
+  Lengths kept = lengths();
+  kept[3] = unaware;
+
+  start_recovered({survivor("one", kept)});
+  run({"finish j:1 mail a actor=ada", "fetch mail run=1 wait=1s -> a"});
+}
+
 TEST_F(Disaster, AShardThatNobodyHoldsStartsEmptyOnlyIfThatIsAccepted) {
   run({"add mail a", "add sms b", "fetch sms -> b"});
   Lengths kept = lengths();
