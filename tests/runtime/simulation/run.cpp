@@ -4,6 +4,7 @@
 #include "tests/runtime/simulation/clients/archivist.hpp"
 #include "tests/runtime/simulation/clients/ballast.hpp"
 #include "tests/runtime/simulation/clients/clients.hpp"
+#include "tests/runtime/simulation/clients/hosts.hpp"
 #include "tests/runtime/simulation/clients/mailroom.hpp"
 #include "tests/runtime/simulation/clients/manager.hpp"
 #include "tests/runtime/simulation/clients/producers.hpp"
@@ -29,6 +30,8 @@ class Run {
       workers_.start(node);
       streams_.start(node);
       mailroom_.start(node);
+      bank_.start(node);
+      start_host(bank_, node);
       archivist_.start(node);
       send_ballast(office_, node);
     };
@@ -78,6 +81,8 @@ class Run {
         return fmt::format("s{} has records to make jobs of", shard);
       if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::cleanup)))
         return fmt::format("s{} has tasks to clean up", shard);
+      if (stage_.history.state(shard).timers.first(static_cast<std::uint64_t>(Timer::actor)))
+        return fmt::format("s{} has timers of actors", shard);
       for (const LetterCounts& post : header.letters) {
         if (post.delivered < post.written) return fmt::format("s{} has letters to deliver", shard);
       }
@@ -125,7 +130,7 @@ class Run {
         auto page = std::get<JobPage>(answer(state, state.header.time, scan));
         std::erase_if(page.jobs, [](const JobInfo& job) {
           return job.queue.starts_with(Menu::prefix) || job.queue == Menu::messages ||
-                 job.queue == Menu::bulky;
+                 job.queue == Menu::bulky || job.queue.starts_with(Menu::wallets);
         });
         std::ranges::move(page.jobs, std::back_inserter(jobs));
         scan.cursor = page.cursor;
@@ -152,6 +157,7 @@ class Run {
   Manager manager_{office_, tasks_};
   Streams streams_{office_};
   Mailroom mailroom_{office_};
+  Bank bank_{office_, referee_.wallets()};
   Archivist archivist_{office_, stage_.history};
   Cluster cluster_{stage_};
   Faults faults_{stage_, cluster_};

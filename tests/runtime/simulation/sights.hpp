@@ -75,6 +75,13 @@ enum class Sight : std::uint8_t {
   added_before,
   message_deleted,
   receive_repeated,
+  spread_by_letter,
+  message_reserved,
+  run_continued,
+  state_withheld,
+  timer_handled,
+  ask_answered,
+  cycle_broken,
   backup_taken,
 };
 inline constexpr std::array sight_names{
@@ -146,6 +153,13 @@ inline constexpr std::array sight_names{
     "repeats refused by ONCE",
     "messages deleted",
     "receives repeated",
+    "queues spread by an actor's message",
+    "messages reserved for a host",
+    "runs continued",
+    "states withheld",
+    "timers of actors handled",
+    "asks answered",
+    "cycles of asks broken",
     "backups taken",
 };
 static_assert(sight_names.size() == static_cast<std::size_t>(Sight::backup_taken) + 1);

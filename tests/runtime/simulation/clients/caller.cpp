@@ -16,8 +16,13 @@ int round_trips(const Command& command) {
   // It may wait for the topic's earlier commands, and then for the topic's home.
   if (std::holds_alternative<TopicCommand>(command)) return 4;
   // The width of the child's queue, the spawn, and the child's arrival.
-  if (const auto* step = std::get_if<Step>(&command))
+  if (const auto* step = std::get_if<Step>(&command)) {
+    if (std::holds_alternative<MapItems>(step->action)) return 2;
     return std::holds_alternative<Spawn>(step->action) ? 3 : 1;
+  }
+  // The queue is declared first, or turns out to be wider.
+  if (std::holds_alternative<HostActors>(command) || std::holds_alternative<ChangeActor>(command))
+    return 2;
   // One that went to the wrong part waits for those that were sent meanwhile, and is sent again.
   if (const auto* add = std::get_if<Add>(&command)) return add->affinity().empty() ? 1 : 3;
   return 1;

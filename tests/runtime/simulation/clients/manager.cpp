@@ -38,6 +38,7 @@ void Manager::start(Node& node) {
 
 void Manager::audit() const {
   for (const Life& life : office_.chronicle.lives()) {
+    if (life.queue.starts_with(Menu::wallets)) continue;
     const auto requested = [&](Action action) {
       return requests_.contains({action, to_string(life.row.id)}) ||
              requests_.contains({action, life.queue});

@@ -25,6 +25,7 @@ enum class Feature : std::uint8_t {
   topics,
   events,
   messages,
+  actors,
   backups,
 };
 
@@ -38,6 +39,7 @@ enum class Role : char {
   undo = 'u',
   record = 'r',
   message = 'm',
+  payment = 'p',
 };
 
 inline Role role_of(const std::string& body) { return static_cast<Role>(body[0]); }
@@ -56,6 +58,8 @@ class Menu {
   static constexpr auto messages = "messages";
   /// Its jobs die together, so `every_queue` leaves it out too.
   static constexpr auto bulky = "bulky";
+  /// The start of the names of the actors' queues, which it leaves out as well.
+  static constexpr auto wallets = "wallets";
   static constexpr auto topic = "orders";
   static constexpr auto events_topic = "events";
   static constexpr Millis lease{1500};

@@ -62,6 +62,8 @@ void DispatchRules::check(const Chapter& chapter) {
     if (life.open() && !life.names().affinity().empty()) check_names(chapter, life);
     const Fence fence = life.row.lease.fence;
     if (fence == Fence{} || (change.before && fence == change.before->lease.fence)) continue;
+    // The messages of a run share a fence, and have rules of their own.
+    if (*chapter.queue_of(life).settings.actors && !shard.runs.insert(fence).second) continue;
     require_of(life, fence > Fence{shard.last_fence} && started.emplace(fence, &change).second,
                "has a fence that is not new");
   }
@@ -176,9 +178,9 @@ void DispatchRules::check_turn(const Chapter& chapter, const Chapter::Change& st
   const Queue& queue = chapter.queue_of(life);
   if (life.names().tenant == passed_over.names().tenant) {
     if (life.names().priority > passed_over.names().priority) world_.saw(Sight::priority_won);
-    // A task may go to its keeper ahead of a job that is merely older.
+    // A task may go to its keeper, and a message to its host, ahead of a job that is merely older.
     const bool is_kept =
-        start.before && start.before->extras->kept &&
+        (*queue.settings.actors || (start.before && start.before->extras->kept)) &&
         (queue.settings.priority_aging || life.names().priority >= passed_over.names().priority);
     return require_of(life, is_kept || urgency(life, queue) <= urgency(passed_over, queue),
                       "started ahead of a job that is older or more urgent");

@@ -25,6 +25,7 @@ class DispatchRules {
     WallTime latest_wall;
     std::map<Name, LastStart> turns;
     std::uint64_t turns_known_since = 0;
+    std::set<Fence> runs;
   };
 
   void check_arrival(const Chapter& chapter, const Life& life);

@@ -24,7 +24,8 @@ Referee::Referee(Stage& stage)
       dispatch_(stage.world, stage.plan.replica.shards),
       tasks_(stage.world, stage.plan, chronicle_),
       cron_(stage.world, stage.plan.replica.shards),
-      topics_(stage.world) {
+      topics_(stage.world),
+      wallets_(stage.world, chronicle_) {
   stage.history.on_entry = [this](State& state, const Entry& entry, HashedState& store) {
     check(state, entry, store);
   };
@@ -37,6 +38,7 @@ void Referee::audit() {
   tasks_.audit();
   cron_.audit();
   topics_.audit(chronicle_);
+  wallets_.audit();
 }
 
 void Referee::check(State& state, const Entry& entry, HashedState& store) {
@@ -48,6 +50,7 @@ void Referee::check(State& state, const Entry& entry, HashedState& store) {
   tasks_.check(chapter);
   cron_.check(chapter);
   topics_.check(chapter);
+  wallets_.check(chapter);
   if (state.header.applied_index % entries_per_audit == 0) test::audit(test::read_all(store));
 }
 

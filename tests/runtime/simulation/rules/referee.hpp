@@ -5,6 +5,7 @@
 #include "tests/runtime/simulation/rules/dispatch_rules.hpp"
 #include "tests/runtime/simulation/rules/task_rules.hpp"
 #include "tests/runtime/simulation/rules/topic_rules.hpp"
+#include "tests/runtime/simulation/rules/wallet_rules.hpp"
 
 namespace muster::simulation {
 
@@ -16,6 +17,7 @@ class Referee {
 
   [[nodiscard]] const Chronicle& chronicle() const { return chronicle_; }
   TopicRules& topics() { return topics_; }
+  WalletRules& wallets() { return wallets_; }
 
   /// Once every job has finished and no letter is on its way.
   void audit();
@@ -29,6 +31,7 @@ class Referee {
   TaskRules tasks_;
   CronRules cron_;
   TopicRules topics_;
+  WalletRules wallets_;
 };
 
 }  // namespace muster::simulation

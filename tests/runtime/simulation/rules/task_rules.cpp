@@ -24,7 +24,7 @@ bool could_be_answered(State& state, const Job& job, const WaitFor& wait) {
 void check_waits(const Chapter& chapter, const Life& life) {
   const Job& job = life.row;
   if (job.extras->kept->reserved && !chapter.spent_budget)
-    require_of(life, chapter.now().elapsed < job.due + reservation, "stays reserved");
+    require_of(life, chapter.now().elapsed < job.extras->kept->until, "stays reserved");
   if (job.extras->wait.what != Wait::For::several) return;
   for (const WaitFor& wait : *chapter.state.tasks.at(job.id.number).waits)
     require_of(life, !could_be_answered(chapter.state, job, wait), "waits although it could go on");
