@@ -4,13 +4,14 @@ add_subdirectory(load)
 
 muster_program(muster_cli
   connect.cpp daemon.cpp main.cpp
+  actors/actor.cpp actors/export_actors.cpp actors/exported_actor.cpp actors/import_actors.cpp
   arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
   cluster/tree.cpp cluster/verify.cpp
   input/input.cpp input/json_syntax.cpp input/lines.cpp
   jobs/add.cpp jobs/chosen_job.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp
-  jobs/exported_job.cpp jobs/import.cpp jobs/job_file.cpp jobs/job_options.cpp jobs/logs.cpp
-  jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
+  jobs/export_format.cpp jobs/exported_job.cpp jobs/import.cpp jobs/job_file.cpp
+  jobs/job_options.cpp jobs/logs.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
   load/bench.cpp
   output/json.cpp output/progress.cpp output/terminal.cpp
   queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
@@ -38,6 +39,7 @@ endif()
 # copies of std::string's functions for the whole program.
 add_library(muster_cli_arguments OBJECT
   arguments/completion.cpp arguments/man_page.cpp
+  arguments/actors.cpp
   arguments/cron.cpp arguments/jobs.cpp arguments/new_job.cpp arguments/node.cpp
   arguments/outbox.cpp arguments/parse.cpp arguments/steps.cpp arguments/topics.cpp)
 muster_target_defaults(muster_cli_arguments)

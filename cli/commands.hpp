@@ -181,6 +181,7 @@ struct Import {
   std::string file;
   std::optional<std::string> to;
   std::string name = "import";
+  bool force = false;  ///< Even if actors changed while they were exported.
 };
 int run(const Import& request);
 
@@ -209,6 +210,40 @@ struct CronNext {
   std::uint32_t count = 5;
 };
 int run(const CronNext& next);
+
+// In actors/. To tell or to ask an actor is an `Add`.
+
+struct ActorShow {
+  ClientOptions client;
+  std::string queue;
+  std::string key;
+  bool only_state = false;
+};
+int run(const ActorShow& show);
+
+struct ActorList {
+  ClientOptions client;
+  std::string queue;
+  std::string prefix;
+  std::string after;
+  std::uint32_t limit = 100;
+};
+int run(const ActorList& list);
+
+struct ActorSet {
+  ClientOptions client;
+  std::string queue;
+  std::string key;
+  std::string state;  ///< "-" stands for standard input.
+};
+int run(const ActorSet& set);
+
+struct ActorDelete {
+  ClientOptions client;
+  std::string queue;
+  std::string key;
+};
+int run(const ActorDelete& removal);
 
 // In queues/
 
@@ -448,11 +483,12 @@ int run(const Verify& verify);
 
 using Invocation =
     std::variant<Serve, Work, Outbox, Bench, Top, Add, Show, Find, Logs, Jobs, Retry, Cancel,
-                 Signal, Replay, Export, Import, CronSet, CronDelete, CronList, CronNext, Queues,
-                 Pause, Resume, Configure, TopicConfig, Step, Sleep, Await, First, Checkpoint,
-                 Progress, Write, Spawn, Map, Join, Undo, TopicAdd, TopicRead, TopicList,
-                 TopicGroups, TopicSeek, TopicSubscribe, ClusterStatus, ClusterRemove,
-                 ClusterRecover, Tree, Restart, Certs, Backup, Restore, Verify>;
+                 Signal, Replay, Export, Import, CronSet, CronDelete, CronList, CronNext, ActorShow,
+                 ActorList, ActorSet, ActorDelete, Queues, Pause, Resume, Configure, TopicConfig,
+                 Step, Sleep, Await, First, Checkpoint, Progress, Write, Spawn, Map, Join, Undo,
+                 TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek, TopicSubscribe,
+                 ClusterStatus, ClusterRemove, ClusterRecover, Tree, Restart, Certs, Backup,
+                 Restore, Verify>;
 
 /// Returns nothing if the arguments only asked for a text such as the help, which it has printed.
 /// Throws `UsageError`.

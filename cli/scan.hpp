@@ -1,12 +1,13 @@
 #pragma once
 
-// Follows the listings of jobs, queues and topics from page to page.
+// Follows the listings of jobs, actors, queues and topics from page to page.
 
 #include <algorithm>
 #include <set>
 #include <vector>
 
 #include "client/client.hpp"
+#include "protocol/operations/actors.hpp"
 #include "protocol/operations/inspection.hpp"
 
 namespace muster::cli {
@@ -30,6 +31,15 @@ void scan_pages(client::Client& client, const Spec& spec, typename Spec::Request
     auto page = client.call(spec, request);
     scan.cursor = page.cursor;
     goes_on = take(page) && scan.cursor != 0;
+  }
+}
+
+/// Hands each page's actors to `take`, until that returns false.
+void scan_actors(client::Client& client, runtime::ScanActors scan, auto take) {
+  for (bool goes_on = true; goes_on;) {
+    runtime::ActorPage page = client.call(protocol::list_actors, scan);
+    scan.after = std::move(page.next);
+    goes_on = take(page.actors) && !scan.after.empty();
   }
 }
 

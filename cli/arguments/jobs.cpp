@@ -256,7 +256,9 @@ void describe(Syntax syntax, Export& request) {
   describe_selection(syntax, request.selection);
   syntax.client(request.client, "Changes nothing: it always prints JSON Lines");
   syntax.footer(
-      "Without --status it takes the unfinished jobs, and leaves them where they are.\n\n"
+      "Without --status it takes the unfinished jobs, and leaves them where they are.\n"
+      "Actors' states and timers go with them. To keep those still meanwhile, first run\n"
+      "`muster pause QUEUE --in --out`.\n\n"
       "Example:\n  muster export 'mail.*' --status ready,dead > jobs.jsonl");
 }
 
@@ -272,6 +274,7 @@ void describe(Syntax syntax, Import& request) {
   syntax.text("--to", "QUEUE", "Add them all to this queue instead", request.to);
   syntax.name("--name", "NAME", "Under a new name, jobs that were imported are added again",
               request.name);
+  syntax.flag("--force", "Import actors even if they changed during their export", request.force);
   syntax.literal(request.client);
   syntax.footer(
       "The whole file is checked first. For 7 days, running it again adds only what is missing.");
@@ -297,8 +300,8 @@ void add_job_commands(Subcommands& all) {
   all.add<Jobs>("jobs", "List a queue's jobs", describe, complete);
   all.add<Retry>("retry", "Make dead jobs ready again", describe, complete);
   all.add<Replay>("replay", "Add the jobs that finished in a time range again", describe, complete);
-  all.add<Export>("export", "Print jobs as JSON Lines, with their options", describe, complete);
-  all.add<Import>("import", "Add the jobs of an export", describe);
+  all.add<Export>("export", "Print jobs and actors as JSON Lines", describe, complete);
+  all.add<Import>("import", "Add the jobs and actors of an export", describe);
   all.add<Cancel>("cancel", "Cancel jobs, with their descendants", describe, complete);
   all.add<Signal>("signal", "Send a signal to a job", describe, complete);
   all.add<Pause>("pause", "Pause a queue", describe);

@@ -31,6 +31,11 @@ void describe_flag(Syntax& syntax, const Parameter& option) {
   });
 }
 
+std::vector<Parameter> in_order_of_help(std::vector<Parameter> options) {
+  std::ranges::stable_sort(options, {}, [](const Parameter& each) { return each.traits.in_help; });
+  return options;
+}
+
 }  // namespace
 
 void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job) {
@@ -40,12 +45,16 @@ void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job) {
 
 void describe_job(Syntax& syntax, runtime::JobOptions& job,
                   std::initializer_list<OptionCategory> without, std::string_view nor) {
-  std::vector<Parameter> options = protocol::bind_job_options(job);
-  std::ranges::stable_sort(options, {}, [](const Parameter& each) { return each.traits.in_help; });
-  for (const Parameter& option : options) {
+  for (const Parameter& option : in_order_of_help(protocol::bind_job_options(job))) {
     if (std::ranges::count(without, option.traits.category) == 0 && option.label != nor)
       describe_flag(syntax, option);
   }
+}
+
+void describe_message(Syntax& syntax, runtime::JobOptions& job) {
+  protocol::Parameters options{protocol::Dialect::resp};
+  protocol::message_options(options, job);
+  for (const Parameter& option : in_order_of_help(options.list)) describe_flag(syntax, option);
 }
 
 void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label) {

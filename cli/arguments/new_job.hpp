@@ -14,6 +14,8 @@ void describe_queue_and_body(Syntax& syntax, runtime::NewJob& job);
 /// and the one with the label `nor`.
 void describe_job(Syntax& syntax, runtime::JobOptions& job,
                   std::initializer_list<OptionCategory> without = {}, std::string_view nor = {});
+/// The flags that suit a message to an actor.
+void describe_message(Syntax& syntax, runtime::JobOptions& job);
 /// The flag of just one.
 void describe_job_option(Syntax& syntax, runtime::JobOptions& job, std::string_view label);
 

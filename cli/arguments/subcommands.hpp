@@ -56,6 +56,7 @@ void add_job_commands(Subcommands& all);
 void add_outbox_command(Subcommands& all);
 void add_step_commands(Subcommands& all);
 void add_node_commands(Subcommands& all);
+void add_actor_commands(Subcommands& all);
 void add_cron_commands(Subcommands& all);
 void add_topic_commands(Subcommands& all);
 void add_cluster_commands(Subcommands& all);

@@ -5,7 +5,9 @@
 
 #include <map>
 
+#include "cli/actors/export_actors.hpp"
 #include "cli/connect.hpp"
+#include "cli/jobs/export_format.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/terminal.hpp"
@@ -18,12 +20,6 @@
 namespace muster::cli {
 namespace {
 
-/// A JSON string, or {"base64": …} for bytes that are not UTF-8.
-std::string exact_json(const std::string& bytes) {
-  if (is_utf8(bytes)) return json_string(bytes);
-  return R"({"base64":")" + protocol::encode_base64(bytes) + "\"}";
-}
-
 std::string export_line(const runtime::JobInfo& job,
                         const std::vector<protocol::OptionValue>& options) {
   std::string line =
@@ -32,8 +28,9 @@ std::string export_line(const runtime::JobInfo& job,
   const auto add_options = [&](bool with_field) {
     for (const protocol::OptionValue& option : options) {
       if (option.has_field != with_field) continue;
+      const bool is_flag = !option.has_field && option.text == "true";
       line += fmt::format(",{}:{}", json_string(option.label),
-                          option.is_number ? option.text : exact_json(option.text));
+                          option.is_number || is_flag ? option.text : exact_json(option.text));
     }
   };
   add_options(true);
@@ -51,6 +48,7 @@ class Exporter {
 
   void write_all() {
     const Counts counts = count_queues();
+    actors_.write_all();
     ProgressBar progress{"exporting", request_.selection.filter.empty() ? counts.wanted_jobs : 0};
     if (goes_by_queue(counts)) {
       for (const std::string& queue : counts.queues)
@@ -58,12 +56,13 @@ class Exporter {
     } else {
       write_jobs({}, progress);
     }
-    if (jobs_ == 0) complain("there are no such jobs");
+    if (jobs_ == 0 && actors_.written() == 0) complain("there are no such jobs");
     if (in_tasks_ > 0) {
       complain(fmt::format(
           "the steps and parents of {} are left out, so a task that is imported starts afresh",
           runtime::counted(in_tasks_, "job", "jobs")));
     }
+    actors_.finish();
   }
 
  private:
@@ -93,9 +92,10 @@ class Exporter {
       missing.erase(queue.name);
       if (!wants(queue.name)) {
         counts.other_jobs += jobs;
-      } else if (jobs > 0 && counts.queues.insert(queue.name).second) {
-        counts.wanted_jobs += jobs;
+        return;
       }
+      actors_.note(queue);
+      if (jobs > 0 && counts.queues.insert(queue.name).second) counts.wanted_jobs += jobs;
     };
     if (request_.queues.empty() || std::ranges::any_of(request_.queues, runtime::is_glob)) {
       scan_pages(client_, protocol::list_queues, {.with_details = true}, [&](const auto& page) {
@@ -132,6 +132,7 @@ class Exporter {
         const auto window = [&] { return dedup_window(job.queue); };
         lines += export_line(job, remaining_options(report, now, window));
         ++jobs_;
+        actors_.note(job);
         if (job.steps > 0 || job.parent) ++in_tasks_;
       }
       print(lines);
@@ -148,6 +149,7 @@ class Exporter {
 
   const Export& request_;
   client::Client client_;
+  ActorExport actors_{client_, request_.selection};
   std::map<std::string, std::optional<runtime::Millis>> dedup_windows_;
   std::uint64_t jobs_ = 0;
   std::uint64_t in_tasks_ = 0;

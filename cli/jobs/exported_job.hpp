@@ -2,14 +2,14 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 
+#include "cli/jobs/export_format.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/limits.hpp"
 
 namespace muster::cli {
 
-/// A line of `muster export`, as far as `muster import` uses it.
+/// A job's line of `muster export`, as far as `muster import` uses it.
 struct ExportedJob {
   /// JSON may take six bytes for one byte of the body.
   static constexpr std::size_t max_line_bytes = 7 * runtime::limits::body_bytes;
@@ -21,6 +21,6 @@ struct ExportedJob {
 };
 
 /// Throws a `UsageError` that says what is wrong with the line.
-ExportedJob read_exported_job(std::string_view line);
+ExportedJob read_exported_job(LineMembers& members);
 
 }  // namespace muster::cli

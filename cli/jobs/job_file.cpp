@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/failure.hpp"
 #include "cli/input/json_syntax.hpp"
 #include "cli/output/progress.hpp"
@@ -19,6 +21,13 @@ JobFile::JobFile(const std::string& path, LineRules rules)
     progress.advance(line->body.size() + 1);
   }
   last_job_line_ = last;
+  lines_.rewind();
+}
+
+void JobFile::select(std::vector<bool> chosen) {
+  jobs_ = std::ranges::count(chosen, true);
+  chosen_ = std::move(chosen);
+  passed_ = 0;
   lines_.rewind();
 }
 
@@ -40,7 +49,8 @@ std::optional<JobFile::Line> JobFile::next() {
   while (lines_.number() < last_job_line_) {
     const auto body = lines_.next();
     if (!body) break;
-    if (body->find_first_not_of(" \t") != body->npos) return Line{lines_.number(), *body};
+    if (body->find_first_not_of(" \t") == body->npos) continue;
+    if (passed_ >= chosen_.size() || chosen_[passed_++]) return Line{lines_.number(), *body};
   }
   return std::nullopt;
 }

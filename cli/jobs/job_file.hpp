@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/input/lines.hpp"
 #include "runtime/model/limits.hpp"
@@ -35,6 +36,10 @@ class JobFile {
   /// The next line that is not blank, without its line ending or byte order mark.
   std::optional<Line> next();
 
+  /// Starts again. From now on it has only the lines that are true in `chosen`, which has an entry
+  /// for each that is not blank.
+  void select(std::vector<bool> chosen);
+
   /// Zero if the file has no jobs.
   [[nodiscard]] std::size_t last_job_line() const { return last_job_line_; }
   [[nodiscard]] std::size_t jobs() const { return jobs_; }
@@ -45,6 +50,8 @@ class JobFile {
   LineRules rules_;
   Lines lines_;
   std::size_t jobs_ = 0;
+  std::vector<bool> chosen_;  ///< Empty for all.
+  std::size_t passed_ = 0;    ///< Of `chosen_`.
   /// Lines that are appended after the check are not taken.
   std::size_t last_job_line_ = SIZE_MAX;
 };

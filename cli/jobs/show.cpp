@@ -1,5 +1,7 @@
 // The commands that describe jobs: show and jobs.
 
+#include "cli/jobs/show.hpp"
+
 #include <fmt/core.h>
 
 #include "cli/connect.hpp"
@@ -22,11 +24,12 @@ std::string attempts_text(const JobInfo& job) {
   return fmt::format("{} of {}", job.attempt, job.attempts);
 }
 
-std::string payload_text(const std::string& bytes) {
-  constexpr std::size_t shown_bytes = 1'000;
-  std::string shown = printable(bytes, shown_bytes);
-  if (bytes.size() <= shown_bytes) return shown;
-  return fmt::format("{} ({} bytes; --json has them all)", shown, bytes.size());
+/// What matters most about a job, given its status.
+std::string remark(const JobInfo& job) {
+  if (job.status == Status::succeeded) return {};
+  if (job.status == Status::running) return job.progress;
+  if (!job.error.empty()) return job.error;
+  return job.waiting_for.empty() ? "" : "waiting for " + job.waiting_for;
 }
 
 /// How the attempts so far have ended: "failures 2, lapses 1".
@@ -46,14 +49,6 @@ std::string tally_text(const runtime::Tally& tally) {
 std::string wakes_in(const JobInfo& job) {
   if (!job.requeue_within || job.status == Status::running) return {};
   return rough_duration(std::chrono::ceil<std::chrono::seconds>(*job.requeue_within));
-}
-
-/// What matters most about a job, given its status.
-std::string remark(const JobInfo& job) {
-  if (job.status == Status::succeeded) return {};
-  if (job.status == Status::running) return job.progress;
-  if (!job.error.empty()) return job.error;
-  return job.waiting_for.empty() ? "" : "waiting for " + job.waiting_for;
 }
 
 std::string job_text(const protocol::JobReport& report) {
@@ -107,17 +102,6 @@ std::string history_text(const runtime::Timeline& history) {
   return table.render();
 }
 
-std::string jobs_text(const std::vector<protocol::JobReport>& reports) {
-  Table table;
-  table.add({"ID", "STATUS", "ATTEMPT", "CREATED", "REMARK"});
-  for (const protocol::JobReport& report : reports) {
-    const JobInfo& job = report.job;
-    table.add({to_string(job.id), std::string{name(job.status)}, attempts_text(job),
-               rough_time(job.created), printable(remark(job), Table::cell_bytes)});
-  }
-  return table.render();
-}
-
 /// Throws a `Failure` that says why, unless the step has a value.
 std::string value_of(runtime::StepEntry entry) {
   using State = runtime::StepEntry::State;
@@ -136,12 +120,21 @@ void print_step(client::Client& client, const ClientOptions& options, const Give
   if (!entry) throw Failure{"job " + job.text + " has no step '" + printable(step) + "'"};
   if (options.json)
     return print(to_json([&](ReplyVisitor& out) { protocol::reply_entry(out, *entry); }) + '\n');
-  const std::string value = value_of(std::move(*entry));
-  if (!output_is_terminal()) return print(value);
-  print(printable_lines(value) + (value.ends_with('\n') ? "" : "\n"));
+  print_payload(value_of(std::move(*entry)));
 }
 
 }  // namespace
+
+std::string jobs_text(const std::vector<protocol::JobReport>& reports) {
+  Table table;
+  table.add({"ID", "STATUS", "ATTEMPT", "CREATED", "REMARK"});
+  for (const protocol::JobReport& report : reports) {
+    const JobInfo& job = report.job;
+    table.add({to_string(job.id), std::string{name(job.status)}, attempts_text(job),
+               rough_time(job.created), printable(remark(job), Table::cell_bytes)});
+  }
+  return table.render();
+}
 
 int run(const Show& show) {
   auto client = connect(show.client);

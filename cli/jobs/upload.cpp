@@ -8,13 +8,6 @@
 #include "protocol/operations/queues.hpp"
 
 namespace muster::cli {
-namespace {
-
-// What is in flight at once, and so the most that a broken connection leaves in doubt.
-constexpr std::size_t batch_jobs = 1'000;
-constexpr std::size_t batch_bytes = 4 << 20;
-
-}  // namespace
 
 void Upload::send_all() try {
   if (file_.jobs() == 0) return complain("the file holds no jobs");
@@ -29,7 +22,7 @@ void Upload::send_all() try {
 
 bool Upload::send_batch() {
   std::vector<Place> batch;
-  for (std::size_t bytes = 0; batch.size() < batch_jobs && bytes < batch_bytes;) {
+  for (std::size_t bytes = 0; batch.size() < upload_batch && bytes < upload_batch_bytes;) {
     const auto line = file_.next();
     if (!line) break;
     protocol::AddJob job = hooks_.job(line->body);

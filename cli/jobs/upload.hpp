@@ -12,6 +12,10 @@
 
 namespace muster::cli {
 
+// What is in flight at once, and so the most that a broken connection leaves in doubt.
+inline constexpr std::size_t upload_batch = 1'000;
+inline constexpr std::size_t upload_batch_bytes = 4 << 20;
+
 /// Sends a file's jobs, and keeps track of what became of each line.
 class Upload {
  public:

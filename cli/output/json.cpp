@@ -39,7 +39,7 @@ class JsonWriter final : public ReplyVisitor {
 
  private:
   bool visit(std::string_view name, Leaf& leaf) override {
-    if (leaf.type == Leaf::Type::payload && payloads_ != Payloads::as_text) {
+    if (leaf.type == Leaf::Type::payload && !leaf.null && payloads_ != Payloads::as_text) {
       if (payloads_ == Payloads::encoded) held_.emplace_back(name, leaf.text);
     } else if (leaf.null) {
       write_part(name, "null");

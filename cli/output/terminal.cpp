@@ -100,6 +100,18 @@ std::string printable_lines(std::string_view bytes) {
   }
 }
 
+std::string payload_text(const std::string& bytes) {
+  constexpr std::size_t shown_bytes = 1'000;
+  std::string shown = runtime::printable(bytes, shown_bytes);
+  if (bytes.size() <= shown_bytes) return shown;
+  return fmt::format("{} ({} bytes; --json has them all)", shown, bytes.size());
+}
+
+void print_payload(const std::string& bytes) {
+  if (!output_is_terminal()) return print(bytes);
+  print(printable_lines(bytes) + (bytes.ends_with('\n') ? "" : "\n"));
+}
+
 std::string Table::render() const {
   std::vector<std::size_t> widths;
   for (const auto& row : rows_) {

@@ -42,6 +42,11 @@ std::string rough_time(runtime::WallTime time);
 /// A user's bytes, escaped like `runtime::printable` but whole, and with their line breaks.
 std::string printable_lines(std::string_view bytes);
 
+/// The start of a body or the like, for a cell.
+std::string payload_text(const std::string& bytes);
+/// Prints a user's bytes exactly, unless it is to a terminal.
+void print_payload(const std::string& bytes);
+
 /// Lines up cells, which must be safe for a terminal, in columns.
 class Table {
  public:

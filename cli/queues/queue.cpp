@@ -15,11 +15,13 @@ namespace {
 std::string queues_text(const std::vector<runtime::QueueInfo>& queues) {
   Table table;
   table.add({"QUEUE", "SCHEDULED", "READY", "RUNNING", "WAITING", "SUCCEEDED", "DEAD", "CANCELLED",
-             "EXPIRED", "PAUSE"});
+             "EXPIRED", "PAUSE",
+             std::ranges::any_of(queues, protocol::has_actors) ? "ACTORS" : ""});
   for (const runtime::QueueInfo& queue : queues) {
     std::vector<std::string> row{runtime::printable(queue.name, runtime::limits::name_bytes)};
     for (const std::uint64_t jobs : queue.counts.jobs) row.push_back(std::to_string(jobs));
     row.emplace_back(protocol::to_wire(queue.pause));
+    if (protocol::has_actors(queue)) row.push_back(std::to_string(*queue.actors));
     table.add(std::move(row));
   }
   return table.render();
