@@ -51,6 +51,7 @@ void ActorImport::configure(const std::string& queue, const Queue& exported) {
   auto changes = exported.settings;
   for (const auto& own : settings_beyond(present, {.actors = *present.actors}))
     std::erase_if(changes.given, [&own](const auto& given) { return given.first == own.first; });
+  if (exported.has_actors && !changes.parsed.actors) changes.given.emplace_back("actors", "yes");
   if (changes.given.empty()) return;
   if (auto done = client_.try_call(protocol::configure_queue, {queue, changes}); !done) {
     throw Failure{fmt::format("the settings of queue '{}': {}", runtime::printable(queue),
