@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "api/durable/messages.hpp"
@@ -12,11 +11,12 @@
 namespace muster::detail::durable {
 namespace {
 
-std::string names_of_messages(const ActorClass& actor_class) {
+[[noreturn]] void refuse_message(const Context& job, const ActorClass& actor_class,
+                                 const std::string& why) {
   std::string names;
   for (const ActorClass::Message& message : actor_class.messages)
     names.append(names.empty() ? "" : ", ").append(message.name);
-  return names;
+  refuse_body(job, Fatal{why + "; " + unqualified_name(*actor_class.type) + " takes " + names});
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ void Instance::take_turn(LeasedRun& run, actors::Attempt& attempt,
     } catch (const UndecodableMessage& undecodable) {
       object_->turn_ = nullptr;
       is_touched = false;
-      refuse_body(job,
-                  Fatal{"the message " + message.name + " does not decode: " + undecodable.error});
+      refuse_message(job, hosting_->actor_class,
+                     "the message " + message.name + " does not decode: " + undecodable.error);
     }
   };
   actors::Outcome outcome = run_handler(std::cref(handler), attempt, services);
@@ -89,10 +89,9 @@ const ActorClass::Message& Instance::find_handler(const Context& job,
     body = envelope->value;
     return message;
   }
-  const std::string what = envelope ? "there is no message " + in_quotes(envelope->name)
-                                    : R"(the body is not {"NAME": VALUE})";
-  refuse_body(job, Fatal{what + "; " + unqualified_name(*actor_class.type) + " takes " +
-                         names_of_messages(actor_class)});
+  refuse_message(job, actor_class,
+                 envelope ? "there is no message " + in_quotes(envelope->name)
+                          : R"(the body is not {"NAME": VALUE})");
 }
 
 void Instance::catch_up(LeasedRun& run, const Turn& turn) {

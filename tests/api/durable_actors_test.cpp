@@ -330,6 +330,36 @@ TEST_F(Actors, ManyKilledActivationsDoNotMakeTheTreeGiveUp) {
   EXPECT_EQ(script_.alive, 2);
 }
 
+TEST_F(Actors, MessagesThatHaveLapsedTwiceRunOneAtATime) {
+  const Gate let_go;
+  std::atomic<int> lapsing = 0;
+  std::atomic<int> suspects = 0;
+  host(
+      [&](Wallet& self, auto&) {
+        if (self.job().attempt() > 2) {
+          ++suspects;
+          return let_go.pass();
+        }
+        ++lapsing;
+        await_stop(self.job().stop_token());
+      },
+      {.concurrency = 4, .stop_timeout = 1h});
+  node_.configure("wallets", {.max_run = 1min});
+  const std::vector<Job> jobs = tell_each(node_, 2, Do{});
+  for (const int lapses : {2, 4}) {
+    node_.resume("wallets");
+    eventually([&] { return lapsing == lapses; });
+    node_.pause("wallets");
+    node_.advance(2min);
+  }
+  node_.resume("wallets");
+  eventually([&] { return suspects > 0 && node_.counts("wallets").running == 2; });
+  EXPECT_EQ(ada_.ask(Deposit{1}), 1);
+  EXPECT_EQ(suspects, 1);
+  let_go.open();
+  wait_for_all(jobs);
+}
+
 TEST_F(Actors, BadOptionsAndASecondHostAreRefused) {
   EXPECT_THAT([&] { host({}, {.concurrency = 0}); }, throws(ErrorCode::invalid, "concurrency"));
   EXPECT_THAT([&] { host({}, {.max_idle = -1s}); }, throws(ErrorCode::invalid, "max_idle"));
