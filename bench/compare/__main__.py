@@ -7,7 +7,7 @@ import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from . import goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials
+from . import actors, goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials
 from .deployment import BenchError, System, deploy, listens
 from .measure import Rig, Run, at_rest, under_load, workloads
 from .rounds import Contest, take_turns
@@ -15,7 +15,7 @@ from .systems import running_at, systems
 
 MEASUREMENTS = [
     "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
-    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS,
+    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS,
 ]
 
 
@@ -81,10 +81,10 @@ def parse_arguments() -> argparse.Namespace:
         if row not in rows:
             parser.error(f"there is no row {row!r}; there are: {' '.join(rows)}")
     options.rows = options.rows or rows
-    if "tasks" in options.rows:
+    if {"tasks", "objects"} & set(options.rows):
         version = tasks.node_version(options.build)
         if int(version.split(".")[0]) < tasks.OLDEST_NODE:
-            parser.error(f"the row 'tasks' needs Node.js {tasks.OLDEST_NODE} or later, and this is "
+            parser.error(f"Restate's SDK needs Node.js {tasks.OLDEST_NODE} or later, and this is "
                          f"{version}; put one on the PATH, or micromamba, which will install one")
     options.effort = QUICK if options.quick else FULL
     if options.seconds:
@@ -159,6 +159,8 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
     cluster, folder = known["muster-3"], rig.folder
     if row in tasks.ROWS:
         return measure_tasks(row, known["muster"], rig, effort.task_sizes, scores)
+    if row in actors.ROWS:
+        return measure_actors(row, known["muster"], rig, effort, scores)
     match row:
         case "handlers":
             return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))
@@ -199,7 +201,7 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
             return logs
         case _:
             finding = scale.TRIALS[row](known["muster"], folder, effort.backlog)
-            show(f"{finding.title}\n\n{report.table(finding.heading, finding.rows)}")
+            show(report.finding_table(finding))
             return finding
 
 
@@ -210,7 +212,8 @@ def measure_tasks(
         case "tasks":
             show(f"With {tasks.libraries(rig.build)}.")
             show_terms(compared := tasks.compared(muster))
-            show(report.peers_table(figures := tasks.beside_peers(compared, rig, sizes)))
+            figures = tasks.beside_peers(compared, rig, sizes)
+            show(report.peers_table("Tasks: the same ones on each system, in TypeScript.", figures))
             scores.update(goals.peer_scores(figures, f"turns:{sizes.turns}"))
         case "turns":
             show(report.turns_table(figures := tasks.turns(muster, rig, sizes)))
@@ -224,6 +227,25 @@ def measure_tasks(
             show(report.warm_table(memory := tasks.warm(muster, rig, sizes)))
             return memory
     return figures
+
+
+def measure_actors(
+    row: str, muster: System, rig: Rig, effort: Effort, scores: goals.Scores
+) -> object:
+    if row == "actors":
+        show(report.contest_table(contest := actors.embedded(rig, effort.backlog // 10)))
+        scores.update(goals.contest_scores(contest))
+        return contest
+    if row == "objects":
+        _, restate, _ = tasks.compared(muster)
+        figures = actors.beside_restate(muster, restate, rig, effort.task_sizes.seconds)
+        show(report.peers_table("Objects: asks of counters, from TypeScript.", figures))
+        scores.update(goals.rate_scores("Objects", figures, "many"))
+        return figures
+    finding = (actors.active(muster, rig, effort.backlog) if row == "active"
+               else actors.takeover(muster, rig))
+    show(report.finding_table(finding))
+    return finding
 
 
 def main() -> None:

@@ -96,6 +96,9 @@ class Server:
         [kib] = re.findall(r"VmHWM:\s*(\d+)" if peak else r"VmRSS:\s*(\d+)", status)
         return int(kib) * 1024 / 1e6
 
+    def threads(self) -> int:
+        return len(os.listdir(f"/proc/{self._process.pid}/task"))
+
 
 class Deployment:
     def __init__(self, site: Site, setup: Setup) -> None:

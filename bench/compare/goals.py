@@ -42,6 +42,8 @@ GOALS = [
     *(Goal("Shapes", shape, "one plain queue", 0.5) for shape, flags in SHAPES.items() if flags),
     Goal("64 KB bodies", "Muster", "Redis streams", 1),
     Goal("turns:400", "Muster", "the better peer", 2),
+    Goal("Actors", "asks of many actors", "plain handlers", 0.5),
+    Goal("Objects", "Muster", "Restate", 5),
     # These three aim at the same speed, and allow a tenth for noise.
     Goal("A turn", "10,000 turns", "100 turns", 0.9),
     Goal("One slot, p50", "a task that wakes every 50 ms", "no task", 0.9),
@@ -68,6 +70,10 @@ def contest_scores(contest: Contest) -> Scores:
 def time_scores(work: str, figures: Figures, time: str) -> Scores:
     """From the figure that is named `time`, of which less is better."""
     return {(work, name): [1 / each[time] for each in rounds] for name, rounds in figures.items()}
+
+
+def rate_scores(work: str, figures: Figures, rate: str) -> Scores:
+    return {(work, name): [each[rate] for each in rounds] for name, rounds in figures.items()}
 
 
 def peer_scores(figures: Figures, workload: str) -> Scores:

@@ -23,17 +23,21 @@ def embedded(redis: System, rig: Rig, jobs: int) -> Contest:
             output, cpu = _run(["node", BULLMQ, deployment.ports[0], count, HANDLERS])
             return _sample(count, float(output), cpu + deployment.cpu_seconds())
 
-    def muster(count: int, steps: int) -> Sample:
-        with tempfile.TemporaryDirectory(dir=rig.folder) as folder:
-            output, cpu = _run([rig.program("muster-embedded"), folder, count, HANDLERS, steps])
-            return _sample(count, float(output), cpu)
-
     runs = {
         "BullMQ on a synced Redis": bullmq,
-        "Muster": lambda: muster(jobs, 0),
-        "Muster, three steps each": lambda: muster(jobs // 4, 3),
+        "Muster": lambda: run_embedded(rig, "muster-embedded", jobs, HANDLERS, 0),
+        "Muster, three steps each":
+            lambda: run_embedded(rig, "muster-embedded", jobs // 4, HANDLERS, 3),
     }
     return contest("Handlers", f"{HANDLERS} at a time, which do nothing", runs, rig.rounds)
+
+
+def run_embedded(rig: Rig, command: str, jobs: int, *arguments: int) -> Sample:
+    """The command takes a folder and the number of jobs, and prints its seconds."""
+    program, *mode = command.split()
+    with tempfile.TemporaryDirectory(dir=rig.folder) as folder:
+        output, cpu = _run([rig.program(program), *mode, folder, jobs, *arguments])
+        return _sample(jobs, float(output), cpu)
 
 
 def commands(muster: System, rig: Rig, jobs: int) -> Contest:

@@ -6,6 +6,7 @@ from statistics import median
 from .goals import BACKLOG_MB, RESTART_SECONDS, RESUME_MS, SLEEPERS_MB, Goal
 from .measure import IDLE, Rest, Run, workloads
 from .rounds import Contest
+from .scale import Finding
 from .shapes import Backlog
 from .tasks import Figures, Memory
 from .topics import Topics
@@ -129,12 +130,12 @@ def topics_tables(topics: Topics) -> str:
     )
 
 
-def peers_table(figures: Figures) -> str:
+def peers_table(title: str, figures: Figures) -> str:
     ours, *_ = figures.values()
     rows = []
     for workload in ours[0]:
-        is_rate = workload == "many"
-        row = [f"{workload}, {'tasks/s' if is_rate else 'ms'}"]
+        is_rate = workload in ("many", "one")
+        row = [f"{workload}, {'a second' if is_rate else 'ms'}"]
         for rounds in figures.values():
             row.append(_figure(rounds, workload, ".2f" if workload == "lone" else ",.0f"))
             if rounds is not ours:
@@ -145,7 +146,11 @@ def peers_table(figures: Figures) -> str:
     heading = ["workload", first]
     for peer in peers:
         heading += [peer, f"{first}'s speed ÷ it"]
-    return f"Tasks: the same ones on each system, in TypeScript.\n\n{table(heading, rows)}"
+    return f"{title}\n\n{table(heading, rows)}"
+
+
+def finding_table(finding: Finding) -> str:
+    return f"{finding.title}\n\n{table(finding.heading, finding.rows)}"
 
 
 def turns_table(figures: Figures) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from . import postgres, restate
-from .deployment import BenchError, Launch, System, deploy, environment
+from .deployment import BenchError, Deployment, Launch, System, deploy, environment
 from .measure import Rig
 from .muster import Connection, count_of
 from .rounds import in_rounds
@@ -146,16 +146,22 @@ def warm(muster: System, rig: Rig, sizes: Sizes) -> list[Memory]:
             worker.kill()
 
 
+def run_script(
+    deployment: Deployment, rig: Rig, script: str, *arguments: object
+) -> dict[str, float]:
+    """What it prints."""
+    ports = ",".join(map(str, deployment.ports))
+    command = list(map(str, [node(rig.build), SCRIPTS / script, ports, *arguments]))
+    try:
+        ran = subprocess.run(command, capture_output=True, text=True, env=environment(),
+                             timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        raise BenchError(f"waited {PATIENCE_SECONDS} s for {script}") from error
+    if ran.returncode != 0:
+        raise BenchError(f"{script} failed: {ran.stdout}{ran.stderr}")
+    return dict(json.loads(ran.stdout))
+
+
 def _run(system: System, rig: Rig, script: str, *arguments: object) -> dict[str, float]:
-    """What the script prints, after it has run on a new server."""
     with deploy(system, rig.folder) as deployment:
-        ports = ",".join(map(str, deployment.ports))
-        command = list(map(str, [node(rig.build), SCRIPTS / script, ports, *arguments]))
-        try:
-            ran = subprocess.run(command, capture_output=True, text=True, env=environment(),
-                                 timeout=PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired as error:
-            raise BenchError(f"waited {PATIENCE_SECONDS} s for {script}") from error
-        if ran.returncode != 0:
-            raise BenchError(f"{script} failed: {ran.stdout}{ran.stderr}")
-        return dict(json.loads(ran.stdout))
+        return run_script(deployment, rig, script, *arguments)

@@ -1,8 +1,6 @@
 // One task, written for each system with that system's own client.
 
-import { once } from "node:events";
-import http from "node:http";
-import http2 from "node:http2";
+import { deploy, post } from "./restate.js";
 
 export const CONCURRENCY = 64;
 
@@ -29,13 +27,9 @@ export const systems = {
   },
 
   async restate([ingress, admin]) {
-    const restate = await import("@restatedev/restate-sdk");
     const run = (context, input) =>
       task(input, (name, action) => context.run(name, action), (_, ms) => context.sleep(ms));
-    const services = [restate.service({ name: "tasks", handlers: { run } })];
-    const server = http2.createServer(restate.createEndpointHandler({ services, logger() {} }));
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    await post(admin, "/deployments", { uri: `http://127.0.0.1:${server.address().port}` });
+    await deploy(admin, (restate) => restate.service({ name: "tasks", handlers: { run } }));
     return (input) => post(ingress, "/tasks/run", input);
   },
 
@@ -54,15 +48,3 @@ export const systems = {
     return workflow; // Calling it directly is its fastest way: no queue stands between.
   },
 };
-
-const agent = new http.Agent({ keepAlive: true });
-
-/** Restate's own client uses `fetch`, which takes more of the shared cores than this does. */
-async function post(port, path, body) {
-  const headers = { "content-type": "application/json" };
-  const request = http.request({ host: "127.0.0.1", port, path, agent, method: "POST", headers });
-  const [reply] = await once(request.end(JSON.stringify(body)), "response");
-  const text = Buffer.concat(await reply.toArray()).toString();
-  if (reply.statusCode >= 300) throw new Error(`${path} got ${reply.statusCode}: ${text}`);
-  return JSON.parse(text);
-}

@@ -23,6 +23,10 @@ add_dependencies(tests trouble-shim)
 muster_test_program(task-interpreter tasks/interpreters/interpreter.cpp)
 target_link_libraries(task-interpreter PRIVATE muster::muster)
 
+# The worker node of the tests of durable actors.
+muster_test_program(wallet-worker actors/wallet_worker.cpp)
+target_link_libraries(wallet-worker PRIVATE muster::muster)
+
 # The C++ that docs/tasks.md quotes, and the example of an agent.
 muster_test_program(guide-snippets docs/guide/snippets.cpp)
 target_link_libraries(guide-snippets PRIVATE muster::muster)

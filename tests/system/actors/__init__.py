@@ -1,0 +1,1 @@
+"""Durable actors on worker nodes, through the faults of a real cluster."""
