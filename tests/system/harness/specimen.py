@@ -108,6 +108,11 @@ def _fill(cluster, founder, joiner):
     assert call("STEPS", task, 2, "SUSPEND", "KEEPER", 7, "WAIT", "nap", "sleep", "WITHIN", EVER,
                 "WAIT", "gate", "first", "SIGNAL", "go", "WAIT", "map", "join")[0] == 1
 
+    call("TELL", "wallets", "ada", "first")
+    known["message"] = call("TELL", "wallets", "ada", "second", "DEDUP", "d", "DEDUPFOR", EVER)
+    call("HOST", "wallets", 7, "WORKER", "its host")
+    call("FINISH", lease("wallets"), "STATE", BODIES[1], "TIMER", "its timer", EVER, "timer body")
+
     call("CRON", "SET", "yearly", "0 3 1 1 *", "cron", "cron body", "TZ", "Europe/Berlin")
     call("TCONFIG", "log", "retention", EVER)
     call("TSUBSCRIBE", "log", "fed", "FROM", "EARLIEST")

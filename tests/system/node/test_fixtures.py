@@ -41,6 +41,7 @@ def test_folders_hold_what_was_put_in_and_the_work_goes_on(version, network, new
         check_task(client, known)
         if not version.endswith("level-2"):
             check_journal(client, known["journal"])
+            check_actor(client, known["message"])
         check_cron_and_topic(client)
 
 
@@ -97,6 +98,18 @@ def check_journal(client, job):
     assert call("GETJOB", "TIMEOUT", 30_000, "FROM", "items")[0][2] == b"second"
     call("CANCEL", job)
     assert lease(client, "item undos")[0] == b"item undo body"
+
+
+def check_actor(client, message):
+    call = client.call
+    actor = fields(call("ASHOW", "wallets", "ada"))
+    assert (actor["state"], actor["mailbox"]) == (specimen.BODIES[1], 1)
+    assert [(name, body) for name, _, body, _ in actor["timers"]] == [(b"its timer", b"timer body")]
+    assert call("TELL", "wallets", "ada", "repeated", "DEDUP", "d") == message
+    body, token = lease(client, "wallets")
+    assert body == b"second"
+    call("FINISH", token, "FORGET", "UNTIMER", "its timer")
+    assert call("ASHOW", "wallets", "ada") is None
 
 
 def check_cron_and_topic(client):
