@@ -10,7 +10,7 @@ muster_library(muster_api
   stop_signals.cpp supervision.cpp
   durable/activation.cpp durable/activations.cpp durable/host.cpp durable/host_reports.cpp
   durable/host_state.cpp durable/instance.cpp durable/leased_run.cpp durable/messages.cpp
-  durable/ref.cpp durable/turn.cpp
+  durable/handle.cpp durable/ref.cpp durable/sender.cpp durable/turn.cpp
   process/child.cpp process/messages.cpp process/process_worker.cpp
   process/recycling.cpp)
 add_library(muster::muster ALIAS muster_api)

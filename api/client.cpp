@@ -5,6 +5,8 @@
 #include <future>
 #include <thread>
 
+#include "api/durable/sender.hpp"
+
 namespace muster::detail {
 namespace {
 
@@ -23,6 +25,9 @@ bool is_unavailable(const Reply& reply) {
 }
 
 }  // namespace
+
+Client::Client(std::shared_ptr<actors::Broker> broker)
+    : broker_(std::move(broker)), sender_(std::make_shared<durable::Sender>(broker_)) {}
 
 std::vector<Reply> Client::ask_all(const std::vector<Operation>& operations) {
   require_open();
@@ -86,6 +91,11 @@ std::optional<runtime::JobInfo> Client::await(runtime::JobId id, std::optional<D
     if (!is_unavailable(reply)) finished = expect<runtime::JobInfo>(std::move(reply));
     if (finished) return finished;
   }
+}
+
+void Client::close() {
+  closed_ = true;
+  sender_->close();
 }
 
 void Client::require_open() const {

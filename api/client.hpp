@@ -13,10 +13,19 @@
 
 namespace muster::detail {
 
+namespace durable {
+class Sender;
+}  // namespace durable
+
+/// Whether the same request may well succeed later.
+inline bool is_outage(const runtime::Error& error) {
+  return error.code == runtime::ErrorCode::unavailable || error.code == runtime::ErrorCode::unknown;
+}
+
 /// Blocking calls to a broker, which ride out a restart of the actors behind it. Thread-safe.
 class Client {
  public:
-  explicit Client(std::shared_ptr<actors::Broker> broker) : broker_(std::move(broker)) {}
+  explicit Client(std::shared_ptr<actors::Broker> broker);
 
   /// A refusal is a reply like any other.
   std::vector<runtime::Reply> ask_all(const std::vector<runtime::Operation>& operations);
@@ -42,9 +51,10 @@ class Client {
 
   /// For calls that must not block.
   [[nodiscard]] actors::Broker& broker() const { return *broker_; }
+  [[nodiscard]] const std::shared_ptr<durable::Sender>& sender() const { return sender_; }
 
   /// The node has stopped, so nothing is worth trying again.
-  void close() { closed_ = true; }
+  void close();
   /// Throws `Error` once it is closed.
   void require_open() const;
 
@@ -57,6 +67,7 @@ class Client {
   }
 
   const std::shared_ptr<actors::Broker> broker_;
+  const std::shared_ptr<durable::Sender> sender_;
   std::atomic<bool> closed_ = false;
 };
 

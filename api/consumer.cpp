@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "actors/node/children.hpp"
+#include "api/client.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::detail {
@@ -17,10 +18,6 @@ namespace {
 constexpr std::chrono::milliseconds pause_when_unavailable{100};
 /// A slow batch is committed this often, which also shows whether its partition has moved.
 constexpr std::chrono::seconds commit_interval{1};
-
-bool is_outage(const runtime::Error& error) {
-  return error.code == runtime::ErrorCode::unavailable || error.code == runtime::ErrorCode::unknown;
-}
 
 /// One life of one member.
 class GroupConsumer : public actors::Service {

@@ -5,6 +5,7 @@
 
 #include "actors/entropy.hpp"
 #include "actors/pool/outcome.hpp"
+#include "api/durable/sender.hpp"
 #include "muster/supervisors/spec.hpp"
 #include "runtime/model/text.hpp"
 
@@ -168,7 +169,7 @@ void NodeParts::shut_down() {
   lock.unlock();
   // Handlers may use the node until they have drained or unwound.
   for (const auto& [_, services] : all_warm) services->warm.close();
-  node.stop();
+  node.stop([this] { client->sender()->flush(); });
   client->close();
   for (const actors::Pool& pool : pools()) pool.await_handlers();
   for (const durable::Host& host : hosts()) host.join();

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "api/durable/sender.hpp"
 #include "api/node_parts.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
@@ -81,6 +82,7 @@ std::vector<std::string> worked_queues(NodeParts& parts) {
 }
 
 Activity look_at_queues(NodeParts& parts) {
+  parts.client->sender()->flush();
   parts.node.catch_up();
   Activity activity{.moves = parts.manual_clock->answers()};
   for (const std::string& name : worked_queues(parts)) {

@@ -15,6 +15,11 @@ muster_program(agent EXCLUDE_FROM_ALL agent/agent.cpp)
 target_compile_options(agent PRIVATE -O0)
 target_link_libraries(agent PRIVATE muster::muster)
 
+# The same goes for examples/fleet/run.
+muster_program(fleet EXCLUDE_FROM_ALL fleet/main.cpp)
+target_compile_options(fleet PRIVATE -O0)
+target_link_libraries(fleet PRIVATE muster::muster)
+
 find_package(ZLIB REQUIRED)
 muster_program(muster-archive
   archive/chaos.cpp archive/compress.cpp archive/destination.cpp archive/display.cpp

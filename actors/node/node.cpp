@@ -117,9 +117,14 @@ struct Node::Impl {
     if (context->stopped_router) context->stopped_router->abandon();
   }
 
-  void stop() {
+  [[nodiscard]] bool stop_branch(const std::string& id) const {
+    return static_cast<bool>(find_branch(*context->registry, node_child_id).terminate_child(id));
+  }
+
+  void stop(const std::function<void()>& last_calls = {}) {
     stopping = true;
     const std::lock_guard lock{stop_mutex};
+    if (last_calls && stop_branch("pools") && stop_branch("services")) last_calls();
     if (root) root->stop();
     close_calls();
     context->transport.disconnect_all();
@@ -159,7 +164,7 @@ Node::Node(const NodeOptions& options) : impl_(std::make_unique<Impl>(options)) 
 
 Node::~Node() = default;
 
-void Node::stop() { impl_->stop(); }
+void Node::stop(const std::function<void()>& last_calls) { impl_->stop(last_calls); }
 
 std::optional<std::string> Node::failure() const {
   const std::lock_guard lock{impl_->reason_mutex};

@@ -78,7 +78,8 @@ class Node {
   /// Stops the tree in reverse order: pools drain, then services, then gateways; leaderships are
   /// handed over, and the store goes last. Afterwards the broker answers UNAVAILABLE. Stopping
   /// twice is harmless.
-  void stop();
+  /// `last_calls` runs once pools and services have stopped, if the broker still serves.
+  void stop(const std::function<void()>& last_calls = {});
 
   /// Why it has stopped by itself, if it has.
   [[nodiscard]] std::optional<std::string> failure() const;

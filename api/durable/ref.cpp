@@ -1,17 +1,15 @@
+#include "api/durable/ref.hpp"
+
 #include <algorithm>
 #include <utility>
 
 #include "api/client.hpp"
 #include "api/durable/messages.hpp"
-#include "muster/durable_ref.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster {
 namespace detail::durable {
 namespace {
-
-/// The router holds each try for some seconds while a shard has no leader.
-constexpr int tries_to_await = 20;
 
 Error not_answered(const std::string& job, Duration timeout) {
   return {ErrorCode::timed_out, "message " + job + " was not answered within " +
@@ -48,9 +46,11 @@ void store_message(Client& client, const UntypedRef& to, std::string body,
              });
 }
 
-/// The broker calls back, and so is still there.
-void await_reply(actors::Broker& broker, const runtime::AwaitJob& await, int tries,
-                 UntypedRef::Done done) {
+}  // namespace
+
+// The broker calls back, and so is still there.
+void await_reply(actors::Broker& broker, const runtime::AwaitJob& await, UntypedRef::Done done,
+                 int tries) {
   submit_one(broker, await, [&broker, await, tries, done = std::move(done)](runtime::Reply reply) {
     if (auto* job = std::get_if<runtime::JobInfo>(&reply)) {
       if (job->status == runtime::Status::succeeded) return done({std::move(job->result)});
@@ -60,14 +60,13 @@ void await_reply(actors::Broker& broker, const runtime::AwaitJob& await, int tri
     if (error == nullptr)
       return done({.error = not_answered(to_string(await.id), await.wait.value_or(Duration{0}))});
     if (error->code != runtime::ErrorCode::unavailable) return done({.error = to_public(*error)});
-    if (tries > 1) return await_reply(broker, await, tries - 1, done);
+    if (tries > 1) return await_reply(broker, await, done, tries - 1);
     done({.error = Error{ErrorCode::unknown_outcome,
                          "message " + to_string(await.id) + " is stored, but its reply cannot be " +
                              "had: " + runtime::printable(error->message)}});
   });
 }
 
-}  // namespace
 }  // namespace detail::durable
 
 using detail::durable::message_job;
@@ -95,8 +94,7 @@ void UntypedRef::request(std::string body, std::optional<Duration> timeout,
   detail::durable::store_message(
       *client_, *this, std::move(body), options, std::move(done),
       [&broker = client_->broker(), timeout](runtime::JobId id, Done answered) {
-        detail::durable::await_reply(broker, {id, timeout}, detail::durable::tries_to_await,
-                                     std::move(answered));
+        detail::durable::await_reply(broker, {id, timeout}, std::move(answered));
       });
 }
 

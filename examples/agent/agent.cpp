@@ -4,7 +4,6 @@
 // Usage: agent RELEASE HOST:CLUSTER_PORT
 
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 #include <muster/muster.hpp>
 #include <sstream>
@@ -81,20 +80,12 @@ std::string run_tool(const std::string& tool, const std::string& key) {
 }
 
 int main(int argc, char** argv) {
-  // SIGTERM is blocked before the node starts its threads, so that only `sigwait` gets it.
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
-
   try {
     if (argc != 3) throw std::invalid_argument{"it takes two arguments"};
     release = muster::decode<std::uint32_t>(argv[1]);
     auto node = muster::Node::connect({argv[2]});
     node.work<Request>("agents", agent);
-    int received = 0;
-    sigwait(&stop, &received);
-    node.shutdown();
+    node.run_until_signal();
   } catch (const std::exception& error) {
     std::cerr << "agent RELEASE HOST:CLUSTER_PORT: " << error.what() << '\n';
     return 2;

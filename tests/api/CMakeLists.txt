@@ -6,7 +6,7 @@ target_link_libraries(api_test PRIVATE muster::muster)
 target_compile_definitions(api_test PRIVATE MUSTER_PROGRAM="$<TARGET_FILE:muster_cli>")
 add_dependencies(api_test muster_cli)
 
-muster_test(tree_test tree_test.cpp)
+muster_test(tree_test handles_test.cpp tree_test.cpp)
 target_link_libraries(tree_test PRIVATE muster::http)
 
 muster_test(durable_test durable_actors_test.cpp durable_hosts_test.cpp)

@@ -27,7 +27,7 @@ target_link_libraries(task-interpreter PRIVATE muster::muster)
 muster_test_program(wallet-worker actors/wallet_worker.cpp)
 target_link_libraries(wallet-worker PRIVATE muster::muster)
 
-# The C++ that docs/tasks.md quotes, and the example of an agent.
+# The C++ that docs/tasks.md quotes, and the examples of an agent and a fleet.
 muster_test_program(guide-snippets docs/guide/snippets.cpp)
 target_link_libraries(guide-snippets PRIVATE muster::muster)
-add_dependencies(tests agent)
+add_dependencies(tests agent fleet)

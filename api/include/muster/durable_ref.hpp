@@ -14,6 +14,10 @@
 #include "muster/durable_message.hpp"
 #include "muster/node.hpp"
 
+namespace caf {
+class actor;
+}  // namespace caf
+
 namespace muster {
 
 /// The address of a durable actor, whatever its class. It need not exist yet, nor be hosted on this
@@ -51,6 +55,7 @@ class UntypedRef {
   /// Throws `Error` if the queue's name or the key breaks a rule.
   UntypedRef(std::shared_ptr<detail::Client> client, std::string_view queue, std::string_view key);
 
+  [[nodiscard]] const detail::Client& client() const { return *client_; }
   [[nodiscard]] Job send(std::string body, const JobOptions& options) const;
   [[nodiscard]] std::string send_and_wait(std::string body, std::optional<Duration> timeout,
                                           const JobOptions& options) const;
@@ -140,6 +145,10 @@ class DurableRef : public UntypedRef {
     });
     return future;
   }
+
+  /// An actor of `system` that stands for this one: a `send` to it is a tell, and a `request` is an
+  /// ask. It may outlive the node. Needs <muster/actor_handle.hpp>.
+  [[nodiscard]] caf::actor handle(caf::actor_system& system) const;
 
   /// Its committed state, read without entering the mailbox. If it has none, that of a new actor.
   [[nodiscard]] auto state() const {
