@@ -80,9 +80,10 @@ def test_the_total_is_exact_whatever_dies(network, spread_cluster, new_worker):
 
     def kill_everything():
         for process in [*workers, *(node.process for node in cluster)]:
-            process.signal(signal.SIGKILL)
+            process.signal(signal.SIGSTOP)
         with cluster.down(*cluster):
-            pass
+            for worker in workers:
+                worker.kill()
         workers[:] = [new_worker(*cluster, host=place) for place in places]
 
     def freeze_worker():

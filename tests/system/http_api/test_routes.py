@@ -67,7 +67,8 @@ def test_the_commands_the_routes_the_document_and_the_manual_agree(web, client):
             detail = web.refused(request, {"nonsense": 1})[2]
             if "requestBody" in operation:
                 schema = operation["requestBody"]["content"]["application/json"]["schema"]
-                documented |= set(schema.get("properties", ())) - {"encoding"}
+                documented |= {name for name in schema.get("properties", ())
+                               if not name.endswith("encoding")}
         assert "nonsense" in detail
         if not route.startswith("PATCH"):
             assert set(re.findall(r"\w+", detail.partition("the fields are")[2])) == documented

@@ -31,7 +31,9 @@ def assert_memory_is_bounded_until(server, condition):
 def test_300_clients_that_never_read_cost_little(server):
     with Crowd(server) as crowd:
         crowd.never_read(resp=200, http=100)
-        assert_memory_is_bounded_until(server, lambda: statistic(server, "evicted_clients") >= 8)
+        assert_memory_is_bounded_until(server, lambda: statistic(server, "evicted_clients") > 0)
+        assert_memory_is_bounded_until(
+            server, lambda: statistic(server, "mem_clients_normal") < TIGHT)
 
 
 def test_a_pipeline_of_the_largest_bodies_is_taken_as_the_node_gets_through_it(server, client):

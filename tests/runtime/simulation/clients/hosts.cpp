@@ -121,7 +121,8 @@ class Host : public std::enable_shared_from_this<Host> {
     const JobRef token = run.first().token();
     const Wallet& to = rules_.payment_in(run.first().body).onward.front().to;
     const std::string& body = order_onward(run).body;
-    const bool maps = token.id.nonce % 3 != 0;  // The same in each attempt.
+    // The same in each attempt. A spawn into its own mailbox would be refused outright.
+    const bool maps = token.id.nonce % 3 != 0 || to == run.wallet();
     Step step{token, "ask", Spawn{Bank::message(to, body)}};
     if (maps) step.action = MapItems{.job = Bank::message(to, ""), .items = {{body}}};
     ask(step, [run, token, maps](Host& host, const Reply& asked) {
