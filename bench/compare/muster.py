@@ -55,7 +55,8 @@ class Connection:
             raise ConnectionError("a node closed its connection")
         if line[0] == "*":
             return " ".join(self._read() for _ in range(int(line[1:])))
-        return self._stream.read(int(line[1:]) + 2).decode() if line[0] == "$" else line
+        is_bulk = line[0] == "$" and line != "$-1"
+        return self._stream.read(int(line[1:]) + 2).decode() if is_bulk else line
 
 
 def count_of(server: Connection, queue: str, status: str) -> int:
