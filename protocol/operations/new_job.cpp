@@ -175,7 +175,11 @@ std::vector<OptionValue> remaining_options(const JobReport& report, runtime::Wal
     text("unique").clear();  // It holds the name no longer, and would shut out the job that does.
   } else {
     const bool awaits_its_time = runtime::parse_time(text("at")) > now;
-    if (job.status == runtime::Status::scheduled && !awaits_its_time && job.requeue_within)
+    // A message that has begun is first in its mailbox. With a time, it would join that anew.
+    const bool is_first =
+        !text("actor").empty() && (job.attempt > 0 || !job.error.empty() || job.tally.releases > 0);
+    if (job.status == runtime::Status::scheduled && !awaits_its_time && !is_first &&
+        job.requeue_within)
       text("at") = Time::spell(now + *job.requeue_within);
     if (job.expires_within)
       text("ttl") = Duration::spell(std::max(*job.expires_within, runtime::Millis{1'000}));

@@ -86,10 +86,11 @@ struct JobExtras {
   std::optional<Parent> parent;
   std::string cause;
   std::vector<PastEvent> past;
-  std::uint32_t omitted = 0;    ///< Events that have been dropped from the front of `past`.
-  Since<3, bool> behind_needs;  ///< It is in its queue's overflow: see dispatch.hpp.
-  Since<3, Kept> kept;          ///< From its suspension until its next lease.
-  Since<3, std::string> timer;  ///< The name of the actor's timer that it is the message of.
+  std::uint32_t omitted = 0;      ///< Events that have been dropped from the front of `past`.
+  Since<3, bool> behind_needs;    ///< It is in its queue's overflow: see dispatch.hpp.
+  Since<3, Kept> kept;            ///< From its suspension until its next lease.
+  Since<3, std::string> timer;    ///< The name of the actor's timer that it is the message of.
+  Since<3, bool> before_mailbox;  ///< A delayed message, which joins its key's line when it is due.
 };
 
 struct Job {

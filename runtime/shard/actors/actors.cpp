@@ -11,6 +11,7 @@
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/payloads.hpp"
 #include "runtime/shard/jobs/queues.hpp"
+#include "runtime/shard/jobs/retries.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -46,6 +47,8 @@ void interrupt_message(Turn& turn, const Queue& queue, const std::string& key) {
   Job& message = turn.state.jobs.edit_at(line->holder.number);
   if (message.status == Status::running) {
     runtime::apply(turn, Release{{message.id, message.lease.fence}});
+  } else if (message.extras->wait.what == Wait::For::redrive) {
+    redrive_job(turn, message, std::nullopt);  // It may be parked for the very state that goes.
   } else if (message.extras->kept && !message.extras->kept->by_host) {
     if (is_reserved(message)) end_reservation(turn, message);
     message.extras.edit().kept = {};

@@ -24,6 +24,7 @@ std::string actor_name(const Queue& queue, const Job& message) {
 
 /// Passes a probe on to whatever keeps `ask` from being answered.
 void follow_waits(Turn& turn, AskProbe&& probe, const Job& ask) {
+  if (*ask.extras->before_mailbox) return;  // It looks for a cycle when it joins.
   State& state = turn.state;
   const Queue& queue = state.queues.at(ask.queue);
   const JobId& holder =

@@ -118,7 +118,7 @@ Job* find_replaceable(Turn& turn, std::string_view queue, const Scheduling& sche
 
 void take_claims(Turn& turn, const Queue& queue, Job& job) {
   const Scheduling& names = *job.options.scheduling;
-  if (!names.key.empty()) take_key(turn, claim_key(ClaimKind::key, queue.name, names.key), job);
+  if (!names.key.empty()) take_key(turn, claim_key(line_kind(job), queue.name, names.key), job);
   if (!names.unique.empty())
     turn.state.claims.insert(claim_key(ClaimKind::unique, queue.name, names.unique), {job.id});
   if (!names.debounce.empty())
@@ -127,7 +127,7 @@ void take_claims(Turn& turn, const Queue& queue, Job& job) {
 
 void drop_claims(Turn& turn, const Queue& queue, Job& job) {
   const Scheduling& names = *job.options.scheduling;
-  if (!names.key.empty()) drop_key(turn, claim_key(ClaimKind::key, queue.name, names.key), job);
+  if (!names.key.empty()) drop_key(turn, claim_key(line_kind(job), queue.name, names.key), job);
   if (!names.unique.empty())
     turn.state.claims.erase(claim_key(ClaimKind::unique, queue.name, names.unique));
   if (!names.debounce.empty())
@@ -181,6 +181,7 @@ void drop_dedup_name(Turn& turn, const IndexKey& timer) {
 
 std::string held_back_by(State& state, const Queue& queue, const Job& job) {
   const Scheduling& names = *job.options.scheduling;
+  if (*job.extras->before_mailbox) return "its delay";
   const bool by_key = job.extras->behind_key;
   if (!by_key && !job.extras->behind_debounced) return {};
   const std::string& name = by_key ? names.key : names.debounce;

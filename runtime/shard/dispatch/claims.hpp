@@ -15,6 +15,7 @@ namespace muster::runtime {
 
 enum class ClaimKind : char {
   key = 'k',
+  delayed = 'l',  ///< An actor's messages that are not due yet, in a line only so as to be found.
   unique = 'u',
   dedup = 'd',
   debounce = 'b',
@@ -26,6 +27,11 @@ enum class ClaimKind : char {
 
 /// Of `State::claims`. It names the queue, since a DEDUP name may outlive the queue's row.
 std::string claim_key(ClaimKind kind, std::string_view queue, std::string_view name);
+
+/// Of the line that a job with a key is in.
+inline ClaimKind line_kind(const Job& job) {
+  return *job.extras->before_mailbox ? ClaimKind::delayed : ClaimKind::key;
+}
 
 /// The job that has this NAME, or this UNIQUE or DEDUP name.
 std::optional<JobId> find_duplicate(State& state, std::string_view queue,

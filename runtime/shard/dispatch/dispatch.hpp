@@ -25,8 +25,9 @@ namespace muster::runtime {
 inline bool is_reserved(const Job& job) { return job.extras->kept->reserved; }
 
 inline bool is_held_back(const Job& job) {
-  return job.extras && (job.extras->behind_key || job.extras->behind_debounced ||
-                        *job.extras->behind_needs || is_reserved(job));
+  return job.extras &&
+         (job.extras->behind_key || job.extras->behind_debounced || *job.extras->behind_needs ||
+          *job.extras->before_mailbox || is_reserved(job));
 }
 
 inline bool needs_lane(const Job& job) {

@@ -45,13 +45,14 @@ Shortlist shortlist_of_key(State& state, const std::string& key, const ScanJobs&
 /// A key's unfinished jobs, without going through all that it has had. Their places are the cursor.
 Shortlist shortlist_of_line(State& state, const std::string& key, const ScanJobs& scan,
                             const Queue& queue) {
-  const Claim* line = state.claims.find(claim_key(ClaimKind::key, queue.name, key));
-  if (line == nullptr) return {};
   const std::size_t count = shortlist_size(scan);
   std::vector<Shortlist::Item> items;
-  if (const Job& holder = state.jobs.at(line->holder.number); holder.place >= scan.cursor)
-    items.push_back({holder.place, holder.id.number});
-  if (line->behind > 0) {
+  for (const ClaimKind kind : {ClaimKind::key, ClaimKind::delayed}) {
+    const Claim* line = state.claims.find(claim_key(kind, queue.name, key));
+    if (line == nullptr) continue;
+    if (const Job& holder = state.jobs.at(line->holder.number); holder.place >= scan.cursor)
+      items.push_back({holder.place, holder.id.number});
+    if (line->behind == 0) continue;
     for (const IndexKey& entry : state.waiting.read(line->group, scan.cursor, count + 1))
       items.push_back({entry.order, entry.item});
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/shard/actors/asks.hpp"
 #include "runtime/shard/actors/hosts.hpp"
 #include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
@@ -68,7 +69,15 @@ void leave_status_to_live(Turn& turn, Job& job, Queue& queue) {
 /// For a job that ceases to be unfinished.
 void leave_line(Turn& turn, Job& job, Queue& queue) {
   drop_claims(turn, queue, job);
+  if (*job.extras->before_mailbox) job.extras.edit().before_mailbox = {};
   if (job.extras->timer) end_timer_message(turn, job);
+}
+
+/// For a delayed message that is due, and is in no status. It goes behind those that are there.
+void join_mailbox(Turn& turn, Job& job, Queue& queue) {
+  leave_line(turn, job, queue);
+  job.place = turn.next_number();
+  take_claims(turn, queue, job);
 }
 
 void enter_status(Turn& turn, Job& job, Queue& queue, Status status) {
@@ -134,6 +143,9 @@ Job& create_job(Turn& turn, NewJob&& request, const JobId& id) {
   job.place = is_foreign(id.number) ? turn.next_number() : id.number;
   job.rank = rank_of(job.options.scheduling->priority, queue, job.born);
   if (const auto key = key_listing(turn.state, job)) turn.state.by_key.insert(*key);
+  const Scheduling& scheduling = *job.options.scheduling;
+  if (*scheduling.to_actor && (job.options.delay > Millis{0} || scheduling.at > turn.now.wall))
+    job.extras.edit().before_mailbox = true;
   take_claims(turn, queue, job);
   take_dedup_name(turn, queue, job);
   take_name(turn, queue, job);
@@ -156,7 +168,10 @@ void replace_job(Turn& turn, Job& job, NewJob&& request) {
 void enqueue_job(Turn& turn, Job& job, Millis delay) {
   Queue& queue = turn.queue_of(job);
   leave_status_to_live(turn, job, queue);
+  const bool joins = *job.extras->before_mailbox && delay == Millis{0};
+  if (joins) join_mailbox(turn, job, queue);
   enter_queue(turn, job, queue, delay);
+  if (joins && job.extras->parent) look_for_cycle(turn, job);
 }
 
 void suspend_job(Turn& turn, Job& job, Wait wait, std::optional<ElapsedTime> due) {

@@ -121,6 +121,17 @@ Exchanged pause_task(Turn& turn, Job& job, const WaitFor& sleep) {
           .pause = std::chrono::ceil<Millis>(step.due - turn.now.elapsed)};
 }
 
+/// So a failed ask is sent again. To forget it would be to forget the asks after it too, which have
+/// had their effects.
+void free_name(State& state, const Job& job, StepRecord& record, StepNumber number) {
+  const std::string suffix = " (redriven, " + std::to_string(number) + ")";
+  std::string name = std::string{clip(record.name, limits::name_bytes - suffix.size())} + suffix;
+  if (find_step(state, job, name)) return;
+  state.step_numbers.erase(step_key(job.id.number, Names::steps, record.name));
+  state.step_numbers.insert(step_key(job.id.number, Names::steps, name), number);
+  record.name = std::move(name);
+}
+
 }  // namespace
 
 Resumption resume_task(Turn& turn, Job& job, std::optional<Fence> resumes) {
@@ -192,8 +203,11 @@ Reply apply(Turn& turn, Exchange&& exchange) {
 void pardon_steps(State& state, const Job& job, Task& task) {
   for (const std::string& name : *task.blamed) {
     const auto key = find_step(state, job, name);
-    if (auto* step = key ? std::get_if<ValueStep>(&state.steps.edit_at(*key).what) : nullptr)
-      step->failure = {};
+    if (!key) continue;
+    StepRecord& record = state.steps.edit_at(*key);
+    if (auto* step = std::get_if<ValueStep>(&record.what)) step->failure = {};
+    if (const auto* map = std::get_if<MapStep>(&record.what); map != nullptr && map->answered)
+      free_name(state, job, record, map->step);
   }
   task.blamed = {};
 }

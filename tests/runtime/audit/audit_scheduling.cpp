@@ -32,7 +32,7 @@ void audit_claims(Auditor& auditor) {
         !is_held_back(job) || (!is_finished(job.status) && job.status != Status::running),
         "a job that is held back has neither started nor finished");
     if (is_finished(job.status)) continue;
-    if (!names.key.empty()) claimants[claim_key(ClaimKind::key, queue, names.key)].push_back(&job);
+    if (!names.key.empty()) claimants[claim_key(line_kind(job), queue, names.key)].push_back(&job);
     if (!names.unique.empty())
       claimants[claim_key(ClaimKind::unique, queue, names.unique)].push_back(&job);
     const std::string debounce = claim_key(ClaimKind::debounce, queue, names.debounce);
