@@ -5,6 +5,7 @@
 #include <boost/core/demangle.hpp>
 #include <utility>
 
+#include "api/durable/messages.hpp"
 #include "api/run.hpp"
 #include "api/tasks/branches.hpp"
 #include "api/tasks/children.hpp"
@@ -97,6 +98,11 @@ void Context::add_record(std::string_view topic, std::string body, std::string_v
 void Context::add_follow_up(std::string_view queue, std::string body,
                             const JobOptions& options) const {
   run_->follow_up(detail::to_runtime(queue, std::move(body), options));
+}
+
+void Context::add_message(std::string_view queue, std::string_view key, std::string body,
+                          const JobOptions& options) const {
+  run_->follow_up(detail::durable::message_job(queue, key, std::move(body), options));
 }
 
 Context Context::scope(std::string_view prefix) const {

@@ -88,6 +88,7 @@ struct Add {
   std::optional<std::string> body;  ///< "-" stands for standard input.
   std::optional<std::string> file;  ///< Set if `body` is not.
   bool wait = false;
+  std::optional<runtime::Millis> timeout;  ///< Of the wait.
   runtime::JobOptions options;
 };
 int run(const Add& add);

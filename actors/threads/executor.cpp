@@ -1,5 +1,6 @@
 #include "actors/threads/executor.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <thread>
 #include <utility>
@@ -30,6 +31,7 @@ class Executor::OwnThread {
 
   std::condition_variable wake;
   bool idle = false;
+  std::atomic<bool> ended = false;
 
  private:
   void run() {
@@ -37,11 +39,16 @@ class Executor::OwnThread {
     while (Runnable* actor = wait_for_work()) {
       for (thread.accept(*actor); thread.next_ != nullptr;) thread.step();
     }
+    ended = true;
   }
 
-  /// Returns an actor to run, or null once the executor is being destroyed.
+  /// Returns an actor to run, or null if this thread is to end.
   Runnable* wait_for_work() {
     std::unique_lock lock{executor_.mutex_};
+    if (executor_.surplus_ > 0) {
+      --executor_.surplus_;
+      return nullptr;
+    }
     while (executor_.runnable_.empty()) {
       if (stopping_) return nullptr;
       idle = true;
@@ -59,10 +66,20 @@ class Executor::OwnThread {
 };
 
 Executor::Executor(std::size_t threads) {
-  while (threads_.size() < threads) threads_.push_back(std::make_unique<OwnThread>(*this));
+  while (threads_.size() < threads) add_thread();
 }
 
 Executor::~Executor() = default;
+
+void Executor::add_thread() {
+  std::erase_if(threads_, [](const auto& thread) { return thread->ended.load(); });
+  threads_.push_back(std::make_unique<OwnThread>(*this));
+}
+
+void Executor::remove_thread() {
+  const std::lock_guard lock{mutex_};
+  ++surplus_;
+}
 
 void Executor::Runnable::schedule() {
   if (current_thread == nullptr || !current_thread->accept(*this))

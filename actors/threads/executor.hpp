@@ -49,6 +49,12 @@ class Executor {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
+  /// Makes up for a thread that an actor does not give back. One caller at a time. Throws
+  /// `std::system_error`.
+  void add_thread();
+  /// The next thread that looks for work ends instead.
+  void remove_thread();
+
   /// For a handler that has sent a message and has slow work ahead: the receiver starts now.
   static void keep_thread();
 
@@ -60,6 +66,7 @@ class Executor {
   std::mutex mutex_;
   std::deque<Runnable*> runnable_;
   std::vector<OwnThread*> idle_;  ///< The latest is woken first: its caches are the warmest.
+  std::size_t surplus_ = 0;
   std::vector<std::unique_ptr<OwnThread>> threads_;
 };
 

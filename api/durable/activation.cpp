@@ -9,12 +9,17 @@
 #include "actors/threads/executor_actor.hpp"
 #include "api/durable/instance.hpp"
 
+namespace muster::detail::durable {
+struct Passivate {
+  std::function<void()> on_begin;
+};
+}  // namespace muster::detail::durable
+
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(std::shared_ptr<muster::detail::durable::LeasedRun>)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(muster::detail::durable::Passivate)
 
 namespace muster::detail::durable {
 namespace {
-
-using PassivateAtom = caf::atom_constant<caf::atom("passivate")>;
 
 bool is_kill(caf::mailbox_element& message) {
   const caf::type_erased_tuple& content = message.content();
@@ -36,7 +41,8 @@ class Activation final : public actors::ExecutorActor {
               instance_->handle(run);
               watch(nullptr);
             },
-            [this](PassivateAtom) {
+            [this](const Passivate& order) {
+              order.on_begin();
               instance_->passivate();
               quit();
             }};
@@ -93,8 +99,8 @@ void give_run(const supervisors::ActorRef& activation, std::shared_ptr<LeasedRun
   caf::anon_send(activation.get(), std::move(run));
 }
 
-void ask_to_passivate(const supervisors::ActorRef& activation) {
-  caf::anon_send(activation.get(), PassivateAtom::value);
+void ask_to_passivate(const supervisors::ActorRef& activation, std::function<void()> on_begin) {
+  caf::anon_send(activation.get(), Passivate{std::move(on_begin)});
 }
 
 }  // namespace muster::detail::durable

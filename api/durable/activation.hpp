@@ -3,6 +3,7 @@
 // An activation is the CAF actor of one `Instance`. It runs on its host's executor, and so has no
 // thread of its own.
 
+#include <functional>
 #include <memory>
 
 #include "actors/threads/executor.hpp"
@@ -18,7 +19,7 @@ namespace muster::detail::durable {
                                                      actors::Executor& executor);
 
 void give_run(const supervisors::ActorRef& activation, std::shared_ptr<LeasedRun> run);
-/// It calls its hook, and exits.
-void ask_to_passivate(const supervisors::ActorRef& activation);
+/// Once it has a thread, it calls `on_begin` and then its hook, and exits.
+void ask_to_passivate(const supervisors::ActorRef& activation, std::function<void()> on_begin);
 
 }  // namespace muster::detail::durable

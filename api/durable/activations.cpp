@@ -1,9 +1,13 @@
 #include "api/durable/activations.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "api/durable/activation.hpp"
+#include "runtime/model/text.hpp"
 
 namespace muster::detail::durable {
 
@@ -39,12 +43,7 @@ void Activations::settled(const std::shared_ptr<LeasedRun>& run, bool stale) {
 
 void Activations::abandon(const LeasedRun& run) {
   const auto found = by_key_.find(run.key());
-  if (found == by_key_.end()) return;
-  const EntryPtr entry = found->second;
-  entry->abandoned = true;
-  ++lost_threads_;
-  entry->actor.kill();
-  replace(entry);
+  if (found != by_key_.end()) abandon(EntryPtr{found->second}, "a handler");
 }
 
 std::optional<runtime::Instant> Activations::trim() {
@@ -54,6 +53,16 @@ std::optional<runtime::Instant> Activations::trim() {
     const runtime::Instant due = oldest->idle_since + bounds.max_idle;
     if (due > now && active_ <= bounds.max_active && bytes_ <= bounds.max_active_bytes) return due;
     passivate(oldest);
+  }
+  return std::nullopt;
+}
+
+std::optional<runtime::Instant> Activations::watch_hooks() {
+  for (; !in_hooks_.empty(); in_hooks_.pop_front()) {
+    const auto& [deadline, entry] = in_hooks_.front();
+    if (entry->gone) continue;
+    if (deadline > hosting_->clock->now()) return deadline;
+    abandon(entry, "an on_passivate");
   }
   return std::nullopt;
 }
@@ -85,7 +94,7 @@ void Activations::started(const EntryPtr& entry, const supervisors::Result<Actor
   if (result) {
     entry->actor = *result;
     entry->actor.on_exit([this, inbox = inbox_, entry](const supervisors::Exit&) {
-      inbox->post([this, entry] { exited(entry); });
+      inbox->post([this, entry] { replace(entry); });
     });
     return update(entry);
   }
@@ -95,12 +104,30 @@ void Activations::started(const EntryPtr& entry, const supervisors::Result<Actor
   replace(entry);
 }
 
-void Activations::exited(const EntryPtr& entry) {
-  if (entry->abandoned) --lost_threads_;
-  if (!entry->abandoned) replace(entry);
+void Activations::abandon(const EntryPtr& entry, std::string_view culprit) {
+  spdlog::error("actor={} queue={} has {} that does not return, and is abandoned",
+                runtime::printable(entry->key), runtime::printable(hosting_->queue()), culprit);
+  const bool is_made_up_for = replace_thread();
+  ++(is_made_up_for ? abandoned_ : lost_threads_);
+  entry->actor.on_exit(
+      [this, inbox = inbox_, &executor = executor_, is_made_up_for](const supervisors::Exit&) {
+        if (is_made_up_for) executor.remove_thread();
+        inbox->post([this, is_made_up_for] { --(is_made_up_for ? abandoned_ : lost_threads_); });
+      });
+  entry->actor.kill();
+  replace(entry);
+}
+
+bool Activations::replace_thread() try {
+  if (abandoned_ >= hosting_->pool.max_abandoned) return false;
+  executor_.add_thread();
+  return true;
+} catch (const std::system_error&) {
+  return false;
 }
 
 void Activations::replace(const EntryPtr& entry) {
+  if (std::exchange(entry->gone, true)) return;
   mark_leaving(entry);
   by_key_.erase(entry->key);
   for (const auto& run : std::exchange(entry->given, {})) run->hand_back_if_waiting();
@@ -120,7 +147,11 @@ void Activations::update(const EntryPtr& entry) {
 
 void Activations::passivate(const EntryPtr& entry) {
   mark_leaving(entry);
-  ask_to_passivate(entry->actor);
+  ask_to_passivate(entry->actor, [this, inbox = inbox_, entry] {
+    inbox->post([this, entry] {
+      in_hooks_.emplace_back(hosting_->clock->now() + hosting_->pool.abandon_after, entry);
+    });
+  });
 }
 
 void Activations::mark_leaving(const EntryPtr& entry) {

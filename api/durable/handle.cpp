@@ -12,6 +12,7 @@
 
 #include "api/client.hpp"
 #include "api/durable/sender.hpp"
+#include "api/tasks/errors.hpp"
 #include "muster/actor_handle.hpp"
 #include "runtime/model/text.hpp"
 
@@ -108,7 +109,11 @@ class Handle : public caf::monitorable_actor {
       throw Error{ErrorCode::unavailable, "this handle has had an exit message"};
     if (!message.stages.empty()) throw Error{ErrorCode::invalid, "a handle cannot be composed"};
     std::optional<EncodedMessage> encoded = encoder_(message.content());
-    if (!encoded) throw Error{ErrorCode::invalid, "that is not a message that the actor lists"};
+    if (!encoded) {
+      throw Error{ErrorCode::invalid, "the class of " + in_quotes(actor_->key()) + " of " +
+                                          in_quotes(actor_->queue()) +
+                                          " does not list that message"};
+    }
     return std::move(*encoded);
   }
 

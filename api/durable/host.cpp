@@ -18,11 +18,12 @@ namespace {
 class HostActor final : public actors::BatchingActor {
  public:
   HostActor(caf::actor_config& config, const std::shared_ptr<const Hosting>& hosting,
-            std::shared_ptr<HostInbox> inbox, supervisors::Supervisor activations)
+            std::shared_ptr<HostInbox> inbox, supervisors::Supervisor activations,
+            actors::Executor* executor)
       : BatchingActor(config),
         clock_(hosting->clock),
         inbox_(std::move(inbox)),
-        state_(std::in_place, hosting, inbox_, std::move(activations)) {}
+        state_(std::in_place, hosting, inbox_, std::move(activations), *executor) {}
 
   caf::behavior make_behavior() override {
     set_exit_handler([this](caf::exit_msg&) {
@@ -92,8 +93,8 @@ supervisors::ChildSpec Host::spec() const {
     const std::string sibling = at.path.substr(0, at.path.rfind('/') + 1) + actors::activations_id;
     const std::lock_guard lock{shared->mutex};
     shared->inbox = std::make_shared<HostInbox>();
-    return caf::actor{at.system.spawn<HostActor>(shared->hosting, shared->inbox,
-                                                 at.registry->find_supervisor(sibling))};
+    return caf::actor{at.system.spawn<HostActor>(
+        shared->hosting, shared->inbox, at.registry->find_supervisor(sibling), &*shared->executor)};
   };
   const actors::PoolOptions& pool = shared_->hosting->pool;
   // The host is last, so that it stops first, while its activations still run.

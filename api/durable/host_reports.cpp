@@ -2,8 +2,6 @@
 // UNAVAILABLE or UNKNOWN, the replies after it mean nothing, since each finish starts the next
 // message. They are all sent again, which is harmless for those that were applied.
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -13,17 +11,12 @@
 #include "runtime/model/text.hpp"
 
 namespace muster::detail::durable {
-namespace {
-
-/// A run that has found no thread in this time is handed back, for a host that has one.
-constexpr runtime::Millis longest_wait_for_thread{1'000};
-
-}  // namespace
 
 void HostState::tend(Held& held, Instant now) {
   using actors::StopReason;
   if (held.is_over) return;
-  if (now >= held.granted_at + longest_wait_for_thread && held.run->hand_back_if_waiting()) {
+  if (now < held.begin_by) tend_at_ = std::min(tend_at_, held.begin_by);
+  if (now >= held.begin_by && held.run->hand_back_if_waiting()) {
     if (held.run->is_suspect()) return;
     window_.shrink();
     return stop_fetching();
@@ -33,11 +26,8 @@ void HostState::tend(Held& held, Instant now) {
   if (now >= held.renewed_at + pool_.lease - pool_.lease / 10)
     held.run->stop(StopReason::out_of_touch);
   if (!held.stopped_at && held.run->is_stopped()) held.stopped_at = now;
-  if (held.stopped_at && now >= *held.stopped_at + pool_.abandon_after && held.run->abandon()) {
-    spdlog::error("actor={} queue={} has a handler that does not stop, and keeps its thread",
-                  runtime::printable(held.run->key()), runtime::printable(pool_.name));
+  if (held.stopped_at && now >= *held.stopped_at + pool_.abandon_after && held.run->abandon())
     return activations_.abandon(*held.run);
-  }
   // Renewals go on while a handler is stopping, so that its message does not start elsewhere.
   const runtime::Millis period = std::min(pool_.pace.heartbeat, pool_.lease / 3);
   if (held.unanswered.empty() && now >= held.renewed_at + period) held.run->renew();

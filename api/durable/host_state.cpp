@@ -14,6 +14,7 @@ namespace muster::detail::durable {
 namespace {
 
 constexpr runtime::Millis attend_every{3'000};
+constexpr runtime::Millis longest_wait_for_thread{1'000};
 /// A second fetch lets one batch be granted while another is on its way.
 constexpr std::size_t most_fetches = 2;
 /// Past either of these, counting runs that wait for their reports, it fetches only for idle
@@ -26,11 +27,11 @@ bool starts_run(const runtime::Grant& grant) { return !grant.state->follows; }
 }  // namespace
 
 HostState::HostState(std::shared_ptr<const Hosting> hosting, std::shared_ptr<HostInbox> inbox,
-                     supervisors::Supervisor activations)
+                     supervisors::Supervisor activations, actors::Executor& executor)
     : hosting_(std::move(hosting)),
       pool_(hosting_->pool),
       inbox_(std::move(inbox)),
-      activations_(hosting_, inbox_, std::move(activations)),
+      activations_(hosting_, inbox_, std::move(activations), executor),
       window_(pool_.concurrency),
       random_(actors::draw_entropy()) {}
 
@@ -40,6 +41,7 @@ runtime::Instant HostState::advance() {
     tend_at_ = now + std::min(pool_.pace.heartbeat, pool_.lease / 3) / 2;
     for (auto& [id, held] : held_) tend(held, now);
   }
+  const std::optional<Instant> hook_due = activations_.watch_hooks();
   if (now >= attend_at_) attend();
   if (now >= retry_at_) send_reports();
   if (now >= retry_at_ && !grace_ends_) fetch();
@@ -47,6 +49,7 @@ runtime::Instant HostState::advance() {
   if (grace_ends_) activations_.passivate_idle();
 
   Instant next = std::min(attend_at_, activations_.trim().value_or(Instant::max()));
+  next = std::min(next, hook_due.value_or(next));
   if (!held_.empty()) next = std::min(next, tend_at_);
   return retry_at_ > now ? std::min(next, retry_at_) : next;
 }
@@ -127,10 +130,14 @@ void HostState::hold(std::vector<runtime::Grant> grants, Instant sent) {
   held.shard = first.id.shard;
   held.bytes = first.state->value ? first.state->value->size() : 0;
   for (const runtime::Grant& grant : grants) held.bytes += grant.body.size();
-  held.granted_at = hosting_->clock->now();
+  const Instant now = hosting_->clock->now();
+  // A short grant ends at its max-run, which would use an attempt that had never begun.
+  const bool is_short = first.lease < std::min(pool_.lease, 3 * longest_wait_for_thread);
+  held.begin_by = now + (is_short ? first.lease / 3 : longest_wait_for_thread);
+  tend_at_ = std::min(tend_at_, held.begin_by);
   // A fetch may wait for hours, so its sending says little about when the lease began. Such a grant
   // is taken to be due for renewal, and the first heartbeat then gives the true time.
-  held.renewed_at = std::max(sent, held.granted_at - pool_.lease / 3);
+  held.renewed_at = std::max(sent, now - pool_.lease / 3);
   held.run = std::make_shared<LeasedRun>(hosting_, std::move(grants), [this, inbox = inbox_, id] {
     inbox->post([this, id] { hear_from(id); });
   });

@@ -25,7 +25,7 @@ namespace muster::detail::durable {
 class HostState {
  public:
   HostState(std::shared_ptr<const Hosting> hosting, std::shared_ptr<HostInbox> inbox,
-            supervisors::Supervisor activations);
+            supervisors::Supervisor activations, actors::Executor& executor);
 
   /// Does what is due, after the inbox's tasks. Returns when to call it again at the latest.
   runtime::Instant advance();
@@ -44,7 +44,7 @@ class HostState {
     std::shared_ptr<LeasedRun> run;
     runtime::ShardId shard = 0;
     std::size_t bytes = 0;
-    Instant granted_at;
+    Instant begin_by;  ///< If it has no thread by then, it is handed back for a host that has one.
     Instant renewed_at;
     std::optional<Instant> stopped_at;
     bool is_over = false;

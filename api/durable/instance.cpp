@@ -44,6 +44,7 @@ void Instance::passivate() {
 void Instance::take_turn(LeasedRun& run, actors::Attempt& attempt,
                          const std::shared_ptr<TaskServices>& services) {
   runtime::ActorChange change;
+  std::string blank;
   bool is_touched = false;
   const auto handler = [&](const Context& job, std::string_view body) {
     const ActorClass::Message& message = find_handler(job, body);
@@ -55,7 +56,7 @@ void Instance::take_turn(LeasedRun& run, actors::Attempt& attempt,
     try {
       std::string reply = message.handle(*object_, body);
       change = change_by(turn);
-      if (turn.blank()) blank_ = *turn.blank();
+      if (change.forget) blank = *turn.blank();
       return reply;
     } catch (const UndecodableMessage& undecodable) {
       object_->turn_ = nullptr;
@@ -69,6 +70,7 @@ void Instance::take_turn(LeasedRun& run, actors::Attempt& attempt,
 
   if (std::holds_alternative<actors::Finished>(outcome) && (change.state || change.forget)) {
     state_ = change.state;
+    encoded_ = change.state ? *change.state : std::move(blank);
     version_ = {attempt.grant().id.number, attempt.grant().fence};
   } else if (is_touched && std::holds_alternative<actors::Failed>(outcome)) {
     object_.reset();
@@ -121,16 +123,17 @@ void Instance::activate(const Turn& turn) {
     turn.journal().park("the state of " + in_quotes(key_) + " does not decode as that of a " +
                         unqualified_name(*hosting_->actor_class.type) + ": " + error.what());
   }
-  if (!state_) blank_ = object->save_state();
+  encoded_ = object->save_state();
   object->on_activate();
+  if (object->save_state() != encoded_)
+    throw Fatal{"on_activate has changed the state, which only the handler of a message can do"};
   object_ = std::move(object);
 }
 
 runtime::ActorChange Instance::change_by(Turn& turn) const {
   runtime::ActorChange change = turn.take_change();
   std::string state = object_->save_state();
-  const std::optional<std::string>& before = turn.blank() ? turn.blank() : state_;
-  if (state == (before ? *before : blank_)) return change;
+  if (state == (turn.blank() ? *turn.blank() : encoded_)) return change;
   change.state = std::move(state);
   change.forget = false;
   return change;

@@ -42,7 +42,9 @@ class Instance {
   std::unique_ptr<ActorObject> object_;
   std::optional<std::string> state_;
   runtime::StateVersion version_;
-  std::string blank_;  ///< While there is no state: how that of the object was encoded at first.
+  /// As the object encodes that state. The stored bytes may differ, if other code wrote them, and
+  /// are left alone until a message changes something.
+  std::string encoded_;
 };
 
 }  // namespace muster::detail::durable

@@ -11,10 +11,16 @@ namespace muster {
 namespace detail::durable {
 namespace {
 
-Error not_answered(const std::string& job, Duration timeout) {
-  return {ErrorCode::timed_out, "message " + job + " was not answered within " +
-                                    runtime::format_duration(timeout) +
-                                    ", and stays in the mailbox"};
+/// `shown` is the reply to a `ShowJob`.
+Error not_answered(const runtime::AwaitJob& await, const runtime::Reply& shown) {
+  std::string text = "message " + to_string(await.id) + " was not answered within " +
+                     runtime::format_duration(await.wait.value_or(Duration{0})) +
+                     ", and stays in the mailbox";
+  if (const auto* job = std::get_if<runtime::JobInfo>(&shown)) {
+    if (!job->waiting_for.empty()) text += "; it waits for " + job->waiting_for;
+    if (!job->error.empty()) text += "; its last error: " + runtime::printable(job->error, 1'000);
+  }
+  return {ErrorCode::timed_out, text};
 }
 
 void submit_one(actors::Broker& broker, runtime::Operation operation,
@@ -57,8 +63,12 @@ void await_reply(actors::Broker& broker, const runtime::AwaitJob& await, Untyped
       return done({.error = failure_of(*job)});
     }
     const auto* error = std::get_if<runtime::Error>(&reply);
-    if (error == nullptr)
-      return done({.error = not_answered(to_string(await.id), await.wait.value_or(Duration{0}))});
+    if (error == nullptr) {
+      return submit_one(broker, runtime::Query{runtime::ShowJob{await.id}},
+                        [await, done](const runtime::Reply& shown) {
+                          done({.error = not_answered(await, shown)});
+                        });
+    }
     if (error->code != runtime::ErrorCode::unavailable) return done({.error = to_public(*error)});
     if (tries > 1) return await_reply(broker, await, done, tries - 1);
     done({.error = Error{ErrorCode::unknown_outcome,
@@ -107,9 +117,10 @@ Job UntypedRef::send(std::string body, const JobOptions& options) const {
 std::string UntypedRef::send_and_wait(std::string body, std::optional<Duration> timeout,
                                       const JobOptions& options) const {
   const Job message = send(std::move(body), options);
-  std::optional<std::string> reply = message.await(timeout);
-  if (!reply) throw detail::durable::not_answered(message.id(), timeout.value_or(Duration{0}));
-  return std::move(*reply);
+  if (std::optional<std::string> reply = message.await(timeout)) return std::move(*reply);
+  const runtime::JobId id = *runtime::parse_job_id(message.id());
+  throw detail::durable::not_answered({id, timeout},
+                                      client_->broker().ask(runtime::Query{runtime::ShowJob{id}}));
 }
 
 std::optional<std::string> UntypedRef::stored_state() const {

@@ -6,10 +6,20 @@
 #include "api/durable/messages.hpp"
 #include "api/run.hpp"
 #include "api/tasks/children.hpp"
+#include "api/tasks/errors.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::detail {
 namespace durable {
+namespace {
+
+/// Of a chain of asks that have failed, only the last, so that a long one does not bury the cause.
+std::string_view without_relays(std::string_view error) {
+  constexpr std::string_view relay = "the ask to '";
+  return error.starts_with(relay) ? error.substr(error.rfind(relay)) : error;
+}
+
+}  // namespace
 
 std::string Turn::find_queue(const std::type_info& type, std::string_view declared) const {
   if (type == *hosting_.actor_class.type) return hosting_.queue();
@@ -38,11 +48,10 @@ std::string Turn::ask(runtime::NewJob message) {
       journal(), name, pattern, [&](const auto& add) { add(std::move(body)); },
       [&](runtime::ChildOutcome ended) { answer = std::move(ended); });
   if (answer.status == runtime::Status::succeeded) return std::move(answer.text);
-  throw Error{ErrorCode::job_failed, "the ask to " +
-                                         in_quotes(pattern.job.options.scheduling->key) + " of " +
-                                         in_quotes(pattern.job.queue) + " is " +
-                                         std::string{runtime::name(answer.status)} + ": " +
-                                         runtime::printable(answer.text, 1'000)};
+  throw AskFailed{name, "the ask to " + in_quotes(pattern.job.options.scheduling->key) + " of " +
+                            in_quotes(pattern.job.queue) + " is " +
+                            std::string{runtime::name(answer.status)} + ": " +
+                            runtime::printable(without_relays(answer.text), 1'000)};
 }
 
 // Such as "ask Deposit 5be1c0de12345678 #1". A body may differ between runs, say by a timestamp, so
@@ -101,6 +110,19 @@ void ActorObject::forget() {
   turn().forget(save_state());
 }
 
+void ActorObject::watch_state() const {
+  const Frame* frame = turn_ != nullptr ? Frame::current(turn_->journal()) : nullptr;
+  // Another branch may be changing it, with every right.
+  if (frame == nullptr || frame->is_parallel()) return;
+  Frame* skippable = frame->retried();
+  if (skippable == nullptr || skippable->check_end) return;
+  skippable->check_end = [this, before = save_state()] {
+    if (save_state() == before) return;
+    throw Fatal{
+        "an actor cannot change its state inside a step or a loop, which a later run would skip"};
+  };
+}
+
 void ActorObject::cancel_timer(std::string_view name) const {
   turn().change_timer(name, std::nullopt);
 }
@@ -127,7 +149,8 @@ std::string ActorObject::ask_body(std::string_view queue, std::string_view key, 
 durable::Turn& ActorObject::turn() const {
   if (turn_ != nullptr) return *turn_;
   throw Error{ErrorCode::invalid,
-              "only the handler of a message can tell, ask, forget, set timers or use job()"};
+              "only the handler of a message, and neither on_activate nor on_passivate, can tell, "
+              "ask, forget, set timers or use job()"};
 }
 
 }  // namespace muster::detail

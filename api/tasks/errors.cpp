@@ -38,12 +38,14 @@ ErrorCode to_public_code(runtime::ErrorCode code) {
   return ErrorCode::invalid;
 }
 
-/// The step of the `StepFailed` that `thrown` is, or that is nested in it.
+/// The step of the `StepFailed` or `AskFailed` that `thrown` is, or that is nested in it.
 std::optional<std::string> failed_step_in(std::exception_ptr thrown) {
   while (thrown) {
     try {
       std::rethrow_exception(thrown);
     } catch (const StepFailed& failed) {
+      return failed.step();
+    } catch (const AskFailed& failed) {
       return failed.step();
     } catch (const std::nested_exception& outer) {
       thrown = outer.nested_ptr();

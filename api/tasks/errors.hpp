@@ -11,6 +11,18 @@
 
 namespace muster::detail {
 
+/// Its step has recorded the failure, so no further attempt could end otherwise.
+class AskFailed : public Error {
+ public:
+  AskFailed(std::string step, const std::string& message)
+      : Error(ErrorCode::job_failed, message), step_(std::move(step)) {}
+
+  [[nodiscard]] const std::string& step() const noexcept { return step_; }
+
+ private:
+  std::string step_;
+};
+
 Error to_public(const runtime::Error& error);
 
 /// Throws `Error` if the command breaks a rule.
@@ -18,7 +30,8 @@ void require_valid(const runtime::Command& command);
 
 actors::Failed to_failure(const Fatal& error);
 actors::Failed to_failure(const RetryAfter& error);
-/// Of the exception that is being handled. It is fatal if a `StepFailed` is nested in it.
+/// Of the exception that is being handled. It is fatal if a `StepFailed` or an `AskFailed` is
+/// nested in it.
 actors::Failed current_failure();
 
 /// A step's name, as errors show it.

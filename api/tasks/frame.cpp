@@ -22,6 +22,7 @@ Frame::Frame(const Journal& journal, Kind kind, Frame* parent, std::string_view 
     action_ = parent->action_;
     retried_ = parent->retried_;
   }
+  parallel_ = kind == Kind::branch || (parent != nullptr && parent->parallel_);
   if (kind == Kind::action) action_ = this;
   if (kind == Kind::action || kind == Kind::loop) retried_ = this;
   if (kind == Kind::branch && action_ == nullptr) branch_ = this;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,10 +33,15 @@ class Frame {
   [[nodiscard]] const Frame* branch() const { return branch_; }
   /// Whether its thread keeps the run from being quiet, unless it is blocked in a wait.
   [[nodiscard]] bool is_busy() const { return busy_; }
+  /// Whether there is a branch around it.
+  [[nodiscard]] bool is_parallel() const { return parallel_; }
   [[nodiscard]] std::string_view step() const { return step_; }
   [[nodiscard]] bool is_within(const Frame& other) const;
   /// Whether a sibling of a branch around it has thrown.
   [[nodiscard]] bool is_cancelled() const;
+
+  /// Of an action or a loop: runs on its thread before its end is recorded, and may throw.
+  std::function<void()> check_end;
 
   // The journal's lock guards these.
 
@@ -57,6 +63,7 @@ class Frame {
   Frame* retried_ = nullptr;
   const Frame* branch_ = nullptr;
   bool busy_ = false;
+  bool parallel_ = false;
 };
 
 }  // namespace muster::detail

@@ -220,6 +220,7 @@ std::string Journal::Action::run(std::string_view step, const std::function<std:
   };
   try {
     std::string value = work();
+    if (frame.check_end) frame.check_end();
     leave();
     return value;
   } catch (...) {

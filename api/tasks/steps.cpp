@@ -166,6 +166,7 @@ void run_loop(Journal& journal, const std::string& name, std::uint32_t checkpoin
     try {
       if (journal.is_draining()) journal.release();
       take_turns(journal, name, checkpoint_every, body, loop);
+      if (loop.check_end) loop.check_end();
       last = journal.record_value(end, require_size(journal, name, body.save()));
     } catch (...) {
       journal.release_claims(loop);

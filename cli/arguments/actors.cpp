@@ -30,11 +30,13 @@ void describe_tell(Syntax syntax, Add& add) {
 void describe_ask(Syntax syntax, Add& add) {
   add.wait = true;
   describe_message_to_add(syntax, add);
+  syntax.duration("--timeout", "Stop waiting after this, and leave the message in the mailbox",
+                  add.timeout, runtime::Millis{1});
   syntax.client(add.client, "Print the finished message as JSON, with the reply as its result");
   syntax.footer(
-      "It waits until the message has finished, which --ttl limits. If it did not succeed, it\n"
+      "It waits until the message has finished. If it did not succeed, it\n"
       "prints the error and exits with 1.\n\n"
-      "Example:\n  muster actor ask wallets ada '{\"Deposit\": {\"cents\": 5}}' --ttl 30s");
+      "Example:\n  muster actor ask wallets ada '{\"Deposit\": {\"cents\": 5}}' --timeout 30s");
 }
 
 void describe(Syntax syntax, ActorShow& show) {

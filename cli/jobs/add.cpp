@@ -66,17 +66,33 @@ class Output {
   std::string pending_;
 };
 
+std::string why_unanswered(client::Client& client, const runtime::JobId& id, runtime::Millis time) {
+  std::string text = fmt::format("message {} was not answered within {}, and stays in the mailbox",
+                                 to_string(id), runtime::format_duration(time));
+  if (const auto job = client.call(protocol::get_job, {id})) {
+    if (!job->job.waiting_for.empty()) text += "; it waits for " + job->job.waiting_for;
+    if (!job->job.error.empty()) text += "; its last error: " + job->job.error;
+  }
+  return printable_lines(text);
+}
+
 /// Prints the job once it has finished, and says whether it succeeded.
-bool await_job(client::Client& client, const runtime::JobId& id, bool json, Output& output) try {
+bool await_job(client::Client& client, const runtime::JobId& id, const Add& add,
+               Output& output) try {
   const auto unless_refused = [&](auto reply) {
     if (!reply) throw Failure{"job " + to_string(id) + ": " + client::describe(reply.error())};
     return std::move(*reply);
   };
-  constexpr runtime::Millis slice = client::Wait::slice;
   std::optional<runtime::JobInfo> end;
-  while (!end) end = unless_refused(client.try_call(protocol::await_result, {id, slice}, {slice}));
+  for (runtime::Millis left = add.timeout.value_or(runtime::Millis::max()); !end;) {
+    if (add.timeout && left == runtime::Millis{0})
+      throw Failure{why_unanswered(client, id, *add.timeout)};
+    const runtime::Millis slice = std::min(left, client::Wait::slice);
+    end = unless_refused(client.try_call(protocol::await_result, {id, slice}, {slice}));
+    left -= slice;
+  }
   const bool succeeded = end->status == runtime::Status::succeeded;
-  if (json) {
+  if (add.client.json) {
     auto job = unless_refused(client.try_call(protocol::get_job, {id}));
     if (!job) throw Failure{"job " + to_string(id) + " has finished, and is no longer kept"};
     output.entry(json_job(*job));
@@ -144,7 +160,7 @@ int run(const Add& add) {
     std::optional<ProgressBar> progress;
     if (ids.size() > 1) progress.emplace("waiting", ids.size());
     for (const runtime::JobId& id : ids) {
-      all_succeeded &= await_job(client, id, add.client.json, output);
+      all_succeeded &= await_job(client, id, add, output);
       if (progress) progress->advance();
     }
   }

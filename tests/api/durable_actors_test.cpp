@@ -27,6 +27,15 @@ struct Confused : DurableActor<int, Deposit, other::Deposit> {
   void on(other::Deposit /*deposit*/) {}
 };
 
+struct Meddler : Ledger {
+  void on_activate() override { state() = 5; }
+};
+
+/// A wallet as older code had it, whose state has only the cents.
+struct Purse : DurableActor<Deposit, Read> {
+  int on(Read /*read*/) { return state().cents; }
+};
+
 class Actors : public testing::Test {
  protected:
   void host(std::function<void(Wallet&, const std::string&)> run = {},
@@ -206,6 +215,41 @@ TEST_F(Actors, ACycleOfAsksThrowsInTheAsker) {
   EXPECT_THAT(ada_.state().notes, HasSubstr("a cycle of asks"));
 }
 
+TEST_F(Actors, AFailedAskEndsAChainAtOnceAndARedriveSendsOnlyThatAskAgain) {
+  std::atomic<bool> is_mended = false;
+  host([&](Wallet& self, auto&) {
+    self.ask<Wallet>("bob", Deposit{1});
+    if (self.key().size() < 50) self.ask<Wallet>(self.key() + '+', Do{});
+    if (self.key().size() == 50 && !is_mended) throw Fatal{"the cause"};
+  });
+  const Job job = ada_.tell(Do{});
+  EXPECT_THAT([&] { job.wait(); }, throws(ErrorCode::job_failed, "is dead: the cause"));
+  EXPECT_EQ(job.info().attempt, 1);
+  EXPECT_EQ(bob_.state().cents, 48);
+  is_mended = true;
+  ASSERT_TRUE(job.redrive());
+  job.wait();
+  EXPECT_EQ(bob_.state().cents, 48 + 47);
+}
+
+TEST_F(Actors, AHookThatDoesNotReturnCostsNeitherItsActorNorAThread) {
+  const Gate let_go;
+  script_.on_passivate = [&] { let_go.pass(); };
+  host({}, {.concurrency = 1, .max_active = 0});
+  for (int cents = 1; cents <= 3; ++cents) {
+    const Job deposit = ada_.tell(Deposit{1});
+    eventually([&] {
+      node_.advance(10s);
+      return script_.passivated == cents;
+    });
+    EXPECT_EQ(deposit.wait<int>(), cents);
+  }
+  let_go.open();
+  eventually([&] { return script_.alive == 0; });
+  EXPECT_EQ(ada_.ask(Read{}), 3);
+  node_.shutdown();
+}
+
 TEST_F(Actors, AClassFindsItsQueueByDeclarationOrByItsHost) {
   host([](Wallet& self, auto&) {
     self.tell<Archive>("all", Deposit{1});
@@ -225,6 +269,56 @@ TEST_F(Actors, WhatAReplayWouldSkipIsRefusedInsideAStep) {
       [](Wallet& self, auto&) { self.job().step("s", [&] { self.tell<Wallet>("bob", Read{}); }); });
   EXPECT_THAT([&] { ada_.ask(Do{}, {}, {.attempts = 1}); },
               throws(ErrorCode::job_failed, "cannot tell inside a step"));
+}
+
+TEST_F(Actors, AStepMayReadTheStateButNotChangeIt) {
+  host([](Wallet& self, const std::string& what) {
+    const int cents =
+        self.job().step("s", [&] { return self.state().cents += what == "add" ? 1 : 0; });
+    self.state().cents = cents + 10;
+  });
+  EXPECT_EQ(ada_.ask(Do{"read"}), 10);
+  EXPECT_THAT([&] { ada_.ask(Do{"add"}); },
+              throws(ErrorCode::job_failed, "cannot change its state inside a step"));
+  EXPECT_EQ(ada_.ask(Read{}), 10);
+}
+
+TEST_F(Actors, AHookCannotChangeTheState) {
+  node_.host<Meddler>("meddlers");
+  EXPECT_THAT([&] { node_.actor<Meddler>("meddlers", "m").ask(Deposit{1}); },
+              throws(ErrorCode::job_failed, "on_activate has changed the state"));
+}
+
+TEST_F(Actors, OlderCodeThatOnlyReadsLeavesANewerStateWhole) {
+  node_.host<Wallet>("shared", {}, &script_);
+  script_.run = [](Wallet& self, const std::string& notes) { self.state().notes = notes; };
+  const auto newer = node_.actor<Wallet>("shared", "ada");
+  newer.ask(Do{"kept"});
+  ASSERT_TRUE(node_.stop_pool("shared"));
+  node_.host<Purse>("shared");
+  EXPECT_EQ(node_.actor<Purse>("shared", "ada").ask(Read{}), 0);
+  EXPECT_EQ(newer.state().notes, "kept");
+}
+
+TEST_F(Actors, ADelayedMessageHoldsUpNoOther) {
+  host();
+  const Job later = ada_.tell(Deposit{10}, {.delay = 1h});
+  EXPECT_EQ(ada_.ask(Deposit{1}), 1);
+  node_.advance(1h);
+  EXPECT_EQ(later.wait<int>(), 11);
+
+  ada_.tell(Deposit{10}, {.delay = 1h});
+  EXPECT_EQ(node_.cancel("wallets", {.key = "ada"}), 1);
+}
+
+TEST_F(Actors, AJobTellsAnActorAsItSucceeds) {
+  host();
+  node_.work<int>("payments", {}, [](Context& job, int cents) {
+    job.tell<Wallet>("wallets", "ada", Deposit{cents});
+  });
+  node_.add("payments", 7).wait();
+  node_.drain();
+  EXPECT_EQ(ada_.state().cents, 7);
 }
 
 TEST_F(Actors, NoStepRunsForAMessageThatWasCancelledInTheMiddleOfARun) {
@@ -254,9 +348,11 @@ TEST_F(Actors, ARunsMessagesTakeStepsAndWriteLogsAndRecords) {
 }
 
 TEST_F(Actors, AnAskThatTimesOutLeavesItsMessageInTheMailbox) {
-  EXPECT_THAT([&] { ada_.ask(Deposit{1}, 1ms); }, throws(ErrorCode::timed_out, "mailbox"));
+  EXPECT_THAT([&] { ada_.ask(Deposit{1}, 1ms); },
+              throws(ErrorCode::timed_out, "mailbox; it waits for a worker"));
   auto late = ada_.ask_async(Deposit{1}, 0ms);
-  EXPECT_THAT([&] { return late.get(); }, throws(ErrorCode::timed_out, "mailbox"));
+  EXPECT_THAT([&] { return late.get(); },
+              throws(ErrorCode::timed_out, "mailbox; it waits for key 'ada'"));
   host();
   EXPECT_EQ(ada_.ask_async(Read{}).get(), 2);
   node_.shutdown();

@@ -53,6 +53,7 @@ TEST_F(Hosts, TransfersStayExactThroughRestartsOfTheRouterTheHostsAndTheMember) 
   Node one = worker(first_, {.concurrency = 2, .lease = 2s});
   Node other = worker(second_, {.concurrency = 2, .lease = 2s});
   std::vector<std::pair<std::string, Transfer>> transfers;
+  transfers.reserve(std::size_t{wallets} * rounds);
   for (int i = 0; i < wallets * rounds; ++i)
     transfers.push_back(
         {std::to_string(i % wallets), {std::to_string((i + 1) % wallets), i % wallets}});
@@ -168,6 +169,20 @@ TEST_F(Hosts, AHandlerThatRunsTooLongUsesUpItsAttempts) {
   EXPECT_EQ(job.info().attempt, 2);
 }
 
+TEST_F(Hosts, AttemptsAreNotUsedUpBehindAHandlerThatIgnoresItsMaxRun) {
+  const Gate let_go;
+  std::atomic<int> runs = 0;
+  first_.run = [&](auto&, auto&) {
+    if (++runs == 1) let_go.pass();
+  };
+  node_.host<Wallet>("wallets", {.concurrency = 1, .stop_timeout = 2s}, &first_);
+  const Job job = wallet(node_, "ada").tell(Do{}, {.attempts = 3, .max_run = 600ms});
+  eventually([&] { return node_.counts("wallets").unfinished() == 0; });
+  let_go.open();
+  EXPECT_EQ(job.info().status, Status::succeeded);
+  node_.shutdown();
+}
+
 TEST_F(Hosts, ShutdownLetsAHandlerFinishAndHandsBackOneThatCannot) {
   std::atomic<int> begun = 0;
   first_.run = [&](Wallet& self, const std::string& what) {
@@ -208,7 +223,7 @@ TEST_F(Hosts, AStateThatNoLongerDecodesParksTheMessageAndIsKept) {
 
 TEST_F(Hosts, ACycleOfAsksAcrossShardsEndsInAnError) {
   first_.run = [](Wallet& self, auto&) {
-    self.ask<Wallet>(std::to_string((std::stoi(self.key()) + 1) % 5), Do{}, {.attempts = 1});
+    self.ask<Wallet>(std::to_string((std::stoi(self.key()) + 1) % 5), Do{});
   };
   node_.host<Wallet>("wallets", {}, &first_);
   EXPECT_THAT([&] { wallet(node_, "0").ask(Do{}); },

@@ -76,7 +76,7 @@ TEST(Services, AreRestartedAndCountedInTheUsersSystem) {
   std::once_flag once;
   const auto start = [&](const ChildContext& context) {
     EXPECT_EQ(&context.system, &Node::system());
-    const caf::actor actor = context.system.spawn(fragile);
+    caf::actor actor = context.system.spawn(fragile);
     std::call_once(once, [&] { first.set_value(actor); });
     return actor;
   };

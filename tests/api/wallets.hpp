@@ -43,6 +43,7 @@ struct Wallet;
 /// What one host's wallets share with their test.
 struct Script {
   std::function<void(Wallet&, const std::string& what)> run;
+  std::function<void()> on_passivate = [] {};
   std::atomic<int> activated = 0;
   std::atomic<int> passivated = 0;
   std::atomic<int> alive = 0;
@@ -73,7 +74,10 @@ struct Wallet : DurableActor<Balance, Deposit, Transfer, Do, Read> {
   [[nodiscard]] int on(Read /*read*/) const { return state().cents; }
 
   void on_activate() override { ++script_.activated; }
-  void on_passivate() override { ++script_.passivated; }
+  void on_passivate() override {
+    ++script_.passivated;
+    script_.on_passivate();
+  }
 
  private:
   Script& script_;

@@ -20,6 +20,7 @@
 
 #include "muster/batch.hpp"
 #include "muster/codec.hpp"
+#include "muster/durable_message.hpp"
 #include "muster/error.hpp"
 #include "muster/job.hpp"
 #include "muster/task.hpp"
@@ -104,6 +105,13 @@ class Context {
   template <class T>
   void follow_up(std::string_view queue, const T& body, const JobOptions& options = {}) const {
     add_follow_up(queue, encode(body), options);
+  }
+
+  /// Likewise sends a message to a durable actor of the class `A`.
+  template <class A, MessageOf<A> M>
+  void tell(std::string_view queue, std::string_view key, const M& message,
+            const JobOptions& options = {}) const {
+    add_message(queue, key, encode_message(message), options);
   }
 
   /// Likewise appends a record to a topic.
@@ -404,6 +412,8 @@ class Context {
   [[nodiscard]] bool began_since(std::string_view name, SinceVersion since) const;
   void run_branches(const std::vector<std::function<void()>>& branches) const;
   void add_follow_up(std::string_view queue, std::string body, const JobOptions& options) const;
+  void add_message(std::string_view queue, std::string_view key, std::string body,
+                   const JobOptions& options) const;
   void add_record(std::string_view topic, std::string body, std::string_view key) const;
   std::string run_step(std::string_view name, const StepOptions& options,
                        const std::function<std::string()>& action) const;

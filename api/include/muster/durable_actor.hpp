@@ -47,7 +47,7 @@ class ActorObject {
   void cancel_timer(std::string_view name) const;
 
   // The hooks are for what lives only in memory, such as a connection. They may read `state()`,
-  // and have no message, so they cannot tell, ask, set timers or use `job()`.
+  // but have no message, so they cannot change it, tell, ask, set timers or use `job()`.
 
   /// Runs before the first message that this object handles. A throw fails that message's attempt.
   virtual void on_activate() {}
@@ -57,6 +57,8 @@ class ActorObject {
 
   // The rest is for `DurableActor`.
 
+  /// Inside a step or a loop, has that fail if it changes the state.
+  void watch_state() const;
   /// The queue of the actors of a class, which may have `declared` one.
   [[nodiscard]] std::string find_queue(const std::type_info& type, std::string_view declared) const;
   void tell_body(std::string_view queue, std::string_view key, std::string body,
@@ -131,8 +133,12 @@ class DurableActor : public detail::ActorObject {
   using message_types = detail::MessageList<Messages...>;
 
  protected:
-  /// A new actor's is `State{}`. It is stored after each message that has changed it.
-  [[nodiscard]] State& state() { return state_; }
+  /// A new actor's is `State{}`. It is stored after each message that has changed it. Change it
+  /// outside steps and loops, which a later run of the handler would skip.
+  [[nodiscard]] State& state() {
+    watch_state();
+    return state_;
+  }
   [[nodiscard]] const State& state() const { return state_; }
 
   /// Sends a message if, and when, this one succeeds. Those to one actor arrive once and in order.

@@ -70,7 +70,7 @@ def to_actor(key: str, options: Options) -> Options:
     return dataclasses.replace(options, key=key, actor=True)
 
 
-def reply_of(message: str, ended: Outcome) -> Payload:
+def reply_of(message: str, ended: Outcome, step: str = "") -> Payload:
     if ended.status != "succeeded":
-        raise AskFailed(message, ended.status, ended.error)
+        raise AskFailed(message, ended.status, ended.error, step)
     return ended.result

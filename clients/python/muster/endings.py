@@ -4,7 +4,7 @@ import traceback
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
-from .errors import Fatal, MusterError, RetryAfter, StepFailed
+from .errors import AskFailed, Fatal, MusterError, RetryAfter, StepFailed
 from .values import Word, encode, named, raw, span
 
 _LONGEST_ERROR = 8192
@@ -69,8 +69,8 @@ def clip(text: str) -> bytes:
 
 
 def _exhausted_steps(error: BaseException, latest: Sequence[bytes],
-                     seen: set[int]) -> Iterator[StepFailed]:
-    """The `StepFailed`s that led to `error`.
+                     seen: set[int]) -> Iterator[StepFailed | AskFailed]:
+    """The recorded failures that led to `error`.
 
     One that was only being handled counts if no call has begun since. Otherwise it is a fallback
     that has failed, and that deserves its retries.
@@ -78,7 +78,7 @@ def _exhausted_steps(error: BaseException, latest: Sequence[bytes],
     if id(error) in seen:
         return
     seen.add(id(error))
-    if isinstance(error, StepFailed):
+    if isinstance(error, StepFailed | AskFailed) and error.step:
         yield error
     if isinstance(context := error.__context__, StepFailed) and raw(context.step) in latest:
         yield context

@@ -53,11 +53,14 @@ class StepFailed(Exception):
 
 
 class AskFailed(Exception):
-    """The message `id` has ended `dead`, `cancelled` or `expired`, with its handler's `error`."""
+    """The message `id` has ended `dead`, `cancelled` or `expired`, with its handler's `error`.
 
-    def __init__(self, id: str, status: str, error: str) -> None:
-        super().__init__(id, status, error)
-        self.id, self.status, self.error = id, status, error
+    A handler's ask has recorded that as its `step`. If this leaves the handler, the job is dead.
+    """
+
+    def __init__(self, id: str, status: str, error: str, step: str = "") -> None:
+        super().__init__(id, status, error, step)
+        self.id, self.status, self.error, self.step = id, status, error, step
 
     def __str__(self) -> str:
         return f"the message is {self.status}: {self.error}"

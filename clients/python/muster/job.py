@@ -240,8 +240,9 @@ class Job:
 
         The step is named after the actor, so a second ask of the same one needs a `step`.
         """
-        [ended] = self.map(step or _name_of_ask(queue, key), queue, [body], to_actor(key, options))
-        return reply_of(ended.id, ended)
+        step = step or _name_of_ask(queue, key)
+        [ended] = self.map(step, queue, [body], to_actor(key, options))
+        return reply_of(ended.id, ended, f"{self._prefix}{step}")
 
     # Output.
 

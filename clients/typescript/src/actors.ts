@@ -84,7 +84,7 @@ export async function* scan(
 
 export const toActor = (key: string, options: JobOptions): JobOptions => ({ ...options, key, actor: true });
 
-export function replyOf(message: Outcome & { id: string }): Payload {
-  if (message.status !== "succeeded") throw new AskFailed(message.id, message.status, message.error);
+export function replyOf(message: Outcome & { id: string }, step?: string): Payload {
+  if (message.status !== "succeeded") throw new AskFailed(message.id, message.status, message.error, step);
   return message.result;
 }

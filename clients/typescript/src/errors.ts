@@ -41,10 +41,18 @@ export class StepFailed extends Error {
   }
 }
 
-/** The message `id` has ended without a reply. `reason` is its handler's error. */
+/**
+ * The message `id` has ended without a reply. `reason` is its handler's error. A handler's ask has
+ * recorded that as its `step`. If this leaves the handler, the job is dead.
+ */
 export class AskFailed extends Error {
   override name = "AskFailed";
-  constructor(readonly id: string, readonly status: "dead" | "cancelled" | "expired", readonly reason: string) {
+  constructor(
+    readonly id: string,
+    readonly status: "dead" | "cancelled" | "expired",
+    readonly reason: string,
+    readonly step?: string,
+  ) {
     super(`the message is ${status}: ${reason}`);
   }
 }

@@ -274,7 +274,7 @@ export class Job<State = unknown> {
     return Watched.of(async (audience) => {
       const name = this.#named(options.step ?? nameOfAsk(queue, key));
       const [ended] = await map(this.#run, audience, name, queue, [body], toActor(key, options));
-      return replyOf(ended as Child);
+      return replyOf(ended as Child, name);
     });
   }
 

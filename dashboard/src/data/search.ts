@@ -54,14 +54,23 @@ export interface Reason {
   atLeast: boolean;
 }
 
+const sampleSize = 200;
+
 /** The commonest errors in a sample of a queue's jobs. Errors that differ only in numbers are one. */
 export async function reasons(queue: string, status: Status, most: number): Promise<Reason[]> {
-  const page = await get<JobPage>("/jobs", { queue, status, count: 200 });
+  // A wide queue has at least a page for each of its shards.
+  const sample: Job[] = [];
+  let atLeast = false;
+  for await (const { jobs, last } of search({ queue, status }, sampleSize)) {
+    sample.push(...jobs);
+    atLeast = !last;
+    if (sample.length >= sampleSize) break;
+  }
   const found = new Map<string, Reason>();
-  for (const job of page.jobs) {
+  for (const job of sample) {
     if (status === "waiting" ? !job.parked : status !== "dead" && !job.error) continue;
     const kind = gist(job.error).replace(/\d+/g, "0");
-    found.set(kind, { example: job, count: (found.get(kind)?.count ?? 0) + 1, atLeast: page.cursor !== null });
+    found.set(kind, { example: job, count: (found.get(kind)?.count ?? 0) + 1, atLeast });
   }
   return [...found.values()].sort((a, b) => b.count - a.count).slice(0, most);
 }

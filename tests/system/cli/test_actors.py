@@ -41,6 +41,27 @@ def test_ask_prints_the_reply_or_fails_with_the_error(server, client):
     assert asking.wait() == 1 and "is dead: cannot be" in asking.stderr
 
 
+def test_an_ask_that_times_out_says_why_and_leaves_its_message(server, client):
+    ask = server.spawn("actor", "ask", "q", "ada", "x", "--timeout", "50ms")
+    assert ask.wait() == 1 and "stays in the mailbox; it waits for a worker" in ask.stderr
+    assert fields(client.call("ASHOW", "q", "ada"))["mailbox"] == 1
+
+
+def test_an_export_keeps_a_failed_message_first_and_a_delayed_one_outside(
+        server, client, new_server, tmp_path):
+    for body, *options in (["failed"], ["delayed", "DELAY", "1h"], ["second"]):
+        client.call("TELL", "q", "ada", body, *options)
+    [[_, _, _, _, token, *_]] = client.call("GETJOB", "WITHLEASE", "FROM", "q")
+    client.call("FAIL", token, "DELAY", "1h")
+    export = server.spawn("export", "q")
+    assert export.wait() == 0
+    (tmp_path / "q.jsonl").write_text(export.stdout)
+    other = new_server()
+    assert other.spawn("import", tmp_path / "q.jsonl").wait() == 0
+    run = other.call("GETJOB", "WITHLEASE", "WITHSTATE", "RUN", 9, "FROM", "q")
+    assert [job[2] for job in run] == [b"failed", b"second"]
+
+
 def test_an_export_carries_actors_their_mailboxes_and_their_queue(fleet, new_server, tmp_path):
     fleet.call("QCONFIG", "q", "attempts", 25, "lease", "7s")
     fleet.call("TELL", "q", "k1", "first", "DEDUP", "d")

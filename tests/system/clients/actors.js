@@ -127,6 +127,17 @@ const scenarios = {
     }
   },
 
+  async failed_ask() {
+    const stop = work((job) => (job.key === odd ? job.scope("s").ask(queue, bob.key, transfer(1)) : wallet(job)));
+    const message = await ada.tell();
+    assert.match((await client.wait(message)).error, /overdrawn/);
+    assert.equal(await shown(message, "attempt"), "1");
+    await bob.set({ cents: 1 });
+    await client.call(["REDRIVE", message]);
+    assert.equal((await client.wait(message)).status, "succeeded");
+    await stop();
+  },
+
   async changed_while_waiting() {
     let starts;
     // A state that the worker has just written comes back, however large.
@@ -157,7 +168,6 @@ const scenarios = {
       assert.match(await shown(message, "error"), /does not decode/);
       assert.deepEqual((await ada.show()).state, stored);
       await ada.set({ cents: 5 });
-      await client.call(["REDRIVE", message]);
       assert.equal((await client.wait(message)).result.json(), 6);
     }
     await stop();

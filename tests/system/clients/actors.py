@@ -147,6 +147,19 @@ def asks():
             assert "a cycle of asks" in failed.error
 
 
+def failed_ask():
+    def handle(job):
+        return job.scope("s").ask(queue, bob.key, transfer(1)) if job.key == ODD else wallet(job)
+
+    with working(handle):
+        message = ada.tell()
+        assert "overdrawn" in client.wait(message).error
+        assert client.show(message)["attempt"] == 1
+        bob.set({"cents": 1})
+        client.call("REDRIVE", message)
+        assert client.wait(message).status == "succeeded"
+
+
 def changed_while_waiting():
     starts = []
     padding = "x" * 100_000  # A state that the worker has just written comes back, however large.
@@ -176,7 +189,6 @@ def undecodable():
             assert b"does not decode" in client.show(message)["error"]
             assert ada.show()["state"] == stored
             ada.set({"cents": 5})
-            client.call("REDRIVE", message)
             assert client.wait(message).result.json() == 6
 
 

@@ -120,7 +120,8 @@ def test_a_client_does(scenario, installed, nodes, processes):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["wallets", "outside", "timers", "asks", "changed_while_waiting", "undecodable"])
+    "scenario", ["wallets", "outside", "timers", "asks", "failed_ask", "changed_while_waiting",
+                 "undecodable"])
 def test_actors(scenario, installed, new_server, processes):
     ran = processes.run(*installed.about_actors(scenario, "wallets"),
                         env={"MUSTER_SERVER": new_server("--shards", 2).address})

@@ -1,6 +1,6 @@
 // How what a handler throws is told to the cluster.
 
-import { Fatal, MusterError, RetryAfter, StepFailed } from "../errors.js";
+import { AskFailed, Fatal, MusterError, RetryAfter, StepFailed } from "../errors.js";
 import type { Word } from "../resp.js";
 import { millis } from "../values.js";
 
@@ -61,7 +61,8 @@ export function failWords(error: unknown, failedSteps: string[]): Word[] {
   const step = error instanceof Object ? origins.get(error) : undefined;
   const reason = (step === undefined ? "" : `step ${step}: `) + describe(error);
   const words: Word[] = ["ERROR", reason.slice(0, 8192), ...delayWords(error)];
-  const exhausted = [...family(error)].filter((each) => each instanceof StepFailed).map((each) => each.step);
+  const exhausted = [...family(error)].flatMap((each) =>
+    each instanceof StepFailed || each instanceof AskFailed ? (each.step ?? []) : []);
   if (parks(error)) words.push("PARK");
   else if (error instanceof Fatal || exhausted.length > 0) words.push("FATAL");
   for (const name of new Set([...failedSteps, ...exhausted])) words.push("STEP", name);
