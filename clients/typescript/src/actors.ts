@@ -4,7 +4,61 @@ import { dumpState, loadState } from "./activation.js";
 import type { Client } from "./client.js";
 import { AskFailed, AskTimeout } from "./errors.js";
 import type { Reply, Word } from "./resp.js";
-import { fields, named, type Duration, type JobOptions, type Outcome, type Payload } from "./values.js";
+import { fields, named, Payload, type Duration, type JobOptions, type Outcome } from "./values.js";
+
+export interface ActorInfo<State = unknown> {
+  queue: string;
+  key: string;
+  /** Decoded when it is read. A listing has this and `timers` only `withState`. */
+  readonly state: State | undefined;
+  stateBytes: number;
+  timerCount: number;
+  /** The earliest first. */
+  timers: ActorTimer[];
+  /** How many messages are unfinished. */
+  mailbox: number;
+  /** The id of the first of them. */
+  current: string | null;
+  /** When a message last succeeded. */
+  handled: Date | null;
+  /** The worker of its present or last message. */
+  worker: string;
+  /** Whether that worker is running it, or should have it in memory. */
+  active: boolean;
+}
+
+export interface ActorTimer {
+  name: string;
+  dueInMs: number;
+  body: Payload;
+  /** Whether its body is in the mailbox. */
+  fired: boolean;
+}
+
+function toInfo<State>(pairs: Reply[]): ActorInfo<State> {
+  const shown = fields(pairs);
+  return {
+    queue: String(shown.queue),
+    key: String(shown.key),
+    // One state that does not decode is not to end a listing.
+    get state() {
+      return loadState((shown.state ?? null) as Buffer | null) as State | undefined;
+    },
+    stateBytes: Number(shown["state-bytes"]),
+    timerCount: Number(shown["timer-count"]),
+    timers: ((shown.timers ?? []) as Reply[][]).map(([name, dueIn, body, fired]) => ({
+      name: String(name),
+      dueInMs: Number(dueIn),
+      body: new Payload((body ?? Buffer.alloc(0)) as Buffer),
+      fired: fired === 1,
+    })),
+    mailbox: Number(shown.mailbox),
+    current: shown.current ? String(shown.current) : null,
+    handled: shown.handled ? new Date(Number(shown.handled)) : null,
+    worker: String(shown.worker ?? ""),
+    active: shown.active === 1,
+  };
+}
 
 /** A key of a queue. It exists once it is spoken to. */
 export class Actor<State = unknown> {
@@ -24,8 +78,9 @@ export class Actor<State = unknown> {
   async ask(body?: unknown, { timeout, ...options }: JobOptions & { timeout?: Duration } = {}): Promise<Payload> {
     const id = await this.tell(body, options);
     const ended = await (timeout ? this.#client.wait(id, timeout) : this.#client.wait(id));
-    if (!ended) throw new AskTimeout(id);
-    return replyOf({ ...ended, id });
+    if (ended) return replyOf({ ...ended, id });
+    const shown = await this.#client.show(id).catch(() => null);
+    throw new AskTimeout(id, ...["status", "waiting-for", "error"].map((field) => String(shown?.[field] ?? "")));
   }
 
   /** The committed state, if it has one. It does not wait for the mailbox. */
@@ -33,10 +88,10 @@ export class Actor<State = unknown> {
     return loadState((await this.#read("STATE")) as Buffer | null) as State | undefined;
   }
 
-  /** The fields of ASHOW, or null if it has no state, timer or message. Text comes as buffers. */
-  async show(): Promise<Record<string, Reply> | null> {
+  /** Null if it has no state, timer or message. */
+  async show(): Promise<ActorInfo<State> | null> {
     const shown = await this.#read("ASHOW");
-    return Array.isArray(shown) ? fields(shown) : null;
+    return Array.isArray(shown) ? toInfo(shown) : null;
   }
 
   /**
@@ -67,17 +122,17 @@ export interface ScanOptions {
   withState?: boolean;
 }
 
-export async function* scan(
+export async function* scan<State>(
   client: Client,
   queue: string,
   { prefix, withState }: ScanOptions,
-): AsyncGenerator<Record<string, Reply>, void> {
+): AsyncGenerator<ActorInfo<State>, void> {
   const words = ["ASCAN", queue, ...named({ PREFIX: prefix || undefined }), ...(withState ? ["WITHSTATE"] : [])];
   let after: Buffer | undefined;
   do {
     const page = await client.call([...words, ...named({ AFTER: after })], { repeatable: true });
     const [next, actors] = page as [Buffer | null, Reply[][]];
-    yield* actors.map(fields);
+    yield* actors.map(toInfo<State>);
     after = next ?? undefined;
   } while (after?.length);
 }

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
-import { Actor, scan, type ScanOptions } from "./actors.js";
+import { Actor, scan, type ActorInfo, type ScanOptions } from "./actors.js";
+import { addAll, isRepeatable, type NewJob } from "./adding.js";
 import type { Handler } from "./job.js";
+import { consoleLogger, type Logger } from "./logger.js";
 import { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
 import { isAnswer, toEntry } from "./tasks/record.js";
@@ -20,7 +22,9 @@ export interface ClientOptions {
   timeout?: Duration;
   /** How long a command goes round the nodes: 30 s by default. */
   patience?: Duration;
-  /** Hears of the failures that workers and consumers get over. By default `console.warn`. */
+  /** Hears of failed jobs, abandoned handlers and outages. By default the console. */
+  logger?: Logger;
+  /** One function for all of that, in place of a logger. */
   warn?: (message: string) => void;
 }
 
@@ -29,24 +33,40 @@ const longestPoll = 10_000;
 
 /** It connects when it is first used, and keeps no process alive while it is idle. */
 export class Client {
+  readonly logger: Logger;
   readonly #nodes: Nodes;
 
   constructor(options: ClientOptions = {}) {
-    const { servers = process.env.MUSTER_SERVER || "127.0.0.1" } = options;
+    const { servers = process.env.MUSTER_SERVER || "127.0.0.1", warn } = options;
+    this.logger = options.logger ?? (warn ? { info: warn, warn, error: warn } : consoleLogger);
     const authorities = process.env.MUSTER_TLS_CA;
     this.#nodes = new Nodes(typeof servers === "string" ? servers.split(",") : servers, {
       token: options.token ?? process.env.MUSTER_TOKEN,
       tls: options.tls ?? (authorities ? { ca: readFileSync(authorities) } : undefined),
       timeout: millis(options.timeout ?? "10s"),
       patience: millis(options.patience ?? "30s"),
-      warn: options.warn ?? ((message) => console.warn(`muster: ${message}`)),
+      logger: this.logger,
     });
   }
 
   /** Gives the job's id once it is stored. Only with `dedup` or `name` is it repeated when in doubt. */
   async add(queue: string, body?: unknown, options: JobOptions = {}): Promise<string> {
     const words = ["ADDJOB", queue, encode(body), 0, ...optionWords(options)];
-    return String(await this.call(words, { repeatable: Boolean(options.dedup || options.name) }));
+    return String(await this.call(words, { repeatable: isRepeatable(options) }));
+  }
+
+  /** Adds a job for each body, as `addAll` does. */
+  async addMany(queue: string, bodies: Iterable<unknown>, options: JobOptions = {}): Promise<string[]> {
+    if (typeof bodies === "string") throw new TypeError("that would add a job for each character; give it an array");
+    return addAll(this.#nodes, Array.from(bodies, (body) => ({ queue, body, options })));
+  }
+
+  /**
+   * Gives the jobs' ids, in their order. It is no transaction: what it throws has the ids of those
+   * that were stored as `added`, each at its job's index.
+   */
+  addAll(jobs: Iterable<NewJob>): Promise<string[]> {
+    return addAll(this.#nodes, jobs);
   }
 
   /** The id of the job that was added with that `name`, for as long as it is kept. */
@@ -114,8 +134,8 @@ export class Client {
   }
 
   /** Those that have a state or a timer, in their keys' order, as `Actor.show` gives them. */
-  actors(queue: string, options: ScanOptions = {}): AsyncGenerator<Record<string, Reply>, void> {
-    return scan(this, queue, options);
+  actors<State = unknown>(queue: string, options: ScanOptions = {}): AsyncGenerator<ActorInfo<State>, void> {
+    return scan<State>(this, queue, options);
   }
 
   /** Runs `handler` for the queues' jobs until `stop` aborts and the last of them has ended. */

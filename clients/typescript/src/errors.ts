@@ -57,11 +57,12 @@ export class AskFailed extends Error {
   }
 }
 
-/** The message `id` is still in its actor's mailbox. */
+/** The message `id` is still in its actor's mailbox. `waitingFor` and `lastError` may be empty. */
 export class AskTimeout extends Error {
   override name = "AskTimeout";
-  constructor(readonly id: string) {
-    super(`message ${id} is not answered yet`);
+  constructor(readonly id: string, readonly status = "", readonly waitingFor = "", readonly lastError = "") {
+    const notes = [status && `it is ${status}`, waitingFor && `it waits for ${waitingFor}`, lastError && `its last error: ${lastError}`];
+    super([`message ${id} is not answered yet`, ...notes.filter(Boolean)].join("; "));
   }
 }
 

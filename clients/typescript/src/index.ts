@@ -1,7 +1,10 @@
-export type { Actor, ScanOptions } from "./actors.js";
+export type { Actor, ActorInfo, ActorTimer, ScanOptions } from "./actors.js";
+export type { NewJob } from "./adding.js";
 export { Client, type ClientOptions } from "./client.js";
+export { currentJob } from "./current.js";
 export { AskFailed, AskTimeout, Fatal, Interrupted, MusterError, RetryAfter, StepFailed, Unavailable, Unknown } from "./errors.js";
 export type { First, FirstOptions, Handler, Job } from "./job.js";
+export type { Logger } from "./logger.js";
 export type { Reply, Word } from "./resp.js";
 export type { ChildOptions, MapOptions } from "./tasks/children.js";
 export type { LoopOptions } from "./tasks/loops.js";

@@ -4,6 +4,7 @@ import { lookup } from "node:dns/promises";
 import { setTimeout as pause } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import { isOutage, MusterError, Unavailable, Unknown } from "./errors.js";
+import type { Logger } from "./logger.js";
 import { Connection, frame, type Reply, type Word } from "./resp.js";
 
 export interface Settings {
@@ -11,7 +12,7 @@ export interface Settings {
   tls?: ConnectionOptions;
   timeout: number;
   patience: number;
-  warn(message: string): void;
+  logger: Logger;
 }
 
 interface Call {
@@ -146,9 +147,12 @@ export class Nodes {
     this.#servers = addresses.map((address) => new Server(address.trim(), settings));
   }
 
-  async call(words: Word[], call: Call): Promise<Reply> {
+  call(words: Word[], call: Call): Promise<Reply> {
+    return this.send(frame(words), call);
+  }
+
+  async send(request: Uint8Array, call: Call): Promise<Reply> {
     const { timeout = this.settings.timeout, patience = this.settings.patience } = call;
-    const request = frame(words);
     const deadline = performance.now() + patience;
     let doubt: Unknown | undefined;
     for (let tries = 1; ; tries++) {

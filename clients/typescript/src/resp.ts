@@ -1,13 +1,16 @@
 // One connection to one node. Commands are pipelined, and answered in order.
 
-import net from "node:net";
-import tls from "node:tls";
+import * as net from "node:net";
+import * as tls from "node:tls";
 import { Parser, type Reply } from "./parser.js";
 
 export type { Reply };
 export type Word = string | number | Uint8Array;
 
-export function frame(words: Word[]): Uint8Array {
+/** A command as it is sent. */
+export type Request = Uint8Array;
+
+export function frame(words: Word[]): Request {
   const parts: Uint8Array[] = [];
   let text = `*${words.length}\r\n`;
   for (const word of words) {

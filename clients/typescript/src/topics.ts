@@ -20,6 +20,8 @@ export interface ConsumeOptions {
   /** 30 s by default. The handler should take less than half of it over one record. */
   lease?: Duration;
   stop?: AbortSignal;
+  /** How long a handler may run on after `stop` before it is abandoned: 10 s by default. */
+  stopTimeout?: Duration;
 }
 
 export const records = (rows: Reply): TopicRecord[] =>
@@ -47,7 +49,7 @@ export async function consume(
     } catch (error) {
       const passing = error instanceof MusterError && ["STALE", "OUTOFRANGE"].includes(error.code);
       if (!passing && !isOutage(error)) throw error;
-      nodes.settings.warn(`${command} of ${JSON.stringify(topic)}: ${String(error)}`);
+      nodes.settings.logger.warn(`${command} of ${JSON.stringify(topic)}: ${String(error)}`);
       return null;
     }
   }

@@ -5,6 +5,7 @@ import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { Activation, encodeReply } from "./activation.js";
+import { running } from "./current.js";
 import { endsLease, isOutage, type MusterError } from "./errors.js";
 import { call, checkHandler } from "./handlers.js";
 import { Job, type Handler } from "./job.js";
@@ -22,8 +23,8 @@ export interface WorkOptions {
   lease?: Duration;
   /** Reads the queues as globs, which also cover queues made later. */
   match?: boolean;
-  /** A job is a message to the actor of its key, and has its `state`. */
-  actors?: boolean;
+  /** A job is a message to the actor of its key, and has its `state`: in all the queues, or in those named. */
+  actors?: boolean | readonly string[];
   /** The jobs that run at one time need no more than this. */
   offers?: Record<string, number>;
   /** Once it aborts, no more jobs are taken, and tasks are handed back before their next step. */
@@ -33,6 +34,8 @@ export interface WorkOptions {
    * is handed back when its handler returns.
    */
   grace?: Duration;
+  /** How long a handler may ignore its job's `stop` before it is abandoned: 10 s by default. */
+  stopTimeout?: Duration;
   /** How many handlers are kept in memory while their tasks wait: 1,000 by default. */
   maxWarm?: number;
   /**
@@ -65,6 +68,7 @@ export class Worker implements Host {
   readonly #concurrency: number;
   readonly #offers: [string, number][];
   readonly #stop?: AbortSignal;
+  readonly #actors: boolean | readonly string[];
   readonly #fetchWords: Word[];
   /** Whether resources have come free that no fetch under way has offered. */
   #hasMoreToOffer = false;
@@ -90,7 +94,7 @@ export class Worker implements Host {
     this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
     this.#fetchWords.push(...named({ KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
     if (options.match) this.#fetchWords.push("MATCH");
-    if (options.actors) this.#fetchWords.push("WITHSTATE");
+    this.#actors = options.actors ?? false;
   }
 
   get stopping(): boolean {
@@ -98,6 +102,7 @@ export class Worker implements Host {
   }
 
   async run(queues: string[]): Promise<void> {
+    if (queues.every((queue) => this.#hasActors(queue))) this.#fetchWords.push("WITHSTATE");
     const done = new AbortController();
     const heart = this.#beat(done.signal);
     this.#stop?.addEventListener("abort", () => this.#wake(), { signal: done.signal });
@@ -119,6 +124,10 @@ export class Worker implements Host {
     done.abort();
     await heart;
     if (this.#refusal) throw this.#refusal.error;
+  }
+
+  #hasActors(queue: string): boolean {
+    return typeof this.#actors === "boolean" ? this.#actors : this.#actors.includes(queue);
   }
 
   #change(): Promise<void> {
@@ -146,7 +155,7 @@ export class Worker implements Host {
         this.#admit(new Lease(this.nodes, toGrant(grant), performance.now() + this.#lease));
       this.#hasMoreToOffer ||= grants !== null;
     } catch (error) {
-      if (isOutage(error)) this.nodes.settings.warn(`cannot fetch jobs: ${error.message}`);
+      if (isOutage(error)) this.nodes.settings.logger.warn(`cannot fetch jobs: ${error.message}`);
       else this.#refusal ??= { error };
     }
     this.#fetches.delete(room);
@@ -159,7 +168,7 @@ export class Worker implements Host {
     this.#running.set(token, running);
     running.done = this.#work(lease)
       .catch((error: unknown) => {
-        if (error !== lease.ended) this.nodes.settings.warn(`job ${id} is left to lapse: ${String(error)}`);
+        if (error !== lease.ended) this.nodes.settings.logger.warn(`job ${id} is left to lapse: ${String(error)}`);
       })
       .then(() => {
         this.#running.delete(token);
@@ -169,7 +178,10 @@ export class Worker implements Host {
   }
 
   async #work(lease: Lease): Promise<void> {
-    const { id, resumes, state } = lease.grant;
+    const { id, resumes, queue, key } = lease.grant;
+    if (key && lease.grant.state === undefined && this.#hasActors(queue))
+      lease.grant.state = (await lease.call(["STATE", queue, key])) as Buffer | null;
+    const { state } = lease.grant;
     // A grant can overtake the reply to the exchange that suspended its task.
     const suspending = this.#running.get(resumes);
     if (suspending) await suspending.done;
@@ -192,7 +204,8 @@ export class Worker implements Host {
   async #handle(run: Run): Promise<Word> {
     const { state } = run.lease.grant;
     const activation = state === undefined ? undefined : new Activation(state);
-    const result = await call("the handler", this.handler, new Job(run, activation));
+    const job = new Job(run, activation);
+    const result = await running.run(job, call, "the handler", this.handler as (job: unknown) => unknown, job);
     if (!activation) return encode(result);
     run.followUps.unshift(...activation.changes());
     return encodeReply(result);

@@ -24,7 +24,7 @@ function work(handler, options) {
 const deposit = (cents) => ({ Deposit: { cents } });
 const transfer = (cents) => ({ Transfer: { to: bob.key, cents } });
 const shown = async (id, field) => String((await client.show(id))[field]);
-const timerCount = async () => (await ada.show())["timer-count"];
+const timerCount = async () => (await ada.show()).timerCount;
 
 async function wallet(job) {
   const { Deposit, Transfer, Approve, Spoil, Close } = job.body.json();
@@ -51,7 +51,7 @@ async function listed(field, options) {
 const scenarios = {
   async wallets() {
     assert.deepEqual([await ada.state(), await ada.show()], [undefined, null]);
-    await assert.rejects(ada.ask(deposit(10), { timeout: "10ms" }), AskTimeout);
+    await assert.rejects(ada.ask(deposit(10), { timeout: "10ms" }), (error) => error instanceof AskTimeout && /it is ready/.test(error));
     const stop = work(wallet, { concurrency: 4 });
     await Promise.all(Array.from({ length: 7 }, () => ada.tell(deposit(10))));
     assert.equal(await ada.tell(deposit(10), { dedup: "once" }), await ada.tell(deposit(10), { dedup: "once" }));
@@ -74,9 +74,9 @@ const scenarios = {
     const keys = Array.from({ length: 120 }, (_, number) => `device/${String(number).padStart(3, "0")}`);
     assert.ok(!(await Promise.all(keys.map((key) => client.actor(queue, key).set(key)))).includes(true));
     assert.deepEqual([await ada.set([1], { ifNew: true }), await ada.set([2], { ifNew: true })], [false, true]);
-    assert.deepEqual([await ada.state(), String((await ada.show()).state)], [[1], "[1]"]);
+    assert.deepEqual([await ada.state(), (await ada.show()).state], [[1], [1]]);
     assert.deepEqual(await listed("key"), [odd, ...keys]);
-    assert.deepEqual(await listed("state", { prefix: "device/119", withState: true }), ['"device/119"']);
+    assert.deepEqual(await listed("state", { prefix: "device/119", withState: true }), ["device/119"]);
     assert.deepEqual([await ada.delete(), await ada.delete()], [true, false]);
     const first = client.actor(queue, keys[0]);
     assert.deepEqual([await first.set(undefined), await first.show()], [true, null]);
@@ -166,7 +166,7 @@ const scenarios = {
       const message = await ada.tell(deposit(1));
       await until(async () => (await shown(message, "parked")) === "1");
       assert.match(await shown(message, "error"), /does not decode/);
-      assert.deepEqual((await ada.show()).state, stored);
+      assert.deepEqual(await client.call(["STATE", queue, odd]), stored);
       await ada.set({ cents: 5 });
       assert.equal((await client.wait(message)).result.json(), 6);
     }
