@@ -7,7 +7,9 @@ import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from . import actors, goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials
+from . import (
+    actors, goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials, workers,
+)
 from .deployment import BenchError, System, deploy, listens
 from .measure import Rig, Run, at_rest, under_load, workloads
 from .rounds import Contest, take_turns
@@ -15,7 +17,7 @@ from .systems import running_at, systems
 
 MEASUREMENTS = [
     "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
-    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS,
+    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS, *workers.ROWS,
 ]
 
 
@@ -161,6 +163,9 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
         return measure_tasks(row, known["muster"], rig, effort.task_sizes, scores)
     if row in actors.ROWS:
         return measure_actors(row, known["muster"], rig, effort, scores)
+    if row in workers.ROWS:
+        seconds = effort.task_sizes.seconds
+        return held(workers.measure(row, known["muster"], known["redis"], rig, seconds))
     match row:
         case "handlers":
             return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))

@@ -15,6 +15,8 @@ from .scale import BATCH, Finding
 from .tasks import Figures, run_script
 
 ROWS = ["actors", "objects", "active", "takeover"]
+IN_TYPESCRIPT = "Muster in TypeScript"
+IN_CPP = "Muster in C++"
 NODE_MB = 150
 TAKEOVER_MS = 1000
 ADD = """'{"Add":{"note":""}}'"""
@@ -36,12 +38,15 @@ def embedded(rig: Rig, messages: int) -> Contest:
 
 
 def beside_restate(muster: System, restate: System, rig: Rig, seconds: float) -> Figures:
-    def run(system: System) -> dict[str, float]:
-        with deploy(system, rig.folder) as deployment:
-            with _hosts(deployment, rig, 1 if system is muster else 0):
-                return run_script(deployment, rig, "actors.js", system.row, seconds)
+    def run(system: System, counters: str, hosts: int = 0) -> dict[str, float]:
+        with deploy(system, rig.folder) as deployment, _hosts(deployment, rig, hosts):
+            return run_script(deployment, rig, "actors.js", counters, seconds)
 
-    return in_rounds(rig.rounds, {each.name: partial(run, each) for each in (muster, restate)})
+    return in_rounds(rig.rounds, {
+        IN_TYPESCRIPT: partial(run, muster, "muster"),
+        restate.name: partial(run, restate, "restate"),
+        IN_CPP: partial(run, muster, "hosted", hosts=1),
+    })
 
 
 def active(muster: System, rig: Rig, actors: int) -> Finding:

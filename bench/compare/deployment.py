@@ -87,9 +87,8 @@ class Server:
             raise BenchError(f"a server exited with {self._process.returncode}")
 
     def cpu_seconds(self) -> float:
-        """User and system time of all threads, and of children that have ended."""
-        after_name = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
-        return sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")
+        """User and system time of all threads, and of the descendants."""
+        return _cpu_ticks(self._process.pid) / os.sysconf("SC_CLK_TCK")
 
     def resident_mb(self, peak: bool = False) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
@@ -184,6 +183,16 @@ def deploy(system: System, parent: Path) -> Iterator[Deployment]:
         yield deployment
 
 
+def _cpu_ticks(pid: int) -> int:
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        # A child that has ended meanwhile is in its parent's time from then on.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            children = Path(f"/proc/{pid}/task/{thread}/children").read_text().split()
+            ticks += sum(_cpu_ticks(int(child)) for child in children)
+    return ticks
+
+
 def _spare_ports(held: contextlib.ExitStack) -> Iterator[int]:
     """Each is held until all are chosen. They are below the range of outgoing connections, one of
     which could otherwise take a port before its server does."""
@@ -196,7 +205,8 @@ def _spare_ports(held: contextlib.ExitStack) -> Iterator[int]:
 
 def environment() -> dict[str, str]:
     """Without the user's own settings, which would change what is measured or connected to."""
-    settings = ("MUSTER_", "RABBITMQ_", "ERL_", "RESTATE_", "DBOS_", "PG", "OTEL_", "NODE_")
+    settings = ("MUSTER_", "RABBITMQ_", "ERL_", "RESTATE_", "DBOS_", "PG", "OTEL_", "NODE_",
+                "CELERY_")
     return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 

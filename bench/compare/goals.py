@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .actors import IN_CPP, IN_TYPESCRIPT
+from .handlers import BULLMQ
 from .measure import Run
 from .rounds import Contest
 from .shapes import SHAPES
 from .tasks import Figures
+from .workers import CELERY
 
 # For each work and contender, a figure for each round. More is better.
 Scores = dict[tuple[str, str], list[float]]
@@ -35,15 +38,19 @@ GOALS = [
       for work in ("Plain", "Batched")
       for theirs, ratio in (("RabbitMQ quorum queue, 3 nodes", 2),
                             ("NATS JetStream, 3 replicas", 1))),
-    Goal("Handlers", "Muster", "BullMQ on a synced Redis", 5),
+    Goal("Handlers", "Muster", BULLMQ, 5),
     Goal("Handlers", "Muster, three steps each", "Muster", 0.25),
+    Goal("TypeScript, 64 at a time", "Muster", BULLMQ, 4),
+    Goal("TypeScript, 1 at a time", "Muster", BULLMQ, 1.2),
+    Goal("Python, threads", "Muster", CELERY, 5),
+    Goal("Python, processes", "Muster", CELERY, 5),
     Goal("Commands", "muster work", "xargs -P", 0.8),
     *(Goal(f"{jobs:,} queued", "queued", "empty", 0.8) for jobs in (1_000_000, 10_000_000)),
     *(Goal("Shapes", shape, "one plain queue", 0.5) for shape, flags in SHAPES.items() if flags),
     Goal("64 KB bodies", "Muster", "Redis streams", 1),
     Goal("turns:400", "Muster", "the better peer", 2),
     Goal("Actors", "asks of many actors", "plain handlers", 0.5),
-    Goal("Objects", "Muster", "Restate", 5),
+    *(Goal("Objects", ours, "Restate", 5) for ours in (IN_TYPESCRIPT, IN_CPP)),
     # These three aim at the same speed, and allow a tenth for noise.
     Goal("A turn", "10,000 turns", "100 turns", 0.9),
     Goal("One slot, p50", "a task that wakes every 50 ms", "no task", 0.9),

@@ -6,25 +6,21 @@ import tempfile
 import time
 from pathlib import Path
 
-from .deployment import BenchError, Command, Launch, System, deploy
+from .deployment import BenchError, Command, Launch, System, deploy, environment
 from .measure import Rig, drive
 from .muster import Connection, count_of
 from .rounds import Contest, Sample, contest
+from .tasks import PATIENCE_SECONDS, node
 
-BULLMQ = Path(__file__).parent.parent / "bullmq" / "run.js"
+BULLMQ = "BullMQ on a synced Redis"
+NODE_SCRIPT = Path(__file__).parent.parent / "bullmq" / "run.js"
 HANDLERS = 64
 PROCESSES = 4
 
 
 def embedded(redis: System, rig: Rig, jobs: int) -> Contest:
-    def bullmq() -> Sample:
-        with deploy(redis, rig.folder) as deployment:
-            count = jobs // 5
-            output, cpu = _run(["node", BULLMQ, deployment.ports[0], count, HANDLERS])
-            return _sample(count, float(output), cpu + deployment.cpu_seconds())
-
     runs = {
-        "BullMQ on a synced Redis": bullmq,
+        BULLMQ: lambda: run_in_node(redis, rig, jobs // 5, HANDLERS),
         "Muster": lambda: run_embedded(rig, "muster-embedded", jobs, HANDLERS, 0),
         "Muster, three steps each":
             lambda: run_embedded(rig, "muster-embedded", jobs // 4, HANDLERS, 3),
@@ -38,6 +34,15 @@ def run_embedded(rig: Rig, command: str, jobs: int, *arguments: int) -> Sample:
     with tempfile.TemporaryDirectory(dir=rig.folder) as folder:
         output, cpu = _run([rig.program(program), *mode, folder, jobs, *arguments])
         return _sample(jobs, float(output), cpu)
+
+
+def run_in_node(system: System, rig: Rig, jobs: int, concurrency: int) -> Sample:
+    """With BullMQ if the system is a Redis, and otherwise with Muster's client."""
+    library = "bullmq" if system.protocol == "redis" else "muster"
+    with deploy(system, rig.folder) as deployment:
+        output, cpu = _run(
+            [node(rig.build), NODE_SCRIPT, deployment.ports[0], library, jobs, concurrency])
+        return _sample(jobs, float(output), cpu + deployment.cpu_seconds())
 
 
 def commands(muster: System, rig: Rig, jobs: int) -> Contest:
@@ -70,7 +75,11 @@ def commands(muster: System, rig: Rig, jobs: int) -> Contest:
 def _run(command: Command, text: str = "") -> tuple[str, float]:
     """What it printed, and the CPU time of it and its descendants."""
     before = _children_cpu()
-    ran = subprocess.run(list(map(str, command)), input=text, capture_output=True, text=True)
+    try:
+        ran = subprocess.run(list(map(str, command)), input=text, capture_output=True, text=True,
+                             env=environment(), timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        raise BenchError(f"waited {PATIENCE_SECONDS} s for {command[0]}") from error
     if ran.returncode != 0:
         raise BenchError(f"{command[0]} failed: {ran.stderr}")
     return ran.stdout, _children_cpu() - before

@@ -49,7 +49,7 @@ def contest_table(contest: Contest) -> str:
          f"{median(sample.cpu_us_per_job for sample in samples):.1f}"]
         for name, samples in contest.samples.items()
     ]
-    heading = ["", "life cycles/s", "÷ the first", "CPU µs/job"]
+    heading = ["", f"{contest.unit}/s", "÷ the first", "CPU µs/job"]
     return f"{contest.name}: {contest.description}.\n\n{table(heading, rows)}"
 
 
@@ -145,7 +145,7 @@ def peers_table(title: str, figures: Figures) -> str:
     first, *peers = figures
     heading = ["workload", first]
     for peer in peers:
-        heading += [peer, f"{first}'s speed ÷ it"]
+        heading += [peer, "the first's speed ÷ it"]
     return f"{title}\n\n{table(heading, rows)}"
 
 

@@ -20,6 +20,7 @@ class Contest:
     name: str
     description: str
     samples: dict[str, list[Sample]]
+    unit: str = "life cycles"
 
 
 def take_turns(contenders: Sequence[T], rounds: int) -> Iterator[T]:
@@ -37,6 +38,7 @@ def in_rounds(rounds: int, contenders: Mapping[str, Callable[[], T]]) -> dict[st
 
 
 def contest(
-    name: str, description: str, contenders: Mapping[str, Callable[[], Sample]], rounds: int
+    name: str, description: str, contenders: Mapping[str, Callable[[], Sample]], rounds: int,
+    unit: str = Contest.unit,
 ) -> Contest:
-    return Contest(name, description, in_rounds(rounds, contenders))
+    return Contest(name, description, in_rounds(rounds, contenders), unit)

@@ -1,5 +1,6 @@
 // Usage: node actors.js PORT[,PORT] SYSTEM SECONDS
-// Asks counters on muster, whose host runs already, or on restate, and prints these figures:
+// Asks counters, and prints these figures. On muster and restate their handlers are in this process;
+// hosted ones are on a worker node of Muster that runs already.
 //   lone   milliseconds for one ask on an idle system
 //   one    asks a second of one counter, 64 at a time
 //   many   the same of 1,000 counters
@@ -11,6 +12,13 @@ import { CONCURRENCY } from "./systems.js";
 /** Each gives a function that adds one to a counter, and gives its new value. */
 const systems = {
   async muster([port]) {
+    const client = (await import("./muster.js")).connect(port);
+    const add = (job) => (job.state = (job.state ?? 0) + 1);
+    void client.work("counters", add, { actors: true, concurrency: CONCURRENCY });
+    return async (key) => (await client.actor("counters", key).ask({ Add: { note: "" } })).json();
+  },
+
+  async hosted([port]) {
     const client = (await import("./muster.js")).connect(port);
     return async (key) => (await client.actor("counters", key).ask({ Add: { note: "" } })).json();
   },

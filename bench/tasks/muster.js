@@ -21,3 +21,9 @@ export async function resultOf(client, id) {
 export async function untilWaiting(client, id) {
   while (String((await client.show(id)).status) !== "waiting") await pause(10);
 }
+
+/** One of the figures of QSTAT. */
+export async function countOf(client, queue, name) {
+  const words = (await client.call(["QSTAT", queue])) ?? [];
+  return words.find((_, index) => String(words[index - 1]) === name) ?? 0;
+}
