@@ -23,6 +23,10 @@ add_dependencies(tests trouble-shim)
 muster_test_program(task-interpreter tasks/interpreters/interpreter.cpp)
 target_link_libraries(task-interpreter PRIVATE muster::muster)
 
+# The C++ worker of the worker scenarios.
+muster_test_program(scenario-worker workers/programs/worker.cpp)
+target_link_libraries(scenario-worker PRIVATE muster::muster)
+
 # The worker node of the tests of durable actors.
 muster_test_program(wallet-worker actors/wallet_worker.cpp)
 target_link_libraries(wallet-worker PRIVATE muster::muster)

@@ -16,11 +16,12 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "tasks.stage", "workers.facts")
 
-from harness import Cluster, Processes, Server, program  # noqa: E402
+from harness import ROOT, Cluster, Processes, Server, program  # noqa: E402
 from harness.network import Network, NoNamespaces  # noqa: E402
 from harness.ports import Ports  # noqa: E402
+from tasks.sites import Clients  # noqa: E402
 
 # A shell's background job ignores Ctrl-C, and so would every program that the tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -112,6 +113,12 @@ def muster(ports, processes):
         return processes.run(program("muster"), *arguments, env=nowhere | (env or {}), **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def clients(tmp_path_factory):
+    """The Python and TypeScript clients of this source tree, for the workers of scenarios."""
+    return Clients(ROOT, program("muster"), tmp_path_factory.mktemp("clients"))
 
 
 def pytest_collection_modifyitems(items):

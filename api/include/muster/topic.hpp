@@ -90,6 +90,8 @@ struct ConsumeOptions {
   std::string dead_letter_queue{};
   /// Called with the number of records that retention took before the group had read them.
   std::function<void(std::uint64_t)> on_missed{};
+  /// How long a handler has to return once its member is stopping. Its thread is then abandoned.
+  Duration stop_timeout = std::chrono::seconds{10};
 };
 
 namespace detail {

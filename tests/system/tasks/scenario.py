@@ -1,10 +1,10 @@
 """Reads the scenarios, and turns their programs into the trees that the interpreters run."""
 
 import re
-import shlex
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+
+from harness.stories import outline, story, tables, turn
 
 FOLDER = Path(__file__).parent / "scenarios"
 LANGUAGES = ("cpp", "python", "typescript", "shell")
@@ -50,56 +50,14 @@ def load(pattern="*"):
 
 
 def _read(path):
-    tables = tomllib.loads(path.read_text())
-    for_all = tables.pop("except", {})
-    for title, table in tables.items():
-        assert set(table) <= {"program", "story", "except", "for", "level_2"}, title
-        left_out = for_all | table.get("except", {})
-        assert set(left_out) < set(LANGUAGES) and all(left_out.values()), title
-        for case in table.get("for", [""]):
-            name, program, story = (text.replace("$case", case)
-                                    for text in (title, table["program"], table["story"]))
-            yield Scenario(name, _block(_outline(program)), _story(_outline(story)),
-                           tuple(each for each in LANGUAGES if each not in left_out),
-                           table.get("level_2", False))
+    for title, table, left_out in tables(path, {"program", "story", "level_2"}, LANGUAGES):
+        yield Scenario(title, parse(table["program"]), story(outline(table["story"])),
+                       tuple(each for each in LANGUAGES if each not in left_out),
+                       table.get("level_2", False))
 
 
 def parse(text):
-    return _block(_outline(text))
-
-
-def _outline(text):
-    """A (words, the lines indented below) for each line."""
-    top = []
-    blocks = [(-1, top)]
-    for line in text.splitlines():
-        if words := shlex.split(line, comments=True):
-            indent = len(line) - len(line.lstrip())
-            while indent <= blocks[-1][0]:
-                blocks.pop()
-            blocks[-1][1].append(([_expand(word) for word in words], below := []))
-            blocks.append((indent, below))
-    return top
-
-
-def _expand(word):
-    return re.sub(r"\{(\w)\*(\d+)\}", lambda found: found[1] * int(found[2]), word)
-
-
-def _turn(lines, variable, number):
-    return [([word.replace(f"${variable}", str(number)) for word in words],
-             _turn(below, variable, number)) for words, below in lines]
-
-
-def _story(lines):
-    story = []
-    for words, below in lines:
-        if words[0] == "repeat":
-            for number in range(int(words[1])):
-                story += _story(_turn(below, "i", number))
-        else:
-            story.append(words)
-    return story
+    return _block(outline(text))
 
 
 def _block(lines):
@@ -108,13 +66,13 @@ def _block(lines):
         node = _operation(*words)
         if "count" in node:
             variable = node.pop("as", "i")
-            node["turns"] = [_block(_turn(below, variable, n)) for n in range(node.pop("count"))]
+            node["turns"] = [_block(turn(below, variable, n)) for n in range(node.pop("count"))]
         else:
             node["body"] = _block(below)
         if node["op"] == "step" and not below:
             node["body"] = [{"op": "say", "text": node["name"], "body": []}]
         if node["op"] == "repeat":
-            block += [each for turn in node["turns"] for each in turn]
+            block += [each for body in node["turns"] for each in body]
         elif node["op"] == "catch":
             block[-1]["catch"] = node["body"]
         else:

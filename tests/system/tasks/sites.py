@@ -27,27 +27,28 @@ class Clients:
             return ([sys.executable, INTERPRETERS / "interpreter.py"],
                     {"PYTHONPATH": self._source / "clients/python"})
         if language == "typescript":
-            return ["node", self._javascript()], {}
+            return ["node", self.javascript(INTERPRETERS / "interpreter.js")], {}
         return ([self._muster, "work", settings["queue"], "--concurrency", settings["concurrency"],
                  "--lease", f"{settings['lease']}ms", "--grace", "10m",
                  *(["--max-warm", settings["keep"]] if settings["keep"] else []),
                  "--", "sh", "-c", 'read -r program; exec sh "$program.sh"'],
                 {"PATH": f"{self._muster.parent}:/usr/bin:/bin"})
 
-    def _javascript(self):
-        """The interpreter, beside the compiled client."""
-        interpreter = self._folder / "interpreter.mjs"
-        if not interpreter.exists():
+    def javascript(self, script):
+        """A copy of the script, beside the compiled client."""
+        package = self._folder / "node_modules/muster-client"
+        if not (package / "package.json").exists():
             source = self._source / "clients/typescript"
-            package = self._folder / "node_modules/muster-client"
             tools = ROOT / "clients/typescript/node_modules"
             with contextlib.closing(Processes(self._folder)) as processes:
                 processes.run(tools / ".bin/tsc", "--project", source, "--noCheck",
                               "--declaration", "false", "--typeRoots", tools / "@types",
                               "--outDir", package / "dist", timeout=300)
             (package / "package.json").write_text((source / "package.json").read_text())
-            interpreter.write_text((INTERPRETERS / "interpreter.js").read_text())
-        return interpreter
+        copy = self._folder / f"{script.stem}.mjs"
+        if not copy.exists():
+            copy.write_text(script.read_text())
+        return copy
 
 
 class Site:

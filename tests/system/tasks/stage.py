@@ -4,27 +4,13 @@ import itertools
 import re
 import signal
 
-from harness import eventually, fields, lease
+from harness import eventually, fields, lease, stories
+from harness.stories import within
 
 from .programs import Programs
 from .scenario import LANGUAGES, parse
 
 AT_REST = ("succeeded", "dead", "cancelled", "expired", "parked")
-
-
-def _call(owner, words):
-    """Calls the method that the first word names. Words such as `attempts=1` are its options."""
-    __tracebackhide__ = True
-    name, *rest = words
-    options = dict(word.split("=", 1) for word in rest if re.match(r"[\w/.-]+=", word))
-    arguments = [word for word in rest if not re.match(r"[\w/.-]+=", word)]
-    return getattr(owner, name)(*arguments, **options)
-
-
-def _within(count, bound):
-    """`bound` is a number, or such as `1..3`."""
-    low, _, high = bound.partition("..")
-    return int(low) <= count <= int(high or low)
 
 
 class Stage:
@@ -55,12 +41,7 @@ class Stage:
     def play(self, story):
         __tracebackhide__ = True
         self.site.shared_worker(self.language)
-        for words in story:
-            try:
-                _call(self, words)
-            except Exception as error:
-                error.add_note(f"at: {' '.join(words)[:200]}\n{self.report()}")
-                raise
+        stories.play(self, story)
 
     def close(self):
         for worker in self.workers.values():
@@ -249,7 +230,7 @@ class Facts:
     def ran(self, **counts):
         ran = self._stage.notes("ran")
         assert {name: ran.count(name) for name, bound in counts.items()
-                if not _within(ran.count(name), bound)} == {}
+                if not within(ran.count(name), bound)} == {}
 
     def keys(self, *ends):
         """The idempotency keys that the actions got, without the job's id."""
@@ -261,7 +242,7 @@ class Facts:
         assert len(ran) == len(set(ran)) == int(count)
 
     def starts(self, bound):
-        assert _within(len(self._stage.notes("start")), bound)
+        assert within(len(self._stage.notes("start")), bound)
 
     def workers(self, *names):
         """Those on which it has started, in turn."""
@@ -273,7 +254,7 @@ class Facts:
         for note in self._stage.notes():
             now += {"in": 1, "out": -1}.get(note, 0)
             most = max(most, now)
-        assert _within(most, bound)
+        assert within(most, bound)
 
     def steps(self, **states):
         assert {name: self._stage.state_of(name) for name in states} == states
@@ -291,7 +272,7 @@ class Facts:
 
     def sent(self, text, bound):
         """How often the workers have sent this text to the node."""
-        assert _within(self._stage.site.times_sent(text), bound)
+        assert within(self._stage.site.times_sent(text), bound)
 
     def exited(self, name):
         assert self._stage.workers[name].returncode == 0

@@ -1,0 +1,1 @@
+"""Scenarios that every kind of worker passes. See README.md."""

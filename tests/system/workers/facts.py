@@ -1,0 +1,97 @@
+"""What may follow `see` and `until` in a story."""
+
+import itertools
+import signal
+
+from harness import is_running
+from harness.stories import within
+
+FINISHED = ("succeeded", "dead", "cancelled")
+
+
+class Facts:
+    """Each method fails unless its fact holds now."""
+
+    def __init__(self, stage):
+        self._stage = stage
+
+    def status(self, job, wanted):
+        status = self._stage.show(job)["status"]
+        if status != wanted and status in FINISHED:
+            raise RuntimeError(f"{job} is {status}")  # There is no use in waiting.
+        assert status == wanted
+
+    def result(self, job, worker):
+        """A job's result is the name of its worker."""
+        self.status(job, "succeeded")
+        self.job(job, result=worker)
+
+    def job(self, job, **wanted):
+        """Fields of SHOW."""
+        shown = self._stage.show(job)
+        assert {name: str(shown[name]) for name in wanted} == wanted
+
+    def error(self, job, *parts):
+        error = self._stage.show(job)["error"]
+        assert error and [part for part in parts if part not in error] == []
+
+    def logged(self, worker, job, *parts):
+        """The worker's log has the job's id, and these."""
+        log = self._stage.workers[worker].stdout + self._stage.workers[worker].stderr
+        assert [part for part in (self._stage.jobs[job], *parts) if part not in log] == []
+
+    def at(self, job, act):
+        assert self._pids(job, act)
+
+    def once(self, *jobs):
+        """Each has run to its end, and did nothing twice."""
+        for job in jobs:
+            done = [what for what, name, _ in self._stage.notes() if name == job]
+            assert "end" in done and len(done) == len(set(done)), job
+
+    def stopped(self, job):
+        """Its first handler has heard the stop, or has gone with its process."""
+        [pid, *_] = self._pids(job, "hold")
+        assert pid in self._pids(job, "stopped") or not is_running(pid)
+
+    def heard(self, job):
+        """Its handler has heard the stop, and so could clean up."""
+        assert self._pids(job, "stopped")
+
+    def gone(self, job):
+        """The process in which it first ran has ended."""
+        [pid, *_] = self._pids(job)
+        assert not is_running(pid)
+
+    def exited(self, worker):
+        code = self._stage.workers[worker].returncode
+        if code:
+            raise RuntimeError(f"{worker} has exited with {code}")
+        assert code == 0
+
+    def segfaulted(self, worker):
+        assert self._stage.workers[worker].returncode == -signal.SIGSEGV
+        self._stage.ending.add(worker)
+
+    def group(self, **wanted):
+        """Fields of the topic's group, with `members` counted."""
+        group = self._stage.group()
+        group["members"] = len(group["members"])
+        assert {name: str(group[name]) for name in wanted} == wanted
+
+    def turns(self, least):
+        """So many runs of records have been handled, each of one `publish`."""
+        assert len(list(itertools.groupby(name for name, _ in self._handled()))) >= int(least)
+
+    def handled(self, **bounds):
+        """So many records of each `publish`: in order, and each once."""
+        for record, bound in bounds.items():
+            numbers = [int(number) for name, number in self._handled() if name == record]
+            assert numbers == list(range(len(numbers))) and within(len(numbers), bound)
+
+    def _handled(self):
+        return [name.split("-") for what, name, _ in self._stage.notes() if what == "end"]
+
+    def _pids(self, job, act=None):
+        return [int(pid) for what, name, pid in self._stage.notes()
+                if name == job and act in (None, what)]
