@@ -11,7 +11,7 @@ export class Activation {
   /** The last word on each name counts. */
   readonly #timers = new Map<string, Word[]>();
 
-  constructor(stored: Buffer | null) {
+  constructor(stored: Uint8Array | null) {
     try {
       this.state = loadState(stored);
       this.#before = dumpState(this.state);
@@ -51,7 +51,7 @@ export function dumpState(state: unknown): string | undefined {
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Throws rather than give what would not be written back the same. */
-export function loadState(stored: Buffer | null): unknown {
+export function loadState(stored: Uint8Array | null): unknown {
   if (stored === null) return undefined;
   const json = utf8.decode(stored);
   const state: unknown = JSON.parse(json);

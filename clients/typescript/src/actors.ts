@@ -3,8 +3,9 @@
 import { dumpState, loadState } from "./activation.js";
 import type { Client } from "./client.js";
 import { AskFailed, AskTimeout } from "./errors.js";
+import type { Messages } from "./messages.js";
 import type { Reply, Word } from "./resp.js";
-import { fields, named, Payload, type Duration, type JobOptions, type Outcome } from "./values.js";
+import { deadlineOf, fields, named, Payload, type Duration, type JobOptions, type Outcome } from "./values.js";
 
 export interface ActorInfo<State = unknown> {
   queue: string;
@@ -63,21 +64,22 @@ function toInfo<State>(pairs: Reply[]): ActorInfo<State> {
 /** A key of a queue. It exists once it is spoken to. */
 export class Actor<State = unknown> {
   readonly #client: Client;
+  readonly #messages: Messages;
 
   /** @internal */
-  constructor(client: Client, readonly queue: string, readonly key: string) {
+  constructor(client: Client, messages: Messages, readonly queue: string, readonly key: string) {
     this.#client = client;
+    this.#messages = messages;
   }
 
   /** Gives the message's id once it is stored. It is repeated as `Client.add` is. */
   tell(body?: unknown, options: JobOptions = {}): Promise<string> {
-    return this.#client.add(this.queue, body, toActor(this.key, options));
+    return this.#messages.tell(this.queue, this.key, body, options);
   }
 
   /** The reply. It throws `AskFailed`, or `AskTimeout`, after which the message still waits. */
   async ask(body?: unknown, { timeout, ...options }: JobOptions & { timeout?: Duration } = {}): Promise<Payload> {
-    const id = await this.tell(body, options);
-    const ended = await (timeout ? this.#client.wait(id, timeout) : this.#client.wait(id));
+    const [id, ended] = await this.#messages.ask(this.queue, this.key, body, options, deadlineOf(timeout));
     if (ended) return replyOf({ ...ended, id });
     const shown = await this.#client.show(id).catch(() => null);
     throw new AskTimeout(id, ...["status", "waiting-for", "error"].map((field) => String(shown?.[field] ?? "")));

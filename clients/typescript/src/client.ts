@@ -4,12 +4,14 @@ import { Actor, scan, type ActorInfo, type ScanOptions } from "./actors.js";
 import { addAll, isRepeatable, type NewJob } from "./adding.js";
 import type { Handler } from "./job.js";
 import { consoleLogger, type Logger } from "./logger.js";
+import { Messages } from "./messages.js";
 import { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
 import { isAnswer, toEntry } from "./tasks/record.js";
 import { consume, records, type ConsumeOptions, type TopicRecord } from "./topics.js";
-import { encode, fields, millis, named, optionWords, outcome, Payload } from "./values.js";
+import { deadlineOf, encode, fields, millis, named, optionWords, Payload } from "./values.js";
 import type { Duration, JobOptions, Outcome } from "./values.js";
+import { longestPoll, Waiting } from "./waiting.js";
 import { Worker, type WorkOptions } from "./worker.js";
 
 export interface ClientOptions {
@@ -28,13 +30,12 @@ export interface ClientOptions {
   warn?: (message: string) => void;
 }
 
-// A long wait is asked in pieces of these many milliseconds, so that a silent node is noticed.
-const longestPoll = 10_000;
-
 /** It connects when it is first used, and keeps no process alive while it is idle. */
 export class Client {
   readonly logger: Logger;
   readonly #nodes: Nodes;
+  readonly #waiting: Waiting;
+  readonly #messages: Messages;
 
   constructor(options: ClientOptions = {}) {
     const { servers = process.env.MUSTER_SERVER || "127.0.0.1", warn } = options;
@@ -45,8 +46,9 @@ export class Client {
       tls: options.tls ?? (authorities ? { ca: readFileSync(authorities) } : undefined),
       timeout: millis(options.timeout ?? "10s"),
       patience: millis(options.patience ?? "30s"),
-      logger: this.logger,
     });
+    this.#waiting = new Waiting(this.#nodes);
+    this.#messages = new Messages(this.#nodes, this.#waiting);
   }
 
   /** Gives the job's id once it is stored. Only with `dedup` or `name` is it repeated when in doubt. */
@@ -79,13 +81,7 @@ export class Client {
   wait(job: string): Promise<Outcome>;
   wait(job: string, timeout: Duration): Promise<Outcome | null>;
   async wait(job: string, timeout?: Duration): Promise<Outcome | null> {
-    const deadline = performance.now() + (timeout ? millis(timeout) : Infinity);
-    do {
-      const blocks = Math.ceil(Math.max(1, Math.min(longestPoll, deadline - performance.now())));
-      const ended = await this.#nodes.call(["WAITJOB", job, blocks], { repeatable: true, blocks });
-      if (Array.isArray(ended)) return outcome(ended[0], ended[1]);
-    } while (performance.now() < deadline);
-    return null;
+    return this.#waiting.until(job, deadlineOf(timeout));
   }
 
   /** The fields of SHOW. Text comes as buffers. */
@@ -130,7 +126,7 @@ export class Client {
   }
 
   actor<State = unknown>(queue: string, key: string): Actor<State> {
-    return new Actor(this, queue, key);
+    return new Actor(this, this.#messages, queue, key);
   }
 
   /** Those that have a state or a timer, in their keys' order, as `Actor.show` gives them. */
@@ -140,7 +136,7 @@ export class Client {
 
   /** Runs `handler` for the queues' jobs until `stop` aborts and the last of them has ended. */
   async work<State = unknown>(queues: string | string[], handler: Handler<State>, options: WorkOptions = {}): Promise<void> {
-    await new Worker(this.#nodes, handler as Handler, options).run([queues].flat());
+    await new Worker(this.#nodes, this.logger, [queues].flat(), handler as Handler, options).run();
   }
 
   /** Appends a record. It is repeated as `add` is. */
@@ -168,7 +164,7 @@ export class Client {
     handler: (record: TopicRecord) => unknown,
     options: ConsumeOptions = {},
   ): Promise<void> {
-    return consume(this.#nodes, [topic, group], handler, options);
+    return consume(this.#nodes, this.logger, [topic, group], handler, options);
   }
 
   /** Any other command that does not wait. */
@@ -178,5 +174,6 @@ export class Client {
 
   close(): void {
     this.#nodes.close();
+    this.#waiting.close();
   }
 }

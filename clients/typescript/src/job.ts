@@ -65,23 +65,23 @@ export class Job<State = unknown> {
 
   /** @internal */
   constructor(run: Run, activation: Activation | undefined, prefix = "") {
-    const { grant } = run.lease;
+    const { grant, needs } = run.lease;
     this.queue = grant.queue;
     this.id = grant.id;
-    this.body = grant.body;
+    this.body = new Payload(grant.body);
     this.attempt = grant.attempt;
-    this.key = grant.key;
-    this.tenant = grant.tenant;
-    this.needs = grant.needs;
-    this.traceparent = grant.traceparent;
+    this.key = grant.key ?? "";
+    this.tenant = grant.tenant ?? "";
+    this.needs = needs;
+    this.traceparent = grant.traceparent ?? "";
     this.#run = run;
     this.#activation = activation;
     this.#prefix = prefix;
   }
 
   /**
-   * Aborts when the job is cancelled, its lease is lost, the worker's grace is over, or the handler
-   * is dropped while its task waits.
+   * Aborts when the job is cancelled or at its max-run, its lease is lost, the worker's grace is
+   * over, or the handler is dropped while its task waits.
    */
   get stop(): AbortSignal {
     return this.#run.stop;

@@ -1,74 +1,50 @@
 // A worker's hold on one job, from the grant until the job ends, waits or is handed back.
 
 import { setTimeout as pause } from "node:timers/promises";
+import type { Stop } from "./broker/broker.js";
 import { endsLease, Interrupted, isOutage } from "./errors.js";
+import { rebuffer, type Grant } from "./grant.js";
 import type { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
-import { fields, Payload, readAmounts } from "./values.js";
+import { readAmounts } from "./values.js";
 
-/** One job in the reply to GETJOB. */
-export interface Grant {
-  queue: string;
-  id: string;
-  body: Payload;
-  token: string;
-  attempt: number;
-  key: string;
-  tenant: string;
-  needs: ReadonlyMap<string, number>;
-  traceparent: string;
-  round: number;
-  steps: number;
-  atMostOnce: boolean;
-  /** The token that suspended the task, if its handler may go on from memory. */
-  resumes: string;
-  /** The record's first page; or with `resumes`, the answer that woke the task. */
-  record?: Reply[];
-  recordNext: number;
-  /** Writes that follow an answer of a lower order than this are stored already. */
-  written: number;
-  /** Only a message to an actor has it: that actor's state, or null. */
-  state?: Buffer | null;
+/** What a lease needs of its worker. */
+export interface Holder {
+  readonly nodes: Nodes;
+  /** Tries once to deliver the command that ends the lease. */
+  report(lease: Lease, words: Word[]): Promise<Reply>;
 }
 
-export function toGrant([queue, id, body, ...pairs]: Reply[]): Grant {
-  const details = fields(pairs);
-  return {
-    queue: String(queue),
-    id: String(id),
-    body: new Payload(body as Uint8Array),
-    token: String(details.lease),
-    attempt: Number(details.attempt),
-    key: String(details.key),
-    tenant: String(details.tenant),
-    needs: readAmounts(String(details.needs)),
-    traceparent: String(details.traceparent),
-    round: Number(details.round),
-    steps: Number(details.steps),
-    atMostOnce: details["at-most-once"] === 1,
-    resumes: String(details.resumes ?? ""),
-    record: details.record as Reply[] | undefined,
-    recordNext: Number(details["record-next"] ?? 0),
-    written: Number(details.written ?? 0),
-    state: String(details.key) ? (details.state as Buffer | null | undefined) : undefined,
-  };
-}
+const noNeeds: ReadonlyMap<string, number> = new Map();
 
 export class Lease {
   /** Why no more work may be done under it, once that is so. */
   ended?: Interrupted;
   /** False once the cluster is known to have taken it back. */
   held = true;
+  /** Whether the attempt fails by that, or else is handed back. */
+  fails = false;
   /** How many exchanges it has had. */
   exchanges = 0;
   onEnd?: () => void;
 
-  /** `lapses` is when it ends unless it is renewed, by `performance.now`. */
-  constructor(readonly nodes: Nodes, readonly grant: Grant, public lapses: number) {}
+  readonly needs: ReadonlyMap<string, number>;
 
-  end(reason: string, { held }: { held: boolean }): void {
+  constructor(readonly holder: Holder, readonly grant: Grant) {
+    this.needs = grant.needs ? readAmounts(grant.needs) : noNeeds;
+    grant.body = rebuffer(grant.body);
+    grant.record &&= rebuffer(grant.record);
+    grant.state &&= rebuffer(grant.state);
+  }
+
+  /** For a log. */
+  toString(): string {
+    return `job ${this.grant.id} of ${JSON.stringify(this.grant.queue)}, attempt ${this.grant.attempt},`;
+  }
+
+  end({ reason, held, fails = false }: Omit<Stop, "token">): void {
     this.held &&= held;
-    this.ended ??= new Interrupted(reason);
+    if (!this.ended) [this.ended, this.fails] = [new Interrupted(reason), fails];
     this.onEnd?.();
   }
 
@@ -82,13 +58,18 @@ export class Lease {
     return this.call([command, this.grant.token, ...words]);
   }
 
+  /** Ends it, as `call` would. */
+  report(command: "FINISH" | "FAIL" | "RELEASE", words: Word[] = []): Promise<Reply> {
+    return this.call([command, this.grant.token, ...words], true);
+  }
+
   /** Asks until there is an answer. If the lease ends instead, it throws `ended`. */
-  async call(words: Word[]): Promise<Reply> {
+  async call(words: Word[], isReport = false): Promise<Reply> {
     while (this.held) {
       try {
-        return await this.nodes.call(words, { repeatable: true, patience: 0 });
+        return await (isReport ? this.holder.report(this, words) : this.holder.nodes.call(words, { repeatable: true, patience: 0 }));
       } catch (error) {
-        if (endsLease(error)) this.end(String(error), { held: false });
+        if (endsLease(error)) this.end({ reason: String(error), held: false });
         else if (!isOutage(error)) throw error;
         else if (this.ended) break;
         else await pause(200);

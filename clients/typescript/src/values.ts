@@ -141,6 +141,9 @@ export function millis(duration: Duration): number {
   return value;
 }
 
+/** By `performance.now`. */
+export const deadlineOf = (timeout: Duration | undefined): number => (timeout ? performance.now() + millis(timeout) : Infinity);
+
 export const span = (duration: Duration | undefined): string | undefined =>
   duration === undefined ? undefined : `${millis(duration)}ms`;
 

@@ -1,19 +1,25 @@
-// One loop that fetches jobs while there is room for them, and one that keeps their leases.
+// Has jobs fetched while there is room for them, and runs their handlers. Its broker keeps the leases.
 
 import { randomInt } from "node:crypto";
 import { hostname } from "node:os";
-import { setTimeout as pause } from "node:timers/promises";
+import { setImmediate } from "node:timers";
 import { isDeepStrictEqual } from "node:util";
 import { Activation, encodeReply } from "./activation.js";
+import { toError, type Broker, type Failure, type News, type Orders } from "./broker/broker.js";
+import { fetchWait } from "./broker/fetcher.js";
+import { Supervisor } from "./broker/supervisor.js";
+import { threadBroker } from "./broker/thread.js";
 import { running } from "./current.js";
-import { endsLease, isOutage, type MusterError } from "./errors.js";
+import { isOutage } from "./errors.js";
+import type { Grant } from "./grant.js";
 import { call, checkHandler } from "./handlers.js";
 import { Job, type Handler } from "./job.js";
-import { Lease, toGrant } from "./lease.js";
+import { Lease, type Holder } from "./lease.js";
+import type { Logger } from "./logger.js";
 import type { Nodes } from "./nodes.js";
-import type { Reply, Word } from "./resp.js";
-import { WarmRuns } from "./tasks/warm.js";
+import { frame, type Reply, type Word } from "./resp.js";
 import { Run, type Host } from "./tasks/run.js";
+import { WarmRuns } from "./tasks/warm.js";
 import { amounts, encode, millis, named, type Duration } from "./values.js";
 
 export interface WorkOptions {
@@ -34,6 +40,8 @@ export interface WorkOptions {
    * is handed back when its handler returns.
    */
   grace?: Duration;
+  /** Once it aborts, the worker stops and its grace is over. */
+  halt?: AbortSignal;
   /** How long a handler may ignore its job's `stop` before it is abandoned: 10 s by default. */
   stopTimeout?: Duration;
   /** How many handlers are kept in memory while their tasks wait: 1,000 by default. */
@@ -53,146 +61,274 @@ interface Room {
   offers: [string, number][];
 }
 
-// Milliseconds in which an idle worker notices a stop, and a running job its cancellation.
-const turn = 1000;
-const mostFetches = 8;
+/** A job, from its grant until its lease has ended and its handler is warm, over or abandoned. */
+interface Slot {
+  lease: Lease;
+  done?: Promise<void>;
+  /** Set while its report is under way. The slot is then free for the fetch that goes behind that. */
+  reporting?: { resolve(reply: Reply): void; reject(error: Error): void };
+  isReported?: boolean;
+}
 
-export class Worker implements Host {
+const mostFetches = 8;
+/** With more abandoned handlers than this still running, the slots of the others stay empty. */
+const mostAbandoned = 64;
+const workerStops = { reason: "the worker stops", held: true };
+
+export class Worker implements Host, Holder {
   readonly keeper: number | undefined;
-  /** By token. `done` settles when the lease has ended, and its handler is warm or over. */
-  readonly #running = new Map<string, { lease: Lease; done?: Promise<void> }>();
-  readonly #fetches = new Set<Room>();
+  readonly stopTimeout: number;
+  /** By token. */
+  readonly #slots = new Map<string, Slot>();
+  readonly #fetches = new Map<number, Room>();
   readonly #warm: WarmRuns;
-  readonly #lease: number;
   readonly #grace: number;
   readonly #concurrency: number;
   readonly #offers: [string, number][];
-  readonly #stop?: AbortSignal;
-  readonly #actors: boolean | readonly string[];
   readonly #fetchWords: Word[];
+  readonly #broker: Broker;
+  #orders: Orders = { reports: [], dropped: [] };
+  #fetched = 0;
+  #reporting = 0;
+  #abandoned = 0;
   /** Whether resources have come free that no fetch under way has offered. */
   #hasMoreToOffer = false;
-  #refusal?: { error: unknown };
-  #wake = (): void => {};
+  #phase: "working" | "stopping" | "grace over" | "stopped" = "working";
+  #graceTimer?: NodeJS.Timeout;
+  #isBroken = false;
+  #isPoked = false;
+  #refusal?: Error;
+  #onStopped = (): void => {};
 
-  constructor(readonly nodes: Nodes, readonly handler: Handler, options: WorkOptions) {
-    this.#lease = millis(options.lease ?? "10s");
-    this.#grace = millis(options.grace ?? "30s");
-    this.#concurrency = options.concurrency ?? 1;
-    this.#offers = Object.entries(options.offers ?? {});
-    this.#stop = options.stop;
-    if (!(this.#concurrency >= 1 && this.#lease > 0))
-      throw new RangeError("concurrency and lease must be above 0");
-    checkHandler(handler);
-
-    const { maxWarm = 1000, maxWarmBytes = 256 << 20, maxWarmIdle = "10m" } = options;
+  constructor(
+    readonly nodes: Nodes,
+    readonly logger: Logger,
+    readonly queues: string[],
+    readonly handler: Handler,
+    readonly options: WorkOptions,
+  ) {
+    const lease = millis(options.lease ?? "10s");
+    const { concurrency = 1, maxWarm = 1000, maxWarmBytes = 256 << 20, maxWarmIdle = "10m" } = options;
+    if (!(concurrency >= 1 && lease > 0)) throw new RangeError("concurrency and lease must be above 0");
     if (!(maxWarm >= 0 && maxWarmBytes >= 0)) throw new RangeError("maxWarm and maxWarmBytes must be 0 or more");
+    checkHandler(handler);
+    this.#grace = millis(options.grace ?? "30s");
+    this.#offers = Object.entries(options.offers ?? {});
     this.#warm = new WarmRuns({ count: maxWarm, bytes: maxWarmBytes, idle: millis(maxWarmIdle) });
     this.keeper = maxWarm > 0 ? randomInt(1, 2 ** 48) : undefined;
 
-    this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${this.#lease}ms`, "TIMEOUT", turn];
+    this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${lease}ms`, "TIMEOUT", fetchWait];
     this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
     this.#fetchWords.push(...named({ KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
     if (options.match) this.#fetchWords.push("MATCH");
-    this.#actors = options.actors ?? false;
+    // It would make the other queues actors' queues for good.
+    if (queues.every((queue) => this.#hasActors(queue))) this.#fetchWords.push("WITHSTATE");
+
+    // A supervisor gives one job at a time, and kills a handler that ignores its stop.
+    const supervisor = process.env.MUSTER_SOCKET;
+    this.#concurrency = supervisor ? 1 : concurrency;
+    this.stopTimeout = supervisor ? Infinity : millis(options.stopTimeout ?? "10s");
+    const hear = (news: News): void => this.#hear(news);
+    this.#broker = supervisor ? new Supervisor(supervisor, hear) : threadBroker(nodes, lease, hear);
   }
 
   get stopping(): boolean {
-    return this.#refusal !== undefined || (this.#stop?.aborted ?? false);
+    return this.#phase !== "working";
   }
 
-  async run(queues: string[]): Promise<void> {
-    if (queues.every((queue) => this.#hasActors(queue))) this.#fetchWords.push("WITHSTATE");
-    const done = new AbortController();
-    const heart = this.#beat(done.signal);
-    this.#stop?.addEventListener("abort", () => this.#wake(), { signal: done.signal });
-    while (!this.stopping) {
-      // One fetch at a time is enough, unless it offers too little for a task that has just begun to wait.
-      if (this.#fetches.size === 0 || (this.#hasMoreToOffer && this.#fetches.size < mostFetches)) {
-        const room = this.#room();
-        if (room.count >= 1) void this.#fetch(queues, room);
+  async run(): Promise<void> {
+    const listeners = [
+      [this.options.stop, () => this.#stop()],
+      [this.options.halt, () => this.#halt()],
+    ] as const;
+    const trimming = setInterval(() => this.#warm.trim(), Math.min(1000, this.#warm.limits.idle));
+    try {
+      for (const [signal, listener] of listeners) {
+        if (signal?.aborted) listener();
+        else signal?.addEventListener("abort", listener);
       }
-      await this.#change();
+      this.#poke();
+      await new Promise<void>((resolve) => (this.#onStopped = resolve));
+    } finally {
+      this.#broker.close();
+      clearInterval(trimming);
+      clearTimeout(this.#graceTimer);
     }
+    for (const [signal, listener] of listeners) signal?.removeEventListener("abort", listener);
+    if (this.#refusal) throw this.#refusal;
+  }
 
+  report(lease: Lease, words: Word[]): Promise<Reply> {
+    const slot = this.#slots.get(lease.grant.token);
+    if (!slot || this.#isBroken) return this.nodes.call(words, { repeatable: true, patience: 0 });
+    this.#orders.reports.push([lease.grant.token, frame(words)]);
+    this.#reporting++;
+    this.#hasMoreToOffer ||= lease.needs.size > 0;
+    this.#poke();
+    return new Promise((resolve, reject) => (slot.reporting = { resolve, reject }));
+  }
+
+  abandon(lease: Lease): () => void {
+    const why = `for ${this.stopTimeout} ms it has ignored its stop: ${lease.ended?.message}`;
+    const stuck = ++this.#abandoned > mostAbandoned ? `. With over ${mostAbandoned} such, its slot stays empty while it runs` : "";
+    this.logger.error(`${String(lease)} has a handler that is abandoned, since ${why}${stuck}`);
+    return () => {
+      this.#abandoned--;
+      this.#poke();
+    };
+  }
+
+  #stop(): void {
+    if (this.stopping) return;
+    this.#phase = "stopping";
+    this.#orders.stopping = true;
+    this.#graceTimer = setTimeout(() => this.#halt(), Math.min(this.#grace, 2 ** 31 - 1));
     this.#warm.clear();
-    const grace = setTimeout(() => {
-      for (const { lease } of this.#running.values()) lease.end("the worker stops", { held: true });
-    }, Math.min(this.#grace, 2 ** 31 - 1));
-    while (this.#running.size + this.#fetches.size > 0) await this.#change();
-    clearTimeout(grace);
-    done.abort();
-    await heart;
-    if (this.#refusal) throw this.#refusal.error;
+    this.#poke();
   }
 
-  #hasActors(queue: string): boolean {
-    return typeof this.#actors === "boolean" ? this.#actors : this.#actors.includes(queue);
+  #halt(): void {
+    this.#stop();
+    if (this.#phase === "stopping") this.#phase = "grace over";
+    for (const { lease } of this.#slots.values()) lease.end(workerStops);
+    // A fetch that is called off may yet bring jobs to hand back, but not from a silent node.
+    clearTimeout(this.#graceTimer);
+    this.#graceTimer = setTimeout(() => {
+      this.#fetches.clear();
+      this.#poke();
+    }, fetchWait);
   }
 
-  #change(): Promise<void> {
-    return new Promise((resolve) => (this.#wake = resolve));
+  // Talking to the broker. What one turn of the loop brings goes together.
+
+  #poke(): void {
+    if (this.#isPoked) return;
+    this.#isPoked = true;
+    setImmediate(this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    this.#isPoked = false;
+    if (this.#phase === "stopped") return;
+    const orders = this.#orders;
+    // One fetch at a time is enough, unless another can go with some reports, or offer more.
+    const wanted = this.#hasMoreToOffer ? mostFetches : orders.reports.length > 0 ? 2 : 1;
+    if (!this.stopping && this.#fetches.size < wanted) orders.fetch = this.#nextFetch();
+    if (orders.fetch || orders.stopping || orders.reports.length + orders.dropped.length > 0) {
+      this.#orders = { reports: [], dropped: [] };
+      this.#broker.send(orders);
+    }
+    if (!this.stopping || this.#slots.size + this.#fetches.size > 0) return;
+    this.#phase = "stopped";
+    this.#onStopped();
+  };
+
+  #nextFetch(): Orders["fetch"] {
+    const room = this.#room();
+    if (room.count < 1) return undefined;
+    this.#hasMoreToOffer = false;
+    this.#fetches.set(++this.#fetched, room);
+    const offers = named({ OFFERS: amounts(room.offers) });
+    return [this.#fetched, frame([...this.#fetchWords, "COUNT", room.count, ...offers, "FROM", ...this.queues])];
   }
 
   #room(): Room {
-    let count = this.#concurrency - this.#running.size;
-    for (const fetch of this.#fetches) count -= fetch.count;
+    let count = this.#concurrency - (this.#slots.size - this.#reporting) - Math.max(0, this.#abandoned - mostAbandoned);
+    for (const fetch of this.#fetches.values()) count -= fetch.count;
     const offers = this.#offers.map(([name, amount], index): [string, number] => {
-      for (const { lease } of this.#running.values()) amount -= lease.grant.needs.get(name) ?? 0;
-      for (const fetch of this.#fetches) amount -= fetch.offers[index]?.[1] ?? 0;
+      for (const { lease, reporting } of this.#slots.values()) if (!reporting) amount -= lease.needs.get(name) ?? 0;
+      for (const fetch of this.#fetches.values()) amount -= fetch.offers[index]?.[1] ?? 0;
       return [name, Math.max(0, amount)];
     });
-    return { count, offers };
+    return { count: Math.min(Math.floor(count), 10_000), offers };
   }
 
-  async #fetch(queues: string[], room: Room): Promise<void> {
-    this.#fetches.add(room);
-    this.#hasMoreToOffer = false;
-    const words = [...this.#fetchWords, "COUNT", room.count, ...named({ OFFERS: amounts(room.offers) }), "FROM", ...queues];
-    try {
-      const grants = await this.nodes.call(words, { repeatable: true, blocks: turn, patience: turn });
-      for (const grant of (grants ?? []) as Reply[][])
-        this.#admit(new Lease(this.nodes, toGrant(grant), performance.now() + this.#lease));
-      this.#hasMoreToOffer ||= grants !== null;
-    } catch (error) {
-      if (isOutage(error)) this.nodes.settings.logger.warn(`cannot fetch jobs: ${error.message}`);
-      else this.#refusal ??= { error };
+  #hear({ reported = [], fetched = [], stops = [], drain, broken }: News): void {
+    if (drain) this.#stop();
+    for (const [token, failure] of reported) this.#reported(token, failure);
+    const granted: Slot[] = [];
+    for (const [number, grants, failure] of fetched) {
+      this.#fetches.delete(number);
+      this.#hasMoreToOffer ||= grants.length > 0 && this.#offers.length > 0;
+      for (const grant of grants) granted.push(this.#admit(grant));
+      if (failure) this.#fetchFailed(toError(failure));
     }
-    this.#fetches.delete(room);
-    this.#wake();
+    for (const stop of stops) {
+      const lease = this.#slots.get(stop.token)?.lease;
+      if (lease && !lease.ended && stop.held) this.logger.warn(`${String(lease)} is told to stop: ${stop.reason}`);
+      lease?.end(stop);
+    }
+    if (broken) this.#break(broken);
+    for (const slot of granted) slot.done = this.#serve(slot);
+    this.#poke();
   }
 
-  #admit(lease: Lease): void {
-    const { id, token, needs } = lease.grant;
-    const running: { lease: Lease; done?: Promise<void> } = { lease };
-    this.#running.set(token, running);
-    running.done = this.#work(lease)
-      .catch((error: unknown) => {
-        if (error !== lease.ended) this.nodes.settings.logger.warn(`job ${id} is left to lapse: ${String(error)}`);
-      })
-      .then(() => {
-        this.#running.delete(token);
-        this.#hasMoreToOffer ||= needs.size > 0;
-        this.#wake();
-      });
+  #reported(token: string, failure?: Failure): void {
+    const slot = this.#slots.get(token);
+    if (!slot?.reporting) return;
+    if (failure) slot.reporting.reject(toError(failure));
+    else slot.reporting.resolve(null);
+    [slot.reporting, slot.isReported] = [undefined, !failure];
+    this.#reporting--;
+  }
+
+  #fetchFailed(error: Error): void {
+    if (this.stopping) return;
+    if (isOutage(error)) return this.logger.warn(`cannot fetch jobs: ${error.message}`);
+    this.#refusal = error;
+    this.#stop();
+  }
+
+  /** No lease is renewed any more. */
+  #break(why: string): void {
+    this.#isBroken = true;
+    this.#refusal ??= new Error(why);
+    this.#fetches.clear();
+    for (const token of this.#slots.keys()) this.#reported(token, { name: "Unknown", message: `UNKNOWN ${why}` });
+    this.#halt();
+  }
+
+  // Running a job.
+
+  #hasActors(queue: string): boolean {
+    const { actors = false } = this.options;
+    return Array.isArray(actors) ? actors.includes(queue) : Boolean(actors);
+  }
+
+  #admit(grant: Grant): Slot {
+    const slot = { lease: new Lease(this, grant), done: undefined, reporting: undefined, isReported: false };
+    this.#slots.set(grant.token, slot);
+    return slot;
+  }
+
+  async #serve(slot: Slot): Promise<void> {
+    const { lease } = slot;
+    try {
+      await this.#work(lease);
+    } catch (error) {
+      if (error !== lease.ended) this.logger.warn(`${String(lease)} is left to lapse: ${String(error)}`);
+    }
+    this.#slots.delete(lease.grant.token);
+    if (!slot.isReported) this.#orders.dropped.push(lease.grant.token);
+    this.#hasMoreToOffer ||= lease.needs.size > 0;
+    this.#poke();
   }
 
   async #work(lease: Lease): Promise<void> {
-    const { id, resumes, queue, key } = lease.grant;
-    if (key && lease.grant.state === undefined && this.#hasActors(queue))
-      lease.grant.state = (await lease.call(["STATE", queue, key])) as Buffer | null;
-    const { state } = lease.grant;
+    const { grant } = lease;
+    const { id, queue, key, resumes } = grant;
     // A grant can overtake the reply to the exchange that suspended its task.
-    const suspending = this.#running.get(resumes);
-    if (suspending) await suspending.done;
+    if (resumes) await this.#slots.get(resumes)?.done;
     if (this.stopping) {
-      lease.end("the worker stops", { held: true });
-      return void (await lease.ask("RELEASE", ["UNDELIVERED"]));
+      lease.end(workerStops);
+      return void (await lease.report("RELEASE", ["UNDELIVERED"]));
     }
+    if (key && grant.state === undefined && this.#hasActors(queue))
+      grant.state = (await lease.call(["STATE", queue, key])) as Buffer | null;
 
     const kept = this.#warm.take(id);
     // If its actor's state was changed from outside meanwhile, it starts again on that.
-    const isWarm = kept?.lease.grant.token === resumes && isDeepStrictEqual(kept.lease.grant.state, state);
+    const isWarm = kept && kept.lease.grant.token === resumes && isDeepStrictEqual(kept.lease.grant.state, grant.state);
     if (!isWarm) kept?.drop();
     const run = isWarm ? kept : new Run(this, lease);
     const waits = await (isWarm ? run.resume(lease) : run.begin(() => this.#handle(run)));
@@ -205,31 +341,9 @@ export class Worker implements Host {
     const { state } = run.lease.grant;
     const activation = state === undefined ? undefined : new Activation(state);
     const job = new Job(run, activation);
-    const result = await running.run(job, call, "the handler", this.handler as (job: unknown) => unknown, job);
+    const result = await running.run(job, () => call("the handler", this.handler, job));
     if (!activation) return encode(result);
     run.followUps.unshift(...activation.changes());
     return encodeReply(result);
-  }
-
-  async #beat(done: AbortSignal): Promise<void> {
-    while (await pause(Math.min(turn, this.#lease / 4), true, { signal: done }).catch(() => false)) {
-      this.#warm.trim();
-      if (this.#running.size > 0) await this.#renew([...this.#running.values()].map(({ lease }) => lease));
-    }
-  }
-
-  async #renew(leases: Lease[]): Promise<void> {
-    const sent = performance.now();
-    const call = { repeatable: true, blocks: 0, timeout: this.#lease / 4, patience: 0 };
-    const answers = (await this.nodes
-      .call(["HEARTBEAT", ...leases.map(({ grant }) => grant.token)], call)
-      .catch((error: MusterError) => leases.map(() => error))) as Reply[];
-    for (const [index, lease] of leases.entries()) {
-      const answer = answers[index];
-      if (!this.#running.has(lease.grant.token)) continue;
-      if (typeof answer === "number") lease.lapses = sent + answer;
-      else if (endsLease(answer)) lease.end(String(answer), { held: false });
-      else if (performance.now() >= lease.lapses) lease.end("the lease ran out", { held: true });
-    }
   }
 }

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { setTimeout as pause } from "node:timers/promises";
 import { AskFailed, AskTimeout, Client, Fatal } from "muster-client";
 
-const client = new Client();
+const quiet = () => {};
+const client = new Client({ logger: { info: quiet, warn: console.warn, error: quiet } });
 const queue = process.argv[3];
 const odd = "a/b #?%<é>";
 const once = { attempts: 1 };

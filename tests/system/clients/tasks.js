@@ -5,7 +5,8 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as pause } from "node:timers/promises";
 import { Client, Fatal, StepFailed } from "muster-client";
 
-const client = new Client();
+const quiet = () => {};
+const client = new Client({ logger: { info: quiet, warn: console.warn, error: quiet } });
 const queue = process.argv[3];
 
 async function until(condition) {

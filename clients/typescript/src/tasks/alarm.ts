@@ -16,6 +16,11 @@ export class Alarm {
       this.ring();
     }, Math.max(1, Math.ceil(at - performance.now())));
   }
+
+  /** Has it ring no later than that. */
+  setBy(at: number): void {
+    if (at < this.#at) this.set(at);
+  }
 }
 
 /** Resolves at that time of `performance.now`. Timers count whole milliseconds, so it turns the event loop for the last. */

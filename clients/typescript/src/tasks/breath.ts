@@ -1,5 +1,5 @@
 // A replay, or a loop that only reports its progress, could keep the event loop to itself for
-// seconds, and heartbeats need it. So such work stops for one turn of the loop now and then.
+// seconds, and other handlers need it. So such work stops for one turn of the loop now and then.
 
 const longestStretch = 10;
 

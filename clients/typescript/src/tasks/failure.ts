@@ -1,6 +1,7 @@
 // How what a handler throws is told to the cluster.
 
-import { AskFailed, Fatal, MusterError, RetryAfter, StepFailed } from "../errors.js";
+import { inspect, types } from "node:util";
+import { AskFailed, Fatal, Interrupted, MusterError, RetryAfter, StepFailed } from "../errors.js";
 import type { Word } from "../resp.js";
 import { millis } from "../values.js";
 
@@ -18,11 +19,14 @@ export function blame(error: unknown, step: string): void {
   if (error instanceof Object && !(error instanceof StepFailed) && !origins.has(error)) origins.set(error, step);
 }
 
+/** Under Jest, Node's own errors are of another realm. */
+const isError = (value: unknown): value is Error => value instanceof Error || types.isNativeError(value);
+
 /** The error, with its causes and what it aggregates. */
 function family(error: unknown): Set<unknown> {
   const found = new Set([error]);
   for (const each of found) {
-    if (each instanceof Error && each.cause !== undefined) found.add(each.cause);
+    if (isError(each) && each.cause !== undefined) found.add(each.cause);
     if (each instanceof AggregateError) for (const part of each.errors) found.add(part);
   }
   return found;
@@ -30,7 +34,8 @@ function family(error: unknown): Set<unknown> {
 
 function said(error: unknown): string {
   try {
-    return String(error);
+    const text = String(error);
+    return text === "[object Object]" ? inspect(error, { breakLength: Infinity }) : text;
   } catch {
     return "an object that has no text";
   }
@@ -41,7 +46,7 @@ const traceLine = /\n {4}at .*/g;
 /** Its text and its stack, and then those of its causes. */
 export function describe(error: unknown): string {
   const parts = [...family(error)].map((each) => {
-    const traced = each instanceof Error && !(each instanceof Misfit || each instanceof StepFailed);
+    const traced = isError(each) && !(each instanceof Misfit || each instanceof StepFailed || each instanceof Interrupted);
     return said(each) + (traced ? (each.stack?.match(traceLine) ?? []).join("") : "");
   });
   return parts.join("\ncaused by ");

@@ -65,8 +65,7 @@ type Page = [next: number, rows: Reply[]];
 
 /** All entries, or null from a cluster that is being upgraded and cannot list them yet. */
 export async function loadRecord(lease: Lease): Promise<Entry[] | null> {
-  const { record, recordNext, resumes, steps } = lease.grant;
-  if (!record && steps === 0) return [];
+  const { record, recordNext = 0, resumes } = lease.grant;
   const hasFirstPage = record && !resumes;
   const read = async (from: number) => (await lease.ask("RECORD", ["FROM", from])) as Page | null;
   const entries: Entry[] = [];

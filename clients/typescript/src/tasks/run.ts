@@ -6,13 +6,14 @@
 // Answers go one at a time and in their recorded order, so a race has the same winner in a replay.
 
 import { setTimeout as pause } from "node:timers/promises";
-import { Interrupted, isOutage, MusterError } from "../errors.js";
+import { Interrupted, isOutage, MusterError, RetryAfter } from "../errors.js";
 import type { Lease } from "../lease.js";
+import type { Logger } from "../logger.js";
 import type { Reply, Word } from "../resp.js";
 import { Actions } from "./actions.js";
 import { Alarm } from "./alarm.js";
 import { breathe, needsBreath } from "./breath.js";
-import { failWords, Misfit, parks } from "./failure.js";
+import { describe, failWords, Misfit, parks } from "./failure.js";
 import type { Frame } from "./frame.js";
 import { Journal } from "./journal.js";
 import { Line, type Exchange, type Result } from "./line.js";
@@ -28,6 +29,11 @@ export interface Host {
   readonly keeper: number | undefined;
   /** Whether it has been asked to stop. */
   readonly stopping: boolean;
+  readonly logger: Logger;
+  /** Milliseconds for which a handler may ignore its stop. */
+  readonly stopTimeout: number;
+  /** Hears that a handler is given up. What it returns hears if that handler comes to its end after all. */
+  abandon(lease: Lease): () => void;
 }
 
 export const versionStep = "(version)";
@@ -62,6 +68,9 @@ export class Run {
   #ending?: { result: Word } | { error: unknown };
   #stop?: AbortController;
   #stopped?: Interrupted;
+  #stopTimer?: NodeJS.Timeout;
+  /** Set while the handler runs on, abandoned. */
+  #onIdle?: () => void;
   /** While above 0 the handler is paused here, and so has not settled. */
   #pauses = 0;
   #sending = false;
@@ -78,13 +87,13 @@ export class Run {
 
   begin(handler: () => Promise<Word>): Promise<boolean> {
     const served = this.#serve(this.lease);
-    this.#load().then(
-      () => {
-        if (this.#stopped) this.#end({ error: this.#stopped });
-        else handler().then((result) => this.#end({ result }), (error: unknown) => this.#end({ error }));
-      },
-      (error: unknown) => this.#end({ error }),
-    );
+    const fail = (error: unknown): void => this.#end({ error });
+    const start = (): void => {
+      if (this.#stopped) fail(this.#stopped);
+      else handler().then((result) => this.#end({ result }), fail);
+    };
+    if (this.lease.grant.record || this.lease.grant.steps) this.#load().then(start, fail);
+    else start();
     return served;
   }
 
@@ -105,7 +114,7 @@ export class Run {
   /** Roughly the bytes that the handler has been given. */
   get size(): number {
     const { body, state } = this.lease.grant;
-    return body.bytes.length + (state?.length ?? 0) + this.journal.size;
+    return body.length + (state?.length ?? 0) + this.journal.size;
   }
 
   /** Has the run advance once the handler has settled: a tick comes after all microtasks. */
@@ -241,6 +250,10 @@ export class Run {
     if (this.journal.next && needsBreath()) return void breathe().then(this.#afterMicrotasks);
     this.#poked = false;
     Watched.forgetRead();
+    if (this.#onIdle && this.#isIdle()) {
+      this.#onIdle();
+      this.#onIdle = undefined;
+    }
     if (this.#phase === "warm" && this.#needsLease()) void this.#wake();
     else if (this.#phase === "leased" && this.#stopped) this.#windDown();
     else if (this.#phase === "leased") this.#advance();
@@ -331,7 +344,7 @@ export class Run {
       const { suspended, dueIn } = await this.#line.exchange(this.lease, { waits, progress: this.#progress.take() });
       if (waits && this.#waits.size > 0) this.#pollAt = performance.now() + this.#waits.pollDelay(dueIn);
       // In the middle of an upgrade, a step's failure ends the lease.
-      if (suspended) this.lease.end("the task waits", { held: false });
+      if (suspended) this.lease.end({ reason: "the task waits", held: false });
     });
   }
 
@@ -369,7 +382,7 @@ export class Run {
     this.#phase = "waking";
     while (this.#phase === "waking" && this.lease === lease) {
       try {
-        return void (await lease.nodes.call(["WAKE", lease.grant.token], { repeatable: true, patience: 0 }));
+        return void (await lease.holder.nodes.call(["WAKE", lease.grant.token], { repeatable: true, patience: 0 }));
       } catch (error) {
         // A refusal means that the task has been leased since, here or elsewhere.
         if (!isOutage(error)) return;
@@ -383,7 +396,7 @@ export class Run {
   #serve(lease: Lease): Promise<boolean> {
     this.lease = lease;
     this.#phase = "leased";
-    this.#writes.written = lease.grant.written;
+    this.#writes.written = lease.grant.written ?? 0;
     lease.onEnd = () => this.#checkLease();
     this.#checkLease();
     return new Promise((resolve, reject) => ([this.#leave, this.#abort] = [resolve, reject]));
@@ -394,7 +407,15 @@ export class Run {
     if (!this.lease.ended || this.#phase !== "leased") return;
     this.#interrupt(this.lease.ended);
     if (!this.lease.held) this.#writes.close();
+    if (this.host.stopTimeout < 2 ** 31) this.#stopTimer ??= setTimeout(() => this.#abandon(), this.host.stopTimeout);
     this.poke();
+  }
+
+  /** Ends the lease without the handler, which nothing can end. */
+  #abandon(): void {
+    if (this.#phase !== "leased" || this.#isIdle()) return;
+    this.#onIdle = this.host.abandon(this.lease);
+    this.#close();
   }
 
   #interrupt(reason: Interrupted): void {
@@ -419,8 +440,13 @@ export class Run {
     const unsent = this.#line.hasResults || this.#writes.count > 0;
     if (unsent && this.lease.held && !this.#line.broken) return this.#exchange({ waits: false });
     this.#writes.close();
+    if (this.#isIdle()) this.#close();
+  }
+
+  /** Whether a handler that was stopped has ended, or is blocked for good. */
+  #isIdle(): boolean {
     const blocked = this.#ending || this.actions.anyHeld || this.actions.anyFailing || !isEmpty(this.#blockedFrames());
-    if (blocked && !this.actions.anyBusy(({ state }) => state === "running")) this.#close();
+    return Boolean(blocked) && !this.actions.anyBusy(({ state }) => state === "running");
   }
 
   #close(): void {
@@ -437,22 +463,28 @@ export class Run {
 
   async #report(): Promise<void> {
     const { lease } = this;
-    let ending = this.#stopped ? undefined : this.#ending;
+    let ending = !this.#stopped ? this.#ending : lease.fails ? { error: lease.ended } : undefined;
     if (this.#progress.unsent !== undefined) await this.#progress.send(lease, { last: !!ending && "result" in ending });
     if (ending && "result" in ending) {
       try {
-        return void (await lease.ask("FINISH", ["RESULT", ending.result, ...this.followUps]));
+        return void (await lease.report("FINISH", ["RESULT", ending.result, ...this.followUps]));
       } catch (error) {
         if (!(error instanceof MusterError)) throw error;
         ending = { error };
       }
     }
-    if (ending) return void (await lease.ask("FAIL", failWords(ending.error, this.journal.failedSteps)));
+    if (ending) {
+      const { error } = ending;
+      this.host.logger[error instanceof RetryAfter ? "warn" : "error"](`${String(lease)} has failed: ${describe(error)}`);
+      return void (await lease.report("FAIL", failWords(error, this.journal.failedSteps)));
+    }
     this.#interrupt(new Interrupted("the worker stops"));
-    await lease.ask("RELEASE");
+    await lease.report("RELEASE");
   }
 
   #endLease(): void {
+    clearTimeout(this.#stopTimer);
+    this.#stopTimer = undefined;
     this.#alarm.set(Infinity);
     this.#pollAt = Infinity;
     this.#leave(this.#phase === "warm");

@@ -26,7 +26,7 @@ export interface StepOptions {
 /** Short enough that the cluster never cuts it, so that a replay gets the same text. */
 const longestError = 2500;
 
-export const idempotencyKey = ({ lease: { grant } }: Run, name: string): string => `${grant.id}/${grant.round}/${name}`;
+export const idempotencyKey = ({ lease: { grant } }: Run, name: string): string => `${grant.id}/${grant.round ?? 0}/${name}`;
 
 export function version(run: Run, current: number): number {
   if (!Number.isSafeInteger(current) || current < 0) throw new RangeError(`a version is a whole number, not ${current}`);

@@ -1,0 +1,92 @@
+// The broker of a child of `muster work --keep`: its supervisor, which gives it one job at a time.
+
+import * as net from "node:net";
+import { MusterError } from "../errors.js";
+import { toGrant } from "../grant.js";
+import { Connection, frame, type Reply, type Request } from "../resp.js";
+import { atMaxRun, toFailure, type Broker, type News, type Orders } from "./broker.js";
+
+let isTaken = false;
+
+export class Supervisor implements Broker {
+  readonly #jobs: Connection;
+  readonly #watch: Connection;
+  /** The number of the fetch that waits, and the token of the job that is held. */
+  #fetch?: number;
+  #token?: string;
+  #closed = false;
+
+  /** `address` is MUSTER_SOCKET. */
+  constructor(address: string, readonly hear: (news: News) => void) {
+    if (isTaken) throw new Error("under muster work --keep a process has one work() at a time: give that one all the queues");
+    isTaken = true;
+    const connect = (): Connection => new Connection(net.connect(address.replace(/^@/, "\0")), address);
+    [this.#jobs, this.#watch] = [connect(), connect()];
+    void this.#listen();
+  }
+
+  send({ reports, dropped, fetch, stopping }: Orders): void {
+    for (const [token, request] of reports) {
+      this.#ask(request, (reply) => {
+        if (reply instanceof MusterError) return this.hear({ reported: [[token, toFailure(reply)]] });
+        this.#token = undefined;
+        this.hear({ reported: [[token]] });
+      });
+    }
+    for (const token of dropped) this.#ask(frame(["SUSPENDED", token]), () => (this.#token = undefined));
+    if (fetch) {
+      const [number, request] = fetch;
+      this.#fetch = number;
+      this.#ask(request, (reply) => this.#fetched(number, reply));
+    } else if (stopping && this.#fetch !== undefined) {
+      // A fetch waits without limit, and only the end of its connection calls it off.
+      this.#jobs.stopWaiting();
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    isTaken = false;
+    this.#jobs.retire();
+    this.#watch.destroy();
+  }
+
+  #fetched(number: number, reply: Reply): void {
+    this.#fetch = undefined;
+    if (reply === null) return this.hear({ fetched: [[number, []]], drain: true });
+    // Behind a report that was refused, the job is still held. The fetch comes again behind the next.
+    if (reply instanceof MusterError) return this.hear({ fetched: [[number, [], this.#token ? undefined : toFailure(reply)]] });
+    const grants = (reply as Reply[][]).map(toGrant);
+    this.#token = grants[0]?.token;
+    this.hear({ fetched: [[number, grants]] });
+  }
+
+  #ask(request: Request, onReply: (reply: Reply) => void): void {
+    this.#jobs.ask(request, Infinity).then(onReply, (error: Error) => this.#lost(error));
+  }
+
+  async #listen(): Promise<void> {
+    for (;;) {
+      const news = await this.#watch.ask(frame(["WATCH"]), Infinity).catch((error: Error) => error);
+      if (!Array.isArray(news)) return this.#lost(news as Error);
+      // A stop can overtake its job, which comes on the other connection.
+      await new Promise(setImmediate);
+      const [kind, token = "", reason = ""] = news.map(String);
+      if (kind === "drain") this.hear({ drain: true });
+      else if (reason === "max-run") this.hear({ stops: [{ token, ...atMaxRun }] });
+      else this.hear({ stops: [{ token, reason, held: reason === "grace over" }] });
+    }
+  }
+
+  #lost(error: Error): void {
+    if (this.#closed) return;
+    if (this.#token !== undefined) {
+      // Nobody renews the lease now, or would kill a handler that ran on.
+      console.error(`muster: the supervisor has gone: ${String(error)}`);
+      process.exit(1);
+    }
+    const waited = this.#fetch;
+    this.#fetch = undefined;
+    this.hear({ fetched: waited === undefined ? [] : [[waited, []]], drain: true });
+  }
+}
