@@ -1,5 +1,13 @@
 export type { Actor, ActorInfo, ActorTimer, ScanOptions } from "./actors.js";
 export type { NewJob } from "./adding.js";
+export type { ActorJob, ActorType, MessageOptions, MessageType } from "./app/actors.js";
+export { App, type AppWorkOptions } from "./app/app.js";
+export { Invalid, JobFailed, ResultTimeout } from "./app/errors.js";
+export type { JobHandle, JobInfo } from "./app/handle.js";
+export type { JobHandler, JobType } from "./app/jobs.js";
+export type { Addition, AddMiddleware, JobMiddleware, WorkerMiddleware } from "./app/middleware.js";
+export type { Json, Plain, Schema } from "./app/schema.js";
+export type { QueueSettings, Rate, ScheduleOptions, Settings } from "./app/settings.js";
 export { Client, type ClientOptions } from "./client.js";
 export { currentJob } from "./current.js";
 export { AskFailed, AskTimeout, Fatal, Interrupted, MusterError, RetryAfter, StepFailed, Unavailable, Unknown } from "./errors.js";
