@@ -22,13 +22,14 @@ const systems = {
   },
 
   async muster(port, concurrency, handle) {
-    const { connect, countOf } = await import("../tasks/muster.js");
-    const client = connect(port);
-    void client.work("bench", async (job) => handle(job.body.json()), { concurrency });
-    while (!(await countOf(client, "bench", "blocked"))) await pause(10);
+    const { application, countOf } = await import("../tasks/muster.js");
+    const app = application(port);
+    const job = app.job("bench", async (body) => handle(body));
+    void app.work({ concurrency });
+    while (!(await countOf(app.client, "bench", "blocked"))) await pause(10);
     return {
-      add: (bodies) => client.addMany("bench", bodies),
-      completed: () => countOf(client, "bench", "succeeded"),
+      add: (bodies) => job.addMany(bodies),
+      completed: () => countOf(app.client, "bench", "succeeded"),
     };
   },
 };

@@ -12,10 +12,10 @@ import { CONCURRENCY } from "./systems.js";
 /** Each gives a function that adds one to a counter, and gives its new value. */
 const systems = {
   async muster([port]) {
-    const client = (await import("./muster.js")).connect(port);
-    const add = (job) => (job.state = (job.state ?? 0) + 1);
-    void client.work("counters", add, { actors: true, concurrency: CONCURRENCY });
-    return async (key) => (await client.actor("counters", key).ask({ Add: { note: "" } })).json();
+    const app = (await import("./muster.js")).application(port);
+    const add = app.actor("counters", { state: 0 }).message("Add", (_, job) => ++job.state);
+    void app.work({ concurrency: CONCURRENCY });
+    return (key) => add.ask(key, { note: "" });
   },
 
   async hosted([port]) {

@@ -1,10 +1,14 @@
 // Muster's TypeScript client, as scripts/bench compiles it.
 
 import { setTimeout as pause } from "node:timers/promises";
-import { Client } from "../../clients/typescript/dist/index.js";
+import { App, Client } from "../../clients/typescript/dist/index.js";
 
 export function connect(port) {
   return new Client({ servers: `127.0.0.1:${port}` });
+}
+
+export function application(port) {
+  return new App({ servers: `127.0.0.1:${port}` });
 }
 
 /** Adds a job, and gives its result. */
