@@ -210,7 +210,7 @@ void ActorBase::take(const Delivery& job) {
     job.fail(error);
   } catch (...) {
     actors::Failed failed = current_failure();
-    if (!failed.fatal) throw;
+    if (!failed.fatal) throw std::runtime_error{failed.error};
     job.run().fail(std::move(failed));
   }
 }

@@ -3,21 +3,37 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <future>
-#include <mutex>
 #include <thread>
 
 #include "actors/node/children.hpp"
 #include "api/client.hpp"
+#include "api/record_thread.hpp"
+#include "api/tasks/errors.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::detail {
 namespace {
 
 constexpr std::chrono::milliseconds pause_when_unavailable{100};
-/// A slow batch is committed this often, which also shows whether its partition has moved.
-constexpr std::chrono::seconds commit_interval{1};
+/// A slow batch is committed after each turn, which also shows whether its partition has moved.
+constexpr std::chrono::seconds turn_length{1};
+/// For the last commit, and for leaving the group.
+constexpr std::chrono::seconds time_to_leave{5};
+
+std::vector<Record<Bytes>> records_in(const runtime::RecordRun& run) {
+  std::vector<Record<Bytes>> records;
+  records.reserve(run.count);
+  std::string_view packed = run.packed;
+  for (runtime::Offset offset = run.first; offset < run.first + run.count; ++offset)
+    records.push_back(to_record(run.partition, offset, runtime::unpack_record(packed)));
+  return records;
+}
+
+std::string place_of(const Record<Bytes>& record) {
+  return "record " + std::to_string(record.id.offset) + " of partition " +
+         std::to_string(record.id.partition);
+}
 
 /// One life of one member.
 class GroupConsumer : public actors::Service {
@@ -26,13 +42,12 @@ class GroupConsumer : public actors::Service {
       : settings_(std::move(settings)),
         options_(settings_->options),
         member_{settings_->topic, settings_->group, settings_->node + '/' + std::to_string(number),
-                options_.lease} {}
+                options_.lease},
+        handler_(settings_->handler, settings_->takes_stop_token && !options_.at_most_once,
+                 stop_.get_token()) {}
 
   void run() override {
-    {
-      const std::jthread lease{[this](const std::stop_token& over) { keep_lease(over); }};
-      while (!stop_.stop_requested()) poll();
-    }
+    while (!stop_.stop_requested()) poll();
     if (!draining_) return;
     tell(runtime::LeaveGroup{member_.topic, member_.group, member_.member});
   }
@@ -50,7 +65,11 @@ class GroupConsumer : public actors::Service {
     runtime::Reply reply = await_records();
     if (auto* records = runtime::topic_reply<runtime::Records>(reply)) {
       progress_ = std::move(records->progress);
-      for (const runtime::RecordRun& run : records->runs) consume(run);
+      renew_at_ = Clock::now() + renewal_interval();
+      const bool takes_turns = progress_.positions.size() > 1;
+      for (const runtime::RecordRun& run : records->runs) {
+        if (run.count > 0 && !stop_.stop_requested()) consume(run, takes_turns);
+      }
       return;
     }
     const auto& error = std::get<runtime::Error>(reply);
@@ -81,27 +100,22 @@ class GroupConsumer : public actors::Service {
   }
 
   /// However it ends, it commits as far as it has come.
-  void consume(const runtime::RecordRun& run) {
-    const runtime::Offset end = run.first + run.count;
-    runtime::Offset committed = run.first;
-    runtime::Offset next = run.first;
-    const auto commit_at = [&](runtime::Offset offset) {
-      return std::exchange(committed, offset) == offset || commit(run.partition, offset);
+  void consume(const runtime::RecordRun& run, bool takes_turns) {
+    std::size_t committed = 0;
+    std::size_t next = 0;
+    const auto commit_at = [&](std::size_t n) {
+      return std::exchange(committed, n) == n || commit(run.partition, run.first + n);
     };
-    if (options_.at_most_once && !stop_.stop_requested() && !commit_at(end)) return;
-    std::string_view packed = run.packed;
+    if (options_.at_most_once && !commit_at(run.count)) return;
+    handler_.load(records_in(run));
     try {
-      for (auto due = Clock::now() + commit_interval; next < end && !stop_.stop_requested();) {
-        const Record<Bytes> record = to_record(run.partition, next, runtime::unpack_record(packed));
-        if (options_.at_most_once) ++next;
-        handle(record);
-        // Work that a stop may have cut short must not pass for done.
-        if (options_.at_most_once || (stop_.stop_requested() && settings_->takes_stop_token))
-          continue;
-        ++next;
-        if (Clock::now() < due) continue;
-        if (!commit_at(next)) return;
-        due = Clock::now() + commit_interval;
+      for (auto due = Clock::now() + turn_length; next < run.count && !stop_.stop_requested();) {
+        handle(next, due, run.count);
+        if (next == run.count || Clock::now() < due) continue;
+        // At most once, the rest has been committed, and would be lost if its partition moved.
+        if (!options_.at_most_once && (!commit_at(next) || takes_turns))
+          return rewind(run.partition);
+        due = Clock::now() + turn_length;
       }
     } catch (...) {
       commit_at(next);
@@ -110,24 +124,51 @@ class GroupConsumer : public actors::Service {
     commit_at(next);
   }
 
-  void handle(const Record<Bytes>& record) {
-    const auto where = [&] {
-      return "record " + std::to_string(record.id.offset) + " of partition " +
-             std::to_string(record.id.partition) + ": ";
-    };
-    handling_since_ = Clock::now();
+  /// Has the records from `next` on handled, and moves it past those that must not come again.
+  void handle(std::size_t& next, Clock::time_point due, std::size_t count) {
+    handler_.begin(next, due);
+    const bool returned = await_handler();
+    const std::size_t at = next = handler_.done();
+    if (at == count || (returned && !handler_.failure())) return;
+    if (options_.at_most_once) ++next;
+    const Record<Bytes>& record = handler_.record(at);
+    if (!returned) {
+      return spdlog::error("topic {}: the handler of {} is abandoned: it did not stop in time",
+                           runtime::printable(member_.topic), place_of(record));
+    }
     try {
-      settings_->handler(record, stop_.get_token());
+      std::rethrow_exception(handler_.failure());
     } catch (const Fatal& error) {
-      const std::string why = where() + runtime::printable(error.what());
+      const std::string why = place_of(record) + ": " + runtime::printable(with_causes(error), 500);
       if (options_.dead_letter_queue.empty()) throw std::runtime_error{why};
       set_aside(record, why);
-    } catch (const std::exception& error) {
-      throw std::runtime_error{where() + runtime::printable(error.what())};
+      next = at + 1;
     } catch (...) {
-      throw std::runtime_error{where() + "an exception that is not a std::exception"};
+      throw std::runtime_error{place_of(record) + ": " +
+                               runtime::printable(current_failure().error, 500)};
     }
-    handling_since_ = Clock::time_point{};
+  }
+
+  /// Keeps the lease meanwhile. False if the handler is still busy `stop_timeout` after a stop.
+  bool await_handler() {
+    std::stop_token stop = stop_.get_token();
+    for (auto give_up_at = Clock::time_point::max();;) {
+      handler_.wait_until(std::min(renew_at_, give_up_at), stop);
+      if (!handler_.busy()) return true;
+      const Clock::time_point now = Clock::now();
+      if (now >= give_up_at) return false;
+      if (stop.stop_requested()) {
+        give_up_at = now + options_.stop_timeout;
+        stop = {};
+      }
+      if (now < renew_at_) continue;
+      renew_at_ = now + renewal_interval();
+      if (now - handler_.called_at() < options_.stall_timeout) tell(member_);
+    }
+  }
+
+  [[nodiscard]] Duration renewal_interval() const {
+    return std::min<Duration>(options_.lease / 3, std::chrono::minutes{1});
   }
 
   void set_aside(const Record<Bytes>& record, const std::string& why) const {
@@ -139,7 +180,6 @@ class GroupConsumer : public actors::Service {
                  to_string(std::get<runtime::Added>(reply).id));
   }
 
-  /// If it fails, the partition is read again from whatever is committed.
   bool commit(runtime::PartitionId partition, runtime::Offset next) {
     const runtime::CommitOffset request{member_.topic,        member_.group, member_.member,
                                         progress_.generation, partition,     next};
@@ -148,22 +188,14 @@ class GroupConsumer : public actors::Service {
       if (!error) return true;
       if (!is_outage(*error) || stop_.stop_requested()) break;
     }
-    std::erase_if(progress_.positions,
-                  [partition](const runtime::Position& at) { return at.partition == partition; });
+    rewind(partition);
     return false;
   }
 
-  /// Polls and commits renew the lease too, so this is only for a handler that takes long.
-  void keep_lease(const std::stop_token& over) {
-    const Duration interval = std::min<Duration>(options_.lease / 3, std::chrono::minutes{1});
-    std::mutex mutex;
-    std::condition_variable_any timer;
-    for (std::unique_lock lock{mutex}; !over.stop_requested();) {
-      timer.wait_for(lock, over, interval, [] { return false; });
-      const Clock::time_point since = handling_since_;
-      if (since != Clock::time_point{} && Clock::now() - since < options_.stall_timeout)
-        tell(member_);
-    }
+  /// The next poll reads it from whatever is committed.
+  void rewind(runtime::PartitionId partition) {
+    std::erase_if(progress_.positions,
+                  [partition](const runtime::Position& at) { return at.partition == partition; });
   }
 
   std::optional<runtime::Error> tell(runtime::TopicCommand command) const {
@@ -178,7 +210,8 @@ class GroupConsumer : public actors::Service {
   runtime::Progress progress_;
   std::stop_source stop_;
   std::atomic<bool> draining_ = false;
-  std::atomic<Clock::time_point> handling_since_{};
+  Clock::time_point renew_at_;
+  RecordThread handler_;
 };
 
 }  // namespace
@@ -194,6 +227,7 @@ supervisors::ChildSpec consumer_spec(ConsumerSettings settings) {
     // A record that keeps failing must not take the node's other workers down.
     member.settings.backoff = supervisors::Backoff{.prompt_restarts = 1};
     member.settings.spends_budget = false;
+    member.settings.shutdown = shared->options.stop_timeout + time_to_leave;
   }
   return supervisors::supervisor(
       shared->group + '@' + shared->topic,

@@ -23,7 +23,7 @@ struct ConsumerSettings {
 /// A node's members of one group, as a branch of its tree:
 ///
 ///   GROUP@TOPIC (one_for_one, with backoff)
-///   └── member-N     polls, runs the handler and commits
+///   └── member-N     polls and commits, while a `RecordThread` runs the handler
 ///
 /// A handler's exception is its member's crash. The next life starts at the record that failed.
 supervisors::ChildSpec consumer_spec(ConsumerSettings settings);

@@ -28,6 +28,8 @@ std::optional<Error> check_consumer(const detail::ConsumerSettings& settings) {
     return Error{ErrorCode::invalid, "a consumer's lease must be at least 100ms"};
   if (options.stall_timeout <= Duration{0} || options.stall_timeout > runtime::max_duration)
     return Error{ErrorCode::invalid, "a consumer's stall_timeout must be from 1ms to 36500d"};
+  if (options.stop_timeout <= Duration{0} || options.stop_timeout > runtime::max_duration)
+    return Error{ErrorCode::invalid, "a consumer's stop_timeout must be from 1ms to 36500d"};
   return std::nullopt;
 }
 

@@ -1,5 +1,7 @@
 #include "api/tasks/errors.hpp"
 
+#include <utility>
+
 #include "runtime/model/text.hpp"
 
 namespace muster {
@@ -38,6 +40,13 @@ ErrorCode to_public_code(runtime::ErrorCode code) {
   return ErrorCode::invalid;
 }
 
+constexpr const char* foreign_exception = "an exception that is not a std::exception";
+
+std::exception_ptr cause_of(const std::exception& error) {
+  const auto* outer = dynamic_cast<const std::nested_exception*>(&error);
+  return outer != nullptr ? outer->nested_ptr() : nullptr;
+}
+
 /// The step of the `StepFailed` or `AskFailed` that `thrown` is, or that is nested in it.
 std::optional<std::string> failed_step_in(std::exception_ptr thrown) {
   while (thrown) {
@@ -66,10 +75,28 @@ void require_valid(const runtime::Command& command) {
   if (const auto broken = runtime::check(command)) throw to_public(*broken);
 }
 
-actors::Failed to_failure(const Fatal& error) { return {.error = error.what(), .fatal = true}; }
+std::string with_causes(const std::exception& error) {
+  std::string text = error.what();
+  for (std::exception_ptr cause = cause_of(error); cause;) {
+    try {
+      std::rethrow_exception(std::exchange(cause, nullptr));
+    } catch (const std::exception& inner) {
+      const std::string more = std::string{": "} + inner.what();
+      if (!text.ends_with(more)) text += more;  // Many quote the cause themselves.
+      cause = cause_of(inner);
+    } catch (...) {
+      text.append(": ").append(foreign_exception);
+    }
+  }
+  return text;
+}
+
+actors::Failed to_failure(const Fatal& error) {
+  return {.error = with_causes(error), .fatal = true};
+}
 
 actors::Failed to_failure(const RetryAfter& error) {
-  return {.error = error.what(), .delay = error.delay()};
+  return {.error = with_causes(error), .delay = error.delay()};
 }
 
 actors::Failed current_failure() {
@@ -81,9 +108,9 @@ actors::Failed current_failure() {
   } catch (const RetryAfter& error) {
     failed = to_failure(error);
   } catch (const std::exception& error) {
-    failed.error = error.what();
+    failed.error = with_causes(error);
   } catch (...) {
-    failed.error = "an exception that is not a std::exception";
+    failed.error = foreign_exception;
   }
   auto step = failed_step_in(std::current_exception());
   if (!step) return failed;

@@ -28,6 +28,9 @@ Error to_public(const runtime::Error& error);
 /// Throws `Error` if the command breaks a rule.
 void require_valid(const runtime::Command& command);
 
+/// Its text, and that of each exception which `std::throw_with_nested` has put in it.
+std::string with_causes(const std::exception& error);
+
 actors::Failed to_failure(const Fatal& error);
 actors::Failed to_failure(const RetryAfter& error);
 /// Of the exception that is being handled. It is fatal if a `StepFailed` or an `AskFailed` is

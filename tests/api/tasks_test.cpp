@@ -148,7 +148,7 @@ TEST_F(Tasks, AFailedStepThatIsNestedInAnotherExceptionStillEndsTheJob) {
   node_.advance(1s);
   EXPECT_THAT(ran(), ElementsAre("inner", "inner"));
   EXPECT_EQ(job.info().status, Status::dead);
-  EXPECT_EQ(job.info().error, "while shipping");
+  EXPECT_EQ(job.info().error, "while shipping: step 'inner': no luck");
 }
 
 TEST_P(WarmOrCold, ProgressIsNeitherLostToAWaitNorMovedBackByAReplay) {

@@ -136,6 +136,22 @@ TEST(Consumers, DoNotCommitARecordWhoseHandlerWasStopped) {
   EXPECT_THAT(seen.values(), ElementsAre(1, 2, 2, 3));
 }
 
+TEST(Consumers, LeaveAStuckHandlerBehindAndHandleItsRecordAgain) {
+  const auto seen = std::make_shared<Seen>();
+  const std::stop_source release;
+  TestNode node;
+  const Topic topic = topic_of_three(node);
+  node.consume<int>("numbers", "g", {.stop_timeout = 1ms},
+                    [seen, stuck = release.get_token()](const Record<int>& record) {
+                      if (seen->add(record.value) == 1 && record.value == 2) await_stop(stuck);
+                    });
+  eventually([&] { return seen->values().size() == 2; });
+  EXPECT_TRUE(node.restart("pools/g@numbers/member-0"));
+  eventually([&] { return topic.lag("g") == 0; });
+  EXPECT_THAT(seen->values(), ElementsAre(1, 2, 2, 3));
+  release.request_stop();
+}
+
 TEST(Consumers, RefuseOptionsThatCannotWork) {
   TestNode node;
   const auto consume = [&](const char* group, const ConsumeOptions& options) {
@@ -146,6 +162,7 @@ TEST(Consumers, RefuseOptionsThatCannotWork) {
   EXPECT_THAT(consume("", {}), throws(ErrorCode::invalid, "the group's name is empty"));
   EXPECT_THAT(consume("g", {.concurrency = 0}), throws(ErrorCode::invalid, "concurrency"));
   EXPECT_THAT(consume("g", {.lease = 1ms}), throws(ErrorCode::invalid, "lease"));
+  EXPECT_THAT(consume("g", {.stop_timeout = -1s}), throws(ErrorCode::invalid, "stop_timeout"));
   consume("g", {})();
   EXPECT_THAT(consume("g", {}), throws(ErrorCode::cannot_start, "already"));
 }
