@@ -1,7 +1,7 @@
 // An application: its jobs, actors and middleware, and the worker that runs them.
 
 import { Client, type ClientOptions } from "../client.js";
-import { isOutage } from "../errors.js";
+import { isOutage, MusterError } from "../errors.js";
 import { call, checkHandler } from "../handlers.js";
 import type { Job } from "../job.js";
 import type { WorkOptions } from "../worker.js";
@@ -19,6 +19,8 @@ export interface AppWorkOptions extends Omit<WorkOptions, "match" | "actors" | "
   concurrency?: number;
   /** The names of the jobs and actors to work. By default all that have a handler. */
   only?: readonly string[];
+  /** With false it leaves the settings and schedules alone, as a worker's token must. */
+  apply?: boolean;
 }
 
 type Handle = (job: Job) => Promise<unknown>;
@@ -106,16 +108,25 @@ export class App {
     return this.#registry.served(only).map(({ name }) => name);
   }
 
+  /** Gives the cluster the queues' settings and the schedules, as a starting worker does. */
+  apply(): Promise<void> {
+    return this.#apply(this.#registry.queues.values());
+  }
+
   /** Applies the settings and schedules, and runs the handlers until `stop` aborts and the last has ended. */
   work(options: AppWorkOptions = {}): Promise<void> {
     return this.workWith(options, (job, handle) => handle(job));
   }
 
   /** @internal */
-  async workWith({ only, concurrency = 16, ...options }: AppWorkOptions, around: (job: Job, handle: Handle) => unknown): Promise<void> {
+  async workWith(
+    { only, apply = true, concurrency = 16, ...options }: AppWorkOptions,
+    around: (job: Job, handle: Handle) => unknown,
+  ): Promise<void> {
     const served = this.#registry.served(only);
-    await this.#setUp(only ? served : [...this.#registry.queues.values()], options.stop);
-    if (options.stop?.aborted) return;
+    const { stop } = options;
+    if (apply) await unlessStopped(this.#apply(only ? served : this.#registry.queues.values(), { stop }), stop);
+    if (stop?.aborted) return;
 
     const names = served.map(({ name }) => name);
     const actors = served.filter(({ isActor }) => isActor).map(({ name }) => name);
@@ -133,19 +144,30 @@ export class App {
     return isActor && typeof result === "string" ? result : asJson(result);
   }
 
-  /** Like the worker itself, it outlasts an outage. */
-  async #setUp(queues: Queue[], stop: AbortSignal | undefined): Promise<void> {
+  /** With `patient`, it outlasts an outage as the worker does. */
+  async #apply(queues: Iterable<Queue>, patient?: { stop?: AbortSignal }): Promise<void> {
     for (const { name, setUp } of queues) {
-      for (let done = 0; done < setUp.length && !stop?.aborted; ) {
+      for (let done = 0; done < setUp.length && !patient?.stop?.aborted; ) {
         try {
           await this.client.call(setUp[done] ?? [], { repeatable: true });
           done++;
         } catch (cause) {
-          const said = `cannot apply the settings and schedules of '${name}': ${(cause as Error).message}`;
-          if (!isOutage(cause)) throw new Error(said, { cause });
+          const isForbidden = cause instanceof MusterError && cause.code === "NOPERM";
+          const advice = isForbidden ? "; run `muster-node apply` with an admin's token, and work with --no-apply" : "";
+          const said = `cannot apply the settings and schedules of '${name}': ${(cause as Error).message}${advice}`;
+          if (!patient || !isOutage(cause)) throw new Error(said, { cause });
           this.client.logger.warn(said);
         }
       }
     }
   }
+}
+
+/** In an outage, a command would hold up the stop for the whole of its patience. */
+function unlessStopped(work: Promise<void>, stop: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const stopped = (): void => resolve();
+    stop?.addEventListener("abort", stopped);
+    work.finally(() => stop?.removeEventListener("abort", stopped)).then(resolve, reject);
+  });
 }

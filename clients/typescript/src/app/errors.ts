@@ -10,8 +10,8 @@ export class Invalid extends Fatal {
 /** The job `id` has ended without a result. `reason` is its last error. */
 export class JobFailed extends Error {
   override name = "JobFailed";
-  constructor(readonly id: string, readonly status: "dead" | "cancelled" | "expired", readonly reason: string) {
-    super(`job ${id} is ${status}${reason && `: ${reason}`}`);
+  constructor(readonly id: string, readonly status: "dead" | "cancelled" | "expired", readonly reason: string, options?: ErrorOptions) {
+    super(`job ${id} is ${status}${reason && `: ${reason}`}`, options);
   }
 }
 

@@ -24,7 +24,7 @@ export class JobHandle<Result = unknown> {
   }
 
   /** How it stands now, or null if it is no longer kept. */
-  async info(): Promise<JobInfo | null> {
+  async show(): Promise<JobInfo | null> {
     const shown = await this.#client.show(this.id);
     if (!shown) return null;
     const status = String(shown.status) as JobInfo["status"];

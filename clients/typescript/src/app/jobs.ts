@@ -7,6 +7,7 @@ import type { Job } from "../job.js";
 import type { ChildOptions, MapOptions } from "../tasks/children.js";
 import type { Child, JobOptions } from "../values.js";
 import { Codec, readJson, type Schemas } from "./codec.js";
+import { JobFailed } from "./errors.js";
 import { JobHandle } from "./handle.js";
 import type { Queue, Registry } from "./registry.js";
 import type { Sender } from "./sender.js";
@@ -82,7 +83,7 @@ export class JobType<Input = void, Result = void, Parsed = Input, Output = Resul
 
   // The rest are for handlers. None is `async`, since a task must see who awaits the promises of its job.
 
-  /** Runs one as a child, and gives its result. The task waits without a worker. It throws `StepFailed`. */
+  /** Runs one as a child, and gives its result. The task waits without a worker. It throws `JobFailed`. */
   call(job: Job, step: string, input: Input, options?: Omit<MapOptions, "parallel">): Promise<Result> {
     const ended = job.map(step, this.name, [this.#codec.checkedBody(input)], this.#with(options));
     return ended.then(([child]) => this.#resultOf(step, child as Child) as Result);
@@ -120,7 +121,8 @@ export class JobType<Input = void, Result = void, Parsed = Input, Output = Resul
 
   #resultOf(step: string, child: Child): unknown {
     if (child.status === "succeeded") return this.#codec.result(child.result);
-    throw new StepFailed(step, `${this.#codec.label} ${child.id} is ${child.status}: ${child.error}`);
+    // With that cause, the task is dead at once if this leaves its handler, and a redrive repeats the step.
+    throw new JobFailed(child.id, child.status, child.error, { cause: new StepFailed(step, `${this.#codec.label} has failed`) });
   }
 }
 

@@ -1,0 +1,1 @@
+"""The TypeScript client's applications: typed jobs and actors, muster-node, and the test helper."""
