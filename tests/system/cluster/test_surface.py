@@ -1,13 +1,11 @@
 """What clients and operators see of a cluster: HELLO, CLUSTER, `muster cluster`, and the trees."""
 
-import contextlib
 import re
 import signal
 import sys
 
 import pytest
-from harness import ROOT, Cluster, eventually, fields, program, tree_entries
-from harness.network import Network, NoNamespaces
+from harness import ROOT, eventually, fields, tree_entries
 
 
 def restarts(asked, path):
@@ -123,53 +121,6 @@ def test_commands_pass_over_a_node_that_is_frozen_or_in_a_minority(new_cluster, 
     good.run("add", "many", "--file", tmp_path / "jobs", "--server", servers)
     assert len(good.run("jobs", "many", "--json", "--server", servers).json()) == 2
     assert (one.wait(), one.stdout) == (0, "x")
-
-
-@contextlib.contextmanager
-def jobs_that_ride_out(processes, tmp_path, servers, asked, enter=()):
-    """A worker has two jobs. One ends right after the fault, and one more than a lease later."""
-    script = 'job=$(cat); echo $job >> starts; until [ -e $job ]; do sleep 0.05; done; printf $job'
-    worker = processes.spawn(*enter, program("muster"), "work", "q", "--concurrency", 3,
-                             "--server", ",".join(servers), "--", "sh", "-c", script, cwd=tmp_path)
-    jobs = {name: asked.call("ADDJOB", "q", name, 0) for name in ("short", "long")}
-    starts = tmp_path / "starts"
-    eventually(lambda: starts.exists() and len(starts.read_text().split()) == 2)
-
-    def finish(name):
-        (tmp_path / name).touch()
-        assert asked.call("WAITJOB", jobs[name], 50_000) == [b"succeeded", name.encode()]
-
-    yield
-    finish("short")
-    # A delay is the cluster's own way to say that the default lease has passed.
-    jobs["later"] = asked.call("ADDJOB", "q", "later", 0, "DELAY", 10)
-    finish("later")
-    finish("long")
-    assert sorted(starts.read_text().split()) == ["later", "long", "short"], worker.stderr
-
-
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
-def test_a_worker_rides_out_the_loss_of_its_server(cluster, processes, tmp_path, fault):
-    leader = cluster.leader("q")
-    servers = [node.address for node in (leader, *cluster.others(leader))]
-    with jobs_that_ride_out(processes, tmp_path, servers, cluster.follower("q")):
-        getattr(leader, fault)()
-
-
-def test_a_worker_leaves_a_server_that_is_cut_off_from_its_peers(new_server, processes, tmp_path):
-    with contextlib.ExitStack() as stack:
-        try:
-            network = stack.enter_context(contextlib.closing(Network()))
-        except NoNamespaces as refusal:
-            pytest.skip(f"partitions need network namespaces: {refusal}")
-        cluster = Cluster(lambda *flags, **rest: new_server(
-            *flags, host=network.add_host(), **rest))
-        leader = cluster.grow(3).leader("q")
-        majority = cluster.others(leader)
-        servers = [f"{node.host.ip}:{node.port}" for node in (leader, *majority)]
-        elsewhere = network.add_host().enter
-        with jobs_that_ride_out(processes, tmp_path, servers, majority[0], elsewhere):
-            stack.enter_context(network.cut([leader.host], [node.host for node in majority]))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

@@ -54,7 +54,7 @@ class Stage:
             told.append(f"{job}: " + ", ".join(
                 f"{name}={str(shown[name])[:600]}" for name in
                 ("id", "status", "attempt", "lapses", "error", "result") if shown.get(name)))
-        told += [f"{name} (exit code {each.returncode}) wrote: {(each.stdout + each.stderr)[-2000:]}"
+        told += [f"{name} (exit {each.returncode}) wrote: {(each.stdout + each.stderr)[-2000:]}"
                  for name, each in self.workers.items()]
         return "\n".join(told)
 

@@ -77,9 +77,10 @@ int main() {
   for (std::string member; std::getline(listed, member, ',');) members.push_back(member);
   auto node = muster::Node::connect(members);
   if (setting("ROLE") == "consume") {
-    node.consume<Bytes>(setting("QUEUE"), "group",
-                        {.lease = seconds("LEASE"), .stop_timeout = seconds("STOP_TIMEOUT")},
-                        [](const muster::Record<Bytes>& record) { act_out(record.value.data, {}); });
+    node.consume<Bytes>(
+        setting("QUEUE"), "group",
+        {.lease = seconds("LEASE"), .stop_timeout = seconds("STOP_TIMEOUT")},
+        [](const muster::Record<Bytes>& record) { act_out(record.value.data, {}); });
   } else {
     const muster::WorkOptions options{
         .concurrency = static_cast<std::uint32_t>(std::stoul(setting("CONCURRENCY"))),
