@@ -1,8 +1,8 @@
 // Adds jobs: one, or many in pipelined batches.
 
 import type { Nodes } from "./nodes.js";
-import { frame, type Request } from "./resp.js";
-import { encode, optionWords, type JobOptions } from "./values.js";
+import { frame, type Request, type Word } from "./resp.js";
+import { encode, newJobWords, type JobOptions } from "./values.js";
 
 export interface NewJob {
   queue: string;
@@ -18,9 +18,9 @@ export const isRepeatable = (options: JobOptions): boolean => Boolean(options.de
 
 export async function addAll(nodes: Nodes, jobs: Iterable<NewJob>): Promise<string[]> {
   // All are encoded first, so that a body that cannot be leaves none added.
-  let last: { options?: JobOptions; words: ReturnType<typeof optionWords> } | undefined;
+  let last: { options?: JobOptions; words: Word[] } | undefined;
   const commands = Array.from(jobs, ({ queue, body, options }): [Request, boolean] => {
-    if (!last || options !== last.options) last = { options, words: optionWords(options ?? {}) };
+    if (!last || options !== last.options) last = { options, words: newJobWords(options ?? {}) };
     return [frame(["ADDJOB", queue, encode(body), 0, ...last.words]), isRepeatable(options ?? {})];
   });
   const ids: string[] = [];

@@ -9,7 +9,7 @@ import { Nodes } from "./nodes.js";
 import type { Reply, Word } from "./resp.js";
 import { isAnswer, toEntry } from "./tasks/record.js";
 import { consume, records, type ConsumeOptions, type TopicRecord } from "./topics.js";
-import { deadlineOf, encode, fields, millis, named, optionWords, Payload } from "./values.js";
+import { deadlineOf, encode, fields, millis, named, newJobWords, Payload } from "./values.js";
 import type { Duration, JobOptions, Outcome } from "./values.js";
 import { longestPoll, Waiting } from "./waiting.js";
 import { Worker, type WorkOptions } from "./worker.js";
@@ -53,7 +53,7 @@ export class Client {
 
   /** Gives the job's id once it is stored. Only with `dedup` or `name` is it repeated when in doubt. */
   async add(queue: string, body?: unknown, options: JobOptions = {}): Promise<string> {
-    const words = ["ADDJOB", queue, encode(body), 0, ...optionWords(options)];
+    const words = ["ADDJOB", queue, encode(body), 0, ...newJobWords(options)];
     return String(await this.call(words, { repeatable: isRepeatable(options) }));
   }
 

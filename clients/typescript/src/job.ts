@@ -13,7 +13,7 @@ import type { Entry } from "./tasks/record.js";
 import type { Run } from "./tasks/run.js";
 import { idempotencyKey, step, version, type StepOptions } from "./tasks/steps.js";
 import { Watched } from "./tasks/watched.js";
-import { encode, millis, named, optionWords, Payload, span } from "./values.js";
+import { encode, millis, named, newJobWords, Payload, span } from "./values.js";
 import type { Child, Duration, JobOptions } from "./values.js";
 
 /** What it returns is the job's result. */
@@ -233,7 +233,7 @@ export class Job<State = unknown> {
 
   /** Adds a job together with this one's success, or not at all. */
   followUp(queue: string, body?: unknown, options: JobOptions = {}): void {
-    this.#run.followUps.push("THEN", queue, encode(body), ...optionWords(options));
+    this.#run.followUps.push("THEN", queue, encode(body), ...newJobWords(options));
   }
 
   /** Appends a record together with this job's success, or not at all. */

@@ -7,7 +7,7 @@
 import { isRepeatable } from "./adding.js";
 import type { Nodes } from "./nodes.js";
 import { frame, type Reply } from "./resp.js";
-import { encode, optionWords, outcome, type JobOptions, type Outcome } from "./values.js";
+import { encode, newJobWords, outcome, type JobOptions, type Outcome } from "./values.js";
 import type { Waiting } from "./waiting.js";
 
 /** Milliseconds. WAITJOB goes on from there, and unlike ASK it can be repeated at another node. */
@@ -72,4 +72,4 @@ export class Messages {
 
 const nameOf = (queue: string, key: string): string => `${queue}\0${key}`;
 
-const wordsOf = (options: JobOptions) => optionWords({ ...options, key: undefined, actor: false });
+const wordsOf = (options: JobOptions) => newJobWords({ ...options, key: undefined, actor: false });

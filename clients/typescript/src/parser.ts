@@ -10,6 +10,8 @@ const byte = (character: string): number => character.charCodeAt(0);
 const [plus, minus, colon, dollar, star] = [byte("+"), byte("-"), byte(":"), byte("$"), byte("*")];
 const [cr, zero] = [byte("\r"), byte("0")];
 
+const empty = Buffer.alloc(0);
+
 const notResp = (): Error => new Error("the answer is not RESP");
 
 export class Parser {
@@ -54,7 +56,7 @@ export class Parser {
           this.#missing = next + number + 2 - data.length;
           return at;
         } else {
-          this.#add(data.subarray(next, next + number));
+          this.#add(number === 0 ? empty : data.subarray(next, next + number));
           next += number + 2;
         }
       }

@@ -54,9 +54,12 @@ export class Connection {
     this.#socket = socket.setNoDelay().unref();
     const parser = new Parser((reply) => {
       const asked = this.#first;
-      this.#first = asked?.next;
+      if (!asked) return;
+      this.#first = asked.next;
       if (!this.#first) this.#last = undefined;
-      asked?.resolve(reply);
+      // One that has grown old would keep all after it from the young collector.
+      asked.next = undefined;
+      asked.resolve(reply);
     });
     socket.on("data", (data: Buffer) => {
       try {

@@ -2,6 +2,7 @@
 
 import { types } from "node:util";
 import type { Reply, Word } from "./resp.js";
+import { currentTraceparent } from "./tracing.js";
 
 export type Duration = `${number}${"ms" | "s" | "m" | "h" | "d"}`;
 
@@ -88,6 +89,14 @@ export const optionWords = (options: JobOptions): Word[] => [
   ...(options.actor ? ["ACTOR"] : []),
 ];
 // END scripts/generate
+
+/** The options of a job that is added now, in the caller's trace. */
+export function newJobWords(options: JobOptions): Word[] {
+  const words = optionWords(options);
+  const traceparent = options.traceparent === undefined && currentTraceparent();
+  if (traceparent) words.push("TRACEPARENT", traceparent);
+  return words;
+}
 
 export const amounts = (resources: [string, number][]): string | undefined =>
   resources.map(([name, amount]) => `${name}=${amount}`).join() || undefined;

@@ -309,6 +309,8 @@ export class Worker implements Host, Holder {
       if (error !== lease.ended) this.logger.warn(`${String(lease)} is left to lapse: ${String(error)}`);
     }
     this.#slots.delete(lease.grant.token);
+    // The map's outgrown tables still have the slot, and would keep its run from the young collector.
+    lease.onEnd = undefined;
     if (!slot.isReported) this.#orders.dropped.push(lease.grant.token);
     this.#hasMoreToOffer ||= lease.needs.size > 0;
     this.#poke();

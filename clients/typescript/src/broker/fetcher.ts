@@ -4,18 +4,26 @@
 import { toGrant } from "../grant.js";
 import type { Nodes, Send } from "../nodes.js";
 import type { Reply, Request } from "../resp.js";
+import { Alarm } from "../tasks/alarm.js";
 import { toFailure, type Broker, type News, type Orders } from "./broker.js";
 import { Renewals } from "./renewals.js";
 
 /** Milliseconds for which a fetch waits. A node that is silent for much longer is given up. */
 export const fetchWait = 1000;
 
+/** Milliseconds for which the news that a report has arrived waits for other news. Its slot is free already. */
+const longestDelay = 2;
+
+const noNews = (): Required<Pick<News, "reported" | "fetched" | "stops">> => ({ reported: [], fetched: [], stops: [] });
+
 export class Fetcher implements Broker {
   readonly #renewals: Renewals;
-  #gathered?: Required<Pick<News, "reported" | "fetched" | "stops">>;
+  readonly #alarm = new Alarm(() => this.#tell());
+  #news = noNews();
+  #isTelling = false;
 
   constructor(readonly nodes: Nodes, lease: number, readonly tell: (news: News) => void) {
-    this.#renewals = new Renewals(nodes.twin(), lease, (stop) => this.#news.stops.push(stop));
+    this.#renewals = new Renewals(nodes.twin(), lease, (stop) => this.#soon().stops.push(stop));
   }
 
   send({ reports, dropped, fetch, stopping }: Orders): void {
@@ -32,15 +40,18 @@ export class Fetcher implements Broker {
   }
 
   /** What one turn of the loop brings goes as one message. */
-  get #news() {
-    if (!this.#gathered) {
-      const news = (this.#gathered = { reported: [], fetched: [], stops: [] });
-      setImmediate(() => {
-        this.#gathered = undefined;
-        this.tell(news);
-      });
-    }
-    return this.#gathered;
+  #soon(): ReturnType<typeof noNews> {
+    if (!this.#isTelling) setImmediate(() => this.#tell());
+    this.#isTelling = true;
+    return this.#news;
+  }
+
+  #tell(): void {
+    const { reported, fetched, stops } = this.#news;
+    this.#isTelling = false;
+    if (reported.length + fetched.length + stops.length === 0) return;
+    this.tell(this.#news);
+    this.#news = noNews();
   }
 
   readonly #sendAlone: Send = (request) => this.nodes.send(request, { repeatable: true, patience: 0 });
@@ -50,9 +61,9 @@ export class Fetcher implements Broker {
       send(request).then(
         () => {
           this.#renewals.drop(token);
-          this.#news.reported.push([token]);
+          if (this.#news.reported.push([token]) === 1) this.#alarm.setBy(performance.now() + longestDelay);
         },
-        (error: Error) => this.#news.reported.push([token, toFailure(error)]),
+        (error: Error) => this.#soon().reported.push([token, toFailure(error)]),
       );
     }
   }
@@ -65,10 +76,10 @@ export class Fetcher implements Broker {
       const rows = await this.nodes.send(request, { repeatable: true, blocks: fetchWait, patience: fetchWait, ahead });
       const grants = ((rows ?? []) as Reply[][]).map(toGrant);
       this.#renewals.hold(grants, sent);
-      this.#news.fetched.push([number, grants]);
+      this.#soon().fetched.push([number, grants]);
     } catch (error) {
       this.#report(reports, this.#sendAlone);
-      this.#news.fetched.push([number, [], toFailure(error as Error)]);
+      this.#soon().fetched.push([number, [], toFailure(error as Error)]);
     }
   }
 }

@@ -1,7 +1,7 @@
 // The jobs that a task starts: children, maps and undos.
 
 import type { Word } from "../resp.js";
-import { encode, named, optionWords, type Child, type JobOptions } from "../values.js";
+import { encode, named, newJobWords, type Child, type JobOptions } from "../values.js";
 import { claim } from "./calls.js";
 import type { Frame } from "./frame.js";
 import { isAnswer, type Entry } from "./record.js";
@@ -26,7 +26,7 @@ const batchBytes = 4 << 20;
 const childWords = (options: ChildOptions): Word[] => [
   ...(options.failFast ? ["FAILFAST"] : []),
   ...(options.undoable ? ["UNDOABLE"] : []),
-  ...optionWords(options),
+  ...newJobWords(options),
 ];
 
 /** The items' bodies, in batches that each make one request. */
@@ -89,7 +89,7 @@ export async function addUndo(
   body: unknown,
   options: JobOptions,
 ): Promise<void> {
-  await addJob(run, frame, "undo", name, [queue, encode(body), ...optionWords(options)]);
+  await addJob(run, frame, "undo", name, [queue, encode(body), ...newJobWords(options)]);
 }
 
 export async function map(

@@ -10,10 +10,11 @@ import { Interrupted, isOutage, MusterError, RetryAfter } from "../errors.js";
 import type { Lease } from "../lease.js";
 import type { Logger } from "../logger.js";
 import type { Reply, Word } from "../resp.js";
+import { traceAttempt, type Traced } from "../tracing.js";
 import { Actions } from "./actions.js";
 import { Alarm } from "./alarm.js";
 import { breathe, needsBreath } from "./breath.js";
-import { describe, failWords, Misfit, parks } from "./failure.js";
+import { describe, failWords, headline, Misfit, parks } from "./failure.js";
 import type { Frame } from "./frame.js";
 import { Journal } from "./journal.js";
 import { Line, type Exchange, type Result } from "./line.js";
@@ -58,6 +59,8 @@ export class Run {
   isTask = false;
   /** Set once the handler has asked for it. */
   version?: number;
+  /** The attempt's span, which lasts as long as the run. */
+  #trace?: Traced;
 
   readonly #waits = new Waits();
   readonly #writes = new Writes();
@@ -89,8 +92,9 @@ export class Run {
     const served = this.#serve(this.lease);
     const fail = (error: unknown): void => this.#end({ error });
     const start = (): void => {
-      if (this.#stopped) fail(this.#stopped);
-      else handler().then((result) => this.#end({ result }), fail);
+      if (this.#stopped) return fail(this.#stopped);
+      this.#trace = traceAttempt(this.lease.grant);
+      (this.#trace?.within(handler) ?? handler()).then((result) => this.#end({ result }), fail);
     };
     if (this.lease.grant.record || this.lease.grant.steps) this.#load().then(start, fail);
     else start();
@@ -108,6 +112,7 @@ export class Run {
   drop(): void {
     this.#phase = "over";
     this.#writes.close();
+    this.#trace?.end();
     this.#interrupt(new Interrupted("the handler is dropped while its task waits"));
   }
 
@@ -456,6 +461,7 @@ export class Run {
       else if (error !== undefined) this.#abort(error);
       this.#phase = "over";
       this.#writes.close();
+      this.#trace?.end();
       this.#endLease();
     };
     this.#report().then(() => closed(), closed);
@@ -475,7 +481,9 @@ export class Run {
     }
     if (ending) {
       const { error } = ending;
-      this.host.logger[error instanceof RetryAfter ? "warn" : "error"](`${String(lease)} has failed: ${describe(error)}`);
+      const description = describe(error);
+      this.#trace?.fail(error, headline(description));
+      this.host.logger[error instanceof RetryAfter ? "warn" : "error"](`${String(lease)} has failed: ${description}`);
       return void (await lease.report("FAIL", failWords(error, this.journal.failedSteps)));
     }
     this.#interrupt(new Interrupted("the worker stops"));

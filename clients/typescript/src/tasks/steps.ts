@@ -3,6 +3,7 @@
 import { Fatal, StepFailed } from "../errors.js";
 import { call } from "../handlers.js";
 import type { Word } from "../resp.js";
+import { traceStep } from "../tracing.js";
 import { millis, type Duration, type JobOptions } from "../values.js";
 import { claim, restore, store } from "./calls.js";
 import { addUndo } from "./children.js";
@@ -89,10 +90,15 @@ export async function step(
     }
 
     const frame = run.actions.open(parent, { isStep: true });
+    const trace = traceStep(name);
+    const act = () => call("the action", action, idempotencyKey(run, name));
     let value;
     try {
-      value = await run.actions.enter(frame, () => call("the action", action, idempotencyKey(run, name)));
+      value = await run.actions.enter(frame, () => (trace ? trace.within(act) : act()));
+      trace?.end();
     } catch (error) {
+      trace?.fail(error, headline(describe(error)));
+      trace?.end();
       await run.unwind(frame);
       if (attempts === undefined || error instanceof Fatal || error instanceof StepFailed) {
         run.journal.free("step", name);
