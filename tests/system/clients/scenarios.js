@@ -73,33 +73,6 @@ const scenarios = {
     assert.deepEqual(started[0], ["t", 2]);
   },
 
-  async stopping() {
-    const [started, stopped] = [[], []];
-    const [cancelled, released] = [await client.add(queue), await client.add(queue)];
-    const stop = work(queue, async (job) => {
-      started.push(job.id);
-      await until(() => job.stop.aborted);
-      stopped.push(job.id);
-      return "cut short";
-    }, { concurrency: 2, grace: "0s" });
-    await until(() => started.length === 2);
-    await client.cancel(cancelled);
-    await until(() => stopped.length);
-    assert.deepEqual(stopped, [cancelled]);
-    await stop();
-    assert.deepEqual(await show(released, "status", "attempt", "result"), ["ready", "0", ""]);
-  },
-
-  /** Once the handler runs, the test lets nothing more through to the only node. */
-  async silence() {
-    await client.add(queue);
-    await client.work(queue, async (job) => {
-      console.log("running");
-      await until(() => job.stop.aborted);
-      process.exit(0);
-    }, { lease: "1s" });
-  },
-
   async topics() {
     for (const offset of [0, 1, 1, 2]) {
       const added = await client.publish(queue, offset, { key: "k", dedup: String(offset) });

@@ -98,6 +98,7 @@ def typescript(lasting, tmp_path_factory):
                 "--typeRoots", tools / "@types", "example.ts", cwd=home, timeout=COMPILING)
     shutil.copy(SCENARIOS / "tasks.js", home)
     shutil.copy(SCENARIOS / "actors.js", home)
+    shutil.copy(SCENARIOS / "core.js", home)
     scenarios = shutil.copy(SCENARIOS / "scenarios.js", home)
     return Installed("typescript", "node", scenarios, home / "example.js")
 
@@ -113,7 +114,7 @@ def test_the_readme_example_runs(installed, server, processes):
     assert (ran.stdout, ran.stderr) == ("shipped for 950\n5\n", "")
 
 
-@pytest.mark.parametrize("scenario", ["jobs", "resources", "stopping", "topics", "unrun"])
+@pytest.mark.parametrize("scenario", ["jobs", "resources", "topics", "unrun"])
 def test_a_client_does(scenario, installed, nodes, processes):
     ran = processes.run(*installed.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert "Traceback" not in ran.stderr
@@ -141,14 +142,6 @@ def test_each_side_of_a_fork_keeps_to_its_own(scenario, python, nodes, processes
     assert ran.stderr == ""
 
 
-def test_a_handler_is_stopped_when_its_lease_cannot_be_kept(installed, nodes, processes):
-    with Proxy(nodes[0].port) as link:
-        worker = processes.spawn(*installed.command("silence"), env={"MUSTER_SERVER": link.address})
-        eventually(lambda: worker.stdout, "the handler")
-        link.silent = True
-        assert worker.wait() == 0, worker.stderr
-
-
 def test_an_add_in_doubt_is_repeated_only_with_dedup(installed, nodes, processes, ports):
     with Proxy(nodes[0].port, reply_limit=len(b"+PONG\r\n") + 1) as lossy:
         processes.run(*installed.command("doubt"), env={
@@ -166,6 +159,29 @@ def test_in_typescript(scenario, typescript, nodes, processes):
     ran = processes.run("node", typescript.example.with_name("tasks.js"), scenario,
                         typescript.queue(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert ran.stderr == ""
+
+
+@pytest.mark.parametrize(
+    "scenario", re.findall(r"^  async (\w+)", (SCENARIOS / "core.js").read_text(), re.M))
+def test_the_core_in_typescript(scenario, typescript, nodes, processes):
+    traced = {"NODE_PATH": SCENARIOS / "node_modules"} if "Trace" in scenario else {}
+    ran = processes.run("node", typescript.example.with_name("core.js"), scenario,
+                        typescript.queue(scenario),
+                        env={"MUSTER_SERVER": nodes.addresses, **traced})
+    assert ran.stderr == ""
+
+
+def test_a_bundled_typescript_worker_needs_no_other_file(typescript, server, processes, tmp_path):
+    """Nor does its thread run what the program preloads."""
+    bundle, preload = tmp_path / "bundle.mjs", tmp_path / "preload.cjs"
+    banner = "import {createRequire} from 'module'; const require = createRequire(import.meta.url);"
+    processes.run(SCENARIOS / "node_modules/.bin/esbuild", typescript.example, "--bundle",
+                  "--minify", "--keep-names", "--platform=node", "--format=esm",
+                  f"--banner:js={banner}", f"--outfile={bundle}")
+    preload.write_text('if (!require("worker_threads").isMainThread) throw new Error("preloaded");')
+    ran = processes.run("node", "--require", preload, bundle, env={
+        "MUSTER_SERVER": server.address, "NODE_OPTIONS": f"--require {preload}"})
+    assert (ran.stdout, ran.stderr) == ("shipped for 950\n5\n", "")
 
 
 def test_a_client_gives_its_token_over_tls(installed, new_server, processes, tmp_path):
