@@ -12,7 +12,7 @@ muster_library(muster_actors
   cluster/discovery.cpp cluster/links.cpp cluster/membership.cpp cluster/peer_protocol.cpp
   cluster/mutual_tls.cpp cluster/sockets.cpp cluster/peer_streams.cpp
   node/node.cpp node/node_tree.cpp node/opening.cpp node/repair.cpp node/service_actor.cpp
-  node/transport.cpp node/tree_view.cpp
+  node/activity.cpp node/transport.cpp node/tree_view.cpp
   router/call_queue.cpp router/router_actor.cpp
   store/queue_actor.cpp store/replica_actor.cpp store/storage_actor.cpp)
 target_link_libraries(muster_actors PUBLIC muster_broker muster_actor_system muster_tls PRIVATE muster_storage)

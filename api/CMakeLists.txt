@@ -1,8 +1,8 @@
 add_subdirectory(tasks)
 
-# The `muster` program uses it too.
-muster_library(muster_channel process/channel.cpp)
-target_link_libraries(muster_channel PUBLIC muster_supervisors)
+# The `muster` program uses these too.
+muster_library(muster_channel process/channel.cpp process/recycling.cpp)
+target_link_libraries(muster_channel PUBLIC muster_supervisors PRIVATE muster_tasks spdlog::spdlog)
 
 muster_library(muster_api
   actor.cpp client.cpp codec.cpp context.cpp job.cpp manual_clock.cpp node.cpp node_parts.cpp run.cpp
@@ -11,8 +11,7 @@ muster_library(muster_api
   durable/activation.cpp durable/activations.cpp durable/host.cpp durable/host_reports.cpp
   durable/host_state.cpp durable/instance.cpp durable/leased_run.cpp durable/messages.cpp
   durable/handle.cpp durable/ref.cpp durable/sender.cpp durable/turn.cpp
-  process/child.cpp process/messages.cpp process/process_worker.cpp
-  process/recycling.cpp)
+  process/child.cpp process/messages.cpp process/process_worker.cpp)
 add_library(muster::muster ALIAS muster_api)
 set_target_properties(muster_api PROPERTIES EXPORT_NAME muster)
 target_include_directories(muster_api PUBLIC

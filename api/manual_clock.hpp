@@ -8,24 +8,18 @@
 #include <set>
 #include <string>
 
-#include "actors/clock.hpp"
+#include "actors/stepped_clock.hpp"
 #include "api/tasks/step_link.hpp"
 #include "muster/job.hpp"
 
 namespace muster::detail {
 
-/// A clock that stands still between jumps. Thread-safe.
+/// The clock of a `TestNode`. Thread-safe.
 ///
-/// It also follows the handlers' exchanges. A task that sleeps beside a running action is not
+/// It follows the handlers' exchanges. A task that sleeps beside a running action is not
 /// suspended, so no shard has a timer for it, and only its exchanges show when it is due.
-class ManualClock : public actors::Clock {
+class ManualClock : public actors::SteppedClock {
  public:
-  [[nodiscard]] runtime::Instant now() const override { return start_ + passed(); }
-  [[nodiscard]] runtime::WallTime wall() const override { return wall_start_ + passed(); }
-
-  [[nodiscard]] Duration passed() const { return Duration{passed_.load()}; }
-  void advance(Duration duration) { passed_ += duration.count(); }
-
   /// Takes note of a task's request. If it waits beside an action, `reply` has it ask again soon.
   void observe(const actors::Attempt& attempt, const StepRequest& request, runtime::Reply& reply);
   /// Grows whenever a task records something or is given an answer.
@@ -39,9 +33,6 @@ class ManualClock : public actors::Clock {
   [[nodiscard]] std::set<std::string> stuck() const;
 
  private:
-  const runtime::Instant start_ = Clock::now();
-  const runtime::WallTime wall_start_ = Clock::wall();
-  std::atomic<Duration::rep> passed_ = 0;
   std::atomic<std::uint64_t> answers_ = 0;
 
   mutable std::mutex mutex_;

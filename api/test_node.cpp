@@ -4,19 +4,17 @@
 #include <set>
 #include <thread>
 
+#include "actors/node/activity.hpp"
 #include "api/durable/sender.hpp"
 #include "api/node_parts.hpp"
-#include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster {
 namespace {
 
+using actors::Activity;
 using detail::NodeParts;
 using RealClock = std::chrono::steady_clock;
-
-/// Well short of a test's leases, and of the range of the clocks.
-constexpr Duration longest_test = runtime::max_duration / 2;
 
 // These are in real time.
 constexpr std::chrono::microseconds look_again_in{200};
@@ -39,44 +37,14 @@ void catch_up_leases(NodeParts& parts) {
   for (const detail::durable::Host& host : parts.hosts()) host.catch_up();
 }
 
-struct Activity {
-  std::optional<std::string> busy_queue;
-  bool has_ready = false;  ///< A job waits only for a worker.
-  std::uint64_t moves = 0;
-};
-
-/// A ready job may yet be held back by its key, a limit or a pause.
-bool waits_for_worker(NodeParts& parts, const std::string& queue) {
-  runtime::ScanJobs scan{.queue = queue, .statuses = {runtime::Status::ready}};
-  do {
-    const auto page =
-        parts.client->ask<runtime::JobPage>(runtime::Query{scan}).value_or(runtime::JobPage{});
-    for (const runtime::JobInfo& job : page.jobs) {
-      if (job.waiting_for.starts_with("a worker")) return true;
-    }
-    scan.cursor = page.cursor;
-  } while (scan.cursor != 0);
-  return false;
-}
-
 std::vector<std::string> worked_queues(NodeParts& parts) {
   std::vector<std::string> names;
   for (const detail::durable::Host& host : parts.hosts()) names.push_back(host.queue());
   for (const actors::Pool& pool : parts.pools()) {
     const std::string& name = pool.options().name;
-    if (!pool.options().match) {
-      names.push_back(name);
-      continue;
-    }
-    runtime::ScanQueues scan;
-    do {
-      const auto page = parts.client->ask<runtime::QueuePage>(runtime::Query{scan})
-                            .value_or(runtime::QueuePage{});
-      for (const runtime::QueueInfo& queue : page.queues) {
-        if (runtime::matches_glob(name, queue.name)) names.push_back(queue.name);
-      }
-      scan.cursor = page.cursor;
-    } while (scan.cursor != 0);
+    const auto own = pool.options().match ? actors::queues_matching(parts.client->broker(), name)
+                                          : std::vector{name};
+    names.insert(names.end(), own.begin(), own.end());
   }
   return names;
 }
@@ -84,33 +52,14 @@ std::vector<std::string> worked_queues(NodeParts& parts) {
 Activity look_at_queues(NodeParts& parts) {
   parts.client->sender()->flush();
   parts.node.catch_up();
-  Activity activity{.moves = parts.manual_clock->answers()};
-  for (const std::string& name : worked_queues(parts)) {
-    const runtime::Query query = runtime::ShowQueue{name};
-    const auto queue = parts.client->ask<runtime::QueueInfo>(query);
-    if (!queue) continue;
-    activity.moves += queue->jobs_in + queue->jobs_out;
-    const bool has_ready =
-        queue->counts[runtime::Status::ready] > 0 && waits_for_worker(parts, queue->name);
-    activity.has_ready |= has_ready;
-    if (has_ready || queue->counts[runtime::Status::running] > 0) activity.busy_queue = queue->name;
-  }
+  const std::uint64_t answers = parts.manual_clock->answers();
+  Activity activity = actors::activity_of(parts.client->broker(), worked_queues(parts));
+  activity.moves += answers;
   return activity;
 }
 
 std::set<std::string> running_jobs(NodeParts& parts) {
-  std::set<std::string> ids;
-  runtime::ScanJobs scan{.statuses = {runtime::Status::running}};
-  for (const std::string& queue : worked_queues(parts)) {
-    scan.queue = queue;
-    do {
-      const auto page =
-          parts.client->ask<runtime::JobPage>(runtime::Query{scan}).value_or(runtime::JobPage{});
-      for (const runtime::JobInfo& job : page.jobs) ids.insert(runtime::to_string(job.id));
-      scan.cursor = page.cursor;
-    } while (scan.cursor != 0);
-  }
-  return ids;
+  return actors::running_jobs(parts.client->broker(), worked_queues(parts));
 }
 
 /// Returns true once no job can run, or false once `gives_up(activity, time since the last move)`.
@@ -154,30 +103,24 @@ void settle(NodeParts& parts, bool is_first) {
   clock.set_stuck(idle ? std::set<std::string>{} : running_jobs(parts));
 }
 
-/// At least a millisecond, and at most `left`.
-Duration until_next_timer(NodeParts& parts, Duration left) {
-  const auto next = parts.client->ask<runtime::NextTimer>(runtime::Query{runtime::FindNextTimer{}});
-  Duration jump = std::min(left, parts.manual_clock->next_due().value_or(left));
-  if (next && next->due_in) jump = std::min(jump, std::chrono::ceil<Duration>(*next->due_in));
-  return std::max(jump, Duration{1});
-}
-
 }  // namespace
 
 TestNode::TestNode() : Node(make_parts()) {}
 
 void TestNode::advance(Duration duration) {
   detail::ManualClock& clock = *parts().manual_clock;
-  if (duration < Duration{0} || duration > longest_test - clock.passed()) {
+  if (!clock.can_advance(duration)) {
     throw Error{ErrorCode::invalid, "the clock goes only forward, and for at most " +
-                                        runtime::format_duration(longest_test) + " in all"};
+                                        runtime::format_duration(detail::ManualClock::longest) +
+                                        " in all"};
   }
   parts().client->require_open();
   settle(parts(), true);
   for (Duration left = duration; left > Duration{0};) {
     // What handlers have said so far belongs to the time before the jump.
     catch_up_leases(parts());
-    const Duration jump = until_next_timer(parts(), left);
+    const Duration jump = actors::until_next_timer(parts().client->broker(),
+                                                   std::min(left, clock.next_due().value_or(left)));
     clock.advance(jump);
     left -= jump;
     // Leases go first, so that a handler hears that its time is up before the node acts on it.

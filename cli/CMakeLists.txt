@@ -12,15 +12,17 @@ muster_program(muster_cli
   jobs/add.cpp jobs/chosen_job.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp
   jobs/export_format.cpp jobs/exported_job.cpp jobs/import.cpp jobs/job_file.cpp
   jobs/job_options.cpp jobs/logs.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
+  keep/child_session.cpp keep/child_socket.cpp keep/kept_child.cpp
   load/bench.cpp
   output/json.cpp output/progress.cpp output/terminal.cpp
   queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
-  serve/config.cpp serve/security.cpp serve/serve.cpp
+  serve/config.cpp serve/ports.cpp serve/security.cpp serve/serve.cpp serve/for_tests.cpp
+  serve/test_clock.cpp serve/watching_broker.cpp
   tasks/messages.cpp tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
   tasks/task_at_server.cpp tasks/task_at_worker.cpp tasks/worker_socket.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   topics/topic.cpp topics/topic_read.cpp
-  worker/command_log.cpp worker/command_worker.cpp worker/process_tree.cpp
+  worker/command_log.cpp worker/command_worker.cpp worker/process_tree.cpp worker/programs.cpp
   worker/remote_broker.cpp worker/script.cpp worker/script_call.cpp worker/work.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server

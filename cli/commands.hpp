@@ -31,8 +31,10 @@ struct ClientOptions {
 struct Serve {
   Config config;
   std::function<Config()> read_again;
+  bool for_tests = false;
 };
 int run(const Serve& serve);
+int serve_for_tests(const Config& config);
 
 struct Work {
   ClientOptions client;
@@ -45,6 +47,11 @@ struct Work {
   runtime::Millis grace = std::chrono::seconds{30};
   std::uint32_t max_warm = 0;
   runtime::Millis max_warm_idle = std::chrono::minutes{1};
+  bool keep = false;
+  // These need `keep`.
+  std::optional<std::uint64_t> max_jobs;
+  std::optional<std::uint64_t> max_memory;
+  std::optional<runtime::Millis> stop_timeout;
   LogLevel log_level = LogLevel::info;
 };
 int run(const Work& work);

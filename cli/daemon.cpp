@@ -116,9 +116,29 @@ bool StopSignals::wait() {
   if (sources[0].revents != 0 && eventfd_read(interruptions_.get(), &interruptions) == 0)
     return false;
   signalfd_siginfo signal{};
-  return read(signals_.get(), &signal, sizeof signal) > 0;
+  if (read(signals_.get(), &signal, sizeof signal) <= 0) return false;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < echo_until_ && signal.ssi_pid != last_sender_) return wait();
+  last_sender_ = signal.ssi_pid;
+  echo_until_ = now + std::chrono::milliseconds{500};
+  return true;
 }
 
 void StopSignals::interrupt() { eventfd_write(interruptions_.get(), 1); }
+
+OnHangUp::OnHangUp(std::function<void()> action) {
+  sigset_t hang_up;
+  sigemptyset(&hang_up);
+  sigaddset(&hang_up, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
+  listener_ = std::jthread{[hang_up, action = std::move(action)](const std::stop_token& stop) {
+    for (int number = 0; sigwait(&hang_up, &number) == 0 && !stop.stop_requested();) action();
+  }};
+}
+
+OnHangUp::~OnHangUp() {
+  listener_.request_stop();
+  pthread_kill(listener_.native_handle(), SIGHUP);
+}
 
 }  // namespace muster::cli

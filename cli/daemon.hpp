@@ -2,10 +2,12 @@
 
 // What the two commands that run until they are stopped, `serve` and `work`, have in common.
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <thread>
 
 #include "cli/arguments/values.hpp"
 #include "supervisors/process/descriptor.hpp"
@@ -30,7 +32,8 @@ class StopSignals {
  public:
   StopSignals();
 
-  /// Blocks until a signal comes, and returns true; or until `interrupt`, and returns false.
+  /// Blocks until a signal comes, and returns true; or until `interrupt`, and returns false. One
+  /// that a wrapper passes on, after it was sent to both, does not count again.
   bool wait();
   /// From any thread. It ends the `wait` that is under way, or else the next.
   void interrupt();
@@ -38,6 +41,18 @@ class StopSignals {
  private:
   supervisors::Descriptor signals_;
   supervisors::Descriptor interruptions_;
+  std::uint32_t last_sender_ = 0;
+  std::chrono::steady_clock::time_point echo_until_;
+};
+
+/// Calls a function at each SIGHUP, on a thread of its own. Make it before any other thread.
+class OnHangUp {
+ public:
+  explicit OnHangUp(std::function<void()> action);
+  ~OnHangUp();
+
+ private:
+  std::jthread listener_;
 };
 
 }  // namespace muster::cli

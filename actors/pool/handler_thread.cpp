@@ -78,7 +78,7 @@ void HandlerThread::run(std::shared_ptr<const WorkerFactory> make_worker) {
     self->lost_ = std::move(ending);
     self->changed_.notify_one();
   });
-  observer_.ready();
+  observer_.ready(worker->keeper());
   serve(std::move(worker), std::nullopt);
 }
 

@@ -25,7 +25,7 @@ class HandlerThread : public std::enable_shared_from_this<HandlerThread> {
 
   /// Called on any thread, and for as long as this one lives.
   struct Observer {
-    std::function<void()> ready;
+    std::function<void(std::optional<std::uint64_t> keeper)> ready;
     std::function<void(std::shared_ptr<Attempt>, Outcome, std::optional<StopReason>, bool last)>
         returned;
     /// The thread should now end, or move past this value of `attempts_done`, without delay.

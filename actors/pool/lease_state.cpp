@@ -57,7 +57,10 @@ LeaseState::LeaseState(PoolOptions options, std::shared_ptr<const Clock> clock,
       handle_(coordinator_->join(number, wake_)),
       worker_name_(name_of_worker(options_.name)) {}
 
-void LeaseState::worker_ready() { has_worker_ = true; }
+void LeaseState::worker_ready(std::optional<std::uint64_t> keeper) {
+  has_worker_ = true;
+  if (keeper) options_.with_record = runtime::WithRecord{*keeper};
+}
 
 void LeaseState::worker_leaving() { has_worker_ = false; }
 

@@ -36,7 +36,8 @@ class LeaseState {
              std::shared_ptr<Coordinator> coordinator, std::uint32_t number,
              std::function<void()> wake);
 
-  void worker_ready();
+  /// With a `keeper`, it fetches as that one from now on.
+  void worker_ready(std::optional<std::uint64_t> keeper = {});
   /// It takes no more jobs, and may still finish the one it has.
   void worker_leaving();
   void worker_lost(const std::string& reason);

@@ -53,8 +53,9 @@ std::optional<Command> in_place_of(const Command& refused, const Error& why) {
 std::optional<Command> to_command(const JobRef& token, Outcome outcome) {
   using Report = std::optional<Command>;
   const auto finish = [&](Finished& finished) -> Report {
-    Command command = runtime::Finish{token, std::move(finished.result),
-                                      std::move(finished.follow_ups), std::move(finished.records)};
+    Command command =
+        runtime::Finish{token, std::move(finished.result), std::move(finished.follow_ups),
+                        std::move(finished.records), std::move(finished.change)};
     if (const auto broken = runtime::check(command)) return refused_finish(token, *broken);
     return command;
   };

@@ -80,7 +80,7 @@ class LeaseActor : public caf::event_based_actor {
     std::visit(
         Overloaded{[&](WorkerReady& ready) {
                      thread_ = std::move(ready.thread);
-                     state_.worker_ready();
+                     state_.worker_ready(ready.keeper);
                    },
                    [&](WorkerLeaving&) { state_.worker_leaving(); },
                    [&](WorkerLost& lost) { state_.worker_lost(lost.reason); },
@@ -184,7 +184,9 @@ class WorkerActor : public caf::event_based_actor {
   }
 
  private:
-  struct Ready {};
+  struct Ready {
+    std::optional<std::uint64_t> keeper;
+  };
   struct Hurried {
     std::uint64_t attempts_done = 0;
   };
@@ -193,7 +195,7 @@ class WorkerActor : public caf::event_based_actor {
 
   /// Outcomes go straight to the lease: this actor has no part in a job that goes well.
   [[nodiscard]] HandlerThread::Observer observer() const {
-    return {.ready = [inbox = inbox_] { inbox->post(Ready{}); },
+    return {.ready = [inbox = inbox_](auto keeper) { inbox->post(Ready{keeper}); },
             .returned =
                 [lease = lease_](std::shared_ptr<Attempt> attempt, Outcome outcome,
                                  std::optional<StopReason> stopped, bool last) {
@@ -218,9 +220,9 @@ class WorkerActor : public caf::event_based_actor {
     }
   }
 
-  void hear(const Ready&) {
+  void hear(const Ready& ready) {
     made_ = true;
-    if (!draining_) lease_->post(to_lease::WorkerReady{thread_});
+    if (!draining_) lease_->post(to_lease::WorkerReady{thread_, ready.keeper});
     ready_();
   }
 

@@ -22,6 +22,7 @@ namespace to_lease {
 
 struct WorkerReady {
   std::shared_ptr<HandlerThread> thread;
+  std::optional<std::uint64_t> keeper;
 };
 struct WorkerLeaving {};
 struct WorkerLost {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "actors/pool/attempt.hpp"
+#include "runtime/model/actor.hpp"
 #include "runtime/model/job.hpp"
 #include "runtime/model/topic.hpp"
 
@@ -19,6 +20,7 @@ struct Finished {
   std::string result;
   std::vector<runtime::NewJob> follow_ups;
   std::vector<runtime::AddRecord> records;
+  runtime::Since<3, runtime::ActorChange> change;
 };
 
 struct Failed {
@@ -62,6 +64,9 @@ class Worker {
 
   /// Asked after each run that was no crash. Given a reason, the slot replaces the worker.
   virtual std::optional<std::string> reason_to_retire() { return std::nullopt; }
+
+  /// Asked once, before any run. A worker with warm handlers of its own names their keeper.
+  [[nodiscard]] virtual std::optional<std::uint64_t> keeper() const { return std::nullopt; }
 
   /// Called once, before any run. A worker that can die between jobs calls `on_end` when it does,
   /// on any thread, and the slot replaces it.

@@ -28,16 +28,6 @@ std::size_t bytes_of(const runtime::Finish& finish) {
   return bytes;
 }
 
-std::optional<runtime::Command> report_of(const runtime::JobRef& token, actors::Outcome outcome,
-                                          runtime::ActorChange change) {
-  std::optional<runtime::Command> command = actors::to_command(token, std::move(outcome));
-  auto* finish = command ? std::get_if<runtime::Finish>(&*command) : nullptr;
-  if (finish == nullptr || !changes_actor(change)) return command;
-  finish->change = std::move(change);
-  const std::optional<runtime::Error> broken = runtime::check(*command);
-  return broken ? actors::in_place_of(*command, *broken) : std::move(command);
-}
-
 }  // namespace
 
 LeasedRun::LeasedRun(std::shared_ptr<const Hosting> hosting, std::vector<runtime::Grant> grants,
@@ -78,7 +68,9 @@ void LeasedRun::end(actors::Outcome outcome, runtime::ActorChange change, std::s
 
   attempt_.reset();
   confirmed_changed_.notify_all();
-  auto command = report_of(grants_[current_].token(), std::move(outcome), std::move(change));
+  if (auto* finished = std::get_if<actors::Finished>(&outcome); finished && changes_actor(change))
+    finished->change = std::move(change);
+  auto command = actors::to_command(grants_[current_].token(), std::move(outcome));
   auto* finish = command ? std::get_if<runtime::Finish>(&*command) : nullptr;
   if (finish != nullptr) sent_bytes_ += bytes_of(*finish);
   if (finish != nullptr && goes_on()) {

@@ -112,6 +112,14 @@ void describe(Syntax syntax, Work& work) {
       });
   syntax.duration("--max-warm-idle", "How long each of those may wait in memory (1m)",
                   work.max_warm_idle, 1ms);
+  syntax.flag("--keep", "Keep each COMMAND running, to work many jobs over a socket", work.keep);
+  syntax.option(
+      "--max-jobs", "N", "With --keep: replace a child after so many jobs",
+      [&work](Text text) { work.max_jobs = read_number("--max-jobs", text, 1, UINT32_MAX); });
+  syntax.option("--max-memory", "SIZE", "With --keep: replace a child that has grown past this",
+                [&work](Text text) { work.max_memory = read_size("--max-memory", text); });
+  syntax.duration("--stop-timeout", "With --keep: kill a child that ignores a stop this long (10s)",
+                  work.stop_timeout);
   syntax.log_level(work.log_level);
   syntax.client(work.client, "Log one JSON object a line");
   syntax.footer(
@@ -120,6 +128,8 @@ void describe(Syntax syntax, Work& work) {
       "MUSTER_ROUND, MUSTER_KEY, MUSTER_TENANT, MUSTER_LEASE, MUSTER_SERVER and TRACEPARENT.\n"
       "Exit 0 finishes the job with standard output as its result. Any other end fails the\n"
       "attempt. Standard error goes to the job's log, which `muster logs` prints.\n\n"
+      "With --keep, COMMAND runs once for each slot, and asks MUSTER_SOCKET for its jobs, as the\n"
+      "Python and TypeScript clients do. SIGHUP replaces the children one at a time.\n\n"
       "Example:\n"
       "  muster work thumbnails --concurrency 4 -- convert - -resize 128x128 -");
 }
@@ -128,6 +138,12 @@ void complete(Work& work) {
   if (work.queues.empty() || work.command.empty()) {
     throw UsageError{"work takes a queue and a command: muster work QUEUE... -- COMMAND..."};
   }
+  if (!work.keep && (work.max_jobs || work.max_memory || work.stop_timeout))
+    throw UsageError{"--max-jobs, --max-memory and --stop-timeout need --keep"};
+  if (work.keep && work.max_warm > 0)
+    throw UsageError{"--max-warm is for scripts; with --keep, a child keeps its own handlers"};
+  if (work.stop_timeout > std::chrono::hours{24})
+    throw UsageError{"--stop-timeout must be at most 1d"};
 }
 
 void describe(Syntax syntax, Show& show) {

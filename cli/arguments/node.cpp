@@ -9,9 +9,15 @@ void describe(Syntax syntax, Serve& serve) {
   struct Given {
     std::string file = variable("MUSTER_CONFIG");
     Flags flags;
+    bool for_tests = false;
   };
   const auto given = std::make_shared<Given>();
-  serve.read_again = [given] { return load_config(given->file, given->flags); };
+  serve.read_again = [given] {
+    return given->for_tests ? load_test_config(given->flags)
+                            : load_config(given->file, given->flags);
+  };
+  syntax.flag("--test", "For tests: in memory, on free ports, with a clock that ADVANCE moves",
+              [given, &serve] { serve.for_tests = given->for_tests = true; });
   syntax.text("--config", "FILE", "JSON file whose keys are these flags' names", given->file);
   for (const Setting& setting : settings()) {
     const auto set = [given, &setting](Text text) { given->flags[setting.name] = text; };

@@ -34,6 +34,22 @@ std::pair<std::uint32_t, std::uint32_t> read_range(std::string_view what, std::s
   return {static_cast<std::uint32_t>(*low), static_cast<std::uint32_t>(*high)};
 }
 
+std::uint64_t read_size(std::string_view what, std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = runtime::parse_number(text.substr(0, digits));
+  int shift = 0;
+  for (const std::string unit : {"K", "M", "G"}) {
+    shift += 10;
+    const auto is_unit = [&](const char* rest) {
+      return equal_ignoring_case(text.substr(digits), unit + rest);
+    };
+    if (number && *number > 0 && *number <= UINT32_MAX &&
+        (is_unit("") || is_unit("B") || is_unit("iB")))
+      return *number << shift;
+  }
+  refuse_value(what, "a size such as 512M or 2G", text);
+}
+
 runtime::Millis read_duration(std::string_view what, std::string_view text, runtime::Millis least) {
   const auto duration = runtime::parse_duration(text);
   if (!duration) refuse_value(what, "a duration such as 250ms, 30s, 5m, 2h or 7d", text);

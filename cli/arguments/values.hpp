@@ -24,6 +24,8 @@ std::uint64_t read_number(std::string_view what, std::string_view text, std::uin
 /// "MIN:MAX", or one number for both.
 std::pair<std::uint32_t, std::uint32_t> read_range(std::string_view what, std::string_view text,
                                                    std::uint32_t most);
+/// Bytes, from a number with K, M or G for a power of 1,024.
+std::uint64_t read_size(std::string_view what, std::string_view text);
 runtime::Millis read_duration(std::string_view what, std::string_view text,
                               runtime::Millis least = {});
 runtime::WallTime read_time(std::string_view what, std::string_view text);

@@ -159,6 +159,18 @@ void apply_file(Config& config, const std::string& path) try {
 
 std::span<const Setting> settings() { return table; }
 
+Config load_test_config(const Flags& flags) {
+  constexpr std::array<std::string_view, 5> allowed{"port", "http-port", "shards", "log-level",
+                                                    "log-format"};
+  Config config{.port = 0, .log_level = LogLevel::warn};
+  for (const auto& [name, text] : flags) {
+    if (std::ranges::count(allowed, name) == 0)
+      throw UsageError{fmt::format("--test does not go with --{}", name)};
+    std::ranges::find(table, name, &Setting::name)->set(config, "--" + name, text);
+  }
+  return config;
+}
+
 Config load_config(const std::string& path, const Flags& flags) {
   Config config;
   if (!path.empty()) apply_file(config, path);

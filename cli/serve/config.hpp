@@ -58,5 +58,7 @@ using Flags = std::map<std::string, std::string, std::less<>>;
 /// Flags win over MUSTER_* variables, and those over the file at `path`, if that is not empty.
 /// Throws `UsageError` for a wrong value in any of them, even one that is overridden.
 Config load_config(const std::string& path, const Flags& flags);
+/// That of a node for tests, which takes a few flags, and neither variables nor a file.
+Config load_test_config(const Flags& flags);
 
 }  // namespace muster::cli

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <csignal>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -116,25 +115,14 @@ Security::Security(const Config& config, std::function<Config()> read_again) {
   if (keyring_ && !for_peers_)
     spdlog::warn("without TLS the cluster port trusts whoever reaches it, with no token");
 
-  sigset_t hang_up;
-  sigemptyset(&hang_up);
-  sigaddset(&hang_up, SIGHUP);
-  pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
-  reloader_ =
-      std::jthread{[this, hang_up, read = std::move(read_again)](const std::stop_token& stop) {
-        for (int number = 0; sigwait(&hang_up, &number) == 0 && !stop.stop_requested();) {
-          try {
-            load(read());
-            spdlog::info("reloaded the security settings");
-          } catch (const std::exception& error) {
-            spdlog::error("keeping the old security settings: {}", error.what());
-          }
-        }
-      }};
-}
-
-Security::~Security() {
-  if (reloader_.request_stop()) pthread_kill(reloader_.native_handle(), SIGHUP);
+  reloader_.emplace([this, read = std::move(read_again)] {
+    try {
+      load(read());
+      spdlog::info("reloaded the security settings");
+    } catch (const std::exception& error) {
+      spdlog::error("keeping the old security settings: {}", error.what());
+    }
+  });
 }
 
 void Security::load(const Config& config) {

@@ -4,10 +4,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
-#include <thread>
 #include <vector>
 
+#include "cli/daemon.hpp"
 #include "cli/serve/config.hpp"
 #include "gateways/server/gateway.hpp"
 
@@ -21,7 +22,6 @@ tls::Files read_tls_files(std::string_view what, std::string_view json);
 class Security {
  public:
   Security(const Config& config, std::function<Config()> read_again);
-  ~Security();
 
   [[nodiscard]] gateway::Options gateway_options() const {
     return {.keyring = keyring_, .certificate = certificate_};
@@ -35,7 +35,7 @@ class Security {
   std::shared_ptr<gateway::Keyring> keyring_;
   std::shared_ptr<tls::Certificate> certificate_;
   std::shared_ptr<tls::Certificate> for_peers_;
-  std::jthread reloader_;
+  std::optional<OnHangUp> reloader_;
 };
 
 }  // namespace muster::cli

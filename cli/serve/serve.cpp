@@ -8,11 +8,8 @@
 #include "cli/commands.hpp"
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
+#include "cli/serve/ports.hpp"
 #include "cli/serve/security.hpp"
-#include "gateways/http/api.hpp"
-#include "gateways/resp/session.hpp"
-#include "gateways/server/gateway.hpp"
-#include "gateways/sqs/exchange.hpp"
 #include "gateways/web/session.hpp"
 #include "runtime/model/text.hpp"
 
@@ -87,6 +84,7 @@ int run(const Serve& serve) {
   const Config& config = serve.config;
   check_exposure(config);
   check_ports(config);
+  if (serve.for_tests) return serve_for_tests(config);
   StopSignals signals;
   start_log(config.log_level, config.json_log);
   raise_open_file_limit();
@@ -108,15 +106,9 @@ int run(const Serve& serve) {
     const ExitOnSignal impatient{signals};
     return actors::Node{options};
   }();
-  // Whoever finds the RESP port open may count on the other.
   if (!http_listener) http_listener.emplace(usual_or_free_http_port(config.bind));
   const Address http_address{address.host, http_listener->port()};
-  gateway::Options gateway_options = security.gateway_options();
-  gateway_options.census = gateway::start_census(node);
-  gateway::serve_beside(node, std::move(*http_listener),
-                        web::wire_protocol({sqs::open_exchange, http::open_exchange}), address.port,
-                        gateway_options);
-  gateway::serve(node, std::move(listener), resp::wire_protocol(), gateway_options);
+  serve_ports(node, std::move(listener), std::move(*http_listener), security.gateway_options());
   spdlog::info("the dashboard and the HTTP API are at {}://{}", config.tls ? "https" : "http",
                to_string(http_address));
   spdlog::info("serving on {} with data in {}", to_string(address),

@@ -10,9 +10,8 @@ namespace {
 
 class AbstractAddress {
  public:
-  AbstractAddress(const std::string& worker, const runtime::JobRef& token) {
-    const std::string name = '\0' + ("muster/" + worker + '/' + to_string(token));
-    const std::size_t length = name.copy(address_.sun_path, sizeof address_.sun_path);
+  explicit AbstractAddress(const std::string& name) {
+    const std::size_t length = ('\0' + name).copy(address_.sun_path, sizeof address_.sun_path);
     size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length);
   }
 
@@ -24,10 +23,18 @@ class AbstractAddress {
   socklen_t size_ = 0;
 };
 
+std::string name_for_script(const std::string& worker, const runtime::JobRef& token) {
+  return "muster/" + worker + '/' + to_string(token);
+}
+
 }  // namespace
 
 supervisors::Descriptor listen_for_script(const std::string& worker, const runtime::JobRef& token) {
-  const AbstractAddress address{worker, token};
+  return listen_abstract(name_for_script(worker, token));
+}
+
+supervisors::Descriptor listen_abstract(const std::string& name) {
+  const AbstractAddress address{name};
   supervisors::Descriptor listener{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
   if (!listener || bind(listener.get(), address.get(), address.size()) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
@@ -37,7 +44,7 @@ supervisors::Descriptor listen_for_script(const std::string& worker, const runti
 }
 
 supervisors::Descriptor connect_to_worker(const std::string& worker, const runtime::JobRef& token) {
-  const AbstractAddress address{worker, token};
+  const AbstractAddress address{name_for_script(worker, token)};
   supervisors::Descriptor connection{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (::connect(connection.get(), address.get(), address.size()) != 0) return {};
   return peer_of_this_user(connection) ? std::move(connection) : supervisors::Descriptor{};

@@ -3,17 +3,14 @@
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 
-#include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <system_error>
 
 #include "actors/entropy.hpp"
-#include "cli/failure.hpp"
 #include "cli/tasks/worker_socket.hpp"
 #include "cli/worker/command_output.hpp"
+#include "cli/worker/programs.hpp"
 #include "cli/worker/script.hpp"
 
 namespace muster::cli {
@@ -32,25 +29,10 @@ using Steady = std::chrono::steady_clock;
 constexpr Millis time_to_clean_up = 5s;
 /// Before another try when the machine is out of processes, memory or descriptors.
 constexpr Millis shortage_pause = 1s;
-/// How much later than its command the worker may hear of a stop that was sent to both.
-constexpr Millis stop_spread = 500ms;
 
 /// The environment cannot hold a NUL, so a name that has one is passed as a log would show it.
 std::string to_variable(const std::string& name) {
   return name.find('\0') == std::string::npos ? name : runtime::printable(name, name.size());
-}
-
-/// A shell reports the signal that ended its command as 128 more.
-bool was_told_to_stop(const ProcessExit& exit) {
-  const int signal = exit.cause == ProcessExit::Cause::exited ? exit.value - 128 : exit.value;
-  return exit.signalled_with_all || signal == SIGTERM || signal == SIGINT;
-}
-
-bool is_requested_within(const std::stop_token& stop, Millis patience) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any{}.wait_for(lock, stop, patience, [] { return false; });
-  return stop.stop_requested();
 }
 
 /// One run of the command. A single loop serves its three streams and accepts its subcommands.
@@ -161,9 +143,7 @@ class Run {
   actors::Outcome outcome(const ProcessExit& exit, std::string error) {
     // A command may answer SIGTERM with exit 0, but its work was cut short all the same.
     if (stopped_) return actors::Released{};
-    // So it is when a service manager signals all of the worker's processes at once.
-    if (was_told_to_stop(exit) && is_requested_within(options_.draining, stop_spread))
-      return actors::Released{};
+    if (was_stopped_with_worker(exit, options_.draining)) return actors::Released{};
     if (streams_.overflowed()) {
       return actors::Failed{fmt::format(
           "the command's output is larger than a result's limit of {} bytes", body_bytes)};
@@ -190,16 +170,6 @@ class Run {
   std::optional<Steady::time_point> kill_at_;
   std::optional<Script> script_;  ///< Last, since its threads use the rest.
 };
-
-std::error_code check_executable(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), X_OK) != 0) return last_error();
-  return S_ISDIR(status.st_mode) ? make_error_code(std::errc::is_a_directory) : std::error_code{};
-}
-
-std::string cannot_run(const std::string& program, const std::string& cause) {
-  return fmt::format("cannot run '{}': {}", runtime::printable(program), cause);
-}
 
 }  // namespace
 
@@ -237,24 +207,6 @@ actors::Outcome CommandWorker::not_started(std::error_code error) const {
   }
   spdlog::error("{}", message);
   return actors::Released{shortage_pause};
-}
-
-void require_program(const std::string& program) {
-  if (program.find('/') != std::string::npos) {
-    const std::error_code error = check_executable(program);
-    if (error) throw Failure{cannot_run(program, error.message())};
-    return;
-  }
-  const char* const variable = std::getenv("PATH");
-  for (std::string_view path = variable != nullptr ? variable : "/bin:/usr/bin";;) {
-    const std::string folder{path.substr(0, path.find(':'))};
-    if (!check_executable((folder.empty() ? "." : folder) + '/' + program)) return;
-    if (folder.size() == path.size()) break;
-    path.remove_prefix(folder.size() + 1);
-  }
-  const bool wants_shell = program.find_first_of(" |;<>") != std::string::npos;
-  throw Failure{cannot_run(program, wants_shell ? "not found in PATH (no shell is used; try sh -c)"
-                                                : "not found in PATH")};
 }
 
 }  // namespace muster::cli

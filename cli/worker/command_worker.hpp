@@ -46,7 +46,4 @@ class CommandWorker final : public actors::Worker {
   std::unique_ptr<supervisors::Keeper> idle_keeper_;
 };
 
-/// Throws a `Failure` unless `program` names an executable file, by its path or through PATH.
-void require_program(const std::string& program);
-
 }  // namespace muster::cli

@@ -8,7 +8,9 @@
 #include "cli/commands.hpp"
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
+#include "cli/keep/nursery.hpp"
 #include "cli/worker/command_worker.hpp"
+#include "cli/worker/programs.hpp"
 #include "cli/worker/remote_broker.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
@@ -23,6 +25,8 @@ constexpr std::size_t files_for_subcommands = 1'000;
 
 /// Of the bodies of the warm scripts, and of the values that they have been given.
 constexpr std::size_t warm_bytes = 256 << 20;
+
+constexpr runtime::Millis default_stop_timeout{10'000};
 
 /// The first reason, from any thread, why the worker cannot go on.
 class FatalError {
@@ -95,24 +99,49 @@ void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry
   }
 }
 
+actors::PoolOptions pool_options(const Work& work) {
+  actors::PoolOptions options{.name = "work",
+                              .queues = with_literal_names(work.queues),
+                              .match = true,
+                              // Even from 0, one slot must fetch.
+                              .concurrency = std::max(work.concurrency, 1U),
+                              .scale_to = work.scale_to,
+                              .offers = work.offers,
+                              .lease = work.lease,
+                              .grace = work.grace};
+  // The child is killed first, so its slot never has to go on without it.
+  if (work.keep) options.abandon_after += work.stop_timeout.value_or(default_stop_timeout);
+  if (const auto error = check(options)) throw UsageError{error->message};
+  return options;
+}
+
+/// Returns false if a stop signal came first.
+bool start_children(Nursery& nursery, std::size_t count, StopSignals& signals,
+                    std::stop_source& draining) {
+  std::optional<std::string> failure;
+  std::jthread starter{[&] {
+    try {
+      nursery.start(count);
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
+    }
+    signals.interrupt();
+  }};
+  if (signals.wait()) draining.request_stop();
+  starter.join();
+  if (draining.stop_requested()) return false;
+  if (failure) throw Failure{*failure};
+  return true;
+}
+
 }  // namespace
 
 int run(const Work& work) {
+  actors::PoolOptions options = pool_options(work);
+  require_program(work.command.front());
   const auto broker = std::make_shared<RemoteBroker>(work.client.servers);
   const auto tasks = serve_tasks(work, broker);
-  const actors::PoolOptions options{
-      .name = "work",
-      .queues = with_literal_names(work.queues),
-      .match = true,
-      // Even from 0, one slot must fetch. An idle slot has no process.
-      .concurrency = std::max(work.concurrency, 1U),
-      .scale_to = work.scale_to,
-      .offers = work.offers,
-      .lease = work.lease,
-      .grace = work.grace,
-      .with_record = runtime::WithRecord{tasks->keeper.id}};
-  if (const auto error = check(options)) throw UsageError{error->message};
-  require_program(work.command.front());
+  options.with_record = runtime::WithRecord{tasks->keeper.id};
 
   StopSignals signals;
   start_log(work.log_level, work.client.json);
@@ -123,19 +152,40 @@ int run(const Work& work) {
   FatalError fatal_error{signals};
   std::stop_source draining;
   std::stop_source hurry;
-  const CommandOptions command{
-      .argv = work.command,
-      .servers = to_string(work.client.servers),
-      .grace = work.grace,
-      .draining = draining.get_token(),
-      .hurry = hurry.get_token(),
-      .on_unusable = [&](std::string reason) { fatal_error.report(std::move(reason)); },
-      .broker = broker,
-      .tasks = tasks};
-  const actors::Pool pool{options, [command] { return std::make_unique<CommandWorker>(command); },
-                          broker};
+  const std::string servers = to_string(work.client.servers);
+  std::optional<OnHangUp> on_hang_up;
+  actors::WorkerFactory make_worker;
+  if (work.keep) {
+    const std::shared_ptr<KeepSettings> settings{
+        new KeepSettings{.argv = work.command,
+                         .servers = servers,
+                         .lease = work.lease,
+                         .stop_timeout = work.stop_timeout.value_or(default_stop_timeout),
+                         .draining = draining.get_token(),
+                         .hurry = hurry.get_token(),
+                         .recycling = {options.name, {work.max_jobs, work.max_memory}}}};
+    on_hang_up.emplace([settings] {
+      spdlog::info("replacing the children, one at a time");
+      settings->rollout.begin();
+    });
+    const auto nursery = std::make_shared<Nursery>(settings);
+    if (!start_children(*nursery, options.concurrency, signals, draining)) return exit_success;
+    make_worker = [nursery] { return nursery->take(); };
+  } else {
+    const CommandOptions command{
+        .argv = work.command,
+        .servers = servers,
+        .grace = work.grace,
+        .draining = draining.get_token(),
+        .hurry = hurry.get_token(),
+        .on_unusable = [&](std::string reason) { fatal_error.report(std::move(reason)); },
+        .broker = broker,
+        .tasks = tasks};
+    make_worker = [command] { return std::make_unique<CommandWorker>(command); };
+  }
+  const actors::Pool pool{options, std::move(make_worker), broker};
   actors::PoolHost host{{pool}, [&] { fatal_error.report("the supervision tree gave up"); }};
-  spdlog::info("working on {} from {}, up to {} at a time", listed(work.queues), command.servers,
+  spdlog::info("working on {} from {}, up to {} at a time", listed(work.queues), servers,
                options.most_slots());
 
   const bool signalled = signals.wait();

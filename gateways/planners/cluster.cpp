@@ -12,6 +12,7 @@
 #include "gateways/auth/concealment.hpp"
 #include "gateways/planners/planners.hpp"
 #include "gateways/planners/reports.hpp"
+#include "gateways/server/test_broker.hpp"
 #include "runtime/storage/format.hpp"
 
 namespace muster::gateway {
@@ -118,6 +119,18 @@ Plan plan_restart(protocol::RestartActor& request, const Host& /*host*/) {
   });
 }
 
+Plan plan_advance(protocol::AdvanceClock& request, const Host& host) {
+  if (!host.test_broker)
+    return refuse({{}, "only a node that was started with `muster serve --test` moves its clock"});
+  return answer([by = request.by](Responder& first) {
+    first.await<std::optional<runtime::Error>>(
+        std::bind_front(&TestBroker::advance, first.host.test_broker, by),
+        [](Responder& response, const std::optional<runtime::Error>& error) {
+          error ? response.out.refuse(*error) : response.reply(protocol::advance_clock, {});
+        });
+  });
+}
+
 Plan plan_backup(Empty& /*request*/, const Host& /*host*/) {
   const std::uint64_t id = actors::draw_entropy() >> 1;  // RESP's integers are signed.
   return ask(protocol::to_operation(runtime::BeginBackup{runtime::BackupId{id}}),
@@ -133,6 +146,7 @@ constexpr std::array for_cluster{planned_by<protocol::get_info, plan_info>(),
                                  planned_by<protocol::remove_node, plan_removal>(),
                                  planned_by<protocol::get_tree, plan_tree>(),
                                  planned_by<protocol::restart_actor, plan_restart>(),
+                                 planned_by<protocol::advance_clock, plan_advance>(),
                                  planned_by<protocol::begin_backup, plan_backup>()};
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "actors/node/node.hpp"
 #include "gateways/server/server.hpp"
+#include "gateways/server/test_broker.hpp"
 
 namespace muster::gateway {
 namespace {
@@ -25,12 +26,14 @@ void serve_port(actors::Node& node, Listener listener, const WireProtocol& wire,
       .encrypted = options.certificate != nullptr,
       .keyring = options.keyring,
       .census = options.census,
+      .test_broker = options.test_broker,
   };
   const WireProtocol spoken = options.certificate ? over_tls(wire, options.certificate) : wire;
   const int socket = listener.listen();
   // The node keeps this factory, and with it the open port, through every restart.
   node.add_gateway(wire.name, [port = std::make_shared<Listener>(std::move(listener)), socket, host,
-                               broker = node.broker(), options, spoken] {
+                               broker = options.test_broker ? options.test_broker : node.broker(),
+                               options, spoken] {
     return make_server(socket, host, broker, options.send_timeout, spoken);
   });
 }

@@ -19,6 +19,7 @@ class Node;
 namespace muster::gateway {
 
 class Census;
+class TestBroker;
 
 /// A bound TCP port. Connections are refused until it is given to `serve`, so a program can check
 /// its port first and open it only once the node can answer.
@@ -58,6 +59,8 @@ struct Options {
   std::shared_ptr<const Certificate> certificate;
   /// With one, QTOP and QTREND are answered.
   std::shared_ptr<Census> census;
+  /// With one, it takes the place of the node's broker, and ADVANCE is answered.
+  std::shared_ptr<TestBroker> test_broker;
 };
 
 /// Has the node's child "gateways/census" read all queues every few seconds.

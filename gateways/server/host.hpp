@@ -20,6 +20,7 @@
 namespace muster::gateway {
 
 class Census;
+class TestBroker;
 
 /// What requests know of the node, beside its broker.
 struct Host {
@@ -31,9 +32,10 @@ struct Host {
   std::function<actors::ClusterStatus()> look_at_cluster;
   std::function<void(std::function<void(std::vector<actors::NodeTree>)>)> all_trees;
   std::function<void(std::string_view path, std::function<void(bool)>)> restart;
-  bool encrypted = false;                  ///< The port speaks TLS.
-  std::shared_ptr<const Keyring> keyring;  ///< Null if the node asks for no tokens.
-  std::shared_ptr<Census> census;          ///< Null if it takes none.
+  bool encrypted = false;                   ///< The port speaks TLS.
+  std::shared_ptr<const Keyring> keyring;   ///< Null if the node asks for no tokens.
+  std::shared_ptr<Census> census;           ///< Null if it takes none.
+  std::shared_ptr<TestBroker> test_broker;  ///< Null unless the node is for tests.
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   /// What the sessions' time limits go by.
   std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;

@@ -189,6 +189,17 @@ constexpr Spec<RestartActor, runtime::Done> restart_actor{
     reply_ok,
     by_planner};
 
+constexpr Spec<AdvanceClock, runtime::Done> advance_clock{
+    {.command = "ADVANCE",
+     .summary = "Move the clock of a node for tests",
+     .route = {"advanceClock", "POST /clock/advance"},
+     .runs_alone = true},
+    [](Parameters& in, AdvanceClock& advance) {
+      in.argument<Duration>("duration", "the duration", advance.by).shown_as("d");
+    },
+    reply_ok,
+    by_planner};
+
 constexpr Spec<Empty, OpenedBackup> begin_backup{{.command = "BACKUP",
                                                   .subcommand = "BEGIN",
                                                   .summary = "Copy the whole cluster",
@@ -224,9 +235,9 @@ constexpr Spec<runtime::EndBackup, runtime::Done> end_backup{
     },
     reply_ok};
 
-constexpr auto node_specs =
-    std::to_array<const AnySpec*>({&get_info, &list_nodes, &get_cluster, &remove_node, &get_tree,
-                                   &restart_actor, &begin_backup, &read_backup, &end_backup});
+constexpr auto node_specs = std::to_array<const AnySpec*>(
+    {&get_info, &list_nodes, &get_cluster, &remove_node, &get_tree, &restart_actor, &advance_clock,
+     &begin_backup, &read_backup, &end_backup});
 constexpr Group node_operations{"node", node_specs};
 
 }  // namespace muster::protocol

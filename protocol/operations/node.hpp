@@ -88,6 +88,10 @@ struct RestartActor {
   std::string path;
 };
 
+struct AdvanceClock {
+  runtime::Millis by{0};
+};
+
 struct OpenedBackup {
   std::uint64_t id = 0;
   std::uint32_t format = 0;
@@ -102,6 +106,7 @@ extern const Spec<Empty, ClusterReport> get_cluster;
 extern const Spec<RemoveNode, runtime::Done> remove_node;
 extern const Spec<Empty, std::vector<TreeOfNode>> get_tree;
 extern const Spec<RestartActor, runtime::Done> restart_actor;
+extern const Spec<AdvanceClock, runtime::Done> advance_clock;
 extern const Spec<Empty, OpenedBackup> begin_backup;
 extern const Spec<runtime::ReadBackup, runtime::BackupPiece> read_backup;
 extern const Spec<runtime::EndBackup, runtime::Done> end_backup;
