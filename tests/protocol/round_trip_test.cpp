@@ -163,6 +163,7 @@ const std::vector<std::string> samples{
     "CLUSTER REMOVE n",
     "TREE",
     "RESTART p",
+    "ADVANCE 1s",
     "BACKUP BEGIN",
     "BACKUP READ 1 2 3",
     "BACKUP END 1",
