@@ -1,7 +1,7 @@
 // A worker's hold on one job, from the grant until the job ends, waits or is handed back.
 
-import { setTimeout as pause } from "node:timers/promises";
 import type { Stop } from "./broker/broker.js";
+import { pause } from "./clock.js";
 import { endsLease, Interrupted, isOutage } from "./errors.js";
 import { rebuffer, type Grant } from "./grant.js";
 import type { Nodes } from "./nodes.js";

@@ -5,6 +5,7 @@
 // that actor, and waits only briefly, since later messages wait for it.
 
 import { isRepeatable } from "./adding.js";
+import { performance } from "./clock.js";
 import type { Nodes } from "./nodes.js";
 import { frame, type Reply } from "./resp.js";
 import { encode, newJobWords, outcome, type JobOptions, type Outcome } from "./values.js";

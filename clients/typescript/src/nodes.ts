@@ -2,8 +2,8 @@
 
 import { lookup } from "node:dns/promises";
 import * as net from "node:net";
-import { setTimeout as pause } from "node:timers/promises";
 import * as tls from "node:tls";
+import { clearTimeout, pause, performance, setImmediate, setTimeout } from "./clock.js";
 import { isOutage, MusterError, Unavailable, Unknown } from "./errors.js";
 import { Connection, frame, type Reply, type Request, type Word } from "./resp.js";
 

@@ -1,7 +1,7 @@
 // One connection to one node. Commands are pipelined, and answered in order.
 
 import type { Socket } from "node:net";
-import { clearTimeout, setImmediate, setTimeout } from "node:timers";
+import { clearTimeout, nextTick, setImmediate, setTimeout } from "./clock.js";
 import { Parser, type Reply } from "./parser.js";
 
 export type { Reply };
@@ -91,7 +91,7 @@ export class Connection {
       if (!this.#corked) {
         this.#corked = true;
         this.#socket.cork();
-        process.nextTick(this.#flush);
+        nextTick(this.#flush);
       }
       if (typeof request !== "string" || this.#unsent.length > longestText) this.#write();
       if (typeof request === "string") this.#unsent += request;

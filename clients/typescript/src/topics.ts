@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { assign } from "./broker/thread.js";
+import { clearTimeout, performance, setTimeout } from "./clock.js";
 import { isOutage, MusterError } from "./errors.js";
 import { call, checkHandler } from "./handlers.js";
 import type { Logger } from "./logger.js";

@@ -1,6 +1,7 @@
 // Bodies, durations and options, and how they are written in a command.
 
 import { types } from "node:util";
+import { performance } from "./clock.js";
 import type { Reply, Word } from "./resp.js";
 import { currentTraceparent } from "./tracing.js";
 

@@ -1,7 +1,7 @@
 // Waits for jobs to end. A command that waits takes a connection to itself, so only so many do.
 // The other callers stand in line, and their jobs are looked at together now and then.
 
-import { setTimeout as pause } from "node:timers/promises";
+import { pause, performance } from "./clock.js";
 import { isOutage } from "./errors.js";
 import { mostWaiting, type Nodes } from "./nodes.js";
 import type { Reply } from "./resp.js";

@@ -2,13 +2,13 @@
 
 import { randomInt } from "node:crypto";
 import { hostname } from "node:os";
-import { setImmediate } from "node:timers";
 import { isDeepStrictEqual } from "node:util";
 import { Activation, encodeReply } from "./activation.js";
 import { toError, type Broker, type Failure, type News, type Orders } from "./broker/broker.js";
 import { fetchWait } from "./broker/fetcher.js";
 import { Supervisor } from "./broker/supervisor.js";
 import { threadBroker } from "./broker/thread.js";
+import { clearInterval, clearTimeout, setImmediate, setInterval, setTimeout } from "./clock.js";
 import { running } from "./current.js";
 import { isOutage } from "./errors.js";
 import type { Grant } from "./grant.js";

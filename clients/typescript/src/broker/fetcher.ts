@@ -1,6 +1,7 @@
 // A worker's broker inside the thread. It holds each job from the moment of its grant, so one that
 // comes while the handlers' loop is blocked is renewed like the rest.
 
+import { performance, setImmediate } from "../clock.js";
 import { toGrant } from "../grant.js";
 import type { Nodes, Send } from "../nodes.js";
 import type { Reply, Request } from "../resp.js";

@@ -1,7 +1,7 @@
 // The program of the thread. It has one duty for each worker and consumer of the process.
 
-import { setTimeout as pause } from "node:timers/promises";
 import { parentPort, type MessagePort } from "node:worker_threads";
+import { pause } from "../clock.js";
 import { Nodes, type Settings } from "../nodes.js";
 import type { Word } from "../resp.js";
 import type { Orders } from "./broker.js";

@@ -3,6 +3,7 @@
 // A node counts a lease from some time after the fetch or the heartbeat was sent. Counting from the
 // sending therefore errs early, and the handler is told before its job can go to anyone else.
 
+import { performance } from "../clock.js";
 import { endsLease, MusterError } from "../errors.js";
 import type { Grant } from "../grant.js";
 import type { Nodes } from "../nodes.js";

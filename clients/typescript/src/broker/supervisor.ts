@@ -1,6 +1,7 @@
 // The broker of a child of `muster work --keep`: its supervisor, which gives it one job at a time.
 
 import * as net from "node:net";
+import { setImmediate } from "../clock.js";
 import { MusterError } from "../errors.js";
 import { toGrant } from "../grant.js";
 import { Connection, frame, type Reply, type Request } from "../resp.js";
@@ -9,7 +10,7 @@ import { atMaxRun, toFailure, type Broker, type News, type Orders } from "./brok
 let isTaken = false;
 
 export class Supervisor implements Broker {
-  readonly #jobs: Connection;
+  #jobs: Connection;
   readonly #watch: Connection;
   /** The number of the fetch that waits, and the token of the job that is held. */
   #fetch?: number;
@@ -17,11 +18,10 @@ export class Supervisor implements Broker {
   #closed = false;
 
   /** `address` is MUSTER_SOCKET. */
-  constructor(address: string, readonly hear: (news: News) => void) {
+  constructor(readonly address: string, readonly hear: (news: News) => void) {
     if (isTaken) throw new Error("under muster work --keep a process has one work() at a time: give that one all the queues");
     isTaken = true;
-    const connect = (): Connection => new Connection(net.connect(address.replace(/^@/, "\0")), address);
-    [this.#jobs, this.#watch] = [connect(), connect()];
+    [this.#jobs, this.#watch] = [this.#connect(), this.#connect()];
     void this.#listen();
   }
 
@@ -51,6 +51,10 @@ export class Supervisor implements Broker {
     this.#watch.destroy();
   }
 
+  #connect(): Connection {
+    return new Connection(net.connect(this.address.replace(/^@/, "\0")), this.address);
+  }
+
   #fetched(number: number, reply: Reply): void {
     this.#fetch = undefined;
     if (reply === null) return this.hear({ fetched: [[number, []]], drain: true });
@@ -62,6 +66,8 @@ export class Supervisor implements Broker {
   }
 
   #ask(request: Request, onReply: (reply: Reply) => void): void {
+    // A job may have come for a fetch that was being called off.
+    if (!this.#jobs.open) this.#jobs = this.#connect();
     this.#jobs.ask(request, Infinity).then(onReply, (error: Error) => this.#lost(error));
   }
 
@@ -74,7 +80,7 @@ export class Supervisor implements Broker {
       const [kind, token = "", reason = ""] = news.map(String);
       if (kind === "drain") this.hear({ drain: true });
       else if (reason === "max-run") this.hear({ stops: [{ token, ...atMaxRun }] });
-      else this.hear({ stops: [{ token, reason, held: reason === "grace over" }] });
+      else this.hear({ stops: [{ token, reason, held: reason === "grace-over" }] });
     }
   }
 

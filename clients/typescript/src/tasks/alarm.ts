@@ -1,3 +1,5 @@
+import { clearTimeout, performance, setImmediate, setTimeout } from "../clock.js";
+
 /** One timer that can be moved. */
 export class Alarm {
   #at = Infinity;

@@ -1,6 +1,7 @@
 // All that a run sends about its task goes through one line: one exchange at a time, with what has
 // gathered meanwhile. So answers arrive in the order in which the cluster recorded them.
 
+import { performance } from "../clock.js";
 import { MusterError } from "../errors.js";
 import type { Lease } from "../lease.js";
 import type { Reply, Word } from "../resp.js";

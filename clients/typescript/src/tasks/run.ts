@@ -5,7 +5,7 @@
 // one next thing: it delivers an answer, starts actions, sends an exchange, or ends the lease.
 // Answers go one at a time and in their recorded order, so a race has the same winner in a replay.
 
-import { setTimeout as pause } from "node:timers/promises";
+import { clearTimeout, nextTick, pause, performance, setTimeout } from "../clock.js";
 import { Interrupted, isOutage, MusterError, RetryAfter } from "../errors.js";
 import type { Lease } from "../lease.js";
 import type { Logger } from "../logger.js";
@@ -249,7 +249,7 @@ export class Run {
     return this.host.stopping && !this.lease.grant.atMostOnce;
   }
 
-  readonly #afterMicrotasks = (): void => process.nextTick(this.#tick);
+  readonly #afterMicrotasks = (): void => nextTick(this.#tick);
 
   readonly #tick = (): void => {
     if (this.journal.next && needsBreath()) return void breathe().then(this.#afterMicrotasks);

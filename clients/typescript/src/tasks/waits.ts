@@ -1,5 +1,6 @@
 // The waits that a handler is blocked on, and which of them an exchange lists.
 
+import { performance } from "../clock.js";
 import type { Word } from "../resp.js";
 import { Misfit } from "./failure.js";
 import type { Frame } from "./frame.js";

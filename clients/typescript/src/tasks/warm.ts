@@ -1,5 +1,6 @@
 // The handlers that a worker keeps in memory while their tasks wait.
 
+import { performance } from "../clock.js";
 import type { Run } from "./run.js";
 
 export interface WarmLimits {
