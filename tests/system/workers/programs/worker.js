@@ -1,7 +1,7 @@
 // A TypeScript client's worker that acts out the bodies of jobs and records. See ../README.md.
 
 import { appendFileSync, existsSync } from "node:fs";
-import { setTimeout as pause } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as pause } from "node:timers/promises";
 
 import { Client, Fatal } from "muster-client";
 
@@ -21,6 +21,8 @@ async function actOut({ body, stop }) {
   await adder?.call(["PING"]);
   let added;
   for (const act of acts) {
+    // From here, the loop comes to its timers before its sockets.
+    if (act === "block") await nextTurn();
     note(act, name);
     const shut = () => !existsSync(file(`open-${name}-${act}`));
     if (act === "raise") throw withCauses(new Error("order failed"));
