@@ -2,6 +2,7 @@
 
 import logging
 from datetime import timedelta
+from typing import Sequence
 
 #: The refusals that say that a lease has ended.
 LEASE_ENDS = ("STALE", "CANCELLED", "SUSPENDED", "NOJOB")
@@ -12,6 +13,9 @@ log = logging.getLogger("muster")
 
 class MusterError(Exception):
     """A refusal. `code` is its first word, such as NOJOB or TOOBIG."""
+
+    #: From `add_many`: for each job that was sent, its id, or None if it got none.
+    added: Sequence[str | None] = ()
 
     @property
     def code(self) -> str:
@@ -24,6 +28,15 @@ class Unavailable(MusterError):
 
 class Unknown(MusterError):
     """The command was sent and not answered. It may have been applied."""
+
+
+#: After these, another node may do better.
+OUTAGES = (Unavailable, Unknown)
+_KINDS = {"UNAVAILABLE": Unavailable, "LEAVING": Unavailable, "UNKNOWN": Unknown}
+
+
+def refusal(message: str) -> MusterError:
+    return _KINDS.get(message.partition(" ")[0], MusterError)(message)
 
 
 class Fatal(Exception):

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from .backend import Threads
+from .coroutines import complete
 from .errors import MusterError
+from .nodes import Nodes
 from .run import Run
 from .tasks.entries import DONE, STEP, TIMEOUT
 from .tasks.requests import Exchange, Pipeline, Store, Wait
@@ -17,45 +20,45 @@ class ForkedRun(Run):
     """
 
     def __init__(self, parent: Run) -> None:
-        super().__init__(parent.host, parent.lease)
+        super().__init__(parent.host, Threads(Nodes(parent.backend.nodes.cluster)), parent.lease)
         self.stop = parent.stop
         self._task = Task(self, None)
         self._task.version = parent._task.version if parent._task else None
 
     def report(self, progress: str) -> None:
-        self.ask("WORKING", "PROGRESS", progress)
+        complete(self.ask("WORKING", "PROGRESS", progress))
 
     def write(self, stream: str, item: bytes) -> None:
-        self.ask("WRITE", stream, item)
+        complete(self.ask("WRITE", stream, item))
 
-    def send(self, request: Exchange | Pipeline) -> Any:
+    async def send(self, request: Exchange | Pipeline) -> Any:
         if isinstance(request, Pipeline):
-            return super().send(request)
+            return await super().send(request)
         if request.progress is not None:
             self.report(request.progress)
-        rows = [self._store(store) for store in request.stores]
+        rows = [await self._store(store) for store in request.stores]
         if request.suspends:
-            rows.append(self._wait(request.waits[0]))
+            rows.append(await self._wait(request.waits[0]))
         return [0, -1, rows]
 
-    def _store(self, store: Store) -> list[Any]:
+    async def _store(self, store: Store) -> list[Any]:
         if store.verb == "FAILED":
-            self.ask("STEPFAIL", *store.arguments())
+            await self.ask("STEPFAIL", *store.arguments())
             raise MusterError("SUSPENDED the attempt has ended")
-        self.ask("STEPSET" if store.verb == "SET" else "CHECKPOINT", *store.arguments())
+        await self.ask("STEPSET" if store.verb == "SET" else "CHECKPOINT", *store.arguments())
         return [store.name, STEP, DONE, 0, None]
 
-    def _wait(self, wait: Wait) -> list[Any]:
+    async def _wait(self, wait: Wait) -> list[Any]:
         name, options = wait.name, wait.options
         if wait.kind == "sleep":
-            self.ask("SLEEP", name, options[1])
+            await self.ask("SLEEP", name, options[1])
         elif wait.kind == "await":
             words: list[Word] = ["FOR", *options[1:]]
-            payload = self.ask("AWAIT", name, *words)
+            payload = await self.ask("AWAIT", name, *words)
             return [name, b"await", TIMEOUT if payload is None else b"signal", 0, payload]
         elif wait.kind == "first":
-            state, winner, value = [*self.ask("FIRST", name, *options), None, None][:3]
+            state, winner, value = [*await self.ask("FIRST", name, *options), None, None][:3]
             return [name, b"first", state, 0, value, b"winner", winner]
         else:
-            self.ask("JOIN", name, *options, "COUNT", 1)
+            await self.ask("JOIN", name, *options, "COUNT", 1)
         return [name, wait.kind.encode(), DONE, 0, b""]

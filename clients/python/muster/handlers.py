@@ -4,13 +4,12 @@ import inspect
 import os
 import sys
 import traceback
-from typing import Callable, NoReturn, TypeVar
+from typing import Any, Callable, NoReturn, TypeVar
 
 A = TypeVar("A")
-T = TypeVar("T")
 
-_IS_ASYNC = ("{} is asynchronous, and this client awaits nothing; "
-             "give it a plain function, which may call asyncio.run()")
+_IS_ASYNC = ("{} is asynchronous, but runs in a thread, where nothing awaits it; "
+             "make the handler itself an `async def`")
 _YIELDS = "{} is a generator, which would never be run; give it a function that does not yield"
 
 
@@ -19,31 +18,38 @@ def check_handler(handler: object) -> None:
     if not callable(handler):
         raise TypeError(f"the handler must be a function, not {type(handler).__name__}")
     for function in (handler, type(handler).__call__):
-        if inspect.iscoroutinefunction(function):
-            raise TypeError(_IS_ASYNC.format("the handler"))
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(_YIELDS.format("the handler"))
 
 
-def call(what: str, function: Callable[[A], T], argument: A) -> T:
-    """Raises TypeError if `function` returns its work undone, as one that wraps `async def` does.
+def is_async(handler: object) -> bool:
+    return any(map(inspect.iscoroutinefunction, (handler, type(handler).__call__)))
+
+
+async def call(what: str, function: Callable[[A], object], argument: A, may_await: bool) -> Any:
+    """Raises TypeError if `function` returns its work undone, as a generator does.
 
     A child that it forks ends here. It would otherwise report on its parent's work, and then take
-    more with no thread to send heartbeats.
+    more of it.
     """
     caller = os.getpid()
     try:
         result = function(argument)
+        if may_await and inspect.isawaitable(result):
+            result = await result
     except BaseException as error:
         if os.getpid() != caller:
             _end_child(error)
         raise
     if os.getpid() != caller:
         _end_child(SystemExit())
+    if result is None:
+        return None
     if inspect.isawaitable(result):
         if inspect.iscoroutine(result):
             result.close()
-        raise TypeError(_IS_ASYNC.format(what))
+        raise TypeError(f"{what} has returned something that it should await" if may_await else
+                        _IS_ASYNC.format(what))
     if inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise TypeError(_YIELDS.format(what))
     return result

@@ -1,82 +1,85 @@
-"""The leases that a worker holds, and their heartbeats."""
+"""A job that a worker holds, and the source that it holds it from."""
 
-import threading
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Protocol
 
-from .errors import LEASE_ENDS, MusterError
-from .nodes import Nodes
-from .resources import Resources
-from .values import Payload, fields, read_amounts, text
-
-#: Is told that a lease's work must stop, and whether that is because the lease is lost.
-Watcher = Callable[["Lease", bool], None]
+from .endings import Ending
+from .errors import MusterError
+from .values import Payload, read_amounts, text
 
 
 class Lease:
     """One job of GETJOB's reply."""
 
-    def __init__(self, grant: list[Any], duration: float) -> None:
+    def __init__(self, grant: list[Any]) -> None:
         self.queue, self.job, self.body = text(grant[0]), text(grant[1]), Payload(grant[2])
-        self.details = details = fields(grant[3:])
-        self.token: bytes = details["lease"]
-        self.needs = read_amounts(text(details["needs"]))
-        self.steps: int = details["steps"]
-        self.at_most_once = bool(details.get("at-most-once"))
+        details: dict[bytes, Any] = dict(zip(grant[3::2], grant[4::2]))
+        self.token: bytes = details[b"lease"]
+        self.attempt: int = details[b"attempt"]
+        self.round: int = details[b"round"]
+        self.key, self.tenant = text(details[b"key"]), text(details[b"tenant"])
+        self.traceparent = text(details[b"traceparent"])
+        self.needs = read_amounts(details[b"needs"])
+        self.steps: int = details[b"steps"]
+        self.at_most_once = bool(details.get(b"at-most-once"))
         #: The token under which this worker suspended the task, if it was the last to have it.
-        self.resumes: bytes | None = details.get("resumes")
-        self.record: list[Any] | None = details.pop("record", None)
-        self.record_next: int = details.get("record-next", 0)
-        self.written: int = details.get("written", 0)
-        self.is_for_actor = "state" in details and bool(details["key"])
-        self.state: bytes | None = details.get("state")
-        #: When it ends unless it is renewed.
-        self.lapses_at = time.monotonic() + duration
-        self._watcher: Watcher | None = None
+        self.resumes: bytes | None = details.get(b"resumes")
+        self.record: list[Any] | None = details.get(b"record")
+        self.record_next: int = details.get(b"record-next", 0)
+        self.written: int = details.get(b"written", 0)
+        self.has_state = b"state" in details
+        self.state: bytes | None = details.get(b"state")
+        #: Why its handler was first told to stop, as one of `stops`, and when.
+        self.stop_reason, self.stopped_at = "", 0.0
+        #: Whether the worker is done with it, and has freed its slot.
+        self.is_ended = False
+        self.is_finishing = False
+        self._watcher: Callable[[Lease], None] | None = None
 
-    def watch(self, watcher: Watcher | None) -> None:
+    @property
+    def log_fields(self) -> dict[str, object]:
+        return {"job_id": self.job, "queue": self.queue, "attempt": self.attempt}
+
+    def watch(self, watcher: Callable[["Lease"], None] | None) -> None:
         self._watcher = watcher
 
-    def stop(self, *, is_lost: bool) -> None:
+    def stop(self, reason: str) -> None:
+        if not self.stop_reason:
+            self.stopped_at, self.stop_reason = time.monotonic(), reason
         if watcher := self._watcher:
-            watcher(self, is_lost)
+            watcher(self)
 
 
-class Leases:
-    def __init__(self, nodes: Nodes, duration: float, resources: Resources) -> None:
-        self._nodes, self._duration, self._resources = nodes, duration, resources
-        self._lock = threading.Lock()
-        self._held: set[Lease] = set()
+class Source(Protocol):
+    """Fetches jobs, keeps their leases and delivers their endings, in another process.
 
-    def add(self, lease: Lease) -> None:
-        with self._lock:
-            self._held.add(lease)
+    It is the worker's own keeper, or the supervisor of `muster work --keep`.
+    """
 
-    def remove(self, lease: Lease) -> None:
-        with self._lock:
-            if lease not in self._held:
-                return
-            self._held.remove(lease)
-        lease.watch(None)
-        self._resources.give_back(lease.needs)
+    def start(self) -> None: ...
 
-    def held(self) -> list[Lease]:
-        with self._lock:
-            return list(self._held)
+    def end(self, lease: Lease, ending: Ending | None, *, fetches: bool) -> None:
+        """Without an ending there is nothing to report. If it `fetches`, the slot is filled."""
 
-    def renew(self) -> None:
-        leases, sent = self.held(), time.monotonic()
-        if not leases:
-            return
-        try:
-            answers = self._nodes.call("HEARTBEAT", *(lease.token for lease in leases),
-                                       repeatable=True, timeout=self._duration / 4, patience=0)
-        except MusterError as error:
-            answers = [error] * len(leases)
-        for lease, answer in zip(leases, answers):
-            if isinstance(answer, int):
-                lease.lapses_at = sent + answer / 1000
-            elif answer.code in LEASE_ENDS:
-                lease.stop(is_lost=True)
-            elif time.monotonic() >= lease.lapses_at:
-                lease.stop(is_lost=False)  # Another worker may have it by now.
+    def add_slot(self) -> None: ...
+
+    def drain(self) -> None:
+        """No more jobs are wanted."""
+
+    def close(self) -> None: ...
+
+
+class Listener(Protocol):
+    """What a source tells its worker, from a thread of its own."""
+
+    def granted(self, lease: Lease) -> None: ...
+
+    def stopped(self, token: bytes, reason: str) -> None: ...
+
+    def delivered(self, token: bytes, refusal: MusterError | None) -> None:
+        """After a refusal, the job must be ended again."""
+
+    def draining(self) -> None:
+        """Tasks should be handed back."""
+
+    def quit(self, failure: BaseException | None) -> None: ...

@@ -1,86 +1,82 @@
-"""One connection to one node."""
+"""The wire format."""
 
-import selectors
-import socket
-import ssl
-import time
 from typing import Any, Sequence
 
-from .errors import MusterError
+from .errors import refusal
 from .values import Word
 
 _LONGEST_LINE = 64 * 1024
 _BULK, _INTEGER, _ARRAY, _SIMPLE, _ERROR = b"$:*+-"
-# For one socket, poll costs a system call where epoll costs four. Windows has only select.
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 def frame(words: Sequence[Word]) -> bytes:
     parts = [b"*%d\r\n" % len(words)]
     for word in words:
         data = word if isinstance(word, bytes) else str(word).encode(errors="surrogateescape")
-        parts += [b"$%d\r\n" % len(data), data, b"\r\n"]
+        parts.append(b"$%d\r\n%b\r\n" % (len(data), data))
     return b"".join(parts)
 
 
-class Connection:
-    """After an OSError it is of no more use."""
+class Parser:
+    """Takes bytes as they come, and reads none of them twice."""
 
-    def __init__(self, host: str, address: str, port: int, tls: ssl.SSLContext | None,
-                 timeout: float) -> None:
-        self.address = address
-        self.made_at = time.monotonic()
-        self._socket = socket.create_connection((address, port), timeout)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if tls:
-            self._socket = tls.wrap_socket(self._socket, server_hostname=host)
-        self._replies = self._socket.makefile("rb", _LONGEST_LINE)
-        self._readable = _Selector()
-        self._readable.register(self._socket, selectors.EVENT_READ)
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+        self._missing = 0  # Of a long string.
+        #: The arrays that have begun, outermost first, each with the length that it will have.
+        self._open: list[tuple[list[Any], int]] = []
 
-    def ask(self, request: bytes, timeout: float, count: int = 1) -> list[Any]:
-        """The replies to `count` commands. A refusal is returned as a MusterError."""
-        if timeout != self._socket.gettimeout():
-            self._socket.settimeout(timeout)
-        self._socket.sendall(request)
+    def feed(self, data: bytes) -> list[Any]:
+        """The replies that are now whole. A refusal is given as a MusterError."""
+        self._chunks.append(data)
+        self._missing -= len(data)
+        if self._missing > 0:
+            return []
         try:
-            return self._read(count)
+            return self._parse(b"".join(self._chunks))
         except ValueError as error:
             raise ConnectionError("the answer is not RESP") from error
 
-    def is_stale(self) -> bool:
-        """Whether the node hung up while this was idle. Found now, that leaves nothing in doubt."""
-        return bool(self._readable.select(0))
-
-    def close(self) -> None:
-        self._readable.close()
-        self._replies.close()
-        self._socket.close()
-
-    def _read(self, count: int) -> list[Any]:
-        """One loop reads all of an array, since a task's record has many small values."""
-        read_line, read = self._replies.readline, self._replies.read
-        values: list[Any] = []
-        for _ in range(count):
-            line = read_line(_LONGEST_LINE)
-            if line[-2:] != b"\r\n":
-                raise ConnectionError("the connection closed")
-            kind = line[0]
+    def _parse(self, data: bytes) -> list[Any]:
+        """One loop reads all, since a task's record has many small values."""
+        replies: list[Any] = []
+        outer, find, at, self._missing = self._open, data.find, 0, 0
+        values, length = outer.pop() if outer else (replies, -1)
+        value: Any
+        while (end := find(b"\r\n", at)) >= 0:
+            kind, following = data[at], end + 2
             if kind == _BULK:
-                if (size := int(line[1:])) < 0:
-                    values.append(None)
-                    continue
-                values.append(read(size))
-                if read(2) != b"\r\n":
-                    raise ConnectionError("the connection closed")
+                if (size := int(data[at + 1:end])) < 0:
+                    value = None
+                elif (following := following + size + 2) > len(data):
+                    self._missing = following - len(data)
+                    break
+                else:
+                    value = data[end + 2:following - 2]
             elif kind == _INTEGER:
-                values.append(int(line[1:]))
+                value = int(data[at + 1:end])
             elif kind == _ARRAY:
-                values.append(None if (size := int(line[1:])) < 0 else self._read(size))
+                if (size := int(data[at + 1:end])) > 0:
+                    if values is not replies:
+                        outer.append((values, length))
+                    values, length, at = [], size, following
+                    continue
+                value = None if size else []
             elif kind == _SIMPLE:
-                values.append(line[1:-2])
+                value = data[at + 1:end]
             elif kind == _ERROR:
-                values.append(MusterError(line[1:-2].decode(errors="replace")))
+                value = refusal(data[at + 1:end].decode(errors="replace"))
             else:
                 raise ValueError(kind)
-        return values
+            at = following
+            values.append(value)
+            while len(values) == length:
+                value = values
+                values, length = outer.pop() if outer else (replies, -1)
+                values.append(value)
+        if not self._missing and len(data) - at > _LONGEST_LINE:
+            raise ValueError("the line has no end")
+        if values is not replies:
+            outer.append((values, length))
+        self._chunks = [data[at:]] if at < len(data) else []
+        return replies

@@ -4,59 +4,64 @@ import contextlib
 import os
 import threading
 import time
-from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any, Awaitable, Callable, Protocol
 
-from . import endings
+from . import endings, stops
 from .activation import Activation
+from .backend import Backend
+from .coroutines import complete
 from .endings import Ending
-from .errors import LEASE_ENDS, Interrupted, Misfit, MusterError, Unavailable, Unknown, log
-from .leases import Lease, Leases
+from .errors import LEASE_ENDS, OUTAGES, Interrupted, Misfit, MusterError
+from .leases import Lease
 from .nodes import Nodes
-from .warm import WarmRuns
+from .resp import frame
 from .tasks.requests import Command, Exchange, Pipeline
 from .tasks.task import Task
 from .values import Word
+from .warm import WarmRuns
 
-_RETRY_PAUSE = 0.2
+RETRY_PAUSE = 0.2
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Protocol):
     """What a run needs of its worker."""
 
-    nodes: Nodes
-    leases: Leases
     warm: WarmRuns
-    stopping: threading.Event
-    #: Starts a thread that takes over the slot of one that stays with its handler.
-    replace_slot: Callable[[], None]
+
+    def is_stopping(self) -> bool: ...
+
+    def end(self, lease: Lease, ending: Ending | None) -> None: ...
+
+    def keep_warm(self, run: "Run", size: int) -> None: ...
+
+    def abandon(self, run: "Run", ending: Ending | None, why: str) -> None: ...
 
 
 class Run:
-    def __init__(self, host: Host, lease: Lease) -> None:
-        self.host, self.lease, self.id = host, lease, lease.job
-        self.process, self.thread = os.getpid(), threading.get_ident()
+    def __init__(self, host: Host, backend: Backend, lease: Lease) -> None:
+        self.host, self.backend, self.lease, self.id = host, backend, lease, lease.job
+        self.process, self.runner = os.getpid(), backend.current()
         self.stop = threading.Event()
+        #: Is called when `stop` is set.
+        self.on_stop: Callable[[], None] | None = None
+        self.is_alive = True
         self.follow_ups: list[Word] = []
         self.activation: Activation | None = None
         #: The latest error that came out of a step's action, and that step's name.
         self.blame: tuple[BaseException, str] | None = None
         self._lock = threading.Lock()
         self._task: Task | None = None  # A job that takes no step has none.
-        self._is_held = self._has_slot = True
-        self._is_concluded = False
-        self._alive = threading.Lock()  # Held until the handler has left.
-        self._alive.acquire()
+        self._is_held = True
+        self.is_in_handler = self._is_cancelled = self._is_concluded = False
 
-    def execute(self, handler: Callable[[], object]) -> bool:
-        """Runs the handler, and reports its end. Returns whether this thread still has its slot."""
+    async def execute(self, handler: Callable[[], Awaitable[object]], is_for_actor: bool) -> None:
+        """Runs the handler, and reports its end."""
         try:
-            self._conclude(self._ending_of(handler))
+            await self._conclude(await self._ending_of(handler, is_for_actor))
         finally:
-            self._task = self.blame = None  # Frees them now, and not at a full collection.
-            self._alive.release()
-        return self._take_slot()
+            # Frees them now, and not at a full collection.
+            self._task = self.blame = self.on_stop = None
+            self.is_alive = False
 
     def task(self) -> Task:
         if task := self._task:
@@ -68,118 +73,138 @@ class Run:
             return self._task
 
     def report(self, progress: str) -> None:
-        if task := self._task:
-            with task as strand:
+        if self._task or self.backend.is_loop:
+            with (task := self.task()) as strand:
                 task.journal.set_progress(strand, progress)
         else:
-            self.ask("WORKING", "PROGRESS", progress)
+            complete(self.ask("WORKING", "PROGRESS", progress))
 
     def write(self, stream: str, item: bytes) -> None:
-        task = self.task()
-        with task as strand:
-            task.block(strand, task.journal.begin_write(strand))
-            task.block(strand, task.journal.write(strand, stream, item))
+        """A thread waits for its turn and for room. On a loop nothing may block."""
+        with (task := self.task()) as strand:
+            if not self.backend.is_loop and (turn := task.journal.begin_write(strand)):
+                complete(task.block(strand, turn))
+            task.journal.write(strand, stream, item)
+            if not self.backend.is_loop and (room := task.journal.wait_for_room(strand)):
+                complete(task.block(strand, room))
+
+    def pause_for_swallower(self) -> float:
+        return task.strand().pause if (task := self._task) else 0
 
     # Talking to the server.
 
-    def ask(self, command: str, *words: Word) -> Any:
+    async def ask(self, command: str, *words: Word) -> Any:
         """Sends a command under the lease. Raises `Interrupted` if that has ended."""
         try:
-            return self.persist([command, self.lease.token, *words])[0]
+            return (await self.persist([command, self.lease.token, *words]))[0]
         except MusterError as error:
             if error.code not in LEASE_ENDS:
                 raise
         self.halt(is_lost=True)
         raise Interrupted
 
-    def persist(self, *commands: Command) -> list[Any]:
+    async def persist(self, *commands: Command) -> list[Any]:
         """Asks until there is an answer. The worker sets `stop` if the lease runs out meanwhile."""
+        requests = list(map(frame, commands))
+        is_short = all(command[0] not in ("MAP", "SPAWN") for command in commands)
         while not self.stop.is_set():
-            try:
-                return self.host.nodes.pipeline(commands, repeatable=True, patience=0)
-            except (Unavailable, Unknown):
-                self.stop.wait(_RETRY_PAUSE)
+            replies = await self.backend.nodes.send(requests, repeatable=True, is_short=is_short,
+                                                    patience=0)
+            refusal = next((each for each in replies if isinstance(each, MusterError)), None)
+            if not refusal:
+                return replies
+            if not isinstance(refusal, OUTAGES):
+                raise refusal
+            await self.backend.nodes.sleep(RETRY_PAUSE)
         raise Interrupted
 
-    def send(self, request: Exchange | Pipeline) -> Any:
+    async def send(self, request: Exchange | Pipeline) -> Any:
         token = self.lease.token
         if isinstance(request, Pipeline):
-            return self.persist(*([each[0], token, *each[1:]] for each in request.commands))
-        keeper = None if self.host.stopping.is_set() else self.host.warm.keeper
+            return await self.persist(*([each[0], token, *each[1:]] for each in request.commands))
+        keeper = None if self.host.is_stopping() else self.host.warm.keeper
         sent = time.monotonic()
-        *reply, pause = self.persist(request.words(token, keeper))[0]
+        *reply, pause = (await self.persist(request.words(token, keeper)))[0]
         if pause:  # A very short sleep has been answered ahead of its time.
-            time.sleep(max(0.0, sent + pause / 1000 - time.monotonic()))
+            await self.backend.nodes.sleep(max(0.0, sent + pause / 1000 - time.monotonic()))
         return reply
 
-    def wake(self, token: bytes) -> None:
+    async def wake(self, token: bytes) -> None:
         """A refusal means that the task has been leased again, or has ended."""
         with contextlib.suppress(MusterError, Interrupted):
-            self.persist(["WAKE", token])
+            await self.persist(["WAKE", token])
 
-    # Leases and slots.
+    # Leases.
 
     def keep_warm(self, size: int) -> None:
-        self.host.leases.remove(self.lease)
-        self.host.warm.add(self, len(self.lease.body) + len(self.lease.state or b"") + size)
-        self._give_up_slot()
+        self.host.keep_warm(self, len(self.lease.body) + len(self.lease.state or b"") + size)
 
-    def resume(self, lease: Lease) -> bool:
+    async def resume(self, lease: Lease) -> bool:
         """See `Task.resume`."""
         task = self._task
-        return bool(task and task.resume(lease))
+        return bool(task and await task.resume(lease))
 
     def take(self, lease: Lease) -> None:
         self.host.warm.remove(self)
         self.lease = lease
         lease.watch(self.interrupt)
 
-    def interrupt(self, lease: Lease, is_lost: bool) -> None:
+    def interrupt(self, lease: Lease) -> None:
         with self._lock:
             task = self._task
             if not task:
-                self.halt(is_lost=is_lost)
+                self.stop_handler()
         if task:
-            task.stop(lease, is_lost=is_lost)
+            task.stop(lease)
+
+    def stop_handler(self) -> None:
+        """For its lease's reason. A handler that is a task of asyncio's is cancelled, once."""
+        self.halt(is_lost=self.lease.stop_reason in stops.LOST)
+        if not self._is_cancelled:
+            self._is_cancelled = True
+            self.backend.cancel(self.runner, unless=lambda: not self.is_in_handler)
 
     def halt(self, *, is_lost: bool) -> None:
         if is_lost:
             self._is_held = False
         self.stop.set()
+        if on_stop := self.on_stop:
+            on_stop()
 
     def evict(self) -> bool:
         task = self._task
         return bool(task and task.evict())
 
-    def join(self, timeout: float) -> None:
-        if self._alive.acquire(timeout=max(0, timeout)):
-            self._alive.release()
+    async def join(self, nodes: Nodes, timeout: float) -> None:
+        """`nodes` says how the caller sleeps."""
+        deadline = time.monotonic() + timeout
+        while self.is_alive and time.monotonic() < deadline:
+            await nodes.sleep(0.001)
 
-    def abandon(self, ending: Ending) -> None:
+    def abandon(self, why: str) -> None:
         """Ends the run without waiting for a handler that will not leave."""
-        self._conclude(ending)
-        self.host.leases.remove(self.lease)
-        self._give_up_slot()
-
-    def _take_slot(self) -> bool:
-        with self._lock:
-            had_slot, self._has_slot = self._has_slot, False
-            return had_slot
-
-    def _give_up_slot(self) -> None:
-        if self._take_slot():
-            self.host.replace_slot()
+        task = self._task
+        ending = self._counting((task and task.journal.ending) or endings.park(why))
+        self.host.abandon(self, ending, why)
+        self.halt(is_lost=True)
+        if task:
+            task.end()
 
     # The start and the end.
 
-    def _ending_of(self, handler: Callable[[], object]) -> Ending:
+    async def _ending_of(self, handler: Callable[[], Awaitable[object]],
+                         is_for_actor: bool) -> Ending:
         try:
             self.lease.watch(self.interrupt)
             if self.lease.steps or self.lease.record is not None:
-                self._task = Task(self, self._load_record())
-            if self.lease.is_for_actor:
+                self._task = Task(self, await self._load_record())
+            if self.lease.stop_reason:
+                self.halt(is_lost=self.lease.stop_reason in stops.LOST)
+                raise Interrupted
+            if is_for_actor:
                 self.activation = Activation(self.lease.state)
-            result = handler()
+            self.is_in_handler = True
+            result = await handler()
             if self.activation:
                 return self.activation.success(result, self.follow_ups)
             return endings.success(result, self.follow_ups)
@@ -191,8 +216,10 @@ class Run:
             step = self.blame[1] if self.blame and self.blame[0] is error else None
             failed_steps = self._task.journal.failed_steps if self._task else []
             return endings.failure(error, step, failed_steps)
+        finally:
+            self.is_in_handler = False
 
-    def _load_record(self) -> list[Any] | None:
+    async def _load_record(self) -> list[Any] | None:
         """None from a cluster that is part of the way through an upgrade."""
         lease = self.lease
         rows, start = lease.record, lease.record_next
@@ -201,35 +228,26 @@ class Run:
             rows, start = [], 0
         elif not start:
             return rows
-        while page := self.ask("RECORD", "FROM", start):
+        while page := await self.ask("RECORD", "FROM", start):
             start, more = page
             rows += more
             if not start:
                 return rows
         return None
 
-    def _conclude(self, ending: Ending) -> None:
+    async def _conclude(self, ending: Ending) -> None:
         with self._lock:
-            if self._is_concluded:
-                return
             self._is_concluded, task = True, self._task
         try:
-            self._send_ending(task.close(ending) if task else ending)
+            ending = await task.close(ending) if task else ending
         except Interrupted:
-            # What it did after the stop may have been cut short, so none of it counts.
-            if self._is_held:
-                with contextlib.suppress(MusterError):
-                    self.host.nodes.call("RELEASE", self.lease.token, repeatable=True, patience=0)
-        except MusterError as error:
-            log.warning("job %s is left to lapse: %s", self.id, error)
+            ending = endings.RELEASE
         finally:
             if task:
                 task.end()
+        self.host.end(self.lease, self._counting(ending))
 
-    def _send_ending(self, ending: Ending) -> None:
-        try:
-            self.ask(ending.command, *ending.words)
-        except MusterError as refusal:
-            if not ending.is_success:
-                raise
-            self._send_ending(endings.failure(refusal))
+    def _counting(self, ending: Ending) -> Ending | None:
+        if not self.stop.is_set():
+            return ending
+        return endings.after_stop(self.lease.stop_reason) if self._is_held else None

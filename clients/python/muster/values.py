@@ -4,12 +4,16 @@ import json
 import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal, Mapping
+from typing import Any, Iterable, Iterator, Literal, Mapping
 
 Word = bytes | str | int
 
 #: A number is seconds.
 Duration = float | timedelta
+
+# What is enough for one round trip.
+_BATCH_COUNT = 1_000
+_BATCH_BYTES = 4 << 20
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 
@@ -123,6 +127,28 @@ class Undo:
     options: Options = Options()
 
 
+@dataclass(frozen=True)
+class NewJob:
+    """An item of `add_many`. Its options, if it has any, replace those of the call."""
+
+    body: object = b""
+    options: Options | None = None
+
+
+def batches(items: Iterable[bytes]) -> Iterator[tuple[int, list[bytes]]]:
+    """Each with the index of its first item."""
+    batch: list[bytes] = []
+    start = size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item)
+        if len(batch) >= _BATCH_COUNT or size >= _BATCH_BYTES:
+            yield start, batch
+            start, size, batch = start + len(batch), 0, []
+    if batch:
+        yield start, batch
+
+
 def encode(value: object) -> bytes:
     """Bytes stay as they are, a string is UTF-8, and anything else is JSON."""
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -178,8 +204,10 @@ def amounts(resources: Mapping[str, int]) -> str | None:
     return ",".join(f"{name}={amount}" for name, amount in resources.items()) or None
 
 
-def read_amounts(listed: str) -> dict[str, int]:
-    pairs = (each.split("=") for each in listed.split(",") if each)
+def read_amounts(listed: bytes) -> dict[str, int]:
+    if not listed:
+        return {}
+    pairs = (each.split("=") for each in text(listed).split(","))
     return {name: int(amount) for name, amount in pairs}
 
 

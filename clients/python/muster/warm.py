@@ -43,6 +43,9 @@ class WarmRuns:
         with self._lock:
             self._size -= self._runs.pop(run, (0, 0))[1]
 
+    def has_too_many(self) -> bool:
+        return self._first_too_many() is not None
+
     def trim(self) -> None:
         while self._runs and (run := self._first_too_many()):
             run.evict()

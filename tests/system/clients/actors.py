@@ -1,6 +1,7 @@
 """Usage: actors.py NAME QUEUE. Durable actors in Python, as actors.js has them in TypeScript."""
 
 import contextlib
+import logging
 import sys
 import threading
 import time
@@ -8,6 +9,7 @@ import time
 import muster
 from muster import Options
 
+logging.getLogger("muster").addHandler(logging.NullHandler())  # Some messages are meant to fail.
 client = muster.Client()
 queue = sys.argv[2]
 ODD = "a/b #?%<é>"
@@ -71,7 +73,7 @@ def transfer(cents):
 
 def wallets():
     assert (ada.state(), ada.show()) == (None, None)
-    raised(TimeoutError, lambda: ada.ask(deposit(10), timeout=0.01))
+    assert "it is ready" in str(raised(TimeoutError, lambda: ada.ask(deposit(10), timeout=0.01)))
     with working(wallet, concurrency=4):
         for _ in range(7):
             ada.tell(deposit(10))

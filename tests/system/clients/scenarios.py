@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import logging
 import multiprocessing
 import os
 import ssl
@@ -14,6 +15,7 @@ from datetime import datetime, timedelta
 import muster
 from muster import Options
 
+logging.getLogger("muster").addHandler(logging.NullHandler())  # Many jobs here are meant to fail.
 client = muster.Client()
 queue = sys.argv[2]
 
@@ -232,15 +234,16 @@ def unrun():
         def wrapped(argument):
             return function(argument)
 
-        assert cause in type_error(lambda: client.work(queue, function))
-        for handler in (function, wrapped):
-            assert cause in type_error(lambda: client.consume(queue, "group", handler))
+        if function is not later:
+            assert cause in type_error(lambda: client.work(queue, function))
+            assert cause in type_error(lambda: client.consume(queue, "group", function))
+        assert cause in type_error(lambda: client.consume(queue, "group", wrapped))
         for handler in (wrapped, lambda job: job.step("step", function)):
             with running(client.work, queue, handler):
                 assert cause in client.wait(client.add(queue, options=Options(attempts=1))).error
     assert "asyncio" in type_error(lambda: client.work(queue, print, stop=asyncio.Event()))
 
-    with running(client.consume, queue, "group", lambda record: asyncio.run(later(record))):
+    with running(client.consume, queue, "group", later):
         until(lambda: seen)
     assert seen == [0]
 

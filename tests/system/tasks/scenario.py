@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.stories import outline, story, tables, turn
 
 FOLDER = Path(__file__).parent / "scenarios"
-LANGUAGES = ("cpp", "python", "typescript", "shell")
+LANGUAGES = ("cpp", "python", "asyncio", "typescript", "shell")
 
 # Each operation's arguments, and after the bar its options.
 OPERATIONS = {

@@ -23,8 +23,8 @@ class Clients:
         """The command of a worker, and what it needs in its environment."""
         if language == "cpp":
             return [program("task-interpreter")], {}
-        if language == "python":
-            return ([sys.executable, INTERPRETERS / "interpreter.py"],
+        if language in ("python", "asyncio"):
+            return ([sys.executable, INTERPRETERS / "interpreter.py", language],
                     {"PYTHONPATH": self._source / "clients/python"})
         if language == "typescript":
             return ["node", self.javascript(INTERPRETERS / "interpreter.js")], {}

@@ -1,14 +1,14 @@
-"""`job.all`: functions that run side by side, each in a thread that the journal knows."""
+"""`job.all`: functions that run side by side, each in a strand that the journal knows."""
 
+import asyncio
 import contextlib
-import contextvars
-import threading
+import functools
 from typing import Any, Callable, Sequence
 
 from .. import handlers
 from ..errors import Interrupted
+from .runners import RunnerStrand
 from .task import Task
-from .threads import ThreadStrand
 
 MOST_BRANCHES = 1_000
 
@@ -27,7 +27,7 @@ class Branches:
         self._errors: list[BaseException] = []
         self._was_interrupted = False
 
-    def run(self) -> list[Any]:
+    async def run(self) -> list[Any]:
         task, parent = self._task, self._parent
         if not self._functions:
             return []
@@ -35,46 +35,53 @@ class Branches:
             task.journal.check(parent)
             branches = [task.make_branch(parent) for _ in self._functions]
             joined = task.journal.fork(parent, [*branches])
-        for index, branch in enumerate(branches):
-            self._start(index, branch)
+        runners = [self._start(index, branch) for index, branch in enumerate(branches)]
         with task:
-            task.block(parent, joined)
+            try:
+                await task.block(parent, joined)
+            except asyncio.CancelledError:
+                for runner in runners:
+                    task.run.backend.cancel(runner)
+                task.journal.cancel_branches(parent)
+                parent.branches = set()
+                raise
             if self._was_interrupted and (task.journal.ending or not self._errors):
                 raise Interrupted
         if self._errors:
             raise self._errors[0]
         return self._results
 
-    def _start(self, index: int, branch: ThreadStrand) -> None:
+    def _start(self, index: int, branch: RunnerStrand) -> object:
         try:
-            threading.Thread(target=contextvars.copy_context().run,
-                             args=[self._run_branch, index, branch], daemon=True).start()
+            return self._task.run.backend.start(functools.partial(self._run_branch, index, branch))
         except RuntimeError as error:  # The system allows no more threads.
             with self._task:
                 self._errors.append(error)
                 self._task.journal.cancel_branches(self._parent)
                 self._task.journal.leave(self._parent, branch)
+            return None
 
-    def _run_branch(self, index: int, branch: ThreadStrand) -> None:
+    async def _run_branch(self, index: int, branch: RunnerStrand) -> None:
         task = self._task
         task.become(branch)
         try:
-            self._results[index] = handlers.call("a branch", _invoke, self._functions[index])
+            self._results[index] = await handlers.call(
+                "a branch", _invoke, self._functions[index], task.run.backend.is_loop)
             self._was_interrupted |= branch.interruptions > 0
         except Interrupted:
             self._was_interrupted = True
         except BaseException as error:
-            self._fail(branch, error)
+            await self._fail(branch, error)
         finally:
             with task:
                 task.journal.leave(self._parent, branch)
 
-    def _fail(self, branch: ThreadStrand, error: BaseException) -> None:
+    async def _fail(self, branch: RunnerStrand, error: BaseException) -> None:
         """The others first come to their next call, so that it is no race which of them begin."""
         task = self._task
         self._errors.append(error)
         with contextlib.suppress(Interrupted), task:
-            task.block(branch, task.journal.settle(branch))
+            await task.block(branch, task.journal.settle(branch))
             task.journal.cancel_branches(self._parent)
 
 

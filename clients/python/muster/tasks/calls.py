@@ -1,5 +1,6 @@
 """What all kinds of step have in common. Each function may block, and may raise `Interrupted`."""
 
+import asyncio
 from typing import Any, NoReturn
 
 from .. import codec
@@ -10,7 +11,7 @@ from .task import Task
 
 
 class Claim:
-    """`with Claim(…) as entry:` takes a name for one call, and gives what is recorded under it.
+    """`async with Claim(…) as entry:` takes a name for a call, and gives what is recorded.
 
     If that is an answer, it is delivered in its turn. If the call raises, the name is free again.
     """
@@ -22,44 +23,50 @@ class Claim:
         #: Set once the call has its answer, so that the name stays taken whatever is raised.
         self.is_final = False
 
-    def __enter__(self) -> Entry | None:
+    async def __aenter__(self) -> Entry | None:
         task = self._task
         with task as strand:
             entry = task.journal.claim(strand, self._name, self._kind)
             if entry and entry.is_answered:
                 self.is_final = True
-                task.block(strand, task.journal.recall(strand, entry))
+                try:
+                    await task.block(strand, task.journal.recall(strand, entry))
+                except asyncio.CancelledError:
+                    task.journal.replay.release(self._name, self._kind)
+                    task.journal.replay.keep(entry)
+                    raise
         if not task.has_record and self._kind == STEP:
-            return look_up(task, self._name)
+            return await look_up(task, self._name)
         return entry
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and not self.is_final:
             with self._task:
                 self._task.journal.replay.release(self._name, self._kind)
 
 
-def look_up(task: Task, name: bytes) -> Entry | None:
+async def look_up(task: Task, name: bytes) -> Entry | None:
     """Asks the server for a step or a checkpoint."""
-    [value] = send(task, ["STEPGET", name])
+    [value] = await send(task, ["STEPGET", name])
     return None if value is None else Entry([name, CHECKPOINT, DONE, 0, value])
 
 
-def send(task: Task, *commands: Command) -> list[Any]:
+async def send(task: Task, *commands: Command) -> list[Any]:
     with task as strand:
-        replies: list[Any] = task.block(strand, task.journal.send(strand, Pipeline(commands)))
+        replies: list[Any] = await task.block(
+            strand, task.journal.send(strand, Pipeline(commands)))
         return replies
 
 
-def store(task: Task, request: Store) -> Entry:
+async def store(task: Task, request: Store) -> Entry:
     with task as strand:
-        entry: Entry = task.block(strand, task.journal.store(strand, request))
+        entry: Entry = await task.block(strand, task.journal.store(strand, request))
         return entry
 
 
-def wait(task: Task, request: Wait) -> Entry:
+async def wait(task: Task, request: Wait) -> Entry:
     with task as strand:
-        entry: Entry = task.block(strand, task.journal.wait(strand, request))
+        entry: Entry = await task.block(strand, task.journal.wait(strand, request))
         return entry
 
 
@@ -69,12 +76,12 @@ def park(task: Task, reason: str) -> NoReturn:
     raise Interrupted
 
 
-def whole_value(task: Task, entry: Entry) -> bytes:
+async def whole_value(task: Task, entry: Entry) -> bytes:
     """A large value is left out of the record, and fetched only if it is asked for."""
     if entry.value is not None:
         return entry.value
     try:
-        [row] = task.run.persist(["STEPSHOW", task.run.id, entry.name])
+        [row] = await task.run.persist(["STEPSHOW", task.run.id, entry.name])
     except MusterError as error:
         if error.code != "NOJOB":
             raise
@@ -100,8 +107,8 @@ def dump(task: Task, name: bytes, value: object) -> bytes:
     return stored
 
 
-def load(task: Task, entry: Entry) -> Any:
+async def load(task: Task, entry: Entry) -> Any:
     try:
-        return codec.load(whole_value(task, entry))
+        return codec.load(entry.value or await whole_value(task, entry))
     except ValueError as error:
         park(task, f"what is recorded for {shown(entry.name)} does not decode: {error}")

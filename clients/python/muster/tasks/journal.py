@@ -139,10 +139,12 @@ class Journal:
             return self.strands.yield_to_earlier(strand)
         return None
 
-    def write(self, strand: Strand, stream: str, item: bytes) -> Call | None:
-        """Returns a call if the writer is too far ahead."""
+    def write(self, strand: Strand, stream: str, item: bytes) -> None:
         is_in_action = self._check_output(strand)
         self._outbox.write(stream, item, may_be_replayed=not is_in_action)
+
+    def wait_for_room(self, strand: Strand) -> Call | None:
+        """Returns a call if the writer is too far ahead."""
         if not self._outbox.is_full:
             return None
         self._writers.append(self._block(strand))
@@ -152,6 +154,14 @@ class Journal:
         self._check_output(strand)
         self._outbox.set_progress(text)
         self._progress_is_new = self.replay.is_at_new_answer
+
+    def give_up(self, call: Call) -> None:
+        """Its caller was cancelled, and goes on. A wait that is given up uses up no signal."""
+        self._needs_lease = True
+        if call.is_done and isinstance(call.answer, Entry):
+            self.replay.keep(call.answer)
+        self._waits.withdraw(call)
+        self.strands.answer_now(call, call.answer)
 
     def note_interrupted(self, strand: Strand) -> None:
         strand.interruptions += 1
@@ -170,9 +180,10 @@ class Journal:
 
     def leave(self, parent: Strand, branch: Strand) -> None:
         self.strands.leave(branch)
-        parent.branches.discard(branch)
-        if not parent.branches and parent.call:
-            self.strands.answer_now(parent.call, None)
+        if branch in parent.branches:
+            parent.branches.remove(branch)
+            if not parent.branches and parent.call:
+                self.strands.answer_now(parent.call, None)
 
     def settle(self, strand: Strand) -> Call:
         """The call is done when the other strands have settled."""
@@ -241,7 +252,9 @@ class Journal:
         while self._writers and not self._outbox.is_full:
             self.strands.answer_now(self._writers.pop(), None)
         while call := self.strands.take_next(at_once=self.ending is not None):
-            if isinstance(call.answer, Entry):
+            if isinstance(call.answer, Entry) and call.is_done:
+                self.replay.keep(call.answer)
+            elif isinstance(call.answer, Entry):
                 self._note_delivered(call.strand, call.answer)
             self.strands.answer_now(call, call.answer)
         if self._closer and self._is_drained():

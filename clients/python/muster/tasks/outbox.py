@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import Callable
 
+from ..errors import MusterError
 from .requests import Exchange, Store, Write
 from .strands import Call
 
@@ -13,6 +14,8 @@ _PROGRESS_DELAY = 0.05
 # A writer that is this far ahead of the server waits.
 _MOST_BYTES_AHEAD = 4 << 20
 _MOST_WRITES_AHEAD = 5_000
+# One that cannot wait, on an event loop, is refused here.
+_MOST_BYTES_UNSENT = 256 << 20
 # An exchange takes no more once it has this much, and so stays within the server's limits.
 _FULL_BYTES = 32 << 20
 _FULL_COUNT = 10_000
@@ -46,6 +49,8 @@ class Outbox:
             self._order, self._index = order, 0
 
     def write(self, stream: str, item: bytes, *, may_be_replayed: bool) -> None:
+        if self._write_bytes + 32 * len(self._writes) > _MOST_BYTES_UNSENT:
+            raise MusterError("TOOBIG 256 MiB of writes are unsent; await something between them")
         after = None
         if may_be_replayed:
             if self._order < self._written:

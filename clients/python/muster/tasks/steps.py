@@ -1,9 +1,10 @@
 """A step: its action, its own attempts, and the version that it belongs to."""
 
+import contextvars
 from dataclasses import dataclass
 from typing import Any, Callable
 
-from .. import endings, handlers
+from .. import endings, handlers, tracing
 from ..errors import Fatal, StepFailed
 from ..values import Duration, Undo, named_spans, text
 from . import calls, children
@@ -12,6 +13,9 @@ from .requests import Store, Wait
 from .task import Task
 
 _VERSION = b"(version)"
+
+#: The run whose step's action is being called.
+acting: contextvars.ContextVar[object] = contextvars.ContextVar("muster.acting", default=None)
 
 
 @dataclass(slots=True)
@@ -24,41 +28,46 @@ class Step:
     backoff: tuple[Duration, Duration] | None = None
     undo: Undo | None = None
 
-    def take(self, task: Task) -> Any:
+    async def take(self, task: Task) -> Any:
         claim = calls.Claim(task, self.name, STEP)
         cause = None
-        with claim as entry:
+        async with claim as entry:
             if self.undo and not (entry and entry.is_answered):
-                children.undo(task, self.name, self.undo, may_repeat=True)
+                await children.undo(task, self.name, self.undo, may_repeat=True)
             while not (entry and entry.is_answered):
                 if entry and entry.state == RETRYING:
-                    entry = calls.wait(task, Wait(self.name, "retry", due=entry.field(b"due")))
+                    retry = Wait(self.name, "retry", due=entry.field(b"due"))
+                    entry = await calls.wait(task, retry)
                 else:
-                    entry, cause = self._attempt(task)
+                    entry, cause = await self._attempt(task)
             claim.is_final = True
         if entry.state == FAILED:
-            error = calls.whole_value(task, entry).decode(errors="replace")
+            error = (await calls.whole_value(task, entry)).decode(errors="replace")
             raise StepFailed(text(self.name), error) from cause
-        return calls.load(task, entry)
+        return await calls.load(task, entry)
 
-    def _attempt(self, task: Task) -> tuple[Entry, Exception | None]:
+    async def _attempt(self, task: Task) -> tuple[Entry, Exception | None]:
         with task as strand:
             task.hand_back_if_stopping()
             while held := task.journal.begin_action(strand):
-                task.block(strand, held)
+                await task.block(strand, held)
         try:
-            store, error = self._act(task)
+            store, error = await self._act(task)
         except BaseException:
             with task:
                 task.journal.end_action(strand)
             raise
         with task:  # In one go, so that the run never seems to have nothing left to record.
             task.journal.end_action(strand)
-            return task.block(strand, task.journal.store(strand, store)), error
+            return await task.block(strand, task.journal.store(strand, store)), error
 
-    def _act(self, task: Task) -> tuple[Store, Exception | None]:
+    async def _act(self, task: Task) -> tuple[Store, Exception | None]:
+        outer = acting.set(task.run)
         try:
-            value = handlers.call("the action", self.action, self.key_prefix + text(self.name))
+            with tracing.step(self.name):
+                value = await handlers.call("the action", self.action,
+                                            self.key_prefix + text(self.name),
+                                            task.run.backend.is_loop)
         except Exception as error:
             if not self.attempts or isinstance(error, (Fatal, StepFailed)):
                 blame = task.run.blame
@@ -66,20 +75,22 @@ class Step:
                     task.run.blame = error, text(self.name)
                 raise
             options = [*endings.delay_of(error), *named_spans("BACKOFF", self.backoff)]
-            said = endings.clip(endings.summary(error))
+            said = endings.clip(endings.summaries(error))
             return Store("FAILED", self.name, said, self.attempts, options), error
+        finally:
+            acting.reset(outer)
         return Store("SET", self.name, calls.dump(task, self.name, value)), None
 
 
-def version(task: Task, current: int) -> int:
+async def version(task: Task, current: int) -> int:
     """The version with which the task began."""
     if task.version is not None:
         return task.version
     if task.journal.replay.has_begun:
         calls.park(task, "job.version() must be called before any step")
-    with calls.Claim(task, _VERSION, STEP) as entry:
+    async with calls.Claim(task, _VERSION, STEP) as entry:
         if entry and entry.state == DONE:
-            task.version = int(calls.load(task, entry))
+            task.version = int(await calls.load(task, entry))
         elif task.is_new:
             task.version = current
             with task:

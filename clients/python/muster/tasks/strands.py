@@ -21,7 +21,7 @@ _TIME_FOR_GUESTS = 0.02
 
 
 class Strand:
-    """The handler itself, a branch of `all`, or a *guest*: a thread that the program made."""
+    """The handler itself, a branch of `all`, or a *guest*: a thread or task of the program's."""
 
     def __init__(self, *, is_guest: bool = False, parent: "Strand | None" = None) -> None:
         self.is_guest = is_guest
@@ -112,6 +112,14 @@ class Strands:
         if guest in self._settle_by:
             self._settle_by[guest] = self._clock() + _GUEST_TIME_TO_SETTLE
 
+    def settle_by(self, strand: Strand) -> float | None:
+        return self._settle_by.get(strand)
+
+    def note_settled(self, strand: Strand, deadline: float) -> None:
+        """Unless it has had another answer since it had that deadline."""
+        if self._settle_by.get(strand) == deadline:
+            del self._settle_by[strand]
+
     def answer(self, call: Call, order: int, answer: object, *, is_early: bool = False) -> None:
         """Queues an answer. One that `is_early` waits for a guest that may ask for an older one."""
         call.answer = answer
@@ -128,6 +136,8 @@ class Strands:
         return call
 
     def answer_now(self, call: Call, answer: object) -> None:
+        if call.is_done:  # Its caller has given up.
+            return
         call.answer, call.is_done, call.strand.call = answer, True, None
         self.run(call.strand)
         call.strand.wake()

@@ -1,34 +1,40 @@
-"""The threads round a journal.
+"""The threads or the asyncio tasks round a journal.
 
 A thread that makes a call also sends its exchange, unless one is under way, so a lone step wakes
 nobody. What falls due while no caller is there is done by the lease's *driver*. For the first lease
-that is a thread of its own, started when it is first needed. For a later one it is the slot that
-has fetched the job.
+that is started when it is first needed. For a later one it is whoever was started for the grant.
+
+On an event loop the driver sends everything, since a caller may be cancelled half way. The lock is
+never held across a suspension.
 """
 
+import asyncio
+import functools
 import math
 import threading
 import time
+import weakref
 from typing import TYPE_CHECKING, Any
 
-from .. import endings
+from .. import endings, stops
+from ..aio.backend import hush
 from ..endings import Ending
 from ..errors import LEASE_ENDS, Interrupted, MusterError
 from ..leases import Lease
 from .entries import Entry
 from .journal import Journal, State
 from .requests import Exchange, Pipeline
+from .runners import RunnerStrand
 from .strands import Call
-from .threads import ThreadStrand
 
 if TYPE_CHECKING:
     from ..run import Run
 
-_SWALLOWED = "the handler keeps catching muster.Interrupted, which it must let pass"
+_SWALLOWED = "it keeps catching muster.Interrupted, which it must let pass"
 
 
 class Task:
-    """`with task as strand:` guards the journal, and gives the calling thread's strand."""
+    """`with task as strand:` guards the journal, and gives the caller's strand."""
 
     def __init__(self, run: "Run", rows: list[Any] | None) -> None:
         """`rows` is None if the record cannot be had whole. Steps are then looked up one by one."""
@@ -38,14 +44,16 @@ class Task:
         self.version: int | None = None
         self.undos_of_steps: set[bytes] = set()
         self._lock = threading.Lock()
-        self._changed = threading.Condition(self._lock)
-        self._main = ThreadStrand(self._lock, run.thread)
-        self._local = threading.local()
+        self._backend = run.backend
+        self._changed = run.backend.condition(self._lock)
+        self._main = RunnerStrand(run.backend, self._lock)
+        self._main.runner = weakref.ref(run.runner)
+        self._others: weakref.WeakKeyDictionary[object, RunnerStrand] = weakref.WeakKeyDictionary()
         self._driven: Lease | None = None  # The lease that has a driver.
         self._alarm = math.inf  # When the driver will next look.
         self.journal = Journal(rows or [], run.lease.written, self._main, time.monotonic)
 
-    def __enter__(self) -> ThreadStrand:
+    def __enter__(self) -> RunnerStrand:
         strand = self.strand()
         self._lock.acquire()
         if strand.is_guest:
@@ -58,44 +66,55 @@ class Task:
         try:
             if kind is Interrupted:
                 self.journal.note_interrupted(self.strand())
+            if self._backend.is_loop:
+                self._let_settle(self.strand())
             self._stir()
         finally:
             self._lock.release()
-        if kind is Interrupted and self.strand().is_stuck:
-            self.run.abandon(endings.park(_SWALLOWED))
-            self.strand().slow_down(self.run.id)
+        if kind is Interrupted and (pause := self.strand().pause):
+            self.run.abandon(_SWALLOWED)
+            if not self._backend.is_loop:
+                time.sleep(pause)
 
-    def strand(self) -> ThreadStrand:
-        strand: ThreadStrand | None = getattr(self._local, "strand", None)
-        if strand is None:
-            thread = threading.get_ident()
-            strand = self._local.strand = self._main if thread == self._main.thread else \
-                ThreadStrand(self._lock, thread, is_guest=True)
+    def strand(self) -> RunnerStrand:
+        runner = self._backend.current()
+        if runner is self.run.runner:
+            return self._main
+        if not (strand := self._others.get(runner)):
+            self.become(strand := RunnerStrand(self._backend, self._lock, is_guest=True))
+            if isinstance(runner, asyncio.Task):
+                runner.add_done_callback(hush)
         return strand
 
     def recall_at_once(self, name: bytes) -> Entry | None:
         with self._lock:
             return self.journal.recall_at_once(self.strand(), name)
 
-    def make_branch(self, parent: ThreadStrand) -> ThreadStrand:
-        return ThreadStrand(self._lock, parent=parent)
+    def make_branch(self, parent: RunnerStrand) -> RunnerStrand:
+        return RunnerStrand(self._backend, self._lock, parent=parent)
 
-    def become(self, branch: ThreadStrand) -> None:
-        branch.thread, self._local.strand = threading.get_ident(), branch
+    def become(self, strand: RunnerStrand) -> None:
+        runner = self._backend.current()
+        strand.runner, self._others[runner] = weakref.ref(runner), strand
 
-    def block(self, strand: ThreadStrand, call: Call | None) -> Any:
+    async def block(self, strand: RunnerStrand, call: Call | None) -> Any:
         """Inside `with`: waits for the call's answer."""
         if call is None:
             return None
-        while True:
-            self.journal.deliver()
-            if call.is_done:
-                break
-            if not self._send_next():
-                self._stir()
-                if not call.is_done:
-                    strand.woken.wait()
-        if strand.is_guest:
+        is_loop = self._backend.is_loop
+        try:
+            while True:
+                self.journal.deliver()
+                if call.is_done:
+                    break
+                if is_loop or not await self._send_next():
+                    self._stir()
+                    if not call.is_done:
+                        await strand.woken.notified()
+        except asyncio.CancelledError:
+            self.journal.give_up(call)
+            raise
+        if strand.is_guest and not is_loop:
             self.journal.strands.note_awake(strand)
         if call.answer is Interrupted or isinstance(call.answer, MusterError):
             raise call.answer
@@ -103,40 +122,41 @@ class Task:
 
     def hand_back_if_stopping(self) -> None:
         """Inside `with`, at a boundary between steps. That would kill an at-most-once job."""
-        if self.run.host.stopping.is_set() and not self.run.lease.at_most_once:
+        if self.run.host.is_stopping() and not self.run.lease.at_most_once:
             self.journal.close(endings.RELEASE)
 
     # What the run and its worker call.
 
-    def close(self, ending: Ending) -> Ending:
+    async def close(self, ending: Ending) -> Ending:
         """Waits until all is stored that must be, and returns the ending that counts."""
         strand = self.strand()
         with self._lock:
             if self.run.stop.is_set():
                 self._abort()
             self.journal.close(ending)
-            self.block(strand, self.journal.drain(strand))
+            await self.block(strand, self.journal.drain(strand))
             return self.journal.ending or ending
 
-    def resume(self, lease: Lease) -> bool:
+    async def resume(self, lease: Lease) -> bool:
         """Goes on from memory, if this is what `lease` resumes, and drives until that has ended."""
         with self._lock:
             while self.journal.state is State.SUSPENDING:  # The grant has overtaken that reply.
-                self._changed.wait()
+                await self._changed.notified()
             if not self._is_warm() or lease.resumes != self.run.lease.token:
                 return False
             self.run.take(lease)
             self._driven = lease
             self.journal.resume(lease.record or [])
-        self._drive(lease)
+        await self._drive(lease)
         return True
 
-    def stop(self, lease: Lease, *, is_lost: bool) -> None:
-        """Heartbeats have failed. That means nothing for a lease that the task has given up."""
+    def stop(self, lease: Lease) -> None:
+        """That means nothing for a lease that the task has given up."""
         with self._lock:
-            has_left = self._is_warm() or (is_lost and self.journal.state is State.SUSPENDING)
+            has_left = self._is_warm() or (
+                lease.stop_reason in stops.LOST and self.journal.state is State.SUSPENDING)
             if lease is self.run.lease and not has_left:
-                self.run.halt(is_lost=is_lost)
+                self.run.stop_handler()
                 self._abort()
 
     def evict(self) -> bool:
@@ -169,33 +189,48 @@ class Task:
         journal = self.journal
         journal.deliver()
         if journal.state is State.WARM and journal.take_wake():
-            self._unlocked_wake()
+            self._backend.start(functools.partial(self.run.wake, self.run.lease.token))
         if (at := journal.next_at()) < self._alarm:
             self._alarm = at
             if self._driven:
                 self._changed.notify_all()
             else:
                 self._driven = self.run.lease
-                threading.Thread(target=self._drive, args=[self._driven], daemon=True).start()
+                self._backend.start(functools.partial(self._drive, self._driven))
 
-    def _drive(self, lease: Lease) -> None:
+    def _let_settle(self, strand: RunnerStrand) -> None:
+        """A guest on a loop has settled once the loop has run all that its answer sets off."""
+        def note_settled(deadline: float) -> None:
+            with self._lock:
+                self.journal.strands.note_settled(strand, deadline)
+                self._stir()
+
+        if strand.is_guest and (deadline := self.journal.strands.settle_by(strand)):
+            self._backend.after_turns(functools.partial(note_settled, deadline))
+
+    async def _drive(self, lease: Lease) -> None:
         with self._lock:
-            while self._driven is lease:
-                self._alarm = -math.inf
-                self.journal.deliver()
-                if not self._send_next():
-                    self._alarm = at = self.journal.next_at()
-                    self._changed.wait(None if at == math.inf else at - time.monotonic())
+            try:
+                while self._driven is lease:
+                    self._alarm = -math.inf
+                    self.journal.deliver()
+                    if not await self._send_next():
+                        self._alarm = at = self.journal.next_at()
+                        await self._changed.notified(
+                            None if at == math.inf else at - time.monotonic())
+            except asyncio.CancelledError:  # The loop is ending, so the job is handed back.
+                self.run.halt(is_lost=False)
+                self._abort()
             self._stir()
 
-    def _send_next(self) -> bool:
+    async def _send_next(self) -> bool:
         journal = self.journal
         request = journal.next_request()
         if request is None:
             return False
         is_suspending = journal.state is State.SUSPENDING
         try:
-            journal.receive(self._unlocked_send(request))
+            journal.receive(await self._unlocked_send(request))
         except Interrupted:
             self._abort()
         except MusterError as refusal:
@@ -213,17 +248,9 @@ class Task:
             self._changed.notify_all()
         return True
 
-    def _unlocked_send(self, request: Exchange | Pipeline) -> Any:
+    async def _unlocked_send(self, request: Exchange | Pipeline) -> Any:
         self._lock.release()
         try:
-            return self.run.send(request)
-        finally:
-            self._lock.acquire()
-
-    def _unlocked_wake(self) -> None:
-        token = self.run.lease.token
-        self._lock.release()
-        try:
-            self.run.wake(token)
+            return await self.run.send(request)
         finally:
             self._lock.acquire()

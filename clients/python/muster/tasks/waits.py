@@ -38,6 +38,10 @@ class Waits:
         self.ask_at = 0
         return self._waits.pop(name)[1] if name in self._waits else None
 
+    def withdraw(self, call: Call) -> None:
+        if name := next((name for name, (_, each) in self._waits.items() if each is call), None):
+            self.remove(name)
+
     def note_due(self, name: bytes, due: int | None) -> None:
         if name in self._waits:
             self._waits[name][0].due = due

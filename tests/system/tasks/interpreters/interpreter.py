@@ -1,22 +1,40 @@
-"""A Python worker that runs the programs of the scenarios. See ../README.md."""
+"""A Python worker that runs the programs of the scenarios. See ../README.md.
 
+Usage: interpreter.py python|asyncio. It is written as coroutines, which in threads never suspend.
+"""
+
+import asyncio
 import concurrent.futures
 import datetime
+import inspect
 import json
 import os
 import signal
+import sys
 import threading
 import time
 import uuid
 from pathlib import Path
 
 import muster
+from muster.coroutines import complete
 
 SETTINGS = {name[5:].lower(): value for name, value in os.environ.items() if name[:5] == "TASK_"}
 AWKWARD = {"set": {1, 2}, "huge": 2**70 + 1, "infinity": float("inf"), "bytes": b"\0\xff",
            "time": datetime.datetime(2027, 1, 1), "table": {1: (2, 3)}}
 
-client = muster.Client()
+ON_LOOP = sys.argv[1] == "asyncio"
+
+client = muster.AsyncClient() if ON_LOOP else muster.Client()
+
+
+async def given(answer):
+    return await answer if inspect.isawaitable(answer) else answer
+
+
+def native(function):
+    """A coroutine function, as this kind of handler would write it."""
+    return function if ON_LOOP else lambda *arguments: complete(function(*arguments))
 
 
 def options(node, *names):
@@ -42,20 +60,20 @@ class Task:
         with (self.folder / "notes").open("a") as notes:
             notes.write(" ".join(words) + "\n")
 
-    def run(self, job, block):
-        return flat([self.operate(job, node) or [] for node in block])
+    async def run(self, job, block):
+        return flat([await self.operate(job, node) or [] for node in block])
 
-    def operate(self, job, node):
+    async def operate(self, job, node):
         name, queue = node.get("name"), self.queue
 
-        def body():
-            return self.run(job, node["body"])
+        async def body():
+            return await self.run(job, node["body"])
 
         def branches():
-            return [lambda each=each: self.run(job, [each]) for each in node["body"]]
+            return [native(lambda each=each: self.run(job, [each])) for each in node["body"]]
 
-        def turn(number):
-            return self.run(job, node["turns"][number])
+        async def turn(number):
+            return await self.run(job, node["turns"][number])
 
         match node["op"]:
             case "start":
@@ -65,81 +83,97 @@ class Task:
             case "draw":
                 return [str(uuid.uuid4())]
             case "note":
-                self.note(node["text"], *(words := body()))
+                self.note(node["text"], *(words := await body()))
                 return words
             case "hold":
                 self.note("at", node["gate"])
                 while not (self.folder / f"open-{node['gate']}").exists():
-                    time.sleep(0.02)
+                    await given((asyncio if ON_LOOP else time).sleep(0.02))
             case "fail":
                 self.fail(node)
             case "do":
-                return body()
+                return await body()
             case "when":
-                return body() if node["code"] == SETTINGS["code"] else []
+                return await body() if node["code"] == SETTINGS["code"] else []
             case "try":
                 try:
-                    return body()
+                    return await body()
                 except Exception as error:
                     gave_up = isinstance(error, muster.StepFailed)
                     self.note("caught", error.step if gave_up else "error")
-                    return self.run(job, node.get("catch", []))
+                    return await self.run(job, node.get("catch", []))
             case "wrap":
                 try:
-                    return body()
+                    return await body()
                 except Exception as error:
                     raise RuntimeError("with more context") from error
             case "step":
-                return self.step(job, node)
+                return await self.step(job, node)
             case "keep":
-                kept = job.step(name, lambda key: self.note("ran", name) or AWKWARD[name])
+                kept = await given(
+                    job.step(name, lambda key: self.note("ran", name) or AWKWARD[name]))
                 return ["same" if repr(kept) == repr(AWKWARD[name]) else repr(kept)]
             case "sleep":
-                job.sleep(name, node["duration"] / 1000)
+                await given(job.sleep(name, node["duration"] / 1000))
             case "await":
-                payload = job.await_signal(name, **options(node, "signal", "within"))
+                payload = await given(job.await_signal(name, **options(node, "signal", "within")))
                 return ["timeout" if payload is None else payload.text]
             case "first":
-                won = job.first(name, **options(node, "signals", "child", "within"))
+                won = await given(job.first(name, **options(node, "signals", "child", "within")))
                 if won.kind == "signal":
                     return [f"{won.name}:{won.payload.text}"]
                 return [f"child:{won.name}" if won.kind == "child" else won.kind]
             case "all":
-                return flat(job.all(*branches()))
+                return flat(await given(job.all(*branches())))
             case "each":
-                return flat(job.all(*(lambda n=n: turn(n) for n in range(len(node["turns"])))))
+                return flat(await given(job.all(
+                    *(native(lambda n=n: turn(n)) for n in range(len(node["turns"]))))))
+            case "threads" if ON_LOOP:
+                return flat(await asyncio.gather(*(branch() for branch in branches())))
+            case "race" | "any":
+                runners = [asyncio.create_task(branch()) for branch in branches()]
+                [winner], _ = await asyncio.wait(runners, return_when=asyncio.FIRST_COMPLETED)
+                return winner.result()
+            case "settle":
+                ends = await asyncio.gather(*(each() for each in branches()),
+                                            return_exceptions=True)
+                return flat(["rejected"] if isinstance(end, Exception) else end for end in ends)
+            case "early":
+                begun = asyncio.create_task(branches()[0]())
+                return await self.run(job, node["body"][1:]) + await begun
             case "threads":
                 with concurrent.futures.ThreadPoolExecutor(len(node["body"])) as pool:
                     return flat(pool.map(lambda branch: branch(), branches()))
             case "scope":
-                return self.run(job.scope(name), node["body"])
+                return await self.run(job.scope(name), node["body"])
             case "loop" if "by_hand" in node:
-                for number in range(job.resume(name, 0), len(node["turns"])):
-                    turn(number)
-                    job.checkpoint(name, number + 1,
-                                   progress=f"{number + 1} of {len(node['turns'])}")
+                for number in range(await given(job.resume(name, 0)), len(node["turns"])):
+                    await turn(number)
+                    progress = f"{number + 1} of {len(node['turns'])}"
+                    await given(job.checkpoint(name, number + 1, progress=progress))
             case "loop":
-                def advance(number):
-                    turn(number)
+                async def advance(number):
+                    await turn(number)
                     return number + 1, number + 1 < len(node["turns"])
 
-                job.loop(name, 0, advance)
+                await given(job.loop(name, 0, native(advance)))
             case "for_each":
-                job.for_each(name, range(len(node["turns"])), turn)
+                await given(job.for_each(name, range(len(node["turns"])), native(turn)))
             case "spawn":
-                job.spawn(name, queue, node["program"], muster.Options(**options(node, "attempts")),
-                          **options(node, "fail_fast", "undoable"))
+                await given(job.spawn(name, queue, node["program"],
+                                      muster.Options(**options(node, "attempts")),
+                                      **options(node, "fail_fast", "undoable")))
             case "spawn_many":
-                job.spawn_many(name, queue, node["programs"])
+                await given(job.spawn_many(name, queue, node["programs"]))
             case "map":
-                return told(job.map(name, queue, node["programs"], **options(
-                    node, "parallel", "fail_fast", "undoable", "attempts")))
+                return told(await given(job.map(name, queue, node["programs"], **options(
+                    node, "parallel", "fail_fast", "undoable", "attempts"))))
             case "join":
-                return told(job.join_any(name) if "any" in node else job.join_all(name))
+                return told(await given((job.join_any if "any" in node else job.join_all)(name)))
             case "undo":
-                job.undo(name, queue, node["undo"])
+                await given(job.undo(name, queue, node["undo"]))
             case "version":
-                return [f"version:{job.version(node['number'])}"]
+                return [f"version:{await given(job.version(node['number']))}"]
             case "write":
                 job.write(node["stream"], node["text"])
             case "log":
@@ -147,30 +181,32 @@ class Task:
             case "progress":
                 job.progress(node["text"])
             case "submit":
-                client.add(queue, node["program"], name=name)
+                await given(client.add(queue, node["program"], name=name))
             case "send":
-                client.signal(client.find(queue, name), node["signal"], node["text"],
-                              **options(node, "dedup"))
+                other = await given(client.find(queue, name))
+                await given(client.signal(other, node["signal"], node["text"],
+                                          **options(node, "dedup")))
             case "follow":
-                items = client.follow(client.find(queue, name), node["stream"])
-                return [item.text for item in items]
+                items = client.follow(await given(client.find(queue, name)), node["stream"])
+                return [item.text for item in ([x async for x in items] if ON_LOOP else items)]
             case "value":
-                return [client.step_value(client.find(queue, name), node["step"])]
+                other = await given(client.find(queue, name))
+                return [await given(client.step_value(other, node["step"]))]
             case op:
                 raise muster.Fatal(f"Python has no {op}")
 
-    def step(self, job, node):
-        def action(key):
+    async def step(self, job, node):
+        async def action(key):
             self.note("ran", node["name"])
             self.note("key", key)
-            return " ".join(self.run(job, node["body"]))
+            return " ".join(await self.run(job, node["body"]))
 
-        given = options(node, "attempts", "since")
+        settings = options(node, "attempts", "since")
         if "backoff" in node:
-            given["backoff"] = (node["backoff"] / 1000,) * 2
+            settings["backoff"] = (node["backoff"] / 1000,) * 2
         if "undo" in node:
-            given["undo"] = muster.Undo(self.queue, node["undo"])
-        value = job.step(node["name"], action, **given)
+            settings["undo"] = muster.Undo(self.queue, node["undo"])
+        value = await given(job.step(node["name"], native(action), **settings))
         return ["skipped" if value is None else value]
 
     def fail(self, node):
@@ -182,17 +218,28 @@ class Task:
             raise (muster.Fatal if "fatal" in node else ValueError)(node["text"])
 
 
-def handle(job):
+async def handle(job):
     program = json.loads(Path(job.body.text + ".json").read_text())
-    return " ".join(Task(program).run(job, program["body"]))
+    return " ".join(await Task(program).run(job, program["body"]))
 
 
-def main():
-    stop = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: (stop.set(), os.write(1, b"stopping\n")))
-    client.work(SETTINGS["queue"], handle, concurrency=int(SETTINGS["concurrency"]),
-                lease=int(SETTINGS["lease"]) / 1000, grace=600, stop=stop,
-                **({"max_warm": int(SETTINGS["keep"])} if SETTINGS["keep"] else {}))
+def work(stop):
+    return client.work(SETTINGS["queue"], native(handle), concurrency=int(SETTINGS["concurrency"]),
+                       lease=int(SETTINGS["lease"]) / 1000, grace=600, stop=stop,
+                       **({"max_warm": int(SETTINGS["keep"])} if SETTINGS["keep"] else {}))
 
 
-main()
+def stopper(stop):
+    return lambda *_: (stop.set(), os.write(1, b"stopping\n"))
+
+
+async def work_on_loop():
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopper(stop := asyncio.Event()))
+    await work(stop)
+
+
+if ON_LOOP:
+    asyncio.run(work_on_loop())
+else:
+    signal.signal(signal.SIGTERM, stopper(stop := threading.Event()))
+    work(stop)
