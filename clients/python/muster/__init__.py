@@ -3,6 +3,11 @@
 from .actors import Actor, AsyncActor
 from .aio.client import AsyncClient
 from .aio.job import AsyncJob
+from .app.actors import DurableActor, Message, message
+from .app.application import App
+from .app.calls import Call, Handle, JobFailed
+from .app.converters import Invalid
+from .app.jobs import JobType
 from .client import Client
 from .current import JobFields, current_job
 from .errors import (
@@ -13,8 +18,9 @@ from .topics import Record
 from .values import Child, Duration, First, NewJob, Options, Outcome, Payload, Undo
 
 __all__ = [
-    "Actor", "AskFailed", "AsyncActor", "AsyncClient", "AsyncJob", "Child", "Client", "Duration",
-    "Fatal", "First", "Interrupted", "Job", "JobFields", "MusterError", "NewJob", "Options",
-    "Outcome", "Payload", "Record", "RetryAfter", "StepFailed", "Unavailable", "Undo", "Unknown",
-    "current_job",
+    "Actor", "App", "AskFailed", "AsyncActor", "AsyncClient", "AsyncJob", "Call", "Child", "Client",
+    "DurableActor", "Duration", "Fatal", "First", "Handle", "Interrupted", "Invalid", "Job",
+    "JobFailed", "JobFields", "JobType", "Message", "MusterError", "NewJob", "Options", "Outcome",
+    "Payload", "Record", "RetryAfter", "StepFailed", "Unavailable", "Undo", "Unknown",
+    "current_job", "message",
 ]
