@@ -4,9 +4,9 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import { setTimeout as pause } from "node:timers/promises";
 import type { App, AppWorkOptions } from "./app/app.js";
 import { Client, type ClientOptions } from "./client.js";
+import { pause } from "./clock.js";
 import { musterProgram } from "./program.js";
 import { fields, millis, type Duration } from "./values.js";
 

@@ -19,7 +19,8 @@ const remind = app.job("remind", async ({ name }, job) => {
 });
 const add = app.actor("counters", { state: { n: 0 } }).message("Add", (n, job) => job.state.n += n);
 
-test.each([1, 2])("each test has a server of its own", async () => {
+test.each(["useRealTimers", "useFakeTimers"])("it has a server of its own: %s", async (timers) => {
+  mocks[timers]();
   const sandbox = await Sandbox.start(app);
   const added = await remind.add({ name: "ada" });
   await sandbox.advance("1d");
@@ -32,7 +33,7 @@ test.each([1, 2])("each test has a server of its own", async () => {
 
 @pytest.mark.parametrize("file", ["jobs.test.js", "actors.test.js"])
 def test_under_node_test(project, file):
-    # These are for real nodes, and must not matter.
+    # The token is for real nodes, and must not matter.
     ran = project.node("--test-reporter=tap", file, env={"MUSTER_TOKEN": "secret"})
     assert re.search(r"^# pass [1-9]", ran.stdout, re.M)
 
@@ -40,7 +41,8 @@ def test_under_node_test(project, file):
 def test_under_jest(project):
     (project.home / "jest.test.cjs").write_text(
         'const { App } = require("muster-client");\n'
-        'const { Sandbox } = require("muster-client/testing");' + SUITE)
+        'const { Sandbox } = require("muster-client/testing");\n'
+        'const mocks = jest;' + SUITE)
     ran = project.node("node_modules/jest/bin/jest.js", "--config",
                        '{"testRegex": "jest.test.cjs", "transform": {}, "cache": false}')
     assert "2 passed" in ran.stderr and "did not exit" not in ran.stderr
@@ -48,7 +50,8 @@ def test_under_jest(project):
 
 def test_under_vitest(project):
     (project.home / "vitest.test.js").write_text(
-        'import { App } from "muster-client";\nimport { expect, test } from "vitest";\n'
+        'import { App } from "muster-client";\n'
+        'import { expect, test, vi as mocks } from "vitest";\n'
         'import { Sandbox } from "muster-client/testing";' + SUITE)
     assert "2 passed" in project.node("node_modules/vitest/vitest.mjs", "run", "vitest.test").stdout
 

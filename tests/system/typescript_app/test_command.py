@@ -124,6 +124,15 @@ def test_processes_are_supervised(project, server):
     assert not any(map(is_running, started(worker)))
 
 
+def test_processes_are_replaced_at_sighup(project, server):
+    worker = project.work("worker.cjs", "--processes", "1", server=server)
+    old = int(outcome(server, add(server, "pid"))[1])
+    worker.signal(signal.SIGHUP)
+    eventually(lambda: not is_running(old), "the old process to end")
+    assert int(outcome(server, add(server, "pid"))[1]) == started(worker)[1]
+    assert worker.stop() == 0 and f"stopped {old}" in worker.stdout
+
+
 def test_processes_drain_when_their_parent_is_killed(project, server):
     worker, job = holding(project, server, "--processes", "1")
     [child] = started(worker)
