@@ -43,6 +43,10 @@ class Facts:
     def at(self, job, act):
         assert self._pids(job, act)
 
+    def begun(self, act, bound):
+        """So many handlers have come to that act."""
+        assert within(sum(what == act for what, _, _ in self._stage.notes()), bound)
+
     def once(self, *jobs):
         """Each has run to its end, and did nothing twice."""
         for job in jobs:

@@ -1,7 +1,10 @@
 """Plays a story for one kind of worker: acts on its workers and their jobs from the outside."""
 
+import contextlib
+import os
 import signal
 import time
+from pathlib import Path
 
 from harness import Processes, eventually, fields, lease
 
@@ -101,6 +104,14 @@ class Stage:
     def terminate(self, name):
         self.ending.add(name)
         self.workers[name].signal(signal.SIGTERM)
+
+    def terminate_all(self, name):
+        """The worker and its children, as systemd does by default."""
+        for listed in Path(f"/proc/{self.workers[name].pid}/task").glob("*/children"):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                for child in listed.read_text().split():
+                    os.kill(int(child), signal.SIGTERM)
+        self.terminate(name)
 
     def kill(self, name):
         self.ending.add(name)
