@@ -75,7 +75,8 @@ def test_another_project_fetches_it_and_builds_only_the_library(processes, confi
 
 
 def test_the_deb_serves_jobs_with_its_units_command(processes, ports, tmp_path):
-    made = processes.run(ROOT / "scripts/package", "--from", BUILD, tmp_path, timeout=600)
+    made = processes.run(ROOT / "scripts/package", "--from", BUILD, "--only", "deb", tmp_path,
+                         timeout=600)
     deb, root = made.stdout.strip(), tmp_path / "root"
     processes.run("dpkg-deb", "--raw-extract", deb, root)
     depends = processes.run("dpkg-deb", "--field", deb, "Depends").stdout
