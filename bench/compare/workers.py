@@ -49,7 +49,7 @@ def measure(row: str, muster: System, redis: System, rig: Rig, seconds: float) -
 
     def in_python(name: str, description: str, pool: str, size: int, work: Command) -> Contest:
         theirs = _celery(redis, round(2000 * seconds), pool, size)
-        ours = Drain(muster, 5 * theirs.jobs, _on_muster("fill"), work,
+        ours = Drain(muster, 5 * theirs.jobs, [sys.executable, SCRIPTS / "on_muster.py"], work,
                      lambda server: count_of(server, "bench", "succeeded"))
         runs = {CELERY: partial(_drain, theirs, rig), "Muster": partial(_drain, ours, rig)}
         return contest(name, f"{description}, on a full queue", runs, rig.rounds, unit="jobs")
@@ -61,19 +61,17 @@ def measure(row: str, muster: System, redis: System, rig: Rig, seconds: float) -
             return in_typescript(1, round(3000 * seconds))
         case "python-threads":
             return in_python("Python, threads", f"{HANDLERS} of them", "threads", HANDLERS,
-                             _on_muster("plain", HANDLERS))
+                             _work("app", "--concurrency", HANDLERS))
         case "python-asyncio":
             return in_python("Python, asyncio", f"{HANDLERS} tasks, or Celery's threads", "threads",
-                             HANDLERS, _on_muster("async", HANDLERS))
+                             HANDLERS, _work("async_app", "--concurrency", HANDLERS))
         case _:
-            keep: Command = [
-                rig.program("muster"), "work", "bench", "--keep", "--concurrency", PROCESSES, "--"]
             return in_python("Python, processes", f"{PROCESSES} of them", "prefork", PROCESSES,
-                             keep + _on_muster("plain", 1))
+                             _work("app", "--processes", PROCESSES))
 
 
-def _on_muster(*arguments: str | int) -> Command:
-    return [sys.executable, SCRIPTS / "on_muster.py", *arguments]
+def _work(app: str, *flags: str | int) -> Command:
+    return [sys.executable, "-m", "muster", "work", f"on_muster:{app}", *flags]
 
 
 def _celery(redis: System, jobs: int, pool: str, size: int) -> Drain:
@@ -104,7 +102,8 @@ def _drain(drain: Drain, rig: Rig) -> Sample:
         tally.truncate(drain.jobs)
         address = f"127.0.0.1:{deployment.ports[0]}"
         env = {"MUSTER_SERVER": address, "BENCH_BROKER": f"redis://{address}",
-               "BENCH_TALLY": tally.name, "PYTHONPATH": f"{SCRIPTS}:{CLIENT}"}
+               "BENCH_TALLY": tally.name, "PYTHONPATH": f"{SCRIPTS}:{CLIENT}",
+               "MUSTER_PROGRAM": str(rig.program("muster"))}
         filled = subprocess.run(list(map(str, drain.fill)), env=environment() | env,
                                 capture_output=True, text=True)
         if filled.returncode != 0:

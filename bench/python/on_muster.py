@@ -1,27 +1,21 @@
-"""Usage: on_muster.py fill | plain CONCURRENCY | async CONCURRENCY"""
-
-import sys
+"""Muster's applications. As a program, it adds a job for each place in the tally."""
 
 import muster
 
 from tally import PADDING, runs
 
-client = muster.Client()
+app, async_app = muster.App(), muster.App()
 
 
-def count(job: muster.Job) -> None:
-    runs[job.body.json()["number"]] += 1
+@app.job(name="bench")
+def count(number: int, padding: str) -> None:
+    runs[number] += 1
 
 
-async def count_async(job: muster.Job) -> None:
-    count(job)
+@async_app.job(name="bench")
+async def count_async(number: int, padding: str) -> None:
+    runs[number] += 1
 
 
-if sys.argv[1] == "fill":
-    from concurrent.futures import ThreadPoolExecutor
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda n: client.add("bench", {"number": n, "padding": PADDING}),
-                      range(len(runs))))
-else:
-    client.work("bench", count if sys.argv[1] == "plain" else count_async,
-                concurrency=int(sys.argv[2]))
+if __name__ == "__main__":
+    app.add_many(count.prepare(number, PADDING) for number in range(len(runs)))
