@@ -126,6 +126,32 @@ def test_import_and_require_give_the_same_classes(npm, processes):
     assert ran.stdout == "Client true\n"
 
 
+def test_a_python_sandbox_finds_the_wheels_program(wheel, processes):
+    ran = processes.run(wheel.commands / "python", "-c", """if True:
+        import muster, muster.testing
+        app = muster.App()
+        @app.job
+        def double(number: int) -> int:
+            return 2 * number
+        with muster.testing.Sandbox(app):
+            print(double.add(21).result())
+    """, env={"PATH": "/nowhere"})
+    assert ran.stdout == "42\n"
+
+
+def test_a_typescript_sandbox_finds_the_packages_program(npm, processes):
+    ran = processes.run(NODE, "--input-type=module", "--eval", """
+        import { App } from "muster-client";
+        import { Sandbox } from "muster-client/testing";
+        const app = new App();
+        const double = app.job("double", (number) => 2 * number);
+        const sandbox = await Sandbox.start(app);
+        console.log(await (await double.add(21)).result());
+        await sandbox.close();
+    """, cwd=npm.archive.parent, env={"PATH": "/nowhere"})
+    assert ran.stdout == "42\n"
+
+
 def test_the_command_becomes_the_program(installed, serve, processes):
     server = serve(installed)
     env = installed.env | {"MUSTER_SERVER": server.address}
