@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from .connection import receive
 from .endings import Ending
-from .errors import MusterError
+from .errors import MusterError, log
 from .leases import Lease, Listener
 from .resp import Parser, frame
 from .values import named, text
@@ -24,9 +24,8 @@ class Supervisor:
         self._lock = threading.Lock()
         #: What takes each reply that is to come.
         self._expected: deque[Callable[[Any], None]] = deque()
-        self._held = b""
         self._early_stop: tuple[bytes, str] = b"", ""
-        self._wants_job, self._is_closed = True, False
+        self._is_closed = False
 
     def start(self) -> None:
         for each in (self._jobs, self._news):
@@ -43,18 +42,16 @@ class Supervisor:
 
     def end(self, lease: Lease, ending: Ending | None, *, fetches: bool) -> None:
         def take_receipt(reply: Any) -> None:
-            refusal = reply if isinstance(reply, MusterError) and reply.code != "STALE" else None
-            if refusal and self._expected:  # The fetch behind it is refused too.
-                self._expected[0] = lambda _: None
-            if ending:
-                self._listener.delivered(lease.token, refusal)
+            # The fetch behind a refused ending has the supervisor fail that attempt.
+            if isinstance(reply, MusterError) and reply.code != "STALE":
+                log.error("the end of job %s is refused: %s", lease.job, reply,
+                          extra=lease.log_fields)
+            self._listener.delivered(lease.token, None)
 
         request = ending.request(lease.token) if ending else frame(["SUSPENDED", lease.token])
         with self._lock, contextlib.suppress(OSError):
-            if self._held == lease.token:  # Otherwise its first ending was refused.
-                self._held, self._wants_job = b"", self._wants_job and fetches
             self._expected.append(take_receipt)
-            if self._wants_job:
+            if fetches:
                 self._expected.append(self._take_job)
                 request += _FETCH
             self._jobs.sendall(request)
@@ -63,7 +60,7 @@ class Supervisor:
         """It has one, which is never left empty."""
 
     def drain(self) -> None:
-        self._wants_job = False
+        """A job that it is given all the same is handed back."""
 
     def close(self) -> None:
         self._is_closed = True
@@ -88,7 +85,6 @@ class Supervisor:
             self._listener.quit(reply)
             return
         lease = Lease(reply[0])
-        self._held = lease.token
         self._listener.granted(lease)
         if self._early_stop[0] == lease.token:  # It came by the other connection, and was faster.
             self._listener.stopped(*self._early_stop)
