@@ -77,6 +77,14 @@ install_node_modules() {
   (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier) >&2
 }
 
+# Debian has no OpenTelemetry for Python. Without micromamba, its test is skipped.
+install_opentelemetry() {
+  [[ ! -d $root/build/opentelemetry/lib ]] && command -v micromamba >/dev/null || return 0
+  say "Installing OpenTelemetry for Python"
+  micromamba create --yes --quiet --prefix "$root/build/opentelemetry" --override-channels \
+    --channel conda-forge python=3.11 opentelemetry-sdk >&2
+}
+
 # CMake embeds what this leaves in dashboard/dist/.
 bundle_dashboard() {
   install_node_modules "$root/dashboard"

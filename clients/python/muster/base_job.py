@@ -47,6 +47,11 @@ class BaseJob:
         self._key_prefix = f"{self.id}/{lease.round}/"
         self._prefix = ""
 
+    @property
+    def is_in_loop(self) -> bool:
+        """Whether the caller is inside a turn of `loop` or `for_each`, which a replay may skip."""
+        return loops.looping.get() is self._origin
+
     def idempotency_key(self, step: str) -> str:
         """The same at every attempt, until a redrive has the step done afresh."""
         return f"{self._key_prefix}{self._prefix}{step}"

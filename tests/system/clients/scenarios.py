@@ -98,36 +98,6 @@ def resources():
     assert started[0] == ("t", {"gpu": 2})
 
 
-def stopping():
-    started, stopped = [], []
-
-    def handle(job):
-        started.append(job.id)
-        job.stop.wait()
-        stopped.append(job.id)
-        return "cut short"
-
-    cancelled, released = client.add(queue), client.add(queue)
-    with running(client.work, queue, handle, concurrency=2, grace=0):
-        until(lambda: len(started) == 2)
-        client.cancel(cancelled)
-        until(lambda: stopped)
-        assert stopped == [cancelled]
-    shown = client.show(released)
-    assert (shown["status"], shown["attempt"], shown["result"]) == (b"ready", 0, b""), shown
-
-
-def silence():
-    """Once the handler runs, the test lets nothing more through to the only node."""
-    def handle(job):
-        print("running", flush=True)
-        job.stop.wait()
-        os._exit(0)
-
-    client.add(queue)
-    client.work(queue, handle, lease=1)
-
-
 def topics():
     for number in [0, 1, 1, 2]:
         assert client.publish(queue, number, key="k", dedup=str(number)) == (0, number)

@@ -1,5 +1,6 @@
 """Checkpoints, and the loops that are made of them."""
 
+import contextvars
 import itertools
 from typing import Any, Awaitable, Callable, Iterable, Sized, TypeVar
 
@@ -12,6 +13,9 @@ from .task import Task
 T = TypeVar("T")
 
 Advance = Callable[[T], Awaitable[object]]
+
+#: The run whose loop is taking its turns.
+looping: contextvars.ContextVar[object] = contextvars.ContextVar("muster.looping", default=None)
 
 
 async def checkpoint(task: Task, name: bytes, state: object) -> None:
@@ -47,10 +51,12 @@ async def loop(task: Task, name: bytes, end: bytes, state: T, advance: Advance[T
             if saved := await latest(task, name, may_be_elsewhere=False):
                 state = await calls.load(task, saved)
                 strand.floor = max(outer_floor, saved.order)
+            outer_loop = looping.set(task.run)
             try:
                 state = await _take_turns(task, name, state, advance, checkpoint_every)
             finally:
                 strand.floor = outer_floor
+                looping.reset(outer_loop)
             entry = await calls.store(task, Store("SET", end, calls.dump(task, name, state)))
         return await calls.load(task, entry)
 

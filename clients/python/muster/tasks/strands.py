@@ -26,6 +26,8 @@ class Strand:
     def __init__(self, *, is_guest: bool = False, parent: "Strand | None" = None) -> None:
         self.is_guest = is_guest
         self.parent = parent
+        #: Whether it is a guest, or a branch that one has begun.
+        self.is_of_guest: bool = is_guest or bool(parent and parent.is_of_guest)
         self.branches: set[Strand] = set()
         #: Its index in each `all` that it is inside, outermost first.
         self.path: tuple[int, ...] = ()

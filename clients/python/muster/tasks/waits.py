@@ -26,7 +26,7 @@ class Waits:
         return {name: call for name, (_, call) in self._waits.items()}
 
     def has_guest(self) -> bool:
-        return any(call.strand.is_guest for _, call in self._waits.values())
+        return any(call.strand.is_of_guest for _, call in self._waits.values())
 
     def add(self, wait: Wait, call: Call) -> None:
         self._waits[wait.name] = wait, call
