@@ -36,7 +36,8 @@ def Wallet(app):
         @muster.message
         def ask_twice(self, other: str) -> list[Decimal]:
             deposit = Wallet(other).deposit
-            return [deposit.ask(Decimal(1)), deposit.as_step("again").ask(Decimal(1))]
+            euros = self.job.step("rate", lambda _: Decimal(1))
+            return [deposit.ask(euros), deposit.as_step("again").ask(euros)]
 
         @muster.message
         def close_in(self, seconds: int | None):
@@ -99,7 +100,7 @@ async def test_an_async_actor_asks_and_is_asked(app, Wallet, muster_sandbox):
     class Till(muster.DurableActor[dict[str, int]]):
         @muster.message
         async def sell(self, item: str, /) -> Decimal:
-            self.state[item] = self.state.get(item, 0) + 1
+            self.state[item] = self.state.get(item, 0) + await self.async_job.step("n", lambda _: 1)
             await Wallet("tax").deposit.tell_async(Decimal(1))
             return await Wallet("shop").deposit.ask_async(Decimal(5))
 

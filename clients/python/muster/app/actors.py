@@ -60,6 +60,19 @@ class DurableActor(Generic[S]):
         self._check_is_running()
         self._state = state
 
+    @property
+    def job(self) -> Job:
+        """That of the plain message which is being handled, for its steps, sleeps and log."""
+        if not isinstance(job := self._own_job("job"), Job):
+            raise RuntimeError("in an async message, use self.async_job")
+        return job
+
+    @property
+    def async_job(self) -> AsyncJob:
+        if not isinstance(job := self._own_job("async_job"), AsyncJob):
+            raise RuntimeError("in a plain message, use self.job")
+        return job
+
     def forget(self) -> None:
         """Drops the stored state, and leaves the timers."""
         self.state = self._type().new_state()
