@@ -177,7 +177,12 @@ def test_a_call_in_the_wrong_place_says_so(app, double, muster_sandbox):
     def mixes():
         double.map("step", [double.prepare(1), double.using(delay=1).prepare(2)])
 
+    @app.job(attempts=1)
+    def loops(job: muster.Job):
+        job.for_each("each", [1, 2], double.then)
+
     muster_sandbox(app)
+    assert "then would be lost in a loop" in failure_of(loops.add()).error
     assert "await double.call_async" in failure_of(blocks.add()).error
     assert "with the same options" in failure_of(mixes.add()).error
     with pytest.raises(RuntimeError, match="double.then works only in a handler"):

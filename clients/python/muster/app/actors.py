@@ -18,7 +18,7 @@ from ..values import Duration, Options, to_json
 from .calls import Call, Using, altered
 from .converters import Converter, Invalid, converter_for
 from .jobs import is_async
-from .running import async_job, plain_job, running_job
+from .running import async_job, outside_loops, plain_job, running_job
 from .settings import Settings
 from .signatures import Signature, checked, read_body
 
@@ -79,7 +79,7 @@ class DurableActor(Generic[S]):
         self._is_forgotten = True
 
     def cancel_timer(self, name: str) -> None:
-        self._own_job("cancel_timer").cancel_timer(name)
+        outside_loops(self._own_job("cancel_timer"), "cancel_timer").cancel_timer(name)
 
     def read_state(self) -> S:
         """The committed state. It does not wait for the mailbox."""
@@ -150,7 +150,7 @@ class Message(Generic[P, R, F]):
         app = self._to()._type().app
         with app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:
             if job := current_job():
-                job.then(call.queue, call.body, call.options)
+                outside_loops(job, "tell").then(call.queue, call.body, call.options)
             else:
                 app.client.add(call.queue, call.body, call.options)
 
@@ -186,7 +186,8 @@ class Message(Generic[P, R, F]):
 
     def set_timer(self, name: str, delay: Duration, /, *args: P.args, **kwargs: P.kwargs) -> None:
         """After `delay` it joins the running actor's mailbox. It replaces the timer of its name."""
-        self._to()._own_job("set_timer").set_timer(name, delay, self.prepare(*args, **kwargs).body)
+        job = outside_loops(self._to()._own_job("set_timer"), "set_timer")
+        job.set_timer(name, delay, self.prepare(*args, **kwargs).body)
 
     def _is_step(self) -> bool:
         if (job := current_job()) and self._timeout != math.inf:

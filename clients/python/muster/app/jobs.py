@@ -13,7 +13,7 @@ from ..job import Job
 from ..values import Child, Options, to_json
 from .calls import Call, ChildFailed, Handle, JobFailed, Using
 from .converters import hints_of
-from .running import async_job, plain_job, running_job
+from .running import async_job, outside_loops, plain_job, running_job
 from .settings import Settings
 from .signatures import Signature, read_body
 
@@ -88,7 +88,7 @@ class JobType(Generic[P, R, F]):
 
     def then(self, /, *args: P.args, **kwargs: P.kwargs) -> None:
         """Adds the job together with the running one's success, or not at all."""
-        job = running_job(f"{self.name}.then")
+        job = outside_loops(running_job(f"{self.name}.then"), "then")
         with self._app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:
             job.then(call.queue, call.body, call.options)
 

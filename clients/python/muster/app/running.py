@@ -12,6 +12,14 @@ def running_job(what: str) -> Job | AsyncJob:
     return job
 
 
+def outside_loops(job: Job | AsyncJob, what: str) -> Job | AsyncJob:
+    """For what is stored only with the job's success."""
+    if job.is_in_loop:
+        raise RuntimeError(f"{what} would be lost in a loop's turn, which a replay skips; "
+                           "do that after the loop, or use spawn or ask")
+    return job
+
+
 def plain_job(what: str) -> Job:
     if isinstance(job := running_job(what), AsyncJob):
         raise RuntimeError(f"in an async handler, await {what}_async")
