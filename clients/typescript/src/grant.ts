@@ -37,8 +37,6 @@ export function toGrant(row: Reply[]): Grant {
   for (let at = 3; at < row.length; at += 2) {
     const value = row[at + 1];
     if (value === 0) continue;
-    const isEmpty = (value as Buffer | null)?.length === 0;
-    if (isEmpty && (row[at] as Buffer).length !== "state".length && !Array.isArray(value)) continue;
     const name = text(row[at]);
     if (name === "lease") grant.token = text(value);
     else if (name === "attempt" || name === "round" || name === "steps" || name === "written") grant[name] = value as number;
@@ -47,7 +45,7 @@ export function toGrant(row: Reply[]): Grant {
     else if (name === "record") grant.record = value as Reply[];
     else if (name === "record-next") grant.recordNext = value as number;
     else if (name === "at-most-once") grant.atMostOnce = true;
-    else if (isText(name) && !isEmpty) grant[name] = text(value);
+    else if (isText(name) && (value as Buffer).length > 0) grant[name] = text(value);
   }
   if (grant.key && state !== undefined) grant.state = state;
   return grant;

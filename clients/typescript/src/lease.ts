@@ -27,7 +27,6 @@ export class Lease {
   /** How many exchanges it has had. */
   exchanges = 0;
   onEnd?: () => void;
-
   readonly needs: ReadonlyMap<string, number>;
 
   constructor(readonly holder: Holder, readonly grant: Grant) {

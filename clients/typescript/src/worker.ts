@@ -111,8 +111,9 @@ export class Worker implements Host, Holder {
     const { concurrency = 1, maxWarm = 1000, maxWarmBytes = 256 << 20, maxWarmIdle = "10m" } = options;
     if (!(concurrency >= 1 && lease > 0)) throw new RangeError("concurrency and lease must be above 0");
     if (!(maxWarm >= 0 && maxWarmBytes >= 0)) throw new RangeError("maxWarm and maxWarmBytes must be 0 or more");
+    for (const signal of [options.stop, options.halt])
+      if (signal && !("aborted" in signal)) throw new TypeError("stop and halt must be AbortSignals, such as controller.signal");
     checkHandler(handler);
-    this.#grace = millis(options.grace ?? "30s");
     this.#offers = Object.entries(options.offers ?? {});
     this.#warm = new WarmRuns({ count: maxWarm, bytes: maxWarmBytes, idle: millis(maxWarmIdle) });
     this.keeper = maxWarm > 0 ? randomInt(1, 2 ** 48) : undefined;
@@ -124,9 +125,10 @@ export class Worker implements Host, Holder {
     // It would make the other queues actors' queues for good.
     if (queues.every((queue) => this.#hasActors(queue))) this.#fetchWords.push("WITHSTATE");
 
-    // A supervisor gives one job at a time, and kills a handler that ignores its stop.
+    // A supervisor gives one job at a time, says when the grace is over, and kills a handler that ignores its stop.
     const supervisor = process.env.MUSTER_SOCKET;
     this.#concurrency = supervisor ? 1 : concurrency;
+    this.#grace = supervisor ? Infinity : millis(options.grace ?? "30s");
     this.stopTimeout = supervisor ? Infinity : millis(options.stopTimeout ?? "10s");
     const hear = (news: News): void => this.#hear(news);
     this.#broker = supervisor ? new Supervisor(supervisor, hear) : threadBroker(nodes, lease, hear);
@@ -141,19 +143,16 @@ export class Worker implements Host, Holder {
       [this.options.stop, () => this.#stop()],
       [this.options.halt, () => this.#halt()],
     ] as const;
-    const trimming = setInterval(() => this.#warm.trim(), Math.min(1000, this.#warm.limits.idle));
-    try {
-      for (const [signal, listener] of listeners) {
-        if (signal?.aborted) listener();
-        else signal?.addEventListener("abort", listener);
-      }
-      this.#poke();
-      await new Promise<void>((resolve) => (this.#onStopped = resolve));
-    } finally {
-      this.#broker.close();
-      clearInterval(trimming);
-      clearTimeout(this.#graceTimer);
+    const trimming = setInterval(() => this.#warm.trim(), 1000);
+    for (const [signal, listener] of listeners) {
+      if (signal?.aborted) listener();
+      else signal?.addEventListener("abort", listener);
     }
+    this.#poke();
+    await new Promise<void>((resolve) => (this.#onStopped = resolve));
+    this.#broker.close();
+    clearInterval(trimming);
+    clearTimeout(this.#graceTimer);
     for (const [signal, listener] of listeners) signal?.removeEventListener("abort", listener);
     if (this.#refusal) throw this.#refusal;
   }

@@ -15,6 +15,9 @@ export class Supervisor implements Broker {
   /** The number of the fetch that waits, and the token of the job that is held. */
   #fetch?: number;
   #token?: string;
+  /** A job whose report was refused with a fetch behind it, which the supervisor has failed by itself. */
+  #refused?: string;
+  #isReached = false;
   #closed = false;
 
   /** `address` is MUSTER_SOCKET. */
@@ -27,11 +30,8 @@ export class Supervisor implements Broker {
 
   send({ reports, dropped, fetch, stopping }: Orders): void {
     for (const [token, request] of reports) {
-      this.#ask(request, (reply) => {
-        if (reply instanceof MusterError) return this.hear({ reported: [[token, toFailure(reply)]] });
-        this.#token = undefined;
-        this.hear({ reported: [[token]] });
-      });
+      if (token === this.#refused) setImmediate(this.hear, { reported: [[token]] } satisfies News);
+      else this.#ask(request, (reply) => this.#reported(token, reply, fetch !== undefined));
     }
     for (const token of dropped) this.#ask(frame(["SUSPENDED", token]), () => (this.#token = undefined));
     if (fetch) {
@@ -52,14 +52,21 @@ export class Supervisor implements Broker {
   }
 
   #connect(): Connection {
-    return new Connection(net.connect(this.address.replace(/^@/, "\0")), this.address);
+    const socket = net.connect(this.address.replace(/^@/, "\0"), () => (this.#isReached = true));
+    return new Connection(socket, this.address);
+  }
+
+  #reported(token: string, reply: Reply, hasFetchBehind: boolean): void {
+    const isRefused = reply instanceof MusterError;
+    if (isRefused && hasFetchBehind) this.#refused = token;
+    if (!isRefused || hasFetchBehind) this.#token = undefined;
+    this.hear({ reported: [[token, isRefused ? toFailure(reply) : undefined]] });
   }
 
   #fetched(number: number, reply: Reply): void {
     this.#fetch = undefined;
     if (reply === null) return this.hear({ fetched: [[number, []]], drain: true });
-    // Behind a report that was refused, the job is still held. The fetch comes again behind the next.
-    if (reply instanceof MusterError) return this.hear({ fetched: [[number, [], this.#token ? undefined : toFailure(reply)]] });
+    if (reply instanceof MusterError) return this.hear({ fetched: [[number, [], toFailure(reply)]] });
     const grants = (reply as Reply[][]).map(toGrant);
     this.#token = grants[0]?.token;
     this.hear({ fetched: [[number, grants]] });
@@ -86,6 +93,9 @@ export class Supervisor implements Broker {
 
   #lost(error: Error): void {
     if (this.#closed) return;
+    const { code } = error as NodeJS.ErrnoException;
+    if (!this.#isReached)
+      return this.hear({ broken: `cannot reach MUSTER_SOCKET (a name that starts with @ needs Node.js 20.8): ${code}` });
     if (this.#token !== undefined) {
       // Nobody renews the lease now, or would kill a handler that ran on.
       console.error(`muster: the supervisor has gone: ${String(error)}`);
