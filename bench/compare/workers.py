@@ -17,6 +17,7 @@ from .rounds import Contest, Sample, contest
 
 ROWS = ["typescript-64", "typescript-1", "python-threads", "python-asyncio", "python-processes"]
 CELERY = "Celery on a synced Redis"
+CELERY_THREADS = 4  # It is slower with 1, and with 64.
 SCRIPTS = Path(__file__).parent.parent / "python"
 CLIENT = Path(__file__).parent.parent.parent / "clients" / "python"
 
@@ -60,11 +61,11 @@ def measure(row: str, muster: System, redis: System, rig: Rig, seconds: float) -
         case "typescript-1":
             return in_typescript(1, round(3000 * seconds))
         case "python-threads":
-            return in_python("Python, threads", f"{HANDLERS} of them", "threads", HANDLERS,
-                             _work("app", "--concurrency", HANDLERS))
+            return in_python("Python, threads", f"{HANDLERS}, or Celery's {CELERY_THREADS}",
+                             "threads", CELERY_THREADS, _work("app", "--concurrency", HANDLERS))
         case "python-asyncio":
             return in_python("Python, asyncio", f"{HANDLERS} tasks, or Celery's threads", "threads",
-                             HANDLERS, _work("async_app", "--concurrency", HANDLERS))
+                             CELERY_THREADS, _work("async_app", "--concurrency", HANDLERS))
         case _:
             return in_python("Python, processes", f"{PROCESSES} of them", "prefork", PROCESSES,
                              _work("app", "--processes", PROCESSES))
