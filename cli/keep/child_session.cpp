@@ -75,6 +75,11 @@ bool ChildSession::answer(const PackedWords& command, RespWriter out) {
   return true;
 }
 
+void ChildSession::refuse(const runtime::Error& error, RespWriter out) {
+  refusal_ = error.message;
+  out.error(error);
+}
+
 void ChildSession::offer(actors::Attempt& attempt) {
   attempt_ = &attempt;
   refusal_.clear();
@@ -131,14 +136,10 @@ void ChildSession::note_suspension(const PackedWords& command, RespWriter out) {
 
 void ChildSession::take_report(const PackedWords& command, RespWriter out) {
   const protocol::ParsedRequest parsed = protocol::parse_command(command);
-  const auto refuse = [&](const runtime::Error& error) {
-    refusal_ = error.message;
-    out.error(error);
-  };
-  if (parsed.error) return refuse(*parsed.error);
+  if (parsed.error) return refuse(*parsed.error, out);
   auto report =
       std::get<runtime::Command>(std::get<runtime::Operation>(parsed.invocation->submit()));
-  if (const auto broken = check(report)) return refuse(*broken);
+  if (const auto broken = check(report)) return refuse(*broken, out);
   const auto take = [&](auto& request) {
     if constexpr (requires { to_outcome(request); }) {
       if (!holds(request.job, out)) return;

@@ -19,6 +19,9 @@ class ChildSession {
   /// Answers a command of the child's. False if it waits, and must be tried again after a change.
   [[nodiscard]] bool answer(const protocol::PackedWords& command, protocol::RespWriter out);
 
+  /// Answers a command that could not be read.
+  void refuse(const runtime::Error& error, protocol::RespWriter out);
+
   /// Set once the child has asked for a job: its keeper, or 0.
   [[nodiscard]] std::optional<std::uint64_t> keeper() const { return keeper_; }
 

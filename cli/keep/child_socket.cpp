@@ -1,13 +1,12 @@
 #include "cli/keep/child_socket.hpp"
 
-#include <fmt/core.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <filesystem>
 
-#include "actors/entropy.hpp"
 #include "cli/tasks/worker_socket.hpp"
 #include "runtime/model/text.hpp"
 
@@ -18,16 +17,29 @@ constexpr std::size_t most_connections = 16;
 /// Past this, of commands that wait or of answers that are not read, a connection is not read.
 constexpr std::size_t most_buffered = 1 << 20;
 
-/// Node.js before 20.8 pads an abstract name to the full length, so this one has that.
-std::string draw_name() {
-  return fmt::format("{:-<{}}", fmt::format("muster-keep-{:016x}", actors::draw_entropy()),
-                     sizeof sockaddr_un::sun_path - 1);
+std::string make_private_folder() {
+  std::string folder = std::filesystem::temp_directory_path() / "muster-keep-XXXXXX";
+  if (mkdtemp(folder.data()) != nullptr) return folder;
+  throw std::system_error{supervisors::last_error(), "cannot make " + runtime::printable(folder)};
 }
 
 }  // namespace
 
+// Unlike a script's socket it has a path, since Node.js 18 cannot reach an abstract name.
 ChildSocket::ChildSocket(ChildSession& session)
-    : session_(session), name_(draw_name()), listener_(listen_abstract(name_)) {}
+    : session_(session), folder_(make_private_folder()) {
+  try {
+    listener_ = listen_at(path());
+  } catch (const std::system_error& error) {
+    rmdir(folder_.c_str());
+    throw std::system_error{error.code(), "cannot listen at " + runtime::printable(path(), 200)};
+  }
+}
+
+ChildSocket::~ChildSocket() {
+  unlink(path().c_str());
+  rmdir(folder_.c_str());
+}
 
 void ChildSocket::watch(std::vector<pollfd>& sources) const {
   sources.push_back({listener_.get(), POLLIN});
@@ -85,7 +97,9 @@ void ChildSocket::answer(Connection& connection) {
         connection.is_waiting ? Outcome::request : connection.parser.parse(unread);
     if (parsed == Outcome::incomplete) break;
     if (parsed != Outcome::request) {
-      out.error(parsed == Outcome::too_big ? "TOOBIG" : "ERR", connection.parser.problem());
+      const auto code =
+          parsed == Outcome::too_big ? runtime::ErrorCode::too_big : runtime::ErrorCode::invalid;
+      session_.refuse({code, connection.parser.problem()}, out);
       connection.is_broken = parsed != Outcome::too_big;
       continue;
     }

@@ -19,9 +19,9 @@ class ChildSocket {
  public:
   /// Throws `std::system_error`.
   explicit ChildSocket(ChildSession& session);
+  ~ChildSocket();
 
-  /// With an @ for the NUL that an abstract name starts with.
-  [[nodiscard]] std::string address() const { return '@' + name_; }
+  [[nodiscard]] std::string path() const { return folder_ + "/socket"; }
   /// The process that has asked for a job last. A wrapper such as `npx` may have started it.
   [[nodiscard]] pid_t asker() const { return asker_; }
 
@@ -49,8 +49,8 @@ class ChildSocket {
   static void write(Connection& connection);
 
   ChildSession& session_;
-  const std::string name_;
-  const supervisors::Descriptor listener_;
+  const std::string folder_;
+  supervisors::Descriptor listener_;
   std::list<Connection> connections_;
   pid_t asker_ = 0;
 };

@@ -29,10 +29,9 @@ KeptChild::KeptChild(std::shared_ptr<KeepSettings> settings)
     : settings_(std::move(settings)), woken_(eventfd(0, EFD_CLOEXEC)) {
   if (!woken_) throw std::system_error{supervisors::last_error()};
   generation_ = settings_->rollout.note_starting();
-  const std::error_code error =
-      keeper_.run({.argv = settings_->argv,
-                   .environment = {{"MUSTER_SOCKET", socket_.address()},
-                                   {"MUSTER_SERVER", settings_->servers}}});
+  const std::error_code error = keeper_.run(
+      {.argv = settings_->argv,
+       .environment = {{"MUSTER_SOCKET", socket_.path()}, {"MUSTER_SERVER", settings_->servers}}});
   if (error) {
     settings_->rollout.note_gap();
     throw std::runtime_error{cannot_run(settings_->argv.front(), error.message())};
@@ -87,7 +86,8 @@ actors::Outcome KeptChild::run(actors::Attempt& attempt) {
   std::optional<actors::Outcome> outcome = session_.withdraw();
   if (!is_delivered) return actors::Released{.undelivered = true};
   free_since_ = RealClock::now();
-  if (outcome) return std::move(*outcome);
+  // The reason decides what becomes of the job, even if the child has taken its lease for lost.
+  if (outcome) return attempt.stop_reason() ? actors::Released{} : std::move(*outcome);
   return killed_for_.empty() ? outcome_of_exit(lock) : actors::Released{};
 }
 

@@ -27,7 +27,7 @@ void WatchingBroker::submit(std::vector<actors::Call> calls) {
   std::vector<Deadline> deadlines;
   for (actors::Call& call : calls) {
     for (runtime::Operation& operation : call.operations) {
-      if (const auto* command = std::get_if<runtime::Command>(&operation)) note_command(*command);
+      if (auto* command = std::get_if<runtime::Command>(&operation)) note_command(*command);
       if (const auto* fetch = std::get_if<runtime::Fetch>(&operation)) follow_fetch(call, *fetch);
       std::optional<runtime::Millis>* wait = wait_of(operation);
       if (wait == nullptr || *wait <= runtime::Millis{0}) continue;
@@ -76,11 +76,13 @@ std::uint64_t WatchingBroker::steps() {
   return steps_;
 }
 
-void WatchingBroker::note_command(const runtime::Command& command) {
+void WatchingBroker::note_command(runtime::Command& command) {
   const std::lock_guard lock{mutex_};
   if (const auto* heartbeat = std::get_if<runtime::Heartbeat>(&command))
     heartbeats_[to_string(heartbeat->job)] = {heartbeat->job, RealClock::now()};
-  const auto* exchange = std::get_if<runtime::Exchange>(&command);
+  auto* exchange = std::get_if<runtime::Exchange>(&command);
+  // A reservation for the keeper would never run out.
+  if (exchange != nullptr) exchange->keeper.offered_first = false;
   if (std::holds_alternative<runtime::Step>(command) || (exchange && !exchange->values.empty()))
     ++steps_;
 }

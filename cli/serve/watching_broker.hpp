@@ -51,7 +51,7 @@ class WatchingBroker final : public actors::Broker {
     RealClock::time_point expected_until;
   };
 
-  void note_command(const runtime::Command& command);
+  void note_command(runtime::Command& command);
   void follow_fetch(actors::Call& call, const runtime::Fetch& fetch);
   void end_waits(const std::stop_token& closing);
 

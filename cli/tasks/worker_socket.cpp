@@ -8,10 +8,10 @@
 namespace muster::cli {
 namespace {
 
-class AbstractAddress {
+class LocalAddress {
  public:
-  explicit AbstractAddress(const std::string& name) {
-    const std::size_t length = ('\0' + name).copy(address_.sun_path, sizeof address_.sun_path);
+  explicit LocalAddress(const std::string& name) {
+    const std::size_t length = name.copy(address_.sun_path, sizeof address_.sun_path);
     size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length);
   }
 
@@ -24,17 +24,19 @@ class AbstractAddress {
 };
 
 std::string name_for_script(const std::string& worker, const runtime::JobRef& token) {
-  return "muster/" + worker + '/' + to_string(token);
+  return '\0' + ("muster/" + worker + '/' + to_string(token));
 }
 
 }  // namespace
 
 supervisors::Descriptor listen_for_script(const std::string& worker, const runtime::JobRef& token) {
-  return listen_abstract(name_for_script(worker, token));
+  return listen_at(name_for_script(worker, token));
 }
 
-supervisors::Descriptor listen_abstract(const std::string& name) {
-  const AbstractAddress address{name};
+supervisors::Descriptor listen_at(const std::string& name) {
+  if (name.front() != '\0' && name.size() >= sizeof sockaddr_un::sun_path)
+    throw std::system_error{make_error_code(std::errc::filename_too_long)};
+  const LocalAddress address{name};
   supervisors::Descriptor listener{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
   if (!listener || bind(listener.get(), address.get(), address.size()) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
@@ -44,7 +46,7 @@ supervisors::Descriptor listen_abstract(const std::string& name) {
 }
 
 supervisors::Descriptor connect_to_worker(const std::string& worker, const runtime::JobRef& token) {
-  const AbstractAddress address{name_for_script(worker, token)};
+  const LocalAddress address{name_for_script(worker, token)};
   supervisors::Descriptor connection{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (::connect(connection.get(), address.get(), address.size()) != 0) return {};
   return peer_of_this_user(connection) ? std::move(connection) : supervisors::Descriptor{};

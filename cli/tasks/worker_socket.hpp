@@ -20,8 +20,8 @@ inline constexpr const char* worker_variable = "MUSTER_WORKER";
 /// It does not block. Throws `std::system_error`.
 supervisors::Descriptor listen_for_script(const std::string& worker, const runtime::JobRef& token);
 
-/// The same under any abstract name, which is given without its leading NUL.
-supervisors::Descriptor listen_abstract(const std::string& name);
+/// The same at a path, or at any abstract name.
+supervisors::Descriptor listen_at(const std::string& name);
 
 /// Not open if nobody listens there, or another user does.
 supervisors::Descriptor connect_to_worker(const std::string& worker, const runtime::JobRef& token);

@@ -11,7 +11,7 @@ from pathlib import Path
 class Link:
     def __init__(self):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(os.environ["MUSTER_SOCKET"].replace("@", "\0", 1))
+        self.socket.connect(os.environ["MUSTER_SOCKET"])
         self.replies = self.socket.makefile("rb")
 
     def call(self, *words):
@@ -40,12 +40,19 @@ while jobs := link.call("GETJOB"):
         threading.Event().wait()
     elif body == b"watch":
         print("heard", b" ".join(Link().call("WATCH")[::2]).decode(), flush=True)
+    elif body == b"give up":
+        while Link().call("WATCH")[0] != b"stop":
+            pass
+        link.call("SUSPENDED", token)
+        continue
     elif body == b"grow":
         hoard.append(b"x" * (100 << 20))
     elif body == b"forget":
         continue
     elif body == b"misspell":
         words = ["RESLT", 1]
+    elif body == b"huge":
+        words = ["RESULT", bytes(17 << 20)]
     elif body == b"deposit":
         words += ["STATE", 5, "TIMER", "t", "1h", "x", "THEN", "receipts", "r"]
     elif body == b"report":

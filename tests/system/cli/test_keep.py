@@ -109,13 +109,14 @@ def test_a_child_that_heeds_a_cancel_stays(client, keep):
 
 
 def test_a_stop_lets_a_job_end_and_hands_back_one_that_does_not(client, keep):
-    worker = keep("--concurrency", 2, "--grace", "3s", "--stop-timeout", "200ms")
-    heeding, hanging = add(client, "watch"), add(client, "hang")
-    eventually(lambda: worker.stdout.count("began") == 2)
+    worker = keep("--concurrency", 3, "--grace", "3s", "--stop-timeout", "500ms")
+    heeding, *others = (add(client, body) for body in ("watch", "hang", "give up"))
+    eventually(lambda: worker.stdout.count("began") == 3)
     assert worker.stop() == 0 and "heard drain" in worker.stdout
     assert outcome(client, heeding)[0] == b"succeeded"
-    shown = fields(client.call("SHOW", hanging))
-    assert (shown["status"], shown["attempt"]) == (b"ready", 0)
+    for job in others:
+        shown = fields(client.call("SHOW", job))
+        assert (shown["status"], shown["attempt"]) == (b"ready", 0)
 
 
 def test_a_childs_mistakes_are_named_and_cost_only_an_attempt(client, keep):
@@ -123,6 +124,7 @@ def test_a_childs_mistakes_are_named_and_cost_only_an_attempt(client, keep):
     child = pid_of(client)
     assert b"before it had ended" in outcome(client, add(client, "forget", "ATTEMPTS", 1))[1]
     assert b"RESLT" in outcome(client, add(client, "misspell", "ATTEMPTS", 1))[1]
+    assert b"limit" in outcome(client, add(client, "huge", "ATTEMPTS", 1))[1]
     job = add(client, "report")
     eventually(lambda: fields(client.call("SHOW", job))["progress"] == b"half")
     assert children(worker) == {child}

@@ -25,8 +25,9 @@ class Node:
 @pytest.fixture
 def node(tmp_path):
     elsewhere = {"MUSTER_DATA": "data", "MUSTER_PORT": "1", "MUSTER_CONFIG": "missing.json"}
-    with subprocess.Popen([program("muster"), "serve", "--test"], cwd=tmp_path, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, env=os.environ | elsewhere) as process:
+    with subprocess.Popen([program("muster"), "serve", "--test"], cwd=tmp_path,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          env=os.environ | elsewhere) as process:
         yield Node(process)
         process.stdin.close()
         assert process.wait(PATIENCE) == 0
@@ -82,6 +83,15 @@ def test_a_lease_that_nobody_renews_lapses(test_client):
     assert status(test_client, job) == b"ready"
 
 
+def test_a_task_that_wakes_is_not_reserved_for_a_keeper_that_has_gone(test_client):
+    job = test_client.call("ADDJOB", "q", "x", 0)
+    token = test_client.call("GETJOB", "NOHANG", "WITHLEASE", "KEEPER", 7, "FROM", "q")[0][4]
+    test_client.call("STEPS", token, 1, "SUSPEND", "KEEPER", 7,
+                     "WAIT", "nap", "sleep", "WITHIN", "1h")
+    test_client.call("ADVANCE", "1h")
+    assert test_client.call("GETJOB", "NOHANG", "FROM", "q")[0][1].decode() == job
+
+
 def test_a_worker_goes_through_every_timer_of_a_day(test_client, work):
     work("sh")
     failing = test_client.call("ADDJOB", "q", "false", 0, "ATTEMPTS", 8)
@@ -105,7 +115,8 @@ def test_a_stuck_handler_keeps_its_lease_until_its_max_run(test_client, work):
 def test_http_moves_the_clock_too(node, test_client):
     job = test_client.call("ADDJOB", "q", "x", 0, "DELAY", "1h")
     urllib.request.urlopen(urllib.request.Request(
-        node.http + "/v1/clock/advance", b'{"duration": "1h"}', {"Content-Type": "application/json"}))
+        node.http + "/v1/clock/advance", b'{"duration": "1h"}',
+        {"Content-Type": "application/json"}))
     assert status(test_client, job) == b"ready"
 
 
