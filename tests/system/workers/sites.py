@@ -28,7 +28,7 @@ class Nodes(Site):
 
     def freeze(self):
         self._leader.freeze()
-        self._cleanup.callback(self._leader.thaw)
+        self._cleanup.callback(self._leader.kill)  # Just thawed, it would be slow to stop.
 
     def thaw(self):
         self._leader.thaw()
