@@ -141,6 +141,16 @@ test("the clock moves through delays, retries and schedules", async (t) => {
   assert.deepEqual([runs, (await added.show()).status, ticks], [[1, 2, 3], "dead", 3]);
 });
 
+test("an advance wakes more tasks than the worker has slots", async (t) => {
+  const app = quietApp();
+  let woken = 0;
+  const nap = app.job("nap", (_, job) => job.sleep("nap", "1h").then(() => void woken++));
+  const sandbox = await serving(t, app);
+  await nap.addMany(Array(200));
+  await sandbox.advance("1h");
+  assert.equal(woken, 200);
+});
+
 test("another worker neither doubles a schedule nor resets a rate", async (t) => {
   const app = quietApp();
   let [ticks, calls] = [0, 0];
