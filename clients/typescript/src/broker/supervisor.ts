@@ -52,7 +52,7 @@ export class Supervisor implements Broker {
   }
 
   #connect(): Connection {
-    const socket = net.connect(this.address.replace(/^@/, "\0"), () => (this.#isReached = true));
+    const socket = net.connect(this.address, () => (this.#isReached = true));
     return new Connection(socket, this.address);
   }
 
@@ -93,9 +93,7 @@ export class Supervisor implements Broker {
 
   #lost(error: Error): void {
     if (this.#closed) return;
-    const { code } = error as NodeJS.ErrnoException;
-    if (!this.#isReached)
-      return this.hear({ broken: `cannot reach MUSTER_SOCKET (a name that starts with @ needs Node.js 20.8): ${code}` });
+    if (!this.#isReached) return this.hear({ broken: `cannot reach MUSTER_SOCKET: ${error.message}` });
     if (this.#token !== undefined) {
       // Nobody renews the lease now, or would kill a handler that ran on.
       console.error(`muster: the supervisor has gone: ${String(error)}`);
