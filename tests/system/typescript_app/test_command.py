@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -157,3 +158,15 @@ def test_a_workers_token_needs_no_right_to_apply(project, new_server):
     project.node(project.cli, "apply", "cron.mjs", server=server, env=tokens["admin"])
     worker = project.work("cron.mjs", "--no-apply", server=server, env=tokens["worker"])
     eventually(lambda: "\ntick\n" in worker.stdout, "the schedule to fire")
+
+
+def test_a_signal_to_every_process_counts_once(project, server):
+    worker, job = holding(project, server, "--processes", "1", "--grace", "1h")
+    [child] = started(worker)
+    supervisor = int(Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text())
+    for pid in supervisor, worker.pid, child:
+        os.kill(pid, signal.SIGTERM)
+    eventually(lambda: "stopping" in worker.stdout, "the child to hear it")
+    os.kill(child, signal.SIGUSR2)
+    assert worker.wait() == 0
+    assert server.call("WAITJOB", job, 1) == [b"succeeded", b'"released"']
