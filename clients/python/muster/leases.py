@@ -82,4 +82,8 @@ class Listener(Protocol):
     def draining(self) -> None:
         """Tasks should be handed back."""
 
-    def quit(self, failure: BaseException | None) -> None: ...
+    def quit(self, failure: BaseException | None) -> None:
+        """There will be no more jobs."""
+
+    def lost(self, failure: BaseException) -> None:
+        """The source has gone, and with it the leases."""

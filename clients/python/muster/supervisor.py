@@ -77,11 +77,11 @@ class Supervisor:
                     take(reply)
         except OSError as error:
             if not self._is_closed:
-                self._listener.quit(ConnectionError(f"the supervisor has gone: {error}"))
+                self._listener.lost(ConnectionError(f"the supervisor has gone: {error}"))
 
     def _take_job(self, reply: Any) -> None:
         if not isinstance(reply, list):
-            self._is_closed = True
+            self._is_closed = True  # The supervisor may hang up now.
             self._listener.quit(reply)
             return
         lease = Lease(reply[0])

@@ -41,7 +41,7 @@ class Worker:
         self._runs: dict[str, Run] = {}  # By job, running or warm.
         self._abandoned: set[Run] = set()
         self._empty_slots = 0
-        self._is_draining = self._is_over = False
+        self._is_draining = self._is_lost = self._is_over = False
         self._grace, self._stop_timeout = settings.grace, settings.stop_timeout
         self._nudge = threading.Event()
         self._failure: BaseException | None = None
@@ -55,14 +55,17 @@ class Worker:
     def run(self) -> None:
         with contextlib.closing(self._backends), contextlib.closing(self._source):
             self._source.start()
-            tender = threading.Thread(target=self._tend, name="muster tender", daemon=True)
-            tender.start()
             try:
+                threading.Thread(target=self._tend, name="muster tender", daemon=True).start()
                 self.stop.wait()
             finally:
                 self.stop.set()
                 try:
                     self._wind_down()
+                except KeyboardInterrupt:
+                    self.end_grace()
+                    self._wind_down()
+                    raise
                 finally:
                     self._is_over = True
                     self._nudge.set()
@@ -107,14 +110,16 @@ class Worker:
         self._is_draining = True
 
     def quit(self, failure: BaseException | None) -> None:
-        if isinstance(failure, OSError):  # The source has gone, and with it the leases.
-            self._stop_timeout = self._settings.stop_timeout
-            for lease in list(self._leases.values()):
-                lease.stop(stops.LEASE_LOST)
-                if lease.is_ended:
-                    self._leases.pop(lease.token, None)
         self._failure = self._failure or failure
         self.stop.set()
+
+    def lost(self, failure: BaseException) -> None:
+        self._is_lost, self._stop_timeout = True, self._settings.stop_timeout
+        for lease in list(self._leases.values()):
+            lease.stop(stops.LEASE_LOST)
+            if lease.is_ended:
+                self._leases.pop(lease.token, None)
+        self.quit(failure)
 
     # What a run asks.
 
@@ -181,7 +186,7 @@ class Worker:
     def _report(self, lease: Lease, ending: Ending | None, *, fetches: bool) -> None:
         if ending and ending.command == "FAIL":
             endings.log_failure(ending, lease.log_fields)
-        if not ending or isinstance(self._failure, OSError):
+        if not ending or self._is_lost:
             self._leases.pop(lease.token, None)
         self._source.end(lease, ending, fetches=fetches)
 
@@ -209,15 +214,10 @@ class Worker:
         self._source.drain()
         evicted = self.warm.clear()
         while self._leases:
-            try:
-                if time.monotonic() - began >= self._grace:
-                    for token in list(self._leases):
-                        self.stopped(token, stops.GRACE_OVER)
-                time.sleep(0.01)
-            except KeyboardInterrupt:
-                if not self._grace:
-                    raise
-                self.end_grace()
+            if time.monotonic() - began >= self._grace:
+                for token in list(self._leases):
+                    self.stopped(token, stops.GRACE_OVER)
+            time.sleep(0.01)
         deadline = time.monotonic() + _TIME_TO_UNWIND
         for run in evicted + self.warm.clear():
             complete(run.join(self._backends.nodes, deadline - time.monotonic()))

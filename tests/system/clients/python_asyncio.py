@@ -225,6 +225,57 @@ async def killed_keeper():
         await result_of(await client.add(queue, "kills", ONCE))
 
 
+async def kept():
+    """Under --keep a task stays warm, an actor has its state, and a refusal fails a job."""
+    supervisor = await asyncio.create_subprocess_exec(
+        os.environ["MUSTER"], "work", queue, "counters", "--keep", "--", sys.executable, __file__,
+        "kept_child", queue, stderr=asyncio.subprocess.PIPE)
+    try:
+        assert "513" in (await client.wait(await client.add(queue, "refused", ONCE))).error
+        job = await reaches(await client.add(queue, options=ONCE), b"waiting")
+        assert [(await client.actor("counters", "a").ask()).json() for _ in range(3)] == [1, 2, 3]
+        await client.signal(job, "go")
+        assert await result_of(job) == "2"
+    finally:
+        supervisor.terminate()
+    _, log = await supervisor.communicate()
+    assert supervisor.returncode == 0 and b"Traceback" not in log, log
+
+
+async def kept_child():
+    starts = []
+
+    async def task(job):
+        starts.append(job.id)
+        if job.body == b"refused":
+            return job.then(queue, options=Options(key="k" * 513))
+        await job.await_signal("go")
+        return len(starts)
+
+    def count(job):
+        job.state = (job.state or 0) + 1
+        return job.state
+
+    await client.work([queue, "counters"], {queue: task, "counters": count}, actors=["counters"])
+
+
+def interrupted():
+    """Ctrl-C is a stop, and another ends the grace."""
+    def handle(job):
+        for waits_in in ("wait", "_wind_down"):
+            while sys._current_frames()[main].f_code.co_name != waits_in:
+                job.stop.wait(0.01)
+            signal.pthread_kill(main, signal.SIGINT)
+        job.stop.wait()
+
+    main, plain = threading.get_ident(), muster.Client()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    job = plain.add(queue)
+    with contextlib.suppress(KeyboardInterrupt):
+        plain.work(queue, handle, grace=600)
+    assert (plain.show(job)["status"], keepers()) == (b"ready", [])
+
+
 async def too_many_hangs():
     """Past 64 abandoned handlers a slot stays empty, until one of them returns."""
     started, go_on = [], threading.Event()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SANITIZED
+from harness import ROOT, SANITIZED, program
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the client has no C++ in it")
 
@@ -16,9 +16,10 @@ OPENTELEMETRY = ROOT / "build/opentelemetry/lib/python3.11/site-packages"
 @pytest.mark.parametrize("scenario", [
     "crowds", "cancelled_calls", "adding_many", "many_handlers", "cancelled_waits", "mixed",
     "cancelled_work", "refused_finish", "killed_keeper", "too_many_hangs", "web", "forks",
+    "kept", "interrupted",
 ])
 def test_asyncio_copes_with(scenario, new_server, processes):
-    play(scenario, new_server("--shards", 1), processes)
+    play(scenario, new_server("--shards", 1), processes, MUSTER=program("muster"))
 
 
 def test_the_keeper_trusts_what_the_programs_context_does(new_server, processes, tmp_path):

@@ -84,9 +84,9 @@ class LoopConnection(Connection, asyncio.Protocol):
         return not self._transport or (not self._asked and super().is_stale())
 
     def retire(self) -> None:
-        """Closes it once all that was asked is answered."""
+        """Closes it once nobody waits for an answer."""
         self._is_retired = True
-        if not self._asked:
+        if all(asked.answered.done() for asked in self._asked):
             self.close()
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """The nodes, as event loops reach them. However many calls there are, the sockets are few."""
 
 import asyncio
+import contextlib
 import os
 import socket
 import ssl
@@ -92,7 +93,8 @@ class _Pool:
         self.waits = self.askers = 0
         # A loop that ends closes the generators that have begun. It has no other hook for that.
         self._closer = self._close_with_loop()
-        asyncio.ensure_future(anext(self._closer))
+        with contextlib.suppress(StopIteration):
+            self._closer.asend(None).__await__().send(None)
 
     async def _close_with_loop(self) -> AsyncGenerator[None, None]:
         process = os.getpid()

@@ -122,5 +122,5 @@ class Heartbeats:
 
     def _has_served(self, reply: object) -> bool:
         if isinstance(reply, MusterError):
-            self._parent.tell("outage", "renew leases", str(reply))
+            self._parent.complain("renew leases", reply)
         return not isinstance(reply, MusterError)

@@ -57,7 +57,6 @@ class Jobs:
         self._fetches = self._waiting_fetches = 0
         self._has_new_resources = False
         self._give_up_at = math.inf  # It is set once no more jobs are wanted.
-        self._complained_at = -math.inf
 
     def start(self) -> None:
         start(self._deliver)
@@ -153,7 +152,8 @@ class Jobs:
             with self._may_fetch:
                 self._waiting_fetches -= 1
             if isinstance(reply, list) and self._parent.is_stopped():
-                reply = self._hand_back(reply)
+                self._hand_back(reply)
+                reply = None
             self._take_grants(offer, reply, time.monotonic())
             if reply:
                 self._parent.flush()
@@ -163,12 +163,14 @@ class Jobs:
     def _take_grants(self, offer: _Offer, reply: Any, since: float) -> None:
         grants: list[Any] = reply if isinstance(reply, list) else []
         if isinstance(reply, OUTAGES):
-            self._complain(reply)
+            if self._give_up_at == math.inf:
+                self._parent.complain("fetch jobs", reply)
         elif isinstance(reply, MusterError):
             self._parent.note("refused", str(reply))
             self.drain()
         elif grants and self._give_up_at < math.inf:
-            grants = self._hand_back(grants)
+            self._hand_back(grants)
+            grants = []
         with self._may_fetch:
             for grant in grants:
                 token, left, needs = _terms(grant)
@@ -184,17 +186,10 @@ class Jobs:
             if self._slots:
                 self._may_fetch.notify()
 
-    def _hand_back(self, grants: list[Any]) -> list[Any]:
-        """Returns the none that are left."""
+    def _hand_back(self, grants: list[Any]) -> None:
         complete(self._nodes.send(
             [frame(["RELEASE", _terms(grant)[0], "UNDELIVERED"]) for grant in grants],
             repeatable=True, patience=0))
-        return []
-
-    def _complain(self, outage: MusterError) -> None:
-        if self._give_up_at == math.inf and time.monotonic() - self._complained_at > _LONGEST_WAIT:
-            self._complained_at = time.monotonic()
-            self._parent.note("outage", "fetch jobs", str(outage))
 
     def _wants_jobs(self) -> bool:
         return self._slots > 0 and self._give_up_at == math.inf

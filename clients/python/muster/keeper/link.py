@@ -119,21 +119,22 @@ class Keeper:
                 log.warning("the process that keeps the leases has died, and is started again")
                 time.sleep(0.1 * false_starts)
                 self._spawn()
-        except OSError as error:
+        except BaseException as error:
             if not self._listener:
                 raise
-            self._listener.quit(error)
+            self._listener.lost(error)
 
     def _hear_out(self) -> bool:
         """Until the keeper ends. Returns whether it had started."""
         assert self._process and self._process.stdout
         has_started, news = False, self._process.stdout
-        with contextlib.suppress(BrokenPipeError), self._process:
-            with contextlib.suppress(EOFError, pickle.UnpicklingError):
-                while True:
-                    for kind, *arguments in pickle.load(news):
-                        self._take(kind, *arguments)
-                    has_started = True
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                for kind, *arguments in pickle.load(news):
+                    self._take(kind, *arguments)
+                has_started = True
+        with self._lock, contextlib.suppress(OSError), self._process:
+            self._process.kill()
         return has_started
 
     def _take(self, kind: str, subject: Any, detail: Any = None) -> None:

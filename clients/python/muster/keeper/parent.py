@@ -1,11 +1,15 @@
 """The worker, as its keeper sees it."""
 
+import math
 import os
 import pickle
 import sys
 import threading
+import time
 from collections import deque
 from typing import Callable
+
+_BETWEEN_COMPLAINTS = 2.0
 
 
 class Parent:
@@ -14,6 +18,7 @@ class Parent:
         self._news: deque[tuple[object, ...]] = deque()
         self._writing = threading.Lock()
         self._has_news = threading.Event()
+        self._complained_at = -math.inf
         start(self._tell_for_others)
 
     def is_stopped(self) -> bool:
@@ -37,6 +42,12 @@ class Parent:
         """Never blocks, though a worker without the GIL reads nothing."""
         self._news.append(news)
         self._has_news.set()
+
+    def complain(self, doing: str, outage: Exception) -> None:
+        """Not so often that an outage floods the log."""
+        if time.monotonic() - self._complained_at > _BETWEEN_COMPLAINTS:
+            self._complained_at = time.monotonic()
+            self.tell("outage", doing, str(outage))
 
     def flush(self) -> None:
         with self._writing:
