@@ -84,7 +84,8 @@ class Server {
 
   /** The next connection is to another of its addresses, if it has one. */
   distrust(): void {
-    if (this.#ready) this.#giveUp(this.#ready);
+    if (this.#chosen) this.#failedAt.set(this.#chosen, performance.now());
+    this.#chosen = undefined;
   }
 
   close(): void {
@@ -193,6 +194,7 @@ class Server {
 export class Nodes {
   readonly #servers: Server[];
   #current = 0;
+  #follower?: Nodes;
   #mayWait = true;
 
   constructor(readonly addresses: string[], readonly settings: Settings) {
@@ -231,6 +233,13 @@ export class Nodes {
     return new Nodes(this.addresses, this.settings);
   }
 
+  /** A twin that has this one give up a node whenever it does. */
+  scout(): Nodes {
+    const scout = this.twin();
+    scout.#follower = this;
+    return scout;
+  }
+
   /** Gives up the node that has answered last. */
   moveOn(): void {
     const server = this.#servers[this.#current] as Server;
@@ -249,6 +258,7 @@ export class Nodes {
   }
 
   #leave(server: Server): void {
+    if (this.#follower && this.#follower.#current === this.#current) this.#follower.moveOn();
     this.#current = (this.#current + 1) % this.#servers.length;
     server.close();
   }

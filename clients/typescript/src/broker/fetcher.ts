@@ -24,7 +24,8 @@ export class Fetcher implements Broker {
   #isTelling = false;
 
   constructor(readonly nodes: Nodes, lease: number, readonly tell: (news: News) => void) {
-    this.#renewals = new Renewals(nodes.twin(), lease, (stop) => this.#soon().stops.push(stop));
+    // Heartbeats find a failed node first, and spare the reports from waiting for it.
+    this.#renewals = new Renewals(nodes.scout(), lease, (stop) => this.#soon().stops.push(stop));
   }
 
   send({ reports, dropped, fetch, stopping }: Orders): void {
