@@ -1,5 +1,6 @@
 """One run of a handler, from its top to its end. A task's run may span many leases."""
 
+import asyncio
 import contextlib
 import os
 import threading
@@ -213,11 +214,21 @@ class Run:
         except Misfit as misfit:
             return endings.park(str(misfit))
         except BaseException as error:
+            if await self._is_loop_ending(error):
+                return endings.RELEASE
             step = self.blame[1] if self.blame and self.blame[0] is error else None
             failed_steps = self._task.journal.failed_steps if self._task else []
             return endings.failure(error, step, failed_steps)
         finally:
             self.is_in_handler = False
+
+    async def _is_loop_ending(self, error: BaseException) -> bool:
+        """`asyncio.run` ends by cancelling every task, `work` among them. No job is to blame."""
+        if not (isinstance(error, asyncio.CancelledError) and not self.stop.is_set()
+                and isinstance(self.runner, asyncio.Task) and self.runner.cancelling()):
+            return False
+        await asyncio.sleep(0)  # They are cancelled in any order.
+        return self.host.is_stopping()
 
     async def _load_record(self) -> list[Any] | None:
         """None from a cluster that is part of the way through an upgrade."""

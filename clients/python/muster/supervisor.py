@@ -18,7 +18,7 @@ _FETCH, _WATCH = frame(["GETJOB"]), frame(["WATCH"])
 
 class Supervisor:
     def __init__(self, address: str, keeper: int | None, listener: Listener) -> None:
-        self._address = "\0" + address[1:] if address.startswith("@") else address
+        self._address = address
         self._keeper, self._listener = keeper, listener
         self._jobs, self._news = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
         self._lock = threading.Lock()

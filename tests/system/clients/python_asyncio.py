@@ -195,6 +195,23 @@ async def cancelled_work():
     assert (shown["status"], shown["attempt"], keepers()) == (b"ready", 0, [])
 
 
+def ending_loop():
+    """A program that leaves `asyncio.run` with its worker running uses up no attempt."""
+    started, tasks = [], []
+
+    async def handle(job):
+        started.append(job.id)
+        await asyncio.Event().wait()
+
+    async def main():
+        tasks.append(asyncio.create_task(client.work(queue, handle, concurrency=10)))
+        await client.add_many(queue, range(10), ONCE)
+        await until(lambda: len(started) == 10)
+
+    asyncio.run(main())
+    assert muster.Client().call("QLEN", queue) == 10
+
+
 async def refused_finish():
     async def handle(job):
         job.then(queue, options=Options(key="k" * 513))
