@@ -18,7 +18,7 @@ Connection& Client::connect() {
 }
 
 RespValue Client::exchange(const protocol::AnySpec& spec, const Words& words, const Wait& wait) {
-  if (connection_ && !connection_->is_sound()) connection_.reset();
+  if (!is_connected()) connection_.reset();
   return spec.is_repeatable() ? repeat_until_answered(words, wait)
                               : apply_at_most_once(words, wait);
 }
@@ -68,9 +68,21 @@ RespValue Client::await_reply(const Wait& wait) try {
   return connection.receive(wait.time + patience.silence);
 } catch (const Disconnected&) {
   // A connection that we have half closed may break through no fault of its server.
-  if (connection_ && !wait.stop.stop_requested()) note_failure(connection_->endpoint());
-  connection_.reset();
+  drop_connection(!wait.stop.stop_requested());
   throw;
+}
+
+bool Client::hears_within(Millis time) try {
+  connect().begin_writing();
+  return connect().moves_within(time);
+} catch (const Disconnected&) {
+  drop_connection(true);
+  throw;
+}
+
+void Client::drop_connection(bool is_servers_fault) {
+  if (connection_ && is_servers_fault) note_failure(connection_->endpoint());
+  connection_.reset();
 }
 
 void Client::bind(const protocol::AnySpec& spec) {

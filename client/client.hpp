@@ -88,6 +88,11 @@ class Client {
     return typed(spec, request, await_reply({}));
   }
 
+  /// Writes what is queued. False if the server then stays silent for that long.
+  bool hears_within(Millis time);
+
+  /// Whether the next request would go on a connection that it has already.
+  [[nodiscard]] bool is_connected() const { return connection_ && connection_->is_sound(); }
   /// The connection in use, or else a new one. Throws `Unreachable`.
   Connection& connect();
   /// The server that gave the last reply, if the connection to it is still kept.
@@ -111,6 +116,7 @@ class Client {
   RespValue apply_at_most_once(const Words& words, const Wait& wait);
   RespValue send_once(const Words& words, const Wait& wait);
   RespValue await_reply(const Wait& wait);
+  void drop_connection(bool is_servers_fault);
   void bind(const protocol::AnySpec& spec);
   void send_queued();
 

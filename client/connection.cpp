@@ -72,15 +72,23 @@ void Connection::send(const Words& words) {
 }
 
 RespValue Connection::receive(Millis patience) {
-  if (!output_.empty() && written_ == 0) transfer(POLLOUT);  // As a rule there is room for it.
+  begin_writing();
   for (;;) {
     if (auto reply = take_reply()) return std::move(*reply);
-    pollfd socket = interest();
-    const auto ready = TEMP_FAILURE_RETRY(poll(&socket, 1, static_cast<int>(patience.count())));
-    if (ready < 0) fail(std::generic_category().message(errno));
-    if (ready == 0) fail("no answer within " + runtime::format_duration(patience));
-    transfer(socket.revents);
+    if (!moves_within(patience)) fail("no answer within " + runtime::format_duration(patience));
   }
+}
+
+void Connection::begin_writing() {
+  if (!output_.empty() && written_ == 0) transfer(POLLOUT);  // As a rule there is room for it.
+}
+
+bool Connection::moves_within(Millis time) {
+  pollfd socket = interest();
+  const auto ready = TEMP_FAILURE_RETRY(poll(&socket, 1, static_cast<int>(time.count())));
+  if (ready < 0) fail(std::generic_category().message(errno));
+  if (ready > 0) transfer(socket.revents);
+  return ready > 0;
 }
 
 pollfd Connection::interest() const {

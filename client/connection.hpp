@@ -32,7 +32,10 @@ class Connection {
   /// The next reply. It fails if no byte moves either way for `patience`.
   RespValue receive(Millis patience);
 
-  // The steps of `receive`, for waiting on several connections at once.
+  // The steps of `receive`, for waiting on several connections at once, or for less long.
+  void begin_writing();
+  /// Waits for bytes to read or room to write, and transfers them.
+  bool moves_within(Millis time);
   [[nodiscard]] pollfd interest() const;
   /// Reads or writes, given the events that `poll` found.
   void transfer(int events);

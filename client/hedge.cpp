@@ -23,8 +23,6 @@ const RespValue& first_part(const RespValue& reply) {
   return reply.items.empty() ? reply : reply.items.front();
 }
 
-/// How long one server has before the next is asked as well.
-constexpr Millis head_start{1'000};
 constexpr Millis longest_greeting{5'000};
 
 class Hedge {

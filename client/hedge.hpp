@@ -12,6 +12,9 @@
 
 namespace muster::client {
 
+/// How long one server has before the next is asked as well.
+inline constexpr Millis head_start{1'000};
+
 /// Connects to the first of `servers` to answer a PING: a frozen one still accepts connections, and
 /// must not be sent anything that matters. Gives nothing if all their addresses are `excluded`.
 /// Throws `Unreachable`.

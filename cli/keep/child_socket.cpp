@@ -45,7 +45,8 @@ void ChildSocket::watch(std::vector<pollfd>& sources) const {
   sources.push_back({listener_.get(), POLLIN});
   for (const Connection& each : connections_) {
     const bool has_room = each.input.size() + each.output.size() < most_buffered;
-    const int events = (has_room ? POLLIN : 0) | (each.output.empty() ? 0 : POLLOUT);
+    const int events =
+        (has_room ? POLLIN : 0) | (each.output.empty() || each.holds_back ? 0 : POLLOUT);
     sources.push_back({each.socket.get(), static_cast<short>(events)});
   }
 }
@@ -65,11 +66,18 @@ bool ChildSocket::catch_up() {
   bool has_more = false;
   for (Connection& each : connections_) {
     const bool was_full = each.input.size() >= most_buffered;
+    const bool had_waited = each.is_waiting;
     answer(each);
-    write(each);
+    // The receipt of a report waits a moment for the next job, so that the child wakes only once.
+    each.holds_back = each.is_waiting && !had_waited && !each.output.empty();
+    if (!each.holds_back) write(each);
     has_more |= was_full || each.is_broken || !each.output.empty();
   }
   return has_more;
+}
+
+bool ChildSocket::holds_back() const {
+  return std::ranges::any_of(connections_, &Connection::holds_back);
 }
 
 void ChildSocket::accept_all() {

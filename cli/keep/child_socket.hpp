@@ -30,6 +30,8 @@ class ChildSocket {
   void serve(std::span<const pollfd> polled);
   /// Answers what waits, after the session has changed. True if `watch` now has more to poll.
   bool catch_up();
+  /// Whether it has answers that the next `serve` or `catch_up` will send.
+  [[nodiscard]] bool holds_back() const;
 
  private:
   struct Connection {
@@ -38,6 +40,7 @@ class ChildSocket {
     std::string input;
     resp::Parser parser;
     bool is_waiting = false;  ///< The parser's request has no answer yet.
+    bool holds_back = false;
     bool is_broken = false;
     std::string output;
     std::size_t sent = 0;

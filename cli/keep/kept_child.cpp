@@ -21,6 +21,7 @@ constexpr Millis ask_timeout = 55s;
 constexpr Millis delivery_timeout = 1s;
 /// How soon an idle child notices a rollout.
 constexpr Millis idle_look = 250ms;
+constexpr Millis receipt_delay = 5ms;
 constexpr const char* outdated = "replaced after SIGHUP";
 
 }  // namespace
@@ -120,12 +121,14 @@ void KeptChild::serve() {
   enum Source : std::uint8_t { ended, woken, socket };
   Lock lock{mutex_};
   // What a child has sent before it ended still counts, so that is read to its end.
-  for (bool has_ended = false;;) {
+  for (bool has_ended = false, has_news = false;;) {
     std::vector<pollfd> sources{{has_ended ? -1 : keeper_.ended_descriptor(), POLLIN},
                                 {woken_.get(), POLLIN}};
     socket_.watch(sources);
+    const Millis patience = has_ended ? 0ms : socket_.holds_back() ? receipt_delay : idle_look;
     lock.unlock();
-    const int events = poll(sources.data(), sources.size(), has_ended ? 0 : idle_look.count());
+    if (has_news) changed_.notify_all();  // Only now, or it would wake to wait for the lock.
+    const int events = poll(sources.data(), sources.size(), static_cast<int>(patience.count()));
     if (eventfd_t wakes = 0; sources[woken].revents != 0) eventfd_read(woken_.get(), &wakes);
     lock.lock();
     if (has_ended && events == 0) break;
@@ -133,7 +136,7 @@ void KeptChild::serve() {
     if (has_ended) session_.dismiss();
     socket_.serve(std::span{sources}.subspan(socket));
     if (events == 0) look_for_turn();
-    changed_.notify_all();
+    has_news = events > 0;
   }
   lock.unlock();
   const supervisors::ProcessExit exit = keeper_.wait();

@@ -6,7 +6,9 @@
 #include <condition_variable>
 #include <thread>
 
+#include "actors/pool/outcome.hpp"
 #include "client/client.hpp"
+#include "client/hedge.hpp"
 #include "protocol/operations/journal.hpp"
 #include "protocol/operations/leases.hpp"
 #include "protocol/operations/steps.hpp"
@@ -21,6 +23,22 @@ using Servers = std::vector<runtime::Address>;
 
 /// Short, so that the default lease outlasts a frozen server.
 constexpr client::Patience worker_patience{.silence = std::chrono::seconds{5}};
+
+constexpr std::size_t large_bytes = 64 << 10;
+
+/// Null unless that is the call's one operation.
+const runtime::Finish* finish_in(const actors::Call& call) {
+  if (call.operations.size() != 1) return nullptr;
+  return std::get_if<runtime::Finish>(std::get_if<runtime::Command>(&call.operations.front()));
+}
+
+bool can_share_pipeline(const std::vector<actors::Call>& calls) {
+  if (calls.size() != 2 || calls.back().operations.size() != 1) return false;
+  const runtime::Finish* finish = finish_in(calls.front());
+  return finish != nullptr && finish->result.size() <= large_bytes && finish->follow_ups.empty() &&
+         finish->records.empty() && !finish->change &&
+         std::holds_alternative<runtime::Fetch>(calls.back().operations.front());
+}
 
 template <class Value>
 Reply as_reply(runtime::Result<Value> result) {
@@ -64,7 +82,6 @@ Reply renew_lease(client::Client& client, const runtime::JobRef& token) {
 /// A pool renews no lease once its handler has ended, and on a slow link a large result may take
 /// longer to arrive than the lease lasts. So a second client renews it meanwhile.
 Reply send_result(client::Client& client, const Servers& servers, runtime::Finish finish) {
-  constexpr std::size_t large_bytes = 64 << 10;
   const auto renew = [&servers, token = finish.job](const std::stop_token& sent) {
     client::Client renewer{servers, worker_patience};
     std::mutex mutex;
@@ -155,8 +172,9 @@ Reply perform_remotely(client::Client& client, const Servers& servers,
 /// The broker's mutex guards it, but for the operations of its call.
 struct RemoteBroker::CallThread {
   std::optional<actors::Call> call;
+  std::optional<actors::Call> finish;  ///< It goes ahead of the call, which is a fetch.
   std::stop_source stop_waiting;
-  std::condition_variable_any has_call;
+  std::condition_variable has_call;
   std::jthread thread;  ///< Last, so that it is joined first.
 };
 
@@ -167,22 +185,31 @@ RemoteBroker::~RemoteBroker() {
   for (const auto& each : threads_) each->stop_waiting.request_stop();
   // One at a time and unlocked, since a last answer may lead to a call that hands a job back.
   while (!threads_.empty()) {
-    std::unique_ptr<CallThread> last = std::move(threads_.back());
+    const std::shared_ptr<CallThread> last = std::move(threads_.back());
     threads_.pop_back();
     last->stop_waiting.request_stop();
+    last->thread.request_stop();
+    last->has_call.notify_one();
     lock.unlock();
-    last.reset();
+    last->thread.join();
     lock.lock();
   }
 }
 
 void RemoteBroker::submit(std::vector<actors::Call> calls) {
-  const std::lock_guard lock{mutex_};
+  std::optional<actors::Call> finish;
+  if (can_share_pipeline(calls)) {
+    finish = std::move(calls.front());
+    calls.erase(calls.begin());
+  }
   for (actors::Call& call : calls) {
-    CallThread& idle = idle_thread();
-    idle.call = std::move(call);
-    idle.stop_waiting = {};
-    idle.has_call.notify_one();
+    std::unique_lock lock{mutex_};
+    const std::shared_ptr<CallThread> idle = idle_thread();
+    idle->call = std::move(call);
+    idle->finish = std::exchange(finish, std::nullopt);
+    idle->stop_waiting = {};
+    lock.unlock();  // Or the thread would wake only to wait for the lock.
+    idle->has_call.notify_one();
   }
 }
 
@@ -193,26 +220,34 @@ void RemoteBroker::stop_waiting(actors::CallId call) {
   }
 }
 
-RemoteBroker::CallThread& RemoteBroker::idle_thread() {
+std::shared_ptr<RemoteBroker::CallThread> RemoteBroker::idle_thread() {
   for (const auto& each : threads_) {
-    if (!each->call) return *each;
+    if (!each->call) return each;
   }
-  auto added = std::make_unique<CallThread>();
+  auto added = std::make_shared<CallThread>();
   added->thread =
       std::jthread{[this, &own = *added](const std::stop_token& closing) { serve(own, closing); }};
-  return *threads_.emplace_back(std::move(added));
+  return threads_.emplace_back(std::move(added));
 }
 
 void RemoteBroker::serve(CallThread& own, const std::stop_token& closing) {
   client::Client client{servers_, worker_patience};
   std::unique_lock lock{mutex_};
   runtime::Address last_server;
-  while (own.has_call.wait(lock, closing, [&] { return own.call.has_value(); })) {
+  for (;;) {
+    own.has_call.wait(lock, [&] { return own.call || closing.stop_requested(); });
+    if (!own.call) return;
     const std::stop_token stop = own.stop_waiting.get_token();
+    std::optional<actors::Call> finish = std::exchange(own.finish, std::nullopt);
     lock.unlock();
     std::vector<Reply> replies;
     for (runtime::Operation& operation : own.call->operations) {
-      replies.push_back(perform_remotely(client, servers_, operation, stop));
+      auto reply =
+          finish ? finish_and_fetch(client, std::move(*finish), std::get<runtime::Fetch>(operation))
+                 : std::nullopt;
+      finish.reset();
+      replies.push_back(reply ? std::move(*reply)
+                              : perform_remotely(client, servers_, operation, stop));
     }
     lock.lock();
     if (const auto* server = client.server(); server != nullptr && *server != last_server) {
@@ -226,6 +261,33 @@ void RemoteBroker::serve(CallThread& own, const std::stop_token& closing) {
     call->done(std::move(replies));
     call.reset();
     lock.lock();
+  }
+}
+
+// A pipeline repeats nothing. So at any trouble the finish goes to a thread of its own, which does.
+std::optional<Reply> RemoteBroker::finish_and_fetch(client::Client& client, actors::Call finish,
+                                                    const runtime::Fetch& fetch) {
+  const protocol::LeaseJobs request{.fetch = fetch, .no_hang = true, .with_details = true};
+  const auto pass_on = [&] {
+    if (finish.done) submit(std::exchange(finish, {}));
+  };
+  if (!client.is_connected()) {
+    pass_on();
+    return std::nullopt;
+  }
+  try {
+    client.send(protocol::finish_job, *finish_in(finish));
+    client.send(protocol::lease_jobs, request);
+    if (!client.hears_within(client::head_start)) pass_on();
+    auto finished = client.receive(protocol::finish_job);
+    if (!finished && actors::is_transient(finished.error())) pass_on();
+    if (finish.done) std::exchange(finish.done, nullptr)({as_reply(std::move(finished))});
+    auto leased = client.receive(protocol::lease_jobs, request);
+    if (!leased || leased->grants.empty()) return std::nullopt;
+    return std::move(*leased);
+  } catch (const client::Failure& failure) {
+    pass_on();
+    return runtime::Error{ErrorCode::unknown, failure.what()};
   }
 }
 
