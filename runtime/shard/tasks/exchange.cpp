@@ -206,7 +206,9 @@ void pardon_steps(State& state, const Job& job, Task& task) {
     if (!key) continue;
     StepRecord& record = state.steps.edit_at(*key);
     if (auto* step = std::get_if<ValueStep>(&record.what)) step->failure = {};
-    if (const auto* map = std::get_if<MapStep>(&record.what); map != nullptr && map->answered)
+    // A map of several items would repeat those that have succeeded.
+    const auto* map = std::get_if<MapStep>(&record.what);
+    if (map != nullptr && map->answered && map->items == 1)
       free_name(state, job, record, map->step);
   }
   task.blamed = {};

@@ -121,7 +121,7 @@ export class JobType<Input = void, Result = void, Parsed = Input, Output = Resul
 
   #resultOf(step: string, child: Child): unknown {
     if (child.status === "succeeded") return this.#codec.result(child.result);
-    // With that cause, the task is dead at once if this leaves its handler, and a redrive repeats the step.
+    // With that cause, the task is dead at once if this leaves its handler, and a redrive repeats a lone child.
     throw new JobFailed(child.id, child.status, child.error, { cause: new StepFailed(step, `${this.#codec.label} has failed`) });
   }
 }

@@ -112,7 +112,8 @@ test("a task calls, maps, spawns, undoes and follows up", async (t) => {
   assert.deepEqual(await (await whole.add(8)).result(), [2, 1]);
   const failing = await whole.add(3);
   await assert.rejects(failing.result(), { status: "dead", reason: /3 is odd.*step one: job 'half'/s });
-  await assert.rejects((await whole.add(6)).result(), { reason: /is dead: .*3 is odd.*step all/s });
+  const partly = await whole.add(6);
+  await assert.rejects(partly.result(), { reason: /is dead: .*3 is odd.*step all/s });
   await assert.rejects((await undone.add()).result(), /as expected/);
   await sandbox.drain();
   assert.deepEqual(seen.sort(), ["begun 3", "begun 6", "begun 8", "done 8", "undone"]);
@@ -120,6 +121,8 @@ test("a task calls, maps, spawns, undoes and follows up", async (t) => {
   isBroken = false;
   await app.client.call(["REDRIVE", failing.id]);
   assert.deepEqual(await failing.result(), [0.75, 1]);
+  await app.client.call(["REDRIVE", partly.id]);
+  await assert.rejects(partly.result(), { reason: /step all/ });
 });
 
 test("the clock moves through delays, retries and schedules", async (t) => {
