@@ -162,15 +162,15 @@ class Jobs:
 
     def _take_grants(self, offer: _Offer, reply: Any, since: float) -> None:
         grants: list[Any] = reply if isinstance(reply, list) else []
-        if isinstance(reply, OUTAGES):
-            if self._give_up_at == math.inf:
-                self._parent.complain("fetch jobs", reply)
+        if self._give_up_at < math.inf:  # A fetch that the stop has cut short may be refused.
+            if grants:
+                self._hand_back(grants)
+            grants = []
+        elif isinstance(reply, OUTAGES):
+            self._parent.complain("fetch jobs", reply)
         elif isinstance(reply, MusterError):
             self._parent.note("refused", str(reply))
             self.drain()
-        elif grants and self._give_up_at < math.inf:
-            self._hand_back(grants)
-            grants = []
         with self._may_fetch:
             for grant in grants:
                 token, left, needs = _terms(grant)
