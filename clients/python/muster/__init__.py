@@ -5,7 +5,7 @@ from .aio.client import AsyncClient
 from .aio.job import AsyncJob
 from .app.actors import DurableActor, Message, message
 from .app.application import App
-from .app.calls import Call, Handle, JobFailed
+from .app.calls import Call, Handle, JobFailed, JobInfo
 from .app.converters import Invalid
 from .app.jobs import JobType
 from .client import Client
@@ -20,7 +20,7 @@ from .values import Child, Duration, First, NewJob, Options, Outcome, Payload, U
 __all__ = [
     "Actor", "App", "AskFailed", "AsyncActor", "AsyncClient", "AsyncJob", "Call", "Child", "Client",
     "DurableActor", "Duration", "Fatal", "First", "Handle", "Interrupted", "Invalid", "Job",
-    "JobFailed", "JobFields", "JobType", "Message", "MusterError", "NewJob", "Options", "Outcome",
-    "Payload", "Record", "RetryAfter", "StepFailed", "Unavailable", "Undo", "Unknown",
+    "JobFailed", "JobFields", "JobInfo", "JobType", "Message", "MusterError", "NewJob", "Options",
+    "Outcome", "Payload", "Record", "RetryAfter", "StepFailed", "Unavailable", "Undo", "Unknown",
     "current_job", "message",
 ]

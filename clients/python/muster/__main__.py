@@ -144,8 +144,16 @@ def _stop_on_signals(worker: Worker) -> None:
             os._exit(128 + number)
         worker.stop()
 
-    signal.signal(signal.SIGTERM, on_signal)
-    signal.signal(signal.SIGINT, on_signal)
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    stops = [signal.SIGTERM, signal.SIGINT]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        stops.append(signal.SIGHUP)  # Unless nohup or the application has a say.
+    before = {number: signal.signal(number, on_signal) for number in stops}
+    if hasattr(os, "register_at_fork"):  # Or a handler's pool could not end its processes.
+        os.register_at_fork(after_in_child=restore)
 
 
 def _set_up_logging(level: str) -> None:

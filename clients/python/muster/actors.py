@@ -30,7 +30,7 @@ class AsyncActor:
         if ended := await commands.wait(self._nodes, message, timeout):
             return reply_of(message, ended)
         raise TimeoutError(f"message {message} to {self.key!r} is not answered yet"
-                           + _hold_up(await commands.show(self._nodes, message)))
+                           + hold_up(await commands.show(self._nodes, message)))
 
     async def state(self) -> Any:
         """The committed state, or None. It does not wait for the mailbox."""
@@ -97,7 +97,8 @@ def reply_of(message: str, ended: Outcome, step: str = "") -> Payload:
     return ended.result
 
 
-def _hold_up(shown: dict[str, Any] | None) -> str:
+def hold_up(shown: dict[str, Any] | None) -> str:
+    """Why a job has not ended, to go behind a sentence."""
     if not shown:
         return ""
     parts = {": it is": shown["status"], ", and waits for": shown["waiting-for"],

@@ -66,6 +66,9 @@ class Source(Protocol):
     def drain(self) -> None:
         """No more jobs are wanted."""
 
+    def is_drained(self) -> bool:
+        """Whether it has told of the last job that it had fetched before that."""
+
     def close(self) -> None: ...
 
 

@@ -62,6 +62,9 @@ class Supervisor:
     def drain(self) -> None:
         """A job that it is given all the same is handed back."""
 
+    def is_drained(self) -> bool:
+        return True
+
     def close(self) -> None:
         self._is_closed = True
         for each in (self._jobs, self._news):

@@ -180,6 +180,8 @@ def fields(pairs: list[Any]) -> dict[str, Any]:
 
 
 def seconds(duration: Duration) -> float:
+    if isinstance(duration, str):
+        raise TypeError(f"a duration is a number of seconds or a timedelta, and not {duration!r}")
     return duration.total_seconds() if isinstance(duration, timedelta) else duration
 
 
@@ -193,7 +195,14 @@ def span(duration: Duration | None) -> str | None:
 
 
 def named_spans(name: str, durations: tuple[Duration, ...] | None) -> list[Word]:
-    return [name, *(f"{millis(each)}ms" for each in durations)] if durations else []
+    return [name, *(f"{millis(each)}ms" for each in backoff(durations))] if durations else []
+
+
+def backoff(given: object) -> tuple[Duration, Duration]:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise TypeError("a backoff is the shortest and the longest pause, such as (1, 3600), and "
+                        f"not {given!r}")
+    return given[0], given[1]
 
 
 def moment(time: datetime | None) -> str | None:

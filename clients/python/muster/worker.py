@@ -10,6 +10,7 @@ from typing import Any
 
 from . import endings, handlers, stops, tracing
 from .aio.job import AsyncJob
+from .aio.unawaited import with_all_awaited
 from .backend import Backend
 from .coroutines import complete
 from .current import running
@@ -213,7 +214,8 @@ class Worker:
         began = time.monotonic()
         self._source.drain()
         evicted = self.warm.clear()
-        while self._leases:
+        # In this order, since a job may be granted until the source is drained.
+        while not (self._is_lost or self._source.is_drained()) or self._leases:
             if time.monotonic() - began >= self._grace:
                 for token in list(self._leases):
                     self.stopped(token, stops.GRACE_OVER)
@@ -228,7 +230,8 @@ async def _handle(run: Run, route: Route) -> Any:
     token = running.set(job)
     try:
         with tracing.attempt(run.lease):
-            return await handlers.call("the handler", route.handler, job, route.is_async)
+            handler = handlers.call("the handler", route.handler, job, route.is_async)
+            return await (with_all_awaited(handler) if route.is_async else handler)
     finally:
         running.reset(token)
 

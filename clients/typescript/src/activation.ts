@@ -53,10 +53,13 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 /** Throws rather than give what would not be written back the same. */
 export function loadState(stored: Uint8Array | null): unknown {
   if (stored === null) return undefined;
-  const json = utf8.decode(stored);
-  const state: unknown = JSON.parse(json);
+  return parseExactly(utf8.decode(stored)) ?? undefined;
+}
+
+export function parseExactly(json: string): unknown {
+  const value: unknown = JSON.parse(json);
   if (/\d{16}/.test(json)) checkIntegers(json);
-  return state ?? undefined;
+  return value;
 }
 
 /** Other languages have 64 bits for an integer. */

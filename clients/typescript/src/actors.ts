@@ -81,8 +81,7 @@ export class Actor<State = unknown> {
   async ask(body?: unknown, { timeout, ...options }: JobOptions & { timeout?: Duration } = {}): Promise<Payload> {
     const [id, ended] = await this.#messages.ask(this.queue, this.key, body, options, deadlineOf(timeout));
     if (ended) return replyOf({ ...ended, id });
-    const shown = await this.#client.show(id).catch(() => null);
-    throw new AskTimeout(id, ...["status", "waiting-for", "error"].map((field) => String(shown?.[field] ?? "")));
+    throw new AskTimeout(id, ...(await holdUpOf(this.#client, id)));
   }
 
   /** The committed state, if it has one. It does not wait for the mailbox. */
@@ -144,4 +143,10 @@ export const toActor = (key: string, options: JobOptions): JobOptions => ({ ...o
 export function replyOf(message: Outcome & { id: string }, step?: string): Payload {
   if (message.status !== "succeeded") throw new AskFailed(message.id, message.status, message.error, step);
   return message.result;
+}
+
+/** A job's status, what it waits for, and its last error. */
+export async function holdUpOf(client: Client, id: string): Promise<string[]> {
+  const shown = await client.show(id).catch(() => null);
+  return ["status", "waiting-for", "error"].map((field) => String(shown?.[field] ?? ""));
 }

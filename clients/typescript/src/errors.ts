@@ -61,9 +61,13 @@ export class AskFailed extends Error {
 export class AskTimeout extends Error {
   override name = "AskTimeout";
   constructor(readonly id: string, readonly status = "", readonly waitingFor = "", readonly lastError = "") {
-    const notes = [status && `it is ${status}`, waitingFor && `it waits for ${waitingFor}`, lastError && `its last error: ${lastError}`];
-    super([`message ${id} is not answered yet`, ...notes.filter(Boolean)].join("; "));
+    super(withHoldUp(`message ${id} is not answered yet`, status, waitingFor, lastError));
   }
+}
+
+export function withHoldUp(text: string, status = "", waitingFor = "", lastError = ""): string {
+  const notes = [status && `it is ${status}`, waitingFor && `it waits for ${waitingFor}`, lastError && `its last error: ${lastError}`];
+  return [text, ...notes.filter(Boolean)].join("; ");
 }
 
 /** The reason of a job's `stop`. Catching it changes nothing. */

@@ -242,6 +242,18 @@ async def killed_keeper():
         await result_of(await client.add(queue, "kills", ONCE))
 
 
+async def early_stops():
+    """Each stop meets the keeper's fetches at another stage, from before its start to its jobs."""
+    jobs = await client.add_many(queue, range(2000), ONCE)
+    for delay in range(0, 120, 4):
+        stop = asyncio.Event()
+        asyncio.get_running_loop().call_later(delay / 1000, stop.set)
+        await client.work(queue, echo, concurrency=4, stop=stop)
+        assert muster.values.fields(await client.call("QSTAT", queue))["running"] == 0
+    shown = await asyncio.gather(*map(client.show, jobs))
+    assert {each["status"] for each in shown} <= {b"ready", b"succeeded"}
+
+
 async def kept():
     """Under --keep a task stays warm, an actor has its state, and a refusal fails a job."""
     supervisor = await asyncio.create_subprocess_exec(

@@ -16,7 +16,7 @@ OPENTELEMETRY = ROOT / "build/opentelemetry/lib/python3.11/site-packages"
 @pytest.mark.parametrize("scenario", [
     "crowds", "cancelled_calls", "adding_many", "many_handlers", "cancelled_waits", "mixed",
     "cancelled_work", "refused_finish", "killed_keeper", "too_many_hangs", "web", "forks",
-    "kept", "interrupted", "ending_loop",
+    "kept", "interrupted", "ending_loop", "early_stops",
 ])
 def test_asyncio_copes_with(scenario, new_server, processes):
     play(scenario, new_server("--shards", 1), processes, MUSTER=program("muster"))

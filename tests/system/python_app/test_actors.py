@@ -89,7 +89,7 @@ def test_a_strange_message_is_dead_and_a_strange_state_parks(app, Wallet, muster
     raw.set({"euros": []})
     [handle] = app.add_many([Wallet("ada").deposit.prepare(Decimal(1))])
     sandbox.drain()
-    assert handle.show()["parked"] and b"wallets: euros: expected" in handle.show()["error"]
+    assert handle.show().status == "waiting" and "wallets: euros: expected" in handle.show().error
     raw.set({"euros": 2})
     assert handle.result(PATIENCE) == 3
 

@@ -10,7 +10,7 @@ from harness import eventually
 from muster.values import fields
 
 SHOP = """
-import logging, os, pathlib, time
+import asyncio, logging, multiprocessing, os, pathlib, signal, sys
 import muster
 
 app = muster.App()
@@ -35,6 +35,22 @@ def hold(job: muster.Job, until: str) -> None:
 @app.job(attempts=1)
 async def crash() -> None:
     os.kill(os.getpid(), 9)
+
+@app.job(attempts=1)
+async def exits() -> None:
+    async def library() -> None:
+        sys.exit(4)
+    await asyncio.gather(library())
+
+@app.job(attempts=1)
+def terminates() -> int | None:
+    started = multiprocessing.Event()
+    child = multiprocessing.Process(target=lambda: (started.set(), signal.pause()))
+    child.start()
+    started.wait()
+    child.terminate()
+    child.join()
+    return child.exitcode
 
 @app.actor
 class Counter(muster.DurableActor[int]):
@@ -85,7 +101,7 @@ def test_workers_apply_the_declarations_and_log_with_the_job(work, client):
 def test_a_signal_lets_jobs_end_and_a_second_hands_them_back(work, client, tmp_path):
     worker = work("--grace", "1h")
     ends, stays = holding(client, tmp_path / "go"), holding(client, tmp_path / "never")
-    worker.signal(signal.SIGTERM)
+    worker.signal(signal.SIGHUP)
     eventually(lambda: "stopping" in worker.stderr)
     (tmp_path / "go").touch()
     assert client.wait(ends, 60).status == "succeeded"
@@ -94,6 +110,13 @@ def test_a_signal_lets_jobs_end_and_a_second_hands_them_back(work, client, tmp_p
     assert worker.wait() == 0
     assert worker.stdout.split() == ["up", str(worker.pid), "down", str(worker.pid)]
     assert (client.show(stays)["status"], client.show(stays)["failures"]) == (b"ready", 0)
+
+
+def test_a_handler_may_exit_in_a_task_and_terminate_its_own_child(work, client):
+    worker = work()
+    assert "SystemExit: 4" in client.wait(client.add("exits"), 60).error
+    assert client.wait(client.add("terminates"), 60).result.json() == -signal.SIGTERM
+    assert worker.stop() == 0
 
 
 def test_processes_are_supervised_and_each_has_its_hooks(work, client, tmp_path):

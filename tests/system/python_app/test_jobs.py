@@ -50,6 +50,39 @@ def test_a_handle_follows_signals_and_cancels(app, muster_sandbox):
     assert gate.find("b") is None
 
 
+def test_a_timeout_says_what_holds_the_job_up(app, muster_sandbox):
+    @app.job
+    def broken() -> None:
+        raise KeyError("price")
+
+    sandbox = muster_sandbox(app)
+    handle = broken.add()
+    sandbox.drain()
+    with pytest.raises(TimeoutError, match="its backoff; its last error: KeyError: 'price'"):
+        handle.result(0.01)
+
+
+def test_a_forgotten_await_fails_the_attempt_and_a_cancelled_call_does_not(app, muster_sandbox):
+    @app.job(attempts=1)
+    async def pay(job: muster.AsyncJob, forgets: bool) -> None:
+        charge = job.step("charge", lambda key: 1)
+        await job.step("other", lambda key: 2)
+        if not forgets:
+            await charge
+        asyncio.ensure_future(job.sleep("nap", 3600)).cancel()
+
+    muster_sandbox(app)
+    assert "step() was called but never awaited" in failure_of(pay.add(True)).error
+    pay.add(False).result(PATIENCE)
+
+
+@pytest.mark.parametrize("options, error", [
+    ({"backoff": 5}, "such as"), ({"delay": "3s"}, "a number of seconds")])
+def test_an_option_of_the_wrong_type_is_explained(double, options, error):
+    with pytest.raises(TypeError, match=error):
+        double.using(**options).add(1)
+
+
 @pytest.mark.asyncio
 async def test_all_of_it_can_be_awaited(app, double, muster_sandbox):
     @app.job
@@ -67,7 +100,7 @@ async def test_all_of_it_can_be_awaited(app, double, muster_sandbox):
     handle, other = await app.add_many_async([sums.using(name="a").prepare(2), sums.prepare(0)])
     await (await sums.find_async("a")).signal_async("go", "went")
     await sandbox.drain_async()
-    assert (await handle.show_async())["status"] == b"waiting"
+    assert (await handle.show_async()).status == "waiting"
     assert await other.cancel_async()
     await sandbox.advance_async(3600)
     assert await handle.result_async(PATIENCE) == [4, 0, 2, 20]
@@ -89,7 +122,7 @@ def test_what_does_not_fit_at_the_worker_is_fatal(app, double, muster_sandbox):
     ]:
         handle = double.get(app.client.add(queue, body))
         assert error in failure_of(handle).error
-        assert handle.show()["attempt"] == 1
+        assert handle.show().attempt == 1
 
 
 def test_a_result_is_json_and_none_is_empty(app, muster_sandbox):
@@ -104,7 +137,7 @@ def test_a_result_is_json_and_none_is_empty(app, muster_sandbox):
     muster_sandbox(app)
     handles = [echo.add("hi"), echo.add(None), echo.add(), echo.get(app.client.add("echo"))]
     assert [each.result(PATIENCE) for each in handles] == ["hi", None, "default", "default"]
-    assert [each.show()["result"] for each in handles[:2]] == [b'"hi"', b""]
+    assert [app.client.wait(each.id).result for each in handles[:2]] == [b'"hi"', b""]
 
 
 def test_many_jobs_of_several_queues_keep_their_order(app, double, muster_sandbox):
@@ -138,7 +171,7 @@ def test_a_failed_child_kills_its_parent_at_once_and_its_undo_runs(app, double, 
     handle = parent.add([1, -1, 3])
     assert "is dead: Fatal: negative" in failure_of(handle).error
     sandbox.drain()
-    assert (handle.show()["attempt"], undone) == (1, ["followed", "followed", "undone"])
+    assert (handle.show().attempt, undone) == (1, ["followed", "followed", "undone"])
     _, children = app.client.call("JSCAN", "QUEUE", "double", "STATUS", "any", "REPLY", "all")
     assert {fields(each)["priority"] for each in children} == {3}
 

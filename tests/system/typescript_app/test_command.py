@@ -77,7 +77,7 @@ def test_it_names_a_mistake(project, arguments, source, code, said):
 def test_a_signal_lets_running_jobs_end(project, server):
     worker, job = holding(project, server, "--only", "hold", "counters")
     left = add(server, "pid")
-    worker.signal(signal.SIGINT)
+    worker.signal(signal.SIGHUP)
     eventually(lambda: "stopping" in worker.stdout, "the worker to hear it")
     worker.signal(signal.SIGUSR2)
     assert worker.wait() == 0 and "stopped" in worker.stdout

@@ -8,8 +8,9 @@ from typing import (
     TYPE_CHECKING, Any, AsyncIterator, Callable, Generic, Iterator, ParamSpec, TypeVar,
 )
 
+from ..actors import hold_up
 from ..errors import AskFailed, Fatal
-from ..values import Duration, Options, Outcome, Payload
+from ..values import Duration, Options, Outcome, Payload, text
 from .signatures import Signature
 
 if TYPE_CHECKING:
@@ -44,6 +45,24 @@ class Call(Generic[R]):
     signature: Signature = field(repr=False)
 
 
+@dataclass(frozen=True)
+class JobInfo:
+    #: scheduled, ready, running, waiting, succeeded, dead, cancelled or expired
+    status: str
+    #: How many have begun
+    attempt: int
+    progress: str
+    #: The latest, or empty
+    error: str
+
+
+def _info(shown: dict[str, Any] | None) -> JobInfo | None:
+    if not shown:
+        return None
+    return JobInfo(text(shown["status"]), shown["attempt"], text(shown["progress"]),
+                   text(shown["error"]))
+
+
 @dataclass(frozen=True, slots=True)
 class Handle(Generic[R]):
     """A job that is stored. Its `id` is all that another process needs."""
@@ -54,17 +73,23 @@ class Handle(Generic[R]):
 
     def result(self, timeout: Duration = math.inf) -> R:
         """Raises `JobFailed`, or `TimeoutError`, after which the job goes on."""
-        return self._result(self._app.client.wait(self.id, timeout))
+        client = self._app.client
+        if ended := client.wait(self.id, timeout):
+            return self._result(ended)
+        raise self._timed_out(client.show(self.id))
 
     async def result_async(self, timeout: Duration = math.inf) -> R:
-        return self._result(await self._app.async_client.wait(self.id, timeout))
+        client = self._app.async_client
+        if ended := await client.wait(self.id, timeout):
+            return self._result(ended)
+        raise self._timed_out(await client.show(self.id))
 
-    def show(self) -> dict[str, Any] | None:
-        """The fields of SHOW, such as `status` and `progress`."""
-        return self._app.client.show(self.id)
+    def show(self) -> JobInfo | None:
+        """How it stands now, or None if it is no longer kept."""
+        return _info(self._app.client.show(self.id))
 
-    async def show_async(self) -> dict[str, Any] | None:
-        return await self._app.async_client.show(self.id)
+    async def show_async(self) -> JobInfo | None:
+        return _info(await self._app.async_client.show(self.id))
 
     def cancel(self) -> bool:
         """Whether this call ended the job."""
@@ -87,9 +112,11 @@ class Handle(Generic[R]):
     def follow_async(self, stream: str = "log", *, start: int = 0) -> AsyncIterator[Payload]:
         return self._app.async_client.follow(self.id, stream, start=start)
 
-    def _result(self, ended: Outcome | None) -> R:
-        if not ended:
-            raise TimeoutError(f"job {self.id} of {self._signature.name} has not ended yet")
+    def _timed_out(self, shown: dict[str, Any] | None) -> TimeoutError:
+        return TimeoutError(
+            f"job {self.id} of {self._signature.name} has not ended yet{hold_up(shown)}")
+
+    def _result(self, ended: Outcome) -> R:
         if ended.status != "succeeded":
             raise JobFailed(self.id, ended.status, ended.error)
         result: R = self._signature.load_result(ended.result)

@@ -9,6 +9,7 @@ from typing import (
 )
 
 from ..aio.job import AsyncJob
+from ..aio.unawaited import must_be_awaited
 from ..job import Job
 from ..values import Child, Options, to_json
 from .calls import Call, ChildFailed, Handle, JobFailed, Using
@@ -97,6 +98,7 @@ class JobType(Generic[P, R, F]):
         plain_job(f"{self.name}.call")
         return self.map(step, [self.prepare(*args, **kwargs)])[0]
 
+    @must_be_awaited
     async def call_async(self, step: str, /, *args: P.args, **kwargs: P.kwargs) -> R:
         async_job(f"{self.name}.call")
         return (await self.map_async(step, [self.prepare(*args, **kwargs)]))[0]
@@ -110,6 +112,7 @@ class JobType(Generic[P, R, F]):
                                parallel=parallel, fail_fast=fail_fast)
         return self._results(children, step)
 
+    @must_be_awaited
     async def map_async(self, step: str, calls: Iterable[Call[R]], *, parallel: int | None = None,
                         fail_fast: bool = False) -> list[R]:
         job = async_job(f"{self.name}.map")
@@ -124,6 +127,7 @@ class JobType(Generic[P, R, F]):
         with self._app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:
             return self.get(job.spawn(step, call.queue, call.body, call.options))
 
+    @must_be_awaited
     async def spawn_async(self, step: str, /, *args: P.args, **kwargs: P.kwargs) -> Handle[R]:
         job = async_job(f"{self.name}.spawn")
         with self._app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:
@@ -139,6 +143,7 @@ class JobType(Generic[P, R, F]):
         with self._app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:
             job.undo(step, call.queue, call.body, call.options)
 
+    @must_be_awaited
     async def undo_async(self, step: str, /, *args: P.args, **kwargs: P.kwargs) -> None:
         job = async_job(f"{self.name}.undo")
         with self._app.middleware.adding([self.prepare(*args, **kwargs)]) as [call]:

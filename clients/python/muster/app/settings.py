@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..values import Duration, Word, named, span
+from ..values import Duration, Word, backoff, named, span
 from .calls import Call
 
 _LONGEST_NAME = 512
@@ -48,7 +48,7 @@ class Settings:
         return name
 
     def words(self) -> list[Word]:
-        shortest, longest = self.backoff or (None, None)
+        shortest, longest = backoff(self.backoff) if self.backoff else (None, None)
         return self.limits() + named(**{
             "attempts": self.attempts, "backoff-min": span(shortest), "backoff-max": span(longest),
             "max-run": span(self.max_run), "retention": span(self.retention),

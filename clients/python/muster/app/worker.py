@@ -33,7 +33,14 @@ class Worker:
         """
         with contextlib.closing(self._loop), contextlib.ExitStack() as hooks:
             self._app.middleware.worker.enter(hooks)
-            self._loop.run_until_complete(self._serve())
+            serving = self._loop.create_task(self._serve())
+            while not serving.done():
+                try:
+                    self._loop.run_until_complete(serving)
+                except SystemExit:  # asyncio lets it out of any task that a handler has made.
+                    if not self.is_working:
+                        raise
+            serving.result()
 
     def stop(self) -> None:
         """From any thread or signal handler. Running jobs have their grace, until a second call."""

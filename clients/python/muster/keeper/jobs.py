@@ -79,17 +79,18 @@ class Jobs:
 
     def drain(self) -> None:
         with self._may_fetch:
-            self._give_up_at = min(self._give_up_at,
-                                   time.monotonic() + self._nodes.cluster.patience)
-        self._nodes.stop_waiting()
+            if self._give_up_at < math.inf:
+                return
+            self._give_up_at = time.monotonic() + self._nodes.cluster.patience
+        start(self._end_fetches)
 
-    def close(self) -> None:
-        """Waits for the last fetch, since it may bring jobs to hand back."""
+    def _end_fetches(self) -> None:
+        """The last may yet bring jobs, which this process or the worker must hand back."""
         deadline = time.monotonic() + 2 * _LONGEST_WAIT
-        self.drain()
         while self._fetches and time.monotonic() < deadline:
-            time.sleep(0.002)
             self._nodes.stop_waiting()
+            time.sleep(0.002)
+        self._parent.tell("drained")
 
     def _deliver(self) -> None:
         while True:

@@ -39,7 +39,7 @@ class Keeper:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._reader = threading.Thread(target=self._listen, name="muster keeper", daemon=True)
-        self._is_draining = self._is_closed = False
+        self._is_draining = self._is_drained = self._is_closed = False
 
     @staticmethod
     def of_jobs(cluster: Cluster, settings: "WorkSettings", number: int | None,
@@ -77,8 +77,10 @@ class Keeper:
             self._is_draining = True
             self._send("drain")
 
+    def is_drained(self) -> bool:
+        return self._is_drained
+
     def close(self) -> None:
-        """The keeper first hands back what its last fetch brings."""
         with self._lock:
             self._is_closed = True
             self._send("close")
@@ -137,7 +139,7 @@ class Keeper:
             self._process.kill()
         return has_started
 
-    def _take(self, kind: str, subject: Any, detail: Any = None) -> None:
+    def _take(self, kind: str, subject: Any = None, detail: Any = None) -> None:
         listener = self._listener
         if kind == "outage":
             if not ("CERTIFICATE_VERIFY_FAILED" in detail and self._vouch()):
@@ -155,6 +157,8 @@ class Keeper:
             listener.delivered(subject, refusal(detail) if detail else None)
         elif kind == "stopped":
             listener.stopped(subject, detail)
+        elif kind == "drained":
+            self._is_drained = True
         elif kind == "refused":
             listener.quit(refusal(subject))
 

@@ -45,5 +45,4 @@ def _serve(parent: Parent) -> None:
     }
     while (message := pickle.load(sys.stdin.buffer)) != ("close",):
         actions[message[0]](*message[1:])
-    jobs.close()
     heartbeats.joining.acquire()

@@ -1,6 +1,7 @@
 // A kind of durable actor, and the messages that it takes.
 
 import { isDeepStrictEqual } from "node:util";
+import { holdUpOf } from "../actors.js";
 import { AskFailed, AskTimeout } from "../errors.js";
 import { checkHandler } from "../handlers.js";
 import type { Job } from "../job.js";
@@ -143,7 +144,7 @@ export class MessageType<State, Input = void, Reply = void, Parsed = Input, Outp
     const { client } = this.#sender;
     const id = await this.#send(key, input, options);
     const ended = await (timeout === undefined ? client.wait(id) : client.wait(id, timeout));
-    if (!ended) throw new AskTimeout(id);
+    if (!ended) throw new AskTimeout(id, ...(await holdUpOf(client, id)));
     if (ended.status !== "succeeded") throw new AskFailed(id, ended.status, ended.error);
     return this.#codec.result(ended.result) as Reply;
   }

@@ -4,6 +4,7 @@
 // the receiver will parse, so what JSON would spoil is refused before it is stored.
 
 import { types } from "node:util";
+import { parseExactly } from "../activation.js";
 import type { Payload } from "../values.js";
 import { Invalid } from "./errors.js";
 import { describeIssues, type Schema, type Verdict } from "./schema.js";
@@ -15,7 +16,23 @@ export interface Schemas {
 
 /** The client sends strings and bytes as they are, and makes JSON of the rest. */
 export const asJson = (value: unknown): unknown =>
-  typeof value === "string" || types.isUint8Array(value) ? JSON.stringify(value) : value;
+  typeof value === "string" || types.isUint8Array(value) ? JSON.stringify(value) : lossless(value);
+
+/** Past this, a value is left to JSON.stringify, as a cycle is. */
+const deepest = 100;
+
+/** Throws for what JSON would drop in silence. */
+function lossless(value: unknown, outer: object[] = []): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new Invalid(`JSON cannot hold the number ${value}`);
+  if (typeof value !== "object" || value === null || "toJSON" in value) return value;
+  if (types.isMap(value) || types.isSet(value))
+    throw new Invalid(`JSON cannot hold a ${types.isMap(value) ? "Map" : "Set"}; make it an array or an object`);
+  if (outer.length >= deepest || outer.includes(value) || ArrayBuffer.isView(value)) return value;
+  outer.push(value);
+  for (const part of Array.isArray(value) ? value : Object.values(value)) lossless(part, outer);
+  outer.pop();
+  return value;
+}
 
 /** Spares the common case, a schema that answers at once, its promise. */
 const andThen = <A, B>(value: A | Promise<A>, next: (value: A) => B): B | Promise<B> =>
@@ -42,7 +59,7 @@ export class Codec {
   }
 
   body(input: unknown): unknown {
-    return this.message === undefined ? asJson(input) : { [this.message]: this.#sent(input) };
+    return this.message === undefined ? asJson(input) : { [this.message]: lossless(this.#sent(input)) };
   }
 
   /** For calls inside a handler, which must not yield. An asynchronous schema is left to the receiver. */
@@ -87,8 +104,8 @@ export class Codec {
 /** Nothing at all is `undefined`. */
 export function readJson(payload: Payload, what: string): unknown {
   try {
-    return payload.bytes.length > 0 ? payload.json() : undefined;
+    return payload.bytes.length > 0 ? parseExactly(payload.text) : undefined;
   } catch (error) {
-    throw new Invalid(`${what} is not JSON: ${(error as Error).message}`);
+    throw new Invalid(`${what} ${error instanceof RangeError ? "cannot be read" : "is not JSON"}: ${(error as Error).message}`);
   }
 }

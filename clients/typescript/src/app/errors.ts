@@ -1,6 +1,6 @@
 // What typed jobs throw at their callers.
 
-import { Fatal } from "../errors.js";
+import { Fatal, withHoldUp } from "../errors.js";
 
 /** An input or a result does not fit its schema. No retry would mend that, so in a handler it is fatal. */
 export class Invalid extends Fatal {
@@ -18,7 +18,7 @@ export class JobFailed extends Error {
 /** The job `id` goes on. */
 export class ResultTimeout extends Error {
   override name = "ResultTimeout";
-  constructor(readonly id: string) {
-    super(`job ${id} has not ended yet`);
+  constructor(readonly id: string, ...holdUp: string[]) {
+    super(withHoldUp(`job ${id} has not ended yet`, ...holdUp));
   }
 }

@@ -1,5 +1,6 @@
 // One job that has been added.
 
+import { holdUpOf } from "../actors.js";
 import type { Client } from "../client.js";
 import type { Duration, Payload } from "../values.js";
 import type { Codec } from "./codec.js";
@@ -18,7 +19,7 @@ export class JobHandle<Result = unknown> {
   /** Waits through the job's retries. It throws `JobFailed`, or `ResultTimeout`, after which the job goes on. */
   async result({ timeout }: { timeout?: Duration } = {}): Promise<Result> {
     const ended = await (timeout === undefined ? this.#client.wait(this.id) : this.#client.wait(this.id, timeout));
-    if (!ended) throw new ResultTimeout(this.id);
+    if (!ended) throw new ResultTimeout(this.id, ...(await holdUpOf(this.#client, this.id)));
     if (ended.status !== "succeeded") throw new JobFailed(this.id, ended.status, ended.error);
     return this.#codec.result(ended.result) as Result;
   }

@@ -20,7 +20,7 @@ export async function workHere(app: App, options: AppWorkOptions): Promise<numbe
     if (signals > 2) process.exit(128 + constants.signals[signal]);
     logger.info(`${signal}: ${isSecond ? "handing the running jobs back" : "stopping once the running jobs have ended"}`);
     (isSecond ? halt : stop).abort();
-  });
+  }, "SIGHUP");
 
   // Node would exit at once for either of these, and every running job would lose an attempt.
   const where = (): string => (currentJob() ? ` in job ${currentJob()?.id} of '${currentJob()?.queue}'` : "");

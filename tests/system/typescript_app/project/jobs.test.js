@@ -33,6 +33,20 @@ for (const [library, schema] of Object.entries(dates)) {
   });
 }
 
+test("what JSON or JavaScript would spoil is refused, and a timeout says why", async (t) => {
+  const app = quietApp();
+  const echo = app.job("echo", (input) => (input === "map" ? { found: new Map([[1, 2]]) } : input));
+  const broken = app.job("broken", () => assert.fail("no price"));
+  const sandbox = await serving(t, app);
+  await assert.rejects(echo.add([new Set([1])]), /cannot hold a Set/);
+  await assert.rejects(echo.add({ mean: NaN }), /the number NaN/);
+  await assert.rejects((await echo.add("map")).result(), { reason: /cannot hold a Map/ });
+  await assert.rejects(echo.get(await app.client.add("echo", "1152921504606846977")).result(), { reason: /would round/ });
+  const failing = await broken.add();
+  await sandbox.drain();
+  await assert.rejects(failing.result({ timeout: "1ms" }), /its backoff; its last error: .*no price/);
+});
+
 test("any JSON value crosses as JSON", async (t) => {
   const app = quietApp();
   const echo = app.job("echo", (input) => input);
