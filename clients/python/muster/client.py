@@ -9,13 +9,13 @@ from . import commands
 from .actors import Actor
 from .consumer import Consumer, RecordHandler
 from .coroutines import complete
-from .hosting import Backends
 from .nodes import Cluster, Nodes
 from .topics import Record
 from .values import Duration, Options, Outcome, Payload, Word, seconds
-from .warm import Bounds
-from .work_settings import Handler, WorkSettings
-from .worker import Worker
+from .working.hosting import Backends
+from .working.warm import Bounds
+from .working.work_settings import Handler, WorkSettings
+from .working.worker import Worker
 
 
 class Client:

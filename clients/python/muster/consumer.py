@@ -8,15 +8,15 @@ import threading
 import time
 from typing import Any, Callable, Iterator
 
-from . import handlers
 from .coroutines import complete
 from .errors import OUTAGES, MusterError, log
-from .hosting import Backends
 from .keeper.link import Keeper
 from .nodes import Nodes
 from .resp import frame
 from .topics import Record, records
 from .values import Word, millis
+from .working import handlers
+from .working.hosting import Backends
 
 RecordHandler = Callable[[Record], object]
 

@@ -2,12 +2,12 @@
 
 from typing import Any, Callable, Iterable, Sequence, TypeVar, cast, overload
 
-from .base_job import BaseJob
 from .coroutines import complete
-from .run import Run
 from .tasks import steps
 from .tasks.branches import Branches
 from .values import Child, Duration, First, Options, Payload, Undo
+from .working.base_job import BaseJob
+from .working.run import Run
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ContextManager
 from .values import Options, Word, text
 
 if TYPE_CHECKING:
-    from .leases import Lease
+    from .working.leases import Lease
 
 _NO_SPAN = contextlib.nullcontext()
 

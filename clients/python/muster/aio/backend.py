@@ -6,8 +6,8 @@ import contextvars
 import threading
 from typing import Any, Callable
 
-from ..backend import Backend, Condition, Work
 from ..errors import Interrupted
+from ..working.backend import Backend, Condition, Work
 from .nodes import LoopNodes
 
 # More turns than it takes for a task's end to reach whoever gathers it or races it.

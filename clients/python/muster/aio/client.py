@@ -10,13 +10,13 @@ from typing import Any, AsyncIterator, Collection, Iterable, Mapping, Self, Sequ
 from .. import commands
 from ..actors import AsyncActor
 from ..consumer import Consumer, RecordHandler
-from ..hosting import Backends
 from ..nodes import Cluster, Nodes
 from ..topics import Record
 from ..values import Duration, Options, Outcome, Payload, Word, seconds
-from ..warm import Bounds
-from ..work_settings import Handler, WorkSettings
-from ..worker import Worker
+from ..working.hosting import Backends
+from ..working.warm import Bounds
+from ..working.work_settings import Handler, WorkSettings
+from ..working.worker import Worker
 from .backend import Loop
 from .nodes import LoopNodes
 

@@ -6,12 +6,12 @@ import inspect
 import threading
 from typing import Any, Awaitable, Callable, Iterable, Sequence, TypeVar, cast, overload
 
-from ..base_job import BaseJob
 from ..errors import Interrupted
-from ..run import Run
 from ..tasks import steps
 from ..tasks.branches import Branches
 from ..values import Child, Duration, First, Options, Payload, Undo
+from ..working.base_job import BaseJob
+from ..working.run import Run
 from .backend import Loop
 from .unawaited import must_be_awaited
 

@@ -5,12 +5,12 @@ import threading
 import time
 from dataclasses import dataclass
 
-from .. import stops
 from ..coroutines import complete
 from ..errors import LEASE_ENDS, MusterError
 from ..nodes import Nodes
 from ..resp import frame
 from ..server import has_outage
+from ..working import stops
 from .parent import Parent, start
 
 # So that a cancellation is noticed within a second.

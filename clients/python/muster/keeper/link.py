@@ -12,15 +12,15 @@ import threading
 import time
 from typing import TYPE_CHECKING, Any
 
-from ..endings import Ending
 from ..errors import log, refusal
-from ..leases import Lease, Listener
 from ..nodes import Cluster
 from ..values import raw
+from ..working.endings import Ending
+from ..working.leases import Lease, Listener
 from .orders import Orders, Trust
 
 if TYPE_CHECKING:
-    from ..work_settings import WorkSettings
+    from ..working.work_settings import WorkSettings
 
 # The package's own __init__ is passed over, since it imports much that the keeper has no use for.
 _PROGRAM = ("import sys; sys.modules['muster'] = package = type(sys)('muster'); "

@@ -5,8 +5,8 @@ import contextlib
 import functools
 from typing import Any, Callable, Sequence
 
-from .. import handlers
 from ..errors import Interrupted
+from ..working import handlers
 from .runners import RunnerStrand
 from .task import Task
 

@@ -10,9 +10,9 @@ import math
 from collections import deque
 from typing import Any, Callable, NoReturn
 
-from .. import endings
-from ..endings import Ending
 from ..errors import Interrupted, MusterError
+from ..working import endings
+from ..working.endings import Ending
 from .entries import CHILD, FAILED, OPEN, SLEEP, STEP, UNDO, Entry
 from .outbox import Outbox
 from .replay import Conflict, Replay

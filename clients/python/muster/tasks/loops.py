@@ -4,7 +4,7 @@ import contextvars
 import itertools
 from typing import Any, Awaitable, Callable, Iterable, Sized, TypeVar
 
-from .. import handlers
+from ..working import handlers
 from . import calls
 from .entries import STEP, Entry
 from .requests import Store

@@ -3,7 +3,7 @@
 import threading
 import weakref
 
-from ..backend import Backend
+from ..working.backend import Backend
 from .strands import Strand
 
 # How often one is interrupted before it is taken to be swallowing that in a loop. A guest may be a

@@ -4,9 +4,10 @@ import contextvars
 from dataclasses import dataclass
 from typing import Any, Callable
 
-from .. import endings, handlers, tracing
+from .. import tracing
 from ..errors import Fatal, StepFailed
 from ..values import Duration, Undo, named_spans, text
+from ..working import endings, handlers
 from . import calls, children
 from .entries import DONE, FAILED, RETRYING, STEP, Entry, shown
 from .requests import Store, Wait

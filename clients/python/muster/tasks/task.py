@@ -16,11 +16,11 @@ import time
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from .. import endings, stops
 from ..aio.backend import hush
-from ..endings import Ending
 from ..errors import LEASE_ENDS, Interrupted, MusterError
-from ..leases import Lease
+from ..working import endings, stops
+from ..working.endings import Ending
+from ..working.leases import Lease
 from .entries import Entry
 from .journal import Journal, State
 from .requests import Exchange, Pipeline
@@ -28,7 +28,7 @@ from .runners import RunnerStrand
 from .strands import Call
 
 if TYPE_CHECKING:
-    from ..run import Run
+    from ..working.run import Run
 
 _SWALLOWED = "it keeps catching muster.Interrupted, which it must let pass"
 

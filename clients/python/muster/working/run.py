@@ -7,18 +7,18 @@ import threading
 import time
 from typing import Any, Awaitable, Callable, Protocol
 
+from ..coroutines import complete
+from ..errors import LEASE_ENDS, OUTAGES, Interrupted, Misfit, MusterError
+from ..nodes import Nodes
+from ..resp import frame
+from ..tasks.requests import Command, Exchange, Pipeline
+from ..tasks.task import Task
+from ..values import Word
 from . import endings, stops
 from .activation import Activation
 from .backend import Backend
-from .coroutines import complete
 from .endings import Ending
-from .errors import LEASE_ENDS, OUTAGES, Interrupted, Misfit, MusterError
 from .leases import Lease
-from .nodes import Nodes
-from .resp import frame
-from .tasks.requests import Command, Exchange, Pipeline
-from .tasks.task import Task
-from .values import Word
 from .warm import WarmRuns
 
 RETRY_PAUSE = 0.2

@@ -3,9 +3,9 @@
 import time
 from typing import Any, Callable, Protocol
 
+from ..errors import MusterError
+from ..values import Payload, read_amounts, text
 from .endings import Ending
-from .errors import MusterError
-from .values import Payload, read_amounts, text
 
 
 class Lease:

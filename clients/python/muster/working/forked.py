@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from ..coroutines import complete
+from ..errors import MusterError
+from ..nodes import Nodes
+from ..tasks.entries import DONE, STEP, TIMEOUT
+from ..tasks.requests import Exchange, Pipeline, Store, Wait
+from ..tasks.task import Task
+from ..values import Word
 from .backend import Threads
-from .coroutines import complete
-from .errors import MusterError
-from .nodes import Nodes
 from .run import Run
-from .tasks.entries import DONE, STEP, TIMEOUT
-from .tasks.requests import Exchange, Pipeline, Store, Wait
-from .tasks.task import Task
-from .values import Word
 
 
 class ForkedRun(Run):

@@ -6,12 +6,12 @@ import threading
 from collections import deque
 from typing import Any, Callable
 
-from .connection import receive
+from ..connection import receive
+from ..errors import MusterError, log
+from ..resp import Parser, frame
+from ..values import named, text
 from .endings import Ending
-from .errors import MusterError, log
 from .leases import Lease, Listener
-from .resp import Parser, frame
-from .values import named, text
 
 _FETCH, _WATCH = frame(["GETJOB"]), frame(["WATCH"])
 

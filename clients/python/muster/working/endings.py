@@ -5,10 +5,10 @@ import traceback
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
+from ..errors import AskFailed, Fatal, MusterError, RetryAfter, StepFailed, log
+from ..resp import frame
+from ..values import Word, encode, named, raw, span
 from . import stops
-from .errors import AskFailed, Fatal, MusterError, RetryAfter, StepFailed, log
-from .resp import frame
-from .values import Word, encode, named, raw, span
 
 _LONGEST_ERROR = 8192
 _MOST_CAUSES = 16
@@ -102,7 +102,7 @@ def _with_frames(error: BaseException, room: int) -> str:
     said = summary(error).encode(errors="replace")[:room].decode(errors="ignore")
     frames = traceback.StackSummary.extract(
         (frame, line) for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith(f"{__package__}.")).format()
+        if not frame.f_globals.get("__name__", "").startswith("muster.")).format()
     room -= len(said.encode())
     kept: list[str] = []
     while frames and (room := room - len(frames[-1])) > 0:

@@ -7,21 +7,21 @@ import hashlib
 import os
 from typing import Any, Callable, Iterable, Self, Sequence, TypeVar
 
-from . import handlers
-from .activation import Activation
-from .actors import reply_of, to_actor
-from .coroutines import complete
-from .errors import MusterError
-from .forked import ForkedRun
-from .run import Run
-from .tasks import calls, children, loops, steps
-from .tasks.entries import AWAIT, CHILD, FIRST, LONGEST_NAME, SLEEP, TIMEOUT, Entry
-from .tasks.requests import Command, Wait
-from .tasks.task import Task
-from .tracing import job_words
-from .values import (
+from ..actors import reply_of, to_actor
+from ..coroutines import complete
+from ..errors import MusterError
+from ..tasks import calls, children, loops, steps
+from ..tasks.entries import AWAIT, CHILD, FIRST, LONGEST_NAME, SLEEP, TIMEOUT, Entry
+from ..tasks.requests import Command, Wait
+from ..tasks.task import Task
+from ..tracing import job_words
+from ..values import (
     Child, Duration, First, Options, Payload, Undo, Word, encode, flags, millis, named, raw, text,
 )
+from . import handlers
+from .activation import Activation
+from .forked import ForkedRun
+from .run import Run
 
 T = TypeVar("T")
 

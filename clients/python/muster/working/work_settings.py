@@ -6,10 +6,10 @@ import socket
 from dataclasses import dataclass
 from typing import Any, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 
-from .aio.job import AsyncJob
+from ..aio.job import AsyncJob
+from ..job import Job
+from ..values import Word, amounts, flags, millis, named
 from .handlers import check_handler, is_async
-from .job import Job
-from .values import Word, amounts, flags, millis, named
 from .warm import Bounds
 
 Handler = Callable[[Job], object] | Callable[[AsyncJob], Awaitable[object]]

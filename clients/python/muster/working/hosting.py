@@ -1,9 +1,9 @@
 """Chooses where each handler runs."""
 
-from .aio.backend import Loop, OwnLoop
-from .aio.nodes import LoopNodes
+from ..aio.backend import Loop, OwnLoop
+from ..aio.nodes import LoopNodes
+from ..nodes import Nodes
 from .backend import Backend, Threads
-from .nodes import Nodes
 
 
 class Backends:

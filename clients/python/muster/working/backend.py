@@ -7,8 +7,8 @@ import sys
 import threading
 from typing import Any, Callable, Coroutine, Protocol
 
-from .coroutines import complete
-from .nodes import Nodes
+from ..coroutines import complete
+from ..nodes import Nodes
 
 Work = Coroutine[Any, Any, None]
 

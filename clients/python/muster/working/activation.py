@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from . import codec, endings
-from .errors import Misfit
-from .values import Duration, Payload, Word, millis, to_json
+from .. import codec
+from ..errors import Misfit
+from ..values import Duration, Payload, Word, millis, to_json
+from . import endings
 
 
 class Activation:

@@ -8,17 +8,18 @@ import threading
 import time
 from typing import Any
 
-from . import endings, handlers, stops, tracing
-from .aio.job import AsyncJob
-from .aio.unawaited import with_all_awaited
+from .. import tracing
+from ..aio.job import AsyncJob
+from ..aio.unawaited import with_all_awaited
+from ..coroutines import complete
+from ..current import running
+from ..errors import OUTAGES, MusterError, log
+from ..job import Job
+from ..keeper.link import Keeper
+from . import endings, handlers, stops
 from .backend import Backend
-from .coroutines import complete
-from .current import running
 from .endings import Ending
-from .errors import OUTAGES, MusterError, log
 from .hosting import Backends
-from .job import Job
-from .keeper.link import Keeper
 from .leases import Lease, Source
 from .run import RETRY_PAUSE, Run
 from .supervisor import Supervisor

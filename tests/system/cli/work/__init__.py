@@ -1,0 +1,1 @@
+"""`muster work`: commands as handlers, the subcommands of their steps, and long-lived children."""
