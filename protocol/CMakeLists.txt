@@ -8,7 +8,7 @@ muster_library(muster_protocol
   operations/census.cpp operations/connection.cpp operations/cron.cpp operations/inspection.cpp
   operations/jobs.cpp operations/journal.cpp operations/leases.cpp operations/new_job.cpp
   operations/node.cpp operations/queues.cpp operations/selection.cpp operations/steps.cpp
-  operations/streams.cpp operations/topic_replies.cpp operations/topics.cpp
+  operations/streams.cpp operations/topic_replies.cpp operations/topics.cpp operations/workers.cpp
   resp/replies.cpp resp/requests.cpp resp/writer.cpp)
 target_link_libraries(muster_protocol PUBLIC muster_json muster_model)
 

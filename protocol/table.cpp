@@ -72,7 +72,7 @@ std::vector<CommandInfo> gather_commands() {
        {&job_operations, &topic_operations, &lease_operations, &journal_operations,
         &step_operations, &stream_operations, &actor_operations, &queue_operations,
         &inspection_operations, &cron_operations, &connection_operations, &node_operations,
-        &census_operations}) {
+        &census_operations, &worker_operations}) {
     for (const AnySpec* spec : group->specs) {
       if (all.empty() || all.back().name != spec->command)
         all.push_back({spec->command, group->name, spec->summary, {}, Grammar::any});

@@ -19,7 +19,8 @@ struct Group {
 
 extern const Group job_operations, lease_operations, journal_operations, step_operations,
     stream_operations, actor_operations, queue_operations, topic_operations, cron_operations,
-    inspection_operations, census_operations, connection_operations, node_operations;
+    inspection_operations, census_operations, connection_operations, node_operations,
+    worker_operations;
 
 struct CommandInfo {
   std::string_view name;

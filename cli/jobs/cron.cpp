@@ -19,7 +19,7 @@ void check_expression(const std::string& expression) {
   if (!timetable) throw UsageError{timetable.error().message};
 }
 
-std::string schedules_text(const std::vector<runtime::ScheduleInfo>& schedules) {
+std::string schedules_text(const std::vector<protocol::ScheduleReport>& schedules) {
   const auto time = [](std::optional<runtime::WallTime> at) {
     return at ? runtime::format_time(*at) : "-";
   };

@@ -67,9 +67,23 @@ void conceal_entries(const Permit& permit, std::vector<StepEntry>& entries) {
   for (StepEntry& entry : entries) conceal_children(permit, entry.children);
 }
 
+/// A worker is shown if it serves something that the token covers, and then only with that.
+void conceal_workers(const Permit& permit, std::vector<WorkerInfo>& workers) {
+  const auto is_hidden = [&permit](const std::string& name) { return !permit.covers(name); };
+  for (WorkerInfo& info : workers) {
+    std::erase_if(info.worker.queues, is_hidden);
+    std::erase_if(info.worker.topics, is_hidden);
+  }
+  std::erase_if(workers, [](const WorkerInfo& info) {
+    return info.worker.queues.empty() && info.worker.topics.empty();
+  });
+}
+
 }  // namespace
 
 void conceal(const Permit& permit, Reply& reply) {
+  const auto* schedule = std::get_if<ScheduleInfo>(&reply);
+  if (schedule != nullptr && !permit.covers(schedule->schedule.job.queue)) reply = Nothing{};
   const auto keep = [&permit](auto& list, auto name_of) {
     std::erase_if(list, [&](const auto& item) { return !permit.covers(name_of(item)); });
   };
@@ -91,6 +105,7 @@ void conceal(const Permit& permit, Reply& reply) {
                             keep(page.schedules,
                                  [](const ScheduleInfo& info) { return info.schedule.job.queue; });
                           },
+                          [&](WorkerPage& page) { conceal_workers(permit, page.workers); },
                           [&](Timeline& timeline) {
                             for (Event& event : timeline.events) conceal_event(permit, event);
                           },

@@ -34,6 +34,21 @@ std::string label_of(std::string_view name) {
   return runtime::printable(name, runtime::limits::name_bytes);
 }
 
+prometheus::ClientMetric& add_metric(prometheus::MetricFamily& family, const Pairs& labels) {
+  prometheus::ClientMetric& metric = family.metric.emplace_back();
+  for (const auto& [label, text] : labels) metric.label.push_back({label, text});
+  return metric;
+}
+
+/// The serializer adds the bucket without a bound.
+prometheus::ClientMetric::Histogram cumulated(const runtime::Histogram& times) {
+  prometheus::ClientMetric::Histogram out{times.count(), amount(times.sum_micros) / 1e6};
+  std::uint64_t count = 0;
+  for (std::size_t i = 0; i < runtime::bucket_bounds.size(); ++i)
+    out.bucket.push_back({count += times.buckets.at(i), seconds(runtime::bucket_bounds.at(i))});
+  return out;
+}
+
 class Scrape {
  public:
   /// A series starts at zero. One whose name ends in "_total" is a counter.
@@ -43,19 +58,28 @@ class Scrape {
     return family.series[labels];
   }
 
+  void histogram(const std::string& name, std::string_view help, const Pairs& labels,
+                 const runtime::Histogram& times) {
+    Family& family = families_[name];
+    family.help = help;
+    family.histograms[labels] = times;
+  }
+
   [[nodiscard]] web::Response page() const {
     std::vector<prometheus::MetricFamily> all;
     for (const auto& [name, family] : families_) {
       prometheus::MetricFamily& out = all.emplace_back();
       out.name = name;
       out.help = family.help;
-      out.type = name.ends_with("_total") ? prometheus::MetricType::Counter
-                                          : prometheus::MetricType::Gauge;
+      out.type = !family.histograms.empty() ? prometheus::MetricType::Histogram
+                 : name.ends_with("_total") ? prometheus::MetricType::Counter
+                                            : prometheus::MetricType::Gauge;
       for (const auto& [labels, value] : family.series) {
-        prometheus::ClientMetric& metric = out.metric.emplace_back();
-        for (const auto& [label, text] : labels) metric.label.push_back({label, text});
+        prometheus::ClientMetric& metric = add_metric(out, labels);
         metric.counter.value = metric.gauge.value = value;
       }
+      for (const auto& [labels, times] : family.histograms)
+        add_metric(out, labels).histogram = cumulated(times);
     }
     return {.body = prometheus::TextSerializer{}.Serialize(all),
             .type = "text/plain; version=0.0.4; charset=utf-8"};
@@ -65,6 +89,7 @@ class Scrape {
   struct Family {
     std::string_view help;
     std::map<Pairs, double> series;
+    std::map<Pairs, runtime::Histogram> histograms;
   };
 
   std::map<std::string, Family> families_;
@@ -111,6 +136,21 @@ void meter_tree(Scrape& scrape, const protocol::Branch& root) {
   }
 }
 
+void meter_timings(Scrape& scrape, const std::string& queue, const runtime::Timings& timings) {
+  const Pairs labels{{"queue", queue}};
+  scrape.histogram("muster_job_wait_seconds", "From being ready to being fetched", labels,
+                   timings.wait);
+  scrape.histogram("muster_job_run_seconds", "From being fetched to the end of that lease", labels,
+                   timings.run);
+  for (const runtime::Status outcome : runtime::outcomes) {
+    scrape.series("muster_jobs_finished_total", "Jobs that have finished, by their outcome",
+                  {{"queue", queue}, {"status", std::string{name(outcome)}}}) +=
+        amount(timings[outcome]);
+  }
+  scrape.series("muster_job_failures_total", "Attempts that have failed, crashed or lapsed",
+                labels) += amount(timings.failed_attempts);
+}
+
 void meter_gauges(Scrape& scrape, const protocol::RankedQueue& queue) {
   const std::string label = label_of(queue.name);
   const Pairs labels{{"queue", label}};
@@ -131,6 +171,11 @@ void meter_gauges(Scrape& scrape, const protocol::RankedQueue& queue) {
       amount(queue.jobs_out);
   scrape.series("muster_queue_paused", "Whether its input or its output is paused", labels) =
       amount(queue.pause != runtime::Pause{});
+  scrape.series("muster_queue_workers", "Workers that take its jobs", labels) =
+      amount(queue.workers);
+  scrape.series("muster_queue_worker_slots", "Jobs that those can run at once", labels) =
+      amount(queue.slots);
+  meter_timings(scrape, label, queue.timings);
 }
 
 /// The queues that are not named are summed up under an empty name.

@@ -17,6 +17,11 @@ using Measure = std::function<std::uint64_t(const CountedQueue&)>;
 
 constexpr std::size_t trend_samples = 30;
 
+/// Those without a figure come last.
+std::uint64_t percentile_of(const runtime::Histogram& times, unsigned percent) {
+  return times.percentile(percent).value_or(runtime::Millis{-1}).count() + 1;
+}
+
 std::optional<Measure> find_measure(std::string_view figure) {
   using Queue = const CountedQueue&;
   using Number = std::uint64_t;
@@ -27,6 +32,17 @@ std::optional<Measure> find_measure(std::string_view figure) {
       {"in-per-minute", [](Queue queue) { return queue.vitals.in_per_minute; }},
       {"out-per-minute", [](Queue queue) { return queue.vitals.out_per_minute; }},
       {"oldest-ready-ms", [](Queue queue) -> Number { return queue.vitals.oldest_ready.count(); }},
+      {"wait-p50-ms", [](Queue queue) { return percentile_of(queue.lately().wait, 50); }},
+      {"wait-p95-ms", [](Queue queue) { return percentile_of(queue.lately().wait, 95); }},
+      {"run-p50-ms", [](Queue queue) { return percentile_of(queue.lately().run, 50); }},
+      {"run-p95-ms", [](Queue queue) { return percentile_of(queue.lately().run, 95); }},
+      {"failure-rate",
+       [](Queue queue) -> Number {
+         const runtime::Timings lately = queue.lately();
+         const Number attempts = lately.failed_attempts + lately[Status::succeeded];
+         return lately.failed_attempts == 0 ? 0 : 1 + lately.failed_attempts * 1'000'000 / attempts;
+       }},
+      {"workers", [](Queue queue) { return queue.workers; }},
       {"failing", [](Queue queue) -> Number { return queue.counts[Status::dead] > 0 ? 1 : 0; }},
       {"actors", [](Queue queue) -> Number { return queue.actors ? *queue.actors + 1 : 0; }},
       {"load",
@@ -40,7 +56,8 @@ std::optional<Measure> find_measure(std::string_view figure) {
       {"stalled",
        [](Queue queue) -> Number {
          if (queue.pause != runtime::Pause{}) return UINT64_MAX;
-         return queue.vitals.running + queue.blocked == 0 ? queue.vitals.oldest_ready.count() : 0;
+         const bool unserved = queue.vitals.running + queue.blocked + queue.workers == 0;
+         return unserved ? queue.vitals.oldest_ready.count() : 0;
        }},
   });
   for (const auto& [word, measure] : measures) {
@@ -67,6 +84,10 @@ protocol::RankedQueue ranked(const CountedQueue& queue, const Census::History& h
   protocol::RankedQueue row{queue.name,     queue.pause,  queue.blocked, queue.flow.in,
                             queue.flow.out, queue.counts, queue.vitals};
   row.actors = queue.actors;
+  row.lately = protocol::performance_of(queue.lately());
+  row.workers = queue.workers;
+  row.slots = queue.slots;
+  if (queue.timings) row.timings = *queue.timings;
   const Sample::Key key = Sample::key_of(queue.name);
   for (const auto& sample : history) {
     if (const auto vitals = sample->of(key)) row.trend.push_back(vitals->ready);
@@ -82,6 +103,7 @@ protocol::Ranking rank(const Responder& response, const protocol::RankQueues& re
   protocol::Ranking ranking{.complete = reading.complete};
   // The greatest come first, and equals in the reading's order, which is by name.
   std::vector<std::pair<std::uint64_t, std::size_t>> ranks;
+  runtime::Timings lately;
   for (std::size_t i = 0; i < reading.queues.size(); ++i) {
     const CountedQueue& queue = reading.queues[i];
     if (!has_part(queue.name, request.name_part) || (permit && !permit->covers(queue.name)))
@@ -89,9 +111,11 @@ protocol::Ranking rank(const Responder& response, const protocol::RankQueues& re
     ranking.counts += queue.counts;
     ranking.vitals += queue.vitals;
     ranking.blocked += queue.blocked;
+    if (queue.timings) lately += queue.lately();
     ranks.emplace_back(UINT64_MAX - measure(queue), i);
   }
   ranking.matching = ranks.size();
+  ranking.lately = protocol::performance_of(lately);
   const std::size_t first = std::min(request.skip, ranks.size());
   const std::size_t last = std::min(first + request.count.value_or(0), ranks.size());
   std::partial_sort(ranks.begin(), ranks.begin() + static_cast<std::ptrdiff_t>(last), ranks.end(),
@@ -120,6 +144,7 @@ Plan plan_ranking(protocol::RankQueues& request, const Host& host) {
   if (request.figure && !find_measure(*request.figure)) {
     return refuse({runtime::ErrorCode::invalid,
                    "SORT must be a status, name, in-per-minute, out-per-minute, oldest-ready-ms, "
+                   "wait-p50-ms, wait-p95-ms, run-p50-ms, run-p95-ms, failure-rate, workers, "
                    "failing, load, busy, stalled or actors, not '" +
                        runtime::printable(*request.figure, 80) + "'"});
   }

@@ -1,4 +1,4 @@
-// Planners that describe jobs, and that list jobs, queues and schedules page by page.
+// Planners that describe jobs, and that list jobs, queues, schedules and workers page by page.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 #include "protocol/operations/cron.hpp"
 #include "protocol/operations/inspection.hpp"
 #include "protocol/operations/new_job.hpp"
+#include "protocol/operations/workers.hpp"
 #include "runtime/model/cron/timetable.hpp"
 
 namespace muster::gateway {
@@ -58,19 +59,52 @@ Plan plan_queue_scan(protocol::ListQueues& request, const Host& /*host*/) {
   return plan_page<protocol::list_queues, runtime::QueuePage>(request);
 }
 
+/// Gives `reply` the items of all of a scan's pages, in the order of `name_of`.
+template <class Scan, class Page, class Item>
+Plan plan_whole_scan(std::vector<Item> Page::*items, auto name_of, auto reply) {
+  return ask(to_operation(Scan{}), [=, all = std::vector<Item>{}](Responder& response) mutable {
+    auto* page = response.expect<Page>();
+    if (page == nullptr) return;
+    std::ranges::move(page->*items, std::back_inserter(all));
+    if (page->cursor != 0) return response.follow_with.push_back(to_operation(Scan{page->cursor}));
+    std::ranges::stable_sort(all, {}, name_of);
+    reply(response, std::move(all));
+  });
+}
+
+protocol::ScheduleReport report_schedule(runtime::ScheduleInfo info) {
+  auto options = protocol::option_values(info.schedule.job.options);
+  return {std::move(info), std::move(options)};
+}
+
+Plan plan_schedule(runtime::ShowSchedule& show, const Host& /*host*/) {
+  return ask(to_operation(show), [](Responder& response) {
+    if (auto* info = response.expect<runtime::ScheduleInfo>())
+      response.reply(protocol::get_schedule, report_schedule(std::move(*info)));
+  });
+}
+
 Plan plan_schedules(protocol::Empty& /*request*/, const Host& /*host*/) {
   using runtime::ScheduleInfo;
-  return ask(to_operation(runtime::ScanSchedules{}), [all = std::vector<ScheduleInfo>{}](
-                                                         Responder& response) mutable {
-    auto* page = response.expect<runtime::SchedulePage>();
-    if (page == nullptr) return;
-    std::ranges::move(page->schedules, std::back_inserter(all));
-    if (page->cursor != 0)
-      return response.follow_with.push_back(to_operation(runtime::ScanSchedules{page->cursor}));
-    std::ranges::sort(
-        all, {}, [](const ScheduleInfo& info) -> const std::string& { return info.schedule.name; });
-    response.reply(protocol::list_schedules, std::move(all));
-  });
+  return plan_whole_scan<runtime::ScanSchedules>(
+      &runtime::SchedulePage::schedules,
+      [](const ScheduleInfo& info) { return std::string_view{info.schedule.name}; },
+      [](Responder& response, std::vector<ScheduleInfo> all) {
+        std::vector<protocol::ScheduleReport> reports;
+        reports.reserve(all.size());
+        for (ScheduleInfo& info : all) reports.push_back(report_schedule(std::move(info)));
+        response.reply(protocol::list_schedules, std::move(reports));
+      });
+}
+
+Plan plan_workers(protocol::Empty& /*request*/, const Host& /*host*/) {
+  using runtime::WorkerInfo;
+  return plan_whole_scan<runtime::ScanWorkers>(
+      &runtime::WorkerPage::workers,
+      [](const WorkerInfo& info) { return std::string_view{info.worker.name}; },
+      [](Responder& response, std::vector<WorkerInfo> all) {
+        response.reply(protocol::list_workers, std::move(all));
+      });
 }
 
 Plan plan_cron_times(protocol::ComingTimes& request, const Host& /*host*/) {
@@ -85,6 +119,8 @@ constexpr std::array for_listings{planned_by<protocol::get_job, plan_show>(),
                                   planned_by<protocol::list_jobs, plan_job_scan>(),
                                   planned_by<protocol::list_queues, plan_queue_scan>(),
                                   planned_by<protocol::list_schedules, plan_schedules>(),
+                                  planned_by<protocol::get_schedule, plan_schedule>(),
+                                  planned_by<protocol::list_workers, plan_workers>(),
                                   planned_by<protocol::list_cron_times, plan_cron_times>()};
 
 }  // namespace

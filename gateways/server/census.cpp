@@ -26,13 +26,23 @@ Flow flow_before(const CountedQueue& queue, runtime::Micros since) {
           queue.flow.out - std::min(queue.flow.out, now.running)};
 }
 
+void carry_timings(CountedQueue& queue, const CountedQueue& earlier, bool new_window) {
+  if (queue.timings && earlier.timings && *queue.timings == *earlier.timings)
+    queue.timings = earlier.timings;
+  if (queue.age + Census::step < earlier.age) return;  // It was deleted, and has been made again.
+  queue.before_last_window = new_window ? earlier.before_this_window : earlier.before_last_window;
+  queue.before_this_window = new_window ? queue.timings : earlier.before_this_window;
+}
+
 /// With a `span`, the rates are worked out anew. Without, they stay as they were: over the moment
 /// between two viewers' readings they would be noise.
-void carry_rates(Reading& reading, const Reading& earlier, std::optional<runtime::Micros> span) {
+void carry_rates(Reading& reading, const Reading& earlier, std::optional<runtime::Micros> span,
+                 bool new_window) {
   auto next = earlier.queues.begin();
   for (CountedQueue& queue : reading.queues) {
     while (next != earlier.queues.end() && next->name < queue.name) ++next;
     const bool seen = next != earlier.queues.end() && next->name == queue.name;
+    if (seen) carry_timings(queue, *next, new_window);
     const Flow before =
         seen ? next->sampled_flow : flow_before(queue, reading.began - earlier.began);
     if (span) {
@@ -67,7 +77,13 @@ CountedQueue::CountedQueue(const runtime::QueueInfo& info)
              .oldest_ready = info.oldest_ready},
       age(info.age),
       flow{info.jobs_in, info.jobs_out},
-      sampled_flow(flow) {}
+      sampled_flow(flow),
+      timings(info.timings ? std::make_shared<runtime::Timings>(*info.timings) : nullptr) {}
+
+runtime::Timings CountedQueue::lately() const {
+  if (!timings) return {};
+  return before_last_window ? timings->since(*before_last_window) : *timings;
+}
 
 std::optional<Vitals> Sample::of(Key queue) const {
   const auto found = std::ranges::lower_bound(queues, queue, {}, &KeptQueue::first);
@@ -108,12 +124,13 @@ void Census::on_demand(std::function<void()> demand) {
 
 void Census::record(Reading reading) {
   std::shared_ptr<const Sample> sample;
-  std::ranges::sort(reading.queues, {}, &CountedQueue::name);
   if (!reading.error) {
     const runtime::Micros span = reading.began - counted_from_;
     const bool is_due = span >= step;
+    const bool new_window = !last_good_ || reading.began - window_began_ >= window;
+    if (new_window) window_began_ = reading.began;
     if (last_good_) {
-      carry_rates(reading, *last_good_, is_due ? std::optional{span} : std::nullopt);
+      carry_rates(reading, *last_good_, is_due ? std::optional{span} : std::nullopt, new_window);
       if (is_due) sample = sample_of(reading);
     }
     if (is_due || !last_good_) counted_from_ = reading.began;

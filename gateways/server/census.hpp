@@ -26,8 +26,15 @@ struct Flow {
   std::uint64_t out = 0;
 };
 
+/// Readings share those that have not changed. Null is all zeros.
+using SharedTimings = std::shared_ptr<const runtime::Timings>;
+
 struct CountedQueue {
   explicit CountedQueue(const runtime::QueueInfo& info);
+
+  /// Of the last one or two `Census::window`s. If the census has not seen the queue for so long,
+  /// of its whole life.
+  [[nodiscard]] runtime::Timings lately() const;
 
   std::string name;
   runtime::StatusCounts counts;
@@ -38,13 +45,18 @@ struct CountedQueue {
   runtime::Millis age{0};
   Flow flow;
   Flow sampled_flow;  ///< As of the latest sample of the history, from which the next rates count.
+  SharedTimings timings;
+  SharedTimings before_this_window;
+  SharedTimings before_last_window;
+  std::uint64_t workers = 0;  ///< As in `protocol::RankedQueue`, as is the next.
+  std::uint64_t slots = 0;
 };
 
 /// One scan of the queues.
 struct Reading {
   runtime::Instant began;
   std::optional<runtime::Error> error;  ///< If there is one, there are no queues.
-  std::vector<CountedQueue> queues;     ///< By name, once the census has it.
+  std::vector<CountedQueue> queues;     ///< By name.
   bool complete = true;                 ///< It has left out none for their number.
 };
 
@@ -71,6 +83,7 @@ class Census {
   using Reader = std::function<void(std::shared_ptr<const Reading>)>;
 
   static constexpr std::chrono::seconds step{5};
+  static constexpr std::chrono::minutes window{5};
 
   /// Calls `reader` once, on any thread, with a reading that is no older than `max_age` is now.
   void read(runtime::Millis max_age, Reader reader);
@@ -103,6 +116,7 @@ class Census {
   // Only `record` uses these.
   std::shared_ptr<const Reading> last_good_;
   runtime::Instant counted_from_;
+  runtime::Instant window_began_;
 };
 
 inline runtime::Instant steady_now() {

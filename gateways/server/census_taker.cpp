@@ -4,6 +4,7 @@
 
 #include "actors/node/node.hpp"
 #include "gateways/server/census.hpp"
+#include "gateways/server/census_workers.hpp"
 #include "gateways/server/gateway.hpp"
 #include "gateways/server/limits.hpp"
 #include "protocol/operations/queues.hpp"
@@ -41,8 +42,8 @@ class Quota {
 
 class CensusTaker final : public actors::Service {
  public:
-  CensusTaker(std::shared_ptr<Census> census, std::shared_ptr<actors::Broker> broker)
-      : census_(std::move(census)), broker_(std::move(broker)) {
+  CensusTaker(std::shared_ptr<Census> census, actors::Node& node)
+      : census_(std::move(census)), node_(node), broker_(node.broker()) {
     census_->on_demand([this] { news_->tell([](News& news) { news.demanded = true; }); });
   }
   ~CensusTaker() override { census_->on_demand({}); }
@@ -107,14 +108,29 @@ class CensusTaker final : public actors::Service {
       scan.cursor = page.cursor;
     } while (scan.cursor != 0 && !quota.used_up());
     if (scan.cursor != 0) reading.complete = false;
+    std::ranges::sort(reading.queues, {}, &CountedQueue::name);
+    count_workers(reading, read_workers(), node_.cluster(), node_.id());
     return reading;
   }
 
-  std::optional<runtime::Reply> ask(const runtime::ScanQueues& scan) {
+  /// None below feature level 3.
+  std::vector<runtime::WorkerInfo> read_workers() {
+    std::vector<runtime::WorkerInfo> workers;
+    for (runtime::ScanWorkers scan; auto reply = ask(scan);) {
+      auto* page = std::get_if<runtime::WorkerPage>(&*reply);
+      if (page == nullptr) break;
+      std::ranges::move(page->workers, std::back_inserter(workers));
+      scan.cursor = page->cursor;
+      if (scan.cursor == 0) break;
+    }
+    return workers;
+  }
+
+  std::optional<runtime::Reply> ask(runtime::Query query) {
     actors::Call call{.done = [news = news_](std::vector<runtime::Reply> replies) {
       news->tell([&replies](News& told) { told.reply = std::move(replies.front()); });
     }};
-    call.operations.emplace_back(runtime::Query{scan});
+    call.operations.emplace_back(std::move(query));
     broker_->submit(std::move(call));
     std::unique_lock lock{news_->mutex};
     news_->changed.wait(lock, [this] { return news_->stopping || news_->reply; });
@@ -123,6 +139,7 @@ class CensusTaker final : public actors::Service {
   }
 
   std::shared_ptr<Census> census_;
+  actors::Node& node_;
   std::shared_ptr<actors::Broker> broker_;
   std::shared_ptr<News> news_ = std::make_shared<News>();
 };
@@ -131,9 +148,8 @@ class CensusTaker final : public actors::Service {
 
 std::shared_ptr<Census> start_census(actors::Node& node) {
   auto census = std::make_shared<Census>();
-  node.add_gateway("census", [census, broker = node.broker()] {
-    return std::make_unique<CensusTaker>(census, broker);
-  });
+  node.add_gateway("census",
+                   [census, &node] { return std::make_unique<CensusTaker>(census, node); });
   return census;
 }
 

@@ -13,6 +13,15 @@ void reply_rates(ReplyVisitor& out, Vitals& vitals) {
   out.field("oldest-ready-ms", vitals.oldest_ready);
 }
 
+void reply_performance(ReplyVisitor& out, Performance& lately) {
+  out.field("wait-p50-ms", lately.wait_p50);
+  out.field("wait-p95-ms", lately.wait_p95);
+  out.field("run-p50-ms", lately.run_p50);
+  out.field("run-p95-ms", lately.run_p95);
+  out.field("successes", lately.successes);
+  out.field("failures", lately.failures);
+}
+
 void reply_ranked(ReplyVisitor& out, RankedQueue& queue) {
   out.record();
   out.field("name", queue.name);
@@ -24,6 +33,9 @@ void reply_ranked(ReplyVisitor& out, RankedQueue& queue) {
   reply_rates(out, queue.vitals);
   out.list("trend", queue.trend);
   out.field("actors", queue.actors);
+  reply_performance(out, queue.lately);
+  out.field("workers", queue.workers);
+  out.field("slots", queue.slots);
 }
 
 }  // namespace
@@ -35,6 +47,12 @@ Vitals& Vitals::operator+=(const Vitals& other) {
   out_per_minute += other.out_per_minute;
   oldest_ready = std::max(oldest_ready, other.oldest_ready);
   return *this;
+}
+
+Performance performance_of(const runtime::Timings& timings) {
+  return {timings.wait.percentile(50),         timings.wait.percentile(95),
+          timings.run.percentile(50),          timings.run.percentile(95),
+          timings[runtime::Status::succeeded], timings.failed_attempts};
 }
 
 constexpr Spec<RankQueues, Ranking> rank_queues{
@@ -60,6 +78,7 @@ constexpr Spec<RankQueues, Ranking> rank_queues{
       out.field("blocked", ranking.blocked);
       out.field("later-oldest-ready-ms", ranking.later_oldest_ready);
       out.list("queues", ranking.queues, reply_ranked);
+      reply_performance(out, ranking.lately);
     },
     by_planner};
 

@@ -20,6 +20,18 @@ struct Vitals {
   bool operator==(const Vitals&) const = default;
 };
 
+/// How the jobs of one queue, or of several, have fared lately. A time is unset if none was seen.
+struct Performance {
+  std::optional<runtime::Millis> wait_p50;
+  std::optional<runtime::Millis> wait_p95;
+  std::optional<runtime::Millis> run_p50;
+  std::optional<runtime::Millis> run_p95;
+  std::uint64_t successes = 0;
+  std::uint64_t failures = 0;  ///< Of attempts.
+};
+
+Performance performance_of(const runtime::Timings& timings);
+
 struct RankQueues {
   std::string name_part;
   std::optional<std::string> figure;  ///< To sort by. Unset means by name.
@@ -39,6 +51,10 @@ struct RankedQueue {
   Vitals vitals;
   std::vector<std::uint64_t> trend;     ///< Of its ready jobs, up to now.
   std::optional<std::uint64_t> actors;  ///< Set for an actors' queue.
+  Performance lately;
+  std::uint64_t workers = 0;  ///< That have checked in for it, and are not draining.
+  std::uint64_t slots = 0;    ///< Of those.
+  runtime::Timings timings;   ///< For the metrics. They are not on the wire.
 };
 
 /// Its figures are those of all queues that match.
@@ -50,6 +66,7 @@ struct Ranking {
   std::uint64_t blocked = 0;
   runtime::Millis later_oldest_ready{0};  ///< Of the queues that rank below those listed.
   std::vector<RankedQueue> queues;
+  Performance lately;
 };
 
 struct ChartQueues {

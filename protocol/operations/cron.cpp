@@ -16,9 +16,12 @@ constexpr auto overlaps = std::to_array<std::pair<std::string_view, Overlap>>(
 constexpr auto catch_ups = std::to_array<std::pair<std::string_view, CatchUp>>(
     {{"none", CatchUp::none}, {"last", CatchUp::last}, {"all", CatchUp::all}});
 
-}  // namespace
+template <class Request>
+void one_schedule(Parameters& in, Request& request) {
+  in.argument<Name>("name", "the schedule's name", request.name);
+}
 
-void reply_schedule(ReplyVisitor& out, runtime::ScheduleInfo& info) {
+void reply_schedule(ReplyVisitor& out, ScheduleReport& info) {
   runtime::Schedule& schedule = info.schedule;
   std::uint64_t skipped = info.tally.missed + info.tally.overlapped;
   out.record();
@@ -36,8 +39,16 @@ void reply_schedule(ReplyVisitor& out, runtime::ScheduleInfo& info) {
   out.field("skipped", skipped);
   out.field("overlapped", info.tally.overlapped);
   out.field("error", info.error);
+  out.converted("paused", info.paused, bool{*info.paused}, [](bool paused) { return paused; });
+  out.list("options", info.options, [](ReplyVisitor& item, OptionValue& option) {
+    item.tuple();
+    item.field("name", option.label);
+    item.field("value", option.text);
+  });
   info.tally.missed = skipped - info.tally.overlapped;
 }
+
+}  // namespace
 
 constexpr Spec<runtime::SetSchedule, runtime::Done> set_schedule{
     {.command = "CRON",
@@ -58,19 +69,56 @@ constexpr Spec<runtime::SetSchedule, runtime::Done> set_schedule{
 
 constexpr Spec<runtime::DeleteSchedule, runtime::Count> delete_schedule{
     {.command = "CRON", .subcommand = "DEL", .route = {"deleteSchedule", "DELETE /cron/{name}"}},
-    [](Parameters& in, runtime::DeleteSchedule& deletion) {
-      in.argument<Name>("name", "the schedule's name", deletion.name);
-    },
+    one_schedule,
     reply_count};
 
-constexpr Spec<Empty, std::vector<runtime::ScheduleInfo>> list_schedules{
+constexpr Spec<runtime::RunSchedule, std::optional<runtime::Added>> run_schedule{
+    {.command = "CRON",
+     .subcommand = "RUN",
+     .route = {"runSchedule", "POST /cron/{name}/run", /*creates=*/true},
+     .absence = {"schedule", /*as_bulk=*/true},
+     .runs_alone = true},
+    one_schedule,
+    [](ReplyVisitor& out, runtime::Added& added) { out.field("id", added.id); }};
+
+constexpr Spec<runtime::PauseSchedule, runtime::Count> pause_schedule{
+    {.command = "CRON",
+     .subcommand = "PAUSE",
+     .route = {"pauseSchedule", "POST /cron/{name}/pause"},
+     .repeatable = true},
+    one_schedule,
+    reply_count};
+
+constexpr Spec<runtime::PauseSchedule, runtime::Count> resume_schedule{
+    {.command = "CRON",
+     .subcommand = "RESUME",
+     .route = {"resumeSchedule", "POST /cron/{name}/resume"},
+     .repeatable = true},
+    one_schedule,
+    reply_count,
+    [](runtime::PauseSchedule& request) -> Submission {
+      return to_operation(runtime::PauseSchedule{request.name, /*paused=*/false});
+    }};
+
+constexpr Spec<runtime::ShowSchedule, std::optional<ScheduleReport>> get_schedule{
+    {.command = "CRON",
+     .subcommand = "GET",
+     .roles = readers,
+     .scope = Scope::named,
+     .route = {"getSchedule", "GET /cron/{name}"},
+     .absence = {"schedule"}},
+    one_schedule,
+    reply_schedule,
+    by_planner};
+
+constexpr Spec<Empty, std::vector<ScheduleReport>> list_schedules{
     {.command = "CRON",
      .subcommand = "LIST",
      .roles = readers,
      .scope = Scope::named,
      .route = {"listSchedules", "GET /cron"}},
     no_parameters,
-    [](ReplyVisitor& out, std::vector<runtime::ScheduleInfo>& schedules) {
+    [](ReplyVisitor& out, std::vector<ScheduleReport>& schedules) {
       out.list("schedules", schedules, reply_schedule);
     },
     by_planner};
@@ -91,7 +139,8 @@ constexpr Spec<ComingTimes, std::vector<runtime::WallTime>> list_cron_times{
     by_planner};
 
 constexpr auto cron_specs = std::to_array<const AnySpec*>(
-    {&set_schedule, &delete_schedule, &list_schedules, &list_cron_times});
+    {&set_schedule, &delete_schedule, &run_schedule, &pause_schedule, &resume_schedule,
+     &get_schedule, &list_schedules, &list_cron_times});
 constexpr Group cron_operations{"cron", cron_specs};
 
 }  // namespace muster::protocol

@@ -106,6 +106,9 @@ void reply_event(ReplyVisitor& out, runtime::Event& event) {
   out.field("name", event.name);
   out.field("worker", event.worker);
   out.field("detail", event.detail);
+  std::optional<Millis> took = event.took ? std::optional{*event.took} : std::nullopt;
+  if (out.has(took.has_value())) out.field("took-ms", took, {.sometimes = true});
+  if (took) event.took = *took;
 }
 
 constexpr Spec<runtime::ShowJob, std::optional<JobReport>> get_job{

@@ -126,6 +126,25 @@ constexpr Spec<JobIds, Count> redrive_jobs =
             .route = {"redriveJobs", "POST /jobs/redrive"}},
            act_on_ids<Action::redrive>, some_ids<TokenToRedrive>);
 
+constexpr Spec<runtime::Redrive, Count> redrive_job{
+    {.command = "REDRIVE",
+     .scope = Scope::named,
+     .route = {"redriveJob", "POST /jobs/{id}/redrive"},
+     .fits =
+         [](const PackedWords& words) {
+           const auto has_body_at = [&](std::size_t index) {
+             return words.size() > index && runtime::equal_ignoring_case(words[index], "BODY");
+           };
+           return (has_body_at(2) || has_body_at(4)) &&
+                  !runtime::equal_ignoring_case(words[1], "QUEUE");
+         }},
+    [](Parameters& in, runtime::Redrive& redrive) {
+      in.argument<IdOfToken>("id", "the job id", redrive.job).naming(Names::job);
+      in.option<Payload>("BODY body", redrive.body).optional(in.is_json());
+      in.option<Name>("FROM step", redrive.step);
+    },
+    reply_count};
+
 constexpr Spec<runtime::Rewind, Count> rewind_job{
     {.command = "REDRIVE",
      .scope = Scope::named,
@@ -188,7 +207,8 @@ constexpr Spec<runtime::AwaitJob, std::optional<runtime::JobInfo>> await_result{
 
 constexpr auto job_specs = std::to_array<const AnySpec*>(
     {&add_job, &ack_jobs, &fast_ack_jobs, &nack_jobs, &enqueue_jobs, &dequeue_jobs, &delete_jobs,
-     &redrive_jobs, &rewind_job, &redrive_queue, &cancel_jobs, &cancel_queue, &await_result});
+     &redrive_jobs, &redrive_job, &rewind_job, &redrive_queue, &cancel_jobs, &cancel_queue,
+     &await_result});
 constexpr Group job_operations{"jobs", job_specs};
 
 }  // namespace muster::protocol

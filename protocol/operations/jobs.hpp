@@ -29,6 +29,8 @@ extern const Spec<AddJob, runtime::Added> add_job;
 extern const Spec<JobIds, runtime::Count> ack_jobs, nack_jobs, enqueue_jobs, dequeue_jobs,
     delete_jobs, redrive_jobs, cancel_jobs;
 extern const Spec<runtime::Rewind, runtime::Count> rewind_job;
+/// Without a body, RESP takes it for one of the two above.
+extern const Spec<runtime::Redrive, runtime::Count> redrive_job;
 /// `redrive_queue` takes the dead jobs unless statuses are named.
 extern const Spec<JobsOfQueue, runtime::Count> redrive_queue, cancel_queue;
 /// The reply has only the status, and the result or the error.

@@ -38,6 +38,7 @@ void item_to_write(Parameters& in, Exchange::Write& write) {
 void value_to_record(Parameters& in, Exchange::Value& value) {
   in.argument<Name>("name", "the step's name", value.name);
   in.argument<Payload>("value", "the value", value.value);
+  in.option<Duration>("TOOK d", value.took);
 }
 
 void failure_to_record(Parameters& in, Exchange::Failure& failure) {

@@ -132,13 +132,17 @@ Words value_labels(const Parameter& option) {
   return {label};
 }
 
-std::string own_options(const runtime::JobOptions& options) {
+std::vector<OptionValue> option_values(const runtime::JobOptions& options) {
   // Spelling changes nothing, and a listing should not copy the options of each of its jobs.
   auto all = bind_job_options(const_cast<runtime::JobOptions&>(options));  // NOLINT(*-const-cast)
   std::vector<OptionValue> values;
-  for (const Parameter& option : all) {
-    if (!option.traits.has_field) add_values(option, values);
-  }
+  for (const Parameter& option : all) add_values(option, values);
+  return values;
+}
+
+std::string own_options(const runtime::JobOptions& options) {
+  std::vector<OptionValue> values = option_values(options);
+  std::erase_if(values, std::mem_fn(&OptionValue::has_field));
   std::ranges::stable_sort(values, {}, &OptionValue::in_show);
   std::string text;
   for (const OptionValue& value : values)

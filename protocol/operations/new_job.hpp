@@ -46,6 +46,9 @@ struct OptionValue {
 /// A label for each value that the option takes, such as "backoff-min" and "backoff-max".
 Words value_labels(const Parameter& option);
 
+/// All that are set.
+std::vector<OptionValue> option_values(const runtime::JobOptions& options);
+
 /// Such as "lease=30s,attempts=3": the options that SHOW's other fields round, mix with the
 /// queue's settings, or leave out.
 std::string own_options(const runtime::JobOptions& options);

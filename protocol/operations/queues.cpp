@@ -47,6 +47,27 @@ struct PauseWord {
   }
 };
 
+struct RateLimit {
+  static constexpr Kind kind = Kind::text;
+  static runtime::Rate read(Arguments& in, What what) {
+    const auto rate = runtime::parse_rate(in.text(what));
+    if (!rate) in.refuse_value(what, runtime::rate_syntax);
+    return rate.value_or(runtime::Rate{});
+  }
+  static std::string spell(runtime::Rate rate) { return to_string(rate); }
+};
+
+void reply_tenant(ReplyVisitor& out, runtime::TenantInfo& tenant) {
+  std::optional<runtime::Rate>& rate = tenant.limits.rate;
+  out.record();
+  out.field("tenant", tenant.name);
+  out.field("concurrency", tenant.limits.concurrency);
+  out.converted("rate", rate, rate ? std::optional{to_string(*rate)} : std::nullopt,
+                [](const auto& text) { return text ? runtime::parse_rate(*text) : std::nullopt; });
+  out.field("running", tenant.running);
+  out.field("ready", tenant.ready);
+}
+
 }  // namespace
 
 /// Disque's fields come first and in its order, because some clients read them by position.
@@ -170,9 +191,43 @@ constexpr Spec<ConfigureQueue, runtime::Done> configure_queue{
       return to_operation(runtime::Configure{request.queue, request.changes.parsed});
     }};
 
-constexpr auto queue_specs =
-    std::to_array<const AnySpec*>({&get_queue_length, &get_queue, &peek_queue, &pause_queue,
-                                   &get_queue_settings, &configure_queue});
+constexpr Spec<runtime::LimitTenant, runtime::Done> limit_tenant{
+    {.command = "QLIMIT",
+     .summary = "Give a tenant limits of its own, or take them away",
+     .scope = Scope::named,
+     .route = {"limitTenant", "PUT /queues/{queue}/tenants/{tenant}"},
+     .repeatable = true},
+    [](Parameters& in, runtime::LimitTenant& request) {
+      in.queue(request.queue);
+      in.argument<Name>("tenant", "the tenant", request.tenant);
+      in.option<Number<0, UINT32_MAX>>("CONCURRENCY n", request.limits.concurrency);
+      in.option<RateLimit>("RATE n/d", request.limits.rate);
+    },
+    reply_ok};
+
+constexpr Spec<runtime::ListTenants, runtime::TenantList> list_tenants{
+    {.command = "QLIMITS",
+     .summary = "List the tenants that have limits of their own",
+     .roles = readers,
+     .scope = Scope::named,
+     .route = {"listTenants", "GET /queues/{queue}/tenants"}},
+    [](Parameters& in, runtime::ListTenants& list) { in.queue(list.queue); },
+    [](ReplyVisitor& out, runtime::TenantList& list) {
+      out.list("tenants", list.tenants, reply_tenant);
+    }};
+
+constexpr Spec<runtime::DropQueue, runtime::Count> delete_queue{
+    {.command = "QDELETE",
+     .summary = "Delete a queue with all that it has",
+     .scope = Scope::named,
+     .route = {"deleteQueue", "DELETE /queues/{queue}"},
+     .runs_alone = true},
+    [](Parameters& in, runtime::DropQueue& drop) { in.queue(drop.queue); },
+    reply_count};
+
+constexpr auto queue_specs = std::to_array<const AnySpec*>(
+    {&get_queue_length, &get_queue, &peek_queue, &pause_queue, &get_queue_settings,
+     &configure_queue, &limit_tenant, &list_tenants, &delete_queue});
 constexpr Group queue_operations{"queues", queue_specs};
 
 }  // namespace muster::protocol

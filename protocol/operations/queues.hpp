@@ -21,6 +21,9 @@ extern const Spec<runtime::ShowQueue, std::optional<runtime::QueueInfo>> get_que
 extern const Spec<runtime::PeekQueue, runtime::JobPage> peek_queue;
 extern const Spec<PauseQueue, runtime::QueueInfo> pause_queue;
 extern const Spec<ConfigureQueue, runtime::Done> configure_queue;
+extern const Spec<runtime::LimitTenant, runtime::Done> limit_tenant;
+extern const Spec<runtime::ListTenants, runtime::TenantList> list_tenants;
+extern const Spec<runtime::DropQueue, runtime::Count> delete_queue;
 
 /// A fetch by a glob can give states to a queue that lacks the setting.
 inline bool has_actors(const runtime::QueueInfo& queue) {

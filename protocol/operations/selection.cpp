@@ -62,6 +62,8 @@ void selection_options(Parameters& in, JobSelection& selection) {
   in.option<StatusName>("STATUS s", selection.statuses).many();
   in.option<Text>("TENANT t", selection.filter.tenant);
   in.option<Text>("KEY k", selection.filter.key);
+  in.option<Name>("NAME n", selection.filter.name);
+  in.option<Name>("WORKER name", selection.filter.worker);
   in.option<Name>("ERROR text", selection.filter.error);
   in.option<Time>("SINCE time", selection.filter.finished_from);
   in.option<Time>("UNTIL time", selection.filter.finished_before);

@@ -358,10 +358,19 @@ constexpr Spec<runtime::ScanTopics, runtime::TopicPage> list_topics{
       out.list("topics", page.topics);
     }};
 
+constexpr Spec<runtime::DropTopic, runtime::Count> delete_topic{
+    {.command = "TDELETE",
+     .summary = "Delete a topic with all that it has",
+     .scope = Scope::named,
+     .route = {"deleteTopic", "DELETE /topics/{topic}"},
+     .runs_alone = true},
+    [](Parameters& in, runtime::DropTopic& drop) { in.topic(drop.topic); },
+    reply_count};
+
 constexpr auto topic_specs = std::to_array<const AnySpec*>(
     {&add_record, &add_records, &read_records, &stream_records, &poll_group, &commit_offset,
      &join_group, &leave_group, &seek_group, &delete_group, &subscribe_queue, &unsubscribe_queue,
-     &get_topic_settings, &configure_topic, &get_topic, &list_topics});
+     &get_topic_settings, &configure_topic, &get_topic, &list_topics, &delete_topic});
 constexpr Group topic_operations{"topics", topic_specs};
 
 }  // namespace muster::protocol

@@ -39,5 +39,6 @@ extern const Spec<runtime::ShowTopic, runtime::TopicInfo> get_topic_settings;
 extern const Spec<ChangeTopic, runtime::Done> configure_topic;
 extern const Spec<runtime::ShowTopic, std::optional<TopicReport>> get_topic;
 extern const Spec<runtime::ScanTopics, runtime::TopicPage> list_topics;
+extern const Spec<runtime::DropTopic, runtime::Count> delete_topic;
 
 }  // namespace muster::protocol

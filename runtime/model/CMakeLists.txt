@@ -1,6 +1,6 @@
 muster_library(muster_model
   actor.cpp command.cpp encoding.cpp error.cpp glob.cpp id.cpp job.cpp queue.cpp resources.cpp
-  text.cpp time.cpp topic.cpp weight.cpp
+  text.cpp time.cpp timings.cpp topic.cpp weight.cpp
   cluster/address.cpp
   cron/cron_expression.cpp cron/timetable.cpp
   sqs/declaration.cpp sqs/message.cpp

@@ -29,6 +29,7 @@ class Rules : public Validator {
     require(add.max_length != 0U, "MAXLEN must be at least 1");
     require(!add.max_length || !*add.job.options.scheduling->to_actor, "ACTOR excludes MAXLEN");
     at_most("the name for ONCE", add.once->size(), limits::name_bytes);
+    at_most("the cause", add.cause->size(), limits::detail_bytes);
   }
 
   void operator()(const Lease& lease) {
@@ -113,6 +114,7 @@ class Rules : public Validator {
       for (const Exchange::Value& value : *values) {
         name("the step's name", value.name);
         at_most("the value", value.value.size(), limits::body_bytes);
+        duration("TOOK", value.took);
         bytes += value.value.size();
       }
     }
@@ -152,6 +154,39 @@ class Rules : public Validator {
   }
 
   void operator()(const Rewind& rewind) { name("the step's name", rewind.step); }
+
+  void operator()(const Redrive& redrive) {
+    if (redrive.body) at_most("the body", redrive.body->size(), limits::body_bytes);
+    if (redrive.step) name("the step's name", *redrive.step);
+  }
+
+  void operator()(const DropQueue& drop) { queue_name(drop.queue); }
+
+  void operator()(const LimitTenant& command) {
+    queue_name(command.queue);
+    name("the tenant", command.tenant);
+    rate(command.limits.rate);
+  }
+
+  void operator()(const CheckIn& check_in) {
+    const WorkerReport& worker = check_in.worker;
+    require(!worker.name.empty(), "the worker's name is empty");
+    at_most("the worker's name", worker.name.size(), limits::name_bytes);
+    at_most("the worker's kind", worker.kind.size(), limits::worker_bytes);
+    at_most("the host name", worker.host.size(), limits::name_bytes);
+    at_most("the worker", worker.queues.size() + worker.topics.size(), limits::queues_per_fetch,
+            "queues and topics");
+    std::size_t bytes = 0;
+    for (const auto* names : {&worker.queues, &worker.topics}) {
+      for (const std::string& each : *names) {
+        queue_name(each);
+        bytes += each.size();
+      }
+    }
+    at_most("the list of its queues", bytes, limits::worker_queue_bytes);
+  }
+
+  void operator()(const DrainWorker& drain) { name("the worker's name", drain.name); }
 
   void operator()(const Configure& configure) {
     queue_name(configure.queue);
@@ -254,6 +289,8 @@ class Rules : public Validator {
   }
 
   void operator()(const DeleteSchedule& removal) { name("the schedule's name", removal.name); }
+  void operator()(const PauseSchedule& pause) { name("the schedule's name", pause.name); }
+  void operator()(const RunSchedule& run) { name("the schedule's name", run.name); }
 
   void operator()(const SetStep& set) {
     at_most("the value", set.value.size(), limits::body_bytes);
@@ -356,13 +393,11 @@ class Rules : public Validator {
     require(settings.width() > 0, "shards must be at least 1");
     require(settings.width() <= 1 || settings.max_length.value_or(0) == 0,
             "a queue on several shards cannot have a max-length");
-    const Rate rate = settings.rate.value_or(Rate{});
-    const Rate tenant_rate = settings.tenant_rate.value_or(Rate{});
-    for (const Rate& each : {rate, tenant_rate}) {
-      if (each.count > 0) positive("a rate's period", each.period);
-    }
+    rate(settings.rate);
+    rate(settings.tenant_rate);
     const bool limited = settings.concurrency > 0U || settings.tenant_concurrency > 0U ||
-                         rate.count > 0 || tenant_rate.count > 0;
+                         settings.rate.value_or(Rate{}).count > 0 ||
+                         settings.tenant_rate.value_or(Rate{}).count > 0;
     require(settings.width() <= 1 || !limited,
             "a queue on several shards cannot have a concurrency or rate limit");
     require(settings.priority_aging.value_or(Millis{0}) >= Millis{0} &&
@@ -419,6 +454,10 @@ class Rules : public Validator {
     require(!scheduling.key.empty(), "a message to an actor needs a KEY");
     require(claim == 0 || !scheduling.dedup.empty(),
             "a message to an actor can have DEDUP, but not UNIQUE, DEBOUNCE or NAME");
+  }
+
+  void rate(const std::optional<Rate>& limit) {
+    if (limit && limit->count > 0) positive("a rate's period", limit->period);
   }
 
   void resources(const Resources& list) {

@@ -21,6 +21,7 @@
 #include "runtime/model/tasks/stream.hpp"
 #include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
+#include "runtime/model/worker.hpp"
 
 namespace muster::runtime {
 
@@ -34,6 +35,7 @@ struct Add {
   ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
   /// Refuse if the queue took a job under this name within `once_window`. It is no part of the job.
   Since<2, std::string> once;
+  Since<3, std::string> cause;  ///< For its history.
 
   /// The name that picks its part of a wide queue. Empty if any part will do.
   [[nodiscard]] const std::string& affinity() const {
@@ -124,6 +126,35 @@ struct SetPause {
   Pause pause;
 };
 
+/// Removes a queue with its jobs, actors, names and settings. That takes many entries, which need
+/// no further command. -> Count, of the queues that are gone, once they are; from the home, as for
+/// Configure
+struct DropQueue {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string queue;
+  /// Only routers set it. It starts nothing, and its Count is 1 while the work goes on.
+  bool only_ask = false;
+};
+
+/// Replaces a tenant's own limits. -> Done
+struct LimitTenant {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string queue;
+  std::string tenant;
+  TenantLimits limits;
+};
+
+/// Redrives one job, or says why not. -> Count
+struct Redrive {
+  static constexpr FeatureLevel needs_level = 3;
+
+  JobId job;
+  std::optional<std::string> body;  ///< In place of its own.
+  std::optional<std::string> step;  ///< As in `Rewind`.
+};
+
 /// A job that results from a committed change, such as a finish. It is too late to refuse that
 /// change, so no limit or pause applies to the job.
 struct FollowUp {
@@ -166,7 +197,8 @@ struct Dismiss {
 using Command =
     std::variant<Add, Lease, Heartbeat, Finish, Fail, Release, Bulk, Configure, SetPause, Deliver,
                  Enrol, Dismiss, QueueCopy, Step, Signal, Rewind, CronCommand, TopicCommand,
-                 MessageCommand, Exchange, WakeTask, WriteStream, HostActors, ChangeActor>;
+                 MessageCommand, Exchange, WakeTask, WriteStream, HostActors, ChangeActor,
+                 DropQueue, LimitTenant, Redrive, CheckIn, DrainWorker>;
 
 /// The rule that a command breaks whatever the state: a size, a range or a missing token.
 [[nodiscard]] std::optional<Error> check(const Command& command);

@@ -94,9 +94,11 @@ struct JobFilter {
   std::optional<std::string> error;  ///< Is somewhere in the job's error.
   std::optional<WallTime> finished_from;
   std::optional<WallTime> finished_before;
+  Since<3, std::string> name;
+  Since<3, std::string> worker;  ///< Of its latest attempt.
 
   [[nodiscard]] bool empty() const {
-    return !tenant && !key && !error && !finished_from && !finished_before;
+    return !tenant && !key && !error && !finished_from && !finished_before && !name && !worker;
   }
 };
 

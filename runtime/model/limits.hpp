@@ -27,9 +27,10 @@ inline constexpr std::size_t stream_item_overhead = 32;  ///< What each counts a
 inline constexpr std::size_t kinds_of_needs = 1'000;     ///< Among a queue's ready jobs.
 inline constexpr std::size_t actor_timers = 1'000;       ///< Of one actor.
 inline constexpr std::size_t timer_body_bytes = 64 << 10;
-inline constexpr std::uint32_t run = 1'000;      ///< Jobs of one key in one grant.
-inline constexpr std::size_t open_asks = 1'000;  ///< Of one message.
-inline constexpr std::size_t hosts = 1'000;      ///< Of an actors' queue.
+inline constexpr std::uint32_t run = 1'000;               ///< Jobs of one key in one grant.
+inline constexpr std::size_t open_asks = 1'000;           ///< Of one message.
+inline constexpr std::size_t hosts = 1'000;               ///< Of an actors' queue.
+inline constexpr std::uint64_t limited_tenants = 10'000;  ///< Of a queue, with limits of their own.
 
 inline constexpr std::int32_t priority = 1'000'000;  ///< The greatest; its negative is the least.
 inline constexpr std::size_t resources = 16;

@@ -19,6 +19,7 @@
 #include "runtime/model/tasks/stream.hpp"
 #include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
+#include "runtime/model/worker.hpp"
 
 namespace muster::runtime {
 
@@ -54,7 +55,7 @@ struct ScanQueues {
 
 /// A page may be empty before the scan has ended. Within a queue, jobs come by status and then
 /// oldest first; one whose status changes during the scan may be missed or repeated. Those of a
-/// key, or of all queues, come as for `in_order`. -> JobPage
+/// key, a tenant or a name, or of all queues, come as for `in_order`. -> JobPage
 struct ScanJobs {
   Cursor cursor = 0;
   std::uint32_t count = 100;
@@ -78,14 +79,21 @@ struct FindJob {
   ShardId width = 1;  ///< Filled in by the router: how wide it takes the queue to be.
 };
 
+/// Those that have limits of their own. -> TenantList
+struct ListTenants {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string queue;
+};
+
 /// For a driver that moves the clock by hand. -> NextTimer
 struct FindNextTimer {
   static constexpr FeatureLevel needs_level = 3;
 };
 
-using Query =
-    std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
-                 ShowHistory, ScanSchedules, TopicQuery, BackupQuery, ReadRecord, ShowStep,
-                 ReadStream, FindJob, FindNextTimer, GetState, ShowActor, ScanActors>;
+using Query = std::variant<ShowJob, ShowQueue, PeekQueue, ScanQueues, ScanJobs, CountAll, GetStep,
+                           ShowHistory, ScanSchedules, TopicQuery, BackupQuery, ReadRecord,
+                           ShowStep, ReadStream, FindJob, FindNextTimer, GetState, ShowActor,
+                           ScanActors, ListTenants, ShowSchedule, ScanWorkers>;
 
 }  // namespace muster::runtime

@@ -39,16 +39,8 @@ std::optional<std::string> read(std::string_view text, std::optional<Millis>& se
 }
 
 std::optional<std::string> read(std::string_view text, std::optional<Rate>& setting) {
-  setting = Rate{};
-  if (text == "0") return std::nullopt;
-  const std::size_t slash = std::min(text.find('/'), text.size());
-  const auto count = parse_number(text.substr(0, slash));
-  const std::string period{text.substr(std::min(slash + 1, text.size()))};
-  const auto length =
-      parse_duration(period) ? parse_duration(period) : parse_duration('1' + period);
-  if (period.empty() || !count || *count == 0 || *count > UINT32_MAX || length <= Millis{0})
-    return "a count and a duration such as 100/1s, or 0 for no limit";
-  setting = Rate{static_cast<std::uint32_t>(*count), length.value_or(Millis{0})};
+  setting = parse_rate(text);
+  if (!setting) return std::string{rate_syntax};
   return std::nullopt;
 }
 
@@ -82,6 +74,18 @@ std::string write(Rate rate) { return to_string(rate); }
 
 std::string to_string(Rate rate) {
   return rate.count == 0 ? "0" : std::to_string(rate.count) + '/' + format_duration(rate.period);
+}
+
+std::optional<Rate> parse_rate(std::string_view text) {
+  if (text == "0") return Rate{};
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const auto count = parse_number(text.substr(0, slash));
+  const std::string period{text.substr(std::min(slash + 1, text.size()))};
+  const auto length =
+      parse_duration(period) ? parse_duration(period) : parse_duration('1' + period);
+  if (period.empty() || !count || *count == 0 || *count > UINT32_MAX || length <= Millis{0})
+    return std::nullopt;
+  return Rate{static_cast<std::uint32_t>(*count), length.value_or(Millis{0})};
 }
 
 std::optional<Error> parse_setting(QueueSettings& settings, std::string_view name,

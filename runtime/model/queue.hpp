@@ -12,6 +12,7 @@
 #include "runtime/model/job.hpp"
 #include "runtime/model/sqs/declaration.hpp"
 #include "runtime/model/time.hpp"
+#include "runtime/model/timings.hpp"
 
 namespace muster::runtime {
 
@@ -25,6 +26,18 @@ struct Rate {
 
 /// Such as "100/1s", or "0".
 std::string to_string(Rate rate);
+/// It also reads "100/s".
+std::optional<Rate> parse_rate(std::string_view text);
+inline constexpr std::string_view rate_syntax =
+    "a count and a duration such as 100/1s, or 0 for no limit";
+
+/// One tenant's own. Whatever is unset follows its queue's setting, and zero is no limit.
+struct TenantLimits {
+  std::optional<std::uint32_t> concurrency;
+  std::optional<Rate> rate;
+
+  bool operator==(const TenantLimits&) const = default;
+};
 
 /// A queue's settings. Whatever is unset has its default, or in `Configure` stays as it is.
 struct QueueSettings {
@@ -100,6 +113,7 @@ struct QueueCopy {
   std::uint64_t version = 0;  ///< Copies may overtake each other: a part keeps the greatest.
   QueueSettings settings;
   Pause pause;
+  Since<3, std::uint64_t> deletions;  ///< A part that knows of fewer deletes what it has.
 };
 
 /// A number of jobs for each status.
@@ -129,6 +143,25 @@ struct QueueInfo {
   Box<Declaration> declared;
   Since<3, std::uint64_t> named;   ///< How many of its jobs have a NAME.
   Since<3, std::uint64_t> actors;  ///< How many of its keys have a state or a timer.
+  Since<3, Timings> timings;
+  /// Its row stays for a while, and a wide queue's for good, since routers remember its width.
+  Since<3, bool> deleted;
+
+  /// To a client it does not exist.
+  [[nodiscard]] bool is_gone() const { return deleted && counts == StatusCounts{} && *actors == 0; }
+};
+
+struct TenantInfo {
+  std::string name;
+  TenantLimits limits;
+  std::uint32_t running = 0;
+  std::uint64_t ready = 0;  ///< Not counting those behind a key.
+};
+
+struct TenantList {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::vector<TenantInfo> tenants;  ///< In the order of their names.
 };
 
 /// Why a queue cannot be spread over `wanted` of `shards` shards.

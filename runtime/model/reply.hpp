@@ -104,6 +104,7 @@ using Reply =
     std::variant<Done, Error, Nothing, Added, Leased, Renewed, Status, Count, JobInfo, QueueInfo,
                  JobPage, QueuePage, Totals, Supply, QueueCopy, Misrouted, StepValue, Spawned,
                  Joined, Timeline, SchedulePage, TopicReply, BackupBegun, BackupPiece, StepEntry,
-                 RecordPage, Exchanged, StreamItems, NextTimer, ActorInfo, ActorPage, ActorHosts>;
+                 RecordPage, Exchanged, StreamItems, NextTimer, ActorInfo, ActorPage, ActorHosts,
+                 TenantList, ScheduleInfo, WorkerOrders, WorkerPage>;
 
 }  // namespace muster::runtime

@@ -27,6 +27,7 @@ class TopicRules : public Validator {
   }
 
   void operator()(const OpenTopic& open) { topic(open.topic); }
+  void operator()(const DropTopic& drop) { topic(drop.topic); }
 
   void operator()(const ConfigureTopic& configure) {
     topic(configure.topic);
@@ -49,6 +50,7 @@ class TopicRules : public Validator {
   void operator()(const TopicCopy& copy) {
     topic(copy.topic);
     settings(copy.settings);
+    require(copy.deletions->partitions <= limits::partitions, "no such partition");
     at_most("the topic", copy.subscriptions.size(), limits::subscriptions, "subscriptions");
     for (const Subscription& each : copy.subscriptions)
       (*this)(Subscribe{copy.topic, each.queue, each.from_earliest, each.delivery});

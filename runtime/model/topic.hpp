@@ -4,6 +4,7 @@
 // its settings and its consumer groups, and its partitions are dealt out over the shards from
 // there. These types are stored as declared here: see encoding.hpp before changing a field.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "runtime/model/box.hpp"
+#include "runtime/model/cluster/level.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/sqs/declaration.hpp"
@@ -52,6 +54,7 @@ struct TopicSettings {
   std::optional<Millis> dedup_window;
 
   [[nodiscard]] PartitionId width() const { return partitions.value_or(1); }
+  bool operator==(const TopicSettings&) const = default;
 };
 
 /// Where reading starts.
@@ -64,7 +67,8 @@ struct Start {
 
 // Commands.
 
-/// -> RecordAdded, with the place of the earlier record if `dedup` finds one
+/// -> RecordAdded, with the place of the earlier record if `dedup` finds one; from a shard, Nothing
+/// if the topic has been deleted since the record was given its partition
 struct AddRecord {
   std::string topic;
   std::string body;
@@ -75,7 +79,8 @@ struct AddRecord {
   // Filled in by the router, or by the topic's home.
   PartitionId partition = 0;
   PartitionId partitions = 0;
-  Box<Message> message;  ///< Of the first body. Only subscriptions hand it on.
+  Box<Message> message;               ///< Of the first body. Only subscriptions hand it on.
+  Since<3, std::uint64_t> deletions;  ///< Filled in with its partition: see `Deletions`.
 };
 
 /// Fixes a topic's partitions, ahead of its first record. Only routers send it. -> TopicCopy
@@ -121,6 +126,21 @@ struct DeclareTopic {
   Relabel tags;
 };
 
+/// Removes its records, groups, subscriptions and settings. -> Count; from the home, the TopicCopy
+/// for the topic's other shards, if there was a topic
+struct DropTopic {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string topic;
+};
+
+/// A topic that is used again after its deletion is a new one, with partitions of its own. The
+/// count tells a record or a copy that was meant for the old one.
+struct Deletions {
+  std::uint64_t count = 0;
+  PartitionId partitions = 1;  ///< The most that it has had. Their shards must hear of a deletion.
+};
+
 /// What the home tells a topic's other shards whenever it changes. As a command: -> Done
 struct TopicCopy {
   std::string topic;
@@ -129,6 +149,13 @@ struct TopicCopy {
   bool fixed = false;  ///< Its partitions exist, and their number is final.
   std::vector<Subscription> subscriptions;
   Box<TopicDeclaration> declared;
+  Since<3, Deletions> deletions;
+
+  /// How many shards get it, from the home on.
+  [[nodiscard]] ShardId reach(ShardId shards) const {
+    return std::min(std::max(fixed ? settings.width() : PartitionId{1}, deletions->partitions),
+                    shards);
+  }
 };
 
 /// Joins a group, or renews the member's lease. -> Assignment
@@ -185,7 +212,7 @@ struct DeleteGroup {
 
 using TopicCommand =
     std::variant<AddRecord, OpenTopic, ConfigureTopic, Subscribe, Unsubscribe, TopicCopy, JoinGroup,
-                 LeaveGroup, CommitOffset, SeekGroup, DeleteGroup, DeclareTopic>;
+                 LeaveGroup, CommitOffset, SeekGroup, DeleteGroup, DeclareTopic, DropTopic>;
 using TopicLetter = std::variant<AddRecord, TopicCopy>;
 
 // Queries.

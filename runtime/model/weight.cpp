@@ -20,6 +20,8 @@ std::size_t weight_of(const ActorInfo& actor) { return weight(actor); }
 std::size_t weight_of(const ChildOutcome& child) { return sizeof child + child.text.size(); }
 std::size_t weight_of(const std::string& item) { return sizeof(std::string) + item.size(); }
 std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
+std::size_t weight_of(const TenantInfo& tenant) { return sizeof tenant + tenant.name.size(); }
+std::size_t weight_of(const WorkerInfo& info) { return weight(info.worker); }
 
 template <class Item>
 std::size_t weight_of(const std::vector<Item>& items) {
@@ -48,6 +50,11 @@ std::size_t weight(const ActorInfo& actor) {
   return bytes;
 }
 
+std::size_t weight(const WorkerReport& worker) {
+  return sizeof worker + worker.name.size() + worker.kind.size() + worker.host.size() +
+         weight_of(worker.queues) + weight_of(worker.topics);
+}
+
 std::size_t weight(const Reply& reply) {
   if (const auto* actor = std::get_if<ActorInfo>(&reply)) return weight(*actor);
   if (const auto* page = std::get_if<ActorPage>(&reply)) return weight_of(page->actors);
@@ -62,7 +69,10 @@ std::size_t weight(const Reply& reply) {
   if (const auto* timeline = std::get_if<Timeline>(&reply))
     return timeline->events.size() * limits::detail_bytes;
   if (const auto* page = std::get_if<QueuePage>(&reply))
-    return page->queues.size() * sizeof(QueueInfo);
+    return page->queues.size() * (sizeof(QueueInfo) + sizeof(Timings));
+  if (const auto* list = std::get_if<TenantList>(&reply)) return weight_of(list->tenants);
+  if (const auto* page = std::get_if<WorkerPage>(&reply)) return weight_of(page->workers);
+  if (const auto* info = std::get_if<ScheduleInfo>(&reply)) return info->schedule.job.body.size();
   if (const auto* page = std::get_if<JobPage>(&reply)) return weight_of(page->jobs);
   if (const auto* piece = std::get_if<BackupPiece>(&reply)) return piece->bytes.size();
   if (const auto* records = topic_reply<Records>(reply)) return weight_of(records->runs);

@@ -5,6 +5,6 @@ muster_library(muster_replication
   replica/snapshots.cpp replica/reconfigurer.cpp replica/timekeeper.cpp replica/rollback_detector.cpp
   router/actor_queues.cpp router/awaits.cpp router/backups.cpp router/bulk_action.cpp router/early_tasks.cpp
   router/fetches.cpp router/gather.cpp
-  router/shard_client.cpp router/queue_parts.cpp router/router.cpp router/spawns.cpp router/topic_fetches.cpp
-  router/topics.cpp)
+  router/shard_client.cpp router/queue_parts.cpp router/router.cpp router/schedules.cpp router/spawns.cpp
+  router/topic_fetches.cpp router/topics.cpp)
 target_link_libraries(muster_replication PUBLIC muster_shard PRIVATE PkgConfig::Raft)

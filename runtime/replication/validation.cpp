@@ -43,7 +43,9 @@ bool has_valid_numbers(const Reply& reply, ShardId shards) {
     return topic.width() >= 1 && topic.width() <= limits::partitions;
   };
   const Overloaded topic_rules{
-      [&](const TopicCopy& copy) { return has_partitions(copy.settings); },
+      [&](const TopicCopy& copy) {
+        return has_partitions(copy.settings) && copy.deletions->partitions <= limits::partitions;
+      },
       [&](const TopicInfo& topic) { return has_partitions(topic.settings); },
       [](const Assignment& given) {
         return Millis{0} <= given.lease && given.lease <= max_duration;

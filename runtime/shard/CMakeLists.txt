@@ -3,11 +3,11 @@ muster_library(muster_shard
   timers.cpp
   actors/actors.cpp actors/asks.cpp actors/hosts.cpp actors/queries.cpp actors/runs.cpp
   actors/spreading.cpp actors/timers.cpp
-  cluster/membership.cpp cluster/placement.cpp
+  cluster/membership.cpp cluster/placement.cpp cluster/workers.cpp
   cron/cron.cpp
   dispatch/claims.cpp dispatch/dispatch.cpp dispatch/tenants.cpp
-  jobs/adding.cpp jobs/bulk.cpp jobs/dormancy.cpp jobs/endings.cpp jobs/finding.cpp jobs/history.cpp
-  jobs/leases.cpp jobs/life_cycle.cpp jobs/queues.cpp jobs/retries.cpp
+  jobs/adding.cpp jobs/bulk.cpp jobs/deletion.cpp jobs/dormancy.cpp jobs/endings.cpp jobs/finding.cpp
+  jobs/history.cpp jobs/leases.cpp jobs/life_cycle.cpp jobs/queues.cpp jobs/retries.cpp
   recovery/reconcile.cpp recovery/reconcile_tasks.cpp recovery/reconcile_topics.cpp
   sqs/declared.cpp sqs/messages.cpp sqs/moves.cpp
   tasks/children.cpp tasks/cleanup.cpp tasks/entries.cpp tasks/exchange.cpp tasks/maps.cpp

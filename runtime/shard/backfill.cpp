@@ -37,8 +37,7 @@ void continue_backfill(Turn& turn) {
   };
   const auto list_job = [&](JobNumber number) {
     const Job& job = charged(state, state.jobs.at(number));
-    if (job.place > backfill.last_place) return;
-    if (const auto key = key_listing(state, job)) state.by_key.insert(*key);
+    if (job.place <= backfill.last_place) list_labels(state, job);
   };
   if (!visit_slice(turn, state.queues, backfill.next_queue, list_queue) ||
       !visit_slice(turn, state.jobs, backfill.next_job, list_job)) {

@@ -1,4 +1,4 @@
-// Level 3 brings two indexes: of live queues, and of jobs by their keys. The rows from before are
+// Level 3 brings two indexes: of live queues, and of jobs by their labels. The rows from before are
 // put in them a slice at a time, by a timer. Until that is done, scans go without them.
 #pragma once
 

@@ -6,8 +6,10 @@
 #include "runtime/model/text.hpp"
 #include "runtime/shard/actors/queries.hpp"
 #include "runtime/shard/backfill.hpp"
+#include "runtime/shard/cluster/workers.hpp"
 #include "runtime/shard/cron/cron.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
+#include "runtime/shard/dispatch/tenants.hpp"
 #include "runtime/shard/jobs/finding.hpp"
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
@@ -38,6 +40,7 @@ std::string waiting_for(State& state, const Job& job, const Queue& queue) {
     if (task->unwinding) return "its children to stop, and their undos to finish";
   }
   if (job.status == Status::running || is_finished(job.status)) return {};
+  if (queue.deletion) return "its removal, as its queue is being deleted";
   if (job.status == Status::ready && queue.pause.out) return "its queue to be resumed";
   if (std::string obstacle = obstacle_of(state, job); !obstacle.empty()) return obstacle;
   const Resources& needs = job.options.scheduling->needs;
@@ -115,6 +118,9 @@ class Reader {
   }
 
   Reply operator()(const ScanSchedules& scan) { return list_schedules(state_, scan); }
+  Reply operator()(const ShowSchedule& show) { return show_schedule(state_, show); }
+  Reply operator()(const ListTenants& list) { return list_tenants(state_, list); }
+  Reply operator()(const ScanWorkers& scan) { return scan_workers(state_, now_, scan); }
 
   Reply operator()(const GetStep& get) { return recorded_value(state_, get); }
 
@@ -286,7 +292,9 @@ class Reader {
             .oldest_ready = oldest_ready(queue),
             .declared = queue.declared,
             .named = queue.named,
-            .actors = queue.actors};
+            .actors = queue.actors,
+            .timings = queue.timings,
+            .deleted = queue.deleted};
   }
 
   State& state_;

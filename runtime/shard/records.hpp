@@ -103,7 +103,8 @@ struct Job {
   JobOptions options;
   WallTime created;
   ElapsedTime born;  ///< Its TTL counts from here.
-  ElapsedTime due;   ///< When a scheduled job becomes ready, or a finished one's retention began.
+  /// When it becomes or became ready, when its lease began, or when its retention did.
+  ElapsedTime due;
   WallTime finished;
   std::uint32_t attempt = 0;
   Tally tally;
@@ -127,6 +128,8 @@ struct Claim {
   JobNumber successor = 0;           ///< The job that runs after a debounced one that has started.
   Fence fence{};                     ///< For the name of a receive: the lease that it gave.
   Since<3, std::uint32_t> suspects;  ///< How many of a key's next leases get no run: see runs.hpp.
+  /// For a claim that lasts a time: the subject of its timer, which may outlive it.
+  Since<3, std::uint64_t> timer;
 };
 
 /// The jobs in lanes that have the same needs. See dispatch.hpp.
@@ -153,6 +156,7 @@ struct Tenant {
   Meter meter;
   std::uint64_t limited_since = 0;  ///< Set while a limit keeps its lanes out of the rotations.
   std::optional<ElapsedTime> review_at;
+  Since<3, TenantLimits> own_limits;
 };
 
 /// See dormancy.hpp.
@@ -178,6 +182,13 @@ struct Detour {
   std::uint64_t released = 0;   ///< The letters from this one
   std::uint64_t held = 0;       ///< up to this are in `State::held_letters`.
   std::optional<ElapsedTime> release_at;
+};
+
+/// How far a queue's deletion has come with the rows that are found by their keys. See
+/// deletion.hpp.
+struct Deletion {
+  std::uint32_t ranges_done = 0;
+  std::string next_key;
 };
 
 struct Queue {
@@ -210,6 +221,19 @@ struct Queue {
   Since<3, std::vector<Host>> hosts;
   Since<3, Detour> detour;
   Since<3, bool> resumes_timers;  ///< It has a `Timer::put_off`.
+  Since<3, Timings> timings;
+  Since<3, std::uint64_t> limited_tenants;  ///< How many have limits of their own.
+  Since<3, Deletion> deletion;              ///< While one is under way.
+  Since<3, bool> deleted;                   ///< And not used since.
+  Since<3, std::uint64_t> deletions;        ///< As in `QueueCopy`.
+};
+
+struct WorkerRow {
+  WorkerReport worker;
+  NodeId router = 0;
+  WallTime since;
+  ActiveTime seen;
+  ActiveTime deadline;
 };
 
 /// How far the rows from before level 3 have been put in its indexes. See backfill.hpp.
@@ -245,7 +269,7 @@ struct Header {
   LogTime time;
   std::uint64_t last_number = 0;  ///< The one counter for all ids and orders on this shard.
   std::uint64_t last_fence = 0;
-  std::uint64_t queues = 0;  ///< Those whose home this is.
+  std::uint64_t queues = 0;  ///< Those whose home this is, unless they are deleted.
   StatusCounts counts;
   std::uint64_t sessions = 0;
   std::vector<LetterCounts> letters;  ///< By shard.
@@ -257,6 +281,7 @@ struct Header {
   Since<3, std::vector<Tenure>> tenures;  ///< The latest, oldest first.
   /// The outages before level 3, which retention still counted.
   Since<3, Micros> counted_outages;
+  Since<3, std::uint64_t> workers;
 
   /// The clock of retention, which stands still in an outage. It starts at the elapsed time at
   /// which the shard reached level 3, so the times in older rows stay valid.

@@ -21,6 +21,7 @@ MUSTER_ENCODE(ScheduleRecord);
 MUSTER_ENCODE(Backfill);
 MUSTER_ENCODE(Actor);
 MUSTER_ENCODE(ActorTimer);
+MUSTER_ENCODE(WorkerRow);
 MUSTER_ENCODE(TopicRow);
 MUSTER_ENCODE(PartitionRow);
 MUSTER_ENCODE(GroupRow);
@@ -40,13 +41,13 @@ auto tables_of(auto& state) {
   auto& topics = state.topics;
   return std::tie(state.actors, state.schedules, topics.dedup_names, state.schedule_numbers,
                   topics.groups, state.held_letters, state.actor_timers, topics.dedup_keys,
-                  topics.numbers, topics.partitions, topics.segments, topics.rows,
-                  topics.awaited_letters, state.tasks, state.blobs, state.sessions, state.map_items,
-                  state.tenants, state.tenant_numbers, state.stream_items, state.jobs, state.claims,
-                  state.waiting, state.step_numbers, state.queue_numbers, state.outbox, state.steps,
-                  state.queues, state.blob_shares, state.by_status, state.timers,
-                  state.sessions_by_use, state.enclosures, state.live_queues, state.backfills,
-                  state.by_key, state.reserved);
+                  state.workers, state.workers_by_name, topics.numbers, topics.partitions,
+                  topics.segments, topics.rows, topics.awaited_letters, state.tasks, state.blobs,
+                  state.sessions, state.map_items, state.tenants, state.tenant_numbers,
+                  state.stream_items, state.jobs, state.claims, state.waiting, state.step_numbers,
+                  state.queue_numbers, state.outbox, state.steps, state.queues, state.blob_shares,
+                  state.by_status, state.timers, state.sessions_by_use, state.enclosures,
+                  state.live_queues, state.backfills, state.by_label, state.reserved);
 }
 
 }  // namespace

@@ -41,6 +41,8 @@ enum class Timer : std::uint8_t {
   actor,
   detour,
   put_off,
+  deletion,
+  worker,
 };
 
 /// All that a shard knows. Changes stay in memory until `flush`, which stores them together with
@@ -108,6 +110,7 @@ class State {
   Table<std::string, Actor> actors{store, 'A'};                 ///< By `key_in_queue`.
   Table<std::uint64_t, ActorTimer> actor_timers{store, 'I'};
   Table<std::string, FollowUp> held_letters{store, 'H'};  ///< By `key_in_queue`, of a number.
+  Table<std::uint64_t, WorkerRow> workers{store, 'L', keep_all};  ///< By instance.
   TopicTables topics{store};
 
   // Each comment names the three parts of an `IndexKey`: group, order, item.
@@ -115,7 +118,8 @@ class State {
   Index timers{store, 't'};           ///< Timer, due time, subject.
   Index sessions_by_use{store, 'u'};  ///< 0, time of last use, session.
   Index enclosures{store, 'v'};       ///< Shard, number of a letter to it, its job's body's blob.
-  Index by_key{store, 'y'};           ///< `key_group`, job, queue.
+  Index by_label{store, 'y'};         ///< `label_group`, job, queue.
+  Index workers_by_name{store, 'M'};  ///< 0, the name's hash, instance.
   Index live_queues{store, 'w'};      ///< 0, queue, 0.
   Index reserved{store, 'z'};         ///< `reserved_group`, rank, job.
   /// All that waits its turn. See dispatch.hpp.
@@ -125,6 +129,7 @@ class State {
   ///   the tenants at a limit:    queue, `limited_since`, tenant
   ///   the jobs without a lane:   `overflow_group`, place, job
   ///   the timers put off:        `put_off_group`, due time, timer
+  ///   the tenants with own limits: `own_limits_group`, tenant, 0
   Index waiting{store, 'l'};
 
   // These are not stored, and differ between replicas. Only `Budget` may base a rule on one.
@@ -150,6 +155,11 @@ constexpr std::uint64_t overflow_group(QueueNumber queue) { return std::uint64_t
 
 /// Lists in `State::waiting` a queue's timers that are put off.
 constexpr std::uint64_t put_off_group(QueueNumber queue) { return std::uint64_t{1} << 61 | queue; }
+
+/// Lists in `State::waiting` a queue's tenants that have limits of their own.
+constexpr std::uint64_t own_limits_group(QueueNumber queue) {
+  return std::uint64_t{1} << 60 | queue;
+}
 
 /// Lists a queue's tasks that are reserved for one keeper.
 constexpr std::uint64_t reserved_group(QueueNumber queue, std::uint64_t keeper) {

@@ -99,7 +99,7 @@ class Table {
     std::vector<Key> found;
     store_.scan(std::string{stored_key(first)}, std::string(1, static_cast<char>(tag_ + 1)),
                 StateStore::Direction::forward, [&](std::string_view stored, std::string_view) {
-                  const Key key = key_number(stored, 1);
+                  const Key key = key_of(stored);
                   if (!rows_.contains(key) && !shelf_.contains(key)) found.push_back(key);
                   return found.size() < count;
                 });
@@ -158,6 +158,14 @@ class Table {
     std::size_t size = 0;
     bool stored = false;
   };
+
+  static Key key_of(std::string_view stored) {
+    if constexpr (std::is_same_v<Key, std::string>) {
+      return Key{stored.substr(1)};
+    } else {
+      return key_number(stored, 1);
+    }
+  }
 
   template <class Bytes>
   static Value value_of(Bytes&& bytes) {

@@ -6,9 +6,11 @@
 #include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/backfill.hpp"
+#include "runtime/shard/cluster/workers.hpp"
 #include "runtime/shard/cron/cron.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/deletion.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/queues.hpp"
@@ -28,13 +30,15 @@ constexpr std::array all_timers{
     Timer::ttl,      Timer::lease,       Timer::delay,  Timer::sweep,   Timer::at,
     Timer::dedup,    Timer::limits,      Timer::tenant, Timer::cleanup, Timer::retention,
     Timer::feed,     Timer::record_name, Timer::member, Timer::upkeep,  Timer::dormancy,
-    Timer::backfill, Timer::reservation, Timer::actor,  Timer::detour,  Timer::put_off};
+    Timer::backfill, Timer::reservation, Timer::actor,  Timer::detour,  Timer::put_off,
+    Timer::deletion, Timer::worker};
 
 Micros due_in(const State& state, const IndexKey& key, const LogTime& now) {
   const Micros due{key.order};
   switch (static_cast<Timer>(key.group)) {
     case Timer::lease:
-    case Timer::member: return due - now.active.time_since_epoch();
+    case Timer::member:
+    case Timer::worker: return due - now.active.time_since_epoch();
     case Timer::sweep:
     case Timer::retention: return due - state.header.served(now).time_since_epoch();
     case Timer::at: return due - now.wall.time_since_epoch();
@@ -78,6 +82,8 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
     case Timer::actor: fire_actor_timer(turn, subject); break;
     case Timer::detour: return std::max(1U, release_letters(turn, queue(), budget));
     case Timer::put_off: resume_next_timer(turn, state.queues.edit_at(subject)); break;
+    case Timer::deletion: return continue_deletion(turn, queue(), budget);
+    case Timer::worker: forget_worker(state, subject); break;
     case Timer::backfill: continue_backfill(turn); return budget;
   }
   return 1;

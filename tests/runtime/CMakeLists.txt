@@ -20,7 +20,8 @@ muster_test(runtime_test
   storage/log_test.cpp storage/pages_test.cpp storage/recovery_test.cpp storage/state_writer_test.cpp
   storage/storage_test.cpp
   interpreter/interpreter.cpp interpreter/interpreter_actors.cpp interpreter/interpreter_journal.cpp
-  interpreter/interpreter_messages.cpp interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
+  interpreter/interpreter_messages.cpp interpreter/interpreter_operators.cpp
+  interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
 target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 

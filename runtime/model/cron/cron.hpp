@@ -42,8 +42,30 @@ struct DeleteSchedule {
   std::string name;
 };
 
+/// The times that pass while it is paused neither fire nor count. -> Count
+struct PauseSchedule {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string name;
+  bool paused = true;
+};
+
+/// Adds its job now, as a client would. The router does that. -> Added, or Nothing
+struct RunSchedule {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string name;
+};
+
 struct CronCommand {
-  std::variant<SetSchedule, DeleteSchedule> action;
+  std::variant<SetSchedule, DeleteSchedule, PauseSchedule, RunSchedule> action;
+};
+
+/// A query. -> ScheduleInfo with the whole body, or Nothing
+struct ShowSchedule {
+  static constexpr FeatureLevel needs_level = 3;
+
+  std::string name;
 };
 
 /// A query. A page may be empty before the scan has ended. -> SchedulePage
@@ -59,12 +81,13 @@ struct CronTally {
 };
 
 struct ScheduleInfo {
-  Schedule schedule;  ///< With only the start of a long body.
+  Schedule schedule;  ///< In a page, with only the start of a long body.
   std::uint64_t body_bytes = 0;
   std::optional<WallTime> next;
   std::optional<WallTime> last;  ///< The latest time that fired or overlapped.
   CronTally tally;
   std::string error;  ///< Why it cannot fire at present.
+  Since<3, bool> paused;
 };
 
 struct SchedulePage {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "runtime/model/cron/cron.hpp"
+#include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::runtime {
@@ -19,6 +20,21 @@ inline constexpr std::uint64_t caught_up = 1'000;       ///< The latest times, u
 inline constexpr std::uint32_t coming_times = 1'000;    ///< That one question may ask for.
 inline constexpr std::size_t listed_body_bytes = 1024;  ///< Of a schedule's body.
 }  // namespace limits
+
+/// The job that each time adds. Those that must not overlap share a UNIQUE name.
+inline NewJob job_of(Schedule schedule) {
+  if (schedule.overlap == Overlap::skip) {
+    const std::string marked = "cron:" + schedule.name;
+    schedule.job.options.scheduling.edit().unique =
+        marked.size() <= limits::name_bytes ? marked : schedule.name;
+  }
+  return std::move(schedule.job);
+}
+
+/// How a job's history names the schedule that has added it.
+inline std::string cause_of(const Schedule& schedule) {
+  return "schedule '" + printable(schedule.name, 100) + "'";
+}
 
 constexpr std::string_view name(Overlap overlap) {
   return overlap == Overlap::skip ? "skip" : "allow";

@@ -125,6 +125,7 @@ struct Exchange {
   struct Value {
     std::string name;
     std::string value;
+    std::optional<Millis> took;  ///< By the worker's clock. It is only for people.
   };
   /// It uses one of the step's attempts. The job's attempt goes on.
   struct Failure {

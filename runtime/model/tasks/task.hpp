@@ -187,7 +187,8 @@ struct Event {
   std::uint32_t attempt = 0;  ///< Zero if it belongs to none.
   std::string name;           ///< Of the step or signal.
   std::string worker;
-  std::string detail;  ///< For people: an error, a child's id, the start of a value.
+  std::string detail;     ///< For people: an error, a child's id, the start of a value.
+  Since<3, Millis> took;  ///< How long a step ran, if its worker has said so.
 };
 
 /// Such as "child-ended".

@@ -26,6 +26,10 @@ class CronPlanner {
 
   CronPlan plan(const ScheduleRecord& record) {
     CronPlan plan{.schedule = record.number, .version = record.version, .covered = record.covered};
+    if (*record.paused) {
+      plan.due = last_time;
+      return plan;
+    }
     auto timetable = Timetable::load(record.schedule.expression, record.schedule.zone);
     if (!timetable || low_on_space_) {
       plan.error = timetable ? no_space_error().message : timetable.error().message;

@@ -40,6 +40,7 @@ void add_up(Reply& sum, Reply&& part) {
     whole.jobs_out += queue->jobs_out;
     if (queue->named) whole.named.edit() += *queue->named;
     if (queue->actors) whole.actors.edit() += *queue->actors;
+    if (queue->timings) whole.timings.edit() += *queue->timings;
     whole.idle = std::min(whole.idle, queue->idle);
     whole.oldest_ready = std::max(whole.oldest_ready, queue->oldest_ready);
   }

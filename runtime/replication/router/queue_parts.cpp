@@ -90,6 +90,38 @@ void QueueParts::pause(SetPause pause, Answer answer) {
   home.write(std::move(pause), after_sharing(std::move(answer)));
 }
 
+void QueueParts::drop(const std::string& queue, Answer answer) {
+  show(queue, [this, queue, answer = std::move(answer)](Reply&& reply) {
+    if (std::holds_alternative<Error>(reply)) return answer(std::move(reply));
+    const auto* whole = std::get_if<QueueInfo>(&reply);
+    if (whole == nullptr) return answer(Count{0});
+    // One that only seems gone may still have names to forget.
+    const Count existed{whole->is_gone() ? 0U : 1U};
+    const Answer emptied = [existed, answer](Reply&& outcome) {
+      std::holds_alternative<Error>(outcome) ? answer(std::move(outcome)) : answer(existed);
+    };
+    client(queue).write(DropQueue{queue}, after_sharing([this, queue, emptied](Reply&& begun) {
+                          if (std::holds_alternative<Error>(begun))
+                            return emptied(std::move(begun));
+                          const ShardId width = known_width(queue);
+                          const Answer all = gather_copies(width, "queue", emptied);
+                          for (ShardId part = 0; part < width; ++part)
+                            await_deletion(queue, part, all);
+                        }));
+  });
+}
+
+/// Each question is an entry, and each entry takes the deletion a slice further.
+void QueueParts::await_deletion(const std::string& queue, ShardId part, Answer answer) {
+  client(queue, part)
+      .write(DropQueue{queue, /*only_ask=*/true},
+             [this, queue, part, answer = std::move(answer)](Reply&& reply) {
+               const auto* left = std::get_if<Count>(&reply);
+               if (left != nullptr && left->jobs > 0) return await_deletion(queue, part, answer);
+               answer(left != nullptr ? Reply{Done{}} : std::move(reply));
+             });
+}
+
 void QueueParts::show(const std::string& queue, Answer answer) {
   client(queue).read(ShowQueue{queue}, [this, answer = std::move(answer)](Reply&& reply) {
     auto* home = std::get_if<QueueInfo>(&reply);
@@ -102,6 +134,7 @@ void QueueParts::complete(QueuePage page, Answer answer) {
   const auto whole = std::make_shared<QueuePage>(std::move(page));
   const std::size_t queues = whole->queues.size();
   const Answer join = gather(queues, Done{}, [whole, answer = std::move(answer)](Reply&& reply) {
+    std::erase_if(whole->queues, std::mem_fn(&QueueInfo::is_gone));
     std::holds_alternative<Error>(reply) ? answer(std::move(reply)) : answer(std::move(*whole));
   });
   for (std::size_t i = 0; i < queues; ++i) {
@@ -137,12 +170,13 @@ void QueueParts::add_keyed(KeyedAdds& adds, std::uint64_t number, Add&& add, Ans
   ++adds.under_way;
   ShardClient& to = client(add.job.queue, part_of_key(add.affinity(), add.width));
   Answer settle = [this, &adds, number, queue = add.job.queue, origin = add.origin, once = add.once,
-                   answer = std::move(answer)](Reply&& reply) mutable {
+                   cause = add.cause, answer = std::move(answer)](Reply&& reply) mutable {
     if (auto* returned = std::get_if<Misrouted>(&reply)) {
       learn(queue, returned->width);
-      adds.held.try_emplace(number,
-                            Add{.job = std::move(returned->job), .origin = origin, .once = once},
-                            std::move(answer));
+      adds.held.try_emplace(
+          number,
+          Add{.job = std::move(returned->job), .origin = origin, .once = once, .cause = cause},
+          std::move(answer));
     } else {
       answer(std::move(reply));
     }

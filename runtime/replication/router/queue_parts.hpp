@@ -38,6 +38,8 @@ class QueueParts {
   void add(Add&& add, ShardId part, Answer answer);
   void configure(Configure configure, Answer answer);
   void pause(SetPause pause, Answer answer);
+  /// Answers once every part is empty.
+  void drop(const std::string& queue, Answer answer);
 
   /// Sends a query or a command to the part that its `key` picks, and again if the queue turns out
   /// to be wider.
@@ -78,6 +80,7 @@ class QueueParts {
   };
 
   void add_keyed(KeyedAdds& adds, std::uint64_t number, Add&& add, Answer answer);
+  void await_deletion(const std::string& queue, ShardId part, Answer answer);
   Answer after_sharing(Answer answer);
   void add_other_parts(QueueInfo home, Answer answer);
 

@@ -7,6 +7,7 @@
 #include "runtime/model/overloaded.hpp"
 #include "runtime/replication/router/bulk_action.hpp"
 #include "runtime/replication/router/early_tasks.hpp"
+#include "runtime/replication/router/schedules.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -190,6 +191,14 @@ void Router::write(Command&& command, Answer&& answer) {
       },
       [&](Signal& signal) { send(client_of(signal.job)); },
       [&](Rewind& rewind) { send(client_of(rewind.job)); },
+      [&](Redrive& redrive) { send(client_of(redrive.job)); },
+      [&](DropQueue& drop) { parts_.drop(drop.queue, std::move(answer)); },
+      [&](LimitTenant& limit) { send(parts_.client(limit.queue)); },
+      [&](CheckIn& check_in) {
+        check_in.router = self_;
+        send(clients_.front());
+      },
+      [&](DrainWorker&) { send(clients_.front()); },
       [&](Configure& configure) { parts_.configure(std::move(configure), std::move(answer)); },
       [&](SetPause& pause) { parts_.pause(std::move(pause), std::move(answer)); },
       [&](QueueCopy&) {
@@ -215,18 +224,19 @@ void Router::add(Add&& add, Answer&& answer) {
 }
 
 void Router::write_cron(CronCommand&& command, Answer&& answer) {
-  auto* set = std::get_if<SetSchedule>(&command.action);
-  if (set != nullptr) {
+  const Overloaded name_of{[](const SetSchedule& set) { return set.schedule.name; },
+                           [](const auto& other) { return other.name; }};
+  ShardClient& home = parts_.client(std::visit(name_of, command.action));
+  if (const auto* run = std::get_if<RunSchedule>(&command.action))
+    return run_schedule(home, *run, std::bind_front(&Router::add, this), std::move(answer));
+  if (auto* set = std::get_if<SetSchedule>(&command.action)) {
     auto timetable = Timetable::parse(set->schedule.expression, set->schedule.zone);
     if (!timetable) return answer(std::move(timetable.error()));
     if (const FeatureLevel needed = timetable->needed_level(); needed > level_)
       return answer(level_too_low(needed, level_));
     set->origin = static_cast<std::uint32_t>(self_ >> 32);
   }
-  const std::string& name =
-      set != nullptr ? set->schedule.name : std::get<DeleteSchedule>(command.action).name;
-  ShardClient& client = clients_[shard_of_queue(name, static_cast<ShardId>(clients_.size()))];
-  client.write(std::move(command), std::move(answer));
+  home.write(std::move(command), std::move(answer));
 }
 
 void Router::write_bulk(Bulk&& bulk, Answer&& answer) {
@@ -266,6 +276,9 @@ void Router::read(Query&& query, Answer&& answer) {
         jobs.queue ? parts_.scan(jobs, std::move(answer)) : scan<JobPage>(jobs, std::move(answer));
       },
       [&](ScanSchedules& schedules) { scan<SchedulePage>(schedules, std::move(answer)); },
+      [&](ShowSchedule& show) { parts_.client(show.name).read(show, std::move(answer)); },
+      [&](ListTenants& list) { parts_.client(list.queue).read(list, std::move(answer)); },
+      [&](ScanWorkers& workers) { clients_.front().read(workers, std::move(answer)); },
       [&](TopicQuery& topic) { topics_.read(std::move(topic), std::move(answer)); },
       [&](BackupQuery& backup) { backups_.start(backup, std::move(answer)); },
       [&](CountAll&) { count_all(std::move(answer)); }};
@@ -274,6 +287,8 @@ void Router::read(Query&& query, Answer&& answer) {
 
 void Router::show_queue(const std::string& name, Answer&& answer) {
   parts_.show(name, [this, name, next = std::move(answer)](Reply&& reply) {
+    if (const auto* queue = std::get_if<QueueInfo>(&reply); queue != nullptr && queue->is_gone())
+      reply = Nothing{};
     // As in Disque, a fetch is enough to make a queue exist.
     const auto blocked = fetches_.blocked(name);
     if (blocked && std::holds_alternative<Nothing>(reply)) reply = QueueInfo{.name = name};

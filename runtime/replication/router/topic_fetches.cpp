@@ -130,12 +130,13 @@ Read TopicFetches::as_read(const Waiter& waiter, TopicQuery query) const {
 
 void TopicFetches::begin(Ticket ticket, Waiter& waiter, Reply&& /*reply*/) {
   if (waiter.member || waiter.starts.front().partition == 0) return look(ticket, waiter);
-  topics_.with_partitions(waiter.topic, then(ticket, &TopicFetches::looked_up),
-                          [topic = waiter.topic, wanted = waiter.starts.front().partition](
-                              PartitionId partitions, const Answer& next) {
-                            if (wanted < partitions) return next(Done{});
-                            next(no_partition_error(topic, wanted, partitions));
-                          });
+  const PartitionId wanted = waiter.starts.front().partition;
+  topics_.with_partitions(
+      waiter.topic, wanted, then(ticket, &TopicFetches::looked_up),
+      [topic = waiter.topic, wanted](PartitionId partitions, const Answer& next) {
+        if (wanted < partitions) return next(Done{});
+        next(no_partition_error(topic, wanted, partitions));
+      });
 }
 
 void TopicFetches::looked_up(Ticket ticket, Waiter& waiter, Reply&& /*reply*/) {

@@ -78,14 +78,15 @@ void Topics::write(TopicCommand&& command, Answer&& answer) {
       [&](Subscribe&) { send_home(after_sharing(std::move(answer))); },
       [&](Unsubscribe&) { send_home(after_sharing(std::move(answer))); },
       [&](DeclareTopic&) { send_home(after_sharing(std::move(answer))); },
+      [&](DropTopic& deletion) { drop(known, deletion, std::move(answer)); },
       [&](TopicCopy&) { refuse(); },
       [&](JoinGroup&) { send_home(std::move(answer)); },
       [&](LeaveGroup&) { send_home(std::move(answer)); },
       [&](CommitOffset& offset) { commit(known, std::move(offset), std::move(answer)); },
       [&](SeekGroup& group) {
-        with_partitions(topic, std::move(answer), [this, group](PartitionId count, Answer then) {
-          seek(group, count, std::move(then));
-        });
+        with_partitions(
+            topic, limits::partitions, std::move(answer),
+            [this, group](PartitionId count, Answer then) { seek(group, count, std::move(then)); });
       },
       [&](DeleteGroup&) { send_home(std::move(answer)); }};
   std::visit(route, command);
@@ -109,9 +110,9 @@ void Topics::in_turn(const std::string& topic, Answer answer, std::function<void
   known->second.deferred.push_back({std::move(again), std::move(answer)});
 }
 
-void Topics::with_partitions(const std::string& topic, Answer answer,
+void Topics::with_partitions(const std::string& topic, PartitionId wanted, Answer answer,
                              std::function<void(PartitionId, Answer)> proceed) {
-  if (const PartitionId count = know(topic).partitions; count > 0)
+  if (const PartitionId count = know(topic).partitions; wanted < count)
     return proceed(count, std::move(answer));
   client(topic).read(
       as_query(ShowTopic{topic, false}),
@@ -119,7 +120,10 @@ void Topics::with_partitions(const std::string& topic, Answer answer,
         if (std::holds_alternative<Error>(reply)) return answer(std::move(reply));
         const auto* home = topic_reply<TopicInfo>(reply);
         if (home == nullptr) return proceed(1, answer);
-        if (home->fixed) know(topic).partitions = home->settings.width();
+        if (Known& known = know(topic); home->fixed && known.partitions != home->settings.width()) {
+          known.forget();
+          known.partitions = home->settings.width();
+        }
         proceed(home->settings.width(), answer);
       });
 }
@@ -166,15 +170,23 @@ void Topics::release(const std::string& topic, const Reply& reply) {
 void Topics::learn_end(const std::string& topic, const RecordRun& run) {
   std::vector<Offset>& ends = know(topic).ends;
   if (run.partition >= ends.size()) ends.resize(run.partition + 1);
-  ends[run.partition] = std::max(ends[run.partition], run.end);
+  ends[run.partition] = run.end;
 }
 
 void Topics::add(Known& known, AddRecord&& record, Answer&& answer) {
-  if (known.partitions > 0) {
+  if (known.deletions) {
     place_record(record, known.partitions, known.turn++);
+    if (*known.deletions > 0) record.deletions = *known.deletions;
     ShardClient& to = client(record.topic, record.partition);
     if (to.low_on_space() && record.dedup.empty()) return answer(no_space_error());
-    return to.write(TopicCommand{std::move(record)}, std::move(answer));
+    Answer unless_deleted = [this, topic = record.topic,
+                             answer = std::move(answer)](Reply&& reply) {
+      if (!std::holds_alternative<Nothing>(reply)) return answer(std::move(reply));
+      know(topic).forget();
+      answer(Error{ErrorCode::unavailable,
+                   "the topic was deleted, and nothing was added; to start it anew, ask again"});
+    };
+    return to.write(TopicCommand{std::move(record)}, std::move(unless_deleted));
   }
   known.held = true;
   const std::string topic = record.topic;
@@ -183,6 +195,7 @@ void Topics::add(Known& known, AddRecord&& record, Answer&& answer) {
     if (const auto* copy = topic_reply<TopicCopy>(reply)) {
       Known& fixed = know(topic);
       fixed.partitions = copy->settings.width();
+      fixed.deletions = copy->deletions->count;
       add(fixed, std::move(record), std::move(answer));
     } else {
       answer(unsent(std::get<Error>(reply)));
@@ -190,6 +203,16 @@ void Topics::add(Known& known, AddRecord&& record, Answer&& answer) {
     release(topic, reply);
   };
   client(topic).write(TopicCommand{OpenTopic{topic}}, std::move(opened));
+}
+
+void Topics::drop(Known& known, const DropTopic& drop, Answer&& answer) {
+  known.held = true;
+  Answer shared = [this, topic = drop.topic, answer = std::move(answer)](Reply&& reply) {
+    know(topic).forget();
+    answer(std::holds_alternative<Done>(reply) ? Count{1} : Reply{reply});
+    release(topic, reply);
+  };
+  client(drop.topic).write(TopicCommand{drop}, after_sharing(std::move(shared)));
 }
 
 /// An offset past the end would skip the records that are yet to come, and the home cannot tell.
@@ -217,10 +240,11 @@ void Topics::commit(Known& known, CommitOffset&& commit, Answer&& answer) {
 
 /// A partition that does not exist reads like an empty one.
 void Topics::refuse_commit(const std::string& topic, const RecordRun& run, Answer answer) {
-  with_partitions(topic, std::move(answer), [topic, run](PartitionId count, const Answer& then) {
-    then(run.partition < count ? out_of_range_error(topic, run)
-                               : no_partition_error(topic, run.partition, count));
-  });
+  with_partitions(topic, run.partition, std::move(answer),
+                  [topic, run](PartitionId count, const Answer& then) {
+                    then(run.partition < count ? out_of_range_error(topic, run)
+                                               : no_partition_error(topic, run.partition, count));
+                  });
 }
 
 void Topics::seek(const SeekGroup& seek, PartitionId partitions, Answer answer) {
@@ -249,8 +273,8 @@ Answer Topics::after_sharing(Answer answer) {
   return [this, answer = std::move(answer)](Reply&& reply) {
     const auto* copy = topic_reply<TopicCopy>(reply);
     if (copy == nullptr) return answer(std::move(reply));
-    const auto reach = std::min(copy->settings.width(), static_cast<ShardId>(clients_.size()));
-    if (!copy->fixed || reach == 1) return answer(Done{});
+    const ShardId reach = copy->reach(static_cast<ShardId>(clients_.size()));
+    if (reach == 1) return answer(Done{});
     const Answer shared = gather_copies(reach - 1, "topic", answer);
     for (PartitionId id = 1; id < reach; ++id)
       client(copy->topic, id).write(TopicCommand{*copy}, shared);

@@ -12,8 +12,9 @@ namespace muster::runtime {
 
 /// Makes the partitions of a topic, on their several shards, look like one topic.
 ///
-/// Their number never changes after the first record, so a router asks the home once. Meanwhile
-/// the topic's other operations wait, and so keep their order.
+/// Their number stays from the first record until the topic is deleted, so a router asks the home
+/// once. Meanwhile the topic's other operations wait, and so keep their order. If another router
+/// has deleted the topic, a shard turns the next record away.
 class Topics {
  public:
   explicit Topics(std::vector<ShardClient>& clients) : clients_(clients) {}
@@ -26,8 +27,9 @@ class Topics {
   /// Calls `proceed` once the topic's earlier operations are queued for their shards, which may be
   /// at once. If a shard does not answer them, the error goes to `answer` instead.
   void in_turn(const std::string& topic, Answer answer, std::function<void(Answer)> proceed);
-  /// Likewise, once the number of partitions is known.
-  void with_partitions(const std::string& topic, Answer answer,
+  /// Likewise, once the number of partitions is known. What the router remembers will do only if it
+  /// has the one that is `wanted`.
+  void with_partitions(const std::string& topic, PartitionId wanted, Answer answer,
                        std::function<void(PartitionId, Answer)> proceed);
 
   /// Asks the shard of each partition, in the form that `wrap` gives the query. The runs of the
@@ -41,11 +43,18 @@ class Topics {
     Answer answer;
   };
   struct Known {
-    PartitionId partitions = 0;  ///< Zero until they are known to be fixed.
+    PartitionId partitions = 0;              ///< Zero until they are known to be fixed.
+    std::optional<std::uint64_t> deletions;  ///< Set once records may be sent to those.
     std::uint64_t turn = 0;
     std::vector<Offset> ends;  ///< By partition: no more than its end.
     bool held = false;
     std::deque<Deferred> deferred;
+
+    void forget() {
+      partitions = 0;
+      deletions.reset();
+      ends.clear();
+    }
   };
 
   Known& know(const std::string& topic);
@@ -53,6 +62,7 @@ class Topics {
   void learn_end(const std::string& topic, const RecordRun& run);
 
   void add(Known& known, AddRecord&& record, Answer&& answer);
+  void drop(Known& known, const DropTopic& drop, Answer&& answer);
   void commit(Known& known, CommitOffset&& commit, Answer&& answer);
   void refuse_commit(const std::string& topic, const RecordRun& run, Answer answer);
   void seek(const SeekGroup& seek, PartitionId partitions, Answer answer);

@@ -6,6 +6,7 @@
 #include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/deletion.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/leases.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
@@ -25,6 +26,7 @@ Actor* open_actor(Turn& turn, Queue& queue, const std::string& key, const ActorC
   if (Actor* known = state.actors.edit(row)) return &charged(state, *known);
   if (!stores_something(change)) return nullptr;
   ++queue.actors.edit();
+  set_deleted(turn, queue, false);
   return &state.actors.insert(row, {queue.number, key});
 }
 
@@ -69,6 +71,12 @@ void tidy_actor(Turn& turn, Actor& actor) {
   plan_closing(turn, queue);
 }
 
+void remove_actor(Turn& turn, Actor& actor) {
+  ActorChange change{.forget = true};
+  for (const NamedTimer& timer : actor.timers) change.cancelled_timers.push_back(timer.name);
+  change_actor(turn, actor, std::move(change), {});
+}
+
 std::optional<Error> check_change(State& state, const Job& message, const ActorChange& change) {
   const std::string& key = message.options.scheduling->key;
   if (key.empty())
@@ -108,6 +116,7 @@ Reply apply(Turn& turn, ChangeActor&& command) {
   const Queue* known = state.find_queue(command.queue);
   if (known != nullptr && command.width < known->settings.width())
     return Misrouted{.width = known->settings.width()};
+  if (known != nullptr && known->deletion) return being_deleted_error(*known);
   const Actor* before = known != nullptr ? find_actor(state, *known, command.key) : nullptr;
   const Count existed{before != nullptr ? 1U : 0U};
   if (before != nullptr && command.only_if_new) return existed;

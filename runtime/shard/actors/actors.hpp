@@ -13,6 +13,8 @@ namespace muster::runtime {
 const Actor* find_actor(State& state, const Queue& queue, const std::string& key);
 /// Removes the row if it has neither a state nor a timer. `actor` may dangle afterwards.
 void tidy_actor(Turn& turn, Actor& actor);
+/// For one that has no messages. `actor` dangles afterwards.
+void remove_actor(Turn& turn, Actor& actor);
 
 /// Why the finish of this job cannot make that change, if there is a reason.
 std::optional<Error> check_change(State& state, const Job& message, const ActorChange& change);

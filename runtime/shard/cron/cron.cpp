@@ -84,35 +84,44 @@ Reply change_schedules(Turn& turn, DeleteSchedule&& removal) {
   return Count{1};
 }
 
-/// The UNIQUE name by which a schedule's jobs exclude each other.
-std::string overlap_name(const std::string& schedule) {
-  const std::string marked = "cron:" + schedule;
-  return marked.size() <= limits::name_bytes ? marked : schedule;
+Reply change_schedules(Turn& turn, PauseSchedule&& pause) {
+  const std::uint64_t* known = turn.state.schedule_numbers.find(pause.name);
+  if (known == nullptr) return Count{0};
+  ScheduleRecord& record = turn.state.schedules.edit_at(*known);
+  if (*record.paused == pause.paused) return Count{1};
+  record.paused = pause.paused;
+  record.version = turn.next_number();
+  clear_cron_timers(turn.state, record);
+  restart_schedule(turn, record);
+  return Count{1};
+}
+
+Reply change_schedules(Turn& /*turn*/, RunSchedule&& /*run*/) {
+  return Error{ErrorCode::invalid, "a schedule is run by a router"};
 }
 
 void fire_schedule(Turn& turn, ScheduleRecord& record, WallTime time) {
   const Schedule& schedule = record.schedule;
-  FollowUp run{.job = schedule.job,
+  FollowUp run{.job = job_of(schedule),
                .origin = record.origin,
-               .cause = "schedule '" + printable(schedule.name, 100) + "' at " + format_time(time),
+               .cause = cause_of(schedule) + " at " + format_time(time),
                .schedule = ScheduleRef{turn.state.shard, record.number}};
   run.job.body = turn.state.read(record.body);
   charge(turn.state, run.job.body.size());
-  if (schedule.overlap == Overlap::skip)
-    run.job.options.scheduling.edit().unique = overlap_name(schedule.name);
   ++record.tally.fired;
   record.last = time;
   add_follow_up(turn, std::move(run));
 }
 
-ScheduleInfo describe_schedule(State& state, const ScheduleRecord& record) {
+ScheduleInfo describe_schedule(State& state, const ScheduleRecord& record, std::size_t body_bytes) {
   ScheduleInfo info{.schedule = record.schedule,
                     .body_bytes = record.body_bytes,
                     .last = record.last,
                     .tally = record.tally,
-                    .error = record.error};
-  const Payload& body = record.body;
-  info.schedule.job.body = clip(state.read(body), limits::listed_body_bytes);
+                    .error = record.error,
+                    .paused = record.paused};
+  info.schedule.job.body = clip(state.read(record.body), body_bytes);
+  if (*record.paused) return info;
   // Only the leader answers a query, so this is the time that it will plan.
   if (auto timetable = Timetable::load(record.schedule.expression, record.schedule.zone))
     info.next = timetable->next(record.covered);
@@ -171,6 +180,12 @@ std::optional<Micros> next_plan(State& state, WallTime now) {
   return time_of_key(state.timers.front(due_group)) - now;
 }
 
+Reply show_schedule(State& state, const ShowSchedule& show) {
+  const std::uint64_t* number = state.schedule_numbers.find(show.name);
+  if (number == nullptr) return Nothing{};
+  return describe_schedule(state, state.schedules.at(*number), limits::body_bytes);
+}
+
 SchedulePage list_schedules(State& state, const ScanSchedules& scan) {
   SchedulePage page;
   if (state.header.schedules == 0) return page;
@@ -182,7 +197,7 @@ SchedulePage list_schedules(State& state, const ScanSchedules& scan) {
       return false;
     }
     bytes_read += record.body_bytes;
-    page.schedules.push_back(describe_schedule(state, record));
+    page.schedules.push_back(describe_schedule(state, record, limits::listed_body_bytes));
     return true;
   });
   return page;

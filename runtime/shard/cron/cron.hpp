@@ -20,6 +20,7 @@ std::vector<std::uint64_t> schedules_to_plan(State& state, WallTime now, std::si
 std::optional<Micros> next_plan(State& state, WallTime now);
 
 /// It flushes `state`.
+Reply show_schedule(State& state, const ShowSchedule& show);
 SchedulePage list_schedules(State& state, const ScanSchedules& scan);
 
 }  // namespace muster::runtime

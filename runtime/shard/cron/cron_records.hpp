@@ -26,6 +26,7 @@ struct ScheduleRecord {
   std::optional<WallTime> last;
   CronTally tally;
   std::string error;
+  Since<3, bool> paused;
 };
 
 }  // namespace muster::runtime

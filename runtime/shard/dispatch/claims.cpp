@@ -169,12 +169,17 @@ void claim_for_a_time(Turn& turn, const std::string& key, const Claim& claim, Mi
   State& state = turn.state;
   // A timer can only name a number, so a blob holds the claim's key.
   const std::uint64_t blob = store_blob(turn, key);
-  state.claims.insert(key, claim);
+  Claim& stored = state.claims.insert(key, claim);
+  if (state.header.level >= 3) stored.timer = blob;
   state.timers.insert(timer_key(Timer::dedup, turn.now.elapsed + time, blob));
 }
 
 void drop_dedup_name(Turn& turn, const IndexKey& timer) {
-  turn.state.claims.erase(turn.state.blobs.at(timer.item));
+  const std::string& key = turn.state.blobs.at(timer.item);
+  // It may have gone with its queue, and have been taken again since.
+  const Claim* claim = turn.state.claims.find(key);
+  if (claim != nullptr && (!claim->timer || *claim->timer == timer.item))
+    turn.state.claims.erase(key);
   turn.state.blobs.erase(timer.item);
   turn.state.timers.erase(timer);
 }

@@ -35,7 +35,7 @@ std::uint64_t concurrency_room(const Queue& queue) {
 
 /// How many more the queue's own limits let start.
 std::uint64_t queue_room(const State& state, const Queue& queue) {
-  if (queue.pause.out) return 0;
+  if (queue.pause.out || queue.deletion) return 0;
   return std::min(concurrency_room(queue),
                   queue.meter.room(queue_rate(queue), state.header.time.elapsed));
 }
@@ -145,7 +145,7 @@ void count_start(Turn& turn, Queue& queue, const Job& job) {
     tenant.turn = name.empty() ? queue.plain_turn : ++queue.turns;
     if (name.empty()) return;
     ++tenant.running;
-    tenant.meter.count(queue.settings.tenant_rate.value_or(Rate{}), turn.now.elapsed);
+    tenant.meter.count(rate_of(tenant, queue), turn.now.elapsed);
   });
 }
 
@@ -267,12 +267,11 @@ std::string limit_reached(State& state, const Queue& queue, const Job& job) {
   if (const Tenant* tenant = find_tenant(state, queue, name)) {
     const auto of_tenant = [&] { return " for tenant '" + printable(name) + "'"; };
     if (at_concurrency_limit(*tenant, queue)) {
-      return "the tenant-concurrency limit of " +
-             std::to_string(settings.tenant_concurrency.value_or(0)) + of_tenant();
+      return "the tenant-concurrency limit of " + std::to_string(concurrency_of(*tenant, queue)) +
+             of_tenant();
     }
     if (at_rate_limit(*tenant, queue, now)) {
-      return "the tenant-rate limit of " + to_string(settings.tenant_rate.value_or(Rate{})) +
-             of_tenant();
+      return "the tenant-rate limit of " + to_string(rate_of(*tenant, queue)) + of_tenant();
     }
   }
   if (concurrency_room(queue) == 0)

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/queues.hpp"
 
 namespace muster::runtime {
 namespace {
-
-Rate tenant_rate(const Queue& queue) { return queue.settings.tenant_rate.value_or(Rate{}); }
 
 /// Kinds are in the order of their numbers, since each is added at the end with a new one.
 NeedsKind& kind_of(Queue& queue, const Lane& lane) {
@@ -56,7 +55,7 @@ void judge_limits(Turn& turn, const Queue& queue, Tenant& tenant) {
   State& state = turn.state;
   if (const std::uint64_t since = std::exchange(tenant.limited_since, 0); since != 0)
     state.waiting.erase({queue.number, since, tenant.number});
-  const Rate rate = tenant_rate(queue);
+  const Rate rate = rate_of(tenant, queue);
   auto review_at = tenant.meter.full_until(rate, turn.now.elapsed);
   if (tenant.lanes.empty()) {
     review_at.reset();
@@ -109,13 +108,21 @@ const Tenant* find_tenant(State& state, const Queue& queue, const std::string& n
   return number != nullptr ? &state.tenants.at(*number) : nullptr;
 }
 
+std::uint32_t concurrency_of(const Tenant& tenant, const Queue& queue) {
+  return tenant.own_limits->concurrency.value_or(queue.settings.tenant_concurrency.value_or(0));
+}
+
+Rate rate_of(const Tenant& tenant, const Queue& queue) {
+  return tenant.own_limits->rate.value_or(queue.settings.tenant_rate.value_or(Rate{}));
+}
+
 bool at_concurrency_limit(const Tenant& tenant, const Queue& queue) {
-  const std::uint32_t limit = queue.settings.tenant_concurrency.value_or(0);
+  const std::uint32_t limit = concurrency_of(tenant, queue);
   return limit > 0 && tenant.running >= limit;
 }
 
 bool at_rate_limit(const Tenant& tenant, const Queue& queue, ElapsedTime now) {
-  return tenant.meter.room(tenant_rate(queue), now) == 0;
+  return tenant.meter.room(rate_of(tenant, queue), now) == 0;
 }
 
 void change_tenant(Turn& turn, Queue& queue, const std::string& name,
@@ -126,8 +133,57 @@ void change_tenant(Turn& turn, Queue& queue, const std::string& name,
   if (change) change(tenant);
   judge_limits(turn, queue, tenant);
   move_in_rotations(turn.state, queue, tenant, place);
-  if (!tenant.review_at && tenant.running == 0 && tenant.lanes.empty())
+  if (!tenant.review_at && tenant.running == 0 && tenant.lanes.empty() && !tenant.own_limits)
     close_tenant(turn, queue, tenant);
+}
+
+void limit_tenant(Turn& turn, Queue& queue, const std::string& name, const TenantLimits& limits) {
+  change_tenant(turn, queue, name, [&](Tenant& tenant) {
+    const IndexKey listing{own_limits_group(queue.number), tenant.number, 0};
+    if (std::exchange(tenant.own_limits, {})) {
+      turn.state.waiting.erase(listing);
+      --queue.limited_tenants.edit();
+    }
+    if (limits == TenantLimits{}) return;
+    tenant.own_limits = limits;
+    turn.state.waiting.insert(listing);
+    ++queue.limited_tenants.edit();
+  });
+  note_activity(turn, queue);
+}
+
+Reply apply(Turn& turn, LimitTenant&& command) {
+  const Queue* known = turn.state.find_queue(command.queue);
+  const Tenant* tenant =
+      known != nullptr ? find_tenant(turn.state, *known, command.tenant) : nullptr;
+  if (tenant == nullptr || !tenant->own_limits) {
+    if (command.limits == TenantLimits{}) return Done{};
+    if (known != nullptr && known->settings.width() > 1) return wide_and_limited_error();
+    if (known != nullptr && *known->limited_tenants >= limits::limited_tenants) {
+      return Error{ErrorCode::too_big, "the queue already has " +
+                                           std::to_string(limits::limited_tenants) +
+                                           " tenants with limits of their own"};
+    }
+  }
+  Queue& queue = open_queue(turn, command.queue);
+  set_deleted(turn, queue, false);
+  limit_tenant(turn, queue, command.tenant, command.limits);
+  return Done{};
+}
+
+TenantList list_tenants(State& state, const ListTenants& list) {
+  const Queue* queue = state.find_queue(list.queue);
+  if (queue == nullptr) return {};
+  TenantList found;
+  for (const IndexKey& key :
+       state.waiting.read(own_limits_group(queue->number), 0, *queue->limited_tenants)) {
+    const Tenant tenant = state.tenants.copy_of(key.order);
+    TenantInfo& info =
+        found.tenants.emplace_back(TenantInfo{tenant.name, *tenant.own_limits, tenant.running});
+    for (const Lane& lane : tenant.lanes) info.ready += lane.jobs;
+  }
+  std::ranges::sort(found.tenants, {}, &TenantInfo::name);
+  return found;
 }
 
 void enter_lane(Turn& turn, Queue& queue, const Job& job) {

@@ -8,6 +8,7 @@
 #include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/dispatch/claims.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/deletion.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/jobs/queues.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -111,6 +112,7 @@ Reply apply(Turn& turn, Add&& add) {
   const Scheduling& names = *add.job.options.scheduling;
   const ShardId width = queue != nullptr ? queue->settings.width() : ShardId{1};
   if (queue != nullptr) {
+    if (queue->deletion) return being_deleted_error(*queue);
     if (auto refusal = check_wide(add, *queue)) return *refusal;
   }
   if (add.width < width && !add.affinity().empty()) return Misrouted{std::move(add.job), width};
@@ -133,7 +135,9 @@ Reply apply(Turn& turn, Add&& add) {
     replace_job(turn, *replaced, std::move(add.job));
     return Added{id, width, true};
   }
-  return Added{create_job(turn, std::move(add.job), id).id, width};
+  Job& job = create_job(turn, std::move(add.job), id);
+  if (add.cause) job.extras.edit().cause = *add.cause;
+  return Added{id, width};
 }
 
 FollowUp follow_up_of(const Job& parent, NewJob&& job) {

@@ -10,10 +10,14 @@ namespace muster::runtime {
 bool is_among(Status status, const std::vector<Status>& statuses);
 bool passes(const Job& job, const std::vector<Status>& statuses, const JobFilter& filter);
 
-/// Of `State::by_key`. Two keys may share one. Stored data depends on it: it can never change.
-std::uint64_t key_group(std::string_view key);
-/// The entry that a job has in `State::by_key`, if it has one.
-std::optional<IndexKey> key_listing(State& state, const Job& job);
+/// What a job can be found by, whatever its queue.
+enum class LabelKind : std::uint8_t { key, tenant, name };
+
+/// Of `State::by_label`. Two labels may share one. Stored data depends on it: it can never change.
+std::uint64_t label_group(LabelKind kind, std::string_view label);
+// For a job that is added and removed. One from before level 3 is listed by the backfill.
+void list_labels(State& state, const Job& job);
+void unlist_labels(State& state, const Job& job);
 
 /// Whether a scan goes in the order of adding, and not by status.
 bool goes_in_order(const State& state, const ScanJobs& scan);

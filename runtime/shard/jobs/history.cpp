@@ -55,8 +55,10 @@ void add_events(std::vector<PastEvent>& events, const StepRecord& step) {
   };
   const Overloaded describe{
       [&](const ValueStep& value) {
-        if (value.value)
+        if (value.value) {
           add(value.checkpoint ? EventKind::checkpoint : EventKind::step, *value.value);
+          events.back().event.took = value.took;
+        }
         if (value.failure && !value.failure->retry_at) add(EventKind::failed, value.failure->error);
       },
       [&](const SleepStep& sleep) { add(EventKind::sleep, format_duration(sleep.duration)); },

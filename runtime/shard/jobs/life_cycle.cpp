@@ -48,7 +48,14 @@ void list(Turn& turn, Job& job, Queue& queue) {
   dispatch_enter(turn, queue, job);
 }
 
+/// Older versions cannot read them.
+void count_in(const Turn& turn, Queue& queue, const auto& count) {
+  if (turn.state.header.level >= 3) count(queue.timings.edit());
+}
+
 void leave_status(Turn& turn, Job& job, Queue& queue) {
+  if (job.status == Status::running)
+    count_in(turn, queue, [&](Timings& all) { all.run.observe(turn.now.elapsed - job.due); });
   unlist(turn, job, queue);
   if (job.extras) {
     job.extras.edit().wait = {};
@@ -142,7 +149,8 @@ Job& create_job(Turn& turn, NewJob&& request, const JobId& id) {
   job.body = store_payload(turn, std::move(request.body));
   job.place = is_foreign(id.number) ? turn.next_number() : id.number;
   job.rank = rank_of(job.options.scheduling->priority, queue, job.born);
-  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.insert(*key);
+  list_labels(turn.state, job);
+  if (!queue.deletion) set_deleted(turn, queue, false);
   const Scheduling& scheduling = *job.options.scheduling;
   if (*scheduling.to_actor && (job.options.delay > Millis{0} || scheduling.at > turn.now.wall))
     job.extras.edit().before_mailbox = true;
@@ -217,6 +225,9 @@ void lease_job(Turn& turn, Job& job, JobLease lease) {
   Queue& queue = turn.queue_of(job);
   leave_status(turn, job, queue);
   job.lease = std::move(lease);
+  count_in(turn, queue, [&](Timings& all) {
+    all.wait.observe(turn.now.elapsed - std::exchange(job.due, turn.now.elapsed));
+  });
   enter_status(turn, job, queue, Status::running);
 }
 
@@ -234,9 +245,16 @@ void finish_job(Turn& turn, Job& job, Status outcome, std::string result) {
   job.finished = turn.now.wall;
   job.result = store_payload(turn, std::move(result));
   enter_status(turn, job, queue, outcome);
+  count_in(turn, queue, [outcome](Timings& all) { ++all[outcome]; });
   if (outcome != Status::dead) plan_sweep(turn, queue, job.due + retention_of(queue));
   after_finishing(turn, queue, job);
   turn.effects.emplace_back(JobEnded{job.id});
+}
+
+void report_failure(Turn& turn, const Job& job, std::uint32_t attempt) {
+  Queue& queue = turn.queue_of(job);
+  count_in(turn, queue, [](Timings& all) { ++all.failed_attempts; });
+  turn.effects.emplace_back(AttemptFailed{job.id, queue.name, attempt, job.status, job.error});
 }
 
 void remove_job(Turn& turn, Job& job) {
@@ -250,7 +268,7 @@ void remove_job(Turn& turn, Job& job) {
   before_removing(turn, job);
   drop_payload(turn, job.body);
   drop_payload(turn, job.result);
-  if (const auto key = key_listing(turn.state, job)) turn.state.by_key.erase(*key);
+  unlist_labels(turn.state, job);
   plan_closing(turn, queue);
   note_activity(turn, queue);
   turn.state.jobs.erase(JobNumber{job.id.number});

@@ -41,6 +41,9 @@ void extend_lease(Turn& turn, Job& job, ActiveTime deadline);
 /// Gives an unfinished job its outcome.
 void finish_job(Turn& turn, Job& job, Status outcome, std::string result = {});
 
+/// Counts a failed attempt, of the job or of a step, and has it logged with the job's error.
+void report_failure(Turn& turn, const Job& job, std::uint32_t attempt);
+
 /// Forgets a job. `job` dangles afterwards.
 void remove_job(Turn& turn, Job& job);
 

@@ -3,6 +3,7 @@
 #include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/actors/timers.hpp"
 #include "runtime/shard/dispatch/dispatch.hpp"
+#include "runtime/shard/jobs/deletion.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/outbox.hpp"
@@ -26,7 +27,7 @@ void close_queue(Turn& turn, Queue& queue) {
   cancel_sweep(turn, queue);
   turn.state.set_timer(Timer::limits, queue.number, queue.review_at, std::nullopt);
   forget_activity(turn.state, queue);
-  if (turn.state.is_home_of(queue.name)) --turn.state.header.queues;
+  if (turn.state.is_home_of(queue.name) && !queue.deleted) --turn.state.header.queues;
   turn.state.queue_numbers.erase(queue.name);
   turn.state.queues.erase(QueueNumber{queue.number});
 }
@@ -49,7 +50,16 @@ Queue& open_queue(Turn& turn, const std::string& name) {
                                       .used = turn.now.elapsed});
 }
 
+void set_deleted(Turn& turn, Queue& queue, bool deleted) {
+  if (deleted == static_cast<bool>(queue.deleted)) return;
+  queue.deleted = deleted ? Since<3, bool>{true} : Since<3, bool>{};
+  queue.created = turn.now.elapsed;
+  std::uint64_t& queues = turn.state.header.queues;
+  if (turn.state.is_home_of(queue.name)) deleted ? --queues : ++queues;
+}
+
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause) {
+  set_deleted(turn, queue, false);
   if (settings.retention != queue.settings.retention) plan_sweep(turn, queue, turn.served());
   if (queue.pause.in && !pause.in) resume_timers(turn, queue);
   queue.settings = settings;
@@ -62,7 +72,7 @@ void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause)
 Reply share_settings(Turn& turn, Queue& queue) {
   if (queue.settings.width() == 1) return Done{};
   queue.version = turn.next_number();
-  QueueCopy copy{queue.name, queue.version, queue.settings, queue.pause};
+  QueueCopy copy{queue.name, queue.version, queue.settings, queue.pause, queue.deletions};
   for (ShardId part = 1; part < queue.settings.width(); ++part) {
     post(turn, shard_of_queue(queue.name, turn.state.shards, part), copy);
   }
@@ -70,6 +80,7 @@ Reply share_settings(Turn& turn, Queue& queue) {
 }
 
 std::optional<Error> check_width(const Queue& queue, ShardId wanted, ShardId shards) {
+  if (wanted > 1 && *queue.limited_tenants > 0) return wide_and_limited_error();
   const QueueInfo part{.counts = queue.counts,
                        .settings = queue.settings,
                        .named = queue.named,
@@ -146,6 +157,11 @@ Reply apply(Turn& turn, QueueCopy&& copy) {
   const bool was_narrow = queue.settings.width() == 1;
   queue.version = copy.version;
   adopt(turn, queue, copy.settings, copy.pause);
+  if (*copy.deletions > *queue.deletions) {
+    queue.deletions = copy.deletions;
+    // A part that had no copy yet has only jobs from after every deletion.
+    if (!was_narrow) start_deletion(turn, queue);
+  }
   if (was_narrow && *queue.settings.actors && !turn.state.is_home_of(queue.name))
     start_detour(turn, queue);
   return Done{};

@@ -14,10 +14,12 @@ inline constexpr Millis idle_life = std::chrono::minutes{5};
 
 inline bool is_configured(const Queue& queue) {
   return queue.settings != QueueSettings{} || queue.pause != Pause{} || queue.declared ||
-         *queue.actors > 0;
+         *queue.actors > 0 || *queue.limited_tenants > 0 || queue.deletion;
 }
 
 Queue& open_queue(Turn& turn, const std::string& name);
+/// A deleted queue is there again once it gets a job or a setting.
+void set_deleted(Turn& turn, Queue& queue, bool deleted);
 void adopt(Turn& turn, Queue& queue, const QueueSettings& settings, Pause pause);
 /// The outbox makes sure that a change reaches the other parts of a wide queue. The reply lets the
 /// router take it there first, before it answers the client.
@@ -28,6 +30,10 @@ std::optional<Error> check_width(const Queue& queue, ShardId wanted, ShardId sha
 
 inline Error wide_and_declared_error() {
   return {ErrorCode::invalid, "a queue of the SQS API cannot be on several shards"};
+}
+
+inline Error wide_and_limited_error() {
+  return {ErrorCode::invalid, "a queue on several shards cannot have limits for a tenant"};
 }
 
 inline Millis retention_of(const Queue& queue) {

@@ -7,6 +7,7 @@
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
 #include "runtime/shard/jobs/life_cycle.hpp"
+#include "runtime/shard/jobs/payloads.hpp"
 #include "runtime/shard/jobs/policy.hpp"
 #include "runtime/shard/sqs/moves.hpp"
 #include "runtime/shard/tasks/cleanup.hpp"
@@ -19,11 +20,6 @@ namespace {
 /// As in Disque, while a queue's input is paused its timers put a job off for one more lease.
 Millis pause_delay(const Job& job, const Queue& queue) {
   return queue.pause.in ? lease_of(job, queue) : Millis{0};
-}
-
-void report_failure(Turn& turn, const Job& job, std::uint32_t attempt) {
-  turn.effects.emplace_back(
-      AttemptFailed{job.id, turn.queue_of(job).name, attempt, job.status, job.error});
 }
 
 /// A message has few attempts, and must not lose them to workers that die of something else. Those
@@ -69,17 +65,28 @@ Reply apply(Turn& turn, Fail&& fail) {
 }
 
 Reply apply(Turn& turn, Rewind&& rewind) {
-  Job* job = turn.edit_job(rewind.job);
+  return runtime::apply(turn, Redrive{.job = rewind.job, .step = std::move(rewind.step)});
+}
+
+Reply apply(Turn& turn, Redrive&& redrive) {
+  Job* job = turn.edit_job(redrive.job);
   if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
   if (auto refusal = check_redrive(turn.state, *job)) return *refusal;
-  const StepNumber* step =
-      turn.state.step_numbers.find(step_key(job->id.number, Names::steps, rewind.step));
-  if (step == nullptr)
-    return Error{ErrorCode::invalid, "the job has no step '" + printable(rewind.step) + "'"};
-  // An undo may come just before its step. Kept, it would undo the old round and not the new one.
-  const StepNumber* undo =
-      turn.state.step_numbers.find(step_key(job->id.number, Names::undos, rewind.step));
-  redrive_job(turn, *job, undo != nullptr ? std::min(*step, *undo) : *step);
+  std::optional<StepNumber> from;
+  if (const auto& name = redrive.step) {
+    auto& numbers = turn.state.step_numbers;
+    const StepNumber* step = numbers.find(step_key(job->id.number, Names::steps, *name));
+    if (step == nullptr)
+      return Error{ErrorCode::invalid, "the job has no step '" + printable(*name) + "'"};
+    // An undo may come just before its step. Kept, it would undo the old round and not the new one.
+    const StepNumber* undo = numbers.find(step_key(job->id.number, Names::undos, *name));
+    from = undo != nullptr ? std::min(*step, *undo) : *step;
+  }
+  if (redrive.body) {
+    if (turn.low_on_space) return no_space_error();
+    drop_payload(turn, std::exchange(job->body, store_payload(turn, std::move(*redrive.body))));
+  }
+  redrive_job(turn, *job, from, redrive.body ? "with a new body" : "");
   return Count{1};
 }
 
@@ -143,9 +150,9 @@ std::optional<Error> check_redrive(State& state, const Job& job) {
   return because("job " + to_string(*holder) + " has its UNIQUE name now");
 }
 
-void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from) {
+void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from, std::string_view how) {
   if (is_finished(job.status)) note_outcome(turn, job);
-  note(turn, job, Event::Kind::redriven);
+  note(turn, job, Event::Kind::redriven, how);
   job.attempt = 0;
   if (!job.extras->is_task) return enqueue_job(turn, job);
   Task& task = turn.state.tasks.edit_at(job.id.number);

@@ -12,6 +12,7 @@ namespace muster::runtime {
 Reply apply(Turn& turn, Fail&& fail);
 
 Reply apply(Turn& turn, Rewind&& rewind);
+Reply apply(Turn& turn, Redrive&& redrive);
 
 /// Ends a running job's attempt. The job is tried again after `retry_after`; it is dead if that is
 /// unset or it has no attempts left.
@@ -37,7 +38,8 @@ inline bool can_be_redriven(const State& state, Status outcome) {
 std::optional<Error> check_redrive(State& state, const Job& job);
 
 /// Makes a job that is dead, expired or parked ready, with fresh attempts. A task forgets its steps
-/// from `from` on, or from the first that has been undone.
-void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from = std::nullopt);
+/// from `from` on, or from the first that has been undone. `how` is for its history.
+void redrive_job(Turn& turn, Job& job, std::optional<StepNumber> from = std::nullopt,
+                 std::string_view how = {});
 
 }  // namespace muster::runtime

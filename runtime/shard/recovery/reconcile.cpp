@@ -62,7 +62,7 @@ std::map<std::string, QueueCopy> find_wide_queues(std::span<State* const> shards
       QueueCopy& latest = wide[queue.name];
       const ShardId width = std::max({reach, queue.settings.width(), latest.settings.width()});
       if (queue.version > latest.version)
-        latest = {queue.name, queue.version, queue.settings, queue.pause};
+        latest = {queue.name, queue.version, queue.settings, queue.pause, queue.deletions};
       latest.settings.shards = width;
       return true;
     });
@@ -88,7 +88,10 @@ void reconcile_wide_queues(std::span<State* const> shards) {
     copy.version = ++home.header.last_number;
     for (ShardId part = 0; part < copy.settings.width(); ++part) {
       Turn turn = turn_of(*shards[shard_of_queue(name, count, part)]);
+      const Queue* known = turn.state.find_queue(name);
+      const bool was_deleted = known != nullptr && known->deleted;
       runtime::apply(turn, QueueCopy{copy});
+      if (was_deleted) set_deleted(turn, open_queue(turn, name), true);
     }
   }
 }

@@ -13,20 +13,27 @@ constexpr Generation generation_leap = Generation{1} << 32;
 /// The latest that any shard knows of each topic, with the partitions that its records are in.
 std::map<std::string, TopicCopy> find_topics(std::span<State* const> shards) {
   std::map<std::string, TopicCopy> latest;
-  std::map<std::string, PartitionId> fixed;
+  std::map<std::pair<std::string, std::uint64_t>, PartitionId> fixed;  // By name and deletions.
   for (State* state : shards) {
     state->flush();
     state->topics.rows.scan(0, [&](const TopicRow& topic) {
       const TopicCopy& copy = topic.shared;
       TopicCopy& known = latest.try_emplace(copy.topic, copy).first->second;
-      if (copy.version > known.version) known = copy;
-      if (copy.fixed) fixed[copy.topic] = copy.settings.width();
+      const PartitionId reach =
+          std::max(known.reach(limits::partitions), copy.reach(limits::partitions));
+      if (std::pair{copy.deletions->count, copy.version} >
+          std::pair{known.deletions->count, known.version})
+        known = copy;
+      if (known.deletions) known.deletions.edit().partitions = reach;
+      if (copy.fixed) fixed[{copy.topic, copy.deletions->count}] = copy.settings.width();
       return true;
     });
   }
-  for (const auto& [name, partitions] : fixed) {
-    latest[name].fixed = true;
-    latest[name].settings.partitions = partitions;
+  for (auto& [name, copy] : latest) {
+    const auto partitions = fixed.find({name, copy.deletions->count});
+    if (partitions == fixed.end()) continue;
+    copy.fixed = true;
+    copy.settings.partitions = partitions->second;
   }
   return latest;
 }
@@ -60,8 +67,7 @@ void reconcile_topics(std::span<State* const> shards) {
   for (auto& [name, copy] : find_topics(shards)) {
     State& home = *shards[shard_of_partition(name, count)];
     copy.version = ++home.header.last_number;
-    const PartitionId reach = copy.fixed ? std::min(copy.settings.width(), count) : PartitionId{1};
-    for (PartitionId id = 0; id < reach; ++id) {
+    for (PartitionId id = 0; id < copy.reach(count); ++id) {
       State& state = *shards[shard_of_partition(name, count, id)];
       Turn turn = turn_of(state);
       adopt_topic(turn, open_topic(turn, name), copy);

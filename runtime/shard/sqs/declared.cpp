@@ -60,7 +60,8 @@ Error still_purging() {
 Reply declare_queue(Turn& turn, const std::string& name, const DeclareQueue& declare) {
   const Queue* known = turn.state.find_queue(name);
   const bool again = known != nullptr && known->declared;
-  if (!again && known != nullptr && known->purge_before != 0) return still_purging();
+  if (!again && known != nullptr && (known->purge_before != 0 || known->deletion))
+    return still_purging();
   QueueSettings settings = again ? known->settings : first_settings(known);
   Declaration declared =
       again ? *known->declared : Declaration{.fifo = declare.fifo, .created = turn.now.wall};
@@ -140,6 +141,11 @@ Reply apply(Turn& turn, MessageCommand&& command) {
   Reply reply = std::visit(act, command.action);
   plan_upkeep(turn, queue);
   return reply;
+}
+
+void undeclare(Turn& turn, Queue& queue) {
+  queue.declared = {};
+  plan_upkeep(turn, queue);
 }
 
 std::uint32_t keep_up(Turn& turn, Queue& queue, std::uint32_t budget) {

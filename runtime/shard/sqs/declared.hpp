@@ -11,6 +11,9 @@ namespace muster::runtime {
 
 Reply apply(Turn& turn, MessageCommand&& command);
 
+/// Ends its terms and its move tasks. Its jobs stay.
+void undeclare(Turn& turn, Queue& queue);
+
 /// Returns how much of `budget` it has used.
 std::uint32_t keep_up(Turn& turn, Queue& queue, std::uint32_t budget);
 

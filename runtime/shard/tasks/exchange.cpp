@@ -7,6 +7,7 @@
 #include "runtime/model/text.hpp"
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
+#include "runtime/shard/jobs/life_cycle.hpp"
 #include "runtime/shard/tasks/entries.hpp"
 #include "runtime/shard/tasks/steps.hpp"
 #include "runtime/shard/tasks/streams.hpp"
@@ -76,8 +77,9 @@ void add_answers(State& state, const Task& task, const Outlook& outlook,
 /// The value goes back only if it is not the one that was sent.
 StepEntry set_value(Turn& turn, Job& job, Exchange::Value& value, bool overwrite) {
   StepCall call = call_step(turn, job, value.name);
-  const bool as_sent =
-      record_value(call, value.value, overwrite) || call.open<ValueStep>().value == value.value;
+  const bool recorded = record_value(call, value.value, overwrite);
+  if (recorded && value.took) call.open<ValueStep>().took = *value.took;
+  const bool as_sent = recorded || call.open<ValueStep>().value == value.value;
   return entry_of(turn.state, call.task(), *call.record, as_sent ? Values::none : Values::whole);
 }
 
@@ -93,8 +95,7 @@ void record_failure(StepCall& call, const FailStep& fail) {
     ++job.tally.failures;
     job.error = clip(error_of_step(call.name, fail.error), limits::error_bytes);
     note(turn, job, Event::Kind::failed, job.error, call.name);
-    turn.effects.emplace_back(
-        AttemptFailed{job.id, turn.queue_of(job).name, job.attempt, job.status, job.error});
+    report_failure(turn, job, job.attempt);
   }
   call.open<ValueStep>().failure = std::move(failure);
   call.mark_answered();

@@ -29,6 +29,7 @@ struct ValueStep {
   std::uint32_t failures = 0;
   std::uint32_t life = 0;  ///< The task's, when they were counted.
   Since<3, StepFailure> failure;
+  Since<3, Millis> took;
 };
 
 struct SleepStep {

@@ -95,7 +95,8 @@ void resume_feeds(Turn& turn, ShardId shard) {
   while (const auto awaited = state.topics.awaited_letters.first(shard)) {
     if (awaited->order > state.header.letters[shard].delivered) return;
     state.topics.awaited_letters.erase(*awaited);
-    plan_feeds(turn, state.topics.partitions.edit_at(awaited->item));
+    if (PartitionRow* partition = state.topics.partitions.edit(awaited->item))
+      plan_feeds(turn, *partition);
   }
 }
 

@@ -201,6 +201,16 @@ Reply apply(Turn& turn, DeleteGroup&& deletion) {
   return Count{1};
 }
 
+void delete_groups(Turn& turn, TopicRow& topic) {
+  for (const NamedGroup& named : std::exchange(topic.groups, {})) {
+    GroupRow& group = turn.state.topics.groups.edit_at(named.number);
+    group.members.clear();
+    plan_review(turn, group);
+    turn.state.topics.groups.erase(named.number);
+  }
+  turn.effects.emplace_back(TopicChanged{topic.shared.topic, std::nullopt});
+}
+
 void review_members(Turn& turn, GroupRow& group) {
   drop_members(turn, group,
                [&](const GroupMember& member) { return member.deadline <= turn.now.active; });

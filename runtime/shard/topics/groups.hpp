@@ -16,6 +16,8 @@ Reply apply(Turn& turn, CommitOffset&& commit);
 Reply apply(Turn& turn, SeekGroup&& seek);
 Reply apply(Turn& turn, DeleteGroup&& deletion);
 
+void delete_groups(Turn& turn, TopicRow& topic);
+
 /// Drops the members whose leases have lapsed.
 void review_members(Turn& turn, GroupRow& group);
 

@@ -11,7 +11,7 @@ namespace {
 
 Reply show_topic(State& state, const ShowTopic& show) {
   const TopicRow* topic = state.topics.find(show.topic);
-  if (topic == nullptr) return Nothing{};
+  if (topic == nullptr || topic->is_gone()) return Nothing{};
   TopicInfo info{show.topic, topic->shared.settings, topic->shared.fixed};
   info.declared = topic->shared.declared;
   for (const Subscription& subscription : topic->shared.subscriptions)
@@ -41,7 +41,7 @@ Reply scan_topics(State& state, const ScanTopics& scan) {
     if (++seen > std::clamp(scan.count, 1U, limits::jobs_per_reply)) {
       page.cursor = topic.number;
     } else if (shard_of_partition(topic.shared.topic, state.shards) == state.shard &&
-               (topic.shared.declared || !scan.only_declared)) {
+               !topic.is_gone() && (topic.shared.declared || !scan.only_declared)) {
       page.topics.push_back(topic.shared.topic);
     }
     return page.cursor == 0;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "runtime/model/packed_records.hpp"
+#include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/partitions.hpp"
 
 namespace muster::runtime {
@@ -43,12 +44,18 @@ void trim_soon(Turn& turn, PartitionRow& partition) {
   if (partition.earliest < partition.end) trim_by(turn, partition, turn.served());
 }
 
+void discard(Turn& turn, PartitionRow& partition) {
+  partition.discarded = true;
+  match_feeds(turn, partition, {});
+  trim_by(turn, partition, turn.served());
+}
+
 std::uint32_t trim(Turn& turn, PartitionRow& partition, std::uint32_t budget) {
   State& state = turn.state;
   const ElapsedTime now = turn.served();
   const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   state.set_timer(Timer::retention, partition.number, partition.trim_at, std::nullopt);
-  if (topic.version == 0) return 1;  // Its settings are on their way.
+  if (topic.version == 0 && !partition.discarded) return 1;  // Its settings are on their way.
   Offset needed = partition.end;
   for (const Feed& feed : partition.feeds) needed = std::min(needed, feed.next);
 
@@ -66,7 +73,8 @@ std::uint32_t trim(Turn& turn, PartitionRow& partition, std::uint32_t budget) {
       const RecordView record = unpack_record(rest);
       if (offset < partition.earliest) continue;
       const auto expiry = expiry_of(ElapsedTime{record.elapsed}, topic.settings);
-      if (!is_too_large(partition, topic.settings) && (!expiry || *expiry > now)) {
+      if (!partition.discarded && !is_too_large(partition, topic.settings) &&
+          (!expiry || *expiry > now)) {
         if (expiry) again = std::max(*expiry, now + trim_interval);
         return false;
       }
@@ -92,7 +100,11 @@ std::uint32_t trim(Turn& turn, PartitionRow& partition, std::uint32_t budget) {
       partition.tail_first = partition.end;
     }
   }
-  if (again) trim_by(turn, partition, *again);
+  if (again) {
+    trim_by(turn, partition, *again);
+  } else if (partition.discarded) {
+    state.topics.partitions.erase(std::uint64_t{partition.number});
+  }
   return static_cast<std::uint32_t>(std::clamp<std::size_t>(used, 1, budget));
 }
 

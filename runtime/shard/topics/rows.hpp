@@ -26,6 +26,12 @@ struct TopicRow {
   std::vector<NamedGroup> groups;
   Generation last_generation = 0;  ///< Shared by its groups, so that a name can be used again.
   std::uint64_t turn = 0;          ///< Spreads the records that shards send without a key.
+
+  /// It was deleted, and has not been used since. The row stays, to turn away what is late.
+  [[nodiscard]] bool is_gone() const {
+    return shared.deletions && !shared.fixed && shared.settings == TopicSettings{} &&
+           shared.subscriptions.empty() && !shared.declared && groups.empty();
+  }
 };
 
 /// How far one subscription has come in one partition.
@@ -51,7 +57,8 @@ struct PartitionRow {
   std::uint64_t feed_turn = 0;
   std::optional<ElapsedTime> trim_at;
   std::optional<ElapsedTime> feed_at;
-  Millis dropped_wall{0};  ///< Of the record before `earliest`.
+  Millis dropped_wall{0};    ///< Of the record before `earliest`.
+  Since<3, bool> discarded;  ///< Its topic has been deleted, and it goes with its last record.
 };
 
 struct GroupMember {

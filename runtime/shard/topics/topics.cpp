@@ -21,7 +21,7 @@ Error no_room_for_records() {
 TopicCopy share_topic(Turn& turn, TopicRow& topic, TopicCopy copy) {
   const ShardId shards = turn.state.shards;
   copy.version = turn.next_number();
-  for (PartitionId id = 1; copy.fixed && id < std::min(copy.settings.width(), shards); ++id)
+  for (PartitionId id = 1; id < copy.reach(shards); ++id)
     post(turn, shard_of_partition(copy.topic, shards, id), TopicLetter{copy});
   adopt_topic(turn, topic, std::move(copy));
   return topic.shared;
@@ -36,14 +36,21 @@ TopicRow& fix_partitions(Turn& turn, const std::string& name) {
   return topic;
 }
 
+bool is_for_deleted_topic(State& state, const AddRecord& record) {
+  const TopicRow* topic = state.topics.find(record.topic);
+  return topic != nullptr && *record.deletions < topic->shared.deletions->count;
+}
+
 /// Null if the record belongs to no partition of this shard.
 PartitionRow* partition_for(Turn& turn, const AddRecord& record) {
   TopicTables& tables = turn.state.topics;
   const TopicRow* topic = tables.find(record.topic);
-  if (topic == nullptr || !topic->shared.fixed) {
+  const bool is_newer = topic == nullptr || topic->shared.deletions->count < *record.deletions;
+  if (is_newer || !topic->shared.fixed) {
     // It has overtaken the copy, and knows enough to be stored.
     TopicRow& early = open_topic(turn, record.topic);
-    TopicCopy copy = early.shared;
+    TopicCopy copy = is_newer ? TopicCopy{record.topic} : early.shared;
+    if (record.deletions) copy.deletions.edit().count = *record.deletions;
     copy.settings.partitions = record.partitions;
     copy.fixed = true;
     adopt_topic(turn, early, std::move(copy));
@@ -59,9 +66,11 @@ void take_emitted(Turn& turn, AddRecord&& record) {
   if (record.partitions == 0) {
     TopicRow& topic = fix_partitions(turn, record.topic);
     place_record(record, topic.shared.settings.width(), topic.turn++);
+    if (topic.shared.deletions) record.deletions = topic.shared.deletions->count;
     const ShardId to = shard_of_partition(record.topic, state.shards, record.partition);
     if (to != state.shard) return post(turn, to, TopicLetter{std::move(record)});
   }
+  if (is_for_deleted_topic(state, record)) return;
   PartitionRow* partition = partition_for(turn, record);
   if (partition != nullptr && !find_dedup_name(state, *partition, record.dedup))
     append_records(turn, *partition, record);
@@ -70,6 +79,7 @@ void take_emitted(Turn& turn, AddRecord&& record) {
 }  // namespace
 
 Reply apply(Turn& turn, AddRecord&& record) {
+  if (is_for_deleted_topic(turn.state, record)) return Nothing{};
   PartitionRow* partition = record.partitions > 0 ? partition_for(turn, record) : nullptr;
   if (partition == nullptr) return Error{ErrorCode::invalid, "the partition is not on this shard"};
   if (const auto offset = find_dedup_name(turn.state, *partition, record.dedup))
@@ -152,11 +162,26 @@ Reply apply(Turn& turn, DeclareTopic&& declare) {
   return TopicReply{share_topic(turn, open_topic(turn, declare.topic), std::move(copy))};
 }
 
+Reply apply(Turn& turn, DropTopic&& drop) {
+  const TopicRow* known = turn.state.topics.find(drop.topic);
+  if (known == nullptr || known->is_gone()) return Count{0};
+  const Deletions deletions{known->shared.deletions->count + 1,
+                            known->shared.reach(limits::partitions)};
+  return TopicReply{share_topic(turn, open_topic(turn, drop.topic),
+                                {.topic = drop.topic, .deletions = deletions})};
+}
+
 Reply apply(Turn& turn, TopicCopy&& copy) {
   TopicRow& topic = open_topic(turn, copy.topic);
-  if (copy.version <= topic.shared.version) return Done{};
-  if (topic.shared.fixed && (!copy.fixed || copy.settings.width() != topic.shared.settings.width()))
-    return Error{ErrorCode::invalid, "a topic's partitions are fixed at its first record"};
+  const TopicCopy& known = topic.shared;
+  if (std::pair{copy.deletions->count, copy.version} <=
+      std::pair{known.deletions->count, known.version})
+    return Done{};
+  if (known.fixed && copy.deletions->count == known.deletions->count) {
+    if (!copy.fixed && copy.deletions) return Done{};  // A record has overtaken it.
+    if (!copy.fixed || copy.settings.width() != known.settings.width())
+      return Error{ErrorCode::invalid, "a topic's partitions are fixed at its first record"};
+  }
   adopt_topic(turn, topic, std::move(copy));
   return Done{};
 }
@@ -203,6 +228,12 @@ TopicRow& open_topic(Turn& turn, const std::string& name) {
 
 void adopt_topic(Turn& turn, TopicRow& topic, TopicCopy copy) {
   State& state = turn.state;
+  if (copy.deletions->count > topic.shared.deletions->count) {
+    delete_groups(turn, topic);
+    for (const std::uint64_t number : std::exchange(topic.partitions, {})) {
+      if (number != 0) discard(turn, state.topics.partitions.edit_at(number));
+    }
+  }
   const bool resized = copy.settings.width() != topic.shared.settings.width();
   topic.shared = std::move(copy);
   const TopicCopy& shared = topic.shared;

@@ -15,6 +15,7 @@ Reply apply(Turn& turn, ConfigureTopic&& configure);
 Reply apply(Turn& turn, Subscribe&& subscribe);
 Reply apply(Turn& turn, Unsubscribe&& unsubscribe);
 Reply apply(Turn& turn, DeclareTopic&& declare);
+Reply apply(Turn& turn, DropTopic&& drop);
 Reply apply(Turn& turn, TopicCopy&& copy);
 /// Any of these, or of those in groups.hpp.
 Reply apply(Turn& turn, TopicCommand&& command);

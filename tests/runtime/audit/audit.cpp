@@ -52,7 +52,9 @@ void audit_queue(Auditor& auditor, const Queue& queue, const StatusCounts& count
       counts[Status::succeeded] + counts[Status::cancelled] + counts[Status::expired] > 0;
   const bool bare = counts == StatusCounts{} && queue.settings == QueueSettings{} &&
                     queue.pause == Pause{} && queue.tenants == 0 && !queue.declared &&
-                    queue.purge_before == 0 && *queue.actors == 0 && !queue.resumes_timers;
+                    queue.purge_before == 0 && *queue.actors == 0 && !queue.resumes_timers &&
+                    !queue.deletion;
+  if (queue.deletion) auditor.expect_timer(Timer::deletion, ElapsedTime{}, queue.number);
   Auditor::check(queue.sweep_at || !(retains || bare), "whatever is to be removed has a timer");
 }
 
@@ -78,6 +80,15 @@ void audit_sessions(Auditor& auditor) {
   }
 }
 
+void audit_workers(Auditor& auditor) {
+  const auto workers = auditor.roots<WorkerRow>('L');
+  Auditor::check(workers.size() == *auditor.header.workers, "the workers are counted");
+  for (const auto& [instance, row] : workers) {
+    auditor.expect('t', timer_key(Timer::worker, row.deadline, instance));
+    auditor.expect('M', IndexKey{0, stable_hash(row.worker.name) >> 1 | 1, instance});
+  }
+}
+
 void audit_outbox(Auditor& auditor) {
   const std::vector<LetterCounts>& post = auditor.header.letters;
   for (std::size_t to = 0; to < post.size(); ++to) {
@@ -99,9 +110,14 @@ void audit_listings(Auditor& auditor) {
   const Backfill backfill = backfills.empty() ? Backfill{} : backfills.at(0);
   if (!backfills.empty()) auditor.expect_timer(Timer::backfill, ElapsedTime{}, 0);
   for (const auto& [number, job] : auditor.jobs) {
-    const std::string& key = job.options.scheduling->key;
-    if (!key.empty() && (job.place > backfill.last_place || number < backfill.next_job))
-      auditor.expect('y', IndexKey{key_group(key), number, job.queue});
+    if (job.place <= backfill.last_place && number >= backfill.next_job) continue;
+    const Scheduling& names = *job.options.scheduling;
+    for (const auto& [kind, label] : {std::pair{LabelKind::key, names.key},
+                                      {LabelKind::tenant, names.tenant},
+                                      {LabelKind::name, *names.name}}) {
+      if (!label.empty())
+        auditor.expect('y', IndexKey{label_group(kind, label), number, job.queue});
+    }
   }
   for (const auto& [number, queue] : auditor.queues) {
     const auto& [live, review_at] = *queue.activity;
@@ -173,6 +189,7 @@ void audit(const Pairs& pairs) {
   auditor.queues = auditor.roots<Queue>('q');
   audit_jobs(auditor);
   audit_sessions(auditor);
+  audit_workers(auditor);
   audit_listings(auditor);
   audit_scheduling(auditor);
   audit_tasks(auditor);

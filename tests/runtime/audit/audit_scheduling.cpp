@@ -54,7 +54,8 @@ void audit_claims(Auditor& auditor) {
       }
     }
   }
-  for (const auto& [key, claim] : auditor.rows<Claim>('k')) {
+  const auto claims = auditor.rows<Claim>('k');
+  for (const auto& [key, claim] : claims) {
     if (key[0] != static_cast<char>(ClaimKind::debounce)) continue;
     auditor.expect('k', key);
     const Job& holder = auditor.jobs.at(claim.holder.number);
@@ -67,7 +68,11 @@ void audit_claims(Auditor& auditor) {
   }
   for (const IndexKey& timer : auditor.group('t', static_cast<std::uint64_t>(Timer::dedup))) {
     auditor.expect('t', timer);
-    auditor.expect('k', auditor.take<std::string>('b', timer.item));
+    // Its claim may have been deleted with its queue.
+    const auto key = auditor.take<std::string>('b', timer.item);
+    const auto claim = claims.find(key);
+    if (claim != claims.end() && (!claim->second.timer || *claim->second.timer == timer.item))
+      auditor.expect('k', key);
   }
 }
 
@@ -81,8 +86,11 @@ void audit_tenant(Auditor& auditor, const Queue& queue, const Tenant& tenant, co
                   std::vector<NeedsKind>& kinds) {
   Auditor::check(tenant.running == share.running && tenant.lanes.size() == share.lanes.size(),
                  "a tenant's counts match its jobs");
-  Auditor::check(tenant.running > 0 || !tenant.lanes.empty() || tenant.review_at,
-                 "a tenant has a reason to exist");
+  Auditor::check(
+      tenant.running > 0 || !tenant.lanes.empty() || tenant.review_at || tenant.own_limits,
+      "a tenant has a reason to exist");
+  if (tenant.own_limits)
+    auditor.expect('l', IndexKey{own_limits_group(queue.number), tenant.number, 0});
   auditor.expect_timer(Timer::tenant, tenant.review_at, tenant.number);
   if (tenant.limited_since != 0) {
     auditor.expect('l', IndexKey{queue.number, tenant.limited_since, tenant.number});
@@ -136,6 +144,9 @@ void audit_dispatch(Auditor& auditor, const Queue& queue,
   }
   Auditor::check(shares.empty() && count == queue.tenants && aside == queue.aside,
                  "a queue counts its tenants, and its jobs that are not plain");
+  Auditor::check(
+      auditor.group('l', own_limits_group(queue.number)).size() == *queue.limited_tenants,
+      "a queue counts the tenants that have limits of their own");
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     Auditor::check(kinds[i].jobs > 0 && kinds[i].jobs == queue.kinds[i].jobs &&
                        kinds[i].open == queue.kinds[i].open,

@@ -73,6 +73,12 @@ void audit_topics(Auditor& auditor) {
     for (const NamedGroup& group : topic.groups)
       audit_group(auditor, topic, auditor.take<GroupRow>('G', group.number));
   }
+  for (const auto& [key, partition] : auditor.rows<PartitionRow>('P')) {
+    if (!partition.discarded) continue;
+    auditor.expect('P', key);
+    Auditor::check(partition.trim_at.has_value(), "a discarded partition has a timer");
+    audit_partition(auditor, {}, partition);
+  }
   for (const IndexKey& timer : auditor.group('t', static_cast<std::uint64_t>(Timer::record_name))) {
     auditor.expect('t', timer);
     auditor.expect('D', auditor.take<std::string>('K', timer.item));

@@ -51,12 +51,25 @@ std::string field(const JobInfo& job, const std::string& name) {
   return fields.at(name).empty() ? "-" : fields.at(name);
 }
 
+/// Such as "2/30ms": the count and the sum.
+std::string histogram_word(const Histogram& times) {
+  return std::to_string(times.count()) + '/' + format_duration(Millis{times.sum_micros / 1000});
+}
+
 std::string field(const QueueInfo& queue, const std::string& name) {
   if (const auto status = parse_status(name)) return std::to_string(queue.counts[*status]);
   std::map<std::string_view, std::string> fields{{"in", std::to_string(queue.jobs_in)},
                                                  {"out", std::to_string(queue.jobs_out)},
                                                  {"blocked", std::to_string(queue.blocked)},
                                                  {"actor-count", std::to_string(*queue.actors)}};
+  const Timings& timings = *queue.timings;
+  fields["waits"] = histogram_word(timings.wait);
+  fields["runs"] = histogram_word(timings.run);
+  fields["run-p50"] = show(timings.run.percentile(50));
+  fields["run-p95"] = show(timings.run.percentile(95));
+  fields["failures"] = std::to_string(timings.failed_attempts);
+  for (const std::uint64_t count : timings.finished)
+    fields["outcomes"].append(fields["outcomes"].empty() ? "" : "/").append(std::to_string(count));
   for (const auto& setting : describe(queue.settings)) fields.insert(setting);
   return fields.at(name);
 }
@@ -86,7 +99,12 @@ Action to_action(const std::string& verb) {
 /// A body may be padded with spaces.
 std::string name_in(const std::string& body) { return body.substr(0, body.find(' ')); }
 
-JobFilter filter(Step& step) { return {step.text("tenant"), step.text("key"), step.text("error")}; }
+JobFilter filter(Step& step) {
+  JobFilter wanted{step.text("tenant"), step.text("key"), step.text("error")};
+  if (const auto name = step.text("name")) wanted.name = *name;
+  if (const auto worker = step.text("worker")) wanted.worker = *worker;
+  return wanted;
+}
 
 Configure configure(Step& step) {
   Configure command{step.words.at(0)};
@@ -320,6 +338,7 @@ Operation Interpreter::operation(Step& step) {
   if (auto operation = topic_operation(step)) return *operation;
   if (auto operation = message_operation(step)) return *operation;
   if (auto operation = actor_operation(step)) return *operation;
+  if (auto operation = operator_operation(step)) return *operation;
   if (step.verb.ends_with("-queue")) {
     ActOnJobs bulk{{.queue = step.words.at(0), .filter = filter(step)},
                    to_action(step.verb.substr(0, step.verb.find('-'))),
@@ -427,6 +446,7 @@ std::string Interpreter::word(const Reply& reply) {
   if (auto seen = journal_word(reply)) return *seen;
   if (auto seen = topic_word(reply)) return *seen;
   if (auto seen = actor_word(reply)) return *seen;
+  if (auto seen = operator_word(reply)) return *seen;
   if (const auto* error = std::get_if<Error>(&reply)) return std::string{name(error->code)};
   if (const auto* count = std::get_if<Count>(&reply)) return std::to_string(count->jobs);
   if (const auto* status = std::get_if<Status>(&reply)) return std::string{name(*status)};

@@ -75,6 +75,8 @@ class Interpreter {
   std::optional<std::string> inspect_actors(Step& step);
   /// The state that the latest grant of a job has brought.
   [[nodiscard]] std::string state_word(const std::string& name) const;
+  std::optional<Operation> operator_operation(Step& step);
+  static std::optional<std::string> operator_word(const Reply& reply);
   JobOptions job_options(Step& step);
   Finish finish(Step& step);
   JobRef job(const std::string& name) const;

@@ -105,6 +105,40 @@ TEST_F(Cron, AddsAJobAtEachTimeAndNotBefore) {
   EXPECT_THAT(take("mail"), IsEmpty());
 }
 
+TEST_F(Cron, StaysPausedThroughASetAndOwesNothingAfterwards) {
+  const auto pause = [this](const char* name, bool paused) {
+    return std::get<Count>(rig.ask(Command{CronCommand{PauseSchedule{name, paused}}})).jobs;
+  };
+  set({.name = "tick", .expression = each_second, .catch_up = CatchUp::all});
+  EXPECT_EQ(pause("tick", true), 1);
+  EXPECT_EQ(pause("other", true), 0);
+  set({.name = "tick", .expression = "*/2 * * * * *", .catch_up = CatchUp::all});
+  rig.crash(9s);
+  EXPECT_THAT(take("tick"), IsEmpty());
+  EXPECT_TRUE(*list().at("tick").paused);
+  EXPECT_EQ(list().at("tick").next, std::nullopt);
+
+  EXPECT_EQ(pause("tick", false), 1);
+  rig.advance(1500ms);
+  EXPECT_THAT(take("tick"), ElementsAre("10-04T00:00:10"));
+  EXPECT_EQ(list().at("tick").tally.missed, 0);
+}
+
+TEST_F(Cron, RunsOnRequestWithItsWholeBodyAndItsRuleForOverlaps) {
+  const auto run = [this](const char* name) {
+    return rig.ask(Command{CronCommand{RunSchedule{name}}});
+  };
+  const std::string body(5000, 'b');
+  set({.name = "b", .expression = "@yearly", .overlap = Overlap::skip, .job = {"mail", body}});
+  const JobId id = std::get<Added>(run("b")).id;
+  EXPECT_THAT(std::get<Error>(run("b")).message, HasSubstr(to_string(id)));
+  EXPECT_TRUE(std::holds_alternative<Nothing>(run("other")));
+  EXPECT_EQ(fetch("mail").at(0).body, body);
+  EXPECT_EQ(std::get<Timeline>(rig.ask(Query{ShowHistory{id}})).events.at(0).detail,
+            "schedule 'b', on request");
+  EXPECT_EQ(list().at("b").tally.fired, 0);
+}
+
 TEST_F(Cron, WritesNothingBetweenItsTimes) {
   set({"hourly", "@hourly"});
   const LogIndex before = rig.entries();

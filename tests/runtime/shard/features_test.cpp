@@ -88,6 +88,19 @@ class Author {
     }
   }
 
+  /// One in six of the steps is an operator's.
+  std::string step_with_operator() {
+    if (jobs_.empty() || below(6) > 0)
+      return below(4) == 0 ? step_with_messages() : step_with_actors();
+    switch (below(4)) {
+      case 0: return "drop " + queue();
+      case 1: return "correct " + job(false) + " body=" + fresh_;
+      default:
+        return "limit " + queue() + one_of({" t", " u"}) +
+               one_of({"", " concurrency=1", " rate=1/2s", " concurrency=0 rate=0"});
+    }
+  }
+
   std::string step() {
     // Most steps need a running job, and would otherwise only be refused.
     const std::string token = job(true);
@@ -209,6 +222,7 @@ class MixedTrial {
     if (answer.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == answer.npos) seen.insert(answer);
     check_starts(before, Step{line});
     check_jobs();
+    if (line.starts_with("drop") && answer == "1") seen.insert("a deletion");
     if (line.starts_with("fetch * match=yes") && line.ends_with("ram=1") && answer == "none" &&
         !may_reserve_) {
       for (const JobInfo& job : jobs_)
@@ -235,7 +249,8 @@ class MixedTrial {
     Bulk all{Bulk::Action::remove};
     for (const JobInfo& job : jobs_) all.jobs.push_back({job.id});
     rig().ask(all);
-    for (const char* queue : {"mail", "sms"}) {
+    for (const std::string queue : {"mail", "sms"}) {
+      for (const char* tenant : {" t", " u"}) run("limit " + queue + tenant);
       const Reply page = rig().ask(ScanActors{queue});
       for (const ActorInfo& actor : std::get<ActorPage>(page).actors)
         require(run("change " + actor.queue + ' ' + actor.key + " forget=yes") == "1",
@@ -281,11 +296,16 @@ class MixedTrial {
       free = subtract(free, scheduling.needs);
       const QueueSettings settings = std::get<QueueInfo>(rig().ask(ShowQueue{job.queue})).settings;
       check_limits(job, "", settings.concurrency, settings.rate);
-      if (!scheduling.tenant.empty())
-        check_limits(job, scheduling.tenant, settings.tenant_concurrency, settings.tenant_rate);
+      if (scheduling.tenant.empty()) continue;
+      const auto limited = std::get<TenantList>(rig().ask(ListTenants{job.queue})).tenants;
+      const auto tenant = std::ranges::find(limited, scheduling.tenant, &TenantInfo::name);
+      const TenantLimits own = tenant != limited.end() ? tenant->limits : TenantLimits{};
+      check_limits(job, scheduling.tenant,
+                   own.concurrency ? own.concurrency : settings.tenant_concurrency,
+                   own.rate ? own.rate : settings.tenant_rate);
     }
     // A rate counts only the starts since it was set.
-    if (step.verb == "undeclare" ||
+    if (step.verb == "undeclare" || step.verb == "drop" || step.verb == "limit" ||
         (step.verb == "config" && (step.text("rate") == "0" || step.text("tenant-rate") == "0")))
       starts_.clear();
   }
@@ -373,6 +393,15 @@ TEST(Features, HoldTogetherInActors) {
                     [&](const auto& steps) { seen.merge(mix(steps, &Author::step_with_actors)); }),
             "");
   EXPECT_TRUE(seen.contains("a cycle")) << "the random steps no longer ask in a cycle";
+}
+
+TEST(Features, HoldTogetherUnderAnOperator) {
+  std::set<std::string> seen;
+  ASSERT_EQ(
+      falsify(30, 200,
+              [&](const auto& steps) { seen.merge(mix(steps, &Author::step_with_operator)); }),
+      "");
+  EXPECT_TRUE(seen.contains("a deletion")) << "the random steps no longer delete a queue";
 }
 
 TEST(Features, HoldTogether) {

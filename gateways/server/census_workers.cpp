@@ -1,0 +1,65 @@
+#include "gateways/server/census_workers.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/model/glob.hpp"
+
+namespace muster::gateway {
+namespace {
+
+/// Workers of the same queues.
+struct Fleet {
+  std::uint64_t workers = 0;
+  std::uint64_t slots = 0;
+  std::uint32_t idle_here = 0;
+  std::uint32_t idle_on_worker_nodes = 0;
+};
+
+/// For each queue that is meant, whether only a glob names it.
+std::map<CountedQueue*, bool> queues_meant(Reading& reading, const std::vector<std::string>& names,
+                                           bool match) {
+  std::map<CountedQueue*, bool> meant;
+  for (const std::string& name : names) {
+    if (match && runtime::is_glob(name)) {
+      for (CountedQueue& queue : reading.queues) {
+        if (runtime::matches_glob(name, queue.name)) meant.try_emplace(&queue, true);
+      }
+    } else if (const auto found =
+                   std::ranges::lower_bound(reading.queues, name, {}, &CountedQueue::name);
+               found != reading.queues.end() && found->name == name) {
+      meant[&*found] = false;
+    }
+  }
+  return meant;
+}
+
+}  // namespace
+
+void count_workers(Reading& reading, const std::vector<runtime::WorkerInfo>& workers,
+                   const actors::ClusterStatus& cluster, const std::string& self) {
+  std::map<std::pair<std::vector<std::string>, bool>, Fleet> fleets;
+  const bool leads = !cluster.shards.empty() && runtime::node_name(cluster.shards.front().leader.value_or(0)) == self;
+  for (const auto& [worker, since, silent, router] : workers) {
+    if (worker.draining) continue;
+    Fleet& fleet = fleets[{worker.queues, worker.match}];
+    ++fleet.workers;
+    fleet.slots += worker.slots;
+    const std::uint32_t idle = worker.slots - std::min(worker.slots, worker.running);
+    if (runtime::node_name(router) == self) {
+      fleet.idle_here += idle;
+    } else if (leads && std::ranges::count(cluster.members, router,
+                                           &actors::ClusterStatus::Member::id) == 0) {
+      fleet.idle_on_worker_nodes += idle;
+    }
+  }
+  for (const auto& [names, fleet] : fleets) {
+    for (const auto& [queue, by_glob] : queues_meant(reading, names.first, names.second)) {
+      queue->workers += fleet.workers;
+      queue->slots += fleet.slots;
+      queue->blocked += fleet.idle_on_worker_nodes + (by_glob ? fleet.idle_here : 0);
+    }
+  }
+}
+
+}  // namespace muster::gateway
