@@ -47,6 +47,8 @@ Plan plan_page(const auto& request) {
 }
 
 Plan plan_job_scan(protocol::ListJobs& request, const Host& /*host*/) {
+  if (*request.scan.only_latest && (!request.scan.queue || request.scan.in_order))
+    return refuse({runtime::ErrorCode::invalid, "LATEST needs QUEUE, and excludes ORDERED"});
   request.scan.statuses = request.selection.chosen_statuses();
   request.scan.filter = request.selection.filter;
   request.scan.with_payloads = request.detail == protocol::JobDetail::all;

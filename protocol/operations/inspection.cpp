@@ -158,6 +158,7 @@ constexpr Spec<ListJobs, JobListing> list_jobs{
       scan_parameters(in, list);
       in.option<Text>("QUEUE queue", list.scan.queue).naming(Names::queue);
       in.option<Flag>("ORDERED", list.scan.in_order).resp_only();
+      in.option<Flag>("LATEST", list.scan.only_latest);
       selection_options(in, list.selection);
       in.option<Choice<job_details>>("REPLY id|brief|all", list.detail).resp_only();
     },

@@ -65,6 +65,8 @@ struct ScanJobs {
   JobFilter filter;
   /// In the order of adding, so that a job which passes throughout comes exactly once.
   Since<3, bool> in_order;
+  /// Of each part of its queue, only the `count` latest of each status, newest first.
+  Since<3, bool> only_latest;
 };
 
 /// -> Totals

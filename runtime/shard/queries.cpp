@@ -103,7 +103,9 @@ class Reader {
   Reply operator()(const ScanJobs& scan) {
     const Queue* queue = scan.queue ? state_.find_queue(*scan.queue) : nullptr;
     if (scan.queue && queue == nullptr) return JobPage{};
-    if (queue != nullptr && !goes_in_order(state_, scan)) {
+    if (queue != nullptr && *scan.only_latest) {
+      scan_latest(scan, *queue);
+    } else if (queue != nullptr && !goes_in_order(state_, scan)) {
       scan_queue(scan, *queue);
     } else if (const auto list = shortlist(state_, scan, queue)) {
       scan_shortlist(scan, *list);
@@ -187,6 +189,24 @@ class Reader {
       }
       return page_.cursor == 0;
     });
+  }
+
+  /// A page is one status, and the cursor is the next.
+  void scan_latest(const ScanJobs& scan, const Queue& queue) {
+    const std::size_t count = page_size(scan.count);
+    const auto read = [&](std::uint64_t group) { return state_.by_status.read_last(group, count); };
+    bool has_page = false;
+    for (Cursor number = scan.cursor; number < status_count && page_.cursor == 0; ++number) {
+      const auto status = static_cast<Status>(number);
+      if (queue.counts[status] == 0 || !is_among(status, scan.statuses)) continue;
+      if (std::exchange(has_page, true)) {
+        page_.cursor = number;
+        continue;
+      }
+      const std::vector<IndexKey> keys = listed(queue, status, read, true);
+      for (std::size_t i = 0; i < std::min(count, keys.size()) && !page_is_full(count); ++i)
+        consider(state_.jobs.at(keys[i].item), scan);
+    }
   }
 
   void scan_queue(const ScanJobs& scan, const Queue& queue) {

@@ -16,6 +16,7 @@
 #include "protocol/operations/steps.hpp"
 #include "protocol/operations/streams.hpp"
 #include "protocol/operations/topics.hpp"
+#include "protocol/operations/workers.hpp"
 #include "protocol/resp/replies.hpp"
 #include "protocol/resp/requests.hpp"
 
@@ -54,7 +55,8 @@ const std::string every_option =
     "2030-01-01T00:00:00Z"
     " KEY k TENANT t NEEDS gpu=1 UNIQUE u DEDUP d DEDUPFOR 9s DEBOUNCE b TRACEPARENT p ACTOR";
 const std::string every_filter =
-    " STATUS ready STATUS dead TENANT t KEY k ERROR e SINCE 2030-01-01T00:00:00Z UNTIL "
+    " STATUS ready STATUS dead TENANT t KEY k NAME n WORKER w ERROR e SINCE 2030-01-01T00:00:00Z "
+    "UNTIL "
     "2031-01-01T00:00:00Z";
 
 /// Each as a client spells it.
@@ -72,6 +74,8 @@ const std::vector<std::string> samples{
     "DELJOB ID",
     "REDRIVE ID ID",
     "REDRIVE ID FROM s",
+    "REDRIVE ID BODY FROM",
+    "REDRIVE ID BODY b FROM s",
     "REDRIVE QUEUE q COUNT 2" + every_filter,
     "CANCEL ID",
     "CANCEL QUEUE q",
@@ -113,6 +117,7 @@ const std::vector<std::string> samples{
     "JOIN TOKEN s ANY SKIP 1 COUNT 2",
     "UNDO TOKEN s q b KEY k",
     "STEPS TOKEN 1",
+    "STEPS TOKEN 1 SET a TOOK TOOK 0s",
     std::string{"STEPS TOKEN 2 PROGRESS p SUSPEND KEEPER 7 WRITE s a WRITE s b AFTER 0 0 SET a SET "
                 "CHECKPOINT c v FAILED f 3 ERROR e DELAY 1s BACKOFF 1s 2s WAIT w sleep WITHIN 0s "
                 "WAIT x first SIGNAL a SIGNAL b CHILD WITHIN 1s WAIT y join ANY WAIT z retry"},
@@ -129,9 +134,22 @@ const std::vector<std::string> samples{
     "PAUSE q in",
     "QCONFIG q",
     "QCONFIG q lease 5s attempts 2",
+    "QLIMIT q t",
+    "QLIMIT q t CONCURRENCY 0 RATE 5/1s",
+    "QLIMITS q",
+    "QDELETE q",
+    "TDELETE t",
+    "CHECKIN w INSTANCE 1 KIND k HOST h PID 2 SLOTS 3 RUNNING 4 DRAINING LEAVE MATCH QUEUE q QUEUE "
+    "r TOPIC t",
+    "WORKERS",
+    "DRAIN w",
+    "CRON RUN n",
+    "CRON PAUSE n",
+    "CRON RESUME n",
+    "CRON GET n",
     "SHOW ID",
     "HISTORY ID",
-    "JSCAN 9 COUNT 2 BUSYLOOP QUEUE q ORDERED" + every_filter + " REPLY all",
+    "JSCAN 9 COUNT 2 BUSYLOOP QUEUE q ORDERED LATEST" + every_filter + " REPLY all",
     "QSCAN 9 COUNT 2 MINLEN 1 MAXLEN 0 IMPORTRATE 1 REPLY all",
     "CRON SET n @daily q b TZ UTC OVERLAP skip CATCHUP all KEY k",
     "CRON DEL n",
@@ -279,7 +297,17 @@ TEST(Replies, AreReadAsTheyWereWritten) {
   EXPECT_EQ(carried(get_queue_settings, {.settings = {.rate = Rate{5, 1s}}}).settings.rate->count,
             5);
   EXPECT_EQ(
-      carried(list_schedules, {{.next = WallTime{60s}, .tally = {1, 2, 3}}}).at(0).tally.missed, 2);
+      carried(list_schedules, {{{.next = WallTime{60s}, .tally = {1, 2, 3}}}}).at(0).tally.missed,
+      2);
+  const ScheduleReport schedule = carried(get_schedule, {{.paused = true}, {{"key", "a,b=c"}}});
+  EXPECT_TRUE(*schedule.paused);
+  EXPECT_EQ(schedule.options.at(0).text, "a,b=c");
+  const TenantList tenants{{{"a", {0, std::nullopt}}, {"b", {std::nullopt, Rate{2, 3s}}}}};
+  for (std::size_t i = 0; i < 2; ++i)
+    EXPECT_EQ(carried(list_tenants, tenants).tenants.at(i).limits, tenants.tenants.at(i).limits);
+  EXPECT_THAT(carried(list_workers, {{{.queues = {"q", "r"}}}}).at(0).worker.queues,
+              ElementsAre("q", "r"));
+  EXPECT_EQ(*carried(get_history, {{Event{.took = 5ms}}}).events.at(0).took, 5ms);
   EXPECT_EQ(
       carried(renew_leases, {{Error{ErrorCode::stale, "no"}}, {.left = 5ms}}).at(0).error->code,
       ErrorCode::stale);

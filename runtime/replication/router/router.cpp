@@ -287,10 +287,10 @@ void Router::read(Query&& query, Answer&& answer) {
 
 void Router::show_queue(const std::string& name, Answer&& answer) {
   parts_.show(name, [this, name, next = std::move(answer)](Reply&& reply) {
-    if (const auto* queue = std::get_if<QueueInfo>(&reply); queue != nullptr && queue->is_gone())
-      reply = Nothing{};
-    // As in Disque, a fetch is enough to make a queue exist.
     const auto blocked = fetches_.blocked(name);
+    const auto* whole = std::get_if<QueueInfo>(&reply);
+    if (whole != nullptr && whole->is_gone() && blocked.value_or(0) == 0) return next(Nothing{});
+    // As in Disque, a fetch is enough to make a queue exist.
     if (blocked && std::holds_alternative<Nothing>(reply)) reply = QueueInfo{.name = name};
     if (auto* queue = std::get_if<QueueInfo>(&reply)) queue->blocked = blocked.value_or(0);
     next(std::move(reply));

@@ -292,6 +292,7 @@ std::optional<std::string> Interpreter::inspect(Step& step) {
                   .with_payloads = true,
                   .filter = filter(step)};
     if (step.flag("ordered")) scan.in_order = true;
+    if (step.flag("latest")) scan.only_latest = true;
     for (const std::string& status : words)
       scan.statuses.push_back(present(parse_status(status), status));
     return names(this->scan(scan));
@@ -333,12 +334,12 @@ std::string Interpreter::send_batch(Step& step) {
 Operation Interpreter::operation(Step& step) {
   if (step.verb == "fetch")
     return Fetch{lease(step), step.duration("wait").value_or(Millis{0}), step.flag("match")};
+  if (auto operation = operator_operation(step)) return *operation;
   if (auto operation = task_operation(step)) return *operation;
   if (auto operation = journal_operation(step)) return *operation;
   if (auto operation = topic_operation(step)) return *operation;
   if (auto operation = message_operation(step)) return *operation;
   if (auto operation = actor_operation(step)) return *operation;
-  if (auto operation = operator_operation(step)) return *operation;
   if (step.verb.ends_with("-queue")) {
     ActOnJobs bulk{{.queue = step.words.at(0), .filter = filter(step)},
                    to_action(step.verb.substr(0, step.verb.find('-'))),

@@ -286,6 +286,23 @@ std::vector<Sample> samples() {
   reply("ActorInfo", actor);
   reply("ActorPage", ActorPage{{actor}, "n"});
   reply("ActorHosts", ActorHosts{{1, 2}});
+
+  const WorkerReport worker{"n", "k", "h", 1, {"q"}, true, {"t"}, 2, 3, false};
+  const TenantLimits own{1, Rate{2, 3ms}};
+  command("DropQueue", DropQueue{"q", true});
+  command("DropTopic", TopicCommand{DropTopic{"t"}});
+  command("TopicCopyAfterDeletions", TopicCommand{TopicCopy{.deletions = Deletions{1, 2}}});
+  command("LimitTenant", LimitTenant{"q", "t", own});
+  command("Redrive", Redrive{id, "b", "s"});
+  command("PauseSchedule", CronCommand{PauseSchedule{"n", true}});
+  command("CheckIn", CheckIn{worker, 4, true, 5});
+  command("DrainWorker", DrainWorker{"n"});
+  reply("WorkerOrders", WorkerOrders{true, 2ms});
+  reply("WorkerPage", WorkerPage{4, {{worker, WallTime{5us}, 6ms, 7}}});
+  reply("TenantList", TenantList{{{"t", own, 4, 5}}});
+  reply(
+      "QueueInfoWithTimings",
+      QueueInfo{.timings = Timings{{{1, 2}, 3}, {{4, 5}, 6}, {7, 8, 9, 10}, 11}, .deleted = true});
   return all;
 }
 

@@ -123,6 +123,27 @@ class LoneShard : public testing::Test {
   std::vector<Receipt> receipts_;
 };
 
+TEST_F(LoneShard, DeletesAQueueASliceAtATimeAndMeanwhileNeitherTakesNorGivesAJob) {
+  std::vector<Command> filling;
+  for (std::uint32_t n = 0; n < 2 * limits::slice; ++n) {
+    const std::string name = std::to_string(n);
+    filling.emplace_back(Add{{"mail", "", {.scheduling = Scheduling{.dedup = name}}}});
+    filling.emplace_back(ChangeActor{"mail", name, {.state = "s"}});
+  }
+  run_all(filling);
+  most_erased = 0;
+  run<Done>(DropQueue{"mail"});
+  const auto replies = run_all({Add{{"mail", "late"}}, Lease{.queues = {"mail"}}});
+  EXPECT_EQ(std::get<Error>(replies.at(0)).code, ErrorCode::paused);
+  EXPECT_TRUE(std::get<Leased>(replies.at(1)).grants.empty());
+  EXPECT_EQ(count("mail", Status::ready), limits::slice);
+
+  settle();
+  EXPECT_TRUE(std::get<QueueInfo>(ask(ShowQueue{"mail"})).is_gone());
+  EXPECT_LE(most_erased, 2 * limits::slice + 10);  // A job has its row and its listing.
+  EXPECT_FALSE(run<Added>(filling.at(filling.size() - 2)).existed);
+}
+
 class LargeRows : public LoneShard, public testing::WithParamInterface<std::size_t> {
  protected:
   /// Enough of them to come to well over what an entry with that share may read.
