@@ -45,17 +45,27 @@ is_installed() {
   esac
 }
 
-# install_packages LIST... installs what is missing from those lists in scripts/packages/.
+# listed_packages LIST... prints the packages of those lists in scripts/packages/. A line that ends
+# in [bookworm] is for that release of Debian alone, and one with [!bookworm] for every other.
+listed_packages() {
+  local list release
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  for list; do
+    awk -v release="$release" '/^[^#]/ && (NF == 1 || $2 == "[" release "]" ||
+      $2 ~ /^\[!/ && $2 != "[!" release "]") { print $1 }' "$root/scripts/packages/$list.txt" || return
+  done
+}
+
+# install_packages LIST... installs what is missing from those lists.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     say "This is not Debian: assuming that the equivalents of scripts/packages/ are installed"
     return
   fi
-  local list package missing=()
-  for list; do
-    while read -r package || [[ $package ]]; do
-      [[ $package == '' || $package == '#'* ]] || is_installed "$package" || missing+=("$package")
-    done <"$root/scripts/packages/$list.txt"
+  local listed package missing=()
+  listed=$(listed_packages "$@")
+  for package in $listed; do
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
 
