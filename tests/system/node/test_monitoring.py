@@ -3,7 +3,8 @@
 import json
 import re
 
-from harness import ROOT, eventually
+from harness import ROOT, eventually, fields
+from harness.resp import lease
 from harness.web import Web
 
 ALERTS = ROOT / "docs/alerts.yml"
@@ -32,11 +33,30 @@ def test_metrics_are_valid_bounded_and_documented(server, client, processes):
     backlogs = [count for series, count in metrics.items() if 'status="ready"' in series]
     assert len(backlogs) <= 501 and sum(backlogs) == len(queues) - 1
 
-    names = {series.partition("{")[0] for series in metrics}
+    names = set(re.findall(r"^# TYPE (\S+)", text, re.MULTILINE))
     pattern = r"\b(?:muster|process)_[a-z_]+"
     assert set(re.findall(pattern, (ROOT / "docs/monitoring.md").read_text())) == names
-    assert set(re.findall(pattern, ALERTS.read_text())) <= names
+    assert set(re.findall(pattern, ALERTS.read_text())) <= {
+        series.partition("{")[0] for series in metrics}
     processes.run("promtool", "check", "rules", ALERTS)
+
+
+def test_waits_runs_and_outcomes_are_counted(server, client):
+    jobs = client.pipeline([["ADDJOB", "q", "x", 0, "ATTEMPTS", 1]] * 4)
+    assert client.call("WAITJOB", jobs[0], 120) is None
+    for outcome in ("FINISH", "FINISH", "FINISH", "FAIL"):
+        client.call(outcome, lease(client))
+    metrics = scrape(server)[1]
+    waits = [metrics[f'muster_job_wait_seconds_bucket{{queue="q",le="{bound}"}}']
+             for bound in (0.1, 60, "+Inf")]
+    assert waits == [0, 4, 4] and 0.4 < metrics['muster_job_wait_seconds_sum{queue="q"}'] < 240
+    assert metrics['muster_job_run_seconds_bucket{queue="q",le="60"}'] == 4
+    assert [metrics[f'muster_jobs_finished_total{{queue="q",status="{status}"}}']
+            for status in ("succeeded", "dead", "cancelled")] == [3, 1, 0]
+    assert metrics['muster_job_failures_total{queue="q"}'] == 1
+    ranked = fields(fields(client.call("QTOP", "MAXAGE", 0))["queues"][0])
+    assert (ranked["successes"], ranked["failures"]) == (3, 1)
+    assert 100 < ranked["wait-p50-ms"] <= ranked["wait-p95-ms"] <= 60_000
 
 
 def test_a_node_without_a_majority_is_alive_but_not_ready(new_cluster):
