@@ -1,6 +1,6 @@
 # What every protocol does with a request, with no socket and no node.
 muster_library(muster_pipeline
-  auth/access.cpp auth/concealment.cpp auth/guard.cpp auth/guesses.cpp
+  auth/access.cpp auth/concealment.cpp auth/guard.cpp auth/guesses.cpp auth/rights.cpp
   planners/actors.cpp planners/census.cpp planners/cluster.cpp planners/planners.cpp
   planners/jobs.cpp planners/listings.cpp planners/topics.cpp
   server/admission.cpp server/census.cpp server/dispatcher.cpp server/pipeline.cpp)

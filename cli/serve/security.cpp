@@ -7,6 +7,8 @@
 #include <set>
 
 #include "cli/failure.hpp"
+#include "gateways/auth/rights.hpp"
+#include "gateways/sqs/actions.hpp"
 
 namespace muster::cli {
 namespace {
@@ -48,25 +50,65 @@ std::string string_at(std::string_view what, const nlohmann::json& object, const
   return text;
 }
 
+/// Empty if the key is left out.
+std::vector<std::string> strings_at(std::string_view what, const nlohmann::json& object,
+                                    const char* key, std::string_view must_be) {
+  const auto found = object.find(key);
+  if (found == object.end()) return {};
+  if (!found->is_array() || found->empty() ||
+      !std::all_of(found->begin(), found->end(), std::mem_fn(&nlohmann::json::is_string))) {
+    throw UsageError{fmt::format(R"({}: "{}" must be {})", what, key, must_be)};
+  }
+  return found->get<std::vector<std::string>>();
+}
+
+std::set<gateway::Role> read_roles(const std::string& what, const nlohmann::json& entry) {
+  constexpr std::string_view must_be = "admin, producer, worker or reader, or a list of those";
+  const bool is_one = entry.contains("role") && entry.at("role").is_string();
+  std::set<gateway::Role> roles;
+  for (const std::string& word : is_one ? std::vector{entry.at("role").get<std::string>()}
+                                        : strings_at(what, entry, "role", must_be)) {
+    const auto* role = std::ranges::find(gateway::role_names, word);
+    if (role == gateway::role_names.end())
+      throw UsageError{fmt::format(R"({}: "role" must be {})", what, must_be)};
+    roles.insert(static_cast<gateway::Role>(role - gateway::role_names.begin()));
+  }
+  return roles;
+}
+
+/// Adds one word of `allow`. One that would give the token nothing is a mistake.
+void allow_word(gateway::Token& token, const std::string& word, const std::string& place) {
+  gateway::Permit& permit = token.permit;
+  if (sqs::find_action(sqs::Protocol::sqs_json, word) != nullptr ||
+      sqs::find_action(sqs::Protocol::sns_query, word) != nullptr) {
+    if (token.access_key.empty())
+      throw UsageError{fmt::format(R"({}, {}, needs an "access-key")", place, word)};
+    permit.allowed.insert(word);
+    return;
+  }
+  const auto specs = gateway::operations_named(word);
+  // It is not quoted, since it might be a token in the wrong place.
+  if (specs.empty()) {
+    throw UsageError{place + R"( is neither a command, such as "CANCEL" or "CRON SET", )"
+                             R"(nor an action of SQS or SNS, such as "PurgeQueue")"};
+  }
+  for (const auto* spec : specs) permit.allowed.insert(gateway::right_to(*spec));
+  if (std::ranges::all_of(specs,
+                          [&](auto* spec) { return gateway::needs_more_queues(permit, *spec); }))
+    throw UsageError{fmt::format("{}, {}, needs a token that covers every queue", place, word)};
+}
+
 gateway::Token read_token(const std::string& what, const nlohmann::json& entry) {
-  expect_keys(what, entry, {"token", "role", "queues", "access-key"});
+  expect_keys(what, entry, {"token", "role", "allow", "queues", "access-key"});
   gateway::Token token{string_at(what, entry, "token")};
   if (token.secret.size() > 1024 ||
       std::ranges::any_of(token.secret, [](char byte) { return byte < '!' || byte > '~'; })) {
     throw UsageError{what + ": a token has up to 1024 ASCII characters, and no spaces"};
   }
-  const auto* role = std::ranges::find(gateway::role_names, string_at(what, entry, "role"));
-  if (role == gateway::role_names.end()) {
-    throw UsageError{what + R"(: "role" must be admin, producer, worker or reader)"};
-  }
-  token.permit.role = static_cast<gateway::Role>(role - gateway::role_names.begin());
-  if (const auto globs = entry.find("queues"); globs != entry.end()) {
-    if (!globs->is_array() || globs->empty() ||
-        !std::all_of(globs->begin(), globs->end(), std::mem_fn(&nlohmann::json::is_string))) {
-      throw UsageError{what + R"(: "queues" must be a list of globs, or be left out for all)"};
-    }
-    token.permit.globs = globs->get<std::vector<std::string>>();
-  }
+  token.permit.roles = read_roles(what, entry);
+  if (entry.contains("queues"))
+    token.permit.globs =
+        strings_at(what, entry, "queues", "a list of globs, or be left out for all");
   if (entry.contains("access-key")) token.access_key = string_at(what, entry, "access-key");
   if (token.access_key.size() > 128 ||
       std::ranges::any_of(token.access_key, [](unsigned char byte) {
@@ -74,6 +116,11 @@ gateway::Token read_token(const std::string& what, const nlohmann::json& entry) 
       })) {
     throw UsageError{what + ": an access key has up to 128 letters, digits, - and _"};
   }
+  const auto words = strings_at(what, entry, "allow", "a list of commands");
+  if (token.permit.roles.empty() && words.empty())
+    throw UsageError{what + R"( needs "role", "allow" or both)"};
+  for (std::size_t i = 0; i < words.size(); ++i)
+    allow_word(token, words[i], fmt::format(R"({}: item {} of "allow")", what, i + 1));
   return token;
 }
 

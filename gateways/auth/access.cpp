@@ -11,6 +11,11 @@
 
 namespace muster::gateway {
 
+std::string Permit::call_it(std::string_view noun) const {
+  if (roles.size() != 1 || !allowed.empty()) return std::string{"this "}.append(noun);
+  return std::string{"a "}.append(name_of(*roles.begin())).append("'s ").append(noun);
+}
+
 bool Permit::covers(std::string_view name) const {
   return std::ranges::any_of(
       globs, [name](const std::string& glob) { return runtime::matches_glob(glob, name); });

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,10 +23,17 @@ enum class Role : std::uint8_t { reader, producer, worker, admin };
 inline constexpr auto role_names =
     std::to_array<std::string_view>({"reader", "producer", "worker", "admin"});
 
+inline std::string_view name_of(Role role) { return role_names.at(static_cast<std::size_t>(role)); }
+
 struct Permit {
-  Role role{};
+  std::set<Role> roles;
+  /// What it may use beside its roles' own: operations as `right_to` names them, and SQS actions.
+  std::set<std::string> allowed;
   std::vector<std::string> globs{"*"};  ///< Of queues, and of topics.
 
+  [[nodiscard]] bool has(Role role) const { return roles.contains(role); }
+  /// For a refusal: "a reader's token" if one role is all that it has, or else "this token".
+  [[nodiscard]] std::string call_it(std::string_view noun) const;
   [[nodiscard]] bool covers(std::string_view name) const;
   [[nodiscard]] bool covers_all() const;
   bool operator==(const Permit&) const = default;

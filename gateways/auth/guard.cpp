@@ -3,44 +3,27 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/table.hpp"
+#include "gateways/auth/rights.hpp"
 #include "runtime/model/glob.hpp"
+#include "runtime/model/overloaded.hpp"
+#include "runtime/model/text.hpp"
 
 namespace muster::gateway {
 namespace {
 
-using protocol::AnySpec;
-
 /// Each look-up brings the job's body along.
 constexpr std::size_t lookups_at_once = 8;
 
-bool allows(Role role, const AnySpec& spec) {
-  switch (role) {
-    case Role::reader: return spec.roles.reader;
-    case Role::producer: return spec.roles.producer;
-    case Role::worker: return spec.roles.worker;
-    case Role::admin: break;
-  }
-  return true;
-}
-
-/// Why the role may not have this plan.
-std::optional<std::string> objection(Role role, const AnySpec& spec, const Plan& plan) {
-  const bool changes =
-      !plan.operations.empty() && !std::holds_alternative<runtime::Query>(plan.operations.front());
-  const bool goes_too_far = spec.roles.only_to_ask && changes && role != Role::admin;
-  if (allows(role, spec) && !goes_too_far) return std::nullopt;
-  const auto& siblings = protocol::find_command(spec.command)->specs;
-  // A mistaken command may have been meant as one that is allowed.
-  if (plan.is_settled &&
-      std::ranges::any_of(siblings, [role](auto* each) { return allows(role, *each); }))
-    return std::nullopt;
-  const bool alike =
-      std::ranges::all_of(siblings, [&spec](auto* each) { return each->roles == spec.roles; });
-  return std::string{"a "}
-      .append(role_names.at(static_cast<std::size_t>(role)))
-      .append(alike && !goes_too_far ? "'s token may not use " : "'s token may not do this with ")
-      .append(spec.command);
+/// The name of the schedule that it changes or runs.
+std::optional<std::string> schedule_of(const Plan& plan) {
+  if (plan.operations.empty()) return std::nullopt;
+  const auto* cron =
+      std::get_if<runtime::CronCommand>(std::get_if<runtime::Command>(&plan.operations.front()));
+  if (cron == nullptr) return std::nullopt;
+  return std::visit(
+      runtime::Overloaded{[](const runtime::SetSchedule& set) { return set.schedule.name; },
+                          [](const auto& other) { return other.name; }},
+      cron->action);
 }
 
 /// Whether it covers all that `wanted` can match. It may say no where that is hard to tell.
@@ -76,7 +59,7 @@ Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const
   if (!permit_) return refuse(no_token_error());
   if (request.spec == nullptr) return plan_of(std::move(request), planner, host);
 
-  const AnySpec& spec = *request.spec;
+  const protocol::AnySpec& spec = *request.spec;
   // Planning takes the request apart, so what it names is noted first.
   protocol::Reach reach;
   if (!permit_->covers_all() && request.invocation) {
@@ -85,9 +68,9 @@ Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const
     reach = reach_of(parameters);
   }
   Plan plan = plan_of(std::move(request), planner, host);
-  if (auto why = objection(permit_->role, spec, plan)) return forbid(std::move(*why));
+  if (auto why = objection(*permit_, spec, plan)) return forbid(std::move(*why));
   if (plan.is_settled || permit_->covers_all()) return plan;
-  if (spec.scope == protocol::Scope::everything)
+  if (needs_more_queues(*permit_, spec))
     return forbid("this needs a token that covers every queue");
   return confine(std::move(plan), std::move(reach));
 }
@@ -109,27 +92,39 @@ Plan Guard::confine(Plan plan, protocol::Reach reach) {
     if (!covers_glob(*permit_, glob)) return forbid_name(glob);
   }
   plan.confined_to = permit_;
+  unchecked_schedule_ = schedule_of(plan);
   kept_ = std::move(plan);
   unchecked_ = std::move(reach.jobs);
   return resume().value();
 }
 
+std::optional<runtime::Error> Guard::judge(const runtime::Reply& found) const {
+  const auto not_covered = [](const std::string& what) {
+    return runtime::Error{runtime::ErrorCode::no_permission,
+                          "this token does not cover the queue of " + what};
+  };
+  if (const auto* error = std::get_if<runtime::Error>(&found)) return *error;
+  const auto* job = std::get_if<runtime::JobInfo>(&found);
+  if (job != nullptr && !permit_->covers(job->queue)) return not_covered(to_string(job->id));
+  const auto* info = std::get_if<runtime::ScheduleInfo>(&found);
+  if (info != nullptr && !permit_->covers(info->schedule.job.queue))
+    return not_covered("the schedule '" + runtime::printable(info->schedule.name, 80) + "'");
+  return std::nullopt;  // One that is unknown is left for the request to answer.
+}
+
 std::optional<Plan> Guard::resume() {
-  if (unchecked_.empty()) return std::exchange(kept_, std::nullopt);
-  // A job never changes its queue. One that is unknown is left for the request to answer.
+  if (unchecked_.empty() && !unchecked_schedule_) return std::exchange(kept_, std::nullopt);
+  // A job never changes its queue. A schedule may: docs/security.md says what follows from that.
   Plan lookup = by_itself(answer([this](Responder& response) {
     for (const runtime::Reply& reply : response.replies) {
-      const auto* job = std::get_if<runtime::JobInfo>(&reply);
-      if (const auto* error = std::get_if<runtime::Error>(&reply)) {
-        kept_ = refuse(*error);
-      } else if (job != nullptr && !permit_->covers(job->queue)) {
-        kept_ = forbid("this token does not cover the queue of " + to_string(job->id));
-      } else {
-        continue;
+      if (auto error = judge(reply)) {
+        kept_ = refuse(std::move(*error));
+        return unchecked_.clear();
       }
-      return unchecked_.clear();
     }
   }));
+  if (auto name = std::exchange(unchecked_schedule_, std::nullopt))
+    lookup.operations.emplace_back(runtime::Query{runtime::ShowSchedule{std::move(*name)}});
   while (!unchecked_.empty() && lookup.operations.size() < lookups_at_once) {
     lookup.operations.emplace_back(runtime::Query{runtime::ShowJob{unchecked_.back()}});
     unchecked_.pop_back();

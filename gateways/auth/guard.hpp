@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "gateways/server/plan.hpp"
@@ -10,8 +11,8 @@ namespace muster::gateway {
 
 /// Holds one connection's requests to what its token permits, by their specs' roles and scopes.
 ///
-/// An id does not show its job's queue. So for a token that has only some queues, a request that
-/// names jobs is kept back behind plans that look them up, and that give no answer.
+/// Neither a job's id nor a schedule's name shows its queue. So for a token that has only some
+/// queues, such a request is kept back behind plans that look them up, and that give no answer.
 class Guard {
  public:
   /// The request's plan, or that of its refusal.
@@ -24,10 +25,13 @@ class Guard {
 
  private:
   Plan confine(Plan plan, protocol::Reach reach);
+  /// Why the request that is kept back must be refused, by the reply to one look-up.
+  [[nodiscard]] std::optional<runtime::Error> judge(const runtime::Reply& found) const;
 
   std::shared_ptr<const Permit> permit_;
   std::optional<Plan> kept_;
   std::vector<runtime::JobId> unchecked_;
+  std::optional<std::string> unchecked_schedule_;
 };
 
 inline runtime::Error no_token_error() {

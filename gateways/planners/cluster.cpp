@@ -10,9 +10,12 @@
 
 #include "actors/entropy.hpp"
 #include "gateways/auth/concealment.hpp"
+#include "gateways/auth/guard.hpp"
+#include "gateways/auth/rights.hpp"
 #include "gateways/planners/planners.hpp"
 #include "gateways/planners/reports.hpp"
 #include "gateways/server/test_broker.hpp"
+#include "protocol/operations/connection.hpp"
 #include "runtime/storage/format.hpp"
 
 namespace muster::gateway {
@@ -37,6 +40,19 @@ Plan plan_info(protocol::AskInfo& request, const Host& /*host*/) {
   const bool needs_totals =
       request.wants("Clients") || request.wants("Jobs") || request.wants("Queues");
   return needs_totals ? ask(protocol::to_operation(runtime::CountAll{}), respond) : answer(respond);
+}
+
+Plan plan_identity(Empty& /*request*/, const Host& /*host*/) {
+  return answer([](Responder& response) {
+    const auto permit = response.host.keyring
+                            ? response.host.permit_of(response.client.credential)
+                            : std::make_shared<const Permit>(Permit{.roles = {Role::admin}});
+    if (!permit) return response.out.refuse(no_token_error());
+    protocol::Identity identity{.globs = permit->globs, .operations = usable_routes(*permit)};
+    for (const Role role : permit->roles) identity.roles.emplace_back(name_of(role));
+    identity.allowed.assign(permit->allowed.begin(), permit->allowed.end());
+    response.reply(protocol::who_am_i, std::move(identity));
+  });
 }
 
 std::string disque_flags(const Member& member, bool is_self) {
@@ -141,6 +157,7 @@ Plan plan_backup(Empty& /*request*/, const Host& /*host*/) {
 }
 
 constexpr std::array for_cluster{planned_by<protocol::get_info, plan_info>(),
+                                 planned_by<protocol::who_am_i, plan_identity>(),
                                  planned_by<protocol::list_nodes, plan_node_lines>(),
                                  planned_by<protocol::get_cluster, plan_cluster>(),
                                  planned_by<protocol::remove_node, plan_removal>(),

@@ -13,13 +13,13 @@ const Action* find_among(std::initializer_list<std::span<const Action>> tables,
   return nullptr;
 }
 
-bool is_for(For who, gateway::Role role) {
+bool is_for(For who, const gateway::Permit& permit) {
   using gateway::Role;
   switch (who) {
-    case For::everyone: return true;
-    case For::readers: return role == Role::reader;
-    case For::senders: return role == Role::producer || role == Role::worker;
-    case For::workers: return role == Role::worker;
+    case For::everyone: return !permit.roles.empty();
+    case For::readers: return permit.has(Role::reader);
+    case For::senders: return permit.has(Role::producer) || permit.has(Role::worker);
+    case For::workers: return permit.has(Role::worker);
     case For::admin: break;
   }
   return false;
@@ -35,12 +35,12 @@ const Action* find_action(Protocol protocol, std::string_view name) {
                     name);
 }
 
-void check_role(const Action& action, gateway::Role role) {
-  if (role == gateway::Role::admin || is_for(action.who, role)) return;
-  throw Fault{codes::denied, std::string{"a "}
-                                 .append(gateway::role_names.at(static_cast<std::size_t>(role)))
-                                 .append("'s key may not use ")
-                                 .append(action.name)};
+void check_rights(const Action& action, const gateway::Permit& permit) {
+  if (permit.has(gateway::Role::admin) || is_for(action.who, permit)) return;
+  const std::string name{action.name};
+  if (permit.allowed.contains(name) || permit.allowed.contains(name.substr(0, name.rfind("Batch"))))
+    return;
+  throw Fault{codes::denied, permit.call_it("key") + " may not use " + name};
 }
 
 }  // namespace muster::sqs

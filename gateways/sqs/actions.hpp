@@ -34,7 +34,7 @@ std::span<const Action> subscription_actions();
 
 /// Null if the protocol's service has none of that name.
 const Action* find_action(Protocol protocol, std::string_view name);
-/// Throws unless the role may take it.
-void check_role(const Action& action, gateway::Role role);
+/// Throws unless the key may take it. One that is allowed an action may take its batch too.
+void check_rights(const Action& action, const gateway::Permit& permit);
 
 }  // namespace muster::sqs

@@ -135,7 +135,7 @@ class SqsExchange final : public web::Exchange {
       signer_ = key;
     }
     const Action& action = read(request);
-    if (permit) check_role(action, permit->role);
+    if (permit) check_rights(action, *permit);
     const auto claimed = [this](std::string Signature::*part, std::string_view otherwise) {
       const bool usable = signature_ && is_word(*signature_.*part, limits::id_bytes);
       return usable ? *signature_.*part : std::string{otherwise};

@@ -34,8 +34,23 @@ constexpr Greeting client_command = greeting(
 constexpr Greeting list_commands =
     greeting("COMMAND", {"[COUNT | DOCS [command...]]", 0, 1'000}, "List the commands");
 
+constexpr Spec<Empty, Identity> who_am_i{{.command = "WHOAMI",
+                                          .summary = "Say what this token may do",
+                                          .roles = every_role,
+                                          .scope = Scope::named,
+                                          .route = {"whoAmI", "GET /whoami"}},
+                                         no_parameters,
+                                         [](ReplyVisitor& out, Identity& identity) {
+                                           out.record();
+                                           out.list("roles", identity.roles);
+                                           out.list("allow", identity.allowed);
+                                           out.list("queues", identity.globs);
+                                           out.list("operations", identity.operations);
+                                         },
+                                         by_planner};
+
 constexpr auto connection_specs = std::to_array<const AnySpec*>(
-    {&ping, &echo, &quit, &auth, &hello, &client_command, &list_commands});
+    {&ping, &echo, &quit, &auth, &hello, &client_command, &list_commands, &who_am_i});
 constexpr Group connection_operations{"connection", connection_specs};
 
 }  // namespace muster::protocol

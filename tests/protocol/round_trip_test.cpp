@@ -175,6 +175,7 @@ const std::vector<std::string> samples{
     "TSCAN 9 COUNT 2",
     "QTOP NAME n SORT load REVERSE SKIP 1 COUNT 0 MAXAGE 0s",
     "QTREND QUEUE q",
+    "WHOAMI",
     "INFO cpu",
     "CLUSTER NODES",
     "CLUSTER STATUS",

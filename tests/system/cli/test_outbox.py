@@ -360,7 +360,8 @@ def test_a_bad_row_is_set_aside_and_a_good_one_keeps_its_options(database, serve
 
 
 def test_a_confined_token_relays_only_to_its_queues(postgres, new_server, tmp_path):
-    grant = {"token": "the-relay-s-own-token", "role": "admin", "queues": ["outbox.*", "mail"]}
+    grant = {"token": "the-relay-s-own-token", "role": ["producer", "worker"], "allow": ["QCONFIG"],
+             "queues": ["outbox.*", "mail"]}
     (tmp_path / "muster.json").write_text(json.dumps({"tokens": [grant]}))
     server = new_server("--config", tmp_path / "muster.json")
     database = Database(postgres, server)

@@ -4,7 +4,8 @@
     <node> <port> ...  This node's id and ports, and the program's version.
     <now> <now-ms>     A time during this test: as in RFC 3339, or as a count of that unit.
     <within 70m>       What is left of a timer, rounded up to ten minutes.
-    <n>                An age, a rate, or the stored size of records, which includes their times.
+    <n>                An age, a rate, a percentile, a part of a histogram, or the stored size of
+                       records, which includes their times.
     <513 bytes>        So many times x.
 """
 
@@ -22,7 +23,10 @@ IS = r"(?:' :|\":)"
 TIMERS = rf"['\"](ttl|next-requeue-within|next-awake-within){IS}([1-9]\d*)"
 SIZES = rf"(['\"]bytes{IS}|muster_topic_bytes{{.*}} )[1-9]\d*"
 BEFORE_PORT = r"(127\.0\.0\.1:|port:|port\":|'|  )"
-AGES_AND_RATES = rf"(['\"](?:age|idle|(?:later-)?oldest-ready-ms|(?:in|out)-per-minute){IS})\d+"
+AGES = r"age|idle|silent-ms|(?:later-)?oldest-ready-ms|(?:wait|run)-p\d\d-ms"
+AGES_AND_RATES = rf"(['\"](?:{AGES}|(?:in|out)-per-minute){IS})\d+"
+# The last bucket and the count do not depend on the machine's speed.
+HISTOGRAMS = r"(?m)^(muster_\w+_seconds_(?:sum{.*}|bucket{.*le=\"[\d.]+\"}) ).+"
 
 
 class Placeholders:
@@ -55,6 +59,7 @@ class Placeholders:
             (r"\b(\d{13}|\d{19})\b", self._count_since_1970),
             (TIMERS, self._timer),
             (AGES_AND_RATES, r"\1<n>"),
+            (HISTOGRAMS, r"\1<n>"),
             (SIZES, r"\1<n>"),
             *self._ports.items(),
             (r"127\.0\.0\.1:\d{5}", "127.0.0.1:<client-port>"),

@@ -8,6 +8,7 @@ r"""A transcript is a list of requests, each followed by its reply. Write the re
       ...                                   More of the line above, which was long.
 
     token NAME ROLE [GLOB...]   The node has this token. The first is used until `as` names another.
+                                ROLE may be a list, with commands that it is allowed: worker,CRON.
     as NAME...                  Connects anew, with this token or as `nobody`. With several, each
                                 request is made with each, and only refusals are shown in full.
     until REGEX > REQUEST       Repeats the request until its reply matches.
@@ -34,10 +35,14 @@ def secret(name):
     return f"{name}-0123456789abcdef"
 
 
+def token_of(name, rights, *globs):
+    lists = {"role": [word for word in rights.split(",") if word.islower()],
+             "allow": [word for word in rights.split(",") if word.isupper()], "queues": globs}
+    return {"token": secret(name), **{key: words for key, words in lists.items() if words}}
+
+
 def tokens_of(lines):
-    rows = (line.split()[1:] for line in lines if line.startswith("token "))
-    return [{"token": secret(name), "role": role, "queues": globs or ["*"]}
-            for name, role, *globs in rows]
+    return [token_of(*line.split()[1:]) for line in lines if line.startswith("token ")]
 
 
 def marked(mark, text):

@@ -14,10 +14,12 @@ from harness import PATIENCE, ROOT, ReplyError, eventually, fields
 from harness.web import Web
 
 ROLES = ("admin", "producer", "worker", "reader")
-READING_FORMS = {"CLUSTER": ["STATUS"], "CRON": ["LIST"], "PAUSE": ["q", "state"],
-                 "QCONFIG": ["q"], "TCONFIG": ["t"]}
-CHANGING_FORMS = {"CRON": ["DEL", "c"], "PAUSE": ["q", "none"], "QCONFIG": ["q", "attempts", 3],
-                  "TCONFIG": ["t", "retention", "1h"]}
+READING_FORMS = ["CLUSTER STATUS", "CRON LIST", "CRON GET c", "PAUSE q state", "QCONFIG q",
+                 "TCONFIG t"]
+CHANGING_FORMS = ["CRON SET c @yearly q x", "CRON PAUSE c", "CRON RESUME c", "CRON RUN c",
+                  "CRON DEL c", "PAUSE q none", "QCONFIG q attempts 3", "TCONFIG t retention 1h",
+                  "QLIMIT q t CONCURRENCY 1", "QDELETE q", "TDELETE t", "CHECKIN w", "DRAIN w",
+                  "REDRIVE {job} BODY x", "CLUSTER REMOVE {node}"]
 
 
 def secret(name):
@@ -28,7 +30,8 @@ def token(role, name=None, **more):
     return {"token": secret(name or role), "role": role, **more}
 
 
-TOKENS = [*map(token, ROLES), token("admin", "mail", queues=["mail.*"])]
+TOKENS = [*map(token, ROLES), token("admin", "mail", queues=["mail.*"]),
+          token(["producer", "worker"], "producer+worker")]
 
 
 @pytest.fixture
@@ -65,31 +68,29 @@ def documented_refusal(role, command, changes):
     """What docs/security.md says that the role gets: NOAUTH, NOPERM or None."""
     if role in (None, "admin"):
         return None if role else "NOAUTH"
-    rows = re.findall(rf"^\| (?:every role|{role}) \| (.*) \|$",
+    rows = re.findall(rf"^\| (?:every role|{role.replace('+', '|')}) \| (.*) \|$",
                       (ROOT / "docs/security.md").read_text(), re.MULTILINE)
     usable = "".join(row.partition("only to read")[0] if changes else row for row in rows)
     return None if f"`{command}`" in usable else "NOPERM"
 
 
-@pytest.mark.parametrize("role", [None, *ROLES])
+@pytest.mark.parametrize("role", [None, *ROLES, "producer+worker"])
 def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, role):
     admin = signed_in(guarded, "admin")
     job = admin.call("ADDJOB", "elsewhere", "x", 0)
     commands = {row[0].decode().upper() for row in admin.call("COMMAND")}
     node = admin.call("HELLO")[1].decode()  # The last member cannot be removed.
-    attempts = [("CLUSTER", ["REMOVE", node], True)]
-    attempts += [(name, words, False) for name, words in READING_FORMS.items()]
-    attempts += [(name, words, True) for name, words in CHANGING_FORMS.items()]
-    attempts += [(name, [], True) for name in commands - {*READING_FORMS, "AUTH", "HELLO", "QUIT"}]
-    for name, words, changes in attempts:
+    others = commands - {form.split()[0] for form in READING_FORMS} - {"AUTH", "HELLO", "QUIT"}
+    for form in (*READING_FORMS, *CHANGING_FORMS, *others):
+        name, *words = form.format(job=job, node=node).split()
         with signed_in(guarded, role) as client:  # One without a token may not linger.
             found = code(client, name, *words)
         assert (found if found in ("NOAUTH", "NOPERM") else None) == documented_refusal(
-            role, name, changes), (name, words)
+            role, name, form not in READING_FORMS), form
 
     samples = {"id": job, "ids": [job], "token": f"{job}:1", "leases": ["x"], "queues": ["q"],
                "bodies": ["x"], "pause": "none", "node": node, "expr": "@daily"}
-    web = Web(guarded, role and secret(role))
+    web, usable = Web(guarded, role and secret(role)), []
     for route, operation in web.routes().items():
         request = re.sub(r"{(\w+)}", lambda found: samples.get(found[1], "1"), route)
         request += {"awaitResult": "?timeout=0", "listCronTimes": "?expr=@daily",
@@ -104,8 +105,11 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
         reply = web.ask(request, body)
         assert {401: "NOAUTH", 403: "NOPERM"}.get(reply.status) == documented_refusal(
             role, operation["x-command"], not route.startswith("GET")), (route, reply)
+        usable += [operation["operationId"]] * (reply.status != 403)
+    if role:
+        assert web("GET /v1/whoami")["operations"] == sorted(usable)
     assert [web.ask(f"GET {path}").status for path in ("/healthz", "/readyz", "/metrics")] == [
-        200, 200, {None: 401, "producer": 403, "worker": 403}.get(role, 200)]
+        200, 200, {None: 401, "admin": 200, "reader": 200}.get(role, 403)]
 
 
 def test_signing_in(guarded):
@@ -170,7 +174,10 @@ def test_a_token_reaches_only_its_queues(guarded):
         HEARTBEAT THEIRS; STEPGET THEIRS s; STEPSET THEIRS s v; FINISH OURS THEN pay x;
         FINISH OURS EMIT pay x; SPAWN OURS s pay x; UNDO OURS s pay x; TADD pay x; TREAD pay 0 0;
         TPOLL pay g m; TSTAT pay; TSUBSCRIBE pay mail.eu; TSUBSCRIBE mail.log pay; CRON DEL c;
-        CRON SET c @daily mail.eu x; RESTART router; CLUSTER REMOVE {node}"""
+        CRON SET c @daily mail.eu x; CRON SET new @daily mail.eu x; CRON RUN c; QDELETE pay;
+        TDELETE pay; QLIMIT pay t; QLIMITS pay; REDRIVE {other} BODY x; CHECKIN w QUEUE pay;
+        CHECKIN w MATCH QUEUE mail*; CHECKIN w TOPIC pay; DRAIN w; RESTART router;
+        CLUSTER REMOVE {node}"""
     for command in commands.split(";"):
         words = [{"THEIRS": other_lease, "OURS": own_lease}.get(word, word)
                  for word in command.split()]
@@ -183,6 +190,8 @@ def test_a_token_reaches_only_its_queues(guarded):
     web = Web(guarded, secret("mail"))
     metrics = web.ask("GET /metrics").raw
     assert b"mail.log" in metrics and b"pay" not in metrics
+    offered = set(web("GET /v1/whoami")["operations"])
+    assert "deleteQueue" in offered and not offered & {"setSchedule", "drainWorker", "removeNode"}
     assert web.refused(f"GET /v1/jobs/{other}")[0] == 403
     assert web(f"GET /v1/jobs/{own}")["queue"] == "mail.eu"
     assert mail.pipeline([
@@ -192,9 +201,36 @@ def test_a_token_reaches_only_its_queues(guarded):
     ]) == [None, b"v", "OK", 1, None]
 
 
+def test_a_token_has_just_the_commands_that_it_is_allowed(new_server, config):
+    server = new_server("--config", config(tokens=[
+        token("admin"), {"token": secret("scraper"), "allow": ["tree"]},
+        {"token": secret("hook"), "allow": ["ADDJOB", "cancel queue", "CRON SET"],
+         "queues": ["shop.*"]}]))
+    admin, hook = signed_in(server, "admin"), signed_in(server, "hook")
+    admin.call("CRON", "SET", "theirs", "@yearly", "pay", "x")
+    job = server.run("add", "shop.in", "x", "--token", secret("hook")).stdout.strip()
+    commands = {row[0].decode().upper() for row in admin.call("COMMAND")} - {"AUTH", "QUIT"}
+    assert {name for name in commands if code(hook, name) != "NOPERM"} == {
+        "PING", "ECHO", "HELLO", "CLIENT", "COMMAND", "WHOAMI", "ADDJOB", "CANCEL", "CRON"}
+    assert code(hook, "CANCEL", job) == code(hook, "CRON", "LIST") == "NOPERM"
+
+    web = Web(server, secret("hook"))
+    assert web("GET /v1/whoami") == {
+        "roles": [], "allow": ["ADDJOB", "CANCEL QUEUE", "CRON SET"], "queues": ["shop.*"],
+        "operations": ["addJob", "cancelQueue", "setSchedule", "whoAmI"]}
+    assert web("POST /v1/queues/shop.in/cancel") == {"count": 1}
+    schedule = {"expr": "@yearly", "queue": "shop.in", "body": "x"}
+    assert [web.ask(f"PUT /v1/cron/{name}", schedule).status
+            for name in ("mine", "mine", "theirs")] == [200, 200, 403]
+    assert [fields(each)["queue"] for each in admin.call("CRON", "LIST")] == [b"shop.in", b"pay"]
+    scraper = Web(server, secret("scraper"))
+    assert web.ask("GET /metrics").status == scraper.ask(f"GET /v1/jobs/{job}").status == 403
+    assert b"shop.in" in scraper.ask("GET /metrics").raw
+
+
 def test_tokens_change_without_a_restart(guarded, config):
     client = signed_in(guarded, "reader")
-    for broken in ({}, {"tokens": [token("owner")]}):
+    for broken in ({}, {"tokens": [token("owner")]}, {"tokens": [token("admin", allow=["FLY"])]}):
         config(**broken)
         guarded.reload("keeping the old")
     config().write_text(json.dumps({"tokens": TOKENS}).replace('f", "role"', 'f" "role"'))
@@ -208,6 +244,7 @@ def test_tokens_change_without_a_restart(guarded, config):
 
 @pytest.mark.parametrize("left, refusal", [
     ([], "NOAUTH"), ([token("worker", queues=["other"])], "UNAVAILABLE"),
+    ([token("reader", "worker", allow=["FINISH"])], "UNAVAILABLE"),
 ])
 def test_a_wait_that_outlasts_its_token_gets_no_job(guarded, config, left, refusal):
     admin, worker = signed_in(guarded, "admin"), signed_in(guarded, "worker")
@@ -226,6 +263,13 @@ def test_a_wait_that_outlasts_its_token_gets_no_job(guarded, config, left, refus
     ({"tokens": [token("reader", queue=["q"])]}, "no keys but"),
     ({"tokens": [token("reader", queues="q")]}, "a list of globs"),
     ({"tokens": [token("reader"), token("admin", "reader")]}, "entry 2 has the same token"),
+    ({"tokens": [{"token": secret("idle")}]}, 'needs "role", "allow" or both'),
+    ({"tokens": [token(["reader", "owner"], "r")]}, '"role" must be admin, producer'),
+    ({"tokens": [token("reader", allow="CANCEL")]}, '"allow" must be a list'),
+    ({"tokens": [token("reader", allow=["CANCEL", secret("x")])]}, 'item 2 of "allow" is neither'),
+    ({"tokens": [token("reader", allow=["CRON FLY"])]}, "neither a command"),
+    ({"tokens": [token("reader", allow=["PurgeQueue"])]}, 'PurgeQueue, needs an "access-key"'),
+    ({"tokens": [token("reader", allow=["DRAIN"], queues=["q"])]}, "covers every queue"),
     ({"tls": {"cert": "c.pem"}}, 'needs "key"'),
     ({"tls": {"cert": "gone.pem", "key": "k"}}, "gone.pem as the TLS cert: No such file"),
     ({"tokens": TOKENS, "bind": "0.0.0.0"}, "--insecure"),

@@ -161,6 +161,21 @@ def test_a_workers_token_needs_the_declarations_applied_apart(shop, python, new_
         assert client.wait(client.add("pid"), 60).status == "succeeded"
 
 
+def test_an_applications_tokens_need_be_no_admins(shop, python, new_server):
+    queues = ["[a-zA-Z]*"]
+    server = new_server("--tokens", json.dumps([
+        {"token": "worker" * 3, "role": ["worker", "producer"], "allow": ["QCONFIG", "CRON SET"],
+         "queues": queues},
+        {"token": "web" * 6, "role": "producer", "allow": ["CANCEL", "CRON LIST"],
+         "queues": queues}]))
+    python("-m", "muster", "work", "shop",
+           env={"MUSTER_SERVER": server.address, "MUSTER_TOKEN": "worker" * 3})
+    with muster.Client(server.address, token="web" * 6) as client:
+        assert client.wait(client.add("pid"), 60).status == "succeeded"
+        assert client.cancel(client.add("unserved"))
+        assert len(client.call("CRON", "LIST")) == 1
+
+
 @pytest.mark.parametrize("words, error, has_traceback", [
     (["nowhere.jobs:app"], "there is no module 'nowhere.jobs'", False),
     (["shop.py"], "write shop.jobs:app", False),

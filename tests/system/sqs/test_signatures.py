@@ -26,6 +26,8 @@ def key(name, role=None, **more):
 
 
 KEYS = [*map(key, ("admin", "producer", "worker", "reader")),
+        key("purger", ["producer", "reader"], allow=["PurgeQueue"], queues=["mail*"]),
+        {"token": "sender" + SECRET, "access-key": "sender", "allow": ["SendMessage", "GETJOB"]},
         key("confined", "admin", queues=["mail*"]), {"token": "bearer" + SECRET, "role": "admin"}]
 
 
@@ -140,6 +142,21 @@ def test_a_key_does_only_what_its_role_may(server, queue):
                 continue
             with refused("AccessDenied", role):
                 getattr(client, action)(QueueUrl=queue.url, **options)
+
+
+def test_a_key_takes_the_actions_that_it_is_allowed(server, sqs):
+    own, other = Queue(sqs, "mail"), Queue(sqs, "other")
+    sender, purger = signed(server, "sender"), signed(server, "purger")
+    sender.send_message_batch(QueueUrl=other.url, Entries=[{"Id": "a", "MessageBody": "x"}])
+    purger.send_message(QueueUrl=own.url, MessageBody="x")
+    purger.list_dead_letter_source_queues(QueueUrl=own.url)
+    purger.purge_queue(QueueUrl=own.url)
+    with refused("AccessDenied", "does not cover"):
+        purger.purge_queue(QueueUrl=other.url)
+    for action in (sender.receive_message, sender.get_queue_attributes, purger.delete_queue):
+        with refused("AccessDenied", "this key may not use"):
+            action(QueueUrl=own.url)
+    assert other.counts() == [1, 0, 0]
 
 
 def test_a_key_reaches_only_its_queues_and_topics(server, sqs):
