@@ -4,7 +4,12 @@ project(muster VERSION 0.1.0 DESCRIPTION "A supervised, durable job runtime" LAN
 option(MUSTER_BUILD_PROGRAM "Build `muster`, with the gateways that only it serves" ${PROJECT_IS_TOP_LEVEL})
 option(MUSTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MUSTER_BUILD_EXAMPLES "Build the examples and the load driver" ${PROJECT_IS_TOP_LEVEL})
-option(MUSTER_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+# Only under the compilers that CI runs: a newer one's warning must not stop a user's build.
+set(ci_compiler OFF)
+if(PROJECT_IS_TOP_LEVEL AND "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)\\.")
+  set(ci_compiler ON)
+endif()
+option(MUSTER_WERROR "Treat warnings as errors" ${ci_compiler})
 option(MUSTER_UNITY "Compile the sources of each target as one file" ON)
 set(MUSTER_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=address,undefined")
 

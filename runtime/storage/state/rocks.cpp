@@ -43,6 +43,7 @@ rocksdb::Options state_options(Opening opening) {
   options.max_manifest_file_size = 16 << 20;
 
   rocksdb::BlockBasedTableOptions table;
+  table.format_version = 5;  // RocksDB 9 would write 6, which the 7.8 of Debian 12 cannot read.
   table.block_size = 16 << 10;
   table.block_cache = rocksdb::NewLRUCache(16 << 20, 2);
   // A new key or step is first looked for, and must not cost a read of each level.
@@ -73,7 +74,7 @@ void check_blob_files(rocksdb::DB& db, const std::filesystem::path& path) {
     if (!exists(file) || file_size(file) != blob.blob_file_size)
       throw Damage{quoted(path) + " is damaged: " + quoted(file) + " is missing or cut short"};
   }
-  if (held) require(db.EnableFileDeletions(false), "open the state");
+  if (held) require(db.EnableFileDeletions(), "open the state");
 }
 
 std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& path,
