@@ -28,17 +28,17 @@ x-node: &node
 services:
   muster-0:
     <<: *node
-    environment: {MUSTER_ADVERTISE: "muster-0:7713"}
+    hostname: muster-0
     volumes: ["muster-0:/var/lib/muster"]
     ports: ["127.0.0.1:7711:7711", "127.0.0.1:7712:7712"]
   muster-1:
     <<: *node
-    environment: {MUSTER_ADVERTISE: "muster-1:7713"}
+    hostname: muster-1
     volumes: ["muster-1:/var/lib/muster"]
     ports: ["127.0.0.1:7721:7711", "127.0.0.1:7722:7712"]
   muster-2:
     <<: *node
-    environment: {MUSTER_ADVERTISE: "muster-2:7713"}
+    hostname: muster-2
     volumes: ["muster-2:/var/lib/muster"]
     ports: ["127.0.0.1:7731:7711", "127.0.0.1:7732:7712"]
   worker:

@@ -1,4 +1,4 @@
-# Makes a copy of the program that needs nothing from the system but glibc.
+# Makes a copy of the program that needs nothing from the system but glibc, or not even that.
 # shellcheck shell=bash disable=SC2154 # $root is common.sh's.
 
 # Prints the paths of the libraries that a program loads, apart from glibc's.
@@ -21,16 +21,14 @@ packages_of() {
   cut -d: -f1 <<<"$owners"
 }
 
-# bundle_licenses FOLDER PACKAGE...
-bundle_licenses() {
+# add_licenses FOLDER PACKAGE...
+add_licenses() {
   local package
-  install -D -m 644 -t "$1" "$root/packaging/bundle/README"
-  install -m 644 "$root/LICENSE" "$1/muster.txt"
   for package in "${@:2}"; do
     install -m 644 "/usr/share/doc/$package/copyright" "$1/$package.txt"
   done
-  cp -rL /usr/share/common-licenses "$1/common"
-  dpkg-query --show --showformat='${source:Package}=${source:Version}\n' "${@:2}" | sort -u >"$1/SOURCES"
+  dpkg-query --show --showformat='${source:Package}=${source:Version}\n' "${@:2}" >>"$1/SOURCES"
+  sort -u -o "$1/SOURCES" "$1/SOURCES"
 }
 
 # bundle PROGRAM FOLDER fills the folder's bin/, lib/ and licenses/.
@@ -40,13 +38,32 @@ bundle() {
   # Unlike a RUNPATH, an RPATH also serves the libraries' own needs, and outranks LD_LIBRARY_PATH.
   # shellcheck disable=SC2016
   patchelf --force-rpath --set-rpath '$ORIGIN/../lib' "$2/bin/muster"
+  install -D -m 644 -t "$2/licenses" "$root/packaging/bundle/README"
+  install -m 644 "$root/LICENSE" "$2/licenses/muster.txt"
+  cp -rL /usr/share/common-licenses "$2/licenses/common"
   libraries=$(libraries_beyond_glibc "$1")
   # shellcheck disable=SC2086 # Debian's paths and names have no spaces.
   {
     install -D -m 644 -t "$2/lib" $libraries
     packages=$(packages_of $libraries)
-    bundle_licenses "$2/licenses" $packages libcli11-dev nlohmann-json3-dev # These are compiled in.
+    add_licenses "$2/licenses" $packages libcli11-dev nlohmann-json3-dev # These are compiled in.
   }
+}
+
+# add_system FOLDER gives a bundle its own glibc and time zones. A program can name its loader only
+# by an absolute path, so bin/muster becomes a script that runs the loader.
+add_system() {
+  local loader glibc
+  loader=$(patchelf --print-interpreter "$1/bin/muster")
+  glibc=$(env -u LD_LIBRARY_PATH -u LD_PRELOAD ldd "$1/bin/muster" | grep -oP ' => \K/\S+' | grep -vF "$1/")
+  # shellcheck disable=SC2086 # Debian's paths have no spaces.
+  install -t "$1/lib" "$loader" $glibc
+  ln -s "${loader##*/}" "$1/lib/muster"
+  mkdir -p "$1"/{libexec,share}
+  mv "$1/bin/muster" "$1/libexec"
+  install -t "$1/bin" "$root/packaging/archive/muster"
+  tar -C /usr/share -c --exclude=zoneinfo/{localtime,posix,right} zoneinfo | tar -C "$1/share" -x
+  add_licenses "$1/licenses" libc6 tzdata
 }
 
 # Prints the oldest version of glibc that a bundle runs on.

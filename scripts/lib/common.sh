@@ -45,6 +45,14 @@ is_installed() {
   esac
 }
 
+# mirror_of ORIGIN CODENAME prints the address that apt has for it.
+# Asking apt covers both formats of sources, and suites that go by another name, like "stable".
+mirror_of() {
+  # shellcheck disable=SC2016
+  apt-get indextargets --format '$(REPO_URI)' 'Identifier: Packages' 'Component: main' \
+    'Origin: '"$1" 'Codename: '"$2" | sed -n '/^cdrom:/!p' | sed -n 1p
+}
+
 # listed_packages LIST... prints the packages of those lists in scripts/packages/. A line that ends
 # in [bookworm] is for that release of Debian alone, and one with [!bookworm] for every other.
 listed_packages() {

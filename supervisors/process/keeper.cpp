@@ -3,6 +3,7 @@
 #include "muster/supervisors/keeper.hpp"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -47,6 +48,15 @@ std::error_code check(const protocol::Message& run, const Command& command) {
 /// to some other file, which is known by being close-on-exec.
 int or_inherited(int chosen, int standard) {
   return chosen >= 0 || ::fcntl(standard, F_GETFD) != 0 ? chosen : standard;
+}
+
+/// A program that was started as `ld.so PROGRAM` has the loader as its /proc/self/exe, and the
+/// loader must be told the program again. The kernel has then loaded no interpreter.
+std::vector<std::string> keeper_argv() {
+  std::vector<std::string> words{"process-keeper"};
+  if (::getauxval(AT_BASE) != 0) return words;
+  if (const auto own = own_argv(); own.size() > 1) words.push_back(own[1]);
+  return words;
 }
 
 }  // namespace
@@ -121,7 +131,7 @@ class Keeper::Connection {
 
     // In a session of its own, neither Ctrl-C nor a kill of the owner's process group reaches it.
     const Spawned spawned = spawn({.program = "/proc/self/exe",
-                                   .argv = {"process-keeper"},
+                                   .argv = keeper_argv(),
                                    .variables = {std::string{protocol::marker} + "=1"},
                                    .descriptors = {-1, -1, -1, far_end.get()},
                                    .isolation = Isolation::session});
