@@ -43,7 +43,12 @@ spec:
             # The top of a volume may hold lost+found.
             - --data=/var/lib/muster/data
             - --bind=0.0.0.0
+            - --advertise=$(POD_NAME).muster-peers:7713
             - --peers=muster-0.muster-peers:7713,muster-1.muster-peers:7713,muster-2.muster-peers:7713
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
           ports:
             - {name: resp, containerPort: 7711}
             - {name: http, containerPort: 7712}
