@@ -233,8 +233,8 @@ void Node::all_trees(std::function<void(std::vector<NodeTree>)> done) const {
                  done = std::move(done)](TreeRequest::Answers answers) mutable {
     for (auto& [node, peer] : answers) {
       const auto member = std::ranges::find(trees, node, &NodeTree::node);
-      (member != trees.end() ? *member : trees.emplace_back()) = {node, peer.worker,
-                                                                  std::move(peer.answer.tree)};
+      NodeTree& entry = member != trees.end() ? *member : trees.emplace_back();
+      entry = {node, peer.worker, std::move(peer.answer.tree)};
     }
     for (NodeTree& each : trees) {
       if (each.tree && trees.size() > 1) qualify_paths(*each.tree, short_node_name(each.node));
