@@ -33,11 +33,14 @@ class Syntax {
 
   /// A flag that takes a value, or an operand if `name` has no dashes.
   CLI::Option* option(Text name, Text placeholder, Text help, std::function<void(Text)> take) {
-    const auto take_each = [take = std::move(take)](const CLI::results_t& texts) {
-      std::ranges::for_each(texts, take);
+    // The callback's own argument will not do: after a lone "{}", CLI11 2.4 puts a "%%" there.
+    const auto added = std::make_shared<CLI::Option*>();
+    const auto take_each = [added, take = std::move(take)](const CLI::results_t&) {
+      std::ranges::for_each((*added)->results(), take);
       return true;
     };
-    return app_->add_option(name, CLI::callback_t{take_each}, help)->type_name(placeholder);
+    *added = app_->add_option(name, CLI::callback_t{take_each}, help);
+    return (*added)->type_name(placeholder);
   }
 
   template <class Target>

@@ -102,7 +102,7 @@ void describe_unsubscribe(Syntax syntax, TopicSubscribe& subscribe) {
 
 void describe(Syntax syntax, TopicConfig& config) {
   describe_topic(syntax, config.topic);
-  syntax.list("NAME=VALUE...", "The settings to change", config.settings);
+  syntax.list("SETTING...", "Each is NAME=VALUE", config.settings);
   syntax.literal(config.client);
   syntax.footer("Example:\n  muster topic config orders partitions=8 retention=30d");
 }
