@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "gateways/auth/rights.hpp"
+#include "protocol/operations/cron.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/overloaded.hpp"
 #include "runtime/model/text.hpp"
@@ -70,8 +71,10 @@ Plan Guard::admit(protocol::ParsedRequest request, const Planner& planner, const
   Plan plan = plan_of(std::move(request), planner, host);
   if (auto why = objection(*permit_, spec, plan)) return forbid(std::move(*why));
   if (plan.is_settled || permit_->covers_all()) return plan;
-  if (needs_more_queues(*permit_, spec))
-    return forbid("this needs a token that covers every queue");
+  if (needs_more_queues(*permit_, spec)) {
+    return forbid("this needs a token that covers every queue" +
+                  (schedule_of(plan) ? ", or that is allowed " + right_to(spec) : ""));
+  }
   return confine(std::move(plan), std::move(reach));
 }
 
@@ -98,33 +101,49 @@ Plan Guard::confine(Plan plan, protocol::Reach reach) {
   return resume().value();
 }
 
-std::optional<runtime::Error> Guard::judge(const runtime::Reply& found) const {
-  const auto not_covered = [](const std::string& what) {
-    return runtime::Error{runtime::ErrorCode::no_permission,
-                          "this token does not cover the queue of " + what};
-  };
-  if (const auto* error = std::get_if<runtime::Error>(&found)) return *error;
-  const auto* job = std::get_if<runtime::JobInfo>(&found);
-  if (job != nullptr && !permit_->covers(job->queue)) return not_covered(to_string(job->id));
-  const auto* info = std::get_if<runtime::ScheduleInfo>(&found);
-  if (info != nullptr && !permit_->covers(info->schedule.job.queue))
-    return not_covered("the schedule '" + runtime::printable(info->schedule.name, 80) + "'");
-  return std::nullopt;  // One that is unknown is left for the request to answer.
+std::optional<Plan> Guard::resume() {
+  if (auto name = std::exchange(unchecked_schedule_, std::nullopt))
+    return look_up_schedule(std::move(*name));
+  if (!unchecked_.empty()) return look_up_jobs();
+  return std::exchange(kept_, std::nullopt);
 }
 
-std::optional<Plan> Guard::resume() {
-  if (unchecked_.empty() && !unchecked_schedule_) return std::exchange(kept_, std::nullopt);
-  // A job never changes its queue. A schedule may: docs/security.md says what follows from that.
+/// A schedule can move to another queue after this. docs/security.md says what follows from that.
+Plan Guard::look_up_schedule(std::string name) {
+  const auto judge = [this](Responder& response) {
+    const runtime::Reply& reply = response.replies.front();
+    if (const auto* error = std::get_if<runtime::Error>(&reply)) {
+      kept_ = refuse(*error);
+    } else if (const auto* info = std::get_if<runtime::ScheduleInfo>(&reply)) {
+      if (permit_->covers(info->schedule.job.queue)) return;
+      kept_ = forbid("this token does not cover the queue of the schedule '" +
+                     runtime::printable(info->schedule.name, 80) + "'");
+    } else if (kept_ && &kept_->invocation->spec != &protocol::set_schedule) {
+      // Sent on, it could meet a schedule that someone else has just made.
+      kept_->operations.clear();
+      kept_->respond = [none = reply](Responder& later) mutable {
+        later.invocation->answer(none, later.out);
+      };
+    }
+  };
+  return by_itself(ask(runtime::Query{runtime::ShowSchedule{std::move(name)}}, judge));
+}
+
+/// A job never changes its queue. One that is unknown is left for the request to answer.
+Plan Guard::look_up_jobs() {
   Plan lookup = by_itself(answer([this](Responder& response) {
     for (const runtime::Reply& reply : response.replies) {
-      if (auto error = judge(reply)) {
-        kept_ = refuse(std::move(*error));
-        return unchecked_.clear();
+      const auto* job = std::get_if<runtime::JobInfo>(&reply);
+      if (const auto* error = std::get_if<runtime::Error>(&reply)) {
+        kept_ = refuse(*error);
+      } else if (job != nullptr && !permit_->covers(job->queue)) {
+        kept_ = forbid("this token does not cover the queue of " + to_string(job->id));
+      } else {
+        continue;
       }
+      return unchecked_.clear();
     }
   }));
-  if (auto name = std::exchange(unchecked_schedule_, std::nullopt))
-    lookup.operations.emplace_back(runtime::Query{runtime::ShowSchedule{std::move(*name)}});
   while (!unchecked_.empty() && lookup.operations.size() < lookups_at_once) {
     lookup.operations.emplace_back(runtime::Query{runtime::ShowJob{unchecked_.back()}});
     unchecked_.pop_back();

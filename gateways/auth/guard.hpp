@@ -25,8 +25,8 @@ class Guard {
 
  private:
   Plan confine(Plan plan, protocol::Reach reach);
-  /// Why the request that is kept back must be refused, by the reply to one look-up.
-  [[nodiscard]] std::optional<runtime::Error> judge(const runtime::Reply& found) const;
+  Plan look_up_jobs();
+  Plan look_up_schedule(std::string name);
 
   std::shared_ptr<const Permit> permit_;
   std::optional<Plan> kept_;

@@ -14,6 +14,12 @@ std::size_t size_of(const protocol::QueueListing& page) {
   return page.names.size() + page.queues.size();
 }
 
+/// With LATEST, the count says which jobs are meant, and not only how many make a page.
+void widen(runtime::ScanJobs& scan) {
+  if (!*scan.only_latest) scan.count = runtime::limits::slice;
+}
+void widen(runtime::ScanQueues& scan) { scan.count = runtime::limits::slice; }
+
 /// A page starts with four lines: an array of two, its cursor's length, that, and its own length.
 std::string_view items_of_page(std::string_view page) {
   for (int line = 0; line < 4; ++line) page.remove_prefix(page.find('\n') + 1);
@@ -37,7 +43,7 @@ void gather_pages(const Spec& spec, protocol::Invocation& invocation, gateway::P
     count += size_of(listing);
     if (listing.cursor != 0 && items.size() < gateway::limits::busy_scan_bytes) {
       request.scan.cursor = listing.cursor;
-      request.scan.count = runtime::limits::slice;
+      widen(request.scan);
       return response.follow_with.push_back(protocol::to_operation(request.scan));
     }
     protocol::RespWriter out = writer_of(response);

@@ -222,6 +222,9 @@ def test_a_token_has_just_the_commands_that_it_is_allowed(new_server, config):
     schedule = {"expr": "@yearly", "queue": "shop.in", "body": "x"}
     assert [web.ask(f"PUT /v1/cron/{name}", schedule).status
             for name in ("mine", "mine", "theirs")] == [200, 200, 403]
+    replies = hook.pipeline([["CRON", "SET", name, "@yearly", "shop.in", "x"]
+                             for name in ("mine", "theirs", "mine")])
+    assert [replies[0], replies[1].code, replies[2]] == ["OK", "NOPERM", "OK"]
     assert [fields(each)["queue"] for each in admin.call("CRON", "LIST")] == [b"shop.in", b"pay"]
     scraper = Web(server, secret("scraper"))
     assert web.ask("GET /metrics").status == scraper.ask(f"GET /v1/jobs/{job}").status == 403
