@@ -46,6 +46,8 @@ class GroupConsumer : public actors::Service {
         handler_(settings_->handler, settings_->takes_stop_token && !options_.at_most_once,
                  stop_.get_token()) {}
 
+  ~GroupConsumer() override { set_busy(false); }
+
   void run() override {
     while (!stop_.stop_requested()) poll();
     if (!draining_) return;
@@ -61,7 +63,17 @@ class GroupConsumer : public actors::Service {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void set_busy(bool busy) {
+    if (std::exchange(busy_, busy) == busy) return;
+    if (busy) {
+      ++*settings_->busy;
+    } else {
+      --*settings_->busy;
+    }
+  }
+
   void poll() {
+    set_busy(false);
     runtime::Reply reply = await_records();
     if (auto* records = runtime::topic_reply<runtime::Records>(reply)) {
       progress_ = std::move(records->progress);
@@ -101,6 +113,7 @@ class GroupConsumer : public actors::Service {
 
   /// However it ends, it commits as far as it has come.
   void consume(const runtime::RecordRun& run, bool takes_turns) {
+    set_busy(true);
     std::size_t committed = 0;
     std::size_t next = 0;
     const auto commit_at = [&](std::size_t n) {
@@ -210,6 +223,7 @@ class GroupConsumer : public actors::Service {
   runtime::Progress progress_;
   std::stop_source stop_;
   std::atomic<bool> draining_ = false;
+  bool busy_ = false;
   Clock::time_point renew_at_;
   RecordThread handler_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,8 @@ struct ConsumerSettings {
   RecordHandler handler;
   bool takes_stop_token = false;
   std::shared_ptr<actors::Broker> broker;
+  /// How many members have records in hand.
+  std::shared_ptr<std::atomic<std::uint32_t>> busy = std::make_shared<std::atomic<std::uint32_t>>();
 };
 
 /// A node's members of one group, as a branch of its tree:

@@ -64,7 +64,8 @@ void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory ma
   actors::Pool pool{std::move(options), std::move(make_worker), node.broker(), clock};
   start_or_throw([&] { node.add_pool(pool.spec()); });
   const std::lock_guard lock{mutex_};
-  pools_.push_back(std::move(pool));
+  pools_.push_back(pool);
+  presences.add(pool.options().name, pool.report(), [pool] { return pool.running(); });
 }
 
 bool NodeParts::stop_pool(const std::string& name) {
@@ -79,8 +80,10 @@ bool NodeParts::stop_pool(const std::string& name) {
     pool = *found;
   lock.unlock();
 
+  presences.drain(name);
   for (const auto& [_, services] : its_warm) services->warm.close();
   const bool removed = node.remove_pool(name);
+  if (removed) presences.remove(name);
   for (const auto& [_, services] : its_warm) services->warm.await();
   if (removed) forget_host(name);
   if (!removed || !pool) return removed;
@@ -101,6 +104,7 @@ void NodeParts::start_host(std::string_view queue, const HostOptions& options,
   // The node's id tells apart the hosts of one process, so a long queue must leave room for it.
   std::string worker =
       actors::name_of_worker(std::string{runtime::clip(queue, 40)} + '@' + node.id().substr(0, 8));
+  runtime::WorkerReport report{.name = worker, .queues = pool.queues, .slots = pool.concurrency};
   durable::Host host{{.pool = std::move(pool),
                       .options = options,
                       .actor_class = std::move(actor_class),
@@ -113,7 +117,8 @@ void NodeParts::start_host(std::string_view queue, const HostOptions& options,
   start_or_throw([&] { node.add_pool(host.spec()); });
   hosted_->add(host.queue(), type);
   const std::lock_guard lock{mutex_};
-  hosts_.push_back(std::move(host));
+  hosts_.push_back(host);
+  presences.add(host.queue(), std::move(report), [host] { return host.running(); });
 }
 
 void NodeParts::forget_host(const std::string& queue) {
@@ -164,13 +169,19 @@ std::shared_ptr<TaskServices> NodeParts::keep_warm(actors::PoolOptions& pool,
 
 void NodeParts::shut_down() {
   ended.open();
+  presences.drain_all();
   std::unique_lock lock{mutex_};
   const auto all_warm = warm_;
   lock.unlock();
   // Handlers may use the node until they have drained or unwound.
   for (const auto& [_, services] : all_warm) services->warm.close();
-  node.stop([this] { client->sender()->flush(); });
+  node.stop([this] {
+    client->sender()->flush();
+    presences.remove_all();
+  });
   client->close();
+  presences.remove_all();  // A node that has failed makes no last calls.
+  presences.await_stops();
   for (const actors::Pool& pool : pools()) pool.await_handlers();
   for (const durable::Host& host : hosts()) host.join();
   for (const auto& [_, services] : all_warm) services->warm.await();

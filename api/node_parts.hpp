@@ -13,6 +13,7 @@
 #include "api/client.hpp"
 #include "api/durable/host.hpp"
 #include "api/manual_clock.hpp"
+#include "api/presences.hpp"
 #include "api/stop_signals.hpp"
 #include "api/tasks/journal.hpp"
 #include "muster/node.hpp"
@@ -52,6 +53,7 @@ struct NodeParts {
   Latch ended;  ///< Opens once the node has failed, or begins to shut down.
   actors::Node node;
   const std::shared_ptr<Client> client;
+  Presences presences{node.broker(), [this](const std::string& name) { stop_pool(name); }};
   std::string client_bind = loopback;  ///< The address of the ports that ask for no token.
   std::optional<std::uint16_t> port;
   std::optional<PeerTls> tls;

@@ -71,14 +71,15 @@ void Latch::close() const {
   ::eventfd_read(events_.get(), &openings);
 }
 
-void await_stop_signal(const Latch& or_else) {
+void await_stop_signal(const Latch& one, const Latch& other) {
   const SignalCatcher catcher;
   // The program may have blocked them in all its threads.
   sigset_t mask;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &mask);
   for (const int number : stop_signals) ::sigdelset(&mask, number);
-  std::array<pollfd, 2> latches{
-      {{SignalCatcher::latch().descriptor(), POLLIN}, {or_else.descriptor(), POLLIN}}};
+  std::array<pollfd, 3> latches{{{SignalCatcher::latch().descriptor(), POLLIN},
+                                 {one.descriptor(), POLLIN},
+                                 {other.descriptor(), POLLIN}}};
   TEMP_FAILURE_RETRY(::ppoll(latches.data(), latches.size(), nullptr, &mask));
 }
 

@@ -19,8 +19,8 @@ class Latch {
   supervisors::Descriptor events_;
 };
 
-/// Blocks until SIGINT or SIGTERM comes to any thread, or the latch opens. One signal ends the
+/// Blocks until SIGINT or SIGTERM comes to any thread, or either latch opens. One signal ends the
 /// waits of all threads, and the last of them puts back what the signals did before.
-void await_stop_signal(const Latch& or_else);
+void await_stop_signal(const Latch& one, const Latch& other);
 
 }  // namespace muster::detail

@@ -27,7 +27,7 @@ bool Node::stop_service(std::string_view id) {
 }
 
 void Node::run_until_signal() {
-  detail::await_stop_signal(parts().ended);
+  detail::await_stop_signal(parts().ended, parts().presences.all_drained());
   const std::optional<std::string> failure = parts().node.failure();
   spdlog::info("stopping");
   shutdown();

@@ -1,5 +1,6 @@
 #include "muster/topic.hpp"
 
+#include "actors/pool/outcome.hpp"
 #include "api/consumer.hpp"
 #include "api/node_parts.hpp"
 #include "runtime/model/text.hpp"
@@ -52,7 +53,14 @@ void Node::start_consumer(std::string_view topic, std::string_view group,
   if (const auto broken = check_consumer(settings)) throw Error{*broken};
   // A test's clock jumps further than any lease.
   if (own.manual_clock) settings.options.lease = runtime::max_duration;
-  detail::start_or_throw([&] { own.node.add_pool(detail::consumer_spec(std::move(settings))); });
+  const auto count_busy = [busy = settings.busy] { return busy->load(); };
+  const supervisors::ChildSpec branch = detail::consumer_spec(std::move(settings));
+  detail::start_or_throw([&] { own.node.add_pool(branch); });
+  own.presences.add(branch.id,
+                    {.name = actors::name_of_worker(branch.id),
+                     .topics = {std::string{topic}},
+                     .slots = options.concurrency},
+                    count_busy);
 }
 
 std::vector<RecordId> Topic::append_all(std::vector<Unsent> records) const {

@@ -23,7 +23,8 @@ muster_program(muster_cli
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp
   topics/topic.cpp topics/topic_read.cpp
   worker/command_log.cpp worker/command_worker.cpp worker/process_tree.cpp worker/programs.cpp
-  worker/remote_broker.cpp worker/script.cpp worker/script_call.cpp worker/work.cpp)
+  worker/remote_broker.cpp worker/remote_check_in.cpp
+  worker/script.cpp worker/script_call.cpp worker/work.cpp)
 set_target_properties(muster_cli PROPERTIES OUTPUT_NAME muster)
 target_link_libraries(muster_cli PRIVATE muster_actors muster_http muster_pool muster_resp muster_server
   muster_sqs muster_storage muster_supervisors nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)

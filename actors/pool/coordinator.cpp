@@ -75,6 +75,11 @@ void Coordinator::close() {
   wake_slots();
 }
 
+std::uint32_t Coordinator::busy() const {
+  const std::lock_guard lock{mutex_};
+  return busy_;
+}
+
 void Coordinator::watch(std::function<void()> wake) {
   const std::lock_guard lock{mutex_};
   wake_scaler_ = std::move(wake);

@@ -65,6 +65,8 @@ class Coordinator : public std::enable_shared_from_this<Coordinator> {
 
   /// No slot fetches again.
   void close();
+  /// How many slots have a job.
+  [[nodiscard]] std::uint32_t busy() const;
 
   // For the scaler.
 

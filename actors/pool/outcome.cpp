@@ -68,10 +68,14 @@ std::optional<Command> to_command(const JobRef& token, Outcome outcome) {
   return std::visit(runtime::Overloaded{finish, fail, release, suspend}, outcome);
 }
 
-std::string name_of_worker(const std::string& pool) {
+std::string name_of_host() {
   std::array<char, 65> host{};
   ::gethostname(host.data(), host.size() - 1);
-  const std::string name = std::string{host.data()} + ':' + std::to_string(::getpid()) + '/' + pool;
+  return host.data();
+}
+
+std::string name_of_worker(const std::string& pool) {
+  const std::string name = name_of_host() + ':' + std::to_string(::getpid()) + '/' + pool;
   return std::string{runtime::clip(name, runtime::limits::worker_bytes)};
 }
 

@@ -37,5 +37,6 @@ void log_accepted(const std::string& job, const runtime::Command& command,
 
 /// "HOST:PID/POOL", for the histories of jobs.
 std::string name_of_worker(const std::string& pool);
+std::string name_of_host();
 
 }  // namespace muster::actors

@@ -1,9 +1,12 @@
 #include "actors/pool/pool.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
+#include "actors/pool/outcome.hpp"
 #include "actors/pool/scaler.hpp"
 #include "actors/pool/slot.hpp"
+#include "runtime/model/glob.hpp"
 
 namespace muster::actors {
 namespace {
@@ -52,6 +55,16 @@ Pool::Pool(PoolOptions options, WorkerFactory make_worker, std::shared_ptr<Broke
 }
 
 const PoolOptions& Pool::options() const { return settings_->options; }
+
+runtime::WorkerReport Pool::report() const {
+  const std::vector<std::string>& queues = options().queues;
+  return {.name = name_of_worker(options().name),
+          .queues = queues,
+          .match = options().match && std::ranges::any_of(queues, runtime::is_glob),
+          .slots = options().most_slots()};
+}
+
+std::uint32_t Pool::running() const { return settings_->coordinator->busy(); }
 
 ChildSpec Pool::spec() const {
   const auto spec_of = [settings = settings_, slots = slots_](std::uint32_t number) {

@@ -7,6 +7,7 @@
 #include "actors/clock.hpp"
 #include "actors/pool/options.hpp"
 #include "actors/pool/worker.hpp"
+#include "runtime/model/worker.hpp"
 
 namespace muster::supervisors {
 struct ChildSpec;
@@ -38,6 +39,10 @@ class Pool {
        std::shared_ptr<const Clock> clock = std::make_shared<Clock>());
 
   [[nodiscard]] const PoolOptions& options() const;
+  /// What it says of itself when it checks in, but for its kind.
+  [[nodiscard]] runtime::WorkerReport report() const;
+  /// How many jobs it holds.
+  [[nodiscard]] std::uint32_t running() const;
   /// Nothing runs until a supervisor starts this.
   [[nodiscard]] supervisors::ChildSpec spec() const;
 

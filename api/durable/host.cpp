@@ -1,5 +1,6 @@
 #include "api/durable/host.hpp"
 
+#include <algorithm>
 #include <caf/actor_system.hpp>
 #include <caf/send.hpp>
 #include <future>
@@ -86,6 +87,12 @@ Host::Host(Hosting hosting) {
 }
 
 const std::string& Host::queue() const { return shared_->hosting->queue(); }
+
+std::uint32_t Host::running() const {
+  const Hosting& hosting = *shared_->hosting;
+  return static_cast<std::uint32_t>(
+      std::min<std::size_t>(hosting.in_hand->load(), hosting.pool.concurrency));
+}
 
 supervisors::ChildSpec Host::spec() const {
   using namespace std::chrono_literals;

@@ -26,6 +26,8 @@ class Host {
   explicit Host(Hosting hosting);
 
   [[nodiscard]] const std::string& queue() const;
+  /// How many of its threads have an actor to run.
+  [[nodiscard]] std::uint32_t running() const;
   /// Nothing runs until a supervisor starts this.
   [[nodiscard]] supervisors::ChildSpec spec() const;
 

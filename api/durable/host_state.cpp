@@ -47,6 +47,7 @@ runtime::Instant HostState::advance() {
   if (now >= retry_at_ && !grace_ends_) fetch();
   start_next_suspect();
   if (grace_ends_) activations_.passivate_idle();
+  hosting_->in_hand->store(in_hand_, std::memory_order_relaxed);
 
   Instant next = std::min(attend_at_, activations_.trim().value_or(Instant::max()));
   next = std::min(next, hook_due.value_or(next));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -52,6 +53,8 @@ struct Hosting {
   std::shared_ptr<const actors::Clock> clock;
   std::shared_ptr<TaskServices> services;  ///< They keep no handler warm.
   std::shared_ptr<const HostedClasses> neighbours;
+  /// How many runs its host has in hand.
+  std::shared_ptr<std::atomic<std::size_t>> in_hand = std::make_shared<std::atomic<std::size_t>>();
 
   [[nodiscard]] const std::string& queue() const { return pool.name; }
 };

@@ -87,7 +87,7 @@ void Agenda::add_results_to(Exchange& exchange) {
       exchange.failures.push_back({call->name, call->failure});
     } else {
       auto& values = call->kind == Call::Kind::value ? exchange.values : exchange.checkpoints;
-      values.push_back({call->name, std::move(call->value)});
+      values.push_back({call->name, std::move(call->value), call->took});
     }
   }
 }

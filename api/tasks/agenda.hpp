@@ -36,6 +36,7 @@ struct Call {
   // What it asks, by its kind.
   std::string name;
   std::string value;
+  std::optional<runtime::Millis> took;  ///< How long a step's action ran.
   runtime::FailStep failure;
   runtime::WaitFor wait;
   std::optional<runtime::Millis> due;  ///< Of a sleep or a retry, once the shard has said.

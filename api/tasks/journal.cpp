@@ -266,8 +266,12 @@ std::optional<Journal::Entry> Journal::find(std::string_view name, Entry::Kind k
   return entry;
 }
 
-Journal::Entry Journal::record_value(std::string_view name, std::string value) {
-  Caller caller{{.kind = Call::Kind::value, .name = std::string{name}, .value = std::move(value)}};
+Journal::Entry Journal::record_value(std::string_view name, std::string value,
+                                     std::optional<runtime::Millis> took) {
+  Caller caller{{.kind = Call::Kind::value,
+                 .name = std::string{name},
+                 .value = std::move(value),
+                 .took = took}};
   return record(caller);
 }
 

@@ -171,7 +171,8 @@ class Journal : public std::enable_shared_from_this<Journal> {
   void claim_for_good(std::string_view name, Entry::Kind kind);
   /// The entry that is recorded, with its whole value. It is given only once.
   [[nodiscard]] std::optional<Entry> find(std::string_view name, Entry::Kind kind);
-  Entry record_value(std::string_view name, std::string value);
+  Entry record_value(std::string_view name, std::string value,
+                     std::optional<runtime::Millis> took = std::nullopt);
   /// The names that the `loop` has used until now are behind it for good.
   void record_checkpoint(std::string_view name, std::string value, Frame& loop);
   Entry record_failure(std::string_view name, runtime::FailStep failure);

@@ -1,6 +1,7 @@
 #include "api/tasks/steps.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "api/tasks/errors.hpp"
@@ -49,6 +50,7 @@ StepEntry try_action(Journal& journal, Journal::Action& running, const std::stri
                      std::exception_ptr& cause) {
   std::string value;
   runtime::FailStep failure = to_fail_step(policy);
+  const auto began = std::chrono::steady_clock::now();
   try {
     value = running.run(name, action);
     cause = nullptr;
@@ -69,7 +71,8 @@ StepEntry try_action(Journal& journal, Journal::Action& running, const std::stri
     }
   }
   if (cause) return journal.record_failure(name, std::move(failure));
-  return journal.record_value(name, require_size(journal, name, std::move(value)));
+  const auto took = std::chrono::floor<runtime::Millis>(std::chrono::steady_clock::now() - began);
+  return journal.record_value(name, require_size(journal, name, std::move(value)), took);
 }
 
 StepEntry::Kind entry_kind(WaitFor::Kind kind) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "actors/entropy.hpp"
 #include "actors/pool/host.hpp"
@@ -12,6 +13,7 @@
 #include "cli/worker/command_worker.hpp"
 #include "cli/worker/programs.hpp"
 #include "cli/worker/remote_broker.hpp"
+#include "cli/worker/remote_check_in.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
 
@@ -86,8 +88,8 @@ std::shared_ptr<detail::TaskServices> serve_tasks(const Work& work,
   return std::make_shared<detail::TaskServices>(std::move(link), keeper, limits);
 }
 
-/// Gives running jobs their grace period, which another signal cuts short.
-void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry) {
+/// Gives running jobs their grace period, which a second signal cuts short.
+void drain(actors::PoolHost& host, StopSignals& signals, bool signalled, std::stop_source& hurry) {
   std::atomic<bool> drained = false;
   const std::jthread drainer{[&] {
     host.stop();
@@ -95,7 +97,8 @@ void drain(actors::PoolHost& host, StopSignals& signals, std::stop_source& hurry
     signals.interrupt();
   }};
   while (!drained) {
-    if (signals.wait() && hurry.request_stop()) spdlog::info("stopping the running jobs now");
+    if (signals.wait() && std::exchange(signalled, true) && hurry.request_stop())
+      spdlog::info("stopping the running jobs now");
   }
 }
 
@@ -187,18 +190,26 @@ int run(const Work& work) {
   actors::PoolHost host{{pool}, [&] { fatal_error.report("the supervision tree gave up"); }};
   spdlog::info("working on {} from {}, up to {} at a time", listed(work.queues), servers,
                options.most_slots());
+  runtime::WorkerReport report = pool.report();
+  report.kind = work.keep ? "keep" : "shell";
+  actors::Presence presence{{.worker = std::move(report),
+                             .count_running = [&] { return pool.running(); },
+                             .send = send_to(work.client.servers),
+                             .on_drain = [&] { signals.interrupt(); }}};
 
   const bool signalled = signals.wait();
   // Stop fetching first: a second signal makes a slot give its job back, perhaps before the drain
   // has begun, and the slot must not fetch that job again.
   pool.stop_fetching();
+  presence.drain();
   draining.request_stop();
   tasks->warm.close();
   if (signalled) {
     spdlog::info("stopping; running jobs have {} to end, unless another signal comes",
                  runtime::format_duration(work.grace));
   }
-  drain(host, signals, hurry);
+  drain(host, signals, signalled, hurry);
+  presence.leave();
   tasks->warm.await();
   fatal_error.throw_if_reported();
   spdlog::info("stopped");

@@ -165,9 +165,9 @@ class Node {
   /// and hands them back without using an attempt. Blocks until it is done, so a handler must not
   /// call it. Calling it again is harmless.
   void shutdown();
-  /// Blocks until SIGINT or SIGTERM comes, or another thread shuts the node down, and then shuts
-  /// down. It catches those signals only while it waits, so a second one ends the program at once.
-  /// Throws `unavailable` if the node stops by itself.
+  /// Blocks until SIGINT or SIGTERM comes, another thread shuts the node down, or `muster drain`
+  /// has stopped its last pool, and then shuts down. It catches those signals only while it waits,
+  /// so a second one ends the program at once. Throws `unavailable` if the node stops by itself.
   void run_until_signal();
 
   // Working. A node has one pool of workers for each queue, "pools/QUEUE" in its tree.
