@@ -81,6 +81,8 @@ bool NodeParts::stop_pool(const std::string& name) {
   lock.unlock();
 
   presences.drain(name);
+  // Its stop may have to wait for that of another branch.
+  if (pool) pool->stop_fetching();
   for (const auto& [_, services] : its_warm) services->warm.close();
   const bool removed = node.remove_pool(name);
   if (removed) presences.remove(name);
@@ -170,6 +172,7 @@ std::shared_ptr<TaskServices> NodeParts::keep_warm(actors::PoolOptions& pool,
 void NodeParts::shut_down() {
   ended.open();
   presences.drain_all();
+  for (const actors::Pool& pool : pools()) pool.stop_fetching();
   std::unique_lock lock{mutex_};
   const auto all_warm = warm_;
   lock.unlock();

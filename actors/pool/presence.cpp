@@ -76,9 +76,9 @@ std::optional<runtime::WorkerOrders> Presence::check_in(const std::stop_token& g
   request_.worker.running = settings_.count_running();
   const runtime::Reply reply = settings_.send(request_, give_up);
   if (const auto* orders = std::get_if<runtime::WorkerOrders>(&reply)) return *orders;
-  // The fetches tell of an outage that matters.
+  // The fetches tell of an outage that matters, and of a first refusal that they share.
   const auto* error = std::get_if<runtime::Error>(&reply);
-  if (error != nullptr && !is_transient(*error) && !std::exchange(has_complained_, true)) {
+  if (error != nullptr && !is_transient(*error) && !request_.worker.draining && ++refusals_ == 2) {
     spdlog::warn("worker {} works on, but cannot be listed or drained: {}",
                  runtime::printable(request_.worker.name), runtime::printable(error->message));
   }

@@ -53,7 +53,7 @@ class Presence {
 
   // Only its thread uses these.
   runtime::CheckIn request_;
-  bool has_complained_ = false;
+  std::uint64_t refusals_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

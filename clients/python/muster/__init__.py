@@ -1,6 +1,7 @@
 """A client for Muster: add and work jobs, tasks, actors and topics."""
 
 from .actors import Actor, AsyncActor
+from .admin import TenantLimits, WorkerInfo
 from .aio.client import AsyncClient
 from .aio.job import AsyncJob
 from .app.actors import DurableActor, Message, message
@@ -21,6 +22,6 @@ __all__ = [
     "Actor", "App", "AskFailed", "AsyncActor", "AsyncClient", "AsyncJob", "Call", "Child", "Client",
     "DurableActor", "Duration", "Fatal", "First", "Handle", "Interrupted", "Invalid", "Job",
     "JobFailed", "JobFields", "JobInfo", "JobType", "Message", "MusterError", "NewJob", "Options",
-    "Outcome", "Payload", "Record", "RetryAfter", "StepFailed", "Unavailable", "Undo", "Unknown",
-    "current_job", "message",
+    "Outcome", "Payload", "Record", "RetryAfter", "StepFailed", "TenantLimits", "Unavailable",
+    "Undo", "Unknown", "WorkerInfo", "current_job", "message",
 ]

@@ -181,8 +181,8 @@ def _apply(app: App) -> None:
         except MusterError as error:
             if error.code != "NOPERM":
                 raise
-            _fail(f"{error}. Run `muster-python apply` with a token that may, "
-                  "and start the workers with --no-apply")
+            _fail(f"{error}. Allow the token QCONFIG and CRON SET, or run `muster-python apply` "
+                  "with one that may, and start the workers with --no-apply")
 
 
 def _become_supervisor(app: App, queues: list[str], flags: argparse.Namespace) -> NoReturn:

@@ -5,13 +5,14 @@ import ssl
 import threading
 from typing import Any, Collection, Iterable, Iterator, Mapping, Self, Sequence
 
-from . import commands
+from . import admin, commands
 from .actors import Actor
+from .admin import TenantLimits, WorkerInfo
 from .consumer import Consumer, RecordHandler
 from .coroutines import complete
 from .nodes import Cluster, Nodes
 from .topics import Record
-from .values import Duration, Options, Outcome, Payload, Word, seconds
+from .values import Duration, Options, Outcome, Payload, Rate, Word, seconds
 from .working.hosting import Backends
 from .working.warm import Bounds
 from .working.work_settings import Handler, WorkSettings
@@ -99,7 +100,7 @@ class Client:
              actors: bool | Collection[str] = False, offers: Mapping[str, int] | None = None,
              stop: threading.Event | None = None, max_warm: int = 1000,
              max_warm_bytes: int = 256 << 20, max_warm_idle: Duration = 600) -> None:
-        """Runs `handler` until `stop` is set, or Ctrl-C. What it returns is the result.
+        """Runs `handler` until `stop` is set, Ctrl-C or a `drain`. What it returns is the result.
 
         A plain function runs in threads, and an `async def` on a loop of the worker's own. With
         `match` the queues are globs. The jobs that run at one time need no more than `offers`.
@@ -133,6 +134,57 @@ class Client:
         """
         Consumer(topic, group, handler, seconds(lease), seconds(stop_timeout),
                  Backends(self._nodes), _checked(stop)).run()
+
+    def jobs(self, queue: str | None = None, *, status: str = "any", tenant: str | None = None,
+             key: str | None = None, name: str | None = None) -> Iterator[dict[str, Any]]:
+        """Those of one queue or of all that pass the filters, as `show` gives them."""
+        cursor = None
+        while cursor != b"0":
+            cursor, page = complete(
+                admin.scan_jobs(self._nodes, cursor or 0, queue, status, tenant, key, name))
+            yield from page
+
+    def retry(self, job: str, body: object = ..., *, from_step: str | None = None) -> bool:
+        """Makes a dead, expired or parked job ready again, with `body` if that is given.
+
+        It keeps its id, and its steps before `from_step`. Returns whether it was retried.
+        """
+        return complete(admin.retry(self._nodes, job, body, from_step))
+
+    def delete_queue(self, queue: str) -> bool:
+        """With all its jobs and settings. False if there was none."""
+        return complete(admin.delete(self._nodes, "QDELETE", queue))
+
+    def delete_topic(self, topic: str) -> bool:
+        """With all its records, groups and settings. False if there was none."""
+        return complete(admin.delete(self._nodes, "TDELETE", topic))
+
+    def run_schedule(self, name: str) -> str | None:
+        """Adds its job now, and returns the id. None if there is no such schedule."""
+        return complete(admin.run_schedule(self._nodes, name))
+
+    def pause_schedule(self, name: str) -> bool:
+        """Until `resume_schedule`, even if it is set again. False if there is none."""
+        return complete(admin.set_schedule_paused(self._nodes, name, True))
+
+    def resume_schedule(self, name: str) -> bool:
+        return complete(admin.set_schedule_paused(self._nodes, name, False))
+
+    def limit_tenant(self, queue: str, tenant: str, *, concurrency: int | None = None,
+                     rate: Rate | None = None) -> None:
+        """Replaces the tenant's own limits. It follows the queue in what is left out."""
+        complete(admin.limit_tenant(self._nodes, queue, tenant, concurrency, rate))
+
+    def tenant_limits(self, queue: str) -> list[TenantLimits]:
+        """Of the tenants that have their own."""
+        return complete(admin.tenant_limits(self._nodes, queue))
+
+    def workers(self) -> list[WorkerInfo]:
+        return complete(admin.workers(self._nodes))
+
+    def drain(self, worker: str) -> int:
+        """Has the workers of that name finish their jobs and stop. Returns how many there are."""
+        return complete(admin.drain(self._nodes, worker))
 
     def call(self, *words: Word, repeatable: bool = False) -> Any:
         """Any other command that does not wait."""

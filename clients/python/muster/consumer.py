@@ -11,6 +11,7 @@ from typing import Any, Callable, Iterator
 from .coroutines import complete
 from .errors import OUTAGES, MusterError, log
 from .keeper.link import Keeper
+from .keeper.presence import check_in
 from .nodes import Nodes
 from .resp import frame
 from .topics import Record, records
@@ -34,7 +35,8 @@ class Consumer:
         self._handler, self._backends = handler, backends
         self._member = topic, group, f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self._lease = "LEASE", f"{millis(lease)}ms"
-        self._keeper = Keeper(backends.nodes.cluster, lease,
+        self._keeper = Keeper(backends.nodes.cluster, lease, stop.set,
+                              check_in=check_in(topics=[topic]),
                               membership=frame(["TJOIN", *self._member, *self._lease]))
         self._generation = 0
         self._reached: dict[int, int] = {}  # By partition, and not yet committed.
@@ -71,6 +73,7 @@ class Consumer:
 
     def _wait_for_handler(self) -> None:
         self._is_leaving, began = True, time.monotonic()
+        self._keeper.drain()
         while not self._ended.wait(0.01):
             waited = time.monotonic() - began
             if (record := self._handling) and waited >= self._stop_timeout:
@@ -99,12 +102,14 @@ class Consumer:
             self._ended.set()
 
     async def _turn(self, nodes: Nodes, is_async: bool) -> None:
-        self._keeper.keep_membership()
+        self._keeper.keep_membership(has_records=False)
         # REWIND reads from what is committed, so it is all one which connection a poll takes.
         polled = await self._call(nodes, "TPOLL", "REWIND", "TIMEOUT", millis(_TURN), *self._lease)
         if polled is None:
             return
         self._generation, rows = polled
+        if rows:
+            self._keeper.keep_membership(has_records=True)
         began = time.monotonic()
         for record in self._in_turns(records(rows)):
             if self._is_over() or time.monotonic() - began > _TURN:

@@ -11,6 +11,9 @@ Word = bytes | str | int
 #: A number is seconds.
 Duration = float | timedelta
 
+#: A count and a period.
+Rate = tuple[int, Duration]
+
 # What is enough for one round trip.
 _BATCH_COUNT = 1_000
 _BATCH_BYTES = 4 << 20
@@ -192,6 +195,15 @@ def millis(duration: Duration) -> int:
 
 def span(duration: Duration | None) -> str | None:
     return None if duration is None else f"{millis(duration)}ms"
+
+
+def per_period(rate: Rate | None) -> str | None:
+    if rate is None:
+        return None
+    if not isinstance(rate, tuple):
+        raise TypeError(f"a rate is a count and a period, such as (100, 60), and not {rate!r}")
+    count, period = rate
+    return f"{count}/{span(period)}" if count else "0"
 
 
 def named_spans(name: str, durations: tuple[Duration, ...] | None) -> list[Word]:

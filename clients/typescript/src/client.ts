@@ -2,6 +2,9 @@ import { readFileSync } from "node:fs";
 import type { ConnectionOptions } from "node:tls";
 import { Actor, scan, type ActorInfo, type ScanOptions } from "./actors.js";
 import { addAll, isRepeatable, type NewJob } from "./adding.js";
+import { scanJobs, type JobFilter } from "./admin/jobs.js";
+import { toTenantInfo, type TenantInfo, type TenantLimits } from "./admin/tenants.js";
+import { toWorkerInfo, type WorkerInfo } from "./admin/workers.js";
 import type { Handler } from "./job.js";
 import { consoleLogger, type Logger } from "./logger.js";
 import { Messages } from "./messages.js";
@@ -29,6 +32,9 @@ export interface ClientOptions {
   /** One function for all of that, in place of a logger. */
   warn?: (message: string) => void;
 }
+
+/** Milliseconds. The answer comes once all that a queue has is gone. */
+const longestDeletion = 3_600_000;
 
 /** It connects when it is first used, and keeps no process alive while it is idle. */
 export class Client {
@@ -134,7 +140,7 @@ export class Client {
     return scan<State>(this, queue, options);
   }
 
-  /** Runs `handler` for the queues' jobs until `stop` aborts and the last of them has ended. */
+  /** Runs `handler` for the queues' jobs until `stop` aborts, or it is drained, and the last of them has ended. */
   async work<State = unknown>(queues: string | string[], handler: Handler<State>, options: WorkOptions = {}): Promise<void> {
     await new Worker(this.#nodes, this.logger, [queues].flat(), handler as Handler, options).run();
   }
@@ -165,6 +171,63 @@ export class Client {
     options: ConsumeOptions = {},
   ): Promise<void> {
     return consume(this.#nodes, this.logger, [topic, group], handler, options);
+  }
+
+  /** Those that pass the filter, in one queue or in all, as `show` gives them. */
+  jobs(filter: JobFilter = {}): AsyncGenerator<Record<string, Reply>, void> {
+    return scanJobs(this.#nodes, filter);
+  }
+
+  /**
+   * Makes a dead, expired or parked job ready again, with `body` if that is given. It keeps its id,
+   * and its steps before `fromStep`. Gives whether it was retried.
+   */
+  async retry(job: string, { body, fromStep }: { body?: unknown; fromStep?: string } = {}): Promise<boolean> {
+    return (await this.call(["REDRIVE", job, ...named({ BODY: body === undefined ? undefined : encode(body), FROM: fromStep })])) !== 0;
+  }
+
+  /** With all its jobs and settings. False if there was none. */
+  async deleteQueue(queue: string): Promise<boolean> {
+    return (await this.#nodes.call(["QDELETE", queue], { repeatable: false, blocks: longestDeletion })) !== 0;
+  }
+
+  /** With all its records, groups and settings. False if there was none. */
+  async deleteTopic(topic: string): Promise<boolean> {
+    return (await this.#nodes.call(["TDELETE", topic], { repeatable: false, blocks: longestDeletion })) !== 0;
+  }
+
+  /** Adds its job now, and gives the id. Null if there is no such schedule. */
+  async runSchedule(name: string): Promise<string | null> {
+    const id = await this.call(["CRON", "RUN", name]);
+    return id === null ? null : String(id);
+  }
+
+  /** Until `resumeSchedule`, even if it is set again. False if there is none. */
+  async pauseSchedule(name: string): Promise<boolean> {
+    return (await this.call(["CRON", "PAUSE", name], { repeatable: true })) !== 0;
+  }
+
+  async resumeSchedule(name: string): Promise<boolean> {
+    return (await this.call(["CRON", "RESUME", name], { repeatable: true })) !== 0;
+  }
+
+  /** Replaces the tenant's own limits. */
+  async limitTenant(queue: string, tenant: string, { concurrency, rate }: TenantLimits = {}): Promise<void> {
+    await this.call(["QLIMIT", queue, tenant, ...named({ CONCURRENCY: concurrency, RATE: rate })], { repeatable: true });
+  }
+
+  /** Of the tenants that have their own. */
+  async tenantLimits(queue: string): Promise<TenantInfo[]> {
+    return ((await this.call(["QLIMITS", queue], { repeatable: true })) as Reply[][]).map(toTenantInfo);
+  }
+
+  async workers(): Promise<WorkerInfo[]> {
+    return ((await this.call(["WORKERS"], { repeatable: true })) as Reply[][]).map(toWorkerInfo);
+  }
+
+  /** Has the workers of that name finish their jobs and stop. Gives how many there are. */
+  async drain(worker: string): Promise<number> {
+    return Number(await this.call(["DRAIN", worker]));
   }
 
   /** Any other command that does not wait. */

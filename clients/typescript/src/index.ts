@@ -1,5 +1,8 @@
 export type { Actor, ActorInfo, ActorTimer, ScanOptions } from "./actors.js";
 export type { NewJob } from "./adding.js";
+export type { JobFilter } from "./admin/jobs.js";
+export type { TenantInfo, TenantLimits } from "./admin/tenants.js";
+export type { WorkerInfo } from "./admin/workers.js";
 export type { ActorJob, ActorType, MessageOptions, MessageType } from "./app/actors.js";
 export { App, type AppWorkOptions } from "./app/app.js";
 export { Invalid, JobFailed, ResultTimeout } from "./app/errors.js";

@@ -2,6 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import { Presence } from "./broker/presence.js";
 import { assign } from "./broker/thread.js";
 import { clearTimeout, performance, setTimeout } from "./clock.js";
 import { isOutage, MusterError } from "./errors.js";
@@ -55,7 +56,8 @@ export async function consume(
   let served = 0;
   let abandon = (): void => {};
   let stopTimer: NodeJS.Timeout | undefined;
-  const onStop = (): void => void (stopTimer = setTimeout(() => abandon(), patience));
+  const stopping = new AbortController();
+  const onStop = (): void => stopping.abort();
 
   /** Null after a failure that the next poll gets over. */
   async function ask(command: string, ...words: Word[]): Promise<Reply> {
@@ -81,7 +83,7 @@ export async function consume(
     const reached = new Map<number, number>();
     try {
       for (const record of inTurn(records(rows), servedAt)) {
-        if (stop?.aborted) break;
+        if (stopping.signal.aborted) break;
         if (!(await handleOne(record))) {
           const which = `record ${record.offset} in partition ${record.partition} of ${JSON.stringify(topic)}`;
           return logger.error(`the handler of ${which} is abandoned, since for ${patience} ms it has ignored the stop`);
@@ -97,20 +99,30 @@ export async function consume(
 
   const terms = { lease: millis(lease), renewal: ["TJOIN", ...member, ...leaseWords] };
   const renewals = assign(nodes, terms, (why) => logger.error(why));
+  const presence = new Presence(nodes, logger, { topics: [topic] }, onStop);
+  const setBusy = (busy: boolean): void => {
+    renewals.port.postMessage(busy);
+    presence.setRunning(Number(busy));
+  };
+  stopping.signal.addEventListener("abort", () => {
+    stopTimer = setTimeout(() => abandon(), patience);
+    presence.drain();
+  });
   try {
+    if (stop?.aborted) onStop();
     stop?.addEventListener("abort", onStop);
-    while (!stop?.aborted) {
+    while (!stopping.signal.aborted) {
       // REWIND reads from what is committed, so it is all one which connection a poll takes.
       const polled = (await ask("TPOLL", "REWIND", "TIMEOUT", 1000, ...leaseWords)) as [number, Reply[]] | null;
       if (!polled?.[1].length) continue;
-      renewals.port.postMessage(true);
-      await handle(polled).finally(() => renewals.port.postMessage(false));
+      setBusy(true);
+      await handle(polled).finally(() => setBusy(false));
     }
   } finally {
     renewals.close();
     stop?.removeEventListener("abort", onStop);
     clearTimeout(stopTimer);
-    await nodes.call(["TLEAVE", ...member], { repeatable: true, patience: 0 }).catch(() => {});
+    await Promise.allSettled([nodes.call(["TLEAVE", ...member], { repeatable: true, patience: 0 }), presence.leave()]);
   }
 }
 

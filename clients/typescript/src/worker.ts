@@ -1,11 +1,11 @@
 // Has jobs fetched while there is room for them, and runs their handlers. Its broker keeps the leases.
 
 import { randomInt } from "node:crypto";
-import { hostname } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import { Activation, encodeReply } from "./activation.js";
 import { toError, type Broker, type Failure, type News, type Orders } from "./broker/broker.js";
 import { fetchWait } from "./broker/fetcher.js";
+import { Presence, workerName } from "./broker/presence.js";
 import { Supervisor } from "./broker/supervisor.js";
 import { threadBroker } from "./broker/thread.js";
 import { clearInterval, clearTimeout, setImmediate, setInterval, setTimeout } from "./clock.js";
@@ -33,7 +33,7 @@ export interface WorkOptions {
   actors?: boolean | readonly string[];
   /** The jobs that run at one time need no more than this. */
   offers?: Record<string, number>;
-  /** Once it aborts, no more jobs are taken, and tasks are handed back before their next step. */
+  /** Once it aborts, or the worker is drained, no more jobs are taken, and tasks are handed back before their next step. */
   stop?: AbortSignal;
   /**
    * How long running jobs then have: 30 s by default. After that their own `stop` aborts, and each
@@ -87,6 +87,8 @@ export class Worker implements Host, Holder {
   readonly #offers: [string, number][];
   readonly #fetchWords: Word[];
   readonly #broker: Broker;
+  /** A supervisor checks in for its children. */
+  readonly #presence?: Presence;
   #orders: Orders = { reports: [], dropped: [] };
   #fetched = 0;
   #reporting = 0;
@@ -119,7 +121,7 @@ export class Worker implements Host, Holder {
     this.keeper = maxWarm > 0 ? randomInt(1, 2 ** 48) : undefined;
 
     this.#fetchWords = ["GETJOB", "WITHLEASE", "WITHDETAILS", "WITHRECORD", "LEASE", `${lease}ms`, "TIMEOUT", fetchWait];
-    this.#fetchWords.push("WORKER", `${hostname()}:${process.pid}`);
+    this.#fetchWords.push("WORKER", workerName());
     this.#fetchWords.push(...named({ KEEPER: this.keeper, CAPACITY: amounts(this.#offers) }));
     if (options.match) this.#fetchWords.push("MATCH");
     // It would make the other queues actors' queues for good.
@@ -132,6 +134,7 @@ export class Worker implements Host, Holder {
     this.stopTimeout = supervisor ? Infinity : millis(options.stopTimeout ?? "10s");
     const hear = (news: News): void => this.#hear(news);
     this.#broker = supervisor ? new Supervisor(supervisor, hear) : threadBroker(nodes, lease, hear);
+    if (!supervisor) this.#presence = new Presence(nodes, logger, { slots: concurrency, queues, match: options.match }, () => this.#stop());
   }
 
   get stopping(): boolean {
@@ -154,6 +157,7 @@ export class Worker implements Host, Holder {
     clearInterval(trimming);
     clearTimeout(this.#graceTimer);
     for (const [signal, listener] of listeners) signal?.removeEventListener("abort", listener);
+    await this.#presence?.leave();
     if (this.#refusal) throw this.#refusal;
   }
 
@@ -181,6 +185,7 @@ export class Worker implements Host, Holder {
     if (this.stopping) return;
     this.#phase = "stopping";
     this.#orders.stopping = true;
+    this.#presence?.drain();
     this.#graceTimer = setTimeout(() => this.#halt(), Math.min(this.#grace, 2 ** 31 - 1));
     this.#warm.clear();
     this.#poke();
@@ -297,6 +302,7 @@ export class Worker implements Host, Holder {
   #admit(grant: Grant): Slot {
     const slot = { lease: new Lease(this, grant), done: undefined, reporting: undefined, isReported: false };
     this.#slots.set(grant.token, slot);
+    this.#presence?.setRunning(this.#slots.size);
     return slot;
   }
 
@@ -308,6 +314,7 @@ export class Worker implements Host, Holder {
       if (error !== lease.ended) this.logger.warn(`${String(lease)} is left to lapse: ${String(error)}`);
     }
     this.#slots.delete(lease.grant.token);
+    this.#presence?.setRunning(this.#slots.size);
     // The map's outgrown tables still have the slot, and would keep its run from the young collector.
     lease.onEnd = undefined;
     if (!slot.isReported) this.#orders.dropped.push(lease.grant.token);

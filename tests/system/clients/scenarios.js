@@ -161,6 +161,46 @@ const scenarios = {
   },
 
   /** MUSTER_TOKEN is a producer's, for this queue alone. */
+  async operating() {
+    const job = await client.add(queue, "typo", { attempts: 1, tenant: queue, key: "k", name: "one" });
+    await client.add(`${queue}.other`, "", { tenant: queue });
+    await client.limitTenant(queue, queue, { concurrency: 3, rate: "100/1s" });
+    assert.deepEqual(await client.tenantLimits(queue), [
+      { tenant: queue, concurrency: 3, rate: "100/1s", running: 0, ready: 1 },
+    ]);
+    await client.limitTenant(queue, queue);
+    assert.deepEqual(await client.tenantLimits(queue), []);
+    const found = async (filter) => {
+      const ids = [];
+      for await (const { id } of client.jobs(filter)) ids.push(String(id));
+      return ids;
+    };
+    assert.equal((await found({ tenant: queue })).length, 2);
+    assert.deepEqual(await found({ queue, key: "k", name: "one" }), [job]);
+    assert.deepEqual(await found({ tenant: queue, status: "dead" }), []);
+
+    const listed = async () => (await client.workers()).find(({ queues }) => queues[0] === queue);
+    const working = client.work(queue, ({ body }) => body.json(), { concurrency: 2 });
+    assert.equal((await client.wait(job)).status, "dead");
+    assert.ok(await client.retry(job, { body: { a: 1 } }));
+    assert.deepEqual((await client.wait(job)).result.json(), { a: 1 });
+    assert.ok(!(await client.retry(job)));
+    await until(listed);
+    const { name, kind, pid, slots } = await listed();
+    assert.deepEqual([kind, pid, slots], ["typescript", process.pid, 2]);
+    assert.deepEqual([await client.drain(name), await client.drain("nobody")], [1, 0]);
+    await working;
+
+    await client.call(["CRON", "SET", queue, "@yearly", queue, "tick"]);
+    assert.deepEqual([await client.pauseSchedule(queue), await client.pauseSchedule("none")], [true, false]);
+    assert.deepEqual(await show(await client.runSchedule(queue), "body"), ["tick"]);
+    assert.deepEqual([await client.resumeSchedule(queue), await client.runSchedule("none")], [true, null]);
+
+    await client.publish(queue, "record");
+    assert.deepEqual([await client.deleteQueue(queue), await client.deleteTopic(queue)], [true, true]);
+    assert.deepEqual([await client.show(job), await client.deleteTopic(queue)], [null, false]);
+  },
+
   async secured() {
     const tls = { ca: readFileSync(process.env.MUSTER_TLS_CA) };
     const producer = new Client();

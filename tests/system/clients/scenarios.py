@@ -272,4 +272,44 @@ def secured():
     assert "certificate" in str(refusal(lambda: wary.add(queue)))
 
 
+def operating():
+    job = client.add(queue, "typo", Options(attempts=1, tenant=queue, key="k"), name="one")
+    client.add(f"{queue}.other", "", Options(tenant=queue))
+    client.limit_tenant(queue, queue, concurrency=3, rate=(100, 1))
+    assert client.tenant_limits(queue) == [muster.TenantLimits(queue, 3, "100/1s", 0, 1)]
+    client.limit_tenant(queue, queue)
+    assert client.tenant_limits(queue) == []
+    assert len(list(client.jobs(tenant=queue))) == 2
+    assert [each["id"] for each in client.jobs(queue, key="k", name="one")] == [job.encode()]
+    assert list(client.jobs(tenant=queue, status="dead")) == []
+
+    def listed():
+        return [each for each in client.workers() if each.queues == [queue]]
+
+    with running(client.work, queue, lambda job: job.body.json(), concurrency=2):
+        assert client.wait(job).status == "dead"
+        assert client.retry(job, {"a": 1})
+        assert client.wait(job).result.json() == {"a": 1}
+        assert not client.retry(job)
+        until(listed)
+        [worker] = listed()
+        assert (worker.kind, worker.pid, worker.slots) == ("python", os.getpid(), 2)
+        assert (client.drain(worker.name), client.drain("nobody")) == (1, 0)
+        until(lambda: not listed())
+
+    client.call("CRON", "SET", queue, "@yearly", queue, "tick")
+    assert client.pause_schedule(queue) and not client.pause_schedule("none")
+    assert client.show(client.run_schedule(queue))["body"] == b"tick"
+    assert client.resume_schedule(queue) and client.run_schedule("none") is None
+
+    async def delete():
+        async with muster.AsyncClient() as deleter:
+            assert len([each async for each in deleter.jobs(queue)]) == 2
+            return await deleter.delete_queue(queue), await deleter.delete_topic(queue)
+
+    client.publish(queue, "record")
+    assert asyncio.run(delete()) == (True, True)
+    assert client.show(job) is None and not client.delete_topic(queue)
+
+
 globals()[sys.argv[1]]()

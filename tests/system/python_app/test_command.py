@@ -112,6 +112,18 @@ def test_a_signal_lets_jobs_end_and_a_second_hands_them_back(work, client, tmp_p
     assert (client.show(stays)["status"], client.show(stays)["failures"]) == (b"ready", 0)
 
 
+@pytest.mark.parametrize("flags", [(), ("--processes", "1")])
+def test_a_drain_ends_the_command_whose_start_left_a_schedule_paused(flags, work, client):
+    client.call("CRON", "SET", "pid", "@daily", "pid", "")
+    client.pause_schedule("pid")
+    worker = work(*flags)
+    [listed] = eventually(client.workers, "the worker to check in")
+    schedule = fields(client.call("CRON", "GET", "pid"))
+    assert (schedule["expr"], schedule["paused"]) == (b"@yearly", 1)
+    assert (listed.pid, client.drain(listed.name)) == (worker.pid, 1)
+    assert worker.wait() == 0 and "down" in worker.stdout
+
+
 def test_a_handler_may_exit_in_a_task_and_terminate_its_own_child(work, client):
     worker = work()
     assert "SystemExit: 4" in client.wait(client.add("exits"), 60).error

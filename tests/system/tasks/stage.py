@@ -3,6 +3,7 @@
 import itertools
 import re
 import signal
+import time
 
 from harness import eventually, fields, lease, stories
 from harness.stories import within
@@ -134,6 +135,10 @@ class Stage:
         for gate in gates:
             (self.folder / f"open-{gate}").touch()
 
+    def wait(self, duration):
+        """Only to let time pass. A longer wait fails no story."""
+        time.sleep(int(duration.removesuffix("ms")) / 1000)
+
     def signal(self, name, payload="", dedup=None):
         self.site.call("SIGNAL", self.job, name, payload, *(["DEDUP", dedup] if dedup else []))
 
@@ -258,6 +263,14 @@ class Facts:
 
     def steps(self, **states):
         assert {name: self._stage.state_of(name) for name in states} == states
+
+    def took(self, **bounds):
+        """The milliseconds that the history has for these steps."""
+        events = map(fields, self._stage.site.call("HISTORY", self._stage.job))
+        took = {each["name"].decode(): each.get("took-ms") for each in events
+                if each["event"] == b"step"}
+        for name, bound in bounds.items():
+            assert took[name] is not None and within(took[name], bound), took
 
     def kept(self, name):
         """The value came back as it was, or else the task is parked, and the error says where."""

@@ -85,6 +85,14 @@ def test_a_signal_lets_running_jobs_end(project, server):
     assert fields(server.call("SHOW", left))["status"] == b"ready"
 
 
+@pytest.mark.parametrize("flags", [(), ("--processes", "1")])
+def test_a_drain_ends_the_command(flags, project, server):
+    worker = project.work("worker.cjs", *flags, server=server)
+    [listed] = eventually(lambda: server.call("WORKERS"), "the worker to check in")
+    assert server.call("DRAIN", fields(listed)["name"]) == 1
+    assert worker.wait() == 0 and "stopped" in worker.stdout
+
+
 def test_a_second_signal_hands_them_back(project, server):
     worker, job = holding(project, server, "--grace", "1h")
     eventually(lambda: worker.signal(signal.SIGTERM) or "handing" in worker.stdout, "a second")

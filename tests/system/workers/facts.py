@@ -2,8 +2,9 @@
 
 import itertools
 import signal
+import socket
 
-from harness import is_running
+from harness import fields, is_running
 from harness.stories import within
 
 FINISHED = ("succeeded", "dead", "cancelled")
@@ -37,7 +38,7 @@ class Facts:
 
     def logged(self, worker, job, *parts):
         """The worker's log has the job's id, and these."""
-        log = self._stage.workers[worker].stdout + self._stage.workers[worker].stderr
+        log = self._log(worker)
         assert [part for part in (self._stage.jobs[job], *parts) if part not in log] == []
 
     def at(self, job, act):
@@ -73,6 +74,36 @@ class Facts:
             raise RuntimeError(f"{worker} has exited with {code}")
         assert code == 0
 
+    def listed(self, worker, of="queues", **wanted):
+        """Fields of WORKERS. No other process, such as a child, is listed for its queue."""
+        stage = self._stage
+        found = [each for each in map(fields, stage.site.call("WORKERS"))
+                 if each[of] == [stage.queue.encode()]]
+        assert len(found) == 1
+        wanted |= {"pid": stage.workers[worker].pid, "host": socket.gethostname(),
+                   "kind": stage.kind.name.split("-")[0]}
+        shown = {name: value.decode() if isinstance(value, bytes) else str(value)
+                 for name, value in found[0].items() if name in wanted}
+        assert shown == {name: str(value) for name, value in wanted.items()}
+
+    def unlisted(self, worker):
+        assert self._stage.listings(worker) == []
+
+    def named(self, job, worker):
+        """The job's history has the name under which the worker is listed."""
+        [listing] = self._stage.listings(worker)
+        history = map(fields, self._stage.site.call("HISTORY", self._stage.jobs[job]))
+        assert [each["worker"] for each in history if each["event"] == b"started"] == [
+            listing["name"]]
+
+    def draining(self, worker):
+        """It has heard that it is to drain."""
+        assert "is asked to drain" in self._log(worker)
+
+    def complained(self, worker):
+        """It has said, just once, that its check-ins are refused."""
+        assert self._log(worker).count("cannot be listed or drained") == 1
+
     def segfaulted(self, worker):
         assert self._stage.workers[worker].returncode == -signal.SIGSEGV
         self._stage.ending.add(worker)
@@ -92,6 +123,9 @@ class Facts:
         for record, bound in bounds.items():
             numbers = [int(number) for name, number in self._handled() if name == record]
             assert numbers == list(range(len(numbers))) and within(len(numbers), bound)
+
+    def _log(self, worker):
+        return self._stage.workers[worker].stdout + self._stage.workers[worker].stderr
 
     def _handled(self):
         return [name.split("-") for what, name, _ in self._stage.notes() if what == "end"]

@@ -80,6 +80,7 @@ def site_for(scenario, folder, fixture):
     return {
         None: lambda: contextlib.nullcontext(fixture("shared_site")),
         "node": lambda: Nodes(folder, clients),
+        "level-2": lambda: Nodes(folder, clients, "--max-level", 2),
         "cluster": lambda: Nodes(folder, clients, size=3),
         "hosts": lambda: Hosts(folder, clients, fixture("network")),
         "links": lambda: Links(folder, clients),

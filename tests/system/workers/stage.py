@@ -46,6 +46,11 @@ class Stage:
         assert group, "the group has not begun"
         return fields(group)
 
+    def listings(self, worker):
+        """What WORKERS has of that worker's process."""
+        listed = map(fields, self.site.call("WORKERS"))
+        return [each for each in listed if each["pid"] == self.workers[worker].pid]
+
     def notes(self):
         """(what, job, pid) for each line that the handlers have written."""
         return [line.split() for line in (self._folder / "notes").read_text().split("\n")[:-1]]
@@ -76,7 +81,7 @@ class Stage:
     def add(self, job, *acts, attempts=1, max_run=None):
         """With one attempt, a job that loses it for any reason is dead."""
         self.jobs[job] = self.site.call(
-            "ADDJOB", self.queue, " ".join([job, *acts]), 0, "NAME", job, "ATTEMPTS", attempts,
+            "ADDJOB", self.queue, " ".join([job, *acts]), 0, "DEDUP", job, "ATTEMPTS", attempts,
             "BACKOFF", "1ms", "1ms", *(["MAXRUN", max_run] if max_run else []))
 
     def publish(self, record, *acts, partition=0, count=1):
@@ -104,6 +109,11 @@ class Stage:
     def terminate(self, name):
         self.ending.add(name)
         self.workers[name].signal(signal.SIGTERM)
+
+    def drain(self, name):
+        self.ending.add(name)
+        [listing] = eventually(lambda: self.listings(name), "the worker to check in")
+        assert self.site.call("DRAIN", listing["name"]) == 1
 
     def terminate_all(self, name):
         """The worker and its children, as systemd does by default."""

@@ -7,12 +7,13 @@ import ssl
 import threading
 from typing import Any, AsyncIterator, Collection, Iterable, Mapping, Self, Sequence
 
-from .. import commands
+from .. import admin, commands
 from ..actors import AsyncActor
+from ..admin import TenantLimits, WorkerInfo
 from ..consumer import Consumer, RecordHandler
 from ..nodes import Cluster, Nodes
 from ..topics import Record
-from ..values import Duration, Options, Outcome, Payload, Word, seconds
+from ..values import Duration, Options, Outcome, Payload, Rate, Word, seconds
 from ..working.hosting import Backends
 from ..working.warm import Bounds
 from ..working.work_settings import Handler, WorkSettings
@@ -107,6 +108,47 @@ class AsyncClient:
                       stop_timeout: Duration = 10, stop: asyncio.Event | None = None) -> None:
         await _oversee(Consumer(topic, group, handler, seconds(lease), seconds(stop_timeout),
                                 self._backends(), threading.Event()), stop)
+
+    async def jobs(self, queue: str | None = None, *, status: str = "any",
+                   tenant: str | None = None, key: str | None = None,
+                   name: str | None = None) -> AsyncIterator[dict[str, Any]]:
+        cursor = None
+        while cursor != b"0":
+            cursor, page = await admin.scan_jobs(self._nodes, cursor or 0, queue, status, tenant,
+                                                 key, name)
+            for job in page:
+                yield job
+
+    async def retry(self, job: str, body: object = ..., *, from_step: str | None = None) -> bool:
+        return await admin.retry(self._nodes, job, body, from_step)
+
+    async def delete_queue(self, queue: str) -> bool:
+        return await admin.delete(self._nodes, "QDELETE", queue)
+
+    async def delete_topic(self, topic: str) -> bool:
+        return await admin.delete(self._nodes, "TDELETE", topic)
+
+    async def run_schedule(self, name: str) -> str | None:
+        return await admin.run_schedule(self._nodes, name)
+
+    async def pause_schedule(self, name: str) -> bool:
+        return await admin.set_schedule_paused(self._nodes, name, True)
+
+    async def resume_schedule(self, name: str) -> bool:
+        return await admin.set_schedule_paused(self._nodes, name, False)
+
+    async def limit_tenant(self, queue: str, tenant: str, *, concurrency: int | None = None,
+                           rate: Rate | None = None) -> None:
+        await admin.limit_tenant(self._nodes, queue, tenant, concurrency, rate)
+
+    async def tenant_limits(self, queue: str) -> list[TenantLimits]:
+        return await admin.tenant_limits(self._nodes, queue)
+
+    async def workers(self) -> list[WorkerInfo]:
+        return await admin.workers(self._nodes)
+
+    async def drain(self, worker: str) -> int:
+        return await admin.drain(self._nodes, worker)
 
     async def call(self, *words: Word, repeatable: bool = False) -> Any:
         return await self._nodes.call(*words, repeatable=repeatable, is_short=False)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..values import Duration, Word, backoff, named, span
+from ..values import Duration, Rate, Word, backoff, named, per_period, span
 from .calls import Call
 
 _LONGEST_NAME = 512
-
-Rate = tuple[int, Duration]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +57,8 @@ class Settings:
         """Those that need the whole queue on one shard."""
         return named(**{
             "max-length": self.max_length, "concurrency": self.concurrency,
-            "rate": _rate(self.rate), "tenant-concurrency": self.tenant_concurrency,
-            "tenant-rate": _rate(self.tenant_rate)})
+            "rate": per_period(self.rate), "tenant-concurrency": self.tenant_concurrency,
+            "tenant-rate": per_period(self.tenant_rate)})
 
 
 @dataclass(frozen=True)
@@ -74,12 +72,3 @@ class Schedule:
     def words(self) -> list[Word]:
         return [self.cron, self.call.queue, self.call.body, "TZ", self.tz, "OVERLAP", self.overlap,
                 "CATCHUP", self.catchup, *self.call.options.words()]
-
-
-def _rate(rate: Rate | None) -> str | None:
-    if rate is None:
-        return None
-    if not isinstance(rate, tuple):
-        raise TypeError(f"a rate is a count and a period, such as (100, 60), and not {rate!r}")
-    count, period = rate
-    return f"{count}/{span(period)}" if count else "0"

@@ -33,6 +33,7 @@ class Heartbeats:
     def __init__(self, nodes: Nodes, lease: float, parent: Parent, membership: bytes) -> None:
         self._nodes, self._lease, self._parent = nodes, lease, parent
         self._membership, self._member_until = membership, 0.0
+        self._has_records = False
         self._held: dict[bytes, _Held] = {}
         self._alarm = math.inf
         self._is_earlier = threading.Event()
@@ -58,7 +59,11 @@ class Heartbeats:
         held = self._held.get(token)
         return bool(held and not held.is_told)
 
-    def keep_membership(self) -> None:
+    def count_running(self) -> int:
+        return len(self._held) + self._has_records
+
+    def keep_membership(self, has_records: bool = False) -> None:
+        self._has_records = has_records
         self._member_until = time.monotonic() + _LONGEST_STALL
 
     def _extend(self, held: _Held, since: float, left: float) -> None:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from ..errors import log, refusal
 from ..nodes import Cluster
@@ -18,6 +18,7 @@ from ..values import raw
 from ..working.endings import Ending
 from ..working.leases import Lease, Listener
 from .orders import Orders, Trust
+from .presence import worker_name
 
 if TYPE_CHECKING:
     from ..working.work_settings import WorkSettings
@@ -29,9 +30,9 @@ _MOST_FALSE_STARTS = 3
 
 
 class Keeper:
-    def __init__(self, cluster: Cluster, lease: float, listener: Listener | None = None,
-                 **orders: Any) -> None:
-        self._cluster, self._listener = cluster, listener
+    def __init__(self, cluster: Cluster, lease: float, on_drain: Callable[[], None],
+                 listener: Listener | None = None, **orders: Any) -> None:
+        self._cluster, self._on_drain, self._listener = cluster, on_drain, listener
         #: Kept up to date, for the next keeper.
         self._orders = Orders(dataclasses.replace(cluster, tls=None),
                               Trust.of(cluster.tls) if cluster.tls else None, lease, **orders)
@@ -46,7 +47,8 @@ class Keeper:
                 listener: Listener) -> "Keeper":
         fetch = [word if isinstance(word, bytes) else raw(str(word))
                  for word in settings.fetch(number)]
-        return Keeper(cluster, settings.lease, listener, fetch=fetch, offers=settings.offers,
+        return Keeper(cluster, settings.lease, lambda: listener.quit(None), listener,
+                      check_in=settings.check_in(), fetch=fetch, offers=settings.offers,
                       free_slots=settings.concurrency)
 
     def start(self) -> None:
@@ -67,10 +69,10 @@ class Keeper:
             self._orders.free_slots += 1
             self._send("add_slot")
 
-    def keep_membership(self) -> None:
+    def keep_membership(self, *, has_records: bool) -> None:
         """The consumer has got on, so it is not stuck."""
         with self._lock:
-            self._send("keep_membership")
+            self._send("keep_membership", has_records)
 
     def drain(self) -> None:
         with self._lock:
@@ -144,6 +146,12 @@ class Keeper:
         if kind == "outage":
             if not ("CERTIFICATE_VERIFY_FAILED" in detail and self._vouch()):
                 log.warning("cannot %s: %s", subject, detail)
+        elif kind == "unlisted":
+            log.warning("worker %s works on, but cannot be listed or drained: %s", worker_name(),
+                        subject)
+        elif kind == "asked_to_drain":
+            log.info("worker %s is asked to drain", worker_name())
+            self._on_drain()
         elif not listener:
             return
         elif kind == "granted":

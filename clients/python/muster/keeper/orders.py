@@ -4,6 +4,7 @@ import ssl
 from dataclasses import dataclass, field
 
 from ..nodes import Cluster
+from ..values import Word
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Orders:
     cluster: Cluster
     trust: Trust | None
     lease: float
+    #: The words of CHECKIN that never change.
+    check_in: list[Word]
     #: The words of GETJOB that never change.
     fetch: list[bytes] = field(default_factory=list)
     free_slots: int = 0

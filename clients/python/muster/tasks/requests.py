@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Sequence
 
-from ..values import Word, named
+from ..values import Word, named, span
 
 Command = Sequence[Word]
 
@@ -18,6 +18,8 @@ class Store:
     #: Of a failure: the step's attempts, and the options that say when it runs again.
     attempts: int = 0
     options: Command = ()
+    #: Of a step's value: the seconds for which its action ran.
+    took: float | None = None
 
     def arguments(self) -> list[Word]:
         if self.verb == "FAILED":
@@ -64,7 +66,7 @@ class Exchange:
             if write.after:
                 words += ["AFTER", *write.after]
         for store in self.stores:
-            words += [store.verb, *store.arguments()]
+            words += [store.verb, *store.arguments(), *named(TOOK=span(store.took))]
         for wait in self.waits:
             words += ["WAIT", wait.name, wait.kind, *wait.options]
         return words

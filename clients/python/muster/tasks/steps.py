@@ -1,6 +1,7 @@
 """A step: its action, its own attempts, and the version that it belongs to."""
 
 import contextvars
+import time
 from dataclasses import dataclass
 from typing import Any, Callable
 
@@ -63,7 +64,7 @@ class Step:
             return await task.block(strand, task.journal.store(strand, store)), error
 
     async def _act(self, task: Task) -> tuple[Store, Exception | None]:
-        outer = acting.set(task.run)
+        outer, began = acting.set(task.run), time.monotonic()
         try:
             with tracing.step(self.name):
                 value = await handlers.call("the action", self.action,
@@ -80,7 +81,8 @@ class Step:
             return Store("FAILED", self.name, said, self.attempts, options), error
         finally:
             acting.reset(outer)
-        return Store("SET", self.name, calls.dump(task, self.name, value)), None
+        took = time.monotonic() - began
+        return Store("SET", self.name, calls.dump(task, self.name, value), took=took), None
 
 
 async def version(task: Task, current: int) -> int:

@@ -1,13 +1,12 @@
 """The arguments of `work`."""
 
 import fnmatch
-import os
-import socket
 from dataclasses import dataclass
 from typing import Any, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 
 from ..aio.job import AsyncJob
 from ..job import Job
+from ..keeper import presence
 from ..values import Word, amounts, flags, millis, named
 from .handlers import check_handler, is_async
 from .warm import Bounds
@@ -65,11 +64,14 @@ class WorkSettings:
         """
         return [
             "WITHLEASE", "WITHDETAILS", "WITHRECORD", *named(KEEPER=keeper),
-            "LEASE", f"{millis(self.lease)}ms", "WORKER", f"{socket.gethostname()}:{os.getpid()}",
+            "LEASE", f"{millis(self.lease)}ms", "WORKER", presence.worker_name(),
             *named(CAPACITY=amounts(self.offers)),
             *flags(MATCH=self._match, WITHSTATE=all(map(self._is_for_actors, self._queues))),
             "FROM", *self._queues,
         ]
+
+    def check_in(self) -> list[Word]:
+        return presence.check_in(slots=self.concurrency, queues=self._queues, match=self._match)
 
     def _is_for_actors(self, queue: str) -> bool:
         actors = self._actors

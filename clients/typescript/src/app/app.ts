@@ -153,7 +153,7 @@ export class App {
           done++;
         } catch (cause) {
           const isForbidden = cause instanceof MusterError && cause.code === "NOPERM";
-          const advice = isForbidden ? "; run `muster-node apply` with an admin's token, and work with --no-apply" : "";
+          const advice = isForbidden ? "; allow the token QCONFIG and CRON SET, or run `muster-node apply` with one that may, and work with --no-apply" : "";
           const said = `cannot apply the settings and schedules of '${name}': ${(cause as Error).message}${advice}`;
           if (!patient || !isOutage(cause)) throw new Error(said, { cause });
           this.client.logger.warn(said);

@@ -1,10 +1,11 @@
-// The program of the thread. It has one duty for each worker and consumer of the process.
+// The program of the thread. Each worker and consumer of the process gives it two duties: its leases, and its check-ins.
 
 import { parentPort, type MessagePort } from "node:worker_threads";
 import { pause } from "../clock.js";
 import { Nodes, type Settings } from "../nodes.js";
 import type { Word } from "../resp.js";
 import type { Orders } from "./broker.js";
+import { keepCheckingIn, type CheckIns } from "./check-ins.js";
 import { Fetcher } from "./fetcher.js";
 
 /** It lasts until its port closes. */
@@ -12,19 +13,23 @@ export interface Duty {
   port: MessagePort;
   addresses: string[];
   settings: Settings;
+  terms: Leases | CheckIns;
+}
+
+interface Leases {
   /** Milliseconds. */
   lease: number;
   /** For a consumer: the command that renews its membership. Each message says whether its handler is at work. */
   renewal?: Word[];
 }
 
-function serveWorker(nodes: Nodes, { port, lease }: Duty): void {
+function serveWorker(nodes: Nodes, port: MessagePort, lease: number): void {
   const fetcher = new Fetcher(nodes, lease, (news) => port.postMessage(news));
   port.on("message", (orders: Orders) => fetcher.send(orders));
   port.on("close", () => fetcher.close());
 }
 
-async function serveConsumer(nodes: Nodes, { port, lease }: Duty, renewal: Word[]): Promise<void> {
+async function serveConsumer(nodes: Nodes, port: MessagePort, lease: number, renewal: Word[]): Promise<void> {
   const closed = new AbortController();
   let isBusy = false;
   port.on("message", (busy: boolean) => (isBusy = busy));
@@ -36,8 +41,9 @@ async function serveConsumer(nodes: Nodes, { port, lease }: Duty, renewal: Word[
   nodes.close();
 }
 
-parentPort?.on("message", (duty: Duty) => {
-  const nodes = new Nodes(duty.addresses, duty.settings);
-  if (duty.renewal) void serveConsumer(nodes, duty, duty.renewal);
-  else serveWorker(nodes, duty);
+parentPort?.on("message", ({ port, addresses, settings, terms }: Duty) => {
+  const nodes = new Nodes(addresses, settings);
+  if ("checkIn" in terms) void keepCheckingIn(nodes, port, terms);
+  else if (terms.renewal) void serveConsumer(nodes, port, terms.lease, terms.renewal);
+  else serveWorker(nodes, port, terms.lease);
 });

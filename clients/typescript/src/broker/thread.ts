@@ -22,7 +22,7 @@ function start(): NonNullable<typeof running> {
 /** Gives the thread a duty, until `close`. */
 export function assign(
   { addresses, settings }: Nodes,
-  terms: Pick<Duty, "lease" | "renewal">,
+  terms: Duty["terms"],
   onBroken: (why: string) => void,
 ): { port: MessagePort; close(): void } {
   for (const [name, value] of Object.entries(settings.tls ?? {}))
@@ -39,7 +39,7 @@ export function assign(
   };
   mine.duties.add(onBroken);
   try {
-    mine.thread.postMessage({ ...terms, addresses, settings, port: port2 } satisfies Duty, [port2]);
+    mine.thread.postMessage({ terms, addresses, settings, port: port2 } satisfies Duty, [port2]);
   } catch (error) {
     close();
     throw error;

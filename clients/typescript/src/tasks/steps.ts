@@ -1,5 +1,6 @@
 // A step: its action runs until its value is recorded, or its own attempts are used up.
 
+import { performance } from "../clock.js";
 import { Fatal, StepFailed } from "../errors.js";
 import { call } from "../handlers.js";
 import type { Word } from "../resp.js";
@@ -92,6 +93,7 @@ export async function step(
     const frame = run.actions.open(parent, { isStep: true });
     const trace = traceStep(name);
     const act = () => call("the action", action, idempotencyKey(run, name));
+    const began = performance.now();
     let value;
     try {
       value = await run.actions.enter(frame, () => (trace ? trace.within(act) : act()));
@@ -114,16 +116,16 @@ export async function step(
     }
 
     if (frame.state === "failed") return never();
-    return outcomeOf(run, parent, await conclude(run, frame, name, value));
+    return outcomeOf(run, parent, await conclude(run, frame, name, value, ["TOOK", `${Math.round(performance.now() - began)}ms`]));
   }
 }
 
 /** Records the value with which a frame has ended. */
-export async function conclude(run: Run, frame: Frame, name: string, value: unknown): Promise<Entry> {
+export async function conclude(run: Run, frame: Frame, name: string, value: unknown, options: Word[] = []): Promise<Entry> {
   const json = store(run, frame, `the value of step '${name}'`, value);
   if (typeof json !== "string") return json;
   frame.state = "recording";
-  const entry = await run.record(frame.parent, { verb: "SET", name, value: json, words: [json] });
+  const entry = await run.record(frame.parent, { verb: "SET", name, value: json, words: [json, ...options] });
   run.actions.close(frame, "done");
   return entry;
 }

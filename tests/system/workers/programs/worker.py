@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import ctypes
+import logging
 import os
 import shlex
 import signal
@@ -126,6 +127,7 @@ async def with_asyncio():
     await serve(muster.AsyncClient(), stop, handle, handle)
 
 
+logging.basicConfig(level=logging.INFO)
 if sys.argv[1] == "threads":
     with_threads()
 else:
