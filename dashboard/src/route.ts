@@ -18,6 +18,12 @@ addEventListener("hashchange", () => route.set(current()));
 
 export const link = (page: string, query: Query = {}): string => `#/${page}${queryString(query)}`;
 
+/** Changes the view without a step in the browser's history, as typing in a filter should. */
+export function adjust({ page, query }: Route, changes: Query): void {
+  history.replaceState(null, "", link(page, { ...query, ...changes }));
+  route.set(current());
+}
+
 export function go(page: string, query?: Query): void {
   location.hash = link(page, query);
 }

@@ -1,11 +1,17 @@
+import { parseReply } from "./json";
 import { Store } from "./store";
 
 /** Why the node turned the last token down, while it wants one. */
 export const challenge = new Store<string | null>(null);
 
 // Kept for this tab alone, and never put in an address.
-export const token = new Store(sessionStorage.getItem("token") ?? "");
-token.subscribe(() => sessionStorage.setItem("token", token.value));
+export const token = sessionStorage.getItem("token") ?? "";
+
+/** Loads the page afresh, so that nothing stays of what the former token saw. */
+export function signIn(newToken: string): void {
+  sessionStorage.setItem("token", newToken);
+  location.reload();
+}
 
 class Refusal extends Error {
   constructor(readonly status: number, detail: string) {
@@ -46,23 +52,12 @@ export const send = <T>(method: string, route: string, body?: object): Promise<T
 async function request<T>(method: string, route: string, body?: object, signal?: AbortSignal): Promise<T> {
   if (/\/\.\.?(\/|$)/.test(route)) throw new Error('A browser cannot ask for the names "." and "..". Use the command line.');
   const headers = new Headers(body ? { "Content-Type": "application/json" } : {});
-  const sent = token.value;
-  if (sent) headers.set("Authorization", `Bearer ${sent}`);
+  if (token) headers.set("Authorization", `Bearer ${token}`);
   const response = await fetch(`v1${route}`, { method, headers, body: JSON.stringify(body), signal }).catch(() => {
     throw new Error(`The node does not answer.${method === "GET" ? "" : " The change may have been made."}`);
   });
-  // Only a single job or actor comes with payloads, and a reviver is slow on a long list.
-  const hasPayloads = /^\/(jobs|queues\/[^/]*\/actors)\//.test(route);
-  if (response.ok) return JSON.parse(await response.text(), hasPayloads ? exactly : undefined) as T;
+  if (response.ok) return parseReply(await response.text()) as T;
   const problem = (await response.json().catch(() => ({}))) as { detail?: string };
-  if (response.status === 401 && sent === token.value) challenge.set(sent && "That token is not known.");
+  if (response.status === 401) challenge.set(token && "That token is not known.");
   throw new Refusal(response.status, problem.detail ?? `The node answered ${response.status}.`);
-}
-
-const { rawJSON } = JSON as { rawJSON?: (source: string) => unknown };
-
-/** An order number in a body must not be rounded on its way to the screen. */
-function exactly(key: string, value: unknown, context?: { source?: string }): unknown {
-  const rounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && key !== "ctime";
-  return rounded && rawJSON && context?.source ? rawJSON(context.source) : value;
 }

@@ -18,7 +18,7 @@ export interface Followed {
 }
 
 function asText({ item, encoding }: StreamPage["items"][number]): string {
-  const text = encoding === "json" ? JSON.stringify(item) : encoding === "base64" ? `base64: ${item}` : String(item);
+  const text = encoding === "base64" ? `base64: ${item}` : item;
   return text.length > longestItem ? `${text.slice(0, longestItem)}…` : text;
 }
 

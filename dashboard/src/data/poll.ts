@@ -9,6 +9,9 @@ export interface Polled<T> {
   error?: Error;
 }
 
+const patience = 4000;
+const overdue = new Error("The node is slow to answer.");
+
 /**
  * Loads again and again until the returned function is called. It rests for at least three times
  * as long as a load took, so that a large cluster is not kept busy, and while the tab is hidden.
@@ -20,8 +23,10 @@ export function poll<T>(load: () => Promise<T>, show: (state: Polled<T>) => void
   async function run(): Promise<void> {
     clearTimeout(timer);
     const [mine, began] = [++turn, performance.now()];
+    timer = setTimeout(() => show({ data, error: overdue }), patience);
     const state: Polled<T> = await load().then((data) => ({ data }), (error: Error) => ({ data, error }));
     if (mine !== turn) return;
+    clearTimeout(timer);
     data = state.data;
     show(state);
     const rest = state.error ? every : Math.max(every, 3 * (performance.now() - began));

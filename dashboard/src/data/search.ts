@@ -1,36 +1,67 @@
-// Finding jobs, and the reasons why they fail.
+// Finding jobs.
 
-import { gist } from "../format";
-import { get } from "./api";
+import { get, path } from "./api";
 import { rank } from "./census";
-import type { DurableActor, Job, JobPage, Status } from "./types";
+import type { DurableActor, Job, JobPage, Queue, Status } from "./types";
 
-export type Filter = Partial<Record<"queue" | "status" | "error" | "tenant" | "key", string>>;
+/** The node applies all but `id`, which is a part of one. */
+export type Filter = Partial<Record<"queue" | "error" | "tenant" | "key" | "name" | "worker" | "id", string>> & { status?: Status };
+
+/** A search that finds little gives up after so many requests. */
+export const mostRequests = 200;
+const largePage = 1000;
+const mostCounted = 10_000;
 
 /**
- * A queue has an index by status, and a whole shard has none. So while few queues have jobs of a
- * status, asking each is far quicker than reading through a million others. The ranking cannot
- * tell where finished jobs are, since it leaves out the queues that have nothing else.
+ * A queue has an index by status, and a whole shard has one only of its running jobs, tenants, keys
+ * and names. So while few queues have jobs of a status, asking each is far quicker than reading
+ * through a million others. The ranking cannot tell where finished jobs are, since it leaves out
+ * the queues that have nothing else.
  */
-async function places({ queue, status }: Filter): Promise<(string | undefined)[]> {
-  const ranked: Status[] = ["scheduled", "ready", "running", "waiting", "dead"];
-  if (queue !== undefined || !ranked.includes(status as Status)) return [queue];
+async function places({ queue, status, tenant, key, name }: Filter): Promise<(string | undefined)[]> {
+  const ranked: Status[] = ["scheduled", "ready", "waiting", "dead"];
+  if ((queue ?? tenant ?? key ?? name) !== undefined || !status || !ranked.includes(status)) return [queue];
   const { queues, complete } = await rank({ sort: status, count: 101 });
-  const having = queues.filter((each) => each[status as Status] > 0);
+  const having = queues.filter((each) => each[status] > 0);
   return complete && having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];
 }
 
 /** Pages of the jobs that pass, some of them empty. */
-export async function* search(filter: Filter, count: number): AsyncGenerator<{ jobs: Job[]; last: boolean }> {
+export async function* search(
+  { id, ...filter }: Filter & { latest?: "true" }, count: number, stop?: AbortSignal,
+): AsyncGenerator<{ jobs: Job[]; last: boolean }> {
   const queues = await places(filter);
   for (const queue of queues) {
     let cursor: string | null = null;
     do {
-      const page: JobPage = await get("/jobs", { ...filter, status: filter.status ?? "any", queue, cursor, count });
+      const page: JobPage = await get("/jobs", { ...filter, status: filter.status ?? "any", queue, cursor, count: id ? largePage : count }, stop);
       cursor = page.cursor;
-      yield { jobs: page.jobs, last: cursor === null && queue === queues.at(-1) };
+      yield { jobs: page.jobs.filter((job) => job.id.includes(id ?? "")), last: cursor === null && queue === queues.at(-1) };
     } while (cursor !== null);
   }
+}
+
+export async function firstJobs(filter: Filter & { latest?: "true" }, most: number): Promise<Job[]> {
+  const found: Job[] = [];
+  let requests = 0;
+  for await (const { jobs } of search(filter, most)) {
+    if (found.push(...jobs) >= most || ++requests === mostRequests) break;
+  }
+  return found.slice(0, most);
+}
+
+export async function countJobs(
+  filter: Filter & { queue: string; status: Status }, stop: AbortSignal,
+): Promise<{ count: number; complete: boolean }> {
+  const { queue, status, ...rest } = filter;
+  if (Object.values(rest).every((value) => value === undefined))
+    return { count: (await get<Queue>(path`/queues/${queue}`))[status], complete: true };
+  let [count, requests] = [0, 0];
+  for await (const { jobs, last } of search(filter, largePage, stop)) {
+    count += jobs.length;
+    if (!last && (count >= mostCounted || ++requests === mostRequests)) return { count, complete: false };
+  }
+  return { count, complete: true };
 }
 
 /** The first of an actor's unfinished messages. The pages of other shards than its own are empty. */
@@ -44,33 +75,4 @@ export async function firstMessages({ queue, key, mailbox }: DurableActor, most:
     if (cursor === null) break;
   }
   return found.slice(0, most);
-}
-
-export interface Reason {
-  /** The latest of those that were read. */
-  example: Job;
-  count: number;
-  /** There were more jobs than were read. */
-  atLeast: boolean;
-}
-
-const sampleSize = 200;
-
-/** The commonest errors in a sample of a queue's jobs. Errors that differ only in numbers are one. */
-export async function reasons(queue: string, status: Status, most: number): Promise<Reason[]> {
-  // A wide queue has at least a page for each of its shards.
-  const sample: Job[] = [];
-  let atLeast = false;
-  for await (const { jobs, last } of search({ queue, status }, sampleSize)) {
-    sample.push(...jobs);
-    atLeast = !last;
-    if (sample.length >= sampleSize) break;
-  }
-  const found = new Map<string, Reason>();
-  for (const job of sample) {
-    if (status === "waiting" ? !job.parked : status !== "dead" && !job.error) continue;
-    const kind = gist(job.error).replace(/\d+/g, "0");
-    found.set(kind, { example: job, count: (found.get(kind)?.count ?? 0) + 1, atLeast });
-  }
-  return [...found.values()].sort((a, b) => b.count - a.count).slice(0, most);
 }

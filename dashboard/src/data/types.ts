@@ -7,6 +7,7 @@ export type Status = (typeof statuses)[number];
 
 export const isFinished = (status: Status): boolean => statuses.indexOf(status) >= statuses.indexOf("succeeded");
 
+/** Of a payload, which is a string here even if it is JSON. */
 export type Encoding = "json" | "text" | "base64";
 
 export interface Counts extends Record<Status, number> {
@@ -28,13 +29,20 @@ export interface Rates {
   "out-per-minute": number;
 }
 
-export interface RankedQueue extends Queue, Rates {
+/** Of the last 5 to 10 minutes. */
+export interface Performance extends Record<`${"wait" | "run"}-${"p50" | "p95"}-ms`, number | null> {
+  successes: number;
+  failures: number;
+}
+
+export interface RankedQueue extends Queue, Rates, Performance {
+  workers: number;
   /** Its latest numbers of ready jobs. */
   trend: number[];
 }
 
 /** The figures are the totals of the queues that match. */
-export interface Ranking extends Counts, Rates {
+export interface Ranking extends Counts, Rates, Performance {
   matching: number;
   complete: number;
   queues: RankedQueue[];
@@ -49,9 +57,9 @@ export interface Job {
   queue: string;
   status: Status;
   ctime: number;
-  body: unknown;
+  body: string;
   encoding: Encoding;
-  result: unknown;
+  result: string;
   "result-encoding": Encoding;
   error: string;
   progress: string;
@@ -70,6 +78,7 @@ export interface Job {
   traceparent: string;
   worker: string;
   parent: string;
+  steps: number;
   children: number;
   "children-finished": number;
   parked: number;
@@ -85,12 +94,12 @@ export interface Stream {
 
 export interface StreamPage {
   next: number;
-  items: { item: unknown; encoding: Encoding }[];
+  items: { item: string; encoding: Encoding }[];
   ended: boolean;
 }
 
 export interface Step {
-  value: unknown;
+  value: string;
   encoding: Encoding;
 }
 
@@ -106,12 +115,14 @@ export interface JobEvent {
   name: string;
   worker: string;
   detail: string;
+  /** Of a step that its worker has timed. The event is at the step's end. */
+  "took-ms"?: number;
 }
 
 export interface Timer {
   name: string;
   "due-in-ms": number;
-  body: unknown;
+  body: string;
   encoding: Encoding;
   /** Its message is in the mailbox. */
   fired: boolean;
@@ -122,7 +133,7 @@ export interface DurableActor {
   key: string;
   /** Only of a key that is not UTF-8, which `key` then has in part. */
   "key-base64"?: string;
-  state?: unknown;
+  state?: string | null;
   "state-encoding": Encoding;
   "state-bytes": number;
   "timer-count": number;
@@ -171,5 +182,37 @@ export interface Schedule {
   last: string | null;
   fired: number;
   skipped: number;
+  overlapped: number;
   error: string;
+  body: string;
+  encoding: Encoding;
+  overlap: string;
+  catchup: string;
+  paused: boolean;
+  options: { name: string; value: string }[];
+}
+
+export interface Tenant {
+  tenant: string;
+  /** Null where it follows the queue. */
+  concurrency: number | null;
+  rate: string | null;
+  running: number;
+  ready: number;
+}
+
+export interface Worker {
+  name: string;
+  kind: string;
+  host: string;
+  pid: number;
+  queues: string[];
+  /** Its queues are globs. */
+  match: boolean;
+  topics: string[];
+  slots: number;
+  running: number;
+  draining: boolean;
+  since: number;
+  "silent-ms": number;
 }

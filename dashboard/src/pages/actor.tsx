@@ -1,10 +1,10 @@
+import { ActorActions } from "../actions/queues";
 import { get, orNull, path } from "../data/api";
 import { usePoll } from "../data/poll";
 import { firstMessages } from "../data/search";
 import type { DurableActor, Job, Timer } from "../data/types";
 import { bytes, counted, duration, number, visible } from "../format";
-import { ActorActions } from "../parts/actions";
-import { Badge, Card, Empty, Facts, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { Badge, Card, Empty, Facts, JobLink, Loaded, Page, QueueLink, Text, Time, WorkerLink } from "../parts/basics";
 import { Payload } from "../parts/payload";
 import { pageSize, Table, type Column } from "../parts/table";
 import { link, type Route } from "../route";
@@ -30,7 +30,7 @@ const Parked = ({ job }: { job: Job }) => (
   </section>
 );
 
-const messageColumns = jobColumns.filter(({ title }) => title !== "Queue");
+const messageColumns = jobColumns.filter(({ title }) => title !== "Queue" && title !== "Known by");
 
 const Mailbox = ({ actor: { queue, key, mailbox }, messages }: Shown) => (
   <Card title="Mailbox" tools={<a href={link("jobs", { queue, key })}>All its messages</a>}>
@@ -43,12 +43,9 @@ const Mailbox = ({ actor: { queue, key, mailbox }, messages }: Shown) => (
   </Card>
 );
 
-const bodyOf = ({ body, encoding }: Timer): string =>
-  (encoding === "json" ? JSON.stringify(body) : String(body)).slice(0, longestTimerBody);
-
 const timerColumns: Column<Timer>[] = [
   { title: "Name", cell: (timer) => <Text>{timer.name}</Text> },
-  { title: "Message", kind: "wide", cell: (timer) => <code><Text>{bodyOf(timer)}</Text></code> },
+  { title: "Message", kind: "wide", cell: (timer) => <code><Text>{timer.body.slice(0, longestTimerBody)}</Text></code> },
   { title: "Due", kind: "number", cell: (timer) => (timer.fired ? "in the mailbox" : `in ${duration(timer["due-in-ms"])}`) },
 ];
 
@@ -58,7 +55,7 @@ const Details = ({ actor }: { actor: DurableActor }) => (
   <Card title="Details">
     <Facts of={{
       status: actor.active ? <Badge tone="running">active</Badge> : <Badge tone="cancelled">idle</Badge>,
-      [actor.active ? "active on" : "last on"]: actor.worker,
+      [actor.active ? "active on" : "last on"]: actor.worker && <WorkerLink name={actor.worker} />,
       queue: <QueueLink name={actor.queue} />,
       handled: actor.handled && <Time at={actor.handled} />,
       state: hasState(actor) && bytes(actor["state-bytes"]),
@@ -74,7 +71,7 @@ function Found({ actor, messages }: Shown) {
       <div class="split">
         <div>
           {hasState(actor)
-            ? <Payload title="State" value={actor.state} encoding={actor["state-encoding"]} />
+            ? <Payload title="State" value={actor.state ?? ""} encoding={actor["state-encoding"]} />
             : <Card title="State"><p class="muted inset">It has none.</p></Card>}
         </div>
         <div><Details actor={actor} /></div>

@@ -1,14 +1,14 @@
 // The actors' queues, and the actors of one of them.
 
 import { useRef } from "preact/hooks";
+import { ActorActions } from "../actions/queues";
 import { get, path } from "../data/api";
 import { rank } from "../data/census";
 import { usePoll } from "../data/poll";
 import { hasActors, type ActorListing, type DurableActor, type Queue, type RankedQueue } from "../data/types";
 import { bytes, counted, number } from "../format";
-import { ActorActions } from "../parts/actions";
 import { QueueBadge } from "../parts/attention";
-import { ActorLink, Card, Count, Empty, Loaded, Page, Text, Time } from "../parts/basics";
+import { ActorLink, Card, Count, Empty, Loaded, Page, Text, Time, WorkerLink } from "../parts/basics";
 import { pageSize, Table, type Column } from "../parts/table";
 import { go, link, type Route } from "../route";
 import { statusColumns } from "./queues";
@@ -53,7 +53,7 @@ function ActorQueues() {
 
 const actorColumns: Column<DurableActor>[] = [
   { title: "Key", kind: "wide", cell: (actor) => (actor["key-base64"] ? <Text>{actor.key}</Text> : <ActorLink queue={actor.queue} name={actor.key} />) },
-  { title: "Active on", cell: ({ active, worker }) => (active ? <Text>{worker}</Text> : <span class="zero">–</span>) },
+  { title: "Active on", cell: ({ active, worker }) => (active ? <WorkerLink name={worker} /> : <span class="zero">–</span>) },
   { title: "State", kind: "number", cell: (actor) => bytes(actor["state-bytes"]) },
   { title: "Mailbox", kind: "number", cell: ({ mailbox }) => <Count value={mailbox} /> },
   { title: "Timers", kind: "number", cell: (actor) => <Count value={actor["timer-count"]} /> },

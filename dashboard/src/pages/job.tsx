@@ -1,13 +1,15 @@
 import { useEffect, useState } from "preact/hooks";
+import { JobActions } from "../actions/jobs";
 import { get, orNull, path } from "../data/api";
 import { usePoll, type Polled } from "../data/poll";
+import { childOf, endingOf } from "../data/spans";
 import { hasActors, isFinished, type Job, type JobEvent, type Queue, type Step } from "../data/types";
-import { duration, number, visible } from "../format";
-import { JobActions } from "../parts/actions";
-import { ActorLink, Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time } from "../parts/basics";
+import { duration, gist, number, searchable, visible } from "../format";
+import { ActorLink, Badge, Card, Empty, Facts, JobBadge, JobLink, Loaded, Page, QueueLink, Text, Time, WorkerLink } from "../parts/basics";
 import { Payload, Value } from "../parts/payload";
 import { Streams } from "../parts/streams";
 import { Table, type Column } from "../parts/table";
+import { Waterfall } from "../parts/waterfall";
 import { link, type Route } from "../route";
 
 const latestEvents = 60;
@@ -37,6 +39,7 @@ function Verdict({ job }: { job: Job }) {
     <section class={`verdict ${tone}`}>
       <h2><Text>{headline}</Text></h2>
       {job.error && <pre tabIndex={0} aria-label="Latest error">{visible(job.error)}</pre>}
+      {job.error && <a href={link("jobs", { queue: job.queue, status: job.status, error: searchable(gist(job.error)) || undefined })}>Jobs with this error</a>}
     </section>
   );
 }
@@ -54,7 +57,9 @@ function Detail({ text }: { text: string }) {
   return <details><summary><Text>{first}</Text></summary><Text>{rest.join("\n")}</Text></details>;
 }
 
-function Moment({ id, began, at, event, attempt, name, worker, detail }: JobEvent & { id: string; began: number }) {
+function Moment({ id, began, ...moment }: JobEvent & { id: string; began: number }) {
+  const { at, event, attempt, name, worker, detail, "took-ms": took } = moment;
+  const child = childOf(moment);
   const [open, setOpen] = useState(false);
   const hasValue = ["step", "checkpoint", "await"].includes(event) && name && detail;
   return (
@@ -62,12 +67,13 @@ function Moment({ id, began, at, event, attempt, name, worker, detail }: JobEven
       <div>
         <b>{event}</b>
         {name && <code><Text>{name}</Text></code>}
-        {event === "started" && <span class="muted">attempt {attempt} on <Text>{worker}</Text></span>}
-        {event === "spawn" && <JobLink id={detail} />}
+        {event === "started" && <span class="muted">attempt {attempt} on <WorkerLink name={worker} /></span>}
+        {took !== undefined && <span class="muted">{duration(took)}</span>}
+        {child && <JobLink id={child} />}
         {hasValue && <button class="quiet" aria-expanded={open} onClick={() => setOpen(!open)}>Whole value</button>}
         <time title={new Date(at).toString()}>+{duration(Math.max(0, at - began))}</time>
       </div>
-      {open ? <StepValue id={id} name={name} /> : detail && event !== "spawn" && <Detail text={detail.trim()} />}
+      {open ? <StepValue id={id} name={name} /> : detail && !child && <Detail text={detail.trim()} />}
     </li>
   );
 }
@@ -100,10 +106,10 @@ const childColumns: Column<Child>[] = [
 /** As the history tells of them, so it costs no request for each. Those that failed come first. */
 function childrenIn(events: JobEvent[]): Child[] {
   const ended = events.filter(({ event }) => event === "child-ended");
-  const endings = new Map(ended.map(({ name, detail }) => [name, /^\S+ ([a-z]+)/.exec(detail)?.[1]]));
+  const endings = new Map(ended.map((each) => [each.name, endingOf(each)]));
   const rank = ({ ending }: Child) => (ending === "succeeded" ? 2 : ending ? 0 : 1);
   return events
-    .filter(({ event }) => event === "spawn")
+    .filter(childOf)
     .map(({ name, detail }) => ({ name, id: detail, ending: endings.get(name) }))
     .sort((a, b) => rank(a) - rank(b));
 }
@@ -111,7 +117,8 @@ function childrenIn(events: JobEvent[]): Child[] {
 /** In an actors' queue, it names the actor whose message the job is. */
 function Key({ job }: { job: Job }) {
   const queue = usePoll(() => get<Queue>(path`/queues/${job.queue}`), [], 60_000).data;
-  return queue && hasActors(queue) ? <ActorLink queue={job.queue} name={job.key} /> : <Text>{job.key}</Text>;
+  return queue && hasActors(queue) ? <ActorLink queue={job.queue} name={job.key} />
+    : <a href={link("jobs", { key: job.key })}><Text>{job.key}</Text></a>;
 }
 
 const Details = ({ job }: { job: Job }) => (
@@ -124,11 +131,11 @@ const Details = ({ job }: { job: Job }) => (
       added: <Time at={job.ctime / 1e6} />,
       finished: job["finished-at"] && <Time at={job["finished-at"]} />,
       progress: job.progress,
-      worker: job.worker,
+      worker: job.worker && <WorkerLink name={job.worker} />,
       parent: job.parent && <JobLink id={job.parent} />,
       priority: job.priority,
       key: job.key && <Key job={job} />,
-      tenant: job.tenant,
+      tenant: job.tenant && <a href={link("jobs", { tenant: job.tenant })}><Text>{job.tenant}</Text></a>,
       needs: job.needs,
       unique: job.unique,
       dedup: job.dedup,
@@ -151,6 +158,7 @@ function Found({ job, events }: { job: Job; events: JobEvent[] }) {
   return (
     <>
       <Verdict job={job} />
+      <Waterfall job={job} events={events} />
       <div class="split">
         <div>
           <Streams job={job} />

@@ -1,29 +1,32 @@
 import { get } from "../data/api";
 import { census, rank } from "../data/census";
+import { failingStatuses, failuresOf, type Failing } from "../data/failures";
 import { usePoll } from "../data/poll";
-import { reasons } from "../data/search";
 import { useStore } from "../data/store";
-import type { Cluster, Ranking, Status } from "../data/types";
+import type { Cluster, Ranking } from "../data/types";
 import { counted, number } from "../format";
-import { clusterRows, heldUpRow, isHeldUp, reasonRow } from "../parts/attention";
+import { clusterRows, failureRows, heldUpRow, isHeldUp, restRow } from "../parts/attention";
 import { Card, Empty, Loaded, Page, Problem } from "../parts/basics";
 import { Charts, Tiles } from "../parts/charts";
+import { Lately } from "../parts/performance";
 import { link } from "../route";
 import { NoQueues, QueueTable } from "./queues";
 
 /** Looks into the fullest queues of a status that a failure leads to. */
-async function failures(status: Status) {
-  const { queues } = await rank({ sort: status, count: 5 });
-  const found = await Promise.all(queues.filter((queue) => queue[status] > 0).map(({ name }) => reasons(name, status, 2)));
-  return found.flat();
+async function findings(status: Failing) {
+  const ranking = await rank({ sort: status, count: 5 });
+  const rows = (await Promise.all(ranking.queues.map((queue) => failuresOf(queue, status, 3)))).flatMap(failureRows);
+  const elsewhere = ranking.queues.reduce((rest, queue) => rest - queue.dead, ranking.dead);
+  if (status !== "dead" || elsewhere === 0) return rows;
+  return [...rows, restRow("other queues", link("queues", { sort: "dead" }), status, "See each queue for its errors", elsewhere)];
 }
 
 function Attention({ all, cluster }: { all: Ranking; cluster?: Cluster }) {
-  const found = usePoll(() => Promise.all((["dead", "waiting", "scheduled"] as const).map(failures)), [all.dead > 0], 5000);
+  const found = usePoll(() => Promise.all(failingStatuses.map(findings)), [all.dead > 0], 5000);
   const stalled = usePoll(() => rank({ sort: "stalled", count: 4 }));
   const rows = [
     ...(cluster ? clusterRows(cluster) : []),
-    ...(found.data?.flat().map(reasonRow) ?? []),
+    ...(found.data?.flat() ?? []),
     ...(stalled.data?.queues.filter(isHeldUp).map(heldUpRow) ?? []),
   ];
   const { dead } = all;
@@ -53,6 +56,7 @@ export function Overview() {
           <>
             {!all.complete && <p class="muted">There are more queues than a node counts. These figures are of {number(all.matching)}.</p>}
             <Tiles counts={all} />
+            <Lately of={all} />
             <Attention all={all} cluster={cluster} />
             <Charts />
             <Card title="Busiest queues" tools={<a href={link("queues")}>See all</a>}>

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { DeleteTopic } from "../actions/topics";
 import { get, path } from "../data/api";
 import { usePoll } from "../data/poll";
 import type { Topic } from "../data/types";
 import { bytes, counted, number } from "../format";
-import { Badge, Card, Count, Empty, Loaded, Page, QueueLink, Text } from "../parts/basics";
+import { Badge, Card, Count, Empty, hasPart, Loaded, NameFilter, Page, QueueLink, Text } from "../parts/basics";
 import { Table, type Column } from "../parts/table";
+import type { Route } from "../route";
 
 // Each topic that is shown costs a request.
 const mostShown = 20;
@@ -43,7 +44,7 @@ function TopicCard({ name }: { name: string }) {
   const size = topic && [counted(topic.records, "record"), bytes(topic.bytes), counted(topic.partitions, "partition")];
   const readers = topic ? readersOf(topic) : [];
   return (
-    <Card title={<Text>{name}</Text>} tools={<span class="muted">{size?.join(" · ")}</span>}>
+    <Card title={<Text>{name}</Text>} tools={topic && <><span class="muted">{size?.join(" · ")}</span><DeleteTopic topic={topic} /></>}>
       <Loaded from={polled}>
         {() => readers.length > 0
           ? <Table rows={readers} columns={columns} id={(reader) => reader.id} />
@@ -64,16 +65,11 @@ async function listTopics(): Promise<string[]> {
   return [...names].sort();
 }
 
-export function Topics() {
+export function Topics(route: Route) {
   const all = usePoll(listTopics, [], 5000);
-  const [part, setPart] = useState("");
-  const matching = all.data?.filter((name) => name.toLowerCase().includes(part.toLowerCase())) ?? [];
-  const filter = (
-    <input type="search" aria-label="Filter by name" placeholder="Filter by name" value={part}
-      onInput={(event) => setPart(event.currentTarget.value)} />
-  );
+  const matching = all.data?.filter((name) => hasPart(name, route.query.name)) ?? [];
   return (
-    <Page title="Topics" tools={filter}>
+    <Page title="Topics" tools={<NameFilter route={route} />}>
       <Loaded from={all}>
         {(names) => names.length === 0 ? (
           <Card>

@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
+import { ActionButton } from "../actions/dialog";
 import { get, send } from "../data/api";
 import { usePoll } from "../data/poll";
 import type { Actor } from "../data/types";
 import { counted, number } from "../format";
-import { ActionButton } from "../parts/actions";
 import { Badge, Card, Loaded, Page, Text } from "../parts/basics";
 import { Icon } from "../parts/icon";
 
@@ -33,8 +33,11 @@ function Branch({ actor, parent, depth }: { actor: Actor; parent: string; depth:
         {actor.state !== "running" && <Badge tone="warning">{actor.state}</Badge>}
         {actor.restarts > 0 && <Badge tone="dead">{counted(actor.restarts, "restart")}</Badge>}
         <code class="error"><Text>{actor.last_exit}</Text></code>
-        <ActionButton danger label="Restart" question={`Restart ${actor.path}?`} run={restart}
-          consequence="It is killed as by a crash, and its supervisor starts it again. That may restart its siblings too." />
+        <ActionButton label="Restart" operation="restartActor" danger ask={() => ({
+          question: `Restart ${actor.path}?`,
+          consequence: "It is killed as by a crash, and its supervisor starts it again. That may restart its siblings too.",
+          run: restart,
+        })} />
       </div>
       {open && <Branches parent={actor} depth={depth + 1} />}
     </li>

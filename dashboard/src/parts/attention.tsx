@@ -2,9 +2,9 @@
 
 import type { ComponentChildren } from "preact";
 import { isUnattended } from "../data/census";
-import type { Reason } from "../data/search";
-import type { Cluster, Queue } from "../data/types";
-import { counted, duration, gist, number } from "../format";
+import type { Failures } from "../data/failures";
+import type { Cluster, RankedQueue } from "../data/types";
+import { counted, duration, number, searchable } from "../format";
 import { link } from "../route";
 import { Badge, JobBadge, Text } from "./basics";
 import { Icon } from "./icon";
@@ -19,23 +19,35 @@ const Row = (props: { href: string; badge: ComponentChildren; subject: string; a
   </a>
 );
 
-export const reasonRow = ({ example: job, count, atLeast }: Reason) => (
-  <Row key={job.id} href={link("job", { id: job.id })} badge={<JobBadge job={job} />} subject={job.queue}
-    aside={atLeast ? `${number(count)}+ jobs` : counted(count, "job")}>
-    <code><Text>{gist(job.error) || "No error was given"}</Text></code>
+/** Each reason leads to all of its jobs, and a last row counts those that have no row. */
+export function failureRows({ queue, status, reasons, others, unread }: Failures) {
+  const rows = reasons.map(({ example: job, text, count }) => (
+    <Row key={job.id} badge={<JobBadge job={job} />} subject={queue} aside={unread ? `${number(count)}+ jobs` : counted(count, "job")}
+      href={count === 1 && !unread ? link("job", { id: job.id }) : link("jobs", { queue, status, error: searchable(text) || undefined })}>
+      <code><Text>{text || "No error was given"}</Text></code>
+    </Row>
+  ));
+  const rest = [others > 0 && `${number(others)} with other errors`, unread > 0 && `${number(unread)} more that were not read`];
+  if (reasons.length === 0 || others + unread === 0) return rows;
+  return [...rows, restRow(queue, link("jobs", { queue, status }), status, rest.filter(Boolean).join(", and "), others + unread)];
+}
+
+export const restRow = (subject: string, href: string, status: string, text: string, count: number) => (
+  <Row key={href} href={href} badge={<Badge tone={status} />} subject={subject} aside={counted(count, "job")}>
+    <span class="muted">{text}</span>
   </Row>
 );
 
-export const isHeldUp = (queue: Queue): boolean => isUnattended(queue) || queue.pause !== "none";
+export const isHeldUp = (queue: RankedQueue): boolean => isUnattended(queue) || queue.pause !== "none";
 
-export const QueueBadge = ({ queue }: { queue: Queue }) =>
+export const QueueBadge = ({ queue }: { queue: RankedQueue }) =>
   queue.pause !== "none" ? <Badge tone="warning">paused</Badge>
   : isUnattended(queue) ? <Badge tone="warning">no worker</Badge>
   : null;
 
 const pauses = { in: "New jobs are refused", out: "Workers are given no jobs", all: "No job comes in or goes out" };
 
-export const heldUpRow = (queue: Queue) => (
+export const heldUpRow = (queue: RankedQueue) => (
   <Row key={queue.name} href={link("queue", { name: queue.name })} badge={<QueueBadge queue={queue} />} subject={queue.name}
     aside={counted(queue.ready, "job")}>
     {queue.pause === "none"

@@ -3,9 +3,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Polled } from "../data/poll";
+import { shorten } from "../data/short-ids";
 import type { Job } from "../data/types";
-import { number, relative, shortId, visible } from "../format";
-import { link } from "../route";
+import { number, relative, visible } from "../format";
+import { adjust, link, type Route } from "../route";
 import { Icon, type IconName } from "./icon";
 
 interface Parent {
@@ -93,7 +94,17 @@ export const ActorLink = ({ queue, name }: { queue: string; name: string }) => (
   <a class="name" href={link("actor", { queue, key: name })}><Text>{name}</Text></a>
 );
 
-export const JobLink = ({ id }: { id: string }) => <a class="id" href={link("job", { id })} title={id}>{shortId(id)}</a>;
+export const WorkerLink = ({ name }: { name: string }) => <a class="name" href={link("worker", { name })}><Text>{name}</Text></a>;
+
+export const JobLink = ({ id }: { id: string }) => <a class="id" href={link("job", { id })} title={id}>{shorten(id)}</a>;
+
+/** What is typed goes to the address, as `name`. */
+export const NameFilter = ({ route, label = "Filter by name" }: { route: Route; label?: string }) => (
+  <input type="search" aria-label={label} placeholder={label} value={route.query.name ?? ""}
+    onInput={(event) => adjust(route, { name: event.currentTarget.value || undefined, page: undefined })} />
+);
+
+export const hasPart = (text: string, part = ""): boolean => text.toLowerCase().includes(part.toLowerCase());
 
 /** Those without a value are left out. */
 export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (

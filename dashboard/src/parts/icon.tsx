@@ -2,6 +2,7 @@ const shapes = {
   overview: "M3 12h4l3-8 4 16 3-8h4",
   queues: "M3 8l9-4 9 4-9 4zM3 12l9 4 9-4M3 16l9 4 9-4",
   jobs: "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1",
+  workers: "M7 7h10v10H7zM10 3v4M14 3v4M10 17v4M14 17v4M3 10h4M3 14h4M17 10h4M17 14h4",
   actors: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20a7.5 5 0 0 1 15 0",
   topics: "M5 5a14 14 0 0 1 14 14M5 11a8 8 0 0 1 8 8M5 18v1h1",
   cron: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",

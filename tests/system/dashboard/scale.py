@@ -1,4 +1,4 @@
-"""Fills a node, and has clients/dashboard_scale.js time the dashboard on it."""
+"""Fills a node, and has clients/dashboard/scale.js time the dashboard on it."""
 
 import argparse
 import contextlib
@@ -57,7 +57,7 @@ def main():
         print(f"{sizes.jobs:,} jobs in {sizes.queues:,} queues, and {sizes.actors:,} actors\n",
               flush=True)
         return subprocess.call([
-            "node", ROOT / "tests/system/clients/dashboard_scale.js", shutil.which("chromium"),
+            "node", ROOT / "tests/system/clients/dashboard/scale.js", shutil.which("chromium"),
             f"http://127.0.0.1:{server.http_port}/", str(server.process.pid)])
 
 

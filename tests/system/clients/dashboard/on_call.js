@@ -1,58 +1,14 @@
-// Usage: dashboard.js CHROMIUM FOLDER. One visit to the dashboard, as by someone who is on call.
-// test_dashboard.py has prepared the node, and says how in SCENE. Screenshots go to FOLDER.
+// A visit to every page, as by someone who is on call.
 
 import assert from "node:assert/strict";
-import { chromium } from "playwright-core";
+import { act, api, find, fitsAPhone, main, page, run, scene, sees, seesAsText, shoot, shootInBothThemes, signIn, spelled, visit } from "./browser.js";
 
-const [executablePath, folder] = process.argv.slice(2);
-const scene = JSON.parse(process.env.SCENE);
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
-const page = await browser.newPage({ viewport: { width: 1360, height: 860 }, colorScheme: "light" });
-page.setDefaultTimeout(60_000);
-
-const complaints = [];
-page.on("pageerror", (error) => complaints.push(error));
-page.on("console", (message) => /Content Security Policy/.test(message.text()) && complaints.push(message.text()));
-page.on("request", (request) => request.url().startsWith("http://127.0.0.1:") || complaints.push(request.url()));
-
-const spelled = scene.hostile.replace("\u001b", "\\u{1b}").replace("\u202e", "\\u{202e}");
-const main = page.locator("main");
-const sees = (text) => page.getByText(text).first().waitFor();
-const visit = (name) => page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
-const shoot = (name) => page.screenshot({ path: `${folder}/${name}.png` });
-
-async function shootInBothThemes(name) {
-  await shoot(name);
-  await page.getByRole("button", { name: "Dark theme" }).click();
-  await shoot(`${name}-dark`);
-  await page.getByRole("button", { name: "Light theme" }).click();
-}
-
-async function act(label, outcome, fill = async () => {}) {
-  await main.getByRole("button", { name: label, exact: true }).click();
-  await fill();
-  await page.getByRole("dialog").getByRole("button", { name: label }).click();
-  await sees(outcome);
-}
-
-async function find(text) {
-  await page.keyboard.press("/");
-  await page.keyboard.type(text);
-  await page.keyboard.press("Enter");
-}
-
-async function seesAsText(text) {
-  await sees(text);
-  assert.equal(await main.locator("img, script").count(), 0);
-  assert.doesNotMatch(await main.innerText(), /\p{Bidi_Control}/u);
-}
-
-const steps = {
+await run({
   async "an empty node says how to begin"() {
     await page.goto(scene.emptyUrl);
     await sees("muster add greetings hello");
     await shoot("empty");
-    const hints = { Jobs: "right now", Actors: "No actors yet", Topics: "No topics yet", Cron: "No schedules yet" };
+    const hints = { Jobs: "right now", Workers: "No workers yet", Actors: "No actors yet", Topics: "No topics yet", Cron: "No schedules yet" };
     for (const [section, text] of Object.entries(hints)) {
       await visit(section);
       await sees(text);
@@ -62,8 +18,7 @@ const steps = {
   async "a token is asked for"() {
     await page.goto(scene.url);
     for (const [token, answer] of [["wrong", "That token is not known"], [scene.token, "Needs attention"]]) {
-      await page.getByLabel("Token").fill(token);
-      await page.keyboard.press("Enter");
+      await signIn(token);
       await sees(answer);
     }
   },
@@ -73,12 +28,14 @@ const steps = {
     await finding.waitFor();
     await main.locator("figcaption", { hasText: /Depth.*ready 182/ }).waitFor();
     await shoot("overview");
+    await fitsAPhone("overview");
     await finding.press("Enter");
+    await main.locator("tbody .id").first().press("Enter");
     await sees("It failed for good");
     await sees("9007199254740993");
     await shoot("job");
-    await main.getByRole("button", { name: "Retry" }).press("Enter");
-    await page.getByRole("dialog").waitFor();
+    await main.getByRole("button", { name: "Retry", exact: true }).press("Enter");
+    await sees("Retry 1 job?");
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     await sees("Retried 1 job.");
@@ -89,18 +46,13 @@ const steps = {
     await find(scene.task);
     await sees("It waits for signal 'approval'");
     await main.getByRole("row", { name: /label.*dead/ }).waitFor();
-    await sees("reserve");
+    await main.getByText("shelf 4").waitFor();
     await shoot("task");
     await act("Signal", "Signalled 1 job.", () => page.getByLabel("Payload").fill("yes"));
   },
 
   async "a job shows its name and a step's whole value, and its streams are followed as text"() {
-    const post = async (route, data) => {
-      const reply = await page.request.post(`${scene.url}v1/leases/${scene.agentLease}/${route}`, {
-        data, headers: { Authorization: `Bearer ${scene.token}` },
-      });
-      assert.ok(reply.ok(), await reply.text());
-    };
+    const post = (route, data) => api("POST", `leases/${scene.agentLease}/${route}`, data);
     const write = (stream, ...items) => post(`streams/${encodeURIComponent(stream)}`, { items });
     await find(scene.agent);
     await sees("chat-17");
@@ -128,6 +80,7 @@ const steps = {
     await visit("Jobs");
     await page.getByLabel("Error contains").fill("declined");
     await page.getByRole("button", { name: "Search" }).click();
+    await page.waitForURL(/declined/);
     await sees(/^3 jobs$/);
     await page.getByLabel("Select this page").check();
     await shoot("jobs");
@@ -251,17 +204,4 @@ const steps = {
     await page.context().setOffline(false);
     await main.getByRole("alert").waitFor({ state: "detached" });
   },
-};
-
-try {
-  for (const [title, step] of Object.entries(steps)) {
-    console.error(title);
-    await step();
-  }
-  assert.deepEqual(complaints, []);
-} catch (error) {
-  console.error(complaints, await page.locator("body").innerText());
-  throw error;
-} finally {
-  await browser.close();
-}
+});

@@ -1,4 +1,4 @@
-// Usage: dashboard_scale.js CHROMIUM URL PID. Times what someone on call does, on the node that
+// Usage: scale.js CHROMIUM URL PID. Times what someone on call does, on the node that
 // dashboard/scale.py has filled. It fails if the median of a step is over a second.
 
 import { readFileSync } from "node:fs";
