@@ -5,17 +5,18 @@ add_subdirectory(load)
 muster_program(muster_cli
   connect.cpp daemon.cpp main.cpp
   actors/actor.cpp actors/export_actors.cpp actors/exported_actor.cpp actors/import_actors.cpp
+  apply/apply.cpp apply/declarations.cpp apply/plan.cpp
   arguments/values.cpp
   cluster/authority.cpp cluster/backup.cpp cluster/certs.cpp cluster/members.cpp cluster/recover.cpp
-  cluster/tree.cpp cluster/verify.cpp
-  input/input.cpp input/json_syntax.cpp input/lines.cpp
-  jobs/add.cpp jobs/chosen_job.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp
+  cluster/tree.cpp cluster/verify.cpp cluster/workers.cpp
+  input/input.cpp input/json_file.cpp input/json_syntax.cpp input/lines.cpp
+  jobs/add.cpp jobs/bulk.cpp jobs/chosen_job.cpp jobs/control.cpp jobs/cron.cpp jobs/export.cpp
   jobs/export_format.cpp jobs/exported_job.cpp jobs/import.cpp jobs/job_file.cpp
   jobs/job_options.cpp jobs/logs.cpp jobs/replay.cpp jobs/show.cpp jobs/upload.cpp
   keep/child_session.cpp keep/child_socket.cpp keep/kept_child.cpp
   load/bench.cpp
   output/json.cpp output/progress.cpp output/terminal.cpp
-  queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp
+  queues/deletion.cpp queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp queues/tenants.cpp
   serve/config.cpp serve/ports.cpp serve/security.cpp serve/serve.cpp serve/for_tests.cpp
   serve/test_clock.cpp serve/watching_broker.cpp
   tasks/messages.cpp tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
@@ -42,7 +43,7 @@ endif()
 # copies of std::string's functions for the whole program.
 add_library(muster_cli_arguments OBJECT
   arguments/completion.cpp arguments/man_page.cpp
-  arguments/actors.cpp
+  arguments/actors.cpp arguments/operating.cpp
   arguments/cron.cpp arguments/jobs.cpp arguments/new_job.cpp arguments/node.cpp
   arguments/outbox.cpp arguments/parse.cpp arguments/steps.cpp arguments/topics.cpp)
 muster_target_defaults(muster_cli_arguments)

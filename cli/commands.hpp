@@ -15,6 +15,7 @@
 #include "protocol/operations/selection.hpp"
 #include "runtime/model/cron/cron.hpp"
 #include "runtime/model/job.hpp"
+#include "runtime/model/queue.hpp"
 #include "runtime/model/topic.hpp"
 
 namespace muster::cli {
@@ -26,7 +27,7 @@ struct ClientOptions {
   bool literal = false;  ///< A name that looks like a glob is meant as it stands.
 };
 
-// Each of these has a folder of its own: serve/, worker/, outbox/, load/ and top/.
+// Each of these has a folder of its own: serve/, worker/, outbox/, load/, top/ and apply/.
 
 struct Serve {
   Config config;
@@ -87,6 +88,14 @@ struct Top {
 };
 int run(const Top& top);
 
+struct Apply {
+  ClientOptions client;
+  std::string file;
+  bool dry_run = false;
+  bool check = false;  ///< A dry run whose exit code says whether anything differs.
+};
+int run(const Apply& request);
+
 // In jobs/
 
 struct Add {
@@ -130,7 +139,7 @@ int run(const Logs& logs);
 
 struct Jobs {
   ClientOptions client;
-  std::string queue;
+  std::optional<std::string> queue;  ///< Unset means all.
   protocol::JobSelection selection;
   std::uint32_t limit = 100;
 };
@@ -139,8 +148,9 @@ int run(const Jobs& jobs);
 /// The jobs to act on.
 struct Targets {
   std::vector<GivenJob> jobs;
-  std::optional<std::string> queue;  ///< Set if there are no `jobs`. The rest goes with it.
-  std::optional<std::string> name;   ///< Of the one job that is meant.
+  std::optional<std::string> queue;  ///< Without `jobs`, this or the next is set.
+  bool all_queues = false;
+  std::optional<std::string> name;  ///< Of the one job of `queue` that is meant.
   protocol::JobSelection selection;
   std::optional<std::uint32_t> count;
 };
@@ -149,6 +159,8 @@ struct Retry {
   ClientOptions client;
   Targets targets;
   std::optional<std::string> from;  ///< A step of the one job.
+  std::optional<std::string> body;  ///< In place of its own. "-" stands for standard input.
+  std::optional<std::string> body_file;
 };
 int run(const Retry& retry);
 
@@ -205,6 +217,25 @@ struct CronDelete {
 };
 int run(const CronDelete& removal);
 
+struct CronRun {
+  ClientOptions client;
+  std::string name;
+};
+int run(const CronRun& request);
+
+struct CronPause {
+  ClientOptions client;
+  std::string name;
+  bool resumes = false;
+};
+int run(const CronPause& pause);
+
+struct CronShow {
+  ClientOptions client;
+  std::string name;
+};
+int run(const CronShow& show);
+
 struct CronList {
   ClientOptions client;
 };
@@ -260,6 +291,12 @@ struct Queues {
 };
 int run(const Queues& queues);
 
+struct QueueShow {
+  ClientOptions client;
+  std::string queue;
+};
+int run(const QueueShow& show);
+
 struct Pause {
   ClientOptions client;
   std::string queue;
@@ -287,6 +324,34 @@ struct TopicConfig {
   std::vector<std::string> settings;  ///< Each NAME=VALUE.
 };
 int run(const TopicConfig& config);
+
+struct QueueLimit {
+  ClientOptions client;
+  std::string queue;
+  std::string tenant;
+  runtime::TenantLimits limits;
+};
+int run(const QueueLimit& limit);
+
+struct QueueLimits {
+  ClientOptions client;
+  std::string queue;
+};
+int run(const QueueLimits& list);
+
+struct QueueDelete {
+  ClientOptions client;
+  std::string queue;
+  bool confirmed = false;
+};
+int run(const QueueDelete& removal);
+
+struct TopicDelete {
+  ClientOptions client;
+  std::string topic;
+  bool confirmed = false;
+};
+int run(const TopicDelete& removal);
 
 // In tasks/, for use inside a job. Each `name` is that of a step.
 
@@ -453,6 +518,20 @@ struct ClusterRecover {
 };
 int run(const ClusterRecover& recover);
 
+struct Workers {
+  ClientOptions client;
+  std::optional<std::string> name;
+};
+int run(const Workers& workers);
+
+struct Drain {
+  ClientOptions client;
+  std::string name;
+  bool wait = false;
+  std::optional<runtime::Millis> timeout;  ///< Of the wait.
+};
+int run(const Drain& drain);
+
 struct Tree {
   ClientOptions client;
 };
@@ -496,7 +575,8 @@ using Invocation =
                  Step, Sleep, Await, First, Checkpoint, Progress, Write, Spawn, Map, Join, Undo,
                  TopicAdd, TopicRead, TopicList, TopicGroups, TopicSeek, TopicSubscribe,
                  ClusterStatus, ClusterRemove, ClusterRecover, Tree, Restart, Certs, Backup,
-                 Restore, Verify>;
+                 Restore, Verify, Apply, CronRun, CronPause, CronShow, QueueShow, QueueLimit,
+                 QueueLimits, QueueDelete, TopicDelete, Workers, Drain>;
 
 /// Returns nothing if the arguments only asked for a text such as the help, which it has printed.
 /// Throws `UsageError`.

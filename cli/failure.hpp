@@ -12,6 +12,7 @@ namespace muster::cli {
 inline constexpr int exit_success = 0;
 inline constexpr int exit_failure = 1;
 inline constexpr int exit_usage = 2;
+inline constexpr int exit_differs = 3;      ///< Of `apply --check`.
 inline constexpr int exit_suspended = 75;   ///< EX_TEMPFAIL.
 inline constexpr int exit_timed_out = 124;  ///< As from timeout(1).
 

@@ -43,8 +43,10 @@ void scan_actors(client::Client& client, runtime::ScanActors scan, auto take) {
   }
 }
 
-/// Each once, and without its body and result. It stops after the page that makes `enough`.
-inline std::vector<protocol::JobReport> find_jobs(client::Client& client, const std::string& queue,
+/// Those of a queue, or of all. Each once, and without its body and result. It stops after the page
+/// that makes `enough`.
+inline std::vector<protocol::JobReport> find_jobs(client::Client& client,
+                                                  const std::optional<std::string>& queue,
                                                   const protocol::JobSelection& selection,
                                                   std::size_t enough) {
   std::vector<protocol::JobReport> found;

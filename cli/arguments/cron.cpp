@@ -35,8 +35,14 @@ void describe(Syntax syntax, CronSet& set) {
   syntax.footer("Example:\n  muster cron set nightly '30 2 * * *' reports --tz Europe/Berlin");
 }
 
-void describe(Syntax syntax, CronDelete& removal) {
-  syntax.name("NAME", "", "The schedule's name", removal.name)->required();
+template <class Command>
+void describe_schedule(Syntax syntax, Command& command) {
+  syntax.name("NAME", "", "The schedule's name", command.name)->required();
+}
+
+void describe_resume(Syntax syntax, CronPause& pause) {
+  pause.resumes = true;
+  describe_schedule(syntax, pause);
 }
 
 void describe(Syntax syntax, CronNext& next) {
@@ -50,7 +56,11 @@ void describe(Syntax syntax, CronNext& next) {
 void add_cron_commands(Subcommands& all) {
   Subcommands cron = all.group("cron", "Add jobs on a schedule");
   cron.add<CronSet>("set", "Make or replace a schedule", describe);
-  cron.add<CronDelete>("del", "Delete a schedule", describe);
+  cron.add<CronDelete>("del", "Delete a schedule", describe_schedule);
+  cron.add<CronRun>("run", "Add a schedule's job now, and print its id", describe_schedule);
+  cron.add<CronPause>("pause", "Let a schedule's times pass without a job", describe_schedule);
+  cron.add<CronPause>("resume", "End a schedule's pause", describe_resume);
+  cron.add<CronShow>("show", "Show a schedule, with its body", describe_schedule);
   cron.add<CronList>("list", "List the schedules");
   cron.add<CronNext>("next", "Print the coming times of an expression", describe);
 }

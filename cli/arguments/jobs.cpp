@@ -23,6 +23,8 @@ std::vector<CLI::Option*> describe_selection(Syntax& syntax, protocol::JobSelect
           ->take_all(),
       syntax.text("--tenant", "T", "Only jobs of this tenant", selection.filter.tenant),
       syntax.text("--key", "K", "Only jobs of this key", selection.filter.key),
+      syntax.name("--worker", "WORKER", "Only jobs whose latest attempt was this worker's",
+                  selection.filter.worker),
       syntax.name("--error", "TEXT", "Only jobs whose error contains this", selection.filter.error),
       syntax.time("--since", "Only jobs that finished from this time on",
                   selection.filter.finished_from),
@@ -30,16 +32,26 @@ std::vector<CLI::Option*> describe_selection(Syntax& syntax, protocol::JobSelect
                   selection.filter.finished_before)};
 }
 
+void describe_name_filter(Syntax& syntax, protocol::JobSelection& selection) {
+  syntax.name("--name", "NAME", "Only jobs of this name", selection.filter.name);
+}
+
+/// An empty tenant or key, as from an unset shell variable, would pass every job that has none.
+void check_across_queues(Text what, const runtime::JobFilter& filter) {
+  if (filter.tenant.value_or("").empty() && filter.key.value_or("").empty() && !filter.name &&
+      !filter.worker)
+    throw UsageError{what + " needs a --tenant, --key, --name or --worker"};
+}
+
 void describe_targets(Syntax& syntax, Targets& targets, Text kind) {
   syntax.list("ID...", "The ids of " + kind + " jobs",
               [&targets](Text id) { targets.jobs.push_back(read_job_id(id)); });
-  auto* queue = syntax.text("--queue", "QUEUE", "This queue's " + kind + " jobs", targets.queue);
-  auto* name = syntax.name("--name", "NAME", "With --queue: the job of this name", targets.name);
-  name->needs(queue);
-  auto* count = syntax.number("--count", "With --queue: only this many", targets.count);
-  count->needs(queue)->excludes(name);
-  for (CLI::Option* filter : describe_selection(syntax, targets.selection))
-    filter->needs(queue)->excludes(name);
+  syntax.text("--queue", "QUEUE", "This queue's " + kind + " jobs", targets.queue);
+  syntax.flag("--all-queues", "Those of a tenant, key, name or worker, in every queue",
+              targets.all_queues);
+  auto* name = syntax.name("--name", "NAME", "The job of this name in its queue", targets.name);
+  syntax.number("--count", "Only this many", targets.count)->excludes(name);
+  for (CLI::Option* filter : describe_selection(syntax, targets.selection)) filter->excludes(name);
 }
 
 void describe_job_name(Syntax& syntax, ChosenJob& job) {
@@ -59,9 +71,17 @@ void check_chosen_job(Text subcommand, const ChosenJob& job) {
     throw UsageError{subcommand + " takes either a job's id, or --queue and --name"};
 }
 
-void check_targets(Text subcommand, const Targets& targets) {
-  if (targets.jobs.empty() != targets.queue.has_value())
+void complete_targets(Text subcommand, Targets& targets) {
+  auto& [statuses, filter] = targets.selection;
+  if (!targets.queue && !targets.all_queues &&
+      (targets.name || targets.count || statuses || !filter.empty()))
+    throw UsageError{"--count and the filters need --queue or --all-queues"};
+  if (targets.jobs.empty() != (targets.queue || targets.all_queues))
     throw UsageError{subcommand + " takes either job ids or --queue"};
+  if (!targets.all_queues) return;
+  if (targets.queue) throw UsageError{"--queue and --all-queues exclude each other"};
+  if (const auto name = std::exchange(targets.name, {})) filter.name = *name;
+  check_across_queues("--all-queues", filter);
 }
 
 void describe(Syntax syntax, Add& add) {
@@ -169,14 +189,16 @@ void describe(Syntax syntax, Logs& logs) {
 void complete(Logs& logs) { check_chosen_job("logs", logs.job); }
 
 void describe(Syntax syntax, Jobs& jobs) {
-  syntax.text("QUEUE", "", "The queue", jobs.queue)->required();
+  syntax.text("QUEUE", "", "The queue; without it, all of them", jobs.queue);
   describe_selection(syntax, jobs.selection);
+  describe_name_filter(syntax, jobs.selection);
   syntax.number("--limit", "The most jobs to list (100)", jobs.limit);
   syntax.literal(jobs.client);
 }
 
 void complete(Jobs& jobs) {
   using protocol::all_statuses;
+  if (!jobs.queue) check_across_queues("without a QUEUE, jobs", jobs.selection.filter);
   if (!jobs.selection.statuses)
     jobs.selection.statuses.emplace(all_statuses.begin(), all_statuses.end());
 }
@@ -184,13 +206,19 @@ void complete(Jobs& jobs) {
 void describe(Syntax syntax, Retry& retry) {
   describe_targets(syntax, retry.targets, "dead");
   syntax.name("--from", "STEP", "Run this step and all after it again", retry.from);
+  auto* body = syntax.text("--body", "BODY",
+                           "Give the job this body; - reads it from standard input", retry.body);
+  syntax.text("--body-file", "FILE", "Give the job this file's bytes as its body", retry.body_file)
+      ->excludes(body);
   syntax.literal(retry.client);
 }
 
 void complete(Retry& retry) {
-  check_targets("retry", retry.targets);
-  if (retry.from && retry.targets.jobs.size() != 1 && !retry.targets.name)
-    throw UsageError{"--from takes one job id"};
+  complete_targets("retry", retry.targets);
+  if (retry.targets.jobs.size() != 1 && !retry.targets.name) {
+    if (retry.from) throw UsageError{"--from takes one job id"};
+    if (retry.body || retry.body_file) throw UsageError{"a new body takes one job id"};
+  }
   if (!retry.targets.selection.statuses) retry.targets.selection.statuses = {runtime::Status::dead};
 }
 
@@ -199,7 +227,7 @@ void describe(Syntax syntax, Cancel& cancel) {
   syntax.literal(cancel.client);
 }
 
-void complete(Cancel& cancel) { check_targets("cancel", cancel.targets); }
+void complete(Cancel& cancel) { complete_targets("cancel", cancel.targets); }
 
 void describe(Syntax syntax, Signal& signal) {
   describe_job_name(syntax, signal.job);
@@ -245,6 +273,7 @@ void describe(Syntax syntax, Configure& configure) {
 void describe(Syntax syntax, Replay& replay) {
   syntax.text("QUEUE", "", "The queue", replay.queue)->required();
   describe_selection(syntax, replay.selection);
+  describe_name_filter(syntax, replay.selection);
   syntax.text("--to", "QUEUE", "Add them to this queue instead", replay.to);
   syntax.name("--dedup", "NAME", "Within a day, a replay of this name adds each job once",
               replay.dedup);
@@ -270,6 +299,7 @@ void complete(Replay& replay) {
 void describe(Syntax syntax, Export& request) {
   syntax.list("QUEUE", "The queues, or globs; without any, all of them", request.queues);
   describe_selection(syntax, request.selection);
+  describe_name_filter(syntax, request.selection);
   syntax.client(request.client, "Changes nothing: it always prints JSON Lines");
   syntax.footer(
       "Without --status it takes the unfinished jobs, and leaves them where they are.\n"
@@ -313,7 +343,8 @@ void add_job_commands(Subcommands& all) {
   all.add<Logs>("logs", "Print a job's log, or another of its streams", describe, complete);
   all.add<Queues>("queues", "List the queues, with their jobs by status");
   all.add<Top>("top", "Watch the queues, failures, nodes and restarts", describe);
-  all.add<Jobs>("jobs", "List a queue's jobs", describe, complete);
+  all.add<Jobs>("jobs", "List the jobs of a queue, tenant, key, name or worker", describe,
+                complete);
   all.add<Retry>("retry", "Make dead jobs ready again", describe, complete);
   all.add<Replay>("replay", "Add the jobs that finished in a time range again", describe, complete);
   all.add<Export>("export", "Print jobs and actors as JSON Lines", describe, complete);

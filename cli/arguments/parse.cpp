@@ -38,9 +38,9 @@ std::optional<Invocation> parse_arguments(std::vector<std::string> arguments) {
 
   std::optional<Invocation> invocation;
   Subcommands all{app, arguments, invocation};
-  for (const auto add :
-       {add_serve_command, add_job_commands, add_step_commands, add_node_commands,
-        add_actor_commands, add_cron_commands, add_topic_commands, add_cluster_commands})
+  for (const auto add : {add_serve_command, add_job_commands, add_operating_commands,
+                         add_step_commands, add_node_commands, add_actor_commands,
+                         add_cron_commands, add_topic_commands, add_cluster_commands})
     add(all);
   std::string shell;
   CLI::App* completion = app.add_subcommand("completion", "Print a shell's completion script");

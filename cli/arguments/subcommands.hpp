@@ -53,6 +53,7 @@ class Subcommands {
 
 void add_serve_command(Subcommands& all);
 void add_job_commands(Subcommands& all);
+void add_operating_commands(Subcommands& all);
 void add_outbox_command(Subcommands& all);
 void add_step_commands(Subcommands& all);
 void add_node_commands(Subcommands& all);

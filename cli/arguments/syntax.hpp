@@ -117,6 +117,9 @@ class Syntax {
     flag("--literal", "A name that looks like a glob is meant as it stands", client.literal);
   }
 
+  /// For a subcommand that asks before it deletes.
+  void yes(bool& confirmed) { flag("--yes", "Do not ask first", confirmed); }
+
   void footer(Text text) { app_->footer(text); }
 
  private:

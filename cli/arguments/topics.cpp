@@ -107,6 +107,12 @@ void describe(Syntax syntax, TopicConfig& config) {
   syntax.footer("Example:\n  muster topic config orders partitions=8 retention=30d");
 }
 
+void describe(Syntax syntax, TopicDelete& removal) {
+  describe_topic(syntax, removal.topic);
+  syntax.yes(removal.confirmed);
+  syntax.literal(removal.client);
+}
+
 }  // namespace
 
 void add_topic_commands(Subcommands& all) {
@@ -120,6 +126,8 @@ void add_topic_commands(Subcommands& all) {
   topic.add<TopicSubscribe>("subscribe", "Make a job of each record", describe);
   topic.add<TopicSubscribe>("unsubscribe", "End a subscription", describe_unsubscribe);
   topic.add<TopicConfig>("config", "Read or change a topic's settings", describe);
+  topic.add<TopicDelete>("delete", "Delete a topic with its records, groups and subscriptions",
+                         describe);
 }
 
 }  // namespace muster::cli

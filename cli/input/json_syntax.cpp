@@ -1,6 +1,7 @@
 #include "cli/input/json_syntax.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/json/scanner.hpp"
 #include "runtime/model/text.hpp"
@@ -39,19 +40,34 @@ JsonFault explain_fault(std::string_view text, const protocol::SyntaxFault& faul
   return {line_at(text, fault.offset), fault.offset - line_start + 1, std::move(cause)};
 }
 
-/// `parsed` is `text`, or that with stand-ins.
-std::vector<JsonMember> cut_into_members(std::string_view text, std::string_view parsed) {
+/// `text` starts on `line`, and `parsed` is the same, or that with stand-ins.
+std::vector<JsonMember> cut_into_members(std::string_view text, std::string_view parsed,
+                                         std::size_t line = 1) {
+  std::string_view rest = protocol::skip_to_value(parsed);
+  const bool has_keys = rest.starts_with('{');
+  rest.remove_prefix(1);
+  std::size_t counted = 0;
+  const auto line_of = [&](std::size_t offset) {
+    line += line_at(text.substr(counted), offset - counted) - 1;
+    counted = offset;
+    return line;
+  };
   std::vector<JsonMember> members;
-  std::string_view rest = protocol::skip_to_value(parsed).substr(1);
-  while (const auto key = protocol::take_datum(rest)) {
-    const std::size_t line = line_at(text, parsed.size() - rest.size());
-    const protocol::Datum value = protocol::take_datum(rest).value();
-    const std::size_t size = value.raw.size();
-    const std::string_view written = text.substr(parsed.size() - rest.size() - size, size);
-    const bool is_scalar = value.type < JsonType::array;
-    members.push_back({key->text(), line, value.type,
-                       is_scalar ? value.text() : std::string{written},
-                       !is_scalar || written == value.raw});
+  while (auto value = protocol::take_datum(rest)) {
+    JsonMember& member = members.emplace_back();
+    member.line = line_of(parsed.size() - rest.size() - value->raw.size());
+    if (has_keys) member.key = std::exchange(*value, protocol::take_datum(rest).value()).text();
+    const std::size_t start = parsed.size() - rest.size() - value->raw.size();
+    const std::string_view written = text.substr(start, value->raw.size());
+    member.value_line = line_of(start);
+    member.type = value->type;
+    if (value->type < JsonType::array) {
+      member.value = value->text();
+      member.is_exact = written == value->raw;
+    } else {
+      member.value = written;
+      if (written != value->raw) member.with_stand_ins = std::move(value->raw);
+    }
   }
   return members;
 }
@@ -71,6 +87,27 @@ std::variant<std::vector<JsonMember>, JsonFault> read_json_object(std::string_vi
   if (const auto fault = find_syntax_fault(parsed, syntax))
     return explain_fault(text, *fault, /*may_hold_secret=*/text.find("token") != text.npos);
   return cut_into_members(text, parsed);
+}
+
+std::vector<JsonMember> parts_of(const JsonMember& whole) {
+  return cut_into_members(whole.value,
+                          whole.with_stand_ins.empty() ? whole.value : whole.with_stand_ins,
+                          whole.value_line);
+}
+
+std::string compact_json(std::string_view text) {
+  std::string compact;
+  while (!text.empty()) {
+    if (text.starts_with('"')) {
+      compact += protocol::take_value(text);
+    } else if (text.starts_with('/')) {
+      text.remove_prefix(text[1] == '/' ? text.find_first_of("\r\n") : text.find("*/", 2) + 2);
+    } else {
+      if (text.front() > ' ') compact += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return compact;
 }
 
 }  // namespace muster::cli

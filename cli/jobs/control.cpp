@@ -1,19 +1,15 @@
 // The commands that act on jobs which exist: retry, cancel and signal.
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <future>
 
 #include "cli/connect.hpp"
 #include "cli/input/input.hpp"
+#include "cli/jobs/bulk.hpp"
 #include "cli/jobs/chosen_job.hpp"
 #include "cli/output/json.hpp"
-#include "cli/output/progress.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/scan.hpp"
 #include "protocol/operations/jobs.hpp"
-#include "protocol/operations/queues.hpp"
 #include "protocol/operations/steps.hpp"
 
 namespace muster::cli {
@@ -28,39 +24,17 @@ struct JobAction {
   std::string (*why_not)(const runtime::JobInfo& job);
 };
 
-/// The server is silent until it has been through all the jobs, so a second connection watches how
-/// many are left.
-std::uint64_t act_with_progress(const ClientOptions& options, const char* label,
-                                const protocol::JobsOfQueue& jobs,
-                                const std::function<std::uint64_t()>& act) {
-  auto watcher = connect(options);
-  const auto count_left = [&] {
-    const auto queue = watcher.call(protocol::get_queue, {jobs.queue});
-    return queue ? count_jobs(*queue, jobs.selection) : 0;
-  };
-  const std::uint64_t at_first = count_left();
-  const std::uint64_t most = std::min(at_first, jobs.count.value_or(UINT32_MAX));
-  ProgressBar progress{label, jobs.selection.filter.empty() ? most : 0};
-  auto outcome = std::async(std::launch::async, act);
-  try {
-    while (outcome.wait_for(std::chrono::milliseconds{200}) != std::future_status::ready)
-      progress.show(std::min(most, at_first - std::min(at_first, count_left())));
-  } catch (const Failure&) {
-    // Whatever is wrong, the outcome says it better.
-  }
-  return outcome.get();
-}
-
 std::string why_not_retried(const runtime::JobInfo& job) {
   using runtime::Status;
   if (job.status != Status::dead && job.status != Status::expired)
     return "and only a dead, expired or parked job can be retried";
-  const std::string unique = runtime::printable(job.scheduling->unique);
-  const bool waits = !job.waiting_for.empty();
-  if (job.status == Status::expired && unique.empty() && !waits)
-    return "and to retry such a job needs feature level 3";
-  if (unique.empty() || waits) return "but its undos are still running";
-  return fmt::format("but another job has its unique name '{}' now", unique);
+  if (!job.waiting_for.empty()) return "but its undos are still running";
+  if (const std::string& unique = job.scheduling->unique; !unique.empty())
+    return fmt::format("but another job has its unique name '{}' now", runtime::printable(unique));
+  if (!job.scheduling->affinity().empty())
+    return "but its queue has been widened, and its key or name is on another shard now";
+  return job.status == Status::expired ? "and to retry such a job needs feature level 3"
+                                       : "but its undos were still running";
 }
 
 /// Says why if nothing was done.
@@ -73,6 +47,33 @@ bool act_on_job(client::Client& client, const JobAction& action, const GivenJob&
   return false;
 }
 
+std::uint64_t act_on_queue(client::Client& client, const ClientOptions& options,
+                           const JobAction& action, const protocol::JobsOfQueue& jobs) {
+  return await_bulk(options, action.done, jobs, [&](const client::Wait& wait) {
+    return client.call(action.on_queue, jobs, wait).jobs;
+  });
+}
+
+/// It acts on each queue in which a scan finds such a job, so that the server checks the filters
+/// again at the moment of the change.
+std::uint64_t act_on_all_queues(client::Client& client, const ClientOptions& options,
+                                const JobAction& action, const Targets& targets) {
+  const std::uint64_t most = targets.count ? *targets.count : INT64_MAX;
+  std::uint64_t done = 0;
+  std::set<std::string> seen;
+  const auto take = [&](const protocol::JobListing& page) {
+    for (const protocol::JobReport& report : page.jobs) {
+      if (done < most && seen.insert(report.job.queue).second)
+        done += act_on_queue(client, options, action,
+                             {report.job.queue, most - done, targets.selection});
+    }
+    return done < most;
+  };
+  scan_pages(client, protocol::list_jobs, {{}, targets.selection, protocol::JobDetail::brief},
+             take);
+  return done;
+}
+
 int act_on(const Targets& targets, const JobAction& action, const ClientOptions& options) {
   auto client = connect(options);
   std::uint64_t done = 0;
@@ -80,12 +81,10 @@ int act_on(const Targets& targets, const JobAction& action, const ClientOptions&
   if (targets.queue && targets.name) {
     given = {resolve(client, {.in_queue = *targets.queue, .name = *targets.name})};
   } else if (targets.queue) {
-    const protocol::JobsOfQueue jobs{*targets.queue, targets.count, targets.selection};
-    // There may be millions.
-    const auto act = [&] {
-      return client.call(action.on_queue, jobs, {std::chrono::minutes{10}}).jobs;
-    };
-    done = can_draw_on(STDERR_FILENO) ? act_with_progress(options, action.done, jobs, act) : act();
+    done =
+        act_on_queue(client, options, action, {*targets.queue, targets.count, targets.selection});
+  } else if (targets.all_queues) {
+    done = act_on_all_queues(client, options, action, targets);
   }
   std::set<std::string> asked;
   for (const GivenJob& job : given) {
@@ -99,7 +98,11 @@ int act_on(const Targets& targets, const JobAction& action, const ClientOptions&
 }  // namespace
 
 int run(const Retry& retry) {
-  const auto on_job = [&retry](client::Client& client, const runtime::JobId& id) {
+  std::optional<std::string> body;
+  if (retry.body) body = read_operand(*retry.body);
+  if (retry.body_file) body = Input{*retry.body_file}.read_all(runtime::limits::body_bytes);
+  const auto on_job = [&](client::Client& client, const runtime::JobId& id) {
+    if (body) return client.call(protocol::redrive_job, {id, body, retry.from});
     return retry.from ? client.call(protocol::rewind_job, {id, *retry.from})
                       : client.call(protocol::redrive_jobs, {.jobs = {{id}}});
   };

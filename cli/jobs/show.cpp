@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "cli/connect.hpp"
 #include "cli/jobs/chosen_job.hpp"
 #include "cli/output/json.hpp"
@@ -55,14 +57,7 @@ std::string job_text(const protocol::JobReport& report) {
   constexpr std::size_t name_bytes = runtime::limits::name_bytes;
   const JobInfo& job = report.job;
   Table table;
-  // It adds nothing for an empty text.
-  const auto row = [&](std::string label, std::string_view lines) {
-    while (!lines.empty()) {
-      const std::string_view line = lines.substr(0, lines.find('\n'));
-      table.add({std::exchange(label, ""), std::string{line}});
-      lines.remove_prefix(std::min(lines.size(), line.size() + 1));
-    }
-  };
+  const auto row = std::bind_front(&Table::add_field, &table);
   row("id", to_string(job.id));
   row("queue", printable(job.queue, name_bytes));
   row("status", name(job.status));
@@ -90,15 +85,17 @@ std::string job_text(const protocol::JobReport& report) {
 
 std::string history_text(const runtime::Timeline& history) {
   Table table;
-  table.add({"TIME", "ATTEMPT", "EVENT", "NAME", "DETAIL"});
+  table.add({"TIME", "ATTEMPT", "EVENT", "NAME", "TOOK", "DETAIL"});
   for (const runtime::Event& event : history.events) {
     std::string_view detail = event.detail;
     if (detail.ends_with('\n')) detail.remove_suffix(1);
     table.add({rough_time(event.at), event.attempt == 0 ? "" : std::to_string(event.attempt),
                std::string{name(event.kind)}, printable(event.name, Table::cell_bytes),
+               event.took ? rough_millis(*event.took) : "",
                event.worker.empty() ? printable(detail, 2 * Table::cell_bytes)
                                     : "on " + printable(event.worker)});
   }
+  table.drop_if_blank("TOOK");
   return table.render();
 }
 
@@ -125,14 +122,17 @@ void print_step(client::Client& client, const ClientOptions& options, const Give
 
 }  // namespace
 
-std::string jobs_text(const std::vector<protocol::JobReport>& reports) {
+std::string jobs_text(const std::vector<protocol::JobReport>& reports, bool with_queues) {
   Table table;
-  table.add({"ID", "STATUS", "ATTEMPT", "CREATED", "REMARK"});
+  table.add({"ID", "QUEUE", "STATUS", "ATTEMPT", "CREATED", "REMARK"});
   for (const protocol::JobReport& report : reports) {
     const JobInfo& job = report.job;
-    table.add({to_string(job.id), std::string{name(job.status)}, attempts_text(job),
-               rough_time(job.created), printable(remark(job), Table::cell_bytes)});
+    table.add({to_string(job.id),
+               with_queues ? printable(job.queue, runtime::limits::name_bytes) : "",
+               std::string{name(job.status)}, attempts_text(job), rough_time(job.created),
+               printable(remark(job), Table::cell_bytes)});
   }
+  table.drop_if_blank("QUEUE");
   return table.render();
 }
 
@@ -160,7 +160,8 @@ int run(const Jobs& jobs) {
   auto found = find_jobs(client, jobs.queue, jobs.selection, std::size_t{jobs.limit} + 1);
   const bool has_more = found.size() > jobs.limit;
   if (has_more) found.resize(jobs.limit);
-  print(jobs.client.json ? json_list(found, protocol::reply_job) + '\n' : jobs_text(found));
+  print(jobs.client.json ? json_list(found, protocol::reply_job) + '\n'
+                         : jobs_text(found, !jobs.queue));
   if (has_more) complain(fmt::format("these are the first {}; --limit shows more", jobs.limit));
   return exit_success;
 }

@@ -8,6 +8,6 @@
 namespace muster::cli {
 
 /// A table with a row for each job.
-std::string jobs_text(const std::vector<protocol::JobReport>& reports);
+std::string jobs_text(const std::vector<protocol::JobReport>& reports, bool with_queues = false);
 
 }  // namespace muster::cli

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "cli/daemon.hpp"
 #include "cli/failure.hpp"
@@ -85,6 +86,13 @@ std::string rough_duration(std::chrono::seconds duration) {
   return fmt::format("{}h {}m", seconds / 3600, seconds / 60 % 60);
 }
 
+std::string rough_millis(runtime::Millis duration) {
+  using namespace std::chrono;
+  if (duration < 1s) return fmt::format("{}ms", duration.count());
+  if (duration < 1min) return fmt::format("{:.1f}s", static_cast<double>(duration.count()) / 1000);
+  return rough_duration(floor<seconds>(duration));
+}
+
 std::string rough_time(runtime::WallTime time) {
   return runtime::format_time(std::chrono::floor<std::chrono::seconds>(time));
 }
@@ -110,6 +118,21 @@ std::string payload_text(const std::string& bytes) {
 void print_payload(const std::string& bytes) {
   if (!output_is_terminal()) return print(bytes);
   print(printable_lines(bytes) + (bytes.ends_with('\n') ? "" : "\n"));
+}
+
+void Table::add_field(std::string label, std::string_view lines) {
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    add({std::exchange(label, ""), std::string{line}});
+    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+  }
+}
+
+void Table::drop_if_blank(std::string_view heading) {
+  const auto column = std::ranges::find(rows_.front(), heading) - rows_.front().begin();
+  const auto is_blank = [column](const auto& row) { return row.at(column).empty(); };
+  if (!std::all_of(rows_.begin() + 1, rows_.end(), is_blank)) return;
+  for (auto& row : rows_) row.erase(row.begin() + column);
 }
 
 std::string Table::render() const {

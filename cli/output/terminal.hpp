@@ -36,6 +36,8 @@ std::string_view fit(std::string_view text, std::size_t columns);
 
 /// "45s", "3m 20s" or "26h 5m".
 std::string rough_duration(std::chrono::seconds duration);
+/// "250ms" or "1.5s", and from a minute on as above.
+std::string rough_millis(runtime::Millis duration);
 /// In UTC, to the second.
 std::string rough_time(runtime::WallTime time);
 
@@ -54,6 +56,10 @@ class Table {
   static constexpr std::size_t cell_bytes = 60;
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
+  /// A label and its value, which may have several lines. It adds nothing for an empty one.
+  void add_field(std::string label, std::string_view lines);
+  /// Removes the column with that heading, if nothing is under it.
+  void drop_if_blank(std::string_view heading);
   [[nodiscard]] std::string render() const;
 
  private:

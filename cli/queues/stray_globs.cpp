@@ -43,18 +43,10 @@ void require_one(const ClientOptions& options, const std::optional<std::string>&
       match ? ", such as '" + runtime::printable(*match) + "'" : "")};
 }
 
-void require_queue(const ClientOptions& options, const std::optional<std::string>& name) {
-  require_one(options, name, "queue", protocol::get_queue, protocol::list_queues,
-              &protocol::QueueListing::names);
-}
-
 /// It goes by the names of a command's members, so a new command is covered without an edit here.
 template <class Subcommand>
 void check_names(const Subcommand& command) {
-  if constexpr (requires { command.topic; }) {
-    require_one(command.client, command.topic, "topic", protocol::get_topic, protocol::list_topics,
-                &runtime::TopicPage::topics);
-  }
+  if constexpr (requires { command.topic; }) require_topic(command.client, command.topic);
   if constexpr (requires { command.queue; }) require_queue(command.client, command.queue);
   if constexpr (requires { command.job.queue; }) require_queue(command.client, command.job.queue);
   if constexpr (requires { command.schedule; })
@@ -64,6 +56,16 @@ void check_names(const Subcommand& command) {
 }
 
 }  // namespace
+
+void require_queue(const ClientOptions& options, const std::optional<std::string>& name) {
+  require_one(options, name, "queue", protocol::get_queue, protocol::list_queues,
+              &protocol::QueueListing::names);
+}
+
+void require_topic(const ClientOptions& options, const std::optional<std::string>& name) {
+  require_one(options, name, "topic", protocol::get_topic, protocol::list_topics,
+              &runtime::TopicPage::topics);
+}
 
 void refuse_stray_globs(const Invocation& invocation) {
   // A queue that was subscribed under a stray glob must be easy to unsubscribe.

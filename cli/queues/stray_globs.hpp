@@ -11,4 +11,8 @@ namespace muster::cli {
 /// has that name, and it has a `*` or matches some. It asks the server only about such a name.
 void refuse_stray_globs(const Invocation& invocation);
 
+/// The same, for a name that comes from elsewhere than the arguments.
+void require_queue(const ClientOptions& options, const std::optional<std::string>& name);
+void require_topic(const ClientOptions& options, const std::optional<std::string>& name);
+
 }  // namespace muster::cli

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "cli/output/json.hpp"
+#include "cli/queues/performance.hpp"
 
 namespace muster::cli {
 namespace {
@@ -27,6 +29,17 @@ std::string age_cell(double millis) {
   if (millis <= 0) return "-";
   const std::chrono::seconds age{static_cast<std::int64_t>(millis / 1000)};
   return age.count() < 360'000 ? rough_duration(age) : fmt::format("{}d", age.count() / 86'400);
+}
+
+std::string run_time_cell(double millis) {
+  if (millis < 0 || millis >= 60'000) return age_cell(millis);
+  return rough_millis(runtime::Millis{static_cast<std::int64_t>(millis)});
+}
+
+template <std::optional<runtime::Millis> protocol::Performance::*percentile>
+double run_time(const QueueRow& queue) {
+  const auto time = queue.ranked ? queue.ranked->lately.*percentile : std::nullopt;
+  return time ? static_cast<double>(time->count()) : -1;
 }
 
 template <Status status>
@@ -53,7 +66,21 @@ constexpr auto queue_columns = std::to_array<QueueColumn>({
     {'a', "AGE",
      [](const QueueRow& queue) { return static_cast<double>(queue.oldest_ready.count()); },
      age_cell},
+    {'k', "WORKERS",
+     [](const QueueRow& queue) {
+       return queue.ranked ? static_cast<double>(queue.ranked->workers) : -1;
+     },
+     [](double workers) { return workers < 0 ? "-" : count_cell(workers); }},
+    {'f', "FAIL%",
+     [](const QueueRow& queue) {
+       return queue.ranked ? failure_percent(queue.ranked->lately).value_or(-1) : -1;
+     },
+     rate_cell},
+    {'p', "P95", run_time<&protocol::Performance::run_p95>, run_time_cell},
+    {'m', "P50", run_time<&protocol::Performance::run_p50>, run_time_cell},
 });
+/// The others are shown as far as the names leave room.
+constexpr std::size_t essential_columns = 8;
 
 std::string shortened(const std::string& text, std::size_t columns) {
   if (fit(text, columns).size() == text.size()) return text;
@@ -75,7 +102,7 @@ void add_section(ScreenRows& lines, std::string_view table, std::size_t rows, st
 
 /// A table of the first `rows` queues, with a star at the column of `order`.
 std::string queues_table(const Survey& survey, char order, std::size_t rows, std::size_t columns) {
-  constexpr std::size_t figures = queue_columns.size() * figure_columns;
+  constexpr std::size_t figures = essential_columns * figure_columns;
   constexpr std::string_view paused = " (paused)";
   rows = std::min(rows, survey.queues.size());
   std::size_t names = 12;
@@ -84,9 +111,12 @@ std::string queues_table(const Survey& survey, char order, std::size_t rows, std
     names = std::max(names, queue.name.size() + (queue.paused ? paused.size() : 0));
   }
   names = std::min(names, std::max(columns, figures + 13) - figures - 1);
+  const std::size_t fitting = (columns - std::min(columns, names + 1)) / figure_columns;
+  const std::span shown{queue_columns.data(),
+                        std::clamp(fitting, essential_columns, queue_columns.size())};
 
   std::string text = fmt::format("{:<{}}", order == 'n' ? "*QUEUE" : "QUEUE", names);
-  for (const QueueColumn& column : queue_columns) {
+  for (const QueueColumn& column : shown) {
     const std::string mark = column.key == order ? "*" : "";
     text += fmt::format("{:>{}}", mark + column.title, figure_columns);
   }
@@ -94,7 +124,7 @@ std::string queues_table(const Survey& survey, char order, std::size_t rows, std
     const QueueRow& queue = survey.queues[row];
     const std::string note{queue.paused ? paused : ""};
     text += fmt::format("\n{:<{}}", shortened(queue.name, names - note.size()) + note, names);
-    for (const QueueColumn& column : queue_columns)
+    for (const QueueColumn& column : shown)
       text += fmt::format("{:>{}}", column.cell(column.value(queue)), figure_columns);
   }
   return text + '\n';
@@ -176,10 +206,11 @@ std::string survey_json(const Survey& survey) {
   const auto queue = [](const QueueRow& row) {
     return fmt::format(
         R"({{"name":{},"ready":{},"running":{},"scheduled":{},"waiting":{},"dead":{},)"
-        R"("in":{:.1f},"out":{:.1f},"oldest-ready-ms":{},"paused":{}}})",
+        R"("in":{:.1f},"out":{:.1f},"oldest-ready-ms":{},"paused":{},{}}})",
         json_string(row.name), row.counts[Status::ready], row.counts[Status::running],
         row.counts[Status::scheduled], row.counts[Status::waiting], row.counts[Status::dead],
-        row.in.value_or(0), row.out.value_or(0), row.oldest_ready.count(), row.paused);
+        row.in.value_or(0), row.out.value_or(0), row.oldest_ready.count(), row.paused,
+        performance_members(row.ranked));
   };
   const auto reason = [](const Survey::Reason& row) {
     return fmt::format(R"({{"queue":{},"state":"{}","jobs":{},"at-least":{},"error":{}}})",

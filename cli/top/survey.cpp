@@ -46,8 +46,8 @@ void find_restarts(const protocol::Branch& branch, std::vector<Survey::Restarts>
 
 Survey Surveyor::survey() {
   Survey survey;
-  for (const auto part :
-       {&Surveyor::read_nodes, &Surveyor::read_queues, &Surveyor::read_restarts}) {
+  for (const auto part : {&Surveyor::read_nodes, &Surveyor::read_queues,
+                          &Surveyor::read_performance, &Surveyor::read_restarts}) {
     try {
       (this->*part)(survey);
     } catch (const std::exception& failure) {
@@ -104,6 +104,19 @@ void Surveyor::read_reasons(Survey& survey, const std::vector<QueueInfo>& queues
       reason = {shown_name(*queue), state, error, reason.jobs + 1, jobs > sampled_jobs};
     }
     for (auto& kind : kinds) survey.reasons.push_back(std::move(kind.second));
+  }
+}
+
+void Surveyor::read_performance(Survey& survey) {
+  if (survey.queues.empty()) return;
+  protocol::Ranking ranking = client_.call(
+      protocol::rank_queues, {.figure = "busy", .count = protocol::most_ranked_queues});
+  std::map<std::string, protocol::RankedQueue*> by_name;
+  for (protocol::RankedQueue& queue : ranking.queues)
+    by_name[printable(queue.name, runtime::limits::name_bytes)] = &queue;
+  for (Survey::Queue& row : survey.queues) {
+    if (const auto found = by_name.find(row.name); found != by_name.end())
+      row.ranked = *found->second;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/connect.hpp"
+#include "protocol/operations/census.hpp"
 
 namespace muster::cli {
 
@@ -20,6 +21,7 @@ struct Survey {
     /// Jobs a second since the survey before, if there was one.
     std::optional<double> in, out;
     bool paused = false;
+    std::optional<protocol::RankedQueue> ranked;  ///< If it is among the census's busiest.
   };
 
   /// Jobs whose errors differ only in numbers.
@@ -63,6 +65,7 @@ class Surveyor {
   void read_queues(Survey& survey);
   void read_reasons(Survey& survey, const std::vector<runtime::QueueInfo>& queues,
                     runtime::Status status);
+  void read_performance(Survey& survey);
   void read_nodes(Survey& survey);
   void read_restarts(Survey& survey);
 

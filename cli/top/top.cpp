@@ -20,7 +20,8 @@ using namespace std::chrono_literals;
 /// How soon a new survey or a new size shows.
 constexpr auto frame_pause = 100ms;
 constexpr const char* keys_help =
-    "[q]uit  sort by: [n]ame [r]eady r[u]n [s]ched [w]ait [d]ead [i]n [o]ut [a]ge";
+    "[q]uit  sort by: [n]ame [r]eady r[u]n [s]ched [w]ait [d]ead [i]n [o]ut [a]ge wor[k]ers [f]ail "
+    "[p]95 [m]edian";
 
 /// It takes two surveys, since a rate is the difference between them.
 int print_survey(const Top& top, Surveyor& surveyor) {

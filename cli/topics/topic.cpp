@@ -12,6 +12,7 @@
 #include "cli/output/json.hpp"
 #include "cli/output/progress.hpp"
 #include "cli/output/terminal.hpp"
+#include "cli/queues/existing.hpp"
 #include "cli/scan.hpp"
 #include "protocol/operations/topics.hpp"
 
@@ -95,12 +96,6 @@ void add_record_file(const TopicAdd& add, const std::string& path) {
   }
 }
 
-protocol::TopicReport existing_topic(client::Client& client, const std::string& name) {
-  auto report = client.call(protocol::get_topic, {name});
-  if (!report) throw Failure{"there is no topic '" + runtime::printable(name) + "'"};
-  return std::move(*report);
-}
-
 void print_groups(protocol::TopicReport report, bool json) {
   const auto declare = [&report](ReplyVisitor& out, runtime::GroupInfo& group) {
     reply_group(out, report, group);
@@ -168,7 +163,10 @@ int run(const TopicList& list) {
   });
   std::vector<protocol::TopicReport> topics;
   topics.reserve(names.size());
-  for (const std::string& name : names) topics.push_back(existing_topic(client, name));
+  for (const std::string& name : names) {
+    // It may have been deleted meanwhile.
+    if (auto topic = client.call(protocol::get_topic, {name})) topics.push_back(std::move(*topic));
+  }
   print(list.client.json ? json_list(topics, protocol::reply_topic) + '\n' : topics_text(topics));
   return exit_success;
 }
