@@ -7,7 +7,7 @@ target_link_libraries(muster_channel PUBLIC muster_supervisors PRIVATE muster_ta
 muster_library(muster_api
   actor.cpp client.cpp codec.cpp context.cpp job.cpp manual_clock.cpp node.cpp node_parts.cpp run.cpp
   consumer.cpp cron.cpp record_thread.cpp test_node.cpp topic.cpp translate.cpp
-  presences.cpp stop_signals.cpp supervision.cpp
+  operating.cpp presences.cpp stop_signals.cpp supervision.cpp
   durable/activation.cpp durable/activations.cpp durable/host.cpp durable/host_reports.cpp
   durable/host_state.cpp durable/instance.cpp durable/leased_run.cpp durable/messages.cpp
   durable/handle.cpp durable/ref.cpp durable/sender.cpp durable/turn.cpp

@@ -30,7 +30,16 @@ ScheduleInfo public_schedule(runtime::ScheduleInfo info) {
           .fired = info.tally.fired,
           .skipped = info.tally.missed + info.tally.overlapped,
           .overlapped = info.tally.overlapped,
-          .error = std::move(info.error)};
+          .error = std::move(info.error),
+          .paused = *info.paused,
+          .job = detail::to_public(schedule.job.options)};
+}
+
+/// Whether there is such a schedule.
+bool change_schedule(detail::Client& client, runtime::CronCommand command) {
+  return client.ask<runtime::Count>(runtime::Command{std::move(command)})
+             .value_or(runtime::Count{})
+             .jobs > 0;
 }
 
 }  // namespace
@@ -50,9 +59,23 @@ void Cron::set_encoded(std::string_view name, std::string_view expression, std::
 }
 
 bool Cron::remove(std::string_view name) const {
-  const runtime::CronCommand removal{runtime::DeleteSchedule{std::string{name}}};
-  return client_->ask<runtime::Count>(runtime::Command{removal}).value_or(runtime::Count{}).jobs >
-         0;
+  return change_schedule(*client_, {runtime::DeleteSchedule{std::string{name}}});
+}
+
+Job Cron::run(std::string_view name) const {
+  const auto added = client_->ask<runtime::Added>(
+      runtime::Command{runtime::CronCommand{runtime::RunSchedule{std::string{name}}}});
+  if (!added)
+    throw Error{ErrorCode::not_found, "there is no schedule '" + runtime::printable(name) + "'"};
+  return Job{client_, runtime::to_string(added->id), added->existed};
+}
+
+bool Cron::pause(std::string_view name) const {
+  return change_schedule(*client_, {runtime::PauseSchedule{std::string{name}}});
+}
+
+bool Cron::resume(std::string_view name) const {
+  return change_schedule(*client_, {runtime::PauseSchedule{std::string{name}, /*paused=*/false}});
 }
 
 std::vector<ScheduleInfo> Cron::list() const {

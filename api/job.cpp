@@ -69,6 +69,11 @@ void Job::redrive_from(std::string_view step) const {
   client_->ask<runtime::Count>(runtime::Command{runtime::Rewind{parse(id_), std::string{step}}});
 }
 
+void Job::redrive_encoded(std::string body, std::optional<std::string> from_step) const {
+  client_->ask<runtime::Count>(
+      runtime::Command{runtime::Redrive{parse(id_), std::move(body), std::move(from_step)}});
+}
+
 bool Job::redrive() const { return act_on(*client_, id_, runtime::Bulk::Action::redrive); }
 
 bool Job::remove() const { return act_on(*client_, id_, runtime::Bulk::Action::remove); }

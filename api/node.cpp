@@ -16,8 +16,6 @@ namespace {
 using runtime::Command;
 using runtime::Query;
 
-constexpr std::uint32_t page_jobs = 1'000;
-
 class FunctionWorker : public actors::Worker {
  public:
   FunctionWorker(detail::Handler handler, std::shared_ptr<detail::TaskServices> services)
@@ -219,27 +217,6 @@ std::optional<Job> Node::find(std::string_view queue, std::string_view name) con
       Query{runtime::FindJob{std::string{queue}, std::string{name}}});
   if (!found) return std::nullopt;
   return Job{parts().client, runtime::to_string(found->id)};
-}
-
-std::vector<JobInfo> Node::jobs(std::string_view queue, const JobFilter& filter) const {
-  std::vector<JobInfo> all;
-  for_each_job(queue, filter, [&](const JobInfo& job) { all.push_back(job); });
-  return all;
-}
-
-void Node::for_each_job(std::string_view queue, const JobFilter& filter,
-                        const std::function<void(const JobInfo&)>& visit) const {
-  runtime::ScanJobs scan = detail::to_runtime(queue, filter);
-  scan.with_payloads = filter.payloads;
-  for (std::uint64_t left = filter.limit.value_or(UINT64_MAX); left > 0;) {
-    scan.count = static_cast<std::uint32_t>(std::min<std::uint64_t>(left, page_jobs));
-    auto page = parts().client->ask<runtime::JobPage>(Query{scan}).value_or(runtime::JobPage{});
-    if (page.jobs.size() > left) page.jobs.resize(left);
-    left -= page.jobs.size();
-    for (runtime::JobInfo& job : page.jobs) visit(detail::to_public(std::move(job)));
-    if (page.cursor == 0) break;
-    scan.cursor = page.cursor;
-  }
 }
 
 QueueCounts Node::counts(std::string_view queue) const {

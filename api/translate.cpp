@@ -22,6 +22,12 @@ std::optional<runtime::Rate> to_rate(std::optional<Rate> rate) {
   return rate->count == 0 ? runtime::Rate{} : runtime::Rate{rate->count, rate->period};
 }
 
+Resources to_amounts(const runtime::Resources& resources) {
+  Resources amounts;
+  for (const runtime::Resource& each : resources) amounts[each.name] = each.amount;
+  return amounts;
+}
+
 /// A job that asks for none of it does not store it.
 runtime::Box<runtime::Scheduling> to_scheduling(const JobOptions& options) {
   runtime::Scheduling scheduling{.priority = options.priority,
@@ -77,6 +83,10 @@ runtime::QueueSettings to_runtime(const QueueSettings& settings) {
           .actors = settings.actors ? runtime::Since<3, bool>{true} : runtime::Since<3, bool>{}};
 }
 
+runtime::TenantLimits to_runtime(const TenantLimits& limits) {
+  return {.concurrency = limits.concurrency, .rate = to_rate(limits.rate)};
+}
+
 runtime::ScanJobs to_runtime(std::string_view queue, const JobFilter& filter) {
   runtime::ScanJobs scan{.queue = std::string{queue},
                          .filter = {.tenant = filter.tenant,
@@ -84,6 +94,8 @@ runtime::ScanJobs to_runtime(std::string_view queue, const JobFilter& filter) {
                                     .error = filter.error,
                                     .finished_from = to_wall_time(filter.finished_from),
                                     .finished_before = to_wall_time(filter.finished_before)}};
+  if (filter.name) scan.filter.name = *filter.name;
+  if (filter.worker) scan.filter.worker = *filter.worker;
   if (filter.status) scan.statuses = {to_runtime(*filter.status)};
   return scan;
 }
@@ -100,9 +112,29 @@ runtime::Status to_runtime(Status status) { return static_cast<runtime::Status>(
 
 Status to_public(runtime::Status status) { return static_cast<Status>(status); }
 
+JobOptions to_public(const runtime::JobOptions& options) {
+  const runtime::Scheduling& scheduling = *options.scheduling;
+  return {.delay = options.delay,
+          .attempts = options.attempts,
+          .backoff_min = options.backoff_min,
+          .backoff_max = options.backoff_max,
+          .max_run = options.max_run,
+          .ttl = options.ttl,
+          .at_most_once = options.lease == Duration{0},
+          .at = scheduling.at,
+          .priority = scheduling.priority,
+          .key = scheduling.key,
+          .tenant = scheduling.tenant,
+          .needs = to_amounts(scheduling.needs),
+          .unique = scheduling.unique,
+          .debounce = scheduling.debounce,
+          .dedup = scheduling.dedup,
+          .dedup_for = scheduling.dedup_for,
+          .traceparent = *options.trace,
+          .name = *scheduling.name};
+}
+
 JobInfo to_public(runtime::JobInfo job) {
-  Resources needs;
-  for (const runtime::Resource& need : job.scheduling->needs) needs[need.name] = need.amount;
   return {.id = runtime::to_string(job.id),
           .queue = std::move(job.queue),
           .status = to_public(job.status),
@@ -123,7 +155,7 @@ JobInfo to_public(runtime::JobInfo job) {
           .priority = job.scheduling->priority,
           .key = job.scheduling->key,
           .tenant = job.scheduling->tenant,
-          .needs = std::move(needs),
+          .needs = to_amounts(job.scheduling->needs),
           .traceparent = *job.trace,
           .worker = std::move(job.worker),
           .parent = job.parent ? std::optional{runtime::to_string(*job.parent)} : std::nullopt,
@@ -139,7 +171,8 @@ JobEvent to_public(runtime::Event event) {
           .attempt = event.attempt,
           .name = std::move(event.name),
           .worker = std::move(event.worker),
-          .detail = std::move(event.detail)};
+          .detail = std::move(event.detail),
+          .took = event.took ? std::optional{*event.took} : std::nullopt};
 }
 
 QueueCounts to_public(const runtime::StatusCounts& counts) {

@@ -1,6 +1,6 @@
 muster_test(api_test cluster_test.cpp handlers_test.cpp isolation_test.cpp resilience_test.cpp
   scaling_test.cpp cron_test.cpp scheduling_test.cpp tasks_test.cpp topics_test.cpp
-  parallel_test.cpp streams_test.cpp warm_test.cpp)
+  parallel_test.cpp streams_test.cpp warm_test.cpp operating_test.cpp)
 target_link_libraries(api_test PRIVATE muster::muster)
 # For `muster certs`.
 target_compile_definitions(api_test PRIVATE MUSTER_PROGRAM="$<TARGET_FILE:muster_cli>")

@@ -39,6 +39,8 @@ struct ScheduleInfo {
   std::uint64_t skipped = 0;     ///< Times that did not.
   std::uint64_t overlapped = 0;  ///< Those of them that found the previous job unfinished.
   std::string error;             ///< Why it cannot fire at present.
+  bool paused = false;
+  JobOptions job;  ///< Of each job that it adds.
 };
 
 /// The schedules of a node's cluster, from `Node::cron`. Thread-safe and cheap to copy. Failures
@@ -56,6 +58,14 @@ class Cron {
 
   /// Its jobs stay. False if there was no such schedule.
   bool remove(std::string_view name) const;
+
+  /// Adds its job now, even while it is paused. That is none of its times, and counts nowhere.
+  /// Throws `not_found` if there is no such schedule.
+  Job run(std::string_view name) const;
+
+  // The times in between neither fire nor count as missed. False if there is no such schedule.
+  bool pause(std::string_view name) const;
+  bool resume(std::string_view name) const;
 
   /// By name.
   [[nodiscard]] std::vector<ScheduleInfo> list() const;

@@ -104,7 +104,8 @@ struct JobEvent {
   std::uint32_t attempt = 0;  ///< Zero if it belongs to none.
   std::string name;           ///< Of the step or signal.
   std::string worker;
-  std::string detail;  ///< For people: an error, a child's id, the start of a value.
+  std::string detail;            ///< For people: an error, a child's id, the start of a value.
+  std::optional<Duration> took;  ///< How long a step ran, if its worker has timed it.
 };
 
 namespace detail {
@@ -189,16 +190,24 @@ class Job {
   bool redrive() const;
   /// The same, but forgets that step and all that were recorded after it. Throws if it cannot.
   void redrive_from(std::string_view step) const;
+  /// Redrives it with a corrected body. It keeps its id, and its steps before `from_step`, or all.
+  /// Throws if it cannot.
+  template <class T>
+  void redrive_with(const T& body, std::optional<std::string> from_step = {}) const {
+    redrive_encoded(encode(body), std::move(from_step));
+  }
   /// Deletes the job, whatever its status. False if it was gone. If it is running, its handler is
   /// asked to stop at its next heartbeat.
   bool remove() const;
 
  private:
+  friend class Cron;
   friend class Node;
   friend class UntypedRef;
   Job(std::shared_ptr<detail::Client> client, std::string id, bool existed = false);
 
   void send_signal(std::string_view name, std::string payload, const SignalOptions& options) const;
+  void redrive_encoded(std::string body, std::optional<std::string> from_step) const;
   void follow_items(std::string_view stream, const FollowOptions& options,
                     const std::function<bool(std::string&)>& visit) const;
   [[nodiscard]] std::optional<std::string> find_step_value(std::string_view name) const;

@@ -18,6 +18,7 @@
 #include "muster/queue.hpp"
 #include "muster/supervisors/tree.hpp"
 #include "muster/topic.hpp"
+#include "muster/worker_info.hpp"
 
 namespace caf {
 class actor_system;
@@ -264,6 +265,8 @@ class Node {
   /// The same, with only a page of them in memory at a time.
   void for_each_job(std::string_view queue, const JobFilter& filter,
                     const std::function<void(const JobInfo&)>& visit) const;
+  /// Those of all queues. A tenant, a key or a name is looked up in an index.
+  [[nodiscard]] std::vector<JobInfo> find_jobs(const JobFilter& filter) const;
 
   [[nodiscard]] QueueCounts counts(std::string_view queue) const;
   void configure(std::string_view queue, const QueueSettings& settings);
@@ -275,6 +278,18 @@ class Node {
   /// For the whole cluster, and through restarts.
   void pause(std::string_view queue, Pause what = Pause::out);
   void resume(std::string_view queue);
+  /// Replaces the tenant's own limits. With none, it follows the queue's again.
+  void limit_tenant(std::string_view queue, std::string_view tenant, const TenantLimits& limits);
+  /// Those that have limits of their own, by name.
+  [[nodiscard]] std::vector<TenantInfo> limited_tenants(std::string_view queue) const;
+  /// Deletes its jobs, actors and settings, and blocks until they are gone. False if there was no
+  /// such queue.
+  bool delete_queue(std::string_view queue);
+
+  /// The workers of the whole cluster, of every kind, by name.
+  [[nodiscard]] std::vector<WorkerInfo> workers() const;
+  /// Asks that worker to finish its jobs and stop, and does not wait. False if there is none.
+  bool drain_worker(std::string_view name);
 
   /// The schedules, which add jobs at the times of cron expressions.
   [[nodiscard]] Cron cron() const;
@@ -282,6 +297,8 @@ class Node {
   // Topics.
 
   [[nodiscard]] Topic topic(std::string_view name) const;
+  /// Deletes its records, groups, subscriptions and settings. False if there was no such topic.
+  bool delete_topic(std::string_view name);
 
   /// Joins a consumer group, as "pools/GROUP@TOPIC" in the tree, and runs `function` for each
   /// record of the partitions that it is given, in order. It commits by itself.

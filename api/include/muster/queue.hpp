@@ -38,6 +38,20 @@ struct QueueSettings {
   bool actors = false;
 };
 
+/// One tenant's own, in place of its queue's `tenant_concurrency` and `tenant_rate`. Whatever is
+/// unset follows those, and 0 is no limit.
+struct TenantLimits {
+  std::optional<std::uint32_t> concurrency{};
+  std::optional<Rate> rate{};
+};
+
+struct TenantInfo {
+  std::string name;
+  TenantLimits limits;
+  std::uint32_t running = 0;
+  std::uint64_t ready = 0;  ///< Not counting those behind a key.
+};
+
 /// What a paused queue does not do.
 enum class Pause {
   out,  ///< Give jobs to workers. Those that are running go on.
@@ -70,6 +84,8 @@ struct JobFilter {
   std::optional<std::string> error{};  ///< Is somewhere in the job's error.
   std::optional<std::chrono::system_clock::time_point> finished_from{};
   std::optional<std::chrono::system_clock::time_point> finished_before{};
+  std::optional<std::string> name{};
+  std::optional<std::string> worker{};  ///< Of its latest attempt.
 };
 
 }  // namespace muster
