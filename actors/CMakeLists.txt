@@ -11,6 +11,8 @@ muster_library(muster_actors
   cluster/cluster_actor.cpp cluster/dialler.cpp cluster/handshaker.cpp cluster/tree_requests.cpp
   cluster/discovery.cpp cluster/links.cpp cluster/membership.cpp cluster/peer_protocol.cpp
   cluster/mutual_tls.cpp cluster/sockets.cpp cluster/peer_streams.cpp
+  cluster/blocking_connection.cpp cluster/candidacy.cpp cluster/peer_list.cpp
+  node/cluster_port.cpp node/founding.cpp
   node/node.cpp node/node_tree.cpp node/opening.cpp node/repair.cpp node/service_actor.cpp
   node/activity.cpp node/transport.cpp node/tree_view.cpp
   router/call_queue.cpp router/router_actor.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/cluster/peer_list.hpp"
 #include "api/node_parts.hpp"
 #include "api/process/child.hpp"
 #include "api/process/process_worker.hpp"
@@ -65,7 +66,12 @@ actors::ClusterOptions to_actors(const ClusterOptions& options) {
                                         " to " +
                                         runtime::format_duration(runtime::max_election_timeout)};
   }
+  if (!options.peers.empty() && !options.join.empty())
+    throw Error{ErrorCode::invalid, "`peers` does not go with `join`"};
+  auto peers = actors::make_peer_list(parse_members(options.peers));
+  if (!peers) throw detail::to_public(peers.error());
   actors::ClusterOptions cluster{.join = parse_members(options.join),
+                                 .peers = std::move(*peers),
                                  .join_within = within_range(options.join_timeout),
                                  .bind = options.bind,
                                  .port = options.port,

@@ -18,7 +18,7 @@ muster_program(muster_cli
   output/json.cpp output/progress.cpp output/terminal.cpp
   queues/deletion.cpp queues/queue.cpp queues/settings.cpp queues/stray_globs.cpp queues/tenants.cpp
   serve/config.cpp serve/ports.cpp serve/security.cpp serve/serve.cpp serve/for_tests.cpp
-  serve/test_clock.cpp serve/watching_broker.cpp
+  serve/test_clock.cpp serve/waiting_ports.cpp serve/watching_broker.cpp
   tasks/messages.cpp tasks/step_process.cpp tasks/steps.cpp tasks/task.cpp
   tasks/task_at_server.cpp tasks/task_at_worker.cpp tasks/worker_socket.cpp
   top/frame.cpp top/screen.cpp top/survey.cpp top/top.cpp

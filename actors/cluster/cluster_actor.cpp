@@ -177,6 +177,11 @@ class ClusterActor final : public caf::io::broker, Links::Host {
       if (member.id == context_.identity.node) continue;
       addresses.push_back(member.contact.address);
       all_up &= member.up;
+      // A name that was out of date may have led to another member, whose connection is of use.
+      if (!member.up && links_.has_dialled(member.contact.address)) {
+        std::ranges::copy(dialler_.addresses_of(member.contact.address, now()),
+                          std::back_inserter(addresses));
+      }
     }
     // The roster's addresses may be out of date, and only a majority that has met can correct them.
     for (const Address& seed : context_.seeds) {

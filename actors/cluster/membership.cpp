@@ -27,7 +27,8 @@ bool Membership::wait_until_enrolled(Millis limit) const {
 
 void Membership::adopt(const Roster& roster) {
   const std::lock_guard lock{mutex_};
-  if (roster.version <= roster_.version) return;
+  const bool is_first = roster_.members.empty() && !roster.members.empty();
+  if (roster.version <= roster_.version && !is_first) return;
   if (file_) write_roster(*file_, roster);
   roster_ = roster;
   level_ = std::max(level(), roster.level);

@@ -36,7 +36,7 @@ class Membership {
   /// Returns false if the roster does not list this node as announced by then.
   bool wait_until_enrolled(runtime::Millis limit) const;
 
-  /// Takes a committed roster, if it is newer.
+  /// Takes a committed roster, if it is newer, or the founding roster, if it has none.
   void adopt(const runtime::Roster& roster);
   void set_replica_status(runtime::ShardId shard, runtime::ReplicaStatus status);
   /// How far this node's wall clock is off, by the other voters of a shard. Zero if it is right.

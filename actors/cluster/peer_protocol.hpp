@@ -59,8 +59,25 @@ struct TreeAnswer {
   bool restarted = false;
 };
 
-using PeerMessage = std::variant<Hello, Refusal, Report, runtime::Roster, runtime::Envelope,
-                                 TreeQuestion, TreeAnswer, runtime::Piece, runtime::PieceAck>;
+/// What the founders of a cluster must agree on.
+struct FoundingTerms {
+  std::vector<runtime::Address> peers;  ///< Sorted.
+  runtime::ShardId shards = 0;
+  std::uint32_t voters = 0;
+
+  bool operator==(const FoundingTerms&) const = default;
+};
+
+/// From a node with an empty folder, which waits for its peers. It comes after the `Refusal` of a
+/// newcomer, where a node that does not know this message has stopped reading.
+struct Candidate {
+  runtime::Member member;  ///< Its address is empty until it knows which of the peers it is.
+  FoundingTerms terms;
+};
+
+using PeerMessage =
+    std::variant<Hello, Refusal, Report, runtime::Roster, runtime::Envelope, TreeQuestion,
+                 TreeAnswer, runtime::Piece, runtime::PieceAck, Candidate>;
 
 std::string preamble();
 std::string frame(const PeerMessage& message);

@@ -1,5 +1,6 @@
 #include "actors/cluster/sockets.hpp"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -95,13 +96,30 @@ Result<std::vector<Address>> other_addresses(const Address& name, const Address&
   return others;
 }
 
+bool leads_here(const Address& name, const Address& bound) {
+  auto forms = look_up(name);
+  for (const addrinfo* form = forms ? forms->get() : nullptr; form != nullptr;
+       form = form->ai_next) {
+    if (leads_to({numeric_host(form->ai_addr, form->ai_addrlen), name.port}, bound)) return true;
+  }
+  return false;
+}
+
+bool is_numeric(const std::string& host) {
+  in_addr ipv4{};
+  return host.find(':') != std::string::npos || inet_pton(AF_INET, host.c_str(), &ipv4) == 1;
+}
+
 Result<Descriptor> connect_to(const Address& address, Millis timeout) {
-  const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
   return open_socket(address, [&](int socket, const addrinfo& form) {
-    return setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
-           setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
-           connect(socket, form.ai_addr, form.ai_addrlen) == 0;
+    return limit_waits(socket, timeout) && connect(socket, form.ai_addr, form.ai_addrlen) == 0;
   });
+}
+
+bool limit_waits(int socket, Millis timeout) {
+  const timeval limit{timeout.count() / 1000, timeout.count() % 1000 * 1000};
+  return setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+         setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0;
 }
 
 void limit_unsent(int socket) {
@@ -115,7 +133,10 @@ std::size_t send_some(int socket, std::string_view bytes) {
 }
 
 std::string reachable_name(const std::string& host) {
-  if (host != "0.0.0.0" && host != "::") return host;
+  return host == "0.0.0.0" || host == "::" ? machine_name() : host;
+}
+
+std::string machine_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();

@@ -24,10 +24,17 @@ runtime::Address bound_address(const Descriptor& socket);
 runtime::Result<std::vector<runtime::Address>> other_addresses(const runtime::Address& name,
                                                                const runtime::Address& bound);
 
+/// Blocks while it resolves the name. Whether one of its addresses leads to that port.
+bool leads_here(const runtime::Address& name, const runtime::Address& bound);
+/// Whether it is an IP address, and no name.
+bool is_numeric(const std::string& host);
+
 /// Blocks while it resolves the name, and for up to `timeout` for each address. Reads and writes of
 /// the socket time out likewise.
 runtime::Result<Descriptor> connect_to(const runtime::Address& address, runtime::Millis timeout);
 
+/// Has the socket's blocking calls time out. Returns false if it cannot.
+bool limit_waits(int socket, runtime::Millis timeout);
 /// Keeps the kernel's queue of unsent bytes short, so that a heartbeat does not wait behind it.
 void limit_unsent(int socket);
 
@@ -37,5 +44,6 @@ std::size_t send_some(int socket, std::string_view bytes);
 
 /// The name by which others can reach a port that is bound to `host`.
 std::string reachable_name(const std::string& host);
+std::string machine_name();
 
 }  // namespace muster::actors

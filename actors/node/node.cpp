@@ -24,7 +24,7 @@ struct Node::Impl {
   explicit Impl(const NodeOptions& options)
       : port(options.cluster ? std::make_optional<ClusterPort>(*options.cluster) : std::nullopt),
         system(make_actor_system(port ? Networking::on : Networking::off)),
-        context(open_context(options, port ? port->advertised() : Address{})),
+        context(open_context(options, port ? &*port : nullptr)),
         name(node_name(context->identity.node)) {}
 
   ~Impl() { stop(); }
@@ -77,15 +77,18 @@ struct Node::Impl {
       spdlog::info("still replaying the log");
     }
     if (!port || (!alone && roster.find(self) != nullptr)) return;
-    for (const Instant deadline = Clock{}.now() + options.cluster->join_within;
+    std::vector<Address> addresses;
+    for (const Member& member : roster.members) addresses.push_back(member.contact.address);
+    const std::string need = "it must reach a majority of the members, at " + to_string(addresses);
+    for (Instant deadline = Clock{}.now() + options.cluster->join_within;
          !context->membership.wait_until_enrolled(Millis{100});) {
       require_running();
+      if (options.on_waiting) options.on_waiting("waiting to be enrolled: " + need);
       if (Clock{}.now() < deadline) continue;
-      std::vector<Address> addresses;
-      for (const Member& member : roster.members) addresses.push_back(member.contact.address);
-      throw std::runtime_error{
-          "the cluster has not enrolled this node: it must reach a majority of the members, at " +
-          to_string(addresses) + ". Once it can, start it again"};
+      const std::string fault = "the cluster has not enrolled this node: " + need;
+      if (!options.on_waiting) throw std::runtime_error{fault + ". Once it can, start it again"};
+      spdlog::warn("{}", fault);
+      deadline += options.cluster->join_within;
     }
   }
 

@@ -27,14 +27,18 @@ struct ClusterOptions {
   bool worker = false;
   /// Cluster ports of members, any of which will do. A used data folder ignores them.
   std::vector<runtime::Address> join;
-  /// How long to keep trying them.
+  /// In place of `join`: the founding members, from `make_peer_list`. With empty folders they found
+  /// a cluster together, and any other node joins it.
+  std::vector<runtime::Address> peers;
+  /// How long to keep trying either.
   runtime::Millis join_within = std::chrono::seconds{30};
 
   std::string bind = "127.0.0.1";
-  /// Zero takes any free port. Unset takes 7713, or any free one if that is in use.
+  /// Zero takes any free port. Unset takes the one that all `peers` have, or else 7713, or any free
+  /// one if that is in use.
   std::optional<std::uint16_t> port;
   /// How the others reach this node. An empty host is the bound address, or the machine's name if
-  /// that is a wildcard; port zero is the bound port.
+  /// that is a wildcard, unless the node finds itself among `peers`; port zero is the bound port.
   runtime::Address advertise;
   std::uint16_t client_port = 0;
   /// For each shard. Only the founder's counts.
@@ -61,6 +65,9 @@ struct NodeOptions {
   /// a node outlasts a full disk, and damage that its cluster can repair. Without it the process
   /// exits, and a node does not wait for space.
   std::function<void()> restart_process;
+  /// Called again and again by the constructor, with a phrase such as "waiting for…", while a new
+  /// node waits for its peers or its enrolment. With this it waits for ever, not for `join_within`.
+  std::function<void(const std::string&)> on_waiting;
   /// Gives the tree a branch `services`, for the actors of a program that embeds the node.
   bool has_services = false;
 };

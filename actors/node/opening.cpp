@@ -5,10 +5,13 @@
 #include <thread>
 
 #include "actors/cluster/discovery.hpp"
+#include "actors/cluster/peer_list.hpp"
+#include "actors/node/founding.hpp"
 #include "actors/node/repair.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
 #include "runtime/storage/folder/quoted.hpp"
+#include "runtime/storage/folder/roster_file.hpp"
 #include "runtime/storage/folder/space.hpp"
 #include "runtime/storage/memory.hpp"
 #include "runtime/storage/recovery/verifying.hpp"
@@ -21,17 +24,15 @@ using namespace runtime;
 constexpr ShardId default_shards = 4;
 constexpr Millis look_for_room_after{250};
 
-/// Who a new node is, and what it starts with.
-struct Beginning {
-  Identity identity;
-  Roster roster;
-  std::vector<LogWrite> first_writes;
-};
+Address advertised_by(const ClusterPort* port) {
+  return port != nullptr ? port->advertised() : Address{};
+}
 
-Beginning begin(const NodeOptions& options, const Address& advertised) {
+/// `folder` is null for a node in memory.
+Beginning begin(const NodeOptions& options, ClusterPort* port, const DataFolder* folder) {
   const NodeId node = draw_entropy();
   if (options.cluster && (options.cluster->worker || !options.cluster->join.empty())) {
-    ClusterInfo cluster = discover_cluster(*options.cluster, advertised);
+    ClusterInfo cluster = discover_cluster(*options.cluster, advertised_by(port));
     return {{node, cluster.member.cluster, cluster.member.shards}, std::move(cluster.roster)};
   }
   const ShardId shards = options.shards.value_or(options.data ? default_shards : 1);
@@ -39,12 +40,23 @@ Beginning begin(const NodeOptions& options, const Address& advertised) {
     throw std::runtime_error{"the number of shards must be from 1 to " +
                              std::to_string(limits::shards)};
   }
+  if (port != nullptr && options.cluster && !options.cluster->peers.empty()) {
+    return meet_peers(*options.cluster, options.on_waiting, *port, folder, shards);
+  }
   if (options.cluster) spdlog::info("founding a new cluster of {} shards", shards);
   return {{node, draw_entropy(), shards}, {}, founding_writes(node, shards)};
 }
 
-std::unique_ptr<NodeContext> open_in_memory(const NodeOptions& options, const Address& advertised) {
-  const Beginning beginning = begin(options, advertised);
+/// A member waits for no name: if it finds no entry, it advertises what it would without peers.
+void advertise_own_entry(const NodeOptions& options, ClusterPort* port, const Roster& roster,
+                         NodeId self) {
+  if (port == nullptr || !options.cluster || !options.cluster->advertise.host.empty()) return;
+  if (auto entry = find_own_entry(options.cluster->peers, port->bound(), roster, self))
+    port->advertise(std::move(*entry));
+}
+
+std::unique_ptr<NodeContext> open_in_memory(const NodeOptions& options, ClusterPort* port) {
+  const Beginning beginning = begin(options, port, nullptr);
   auto context = std::make_unique<NodeContext>(beginning.identity, std::nullopt);
   context->membership.adopt(beginning.roster);
   context->worker = options.cluster && options.cluster->worker;
@@ -54,19 +66,22 @@ std::unique_ptr<NodeContext> open_in_memory(const NodeOptions& options, const Ad
   return context;
 }
 
-std::unique_ptr<NodeContext> open_folder(const NodeOptions& options, const Address& advertised,
+std::unique_ptr<NodeContext> open_folder(const NodeOptions& options, ClusterPort* port,
                                          const DataFolder& folder) {
   if (is_low_on_space(folder.path()) && spend_reserve(folder.path()))
     spdlog::warn("the disk is nearly full: using the reserve");
   require_room_to_start(folder.path());
   drop_damaged_roster(folder);
-  if (!folder.identity()) {
-    const Beginning beginning = begin(options, advertised);
+  if (const auto identity = folder.identity()) {
+    advertise_own_entry(options, port, read_roster(folder.roster_file()), identity->node);
+  } else {
+    const Beginning beginning = begin(options, port, &folder);
     // The roster goes first: a folder with an identity must know whom to dial.
     std::filesystem::remove(folder.roster_file());
     Membership{beginning.identity, folder.roster_file()}.adopt(beginning.roster);
     folder.initialise(beginning.identity, beginning.first_writes);
   }
+  end_candidacy(folder);
   auto context = std::make_unique<NodeContext>(folder.identity().value(), folder.roster_file());
   const Roster roster = context->membership.roster();
   if (roster.has_removed(context->identity.node)) {
@@ -108,17 +123,18 @@ std::unique_ptr<NodeContext> open_folder(const NodeOptions& options, const Addre
 }
 
 /// Gets over a full disk and over damage, where that can be done.
-std::unique_ptr<NodeContext> open_on_disk(const NodeOptions& options, const Address& advertised,
+std::unique_ptr<NodeContext> open_on_disk(const NodeOptions& options, ClusterPort* port,
                                           const std::filesystem::path& path) {
   auto folder = std::make_unique<DataFolder>(path);
   for (bool repaired = false, waiting = false;;) {
     try {
-      auto context = open_folder(options, advertised, *folder);
+      auto context = open_folder(options, port, *folder);
       context->folder = std::move(folder);
       return context;
     } catch (const Damage& damage) {
       if (std::exchange(repaired, true)) throw;
-      repair_folder(*folder, damage, options, advertised);
+      if (!legible_identity(*folder)) advertise_own_entry(options, port, {}, 0);
+      repair_folder(*folder, damage, options, advertised_by(port));
     } catch (const DiskFull& full) {
       if (spend_reserve(path)) continue;  // A quota does not show in the free space.
       if (!options.restart_process) throw;
@@ -137,55 +153,26 @@ bool is_only_member(const NodeContext& context) {
   return roster.members.size() == 1 && roster.find(context.identity.node) != nullptr;
 }
 
-Descriptor listen_or_throw(const Address& address) {
-  auto socket = listen_on(address);
-  if (socket) return std::move(*socket);
-  throw std::runtime_error{"cannot open the cluster port " + printable(to_string(address)) + ": " +
-                           socket.error().message};
-}
-
 }  // namespace
 
-std::unique_ptr<NodeContext> open_context(const NodeOptions& options, const Address& advertised) {
-  auto context = options.data ? open_on_disk(options, advertised, *options.data)
-                              : open_in_memory(options, advertised);
+std::unique_ptr<NodeContext> open_context(const NodeOptions& options, ClusterPort* port) {
+  auto context =
+      options.data ? open_on_disk(options, port, *options.data) : open_in_memory(options, port);
   if (options.shards && options.shards != context->identity.shards) {
     spdlog::warn("the cluster keeps the {} shards that it was founded with",
                  context->identity.shards);
   }
   context->clock = options.clock;
-  context->advertised = advertised;
+  context->advertised = advertised_by(port);
   if (options.cluster) {
-    context->seeds = options.cluster->join;
+    context->seeds =
+        options.cluster->peers.empty() ? options.cluster->join : options.cluster->peers;
     context->certificate = options.cluster->certificate;
     context->election_timeout = options.cluster->election_timeout;
     context->membership.support_at_most(options.cluster->max_level);
   }
   if (!options.cluster || is_only_member(*context)) context->membership.stand_alone();
   return context;
-}
-
-ClusterPort::ClusterPort(const ClusterOptions& options) {
-  if (options.worker) return;
-  bound_ = {options.bind, options.port.value_or(default_cluster_port)};
-  if (options.port) {
-    first_ = listen_or_throw(bound_);
-  } else if (auto usual = listen_on(bound_)) {
-    first_ = std::move(*usual);
-  } else {
-    first_ = listen_or_throw({bound_.host, 0});
-    spdlog::warn("port {} is in use, so the cluster port is {}", bound_.port,
-                 bound_address(first_).port);
-  }
-  bound_.port = bound_address(first_).port;
-  const Address& wanted = options.advertise;
-  advertised_ = {wanted.host.empty() ? reachable_name(bound_.host) : wanted.host,
-                 wanted.port == 0 ? bound_.port : wanted.port};
-}
-
-Descriptor ClusterPort::open() {
-  if (first_ || bound_.port == 0) return std::move(first_);
-  return listen_or_throw(bound_);
 }
 
 }  // namespace muster::actors

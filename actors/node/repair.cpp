@@ -17,12 +17,6 @@ using namespace runtime;
 
 constexpr Millis ask_again_after{200};
 
-std::optional<Identity> legible_identity(const DataFolder& folder) try {
-  return folder.identity();
-} catch (const Damage&) {
-  return std::nullopt;
-}
-
 const Member* find_self(const Roster& roster, const std::optional<Identity>& identity,
                         const Address& own) {
   if (identity) return roster.find(identity->node);
@@ -43,9 +37,8 @@ std::optional<std::string> obstacle_to_repair(const ClusterInfo& cluster, const 
   for (std::size_t shard = 0; shard < roster.placement.size(); ++shard) {
     const std::vector<NodeId>& voters = roster.placement[shard];
     if (self == nullptr || std::ranges::count(voters, self->id) == 0) continue;
-    const auto others_up = std::ranges::count_if(voters, [&](NodeId node) {
-      return node != self->id && std::ranges::count(cluster.member.present, node) > 0;
-    });
+    const auto others_up = std::ranges::count_if(
+        voters, [&](NodeId node) { return node != self->id && cluster.is_up(node); });
     if (2 * others_up <= std::ssize(voters))
       return "shard " + std::to_string(shard) + " has no majority without this node";
   }
@@ -58,6 +51,9 @@ ClusterInfo find_own_cluster(const DataFolder& folder, ClusterOptions options, c
   const Roster known = read_roster(folder.roster_file());
   for (const Member& member : known.members) {
     if (&member != find_self(known, identity, own)) options.join.push_back(member.contact.address);
+  }
+  for (const Address& peer : options.peers) {
+    if (peer != own && std::ranges::count(options.join, peer) == 0) options.join.push_back(peer);
   }
   if (known.members.size() == 1 || options.join.empty())
     throw std::runtime_error{
@@ -82,6 +78,12 @@ ClusterInfo find_own_cluster(const DataFolder& folder, ClusterOptions options, c
 }
 
 }  // namespace
+
+std::optional<Identity> legible_identity(const DataFolder& folder) try {
+  return folder.identity();
+} catch (const Damage&) {
+  return std::nullopt;
+}
 
 void repair_folder(const DataFolder& folder, const Damage& damage, const NodeOptions& options,
                    const Address& advertised) {

@@ -11,6 +11,9 @@
 
 namespace muster::actors {
 
+/// Nothing if it is missing or damaged.
+std::optional<runtime::Identity> legible_identity(const runtime::DataFolder& folder);
+
 /// Moves the folder's files aside, and makes it a newcomer's. If the others cannot carry every
 /// shard without this node, it changes nothing and throws `std::runtime_error`, which says why.
 void repair_folder(const runtime::DataFolder& folder, const runtime::Damage& damage,

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "actors/cluster/peer_list.hpp"
 #include "cli/failure.hpp"
 #include "cli/input/input.hpp"
 #include "cli/serve/security.hpp"
@@ -37,6 +38,11 @@ T value_of(Text what, runtime::Result<T> parsed) {
   return std::move(*parsed);
 }
 
+void set_peers(Config& config, Text what, Text text) {
+  auto peers = value_of(what, runtime::parse_addresses(text, runtime::default_cluster_port));
+  config.peers = value_of(what, actors::make_peer_list(std::move(peers)));
+}
+
 void set_join(Config& config, Text what, Text text) {
   config.join = value_of(what, runtime::parse_addresses(text, runtime::default_cluster_port));
 }
@@ -61,6 +67,8 @@ constexpr auto table = std::to_array<Setting>({
      set_number<&Config::http_port>},
     {"cluster-port", JsonType::number, "N", "Port for other nodes; 0 picks a free one (7713)",
      set_number<&Config::cluster_port>},
+    {"peers", JsonType::string, "HOST:PORT,...",
+     "Cluster ports of all founding members; the same on each", set_peers},
     {"join", JsonType::string, "HOST:PORT,...", "Cluster ports of members to join, on a new folder",
      set_join},
     {"advertise", JsonType::string, "HOST:PORT",

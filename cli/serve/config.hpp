@@ -27,6 +27,7 @@ struct Config {
   std::uint16_t port = runtime::default_client_port;
   std::optional<std::uint16_t> http_port;
   std::optional<std::uint16_t> cluster_port;
+  std::vector<Address> peers;
   std::vector<Address> join;
   Address advertise;  ///< What is left out is taken from the bound address.
   std::uint16_t voters = 3;

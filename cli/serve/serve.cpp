@@ -10,6 +10,7 @@
 #include "cli/failure.hpp"
 #include "cli/serve/ports.hpp"
 #include "cli/serve/security.hpp"
+#include "cli/serve/waiting_ports.hpp"
 #include "gateways/web/session.hpp"
 #include "runtime/model/text.hpp"
 
@@ -47,6 +48,7 @@ actors::NodeOptions node_options(const Config& config, const gateway::Listener& 
   return {.data = config.data,
           .shards = config.shards,
           .cluster = actors::ClusterOptions{.join = config.join,
+                                            .peers = config.peers,
                                             .bind = listener.address(),
                                             .port = config.cluster_port,
                                             .advertise = config.advertise,
@@ -84,6 +86,8 @@ int run(const Serve& serve) {
   const Config& config = serve.config;
   check_exposure(config);
   check_ports(config);
+  if (!config.peers.empty() && !config.join.empty())
+    throw UsageError{"--peers does not go with --join: a node with --peers joins by itself"};
   if (serve.for_tests) return serve_for_tests(config);
   StopSignals signals;
   start_log(config.log_level, config.json_log);
@@ -95,6 +99,10 @@ int run(const Serve& serve) {
   std::optional<gateway::Listener> http_listener;
   if (config.http_port) http_listener.emplace(config.bind, *config.http_port);
   const Address address{listener.address(), listener.port()};
+  const auto http = [&]() -> gateway::Listener& {
+    return http_listener ? *http_listener
+                         : http_listener.emplace(usual_or_free_http_port(config.bind));
+  };
   std::atomic<bool> failed = false;
   actors::Node node = [&] {
     actors::NodeOptions options = node_options(config, listener, security);
@@ -103,12 +111,18 @@ int run(const Serve& serve) {
       signals.interrupt();
     };
     options.restart_process = process_restarter();
+    std::optional<WaitingPorts> waiting;
+    if (!config.peers.empty()) {
+      options.on_waiting = [&](const std::string& why) {
+        if (waiting) return waiting->explain(why);
+        waiting.emplace(listener, http(), security.gateway_options(), why);
+      };
+    }
     const ExitOnSignal impatient{signals};
     return actors::Node{options};
   }();
-  if (!http_listener) http_listener.emplace(usual_or_free_http_port(config.bind));
-  const Address http_address{address.host, http_listener->port()};
-  serve_ports(node, std::move(listener), std::move(*http_listener), security.gateway_options());
+  const Address http_address{address.host, http().port()};
+  serve_ports(node, std::move(listener), std::move(http()), security.gateway_options());
   spdlog::info("the dashboard and the HTTP API are at {}://{}", config.tls ? "https" : "http",
                to_string(http_address));
   spdlog::info("serving on {} with data in {}", to_string(address),

@@ -78,7 +78,13 @@ Plan plan_node_lines(Empty& /*request*/, const Host& /*host*/) {
   });
 }
 
-Plan plan_cluster(Empty& /*request*/, const Host& /*host*/) {
+Plan plan_cluster(Empty& /*request*/, const Host& host) {
+  // A node that is in no cluster yet refuses any query, and says what it waits for.
+  if (host.cluster().shards.empty()) {
+    return ask(protocol::to_operation(runtime::CountAll{}), [](Responder& response) {
+      response.out.refuse(std::get<runtime::Error>(response.replies.front()));
+    });
+  }
   return answer([](Responder& response) {
     response.reply(protocol::get_cluster, report_cluster(response.host));
   });

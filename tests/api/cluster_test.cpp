@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <future>
 #include <muster/muster.hpp>
 
 #include "tests/api/errors.hpp"
@@ -90,6 +91,25 @@ TEST_F(Cluster, WithTlsAWorkerNodeNeedsTheClustersCertificate) {
   node.reload_certificates();
   worker.reload_certificates();
   EXPECT_EQ(Node::connect({address}, {.tls = theirs}).add("double", 4).wait<int>(), 8);
+}
+
+TEST_F(Cluster, PeersFoundAClusterTogetherAndNotAlone) {
+  const std::string address = member("free").cluster_address().value();
+  const std::string port = address.substr(address.find(':'));
+  const auto open = [&](const std::string& host, Duration timeout) {
+    return Node::open(folder_ + '/' + host,
+                      {.cluster = {{.peers = {"127.0.0.2" + port, "127.0.0.3" + port},
+                                    .join_timeout = timeout,
+                                    .bind = host}}});
+  };
+  EXPECT_THAT([&] { return open("127.0.0.2", 200ms); },
+              throws(ErrorCode::cannot_start, "127.0.0.3" + port));
+
+  auto opening = std::async(std::launch::async, open, "127.0.0.3", 1min);
+  auto first = open("127.0.0.2", 1min);
+  auto second = opening.get();
+  second.work<int>("double", [](int number) { return 2 * number; });
+  EXPECT_EQ(first.add("double", 21).wait<int>(), 42);
 }
 
 TEST_F(Cluster, WhatCannotBeReachedOrReadIsNamed) {

@@ -16,7 +16,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "tasks.stage", "workers.facts")
+pytest.register_assert_rewrite("harness", "peers.pods", "tasks.stage", "workers.facts")
 
 from harness import ROOT, Cluster, Processes, Server, program  # noqa: E402
 from harness.network import Network, NoNamespaces  # noqa: E402
@@ -123,7 +123,7 @@ def clients(tmp_path_factory):
 
 def pytest_collection_modifyitems(items):
     """The long tests come first, so that the workers end together."""
-    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "durability"))
+    items.sort(key=lambda item: item.path.parent.name not in ("cluster", "durability", "peers"))
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -45,7 +45,10 @@ struct ClusterOptions {
   /// Members to join, each as the "HOST:PORT" of its cluster port; any that answers will do. With
   /// none, a new folder founds a cluster. A used folder ignores them.
   std::vector<std::string> join{};
-  /// How long to keep trying them.
+  /// In place of `join`: all founding members, the same on each and at every start. With empty
+  /// folders they found a cluster together, and any other node joins it.
+  std::vector<std::string> peers{};
+  /// How long to keep trying either.
   Duration join_timeout = std::chrono::seconds{30};
   std::string bind = "127.0.0.1";
   /// With 0 it takes any free port, and by default 7713 if that is free.

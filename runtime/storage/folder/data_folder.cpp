@@ -158,9 +158,10 @@ void DataFolder::start_afresh(const Identity& identity, const Roster& roster,
 bool is_vacant(const std::filesystem::path& folder, std::error_code& error) {
   const auto is_nobodys = [](const std::filesystem::directory_entry& entry) {
     const std::filesystem::path name = entry.path().filename();
-    // A start that failed leaves the lock. The others are those of ext4, NetApp and ZFS.
-    return name == FolderLock::file_name || name == "lost+found" || name == ".snapshot" ||
-           name == ".zfs";
+    // A start that failed leaves the lock, and one that waited for its peers a candidate's id. The
+    // others are those of ext4, NetApp and ZFS.
+    return name == FolderLock::file_name || name == "candidate" || name == "lost+found" ||
+           name == ".snapshot" || name == ".zfs";
   };
   return std::ranges::all_of(std::filesystem::directory_iterator{folder, error}, is_nobodys) &&
          !error;

@@ -1,6 +1,7 @@
 """A rolling upgrade under load from the last release. scripts/upgrade runs this."""
 
 import os
+import shutil
 
 from chaos.clock import WallClock
 from harness import Cluster, eventually, fields, program
@@ -57,3 +58,21 @@ def test_a_folder_that_is_upgraded_after_a_year_keeps_its_records(new_server, tm
     node.start()
     node.call("TADD", "log", "another")
     assert [record[3] for record in node.call("TREAD", "log", 0, 0)] == [b"record", b"another"]
+
+
+def test_a_wiped_member_with_peers_rejoins_members_of_the_release(new_server):
+    cluster = Cluster(released(new_server)).grow(3)
+    cluster[0].call("ADDJOB", "mail", "kept", 0)
+    node = cluster[0]
+    node.stop()
+    shutil.rmtree(node.data)
+    node.program = program("muster")
+    node.flags = ["--peers", ",".join(each.cluster_address for each in cluster)]
+    with cluster.down(*cluster.others(node)):
+        node.launch()
+        newcomer = released(new_server)("--join", node.cluster_address, start=False).launch()
+        eventually(lambda: "waits for its peers" in newcomer.log)
+        newcomer.kill()
+    eventually(lambda: "serving on" in node.process.stderr)
+    cluster.settle()
+    assert node.call("QLEN", "mail") == 1

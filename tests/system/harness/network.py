@@ -113,6 +113,14 @@ class Network:
         )
         return host
 
+    def renumber(self, ips):
+        """Gives each host in the dict its new address, which may have been another's."""
+        for host, ip in ips.items():
+            host.ip = ip
+            host.ip_commands("address flush dev eth0", f"address add {ip}/24 dev eth0")
+        for host in self._hosts:
+            host.ip_commands("neighbour flush dev eth0")
+
     def cut(self, some, others):
         """While it is entered, no packet passes between the two groups of hosts."""
         return self._filtered(

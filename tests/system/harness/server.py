@@ -119,7 +119,7 @@ class Server:
 
     def connect(self, **options):
         """A new connection, for the caller to close."""
-        return Client(self.port, host=self.host, **options)
+        return Client(self.port, **{"host": self.host} | options)
 
     def client(self, **options):
         """A new connection, closed with the test."""
