@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "gateways/server/byte_queue.hpp"
@@ -13,24 +14,41 @@
 namespace muster::web {
 namespace {
 
-/// Whether nobody can make this host lead elsewhere by changing a DNS record.
-bool is_fixed_host(std::string_view authority) {
+/// Whether it is a name that nobody can register in the public DNS.
+bool is_private_name(std::string_view name) {
+  if (name.find('.') == std::string_view::npos) return true;
+  if (name.ends_with('.')) name.remove_suffix(1);
+  constexpr std::array<std::string_view, 4> endings{".svc", ".cluster.local", ".internal",
+                                                    ".localhost"};
+  return std::ranges::any_of(endings, [&](std::string_view ending) {
+    return name.size() > ending.size() &&
+           runtime::equal_ignoring_case(name.substr(name.size() - ending.size()), ending);
+  });
+}
+
+/// Whether no stranger can serve a page under this host, and then point it at the node.
+bool is_trusted_host(std::string_view authority, const gateway::Host& node) {
   const bool bracketed = authority.starts_with('[');
   const std::string host{bracketed ? authority.substr(1, authority.find(']') - 1)
                                    : authority.substr(0, authority.find(':'))};
   in6_addr address{};
-  return runtime::equal_ignoring_case(host, "localhost") ||
-         inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &address) == 1;
+  if (inet_pton(bracketed ? AF_INET6 : AF_INET, host.c_str(), &address) == 1) return true;
+  if (bracketed) return false;
+  return is_private_name(host) ||
+         std::ranges::any_of(node.cluster().members, [&](const auto& member) {
+           return runtime::equal_ignoring_case(host, member.contact.address.host);
+         });
 }
 
-/// Keeps other sites' pages, in the user's browser, from using the node. Without tokens a name
-/// could have been pointed at it by anyone.
-void check_provenance(const Request& request, bool has_tokens) {
+/// Keeps other sites' pages, in the user's browser, from using the node. Without tokens a public
+/// name could have been pointed at it by anyone.
+void check_provenance(const Request& request, const gateway::Host& node) {
   const std::string host{request.header("Host")};
-  if (!has_tokens && !host.empty() && !is_fixed_host(host)) {
-    throw Problem{403, "NOPERM",
-                  "without tokens, the node answers only to localhost or an IP address, not to '" +
-                      runtime::printable(host, 80) + "'"};
+  if (!node.keyring && !host.empty() && !is_trusted_host(host, node)) {
+    throw Problem{
+        403, "NOPERM",
+        "without tokens, the node answers only to an IP address or a private name, not to '" +
+            runtime::printable(host, 80) + "'"};
   }
   const std::string_view origin = request.header("Origin");
   if (!origin.empty() && !runtime::equal_ignoring_case(origin, "http://" + host) &&
@@ -142,7 +160,7 @@ class HttpSession final : public gateway::Session {
       open_exchange(request);
       if (client_.surplus && request.path() != "/healthz")
         throw Problem{503, "UNAVAILABLE", host_.too_many_clients()};
-      check_provenance(request, host_.keyring != nullptr);
+      check_provenance(request, host_);
       if (client_.surplus) return start(request, /*is_last=*/true);
       if (const auto refusal = exchange_->admit(request)) {
         closing_ = true;
