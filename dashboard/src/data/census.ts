@@ -9,11 +9,11 @@ import type { RankedQueue, Ranking, Sample } from "./types";
 let changedAt = -Infinity;
 changes.subscribe(() => (changedAt = performance.now()));
 
-export type Rank = { name?: string; sort?: string; reverse?: "true"; skip?: number; count: number };
+export type Rank = { name?: string; sort?: string; reverse?: "true"; skip?: number; count: number; maxage?: string };
 
 /** A reading of many queues takes a while, so a view waits for one only to show what was changed from here. */
 export const rank = (query: Rank): Promise<Ranking> =>
-  get("/queue-ranking", { ...query, maxage: `${Math.floor(Math.min(864e5, performance.now() - changedAt))}ms` });
+  get("/queue-ranking", { maxage: `${Math.floor(Math.min(864e5, performance.now() - changedAt))}ms`, ...query });
 
 /** The census filters by a part of a name, which thousands may share. So this halves them until it has the one. */
 export async function ranked(name: string): Promise<RankedQueue | null> {

@@ -50,7 +50,8 @@ interface Reading {
   reasons: Reason[];
 }
 
-// Reading takes a while, so it is done again only once the count has changed, or after a minute.
+// Many jobs take a while to read, so that is done again only once the count has changed, or after a minute.
+const fewestKept = 200;
 const readings = new Map<string, Reading>();
 changes.subscribe(() => readings.clear());
 setInterval(() => readings.clear(), 60_000);
@@ -61,7 +62,7 @@ async function read(queue: Queue, status: Failing): Promise<Reading> {
   if (known?.total === total) return known;
   const jobs = total > 0 ? await firstJobs({ queue: queue.name, status, latest: "true" }, mostRead[status]) : [];
   const reading = { total, read: jobs.length, reasons: reasonsOf(jobs) };
-  readings.set(key, reading);
+  if (jobs.length >= fewestKept) readings.set(key, reading);
   return reading;
 }
 

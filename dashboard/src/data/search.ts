@@ -18,25 +18,32 @@ const mostCounted = 10_000;
  * through a million others. The ranking cannot tell where finished jobs are, since it leaves out
  * the queues that have nothing else.
  */
-async function places({ queue, status, tenant, key, name }: Filter): Promise<(string | undefined)[]> {
+async function* places({ queue, status, tenant, key, name }: Filter): AsyncGenerator<{ queue?: string; only: boolean }> {
   const ranked: Status[] = ["scheduled", "ready", "waiting", "dead"];
-  if ((queue ?? tenant ?? key ?? name) !== undefined || !status || !ranked.includes(status)) return [queue];
-  const { queues, complete } = await rank({ sort: status, count: 101 });
-  const having = queues.filter((each) => each[status] > 0);
-  return complete && having.length > 0 && having.length <= 100 ? having.map((each) => each.name) : [undefined];
+  if ((queue ?? tenant ?? key ?? name) !== undefined || !status || !ranked.includes(status)) return yield { queue, only: true };
+  const asked = new Set<string>();
+  // The last reading is there at once. Only a new one knows of a job that has just died.
+  for (const age of [{}, { maxage: "0s" }]) {
+    const { queues, complete } = await rank({ sort: status, count: 101, ...age });
+    const having = queues.filter((each) => each[status] > 0);
+    if (!complete || having.length > 100) return yield { only: true };
+    for (const { name } of having.filter((each) => !asked.has(each.name))) {
+      asked.add(name);
+      yield { queue: name, only: false };
+    }
+  }
 }
 
-/** Pages of the jobs that pass, some of them empty. */
+/** Pages of the jobs that pass, some of them empty. It may end without one that is marked as the last. */
 export async function* search(
   { id, ...filter }: Filter & { latest?: "true" }, count: number, stop?: AbortSignal,
 ): AsyncGenerator<{ jobs: Job[]; last: boolean }> {
-  const queues = await places(filter);
-  for (const queue of queues) {
+  for await (const { queue, only } of places(filter)) {
     let cursor: string | null = null;
     do {
       const page: JobPage = await get("/jobs", { ...filter, status: filter.status ?? "any", queue, cursor, count: id ? largePage : count }, stop);
       cursor = page.cursor;
-      yield { jobs: page.jobs.filter((job) => job.id.includes(id ?? "")), last: cursor === null && queue === queues.at(-1) };
+      yield { jobs: page.jobs.filter((job) => job.id.includes(id ?? "")), last: cursor === null && only };
     } while (cursor !== null);
   }
 }

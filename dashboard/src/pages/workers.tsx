@@ -37,13 +37,14 @@ const columns = (all: number): Column<Worker>[] => [
     cell: (worker) => <><WorkerLink name={worker.name} /> <small class="muted"><Text>{origin(worker)}</Text></small></>,
   },
   { title: "State", cell: (worker) => <State worker={worker} all={all} /> },
-  { title: "Queues", cell: (worker) => <Sources worker={worker} most={3} /> },
+  { title: "Queues", kind: "wide", cell: (worker) => <Sources worker={worker} most={3} /> },
   { title: "Running", kind: "number", cell: ({ name, running }) => <Count value={running} href={link("worker", { name })} /> },
   { title: "Slots", kind: "number", cell: ({ slots }) => number(slots) },
   { title: "Silent for", kind: "number", cell: (worker) => duration(worker["silent-ms"]) },
 ];
 
-const identity = ({ name, host, pid, since }: Worker): string => `${name} ${host} ${pid} ${since}`;
+/** The workers of one process may share a name. */
+const identity = ({ name, pid, since, queues, topics }: Worker): string => [name, queues[0] ?? topics[0], pid, since].join(" ");
 
 /** `all` is how many the cluster has. */
 export const WorkerTable = ({ workers, all }: { workers: Worker[]; all: number }) => (

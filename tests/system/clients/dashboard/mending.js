@@ -65,6 +65,15 @@ await run({
     await sees(/^1 job$/);
   },
 
+  async "a job that has just died is listed, though the census has not counted it"() {
+    const { id } = await api("POST", "queues/a-new-queue/jobs", { body: "" });
+    const [{ lease }] = (await api("POST", "leases", { queues: ["a-new-queue"] })).jobs;
+    await api("POST", `leases/${lease}/fail`, { error: "brand new", fatal: true });
+    await open("jobs", { status: "dead", error: "brand new" });
+    await main.getByTitle(id).waitFor();
+    await sees(/^1 job$/);
+  },
+
   async "a retry that cannot be made says why"() {
     await open("job", { id: scene.taken });
     await act("Retry", "has its UNIQUE name now");

@@ -25,7 +25,7 @@ const steps = [
   ["Filter them by name", () => page.locator("input[type=search]").fill("bulk"), /Latencybulk (?!.*tenant)/],
   ["Open the largest queue", () => click("td a.name"), /Settings.*retention/],
   ["List its jobs", () => click("a.tile.ready"), /50 jobs so far/],
-  ["Find the dead job among all queues", () => show("#/jobs?status=dead"), /card declined.*1 job/],
+  ["Find the dead job among all queues", () => show("#/jobs?status=dead"), /card declined/],
   ["List the actors' queues", () => show("#/actors"), /deaddevices/],
   ["List a queue's actors", () => click("td a.name"), /messagedevice-0.*50 on this page/],
   ["Turn their page", () => click("button:text-is('Next')"), /Last message(?!device-0)device/],
