@@ -11,6 +11,14 @@ class Help : public CLI::Formatter {
  public:
   Help() { column_width(28); }
 
+  /// Versions of CLI11 differ in the empty lines at the end.
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    while (help.ends_with("\n\n")) help.pop_back();
+    return help;
+  }
+
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_expected_max() == 0 ? "" : ' ' + option->get_type_name();
   }
