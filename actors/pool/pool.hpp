@@ -7,7 +7,7 @@
 #include "actors/clock.hpp"
 #include "actors/pool/options.hpp"
 #include "actors/pool/worker.hpp"
-#include "runtime/model/worker.hpp"
+#include "runtime/model/cluster/worker.hpp"
 
 namespace muster::supervisors {
 struct ChildSpec;

@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "actors/broker.hpp"
-#include "runtime/model/worker.hpp"
+#include "runtime/model/cluster/worker.hpp"
 
 namespace muster::actors {
 

@@ -39,7 +39,8 @@ std::map<CountedQueue*, bool> queues_meant(Reading& reading, const std::vector<s
 void count_workers(Reading& reading, const std::vector<runtime::WorkerInfo>& workers,
                    const actors::ClusterStatus& cluster, const std::string& self) {
   std::map<std::pair<std::vector<std::string>, bool>, Fleet> fleets;
-  const bool leads = !cluster.shards.empty() && runtime::node_name(cluster.shards.front().leader.value_or(0)) == self;
+  const bool leads = !cluster.shards.empty() &&
+                     runtime::node_name(cluster.shards.front().leader.value_or(0)) == self;
   for (const auto& [worker, since, silent, router] : workers) {
     if (worker.draining) continue;
     Fleet& fleet = fleets[{worker.queues, worker.match}];

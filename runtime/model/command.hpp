@@ -12,6 +12,7 @@
 
 #include "runtime/model/actor.hpp"
 #include "runtime/model/cluster/roster.hpp"
+#include "runtime/model/cluster/worker.hpp"
 #include "runtime/model/cron/cron.hpp"
 #include "runtime/model/id.hpp"
 #include "runtime/model/job.hpp"
@@ -21,7 +22,6 @@
 #include "runtime/model/tasks/stream.hpp"
 #include "runtime/model/tasks/task.hpp"
 #include "runtime/model/topic.hpp"
-#include "runtime/model/worker.hpp"
 
 namespace muster::runtime {
 
