@@ -89,6 +89,8 @@ export class Worker implements Host, Holder {
   readonly #broker: Broker;
   /** A supervisor checks in for its children. */
   readonly #presence?: Presence;
+  /** In the order of their turns. */
+  readonly #queues: string[];
   #orders: Orders = { reports: [], dropped: [] };
   #fetched = 0;
   #reporting = 0;
@@ -105,7 +107,7 @@ export class Worker implements Host, Holder {
   constructor(
     readonly nodes: Nodes,
     readonly logger: Logger,
-    readonly queues: string[],
+    queues: string[],
     readonly handler: Handler,
     readonly options: WorkOptions,
   ) {
@@ -116,6 +118,7 @@ export class Worker implements Host, Holder {
     for (const signal of [options.stop, options.halt])
       if (signal && !("aborted" in signal)) throw new TypeError("stop and halt must be AbortSignals, such as controller.signal");
     checkHandler(handler);
+    this.#queues = [...queues];
     this.#offers = Object.entries(options.offers ?? {});
     this.#warm = new WarmRuns({ count: maxWarm, bytes: maxWarmBytes, idle: millis(maxWarmIdle) });
     this.keeper = maxWarm > 0 ? randomInt(1, 2 ** 48) : undefined;
@@ -233,7 +236,7 @@ export class Worker implements Host, Holder {
     this.#hasMoreToOffer = false;
     this.#fetches.set(++this.#fetched, room);
     const offers = named({ OFFERS: amounts(room.offers) });
-    return [this.#fetched, frame([...this.#fetchWords, "COUNT", room.count, ...offers, "FROM", ...this.queues])];
+    return [this.#fetched, frame([...this.#fetchWords, "COUNT", room.count, ...offers, "FROM", ...this.#queues])];
   }
 
   #room(): Room {
@@ -262,6 +265,9 @@ export class Worker implements Host, Holder {
       if (lease && !lease.ended && stop.held) this.logger.warn(`${String(lease)} is told to stop: ${stop.reason}`);
       lease?.end(stop);
     }
+    const giver = granted.at(-1)?.lease.grant.queue;
+    // A fetch prefers its first queue, so the one that gave last goes last. Globs take turns.
+    if (giver !== undefined) this.#queues.push(...this.#queues.splice(0, this.#queues.indexOf(giver) + 1 || 1));
     if (broken) this.#break(broken);
     for (const slot of granted) slot.done = this.#serve(slot);
     this.#poke();

@@ -55,6 +55,16 @@ const scenarios = {
     await assert.rejects(client.signal("nonsense", "go"), { code: "BADID" });
   },
 
+  async turns() {
+    const queues = ["a", "idle", "b", "c"].map((name) => `${queue}.${name}`);
+    for (const name of "aaabbbccc") await client.add(`${queue}.${name}`, name);
+    let order = "";
+    const stop = work(queues, (job) => void (order += job.body.text));
+    await until(() => order.length === 9);
+    await stop();
+    assert.equal(order, "abcabcabc");
+  },
+
   async resources() {
     const started = [];
     let goOn = false;

@@ -78,6 +78,16 @@ def jobs():
     assert refusal(lambda: client.signal("nonsense", "go")).code == "BADID"
 
 
+def turns():
+    for name in "aaabbbccc":
+        client.add(f"{queue}.{name}", name)
+    order = []
+    with running(client.work, [f"{queue}.{name}" for name in ("a", "idle", "b", "c")],
+                 lambda job: order.append(job.body.text)):
+        until(lambda: len(order) == 9)
+    assert "".join(order) == "abcabcabc"
+
+
 def resources():
     started, go_on = [], threading.Event()
 

@@ -114,7 +114,8 @@ def test_the_readme_example_runs(installed, server, processes):
     assert (ran.stdout, ran.stderr) == ("shipped for 950\n5\n", "")
 
 
-@pytest.mark.parametrize("scenario", ["jobs", "resources", "topics", "unrun", "operating"])
+@pytest.mark.parametrize(
+    "scenario", ["jobs", "turns", "resources", "topics", "unrun", "operating"])
 def test_a_client_does(scenario, installed, nodes, processes):
     ran = processes.run(*installed.command(scenario), env={"MUSTER_SERVER": nodes.addresses})
     assert "Traceback" not in ran.stderr

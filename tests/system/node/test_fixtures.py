@@ -115,7 +115,7 @@ def check_actor(client, message):
 def check_cron_and_topic(client):
     call = client.call
     [schedule] = call("CRON", "LIST")
-    assert {b"yearly", b"0 3 1 1 *", b"Europe/Berlin"} <= set(schedule)
+    assert all(word in schedule for word in (b"yearly", b"0 3 1 1 *", b"Europe/Berlin"))
     assert [record[3] for record in call("TREAD", "log", 0, 0)] == [b"first", b"second"]
     assert [record[3] for record in call("TPOLL", "log", "group", "other")[1]] == [b"second"]
     assert call("TADD", "log", "third", "KEY", "k") == [0, 2]

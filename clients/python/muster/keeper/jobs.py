@@ -40,11 +40,18 @@ class _Offer:
     resources: dict[str, int]
 
 
+def _behind(queues: list[bytes], giver: bytes) -> list[bytes]:
+    """A fetch prefers its first queue, so the one that gave last goes last. Globs take turns."""
+    after = queues.index(giver) + 1 if giver in queues else 1
+    return queues[after:] + queues[:after]
+
+
 class Jobs:
     def __init__(self, nodes: Nodes, orders: Orders, heartbeats: Heartbeats,
                  parent: Parent) -> None:
         self._nodes, self._heartbeats, self._parent = nodes, heartbeats, parent
         self._fetch, self._slots = orders.fetch, orders.free_slots
+        self._queues = orders.queues
         self._resources, self._needs = orders.offers, orders.held
         for token, needs in orders.held.items():
             heartbeats.take_over(token)
@@ -181,6 +188,8 @@ class Jobs:
                     self._needs[token] = needs
                     self._count(needs, -1)
                     self._has_new_resources = True
+            if grants:
+                self._queues = _behind(self._queues, grants[-1][0])
             self._count(offer.resources, 1)
             self._slots += offer.slots - len(grants)
             self._fetches -= 1
@@ -204,7 +213,8 @@ class Jobs:
 
     def _request(self, offer: _Offer, *waiting: Word) -> bytes:
         return frame(["GETJOB", *waiting, "COUNT", offer.slots,
-                      *named(OFFERS=amounts(offer.resources)), *self._fetch])
+                      *named(OFFERS=amounts(offer.resources)), *self._fetch, "FROM",
+                      *self._queues])
 
     def _free(self, token: bytes, frees_slot: bool) -> None:
         self._slots += frees_slot

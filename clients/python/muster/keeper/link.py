@@ -49,6 +49,7 @@ class Keeper:
                  for word in settings.fetch(number)]
         return Keeper(cluster, settings.lease, lambda: listener.quit(None), listener,
                       check_in=settings.check_in(), fetch=fetch, offers=settings.offers,
+                      queues=[raw(queue) for queue in settings.queues],
                       free_slots=settings.concurrency)
 
     def start(self) -> None:

@@ -43,6 +43,7 @@ class Orders:
     check_in: list[Word]
     #: The words of GETJOB that never change.
     fetch: list[bytes] = field(default_factory=list)
+    queues: list[bytes] = field(default_factory=list)
     free_slots: int = 0
     offers: dict[str, int] = field(default_factory=dict)
     #: The leases that an earlier keeper held, with what their jobs need.

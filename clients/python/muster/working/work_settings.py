@@ -67,8 +67,11 @@ class WorkSettings:
             "LEASE", f"{millis(self.lease)}ms", "WORKER", presence.worker_name(),
             *named(CAPACITY=amounts(self.offers)),
             *flags(MATCH=self._match, WITHSTATE=all(map(self._is_for_actors, self._queues))),
-            "FROM", *self._queues,
         ]
+
+    @property
+    def queues(self) -> list[str]:
+        return self._queues
 
     def check_in(self) -> list[Word]:
         return presence.check_in(slots=self.concurrency, queues=self._queues, match=self._match)
