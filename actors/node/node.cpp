@@ -90,6 +90,23 @@ struct Node::Impl {
       spdlog::warn("{}", fault);
       deadline += options.cluster->join_within;
     }
+    // Whoever sees it ready may take the next node down, and its vote must count by then.
+    while (options.on_waiting && !votes_where_placed()) {
+      require_running();
+      options.on_waiting("waiting for its copies of the shards");
+      std::this_thread::sleep_for(Millis{50});
+    }
+  }
+
+  [[nodiscard]] bool votes_where_placed() const {
+    const NodeId self = context->identity.node;
+    const ClusterStatus status = context->membership.status();
+    for (ShardId shard = 0; shard < context->identity.shards; ++shard) {
+      if (std::ranges::count(context->membership.target(shard).voters, self) >
+          std::ranges::count(status.shards[shard].voters, self))
+        return false;
+    }
+    return true;
   }
 
   /// A founder whose disk was wiped founds again. Its former peers dial it several times a second,

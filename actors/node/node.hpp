@@ -66,7 +66,7 @@ struct NodeOptions {
   /// exits, and a node does not wait for space.
   std::function<void()> restart_process;
   /// Called again and again by the constructor, with a phrase such as "waiting for…", while a new
-  /// node waits for its peers or its enrolment. With this it waits for ever, not for `join_within`.
+  /// node waits. With this it waits past `join_within`, and until it votes in its shards.
   std::function<void(const std::string&)> on_waiting;
   /// Gives the tree a branch `services`, for the actors of a program that embeds the node.
   bool has_services = false;

@@ -52,9 +52,9 @@ def test_they_survive_the_wipe_of_each_and_a_full_stop(pods):
     for pod in pods:
         jobs += add_jobs(pod)
         pod.wipe()
-        pod.launch()
-        before, ids = ids, pods.settle()
-        assert [each for each in pods if ids[each] != before[each]] == [pod]
+        await_ready(pod.launch())  # As a disruption budget does, and no longer.
+    before, ids = ids, pods.settle()
+    assert not set(before.values()) & set(ids.values())
     for pod in pods:
         pod.kill()
     assert pods.launch().settle() == ids
