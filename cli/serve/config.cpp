@@ -8,7 +8,7 @@
 
 #include "actors/cluster/peer_list.hpp"
 #include "cli/failure.hpp"
-#include "cli/input/input.hpp"
+#include "cli/input/json_file.hpp"
 #include "cli/serve/security.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/text.hpp"
@@ -98,12 +98,6 @@ constexpr auto table = std::to_array<Setting>({
      [](Config& config, Text what, Text text) { config.insecure = read_boolean(what, text); }},
 });
 
-Text describe(JsonType type) {
-  constexpr std::array names{"null",     "true or false", "a number",
-                             "a string", "a list",        "an object"};
-  return names.at(static_cast<std::size_t>(type) - static_cast<std::size_t>(JsonType::null));
-}
-
 std::string variable_of(const Setting& setting) {
   std::string name = "MUSTER_";
   for (const char letter : Text{setting.name}) {
@@ -129,23 +123,10 @@ const Setting& setting_of(const JsonMember& member, Text place) {
                                runtime::printable(member.key), known)};
 }
 
-std::vector<JsonMember> read_members(Input& file) {
-  const std::string text = file.read_all(max_file_bytes);
-  if (const auto encoding = wide_encoding(text)) {
-    throw UsageError{fmt::format("{} is in {}; save it as UTF-8", file.name(), *encoding)};
-  }
-  auto members = read_json_object(without_bom(text));
-  if (const auto* fault = std::get_if<JsonFault>(&members)) {
-    throw UsageError{fmt::format("{}, line {}, column {}: {}", file.name(), fault->line,
-                                 fault->column, fault->cause)};
-  }
-  return std::get<0>(std::move(members));
-}
-
 void apply_file(Config& config, const std::string& path) try {
   Input file{path};
   std::map<Text, std::size_t> first_lines;
-  for (const JsonMember& member : read_members(file)) {
+  for (const JsonMember& member : read_json_file(file, max_file_bytes)) {
     const std::string place = fmt::format("{}, line {}", file.name(), member.line);
     const Setting& setting = setting_of(member, place);
     const std::string what = fmt::format("{}: \"{}\"", place, setting.name);
@@ -153,8 +134,8 @@ void apply_file(Config& config, const std::string& path) try {
       throw UsageError{fmt::format("{} is a duplicate of the key on line {}", what, first->second)};
     }
     if (member.type != setting.type) {
-      throw UsageError{fmt::format("{} must be {}, not {}", what, describe(setting.type),
-                                   describe(member.type))};
+      throw UsageError{fmt::format("{} must be {}, not {}", what, type_name(setting.type),
+                                   type_name(member.type))};
     }
     if (!member.is_exact) throw UsageError{what + ' ' + inexact_value};
     setting.set(config, what, member.value);
