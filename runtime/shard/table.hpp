@@ -94,20 +94,24 @@ class Table {
                 [&](std::string_view, std::string_view bytes) { return visit(value_of(bytes)); });
   }
 
-  /// The first `count` keys from `first` on. It needs no flush, so a rule may use it.
-  std::vector<Key> keys(const Key& first, std::size_t count) {
+  /// The first `count` keys from `first` on, and before `end` if that is set. It needs no flush, so
+  /// a rule may use it.
+  std::vector<Key> keys(const Key& first, std::size_t count, const std::optional<Key>& end = {}) {
     std::vector<Key> found;
-    store_.scan(std::string{stored_key(first)}, std::string(1, static_cast<char>(tag_ + 1)),
-                StateStore::Direction::forward, [&](std::string_view stored, std::string_view) {
+    const std::string stored_end =
+        end ? std::string{stored_key(*end)} : std::string(1, static_cast<char>(tag_ + 1));
+    store_.scan(std::string{stored_key(first)}, stored_end, StateStore::Direction::forward,
+                [&](std::string_view stored, std::string_view) {
                   const Key key = key_of(stored);
                   if (!rows_.contains(key) && !shelf_.contains(key)) found.push_back(key);
                   return found.size() < count;
                 });
+    const auto is_wanted = [&](const Key& key) { return key >= first && (!end || key < *end); };
     for (const auto& [key, row] : rows_) {
-      if (row.value && key >= first) found.push_back(key);
+      if (row.value && is_wanted(key)) found.push_back(key);
     }
     for (const auto& [key, row] : shelf_) {
-      if (key >= first) found.push_back(key);
+      if (is_wanted(key)) found.push_back(key);
     }
     std::sort(found.begin(), found.end());
     found.resize(std::min(count, found.size()));

@@ -17,6 +17,16 @@ namespace {
 /// These outlive their jobs, and would keep the same jobs out of a new queue of that name.
 constexpr std::array lasting_claims{ClaimKind::dedup, ClaimKind::actor_dedup, ClaimKind::once};
 
+/// Of one entry. Other commands wait for it, and each row takes some 10 µs.
+constexpr std::uint32_t rows_per_slice = 100;
+
+/// The least key after all that start so. A prefix here never consists of 0xff alone.
+std::string end_of_range(std::string prefix) {
+  while (prefix.back() == '\xff') prefix.pop_back();
+  prefix.back() = static_cast<char>(static_cast<unsigned char>(prefix.back()) + 1);
+  return prefix;
+}
+
 IndexKey deletion_timer(const Queue& queue) {
   return timer_key(Timer::deletion, ElapsedTime{}, queue.number);
 }
@@ -79,8 +89,8 @@ class DeletionSlice {
   /// It keeps its place, since a seek from the start would walk over all that it has erased.
   bool remove_range(auto& table, const std::string& prefix, const auto& remove) {
     std::string& next = queue_.deletion.edit().next_key;
-    for (const std::string& key : table.keys(std::max(next, prefix), budget_ - used_ + 1)) {
-      if (!key.starts_with(prefix)) break;
+    for (const std::string& key :
+         table.keys(std::max(next, prefix), budget_ - used_ + 1, end_of_range(prefix))) {
       next = key;
       if (!take_step()) return false;
       remove(key);
@@ -125,7 +135,7 @@ void start_deletion(Turn& turn, Queue& queue) {
 }
 
 std::uint32_t continue_deletion(Turn& turn, Queue& queue, std::uint32_t budget) {
-  DeletionSlice slice{turn, queue, budget};
+  DeletionSlice slice{turn, queue, std::min(budget, rows_per_slice)};
   if (!slice.remove_jobs() || !slice.lift_tenant_limits() || !slice.remove_actors_and_names())
     return budget;
   turn.state.timers.erase(deletion_timer(queue));

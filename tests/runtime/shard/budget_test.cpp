@@ -136,11 +136,11 @@ TEST_F(LoneShard, DeletesAQueueASliceAtATimeAndMeanwhileNeitherTakesNorGivesAJob
   const auto replies = run_all({Add{{"mail", "late"}}, Lease{.queues = {"mail"}}});
   EXPECT_EQ(std::get<Error>(replies.at(0)).code, ErrorCode::paused);
   EXPECT_TRUE(std::get<Leased>(replies.at(1)).grants.empty());
-  EXPECT_EQ(count("mail", Status::ready), limits::slice);
+  EXPECT_GT(count("mail", Status::ready), limits::slice);
 
   settle();
   EXPECT_TRUE(std::get<QueueInfo>(ask(ShowQueue{"mail"})).is_gone());
-  EXPECT_LE(most_erased, 2 * limits::slice + 10);  // A job has its row and its listing.
+  EXPECT_LE(most_erased, limits::slice);
   EXPECT_FALSE(run<Added>(filling.at(filling.size() - 2)).existed);
 }
 
