@@ -65,7 +65,9 @@ void NodeParts::start_pool(actors::PoolOptions options, actors::WorkerFactory ma
   start_or_throw([&] { node.add_pool(pool.spec()); });
   const std::lock_guard lock{mutex_};
   pools_.push_back(pool);
-  presences.add(pool.options().name, pool.report(), [pool] { return pool.running(); });
+  presences.add(
+      pool.options().name, pool.report(), [pool] { return pool.running(); },
+      [pool] { pool.stop_fetching(); });
 }
 
 bool NodeParts::stop_pool(const std::string& name) {

@@ -7,7 +7,8 @@
 namespace muster::detail {
 
 void Presences::add(const std::string& branch, runtime::WorkerReport worker,
-                    std::function<std::uint32_t()> count_running) {
+                    std::function<std::uint32_t()> count_running,
+                    std::function<void()> stop_fetching) {
   worker.kind = "cpp";
   const std::lock_guard lock{mutex_};
   if (closing_ || by_branch_.contains(branch)) return;
@@ -16,6 +17,7 @@ void Presences::add(const std::string& branch, runtime::WorkerReport worker,
       actors::Presence::Settings{.worker = std::move(worker),
                                  .count_running = std::move(count_running),
                                  .send = actors::send_through(broker_),
+                                 .stop_fetching = std::move(stop_fetching),
                                  .on_drain = [this, branch] { begin_stop(branch); }});
 }
 

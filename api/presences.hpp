@@ -22,8 +22,9 @@ class Presences {
             std::function<void(const std::string&)> stop_branch)
       : broker_(std::move(broker)), stop_branch_(std::move(stop_branch)) {}
 
+  /// The functions are as in `actors::Presence::Settings`.
   void add(const std::string& branch, runtime::WorkerReport worker,
-           std::function<std::uint32_t()> count_running);
+           std::function<std::uint32_t()> count_running, std::function<void()> stop_fetching = {});
 
   // Before a branch stops, and after it has.
   void drain(const std::string& branch);

@@ -14,6 +14,7 @@ namespace {
 
 /// The cluster forgets a silent worker anyway, so an exit waits no longer for it.
 constexpr std::chrono::seconds time_for_farewell{1};
+constexpr runtime::Millis between_counts{50};
 
 runtime::CheckIn first_check_in(runtime::WorkerReport worker) {
   worker.host = name_of_host();
@@ -38,6 +39,7 @@ Presence::~Presence() {
 void Presence::drain() {
   const std::lock_guard lock{mutex_};
   draining_ = true;
+  owes_stop_ = false;
   changed_.notify_all();
 }
 
@@ -59,17 +61,31 @@ void Presence::keep_checking_in(const std::stop_token& give_up) {
     if (orders) period = orders->next;
     lock.lock();
     if (orders && orders->drain && !std::exchange(draining_, true)) {
+      owes_stop_ = true;
       lock.unlock();
       spdlog::info("worker {} is asked to drain", runtime::printable(request_.worker.name));
-      settings_.on_drain();
+      if (settings_.stop_fetching) settings_.stop_fetching();
       lock.lock();
     }
-    if (leave_by_) continue;
-    changed_.wait_for(lock, period,
-                      [this] { return leave_by_ || draining_ != request_.worker.draining; });
+    rest(lock, RealClock::now() + period);
   }
   has_left_ = true;
   changed_.notify_all();
+}
+
+void Presence::rest(std::unique_lock<std::mutex>& lock, RealClock::time_point until) {
+  const auto has_news = [this] { return leave_by_ || draining_ != request_.worker.draining; };
+  while (owes_stop_ && !leave_by_) {
+    if (!settings_.stop_fetching || settings_.count_running() == 0) {
+      owes_stop_ = false;
+      lock.unlock();
+      settings_.on_drain();
+      lock.lock();
+    } else if (changed_.wait_for(lock, between_counts, has_news) || RealClock::now() >= until) {
+      return;
+    }
+  }
+  changed_.wait_until(lock, until, has_news);
 }
 
 std::optional<runtime::WorkerOrders> Presence::check_in(const std::stop_token& give_up) {

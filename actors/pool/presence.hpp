@@ -29,7 +29,10 @@ class Presence {
     runtime::WorkerReport worker;  ///< Its host and pid are filled in.
     std::function<std::uint32_t()> count_running;
     Send send;
-    /// Called at most once, on the presence's thread, and not after `drain`. It must not block.
+    // Each is called at most once, on the presence's thread, and must not block.
+    /// With this, a drain waits for the running jobs however long they take.
+    std::function<void()> stop_fetching;
+    /// Stops the worker. It is not called after `drain`.
     std::function<void()> on_drain;
   };
 
@@ -46,6 +49,8 @@ class Presence {
   using RealClock = std::chrono::steady_clock;
 
   void keep_checking_in(const std::stop_token& give_up);
+  /// Until the next check-in is due, or there is something new to say.
+  void rest(std::unique_lock<std::mutex>& lock, RealClock::time_point until);
   /// Nothing if it has failed.
   std::optional<runtime::WorkerOrders> check_in(const std::stop_token& give_up);
 
@@ -58,6 +63,7 @@ class Presence {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool draining_ = false;
+  bool owes_stop_ = false;  ///< It has been asked to drain, and has not begun to stop.
   std::optional<RealClock::time_point> leave_by_;
   bool has_left_ = false;
 

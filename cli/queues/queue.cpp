@@ -32,8 +32,10 @@ std::string queues_text(const std::vector<runtime::QueueInfo>& queues) {
 /// Nothing for a queue that the census leaves out.
 std::optional<protocol::RankedQueue> find_in_census(client::Client& client,
                                                     const std::string& queue) {
-  protocol::RankQueues rank{.name_part = queue, .count = protocol::most_ranked_queues};
-  for (;; rank.skip += protocol::most_ranked_queues) {
+  protocol::RankQueues rank{
+      .name_part = queue, .count = protocol::most_ranked_queues, .max_age = runtime::Millis{0}};
+  for (;;
+       rank.skip += protocol::most_ranked_queues, rank.max_age = protocol::RankQueues{}.max_age) {
     auto page = client.call(protocol::rank_queues, rank).queues;
     const auto found = std::ranges::find(page, queue, &protocol::RankedQueue::name);
     if (found != page.end()) return std::move(*found);

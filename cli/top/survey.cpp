@@ -1,6 +1,7 @@
 #include "cli/top/survey.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/cluster/members.hpp"
 #include "cli/output/json.hpp"
@@ -109,8 +110,10 @@ void Surveyor::read_reasons(Survey& survey, const std::vector<QueueInfo>& queues
 
 void Surveyor::read_performance(Survey& survey) {
   if (survey.queues.empty()) return;
-  protocol::Ranking ranking = client_.call(
-      protocol::rank_queues, {.figure = "busy", .count = protocol::most_ranked_queues});
+  protocol::RankQueues rank{.figure = "busy", .count = protocol::most_ranked_queues};
+  // A reading from before the command began may lack queues that its user has just made.
+  if (!std::exchange(has_ranked_, true)) rank.max_age = runtime::Millis{0};
+  protocol::Ranking ranking = client_.call(protocol::rank_queues, rank);
   std::map<std::string, protocol::RankedQueue*> by_name;
   for (protocol::RankedQueue& queue : ranking.queues)
     by_name[printable(queue.name, runtime::limits::name_bytes)] = &queue;

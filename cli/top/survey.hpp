@@ -70,6 +70,7 @@ class Surveyor {
   void read_restarts(Survey& survey);
 
   client::Client client_;
+  bool has_ranked_ = false;
   std::map<std::string, Counters> counters_;
   std::optional<std::chrono::steady_clock::time_point> counted_;
 };

@@ -195,6 +195,7 @@ int run(const Work& work) {
   actors::Presence presence{{.worker = std::move(report),
                              .count_running = [&] { return pool.running(); },
                              .send = send_to(work.client.servers),
+                             .stop_fetching = [&] { pool.stop_fetching(); },
                              .on_drain = [&] { signals.interrupt(); }}};
 
   const bool signalled = signals.wait();

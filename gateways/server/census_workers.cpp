@@ -8,6 +8,9 @@
 namespace muster::gateway {
 namespace {
 
+/// In one reading, each of a glob on a queue whose name starts as the glob does.
+constexpr std::size_t most_glob_tries = 2'000'000;
+
 /// Workers of the same queues.
 struct Fleet {
   std::uint64_t workers = 0;
@@ -18,17 +21,17 @@ struct Fleet {
 
 /// For each queue that is meant, whether only a glob names it.
 std::map<CountedQueue*, bool> queues_meant(Reading& reading, const std::vector<std::string>& names,
-                                           bool match) {
+                                           bool match, std::size_t& tries_left) {
   std::map<CountedQueue*, bool> meant;
   for (const std::string& name : names) {
-    if (match && runtime::is_glob(name)) {
-      for (CountedQueue& queue : reading.queues) {
-        if (runtime::matches_glob(name, queue.name)) meant.try_emplace(&queue, true);
-      }
-    } else if (const auto found =
-                   std::ranges::lower_bound(reading.queues, name, {}, &CountedQueue::name);
-               found != reading.queues.end() && found->name == name) {
-      meant[&*found] = false;
+    const bool is_glob = match && runtime::is_glob(name);
+    const std::string stem = is_glob ? name.substr(0, name.find_first_of("*?[\\")) : name;
+    auto queue = std::ranges::lower_bound(reading.queues, stem, {}, &CountedQueue::name);
+    if (!is_glob && queue != reading.queues.end() && queue->name == name) meant[&*queue] = false;
+    for (; is_glob && tries_left > 0 && queue != reading.queues.end() &&
+           queue->name.starts_with(stem);
+         ++queue, --tries_left) {
+      if (runtime::matches_glob(name, queue->name)) meant.try_emplace(&*queue, true);
     }
   }
   return meant;
@@ -54,8 +57,10 @@ void count_workers(Reading& reading, const std::vector<runtime::WorkerInfo>& wor
       fleet.idle_on_worker_nodes += idle;
     }
   }
+  std::size_t tries_left = most_glob_tries;
   for (const auto& [names, fleet] : fleets) {
-    for (const auto& [queue, by_glob] : queues_meant(reading, names.first, names.second)) {
+    for (const auto& [queue, by_glob] :
+         queues_meant(reading, names.first, names.second, tries_left)) {
       queue->workers += fleet.workers;
       queue->slots += fleet.slots;
       queue->blocked += fleet.idle_on_worker_nodes + (by_glob ? fleet.idle_here : 0);

@@ -30,6 +30,8 @@ std::uint64_t Histogram::count() const {
 
 std::optional<Millis> Histogram::percentile(unsigned percent) const {
   if (count() == 0) return std::nullopt;
+  if (std::ranges::max(buckets) == count())
+    return std::chrono::round<Millis>(Micros{sum_micros / count()});
   double rank = static_cast<double>(count()) * percent / 100;
   Micros from{0};
   for (std::size_t i = 0; i < bucket_bounds.size(); from = bucket_bounds.at(i++)) {

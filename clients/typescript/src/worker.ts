@@ -137,7 +137,7 @@ export class Worker implements Host, Holder {
     this.stopTimeout = supervisor ? Infinity : millis(options.stopTimeout ?? "10s");
     const hear = (news: News): void => this.#hear(news);
     this.#broker = supervisor ? new Supervisor(supervisor, hear) : threadBroker(nodes, lease, hear);
-    if (!supervisor) this.#presence = new Presence(nodes, logger, { slots: concurrency, queues, match: options.match }, () => this.#stop());
+    if (!supervisor) this.#presence = new Presence(nodes, logger, { slots: concurrency, queues, match: options.match }, () => this.#drain());
   }
 
   get stopping(): boolean {
@@ -184,14 +184,19 @@ export class Worker implements Host, Holder {
     };
   }
 
-  #stop(): void {
+  /** Takes no more jobs, and waits for the running ones however long they take. */
+  #drain(): void {
     if (this.stopping) return;
     this.#phase = "stopping";
     this.#orders.stopping = true;
     this.#presence?.drain();
-    this.#graceTimer = setTimeout(() => this.#halt(), Math.min(this.#grace, 2 ** 31 - 1));
     this.#warm.clear();
     this.#poke();
+  }
+
+  #stop(): void {
+    this.#drain();
+    this.#graceTimer ??= setTimeout(() => this.#halt(), Math.min(this.#grace, 2 ** 31 - 1));
   }
 
   #halt(): void {

@@ -22,7 +22,8 @@ class TopicWatches {
     if (const auto* member = std::get_if<CheckMember>(&query))
       routers_[{member->join.topic, std::nullopt}].insert(router);
     const auto* read = std::get_if<ReadPartitions>(&query);
-    if (read == nullptr || count_records(*topic_reply<Records>(reply)) > 0) return;
+    const auto* records = topic_reply<Records>(reply);
+    if (read == nullptr || records == nullptr || count_records(*records) > 0) return;
     for (const PartitionStart& start : read->starts)
       routers_[{read->topic, start.partition}].insert(router);
   }

@@ -20,6 +20,16 @@ std::string as_in_histories(std::string_view name) {
 /// Never zero, and fit for a cursor.
 std::uint64_t hash_of_worker(std::string_view name) { return stable_hash(name) >> 1 | 1; }
 
+/// No client can give this one. It follows from the queues too, which a token must cover, so that
+/// none can speak for another application's worker.
+std::uint64_t default_instance(const WorkerReport& worker) {
+  std::string identity = encode(worker.name);
+  for (const auto* names : {&worker.queues, &worker.topics}) {
+    for (const std::string& name : *names) encode_to(identity, name);
+  }
+  return stable_hash(identity) | std::uint64_t{1} << 63;
+}
+
 IndexKey listing_of_worker(const std::string& name, std::uint64_t instance) {
   return {0, hash_of_worker(name), instance};
 }
@@ -31,7 +41,7 @@ Reply apply(Turn& turn, CheckIn&& check_in) {
   WorkerReport& worker = check_in.worker;
   worker.name = as_in_histories(worker.name);
   const std::uint64_t instance =
-      check_in.instance != 0 ? check_in.instance : hash_of_worker(worker.name);
+      check_in.instance != 0 ? check_in.instance : default_instance(worker);
   WallTime since = turn.now.wall;
   if (const WorkerRow* known = state.workers.find(instance)) {
     if (known->worker.name != worker.name)

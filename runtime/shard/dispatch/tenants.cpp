@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/shard/jobs/deletion.hpp"
 #include "runtime/shard/jobs/dormancy.hpp"
 #include "runtime/shard/jobs/queues.hpp"
 
@@ -154,6 +155,7 @@ void limit_tenant(Turn& turn, Queue& queue, const std::string& name, const Tenan
 
 Reply apply(Turn& turn, LimitTenant&& command) {
   const Queue* known = turn.state.find_queue(command.queue);
+  if (known != nullptr && known->deletion) return being_deleted_error(*known);
   const Tenant* tenant =
       known != nullptr ? find_tenant(turn.state, *known, command.tenant) : nullptr;
   if (tenant == nullptr || !tenant->own_limits) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/model/overloaded.hpp"
+#include "runtime/model/text.hpp"
 #include "runtime/shard/topics/groups.hpp"
 #include "runtime/shard/topics/partitions.hpp"
 
@@ -49,6 +50,14 @@ Reply scan_topics(State& state, const ScanTopics& scan) {
   return TopicReply{std::move(page)};
 }
 
+/// Elsewhere such a read waits. Here it would skip the new topic's first records in silence.
+Error past_deleted_topic(const std::string& topic, const PartitionStart& wanted, Offset end) {
+  return {ErrorCode::out_of_range,
+          "offset " + std::to_string(wanted.start.offset) + " is past the end of partition " +
+              std::to_string(wanted.partition) + " of topic '" + printable(topic) + "', which is " +
+              std::to_string(end) + ": a topic of that name was deleted"};
+}
+
 Reply read_partitions(State& state, const ReadPartitions& read) {
   const TopicRow* topic = state.topics.find(read.topic);
   std::uint32_t count = std::min(read.count, limits::records_per_reply);
@@ -60,6 +69,9 @@ Reply read_partitions(State& state, const ReadPartitions& read) {
     const PartitionRow empty{.id = wanted.partition};
     const PartitionRow& partition =
         exists ? state.topics.partitions.at(topic->partitions[wanted.partition]) : empty;
+    if (topic != nullptr && topic->shared.deletions && wanted.start.at == Start::At::offset &&
+        wanted.start.offset > partition.end)
+      return past_deleted_topic(read.topic, wanted, partition.end);
     const RecordRun& run =
         records.runs.emplace_back(read_run(state, partition, wanted.start, count, bytes));
     bytes -= std::min(bytes, run.packed.size());

@@ -46,6 +46,8 @@ void trim_soon(Turn& turn, PartitionRow& partition) {
 
 void discard(Turn& turn, PartitionRow& partition) {
   partition.discarded = true;
+  const std::string& topic = turn.state.topics.rows.at(partition.topic).shared.topic;
+  turn.effects.emplace_back(TopicChanged{topic, partition.id});
   match_feeds(turn, partition, {});
   trim_by(turn, partition, turn.served());
 }

@@ -121,6 +121,16 @@ def _fill(cluster, founder, joiner):
     call("TCOMMIT", "log", "group", "m", call("TPOLL", "log", "group", "m")[0], 0, 1)
     call("TLEAVE", "log", "group", "m")
 
+    call("QLIMIT", "lanes", "limited", "CONCURRENCY", 3, "RATE", "4/1h")
+    call("CRON", "PAUSE", "yearly")
+    call("CHECKIN", "its worker", "INSTANCE", 7, "QUEUE", "lanes")
+    call("QCONFIG", "deleted", "shards", 2)
+    call("TCONFIG", "reborn", "partitions", 2)
+    call("TADD", "reborn", "old")
+    assert (call("QDELETE", "deleted"), call("TDELETE", "reborn")) == (1, 1)
+    call("TCONFIG", "reborn", "retention", EVER)
+    call("TADD", "reborn", "new")
+
     for body in BODIES:
         call("ADDJOB", sized, body, 0)
 

@@ -42,6 +42,7 @@ def test_folders_hold_what_was_put_in_and_the_work_goes_on(version, network, new
         if not version.endswith("level-2"):
             check_journal(client, known["journal"])
             check_actor(client, known["message"])
+            check_operating(client)
         check_cron_and_topic(client)
 
 
@@ -60,6 +61,7 @@ def check_jobs(client, known):
     assert int(fields(call("QCONFIG", here))["attempts"]) == 7
     assert call("ADDJOB", here, "x", 0, "DEDUP", "d") == known["succeeded"]
     assert call("ADDJOB", here, "x", 0, "UNIQUE", "u") == known["scheduled"]
+    assert call("JSCAN", "BUSYLOOP", "TENANT", "t")[1] == [known["ready"]]
     assert call("GETJOB", "NOHANG", "FROM", "lanes") is None
     assert call("GETJOB", "NOHANG", "OFFERS", "gpu=1", "FROM", "lanes")[0][2] == b"ready body"
 
@@ -110,6 +112,14 @@ def check_actor(client, message):
     assert body == b"second"
     call("FINISH", token, "FORGET", "UNTIMER", "its timer")
     assert call("ASHOW", "wallets", "ada") is None
+
+
+def check_operating(client):
+    call = client.call
+    assert [tenant[1:6:2] for tenant in call("QLIMITS", "lanes")] == [[b"limited", 3, b"4/1h"]]
+    assert fields(call("CRON", "GET", "yearly"))["paused"] == 1
+    assert call("QSTAT", "deleted") is None
+    assert [record[3] for record in call("TREAD", "reborn", 0, 0)] == [b"new"]
 
 
 def check_cron_and_topic(client):

@@ -47,7 +47,7 @@ class Keeper:
                 listener: Listener) -> "Keeper":
         fetch = [word if isinstance(word, bytes) else raw(str(word))
                  for word in settings.fetch(number)]
-        return Keeper(cluster, settings.lease, lambda: listener.quit(None), listener,
+        return Keeper(cluster, settings.lease, listener.asked_to_drain, listener,
                       check_in=settings.check_in(), fetch=fetch, offers=settings.offers,
                       queues=[raw(queue) for queue in settings.queues],
                       free_slots=settings.concurrency)

@@ -85,6 +85,9 @@ class Listener(Protocol):
     def draining(self) -> None:
         """Tasks should be handed back."""
 
+    def asked_to_drain(self) -> None:
+        """The worker should stop once its running jobs have ended."""
+
     def quit(self, failure: BaseException | None) -> None:
         """There will be no more jobs."""
 

@@ -43,7 +43,7 @@ class Worker:
         self._runs: dict[str, Run] = {}  # By job, running or warm.
         self._abandoned: set[Run] = set()
         self._empty_slots = 0
-        self._is_draining = self._is_lost = self._is_over = False
+        self._is_draining = self._stops_when_idle = self._is_lost = self._is_over = False
         self._grace, self._stop_timeout = settings.grace, settings.stop_timeout
         self._nudge = threading.Event()
         self._failure: BaseException | None = None
@@ -110,6 +110,11 @@ class Worker:
 
     def draining(self) -> None:
         self._is_draining = True
+
+    def asked_to_drain(self) -> None:
+        """No grace runs until `stop` is set, and the tender sets that once no job is left."""
+        self._source.drain()
+        self._is_draining = self._stops_when_idle = True
 
     def quit(self, failure: BaseException | None) -> None:
         self._failure = self._failure or failure
@@ -199,6 +204,8 @@ class Worker:
             self._nudge.wait(_TICK if self._leases or self._runs else 5 * _TICK)
             self._nudge.clear()
             self.warm.trim()
+            if self._stops_when_idle and not self._leases:
+                self.stop.set()
             for lease in list(self._leases.values()):
                 if lease.stop_reason and not lease.is_ended:
                     self._insist(lease)
