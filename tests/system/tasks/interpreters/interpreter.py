@@ -17,7 +17,6 @@ import uuid
 from pathlib import Path
 
 import muster
-from muster.coroutines import complete
 
 SETTINGS = {name[5:].lower(): value for name, value in os.environ.items() if name[:5] == "TASK_"}
 AWKWARD = {"set": {1, 2}, "huge": 2**70 + 1, "infinity": float("inf"), "bytes": b"\0\xff",
@@ -30,6 +29,14 @@ client = muster.AsyncClient() if ON_LOOP else muster.Client()
 
 async def given(answer):
     return await answer if inspect.isawaitable(answer) else answer
+
+
+def complete(coroutine):
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
+    raise AssertionError("a coroutine has suspended in a thread")
 
 
 def native(function):
