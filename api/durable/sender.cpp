@@ -131,12 +131,14 @@ void Sender::after_pause(std::function<void()> retry) {
   retries_.push_back(std::move(retry));
   if (retries_.size() > 1) return;
   lock.unlock();
-  actors::users_system().spawn([self = shared_from_this()](caf::event_based_actor* timer) {
+  const auto pause = [](caf::event_based_actor* timer, const std::shared_ptr<Sender>& self) {
     return caf::behavior{caf::after(pause_in_outage) >> [self, timer] {
       self->run_retries();
       timer->quit();
     }};
-  });
+  };
+  // No capture: CAF dereferences a null pointer for a function that is spawned without arguments.
+  actors::users_system().spawn(pause, shared_from_this());
 }
 
 void Sender::run_retries() {

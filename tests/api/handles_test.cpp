@@ -131,10 +131,10 @@ TEST_F(Handles, AnErrorHasItsCodeAndItsText) {
 TEST_F(Handles, ARequesterThatNobodyRefersToGetsItsReply) {
   TestNode node;
   std::promise<int> reply;
-  Node::system().spawn([&](caf::event_based_actor* self) {
-    const caf::actor ada = node.actor<Counter>("counters", "ada").handle(self->system());
+  const auto requester = [&](caf::event_based_actor* self, const caf::actor& ada) {
     self->request(ada, caf::infinite, Note{1}).then([&](int number) { reply.set_value(number); });
-  });
+  };
+  Node::system().spawn(requester, node.actor<Counter>("counters", "ada").handle(Node::system()));
   eventually([&] { return node.counts("counters").ready == 1; });
   node.host<Counter>("counters");
   EXPECT_EQ(reply.get_future().get(), 1);
@@ -144,13 +144,14 @@ TEST_F(Handles, AShutdownStoresWhatAServiceSendsAsItStops) {
   auto node = Node::open(folder_);
   const caf::actor ada = node.actor<Counter>("counters", "ada").handle(Node::system());
   node.supervise(supervisors::worker("feed", [ada](const supervisors::ChildContext& context) {
-    return context.system.spawn([ada](caf::event_based_actor* self) {
-      self->set_exit_handler([self, ada](const caf::exit_msg& exit) {
-        for (int number = 1; number <= 3'000; ++number) self->send(ada, Note{number});
+    const auto feed = [](caf::event_based_actor* self, const caf::actor& to) {
+      self->set_exit_handler([self, to](const caf::exit_msg& exit) {
+        for (int number = 1; number <= 3'000; ++number) self->send(to, Note{number});
         self->quit(exit.reason);
       });
       return caf::behavior{[](int) {}};
-    });
+    };
+    return context.system.spawn(feed, ada);
   }));
   node.shutdown();
   EXPECT_EQ(Node::open(folder_).counts("counters").ready, 3'000U);
@@ -173,10 +174,11 @@ TEST_F(Handles, TheirSystemMayEndBeforeTheNodeWithRequestsOpen) {
     caf::actor_system_config config;
     caf::actor_system system{config};
     const caf::actor ada = node.actor<Counter>("counters", "ada").handle(system);
-    system.spawn<caf::detached>([ada](caf::event_based_actor* self) {
-      self->request(ada, 1ms, Note{1}).then([](int) {}, [](const caf::error&) {});
-      self->send(ada, Note{2});
-    });
+    const auto sender = [](caf::event_based_actor* self, const caf::actor& to) {
+      self->request(to, 1ms, Note{1}).then([](int) {}, [](const caf::error&) {});
+      self->send(to, Note{2});
+    };
+    system.spawn<caf::detached>(sender, ada);
   }
   node.host<Counter>("counters");
   eventually([&] { return node.actor<Counter>("counters", "ada").state() == 2; });

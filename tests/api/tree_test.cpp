@@ -47,12 +47,17 @@ caf::behavior fragile(caf::event_based_actor* self) {
   return {[self](const std::string& why) { self->quit(supervisors::crash_reason(why)); }};
 }
 
+struct Fragile : caf::event_based_actor {
+  using event_based_actor::event_based_actor;
+  caf::behavior make_behavior() override { return fragile(this); }
+};
+
 supervisors::Started start_fragile(const ChildContext& context) {
-  return context.system.spawn(fragile);
+  return context.system.spawn<Fragile>();
 }
 
 supervisors::Started start_doomed(const ChildContext& context) {
-  const caf::actor actor = context.system.spawn(fragile);
+  const caf::actor actor = context.system.spawn<Fragile>();
   caf::anon_send(actor, std::string{"doomed"});
   return actor;
 }
@@ -60,13 +65,14 @@ supervisors::Started start_doomed(const ChildContext& context) {
 /// Calls `on_stop` when it is asked to stop.
 supervisors::ChildSpec noting_its_stop(const std::string& id, std::function<void()> on_stop) {
   return worker(id, [on_stop = std::move(on_stop)](const ChildContext& context) {
-    return context.system.spawn<caf::detached>([on_stop](caf::event_based_actor* self) {
-      self->set_exit_handler([self, on_stop](const caf::exit_msg& exit) {
-        on_stop();
+    const auto body = [](caf::event_based_actor* self, const std::function<void()>& tell) {
+      self->set_exit_handler([self, tell](const caf::exit_msg& exit) {
+        tell();
         self->quit(exit.reason);
       });
       return fragile(self);
-    });
+    };
+    return context.system.spawn<caf::detached>(body, on_stop);
   });
 }
 
@@ -76,7 +82,7 @@ TEST(Services, AreRestartedAndCountedInTheUsersSystem) {
   std::once_flag once;
   const auto start = [&](const ChildContext& context) {
     EXPECT_EQ(&context.system, &Node::system());
-    caf::actor actor = context.system.spawn(fragile);
+    caf::actor actor = context.system.spawn<Fragile>();
     std::call_once(once, [&] { first.set_value(actor); });
     return actor;
   };
@@ -219,7 +225,7 @@ TEST_F(OnDisk, APoolThatIsStoppedDrainsAndItsQueueCanBeWorkedAgain) {
     return "old";
   });
   const auto jobs = node.add_many("mail", std::vector<int>(2));
-  eventually([&] { return node.counts("mail").running == 1; });
+  end.await_arrival();
 
   auto stopped = std::async(std::launch::async, [&] { return node.stop_pool("mail"); });
   eventually(
@@ -282,7 +288,7 @@ TEST_F(OnDisk, ASignalToAnyThreadDrainsTheNode) {
       auto node = Node::open(folder_);
       node.work<int>("work", [end](int) { end.pass(); });
       node.add("work", 0);
-      eventually([&] { return node.counts("work").running == 1; });
+      end.await_arrival();
       auto run = std::async(std::launch::async, [&] { node.run_until_signal(); });
       eventually([&] { return is_caught(signal); });
       std::raise(signal);

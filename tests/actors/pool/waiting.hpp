@@ -30,10 +30,16 @@ class Gate {
  public:
   void open() const { *open_ = true; }
   void pass() const {
+    *reached_ = true;
     eventually([&] { return open_->load(); });
+  }
+  /// A job counts as running before its handler has begun, and until then a stop hands it back.
+  void await_arrival() const {
+    eventually([&] { return reached_->load(); });
   }
 
  private:
+  std::shared_ptr<std::atomic<bool>> reached_ = std::make_shared<std::atomic<bool>>(false);
   std::shared_ptr<std::atomic<bool>> open_ = std::make_shared<std::atomic<bool>>(false);
 };
 
