@@ -14,7 +14,8 @@ muster_library(muster_server
   server/gateway.cpp server/listener.cpp server/server.cpp server/tls.cpp)
 target_link_libraries(muster_server PUBLIC muster_actors muster_pipeline PRIVATE spdlog::spdlog)
 
-muster_library(muster_resp resp/busy_scans.cpp resp/greetings.cpp resp/parser.cpp resp/session.cpp)
+muster_library(muster_resp resp/busy_scans.cpp resp/greetings.cpp resp/parser.cpp resp/session.cpp
+               resp/transaction.cpp)
 target_link_libraries(muster_resp PUBLIC muster_pipeline PRIVATE spdlog::spdlog)
 target_compile_definitions(muster_resp PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
 

@@ -23,10 +23,13 @@ Plan submit(protocol::Invocation& invocation) {
   protocol::Submission submission = invocation.submit();
   if (auto* operation = std::get_if<runtime::Operation>(&submission))
     return ask(std::move(*operation));
-  return settled(
-      [reply = std::get<runtime::Reply>(std::move(submission))](Responder& response) mutable {
-        response.invocation->answer(reply, response.out);
-      });
+  auto& known = std::get<runtime::Reply>(submission);
+  const bool is_refusal = std::holds_alternative<runtime::Error>(known);
+  Plan plan = settled([reply = std::move(known)](Responder& response) mutable {
+    response.invocation->answer(reply, response.out);
+  });
+  plan.is_refusal = is_refusal;
+  return plan;
 }
 
 }  // namespace muster::gateway

@@ -44,6 +44,14 @@ Plan quit(Arguments& /*arguments*/, const Host& /*host*/) {
   return plan;
 }
 
+/// The session then opens its `Transaction`, which takes the commands that follow.
+Plan multi(Arguments& /*arguments*/, const Host& /*host*/) { return answer_ok(); }
+
+Plan without_multi(Arguments& /*arguments*/, const Host& /*host*/) {
+  return gateway::refuse(
+      {runtime::ErrorCode::invalid, "EXEC and DISCARD need a MULTI before them"});
+}
+
 /// Signs in with `token`, or stays signed in without one. Returns false once it has refused.
 bool sign_in(Responder& response, std::optional<Digest> token) {
   if (!response.host.keyring) return true;
@@ -229,6 +237,9 @@ constexpr auto greetings =
         {{&protocol::ping, ping},
          {&protocol::echo, echo},
          {&protocol::quit, quit},
+         {&protocol::multi, multi},
+         {&protocol::exec, without_multi},
+         {&protocol::discard, without_multi},
          {&protocol::auth, authenticate},
          {&protocol::hello, hello},
          {&protocol::client_command, client},

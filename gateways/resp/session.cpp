@@ -8,8 +8,10 @@
 #include "gateways/planners/planners.hpp"
 #include "gateways/resp/frontend.hpp"
 #include "gateways/resp/parser.hpp"
+#include "gateways/resp/transaction.hpp"
 #include "gateways/server/byte_queue.hpp"
 #include "gateways/server/limits.hpp"
+#include "protocol/operations/connection.hpp"
 #include "protocol/resp/replies.hpp"
 #include "protocol/resp/requests.hpp"
 
@@ -59,7 +61,10 @@ class RespSession final : public gateway::Session, public RespFrontend {
     if (!pipeline_.closing()) input_.back() += bytes;
   }
   void hang_up() override { pipeline_.hang_up(); }
-  void drain() override { pipeline_.drain(); }
+  void drain() override {
+    draining_ = true;
+    if (!transaction_.is_running()) pipeline_.drain();
+  }
   void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
     pipeline_.complete(call, std::move(replies));
   }
@@ -84,7 +89,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
   }
   [[nodiscard]] std::size_t buffered() const override {
     return input_.footprint() + parser_.request().footprint() + pipeline_.buffered() +
-           output_.footprint();
+           transaction_.footprint() + output_.footprint();
   }
   [[nodiscard]] bool hung_up() const override { return pipeline_.hung_up(); }
   [[nodiscard]] bool finished() const override { return pipeline_.finished() && output().empty(); }
@@ -101,8 +106,20 @@ class RespSession final : public gateway::Session, public RespFrontend {
   };
 
   std::optional<gateway::Arrival> next_request() override {
+    if (transaction_.is_running()) {
+      if (const auto words = transaction_.next()) {
+        return gateway::Arrival{pipeline_.plan(protocol::parse_command(*words), planner_),
+                                words->footprint(),
+                                std::min(1 + transaction_.size(), limits::commands_in_flight)};
+      }
+      if (draining_) {
+        pipeline_.drain();
+        return std::nullopt;
+      }
+    }
     std::optional<Plan> plan = parse_next();
     if (!plan) return std::nullopt;
+    if (plan->is_refusal && transaction_.is_open()) transaction_.doom();
     gateway::Arrival arrival{std::move(*plan), parser_.request().footprint(), burst()};
     parser_.forget_request();
     return arrival;
@@ -120,9 +137,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
         (is_anonymous() && words.bytes() + words.size() > limits::anonymous_request_bytes))
       return refuse_and_close(gateway::no_token_error());
     switch (outcome) {
-      case Parser::Outcome::request:
-        if (auto refusal = refuse_additions()) return refusal;
-        return pipeline_.plan(protocol::parse_command(words), planner_);
+      case Parser::Outcome::request: return plan_request(words);
       case Parser::Outcome::too_big:
         return gateway::refuse({ErrorCode::too_big, parser_.problem()});
       case Parser::Outcome::broken:
@@ -142,6 +157,16 @@ class RespSession final : public gateway::Session, public RespFrontend {
         break;
     }
     return std::nullopt;
+  }
+
+  Plan plan_request(const protocol::PackedWords& words) {
+    if (transaction_.is_open()) return transaction_.take(words, planner_, host_, client_);
+    if (auto refusal = refuse_additions()) return std::move(*refusal);
+    protocol::ParsedRequest request = protocol::parse_command(words);
+    const bool is_multi = request.spec == &protocol::multi;
+    Plan plan = pipeline_.plan(std::move(request), planner_);
+    if (is_multi && !plan.is_refusal) transaction_.open();
+    return plan;
   }
 
   [[nodiscard]] bool is_anonymous() const { return host_.keyring && !client_.credential; }
@@ -200,6 +225,8 @@ class RespSession final : public gateway::Session, public RespFrontend {
 
   gateway::ByteQueue input_;
   Parser parser_;
+  Transaction transaction_;
+  bool draining_ = false;
   Alarm sign_in_by_;
   std::size_t anonymous_commands_ = 0;
 

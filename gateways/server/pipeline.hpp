@@ -56,6 +56,9 @@ class Pipeline {
     return guard_.admit(std::move(request), planner, host_, client_);
   }
 
+  /// Whether its first operation may take for ever.
+  static bool waits(const Plan& plan) { return access_of(plan) == Access::wait; }
+
   // Events, as for `Session`.
   void hang_up();
   void drain();

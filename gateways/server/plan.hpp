@@ -84,6 +84,7 @@ struct Plan {
   Later later = Later::proceed;
   /// Its answer follows from the request alone, as a mistake's does, and so gives nothing away.
   bool is_settled = false;
+  bool is_refusal = false;  ///< That answer is an error.
   /// Fills in what the first operation needs from the answers before it, just before it starts.
   void (*prepare)(Client&, runtime::Operation&) = nullptr;
   std::unique_ptr<protocol::Invocation> invocation;
@@ -99,7 +100,10 @@ inline Plan answer(Respond respond) { return {{}, std::move(respond)}; }
 inline Plan settled(Respond respond) { return {.respond = std::move(respond), .is_settled = true}; }
 
 inline Plan refuse(runtime::Error error) {
-  return settled([error = std::move(error)](Responder& response) { response.out.refuse(error); });
+  Plan plan =
+      settled([error = std::move(error)](Responder& response) { response.out.refuse(error); });
+  plan.is_refusal = true;
+  return plan;
 }
 
 /// A plan of one operation.

@@ -33,6 +33,9 @@ constexpr Greeting client_command = greeting(
     "CLIENT", {"SETNAME name | GETNAME | ID | SETINFO name value", 1}, "Name this connection");
 constexpr Greeting list_commands =
     greeting("COMMAND", {"[COUNT | DOCS [command...]]", 0, 1'000}, "List the commands");
+constexpr Greeting multi = greeting("MULTI", {"", 0, 0}, "Hold back the commands that follow");
+constexpr Greeting exec = greeting("EXEC", {"", 0, 0}, "Run the commands since MULTI");
+constexpr Greeting discard = greeting("DISCARD", {"", 0, 0}, "Forget the commands since MULTI");
 
 constexpr Spec<Empty, Identity> who_am_i{{.command = "WHOAMI",
                                           .summary = "Say what this token may do",
@@ -49,8 +52,9 @@ constexpr Spec<Empty, Identity> who_am_i{{.command = "WHOAMI",
                                          },
                                          by_planner};
 
-constexpr auto connection_specs = std::to_array<const AnySpec*>(
-    {&ping, &echo, &quit, &auth, &hello, &client_command, &list_commands, &who_am_i});
+constexpr auto connection_specs =
+    std::to_array<const AnySpec*>({&ping, &echo, &quit, &auth, &hello, &client_command,
+                                   &list_commands, &multi, &exec, &discard, &who_am_i});
 constexpr Group connection_operations{"connection", connection_specs};
 
 }  // namespace muster::protocol

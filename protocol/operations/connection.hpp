@@ -11,6 +11,8 @@ namespace muster::protocol {
 using Greeting = Spec<Words, runtime::Done>;
 
 extern const Greeting ping, echo, quit, auth, hello, client_command, list_commands;
+/// See gateways/resp/transaction.hpp.
+extern const Greeting multi, exec, discard;
 
 /// What the client's token permits.
 struct Identity {

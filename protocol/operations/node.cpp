@@ -53,6 +53,8 @@ void reply_info(ReplyVisitor& out, NodeInfo& info, const AskInfo& ask) {
     out.field("overload_refusals", info.traffic.refused);
     out.field("evicted_clients", info.traffic.shed);
   }
+  if (section("Replication"))
+    out.field("role", "master");  // Redis's word for one that takes writes.
   if (section("CPU")) {
     reply_cpu_time(out, "used_cpu_sys", info.system_time);
     reply_cpu_time(out, "used_cpu_user", info.user_time);

@@ -43,7 +43,8 @@ bool nack(Turn& turn, Job& job) {
 /// It undoes DEQUEUE, so it uses no attempt: the pair must not kill a job.
 bool enqueue(Turn& turn, Job& job) {
   if (!can_requeue(job)) return false;
-  ++job.tally.additional_deliveries;
+  const bool was_delivered = job.status == Status::running || job.attempt > 0;
+  if (was_delivered || turn.state.header.level < 3) ++job.tally.additional_deliveries;
   if (job.status == Status::running) {
     note_attempt(turn, job, Event::Kind::released);
     --job.attempt;

@@ -8,24 +8,32 @@ const connectors = {
     const { Redis } = await import("ioredis");
     const client = new Redis({ host, port });
     client.on("error", (error) => { throw error; });
-    return { call: (...words) => client.call(...words), close: () => client.quit() };
+    const multi = async (commands) => {
+      const outcomes = await client.multi(commands.map((words) => ["call", ...words])).exec();
+      return outcomes.map(([, reply]) => reply);
+    };
+    return { call: (...words) => client.call(...words), multi, close: () => client.quit() };
   },
   async redis(port) {
     const { createClient } = await import("redis");
     const client = await createClient({ socket: { host, port } }).connect();
-    return { call: (...words) => client.sendCommand(words), close: () => client.close() };
+    const multi = (commands) =>
+      commands.reduce((all, words) => all.addCommand(words), client.multi()).exec();
+    return { call: (...words) => client.sendCommand(words), multi, close: () => client.close() };
   },
 };
 
 const [library, port] = process.argv.slice(2);
-const { call, close } = await connectors[library](Number(port));
+const { call, multi, close } = await connectors[library](Number(port));
 
 const id = await call("ADDJOB", "mail", "héllo", "0");
 const [[, , body, , token]] = await call("GETJOB", "WITHLEASE", "FROM", "mail");
 await call("FINISH", token, "RESULT", body.toUpperCase());
+const add = ["ADDJOB", "sms", "x", "0"];
 console.log(JSON.stringify({
   outcome: await call("WAITJOB", id, "0"),
   empty: await call("GETJOB", "NOHANG", "FROM", "mail"),
+  added: (await multi([add, add, ["QLEN", "sms"]]))[2],
   refusal: await call("SHOW", "nonsense").catch((error) => error.message.split(" ")[0]),
 }));
 await close();

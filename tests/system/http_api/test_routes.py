@@ -13,7 +13,8 @@ from harness import BUILD, ROOT, eventually, fields
 from harness.openapi import CheckedWeb
 from harness.web import Web, quoted
 
-ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "ECHO", "HELLO", "PING", "QUIT"}
+ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "DISCARD", "ECHO", "EXEC", "HELLO", "MULTI",
+                        "PING", "QUIT"}
 SYNONYMS = {"FASTACK"}
 FOR_THE_COMMAND_LINE = {"BACKUP"}
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"

@@ -82,4 +82,5 @@ def test_python_redis(server):
 @pytest.mark.parametrize("library", ["ioredis", "redis"])
 def test_node_clients(server, processes, library):
     run = processes.run("node", CLIENTS / "lifecycle.js", library, server.port)
-    assert run.json() == {"outcome": ["succeeded", "HÉLLO"], "empty": None, "refusal": "BADID"}
+    assert run.json() == {"outcome": ["succeeded", "HÉLLO"], "empty": None, "added": 2,
+                          "refusal": "BADID"}
