@@ -1,5 +1,5 @@
-// The small parsers: durations, times, sizes and other settings, ids, tokens, addresses, resources
-// and globs. Whatever one accepts reads back from its written form.
+// The small parsers: durations, times, sizes and other settings, ids, tokens, addresses, resources,
+// filters and globs. Whatever one accepts reads back from its written form.
 
 #include "runtime/model/text.hpp"
 
@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "runtime/model/cluster/address.hpp"
+#include "runtime/model/filter/filter.hpp"
 #include "runtime/model/glob.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/topic.hpp"
@@ -83,6 +84,10 @@ void fuzz_text(std::string_view input) {
   }
   read_back_settings<QueueSettings>(text, describe);
   read_back_settings<TopicSettings>(text, describe_topic);
+  if (auto filter = Filter::parse(text)) {
+    if (auto opposite = Filter::parse("not (" + std::string{text} + ')'))
+      require(filter->takes("k", input) != opposite->takes("k", input), "not turns a filter round");
+  }
   check_printable(text);
   check_glob(std::string{text}, std::string{input});
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+// What the two ways of writing a filter, and its matching, have in common.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/model/filter/filter.hpp"
+
+namespace muster::runtime::filters {
+
+using Kind = Condition::Kind;
+
+/// The readers throw it.
+struct Mistake {
+  std::string cause;
+};
+
+Condition read_expression(std::string_view text);
+/// `scope` is "body" or "attributes".
+Condition read_policy(std::string_view scope, std::string_view text);
+
+Condition around(Kind kind, Condition part, std::string text = {});
+/// These two throw for a glob that is too long, and for a level that is too deep.
+Condition glob_condition(std::string glob);
+std::size_t deeper(std::size_t depth);
+
+/// The test that a sign such as "<=" stands for.
+std::optional<Kind> comparison_of(std::string_view sign);
+std::optional<long double> decimal_of(std::string_view text);
+/// Nothing unless `network` is one, such as "10.0.0.0/8".
+std::optional<bool> is_in_network(std::string_view network, std::string_view address);
+
+}  // namespace muster::runtime::filters
