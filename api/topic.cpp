@@ -105,6 +105,12 @@ void Topic::subscribe(std::string_view queue, From from) const {
   change_topic(*client_, runtime::Subscribe{name_, std::string{queue}, from == From::earliest});
 }
 
+void Topic::subscribe(std::string_view queue, std::string_view filter, From from) const {
+  change_topic(*client_,
+               runtime::Subscribe{
+                   name_, std::string{queue}, from == From::earliest, {}, std::string{filter}});
+}
+
 void Topic::unsubscribe(std::string_view queue) const {
   change_topic(*client_, runtime::Unsubscribe{name_, std::string{queue}});
 }

@@ -492,6 +492,7 @@ struct TopicSubscribe {
   std::string topic;
   std::string queue;
   bool from_earliest = false;
+  std::optional<std::string> filter;
   bool ends = false;
 };
 int run(const TopicSubscribe& subscribe);

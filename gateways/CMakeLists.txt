@@ -45,8 +45,9 @@ target_link_libraries(muster_http
 muster_library(muster_sqs
   sqs/actions.cpp sqs/attributes.cpp sqs/batch.cpp sqs/call.cpp sqs/catalogue.cpp sqs/contents.cpp
   sqs/digests.cpp sqs/exchange.cpp sqs/fault.cpp sqs/input.cpp sqs/output.cpp sqs/permissions.cpp
-  sqs/queues.cpp sqs/receiving.cpp sqs/redrive.cpp sqs/sending.cpp sqs/signature.cpp
-  sqs/subscriptions.cpp sqs/text.cpp sqs/topics.cpp)
+  sqs/queues.cpp sqs/receiving.cpp sqs/redrive.cpp sqs/sending.cpp sqs/signature.cpp sqs/text.cpp
+  sqs/sns/subscription_attributes.cpp sqs/sns/subscriptions.cpp sqs/sns/topic_attributes.cpp
+  sqs/sns/topics.cpp)
 target_link_libraries(muster_sqs
   PUBLIC muster_web
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)

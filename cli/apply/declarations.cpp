@@ -154,7 +154,13 @@ class DeclarationReader {
   runtime::Subscribe read_subscription(const JsonMember& item) {
     if (item.type != JsonType::object) return {.queue = scalar_of(item)};
     runtime::Subscribe subscribe;
-    each_member(item, {"queue", "from"}, [&](const JsonMember& member) {
+    each_member(item, {"queue", "from", "filter"}, [&](const JsonMember& member) {
+      if (member.key == "filter") {
+        if (!member.is_exact) throw UsageError{quoted_key(member) + ' ' + inexact_value};
+        subscribe.filter =
+            member.type == JsonType::object ? compact_json(member.value) : scalar_of(member);
+        return;
+      }
       const std::string& text = scalar_of(member);
       if (member.key == "queue") {
         subscribe.queue = text;

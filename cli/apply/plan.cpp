@@ -162,18 +162,23 @@ class ChangePlanner {
   }
 
   void plan_subscriptions(const DeclaredTopic& topic, const runtime::TopicInfo& present) {
-    std::set<std::string> others;
-    for (const runtime::SubscriptionInfo& each : present.subscriptions) others.insert(each.queue);
-    for (const runtime::Subscribe& each : topic.subscriptions) {
-      if (others.erase(each.queue) > 0) continue;
-      const Difference start{"from", "", each.from_earliest ? "earliest" : "latest"};
+    std::map<std::string, std::string> others;  // With their filters.
+    for (const runtime::SubscriptionInfo& each : present.subscriptions)
+      others[each.queue] = *each.filter;
+    for (runtime::Subscribe each : topic.subscriptions) {
+      const auto known = others.extract(each.queue);
+      std::vector<Difference> differences;
+      if (!known) differences.push_back({"from", "", each.from_earliest ? "earliest" : "latest"});
+      if (const std::string filter = known ? known.mapped() : ""; filter != *each.filter)
+        differences.push_back({"filter", filter, each.filter.edit()});
+      if (differences.empty()) continue;
       plan_.subscriptions.push_back(
-          {{topic.place, "subscription", each.queue, topic.name, {start}}, each});
+          {{topic.place, "subscription", each.queue, topic.name, std::move(differences)}, each});
     }
     if (topic.subscriptions.size() + others.size() > runtime::limits::subscriptions)
       conflict(topic.place,
                fmt::format("it would have over {} subscriptions", runtime::limits::subscriptions));
-    for (const std::string& queue : others) {
+    for (const auto& [queue, filter] : others) {
       plan_.remarks.push_back(
           fmt::format("{}: it also feeds queue '{}', until `muster topic unsubscribe` ends that",
                       topic.place, runtime::printable(queue)));

@@ -91,6 +91,10 @@ void describe(Syntax syntax, TopicSubscribe& subscribe) {
         refuse_value("--from", "earliest or latest", text);
       subscribe.from_earliest = text == "earliest";
     });
+    syntax.option("--filter", "TEXT", "Which records to take. An empty one takes all again",
+                  [&subscribe](Text text) { subscribe.filter = text; });
+    syntax.footer(
+        "Example:\n  muster topic subscribe orders review --filter \"body.total >= 100\"");
   }
   syntax.literal(subscribe.client);
 }

@@ -15,6 +15,7 @@
 #include "cli/queues/existing.hpp"
 #include "cli/scan.hpp"
 #include "protocol/operations/topics.hpp"
+#include "runtime/model/filter/filter.hpp"
 
 namespace muster::cli {
 namespace {
@@ -188,12 +189,17 @@ int run(const TopicSeek& seek) {
 }
 
 int run(const TopicSubscribe& subscribe) {
+  runtime::Subscribe request{subscribe.topic, subscribe.queue, subscribe.from_earliest};
+  if (subscribe.filter) {
+    if (auto filter = runtime::Filter::parse(*subscribe.filter); !filter)
+      throw UsageError{filter.error().message};
+    request.filter = *subscribe.filter;
+  }
   auto client = connect(subscribe.client);
   if (subscribe.ends) {
     client.call(protocol::unsubscribe_queue, {subscribe.topic, subscribe.queue});
   } else {
-    client.call(protocol::subscribe_queue,
-                {subscribe.topic, subscribe.queue, subscribe.from_earliest});
+    client.call(protocol::subscribe_queue, request);
   }
   print(subscribe.client.json
             ? fmt::format("{{\"topic\":{},\"queue\":{},\"subscribed\":{}}}\n",

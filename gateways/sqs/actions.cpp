@@ -29,9 +29,9 @@ bool is_for(For who, const gateway::Permit& permit) {
 
 const Action* find_action(Protocol protocol, std::string_view name) {
   if (protocol == Protocol::sns_query)
-    return find_among({topic_actions(), subscription_actions()}, name);
+    return find_among({topic_actions(), subscription_actions(), topic_permission_actions()}, name);
   return find_among({sending_actions(), receiving_actions(), queue_actions(), redrive_actions(),
-                     permission_actions()},
+                     queue_permission_actions()},
                     name);
 }
 

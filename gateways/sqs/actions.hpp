@@ -22,15 +22,16 @@ struct Action {
   Step (*start)(const Call&) = nullptr;
 };
 
-// SQS's, each from the file of that name.
+// SQS's.
 std::span<const Action> queue_actions();
 std::span<const Action> sending_actions();
 std::span<const Action> receiving_actions();
 std::span<const Action> redrive_actions();
-std::span<const Action> permission_actions();
+std::span<const Action> queue_permission_actions();
 // SNS's.
 std::span<const Action> topic_actions();
 std::span<const Action> subscription_actions();
+std::span<const Action> topic_permission_actions();
 
 /// Null if the protocol's service has none of that name.
 const Action* find_action(Protocol protocol, std::string_view name);

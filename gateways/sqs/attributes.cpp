@@ -16,6 +16,9 @@ constexpr std::string_view only_for_fifo =
 constexpr std::string_view only_if_set =
     " RedrivePolicy RedriveAllowPolicy Policy KmsMasterKeyId KmsDataKeyReusePeriodSeconds ";
 
+constexpr const char* key_reuse = "KmsDataKeyReusePeriodSeconds";
+constexpr const char* default_key_reuse = "300";
+
 bool is_among(std::string_view names, const std::string& name) {
   return is_word(name, limits::name_bytes) &&
          names.find(' ' + name + ' ') != std::string_view::npos;
@@ -23,20 +26,6 @@ bool is_among(std::string_view names, const std::string& name) {
 
 Fault unknown_attribute(const std::string& name) {
   return {codes::attribute_name, "Unknown Attribute " + runtime::printable(name, 100) + '.'};
-}
-
-std::uint32_t read_amount(const std::string& name, const std::string& value, Range range) {
-  if (const auto number = number_in(value, range)) return *number;
-  throw Fault{codes::attribute_value, outside(name, value, range)};
-}
-
-/// Whether it is the second.
-bool read_choice(const std::string& name, const std::string& value, const std::string& first,
-                 const std::string& second) {
-  if (runtime::equal_ignoring_case(value, second)) return true;
-  if (runtime::equal_ignoring_case(value, first)) return false;
-  throw Fault{codes::attribute_value,
-              name + " must be " + first + " or " + second + ", not " + shown(value)};
 }
 
 void read_redrive_policy(const Call& call, const std::string& value,
@@ -73,7 +62,7 @@ void read_note(const std::string& name, const std::string& value, runtime::Relab
   if (!is_xml_text(value)) throw Fault{codes::attribute_value, name + " must be text"};
   if (name == "Policy") read_document(name, value);
   if (name == "RedriveAllowPolicy") takes_dead_letters(value, "");
-  if (name == "KmsDataKeyReusePeriodSeconds") read_amount(name, value, {60, 86'400});
+  if (name == key_reuse) read_amount(name, value, {60, 86'400});
   if (name == "SqsManagedSseEnabled") read_flag(name, value);
   if (name == "FifoThroughputLimit") read_choice(name, value, "perQueue", "perMessageGroupId");
   notes.set.push_back({name, value});
@@ -134,7 +123,7 @@ Json all_attributes(const Call& call, const runtime::QueueInfo& queue) {
       {"MessageRetentionPeriod", seconds(terms.life)},
       {"DelaySeconds", seconds(terms.delay)},
       {"ReceiveMessageWaitTimeSeconds", seconds(terms.wait)},
-      {"SqsManagedSseEnabled", "false"}};
+      {"SqsManagedSseEnabled", "true"}};
   if (declared.fifo) {
     all["FifoQueue"] = "true";
     all["ContentBasedDeduplication"] = terms.dedup_by_content ? "true" : "false";
@@ -148,6 +137,12 @@ Json all_attributes(const Call& call, const runtime::QueueInfo& queue) {
             .dump();
   }
   for (const runtime::Label& note : declared.notes) all[note.name] = call.concealed(note.value);
+  if (all.contains("KmsMasterKeyId")) {
+    all["SqsManagedSseEnabled"] = "false";
+    all.emplace(key_reuse, default_key_reuse);
+  } else if (all.value(key_reuse, "") == default_key_reuse) {
+    all.erase(key_reuse);
+  }
   return all;
 }
 
@@ -167,6 +162,10 @@ Step with_change(const Call& call, const std::string& queue,
       throw unknown_attribute(name);
     read_queue_attribute(call, name, value, change);
   }
+  if (!find_label(change.notes.set, "KmsMasterKeyId").empty() &&
+      runtime::equal_ignoring_case(find_label(change.notes.set, "SqsManagedSseEnabled"), "true"))
+    throw Fault{codes::attribute_name,
+                "KmsMasterKeyId and SqsManagedSseEnabled exclude each other"};
   const std::string target = change.settings.dead_letter_queue.value_or("");
   if (target.empty()) return then(std::move(change));
   return ask(runtime::Query{runtime::ShowQueue{target}},
@@ -190,6 +189,19 @@ Json describe_queue(const Call& call, const runtime::QueueInfo& queue,
     }
   }
   return chosen;
+}
+
+std::uint32_t read_amount(const std::string& name, const std::string& value, Range range) {
+  if (const auto number = number_in(value, range)) return *number;
+  throw Fault{codes::attribute_value, outside(name, value, range)};
+}
+
+bool read_choice(const std::string& name, const std::string& value, const std::string& first,
+                 const std::string& second) {
+  if (runtime::equal_ignoring_case(value, second)) return true;
+  if (runtime::equal_ignoring_case(value, first)) return false;
+  throw Fault{codes::attribute_value,
+              name + " must be " + first + " or " + second + ", not " + shown(value)};
 }
 
 bool read_flag(const std::string& name, const std::string& value) {

@@ -16,6 +16,10 @@ Json describe_queue(const Call& call, const runtime::QueueInfo& queue,
                     const std::vector<std::string>& wanted);
 
 // These refuse a value with InvalidAttributeValue.
+std::uint32_t read_amount(const std::string& name, const std::string& value, Range range);
+/// Whether it is the second.
+bool read_choice(const std::string& name, const std::string& value, const std::string& first,
+                 const std::string& second);
 bool read_flag(const std::string& name, const std::string& value);
 Json read_document(const std::string& name, std::string_view value);
 

@@ -70,7 +70,7 @@ Step run_one(Entry entry) {
 }
 
 Step run_batch(const Call& call, const std::vector<Input>& inputs,
-               const std::function<Entry(const Input&)>& read, std::size_t most_bytes) {
+               const std::function<Entry(const Input&)>& read, BatchRules rules) {
   const std::vector<std::string> ids = ids_of(inputs);
   Step step = answer({{"Successful", Json::array()}, {"Failed", Json::array()}});
   Results results;
@@ -82,12 +82,16 @@ Step run_batch(const Call& call, const std::vector<Input>& inputs,
       step.operations.push_back(std::move(entry.operation));
       results.emplace_back(ids[i], std::move(entry.result));
     } catch (const Fault& fault) {
+      if (rules.is_ordered) {
+        throw Fault{fault.code == &codes::missing ? codes::invalid_value : *fault.code,
+                    "no entry was sent, because of " + shown(ids[i]) + ": " + fault.message};
+      }
       step.result["Failed"].push_back(failure_of(call.protocol, ids[i], fault));
     }
   }
-  if (bytes > most_bytes) {
+  if (bytes > rules.most_bytes) {
     throw Fault{codes::long_batch, "the batch has " + std::to_string(bytes) +
-                                       " bytes; the limit is " + std::to_string(most_bytes)};
+                                       " bytes; the limit is " + std::to_string(rules.most_bytes)};
   }
   step.then = [&call, results = std::move(results),
                outcome = step.result](std::span<runtime::Reply> replies) {

@@ -29,6 +29,7 @@ struct Call {
   std::string region;
   std::string sender;
   std::string peer;
+  std::string trace;                              ///< Its X-Amzn-Trace-Id.
   std::shared_ptr<const gateway::Permit> permit;  ///< Null if the node asks for no tokens.
 
   [[nodiscard]] bool covers(std::string_view name) const;

@@ -44,6 +44,12 @@ const runtime::QueueInfo* declared_queue(const runtime::Reply& reply) {
   return queue != nullptr && queue->declared ? queue : nullptr;
 }
 
+const runtime::TopicInfo* declared_topic(const runtime::Reply& reply) {
+  if (const auto* error = std::get_if<runtime::Error>(&reply)) throw Fault{*error};
+  const auto* topic = runtime::topic_reply<runtime::TopicInfo>(reply);
+  return topic != nullptr && topic->declared ? topic : nullptr;
+}
+
 Step with_queue(std::string name, std::function<Step(const runtime::QueueInfo&)> then) {
   return ask(runtime::Query{runtime::ShowQueue{std::move(name)}},
              [then = std::move(then)](const runtime::Reply& reply) {
@@ -54,16 +60,15 @@ Step with_queue(std::string name, std::function<Step(const runtime::QueueInfo&)>
 }
 
 Step with_topic(std::string name, std::function<Step(const runtime::TopicInfo&)> then) {
-  return ask(runtime::Query{runtime::TopicQuery{runtime::ShowTopic{std::move(name), false}}},
-             [then = std::move(then)](runtime::Reply& reply) {
-               const auto& topic = std::get<runtime::TopicInfo>(expect<runtime::TopicReply>(reply));
-               if (!topic.declared) throw no_such_thing();
-               return then(topic);
-             });
+  return ask(show_topic(std::move(name)), [then = std::move(then)](const runtime::Reply& reply) {
+    const runtime::TopicInfo* topic = declared_topic(reply);
+    if (topic == nullptr) throw no_such_thing();
+    return then(*topic);
+  });
 }
 
 Step once_delivered(std::string topic, std::string queue, std::function<Step()> then) {
-  return ask(runtime::Query{runtime::TopicQuery{runtime::ShowTopic{std::move(topic), false}}},
+  return ask(show_topic(std::move(topic)),
              [queue = std::move(queue), then = std::move(then)](runtime::Reply& reply) {
                if (std::holds_alternative<runtime::Nothing>(reply)) return then();
                const auto& info = std::get<runtime::TopicInfo>(expect<runtime::TopicReply>(reply));

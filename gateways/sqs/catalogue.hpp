@@ -12,6 +12,8 @@ using Names = std::set<std::string>;
 
 /// Null unless the reply to `ShowQueue` is of a declared queue. Throws if it is an error.
 const runtime::QueueInfo* declared_queue(const runtime::Reply& reply);
+/// The same for the reply to `show_topic`.
+const runtime::TopicInfo* declared_topic(const runtime::Reply& reply);
 
 /// A subscription takes with it what it has yet to deliver, so it ends only once it has caught up.
 /// An empty `queue` stands for all of the topic's.
@@ -41,6 +43,10 @@ inline runtime::Operation on_queue(std::string queue, runtime::MessageCommand::A
 
 inline runtime::Operation on_topic(runtime::TopicCommand command) {
   return runtime::Command{std::move(command)};
+}
+
+inline runtime::Operation show_topic(std::string name) {
+  return runtime::Query{runtime::TopicQuery{runtime::ShowTopic{std::move(name), false}}};
 }
 
 runtime::Label checked_tag(std::string key, std::string value);

@@ -17,8 +17,13 @@ constexpr std::size_t attribute_name_bytes = 256;
 
 bool is_attribute_name(std::string_view name) {
   const std::string_view first = name.substr(0, name.find('.') + 1);
-  return is_word(name, attribute_name_bytes, "-_.") && !name.starts_with('.') &&
-         !name.ends_with('.') && name.find("..") == std::string_view::npos &&
+  // Letters beyond ASCII are allowed, which start after the signs of Latin-1.
+  std::string ascii{name};
+  std::ranges::replace_if(
+      ascii, [](unsigned char byte) { return byte >= 0x80 && byte != 0xc2; }, 'x');
+  return is_word(ascii, attribute_name_bytes, "-_.") && is_xml_text(name) &&
+         !name.starts_with('.') && !name.ends_with('.') &&
+         name.find("..") == std::string_view::npos &&
          !runtime::equal_ignoring_case(first, "aws.") &&
          !runtime::equal_ignoring_case(first, "amazon.");
 }
@@ -32,7 +37,7 @@ bool is_decimal(std::string_view text) {
 
 runtime::Attribute read_attribute(const std::string& name, const Input& input) {
   const auto require = [&name](bool holds, const char* rule) {
-    if (!holds) throw Fault{codes::invalid_value, "the attribute " + shown(name) + ' ' + rule};
+    if (!holds) throw Fault{codes::bad_attribute, "the attribute " + shown(name) + ' ' + rule};
   };
   require(is_attribute_name(name),
           "must be named with up to 256 letters, digits, hyphens, underscores and single inner "
@@ -40,7 +45,8 @@ runtime::Attribute read_attribute(const std::string& name, const Input& input) {
   runtime::Attribute attribute{name, input.find("DataType").value_or("")};
   const std::string kind = attribute.type.substr(0, attribute.type.find('.'));
   require((kind == "String" || kind == "Number" || kind == "Binary") &&
-              attribute.type.size() <= attribute_name_bytes && is_xml_text(attribute.type),
+              attribute.type != kind + '.' && attribute.type.size() <= attribute_name_bytes &&
+              is_xml_text(attribute.type),
           "needs the DataType String, Number or Binary, which a dot and a word may follow");
   attribute.value = input.find(kind == "Binary" ? "BinaryValue" : "StringValue").value_or("");
   require(!attribute.value.empty(), "needs a value of its type that is not empty");
@@ -68,6 +74,7 @@ runtime::Message read_message(const Call& call, const Input& input, const std::s
       .attributes = read_attributes(input, "MessageAttributes", "MessageAttribute"),
       .group = read_id(input, "MessageGroupId"),
       .dedup = read_id(input, "MessageDeduplicationId"),
+      .trace = call.trace,
       .sender = call.sender};
   if (is_fifo(to)) {
     message.group = input.need("MessageGroupId");

@@ -41,6 +41,12 @@ void check_size(std::uint64_t bytes) {
               "the request's body may have " + std::to_string(limits::request_bytes) + " bytes"};
 }
 
+/// A proxy may have added it, so one that a message cannot carry is no fault of the request.
+std::string trace_of(const web::Request& request) {
+  const std::string_view trace = request.header("X-Amzn-Trace-Id");
+  return std::string{trace.size() <= limits::trace_bytes && is_xml_text(trace) ? trace : ""};
+}
+
 bool is_addressed(const web::Request& request) {
   if (request.path() != "/") return is_queue_path(request.path());
   return request.method == "POST" || request.target.find("?Action=") != std::string::npos ||
@@ -151,6 +157,7 @@ class SqsExchange final : public web::Exchange {
                                         .region = claimed(&Signature::region, "us-east-1"),
                                         .sender = permit ? claimed(&Signature::key, "") : "",
                                         .peer = client_.peer,
+                                        .trace = trace_of(request),
                                         .permit = permit});
     follow(action.start(*call_));
   }
@@ -235,7 +242,9 @@ class SqsExchange final : public web::Exchange {
       const Input form{parameters_, true};
       name = form.need("Action");
       const auto version = form.find("Version");
-      if (version ? version == sns_version : find_action(Protocol::sns_query, name) != nullptr)
+      if (version ? version == sns_version
+                  : find_action(Protocol::sqs_query, name) == nullptr &&
+                        find_action(Protocol::sns_query, name) != nullptr)
         protocol_ = Protocol::sns_query;
     }
     if (const Action* action = find_action(protocol_, name)) return *action;

@@ -22,13 +22,16 @@ inline constexpr Code invalid_value{400, "InvalidParameterValue", "InvalidParame
                                     "InvalidParameter"};
 inline constexpr Code missing{400, "MissingParameter", "MissingRequiredParameterException",
                               "InvalidParameter"};
+inline constexpr Code bad_attribute{400, "InvalidParameterValue", "InvalidParameterValueException",
+                                    "ParameterValueInvalid"};
 inline constexpr Code invalid_contents{400, "InvalidMessageContents", {}, "InvalidParameter"};
 inline constexpr Code attribute_name{400, "InvalidAttributeName", {}, "InvalidParameter"};
 inline constexpr Code attribute_value{400, "InvalidAttributeValue", {}, "InvalidParameter"};
 inline constexpr Code exists{400, "QueueAlreadyExists", "QueueNameExists", "InvalidParameter"};
 inline constexpr Code not_found{400, "AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist",
                                 "NotFound", 404};
-inline constexpr Code no_resource{404, "ResourceNotFoundException"};
+inline constexpr Code no_resource{404, "ResourceNotFoundException", {}, "ResourceNotFound"};
+inline constexpr Code many_tags{400, "TagLimitExceeded"};
 inline constexpr Code bad_receipt{404, "ReceiptHandleIsInvalid"};
 inline constexpr Code not_in_flight{400, "AWS.SimpleQueueService.MessageNotInflight"};
 inline constexpr Code purging{403, "AWS.SimpleQueueService.PurgeQueueInProgress"};

@@ -17,6 +17,7 @@ inline constexpr std::size_t entries = 10;
 inline constexpr std::size_t attributes = 10;
 inline constexpr std::size_t name_bytes = 80;  ///< Of a queue, a batch's entry or a permission.
 inline constexpr std::size_t id_bytes = 128;   ///< Of a group, a repeat or a receive.
+inline constexpr std::size_t trace_bytes = 1024;
 inline constexpr std::size_t topic_name_bytes = 256;
 inline constexpr std::size_t publish_bytes = 256 << 10;
 inline constexpr std::uint32_t listed_queues = 1'000;

@@ -64,7 +64,7 @@ Json describe_message(const Call& call, const Wishes& wishes, const runtime::Gra
     std::ranges::sort(attributes, {}, &runtime::Attribute::name);
   }
   std::string body = is_text ? grant.body : protocol::encode_base64(grant.body);
-  Json message{{"MessageId", to_string(grant.message->id.value_or(grant.id))},
+  Json message{{"MessageId", to_uuid(grant.message->id.value_or(grant.id))},
                {"ReceiptHandle", to_string(grant.token())},
                {"MD5OfBody", md5_of(body)}};
   message["Body"] = std::move(body);

@@ -99,7 +99,10 @@ Json describe_move(const Call& call, const std::string& queue, const runtime::Mo
              {"ApproximateNumberOfMessagesToMove", task.wanted},
              {"StartedTimestamp", epoch_millis(task.started)}};
   if (task.state == MoveState::running) entry["TaskHandle"] = task_handle(queue, task.number);
-  if (task.state == MoveState::failed) entry["FailureReason"] = "CouldNotDetermineMessageSource";
+  if (task.state == MoveState::failed) {
+    entry["FailureReason"] =
+        task.turned_away ? codes::not_found.query : "CouldNotDetermineMessageSource";
+  }
   if (!task.destination.empty()) entry["DestinationArn"] = call.arn_of("sqs", task.destination);
   if (task.rate) entry["MaxNumberOfMessagesPerSecond"] = *task.rate;
   return entry;

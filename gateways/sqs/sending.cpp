@@ -4,6 +4,7 @@
 
 #include "gateways/sqs/actions.hpp"
 #include "gateways/sqs/batch.hpp"
+#include "gateways/sqs/catalogue.hpp"
 #include "gateways/sqs/contents.hpp"
 #include "gateways/sqs/digests.hpp"
 #include "gateways/sqs/limits.hpp"
@@ -13,10 +14,10 @@ namespace {
 
 /// The only system attribute that a sender may set.
 std::vector<runtime::Attribute> read_trace(const Input& input) {
-  constexpr std::size_t most_bytes = 1024;
   auto attributes = read_attributes(input, "MessageSystemAttributes", "MessageSystemAttribute");
   for (const runtime::Attribute& each : attributes) {
-    if (each.name == "AWSTraceHeader" && each.type == "String" && each.value.size() <= most_bytes)
+    if (each.name == "AWSTraceHeader" && each.type == "String" &&
+        each.value.size() <= limits::trace_bytes)
       continue;
     throw Fault{codes::invalid_value,
                 "the only system attribute is AWSTraceHeader, a String of up to 1024 bytes"};
@@ -24,7 +25,9 @@ std::vector<runtime::Attribute> read_trace(const Input& input) {
   return attributes;
 }
 
-Entry read_sending(const Call& call, const std::string& queue, const Input& input) {
+/// With `terms`, it refuses now what the queue would.
+Entry read_sending(const Call& call, const std::string& queue, const Input& input,
+                   const runtime::Declaration* terms = nullptr) {
   runtime::NewJob job{queue, input.need("MessageBody")};
   runtime::Message& message = job.options.message.edit() =
       read_message(call, input, job.body, queue);
@@ -32,6 +35,8 @@ Entry read_sending(const Call& call, const std::string& queue, const Input& inpu
   if (is_fifo(queue) && delay > 0U)
     throw Fault{codes::invalid_value, "a FIFO queue takes DelaySeconds only for the whole queue"};
   if (delay && !is_fifo(queue)) message.delay = in_seconds(*delay);
+  if (const auto refusal = terms != nullptr ? check_message(*terms, message) : std::nullopt)
+    throw Fault{*refusal};
 
   Json sums{{"MD5OfMessageBody", md5_of(job.body)}};
   if (!message.attributes.empty())
@@ -45,7 +50,7 @@ Entry read_sending(const Call& call, const std::string& queue, const Input& inpu
           [sums = std::move(sums), fifo = is_fifo(queue)](runtime::Reply& reply) {
             const runtime::JobId id = expect<runtime::Added>(reply).id;
             Json result = sums;
-            result["MessageId"] = to_string(id);
+            result["MessageId"] = to_uuid(id);
             if (fifo) result["SequenceNumber"] = runtime::sequence_number(id.number);
             return result;
           },
@@ -58,9 +63,17 @@ Step send_message(const Call& call) {
 
 Step send_batch(const Call& call) {
   const std::string queue = call.queue();
-  return run_batch(
-      call, entries_of(call), [&](const Input& input) { return read_sending(call, queue, input); },
-      runtime::limits::message_bytes);
+  if (!is_fifo(queue)) {
+    return run_batch(call, entries_of(call),
+                     [&](const Input& input) { return read_sending(call, queue, input); },
+                     {runtime::limits::message_bytes});
+  }
+  return with_queue(queue, [&call](const runtime::QueueInfo& fifo) {
+    const auto read = [&](const Input& input) {
+      return read_sending(call, fifo.name, input, &*fifo.declared);
+    };
+    return run_batch(call, entries_of(call), read, {runtime::limits::message_bytes, true});
+  });
 }
 
 }  // namespace

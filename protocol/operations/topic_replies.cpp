@@ -113,6 +113,9 @@ void reply_topic(ReplyVisitor& out, TopicReport& report) {
     item.record();
     item.field("queue", subscription.queue);
     item.field("lag", subscription.lag);
+    std::string filter = *subscription.filter;
+    item.text_or_null("filter", filter);
+    if (item.reads() && !filter.empty()) subscription.filter = filter;
   });
   out.list("groups", topic.groups, [&report](ReplyVisitor& item, runtime::GroupInfo& group) {
     reply_group(item, report, group);

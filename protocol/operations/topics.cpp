@@ -76,6 +76,13 @@ struct BodiesWord : Flag {
   static void spell(const AddRecords& /*request*/, Spelling& out) { out.add({"BODIES"}); }
 };
 
+/// An empty one removes a filter, so it is spelled too.
+struct FilterText : Text {
+  static void spell(const runtime::Box<std::string>& text, Spelling& out) {
+    if (text) out.add({*text});
+  }
+};
+
 constexpr auto subscription_starts =
     std::to_array<std::pair<std::string_view, bool>>({{"EARLIEST", true}, {"LATEST", false}});
 
@@ -280,13 +287,14 @@ constexpr Spec<runtime::DeleteGroup, runtime::Count> delete_group{
 
 constexpr Spec<runtime::Subscribe, Done> subscribe_queue{
     {.command = "TSUBSCRIBE",
-     .summary = "Make a job of each record",
+     .summary = "Make a job of each record, or of each that a filter takes",
      .scope = Scope::named,
      .route = {"subscribe", "PUT /topics/{topic}/subscriptions/{queue}"},
      .runs_alone = true},
     [](Parameters& in, runtime::Subscribe& subscribe) {
       topic_and_queue(in, subscribe);
       in.option<Choice<subscription_starts>>("FROM EARLIEST|LATEST", subscribe.from_earliest);
+      in.option<FilterText>("FILTER text", subscribe.filter);
     },
     reply_ok};
 

@@ -234,7 +234,11 @@ class Rules : public Validator {
     const auto* record = std::get_if<AddRecord>(&letter);
     refuse(record != nullptr ? check_record(*record) : check_topic(std::get<TopicCopy>(letter)));
   }
-  void operator()(const FollowUp& follow_up) { (*this)(follow_up.job); }
+  void operator()(const FollowUp& follow_up) {
+    (*this)(follow_up.job);
+    queue_name(*follow_up.otherwise);
+  }
+  void operator()(const OfferAnswered& /*answer*/) {}
   void operator()(const ChildEnded& ended) {
     require(is_finished(ended.status) && ended.status <= Status::expired, "no such outcome");
   }

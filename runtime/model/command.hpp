@@ -165,11 +165,14 @@ struct FollowUp {
   std::string cause;        ///< For its history.
   std::optional<ScheduleRef> schedule;  ///< Is told if the job turns out to be a duplicate.
   bool only_if_declared = false;        ///< Drop it unless its queue is declared.
+  Since<3, std::string> otherwise;      ///< Or else give it to this queue, on the same terms.
+  Since<3, Offered> offered;            ///< Is told whether it was dropped.
 };
 
 /// What one shard has committed, and another must therefore do.
-using Letter = std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter,
-                            UnwindChild, ChildUnwound, ReleaseChild, Sounding, AskProbe>;
+using Letter =
+    std::variant<FollowUp, QueueCopy, ChildEnded, CancelChild, Overlapped, TopicLetter, UnwindChild,
+                 ChildUnwound, ReleaseChild, Sounding, AskProbe, OfferAnswered>;
 
 /// Letters from another shard's outbox, numbered from `first`. Those that have come before are
 /// dropped. Only shards send it. -> Count, the number of the last letter that has arrived

@@ -49,6 +49,44 @@ using ShardField = Field<22, 2, 62>;
 using NumberField = Field<24, 11, 62>;
 using TailField = Field<36, 4, 16>;
 
+// A UUID has 122 bits beside its version and its variant: 42 of the nonce, the shard and the
+// number. The nonce masks the other two, so that all of it looks random.
+constexpr std::string_view blank_uuid = "00000000-0000-4000-8000-000000000000";
+constexpr std::uint64_t uuid_nonce_bits = (std::uint64_t{1} << 42) - 1;
+constexpr unsigned uuid_variant = 0x8000;
+using UuidNumberHigh = Field<0, 8, 16>;
+using UuidShard = Field<9, 4, 16>;
+using UuidNonceHigh = Field<15, 3, 16>;
+using UuidNonceMiddle = Field<19, 4, 16>;  // With the variant.
+using UuidNonceLow = Field<24, 4, 16>;
+using UuidNumberLow = Field<28, 8, 16>;
+
+JobId masked(JobId id) {
+  Random mask{id.nonce};
+  id.number ^= mask.next();
+  id.shard ^= static_cast<ShardId>(mask.next());
+  return id;
+}
+
+std::optional<JobId> parse_uuid(std::string_view given) {
+  if (given.size() != blank_uuid.size()) return std::nullopt;
+  std::string text{given};
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'F') letter += 'a' - 'A';
+  }
+  std::array<std::uint64_t, 2> number{};
+  std::array<std::uint64_t, 3> nonce{};
+  ShardId shard = 0;
+  if (!UuidNumberHigh::read(text, number[0]) || !UuidNumberLow::read(text, number[1]) ||
+      !UuidShard::read(text, shard) || !UuidNonceHigh::read(text, nonce[0]) ||
+      !UuidNonceMiddle::read(text, nonce[1]) || !UuidNonceLow::read(text, nonce[2]))
+    return std::nullopt;
+  const JobId id = masked({.shard = shard,
+                           .number = number[0] << 32 | number[1],
+                           .nonce = nonce[0] << 30 | (nonce[1] & 0x3fff) << 16 | nonce[2]});
+  return to_uuid(id) == text ? std::optional{id} : std::nullopt;
+}
+
 }  // namespace
 
 std::string to_string(const JobId& id) {
@@ -66,7 +104,24 @@ std::string to_string(const JobRef& ref) {
   return to_string(ref.id) + ':' + std::to_string(static_cast<std::uint64_t>(*ref.fence));
 }
 
+JobId abbreviated(const JobId& id) {
+  return {.shard = id.shard, .number = id.number, .nonce = id.nonce & uuid_nonce_bits};
+}
+
+std::string to_uuid(const JobId& id) {
+  const JobId bits = masked(abbreviated(id));
+  std::string text{blank_uuid};
+  UuidNumberHigh::write(text, bits.number >> 32);
+  UuidNumberLow::write(text, bits.number & UINT32_MAX);
+  UuidShard::write(text, bits.shard);
+  UuidNonceHigh::write(text, bits.nonce >> 30);
+  UuidNonceMiddle::write(text, uuid_variant | (bits.nonce >> 16 & 0x3fff));
+  UuidNonceLow::write(text, bits.nonce & UINT16_MAX);
+  return text;
+}
+
 Result<JobId> parse_job_id(std::string_view text) {
+  if (const auto id = parse_uuid(text)) return *id;
   if (text.size() != blank_id.size() || !text.starts_with("D-") || text[10] != '-' ||
       text[35] != '-') {
     return Error{ErrorCode::bad_id, "'" + printable(text, 80) + "' is not a job id"};

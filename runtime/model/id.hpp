@@ -41,8 +41,13 @@ struct JobRef {
 std::string to_string(const JobId& id);
 std::string to_string(const JobRef& ref);
 
+/// As much of an id as fits in a UUID. It names the same job.
+JobId abbreviated(const JobId& id);
+/// Of version 4, in lower case. SQS's clients know a message by it.
+std::string to_uuid(const JobId& id);
+
 /// Refuses with BADID. Text that has an id's shape, but that Muster cannot have written, gives an
-/// id that no job has.
+/// id that no job has. A UUID gives an abbreviated id.
 Result<JobId> parse_job_id(std::string_view text);
 Result<JobRef> parse_job_ref(std::string_view text);
 

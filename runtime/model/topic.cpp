@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/model/filter/filter.hpp"
 #include "runtime/model/limits.hpp"
 #include "runtime/model/queue.hpp"
 #include "runtime/model/text.hpp"
@@ -38,6 +39,8 @@ class TopicRules : public Validator {
     topic(subscribe.topic);
     at_most("the queue name", subscribe.queue.size(), limits::name_bytes);
     at_most("the topic's ARN", subscribe.delivery->topic_arn.size(), limits::name_bytes);
+    at_most("the dead-letter queue", subscribe.delivery->dead_letters->size(), limits::name_bytes);
+    if (auto filter = Filter::parse(*subscribe.filter); !filter) refuse(filter.error());
   }
 
   void operator()(const DeclareTopic& declare) {

@@ -32,6 +32,8 @@ using Generation = std::uint64_t;
 namespace limits {
 inline constexpr PartitionId partitions = 256;
 inline constexpr std::size_t subscriptions = 1'000;  ///< Of a topic, as are its groups.
+/// For the filters and notes of a topic's subscriptions, which each change of it copies.
+inline constexpr std::size_t subscription_bytes = 1 << 20;
 inline constexpr std::size_t groups = 1'000;
 inline constexpr std::size_t group_members = 1'000;
 inline constexpr std::size_t records_per_batch = 100'000;
@@ -94,12 +96,14 @@ struct ConfigureTopic {
   TopicSettings change;
 };
 
-/// Makes a job of each record. Sending it again is harmless. -> As for ConfigureTopic
+/// Makes a job of each record that its filter takes. Sending it again is harmless. -> As for
+/// ConfigureTopic
 struct Subscribe {
   std::string topic;
   std::string queue;
   bool from_earliest = false;
-  Box<Delivery> delivery;  ///< It replaces that of a subscription that exists.
+  Box<Delivery> delivery;        ///< It replaces that of a subscription that exists.
+  Since<3, std::string> filter;  ///< Likewise; an empty one is none. See filter.hpp.
 };
 
 /// -> As for ConfigureTopic
@@ -113,6 +117,7 @@ struct Subscription {
   std::uint64_t number = 0;  ///< Tells it from an earlier one of the same queue.
   bool from_earliest = false;
   Box<Delivery> delivery;
+  Since<3, std::string> filter;
 };
 
 /// -> As for ConfigureTopic; CONFLICT if `create` finds other notes; Nothing if the others find no
@@ -329,6 +334,7 @@ struct SubscriptionInfo {
   std::string queue;
   std::uint64_t lag = 0;  ///< Records that have yet to be sent on as jobs.
   Box<Delivery> delivery;
+  Since<3, std::string> filter;
 };
 
 struct GroupInfo {

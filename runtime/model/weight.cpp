@@ -20,6 +20,7 @@ std::size_t weight_of(const ActorInfo& actor) { return weight(actor); }
 std::size_t weight_of(const ChildOutcome& child) { return sizeof child + child.text.size(); }
 std::size_t weight_of(const std::string& item) { return sizeof(std::string) + item.size(); }
 std::size_t weight_of(const RecordRun& run) { return sizeof run + run.packed.size(); }
+std::size_t weight_of(const SubscriptionInfo& each) { return sizeof each + each.filter->size(); }
 std::size_t weight_of(const TenantInfo& tenant) { return sizeof tenant + tenant.name.size(); }
 std::size_t weight_of(const WorkerInfo& info) { return weight(info.worker); }
 
@@ -76,6 +77,7 @@ std::size_t weight(const Reply& reply) {
   if (const auto* page = std::get_if<JobPage>(&reply)) return weight_of(page->jobs);
   if (const auto* piece = std::get_if<BackupPiece>(&reply)) return piece->bytes.size();
   if (const auto* records = topic_reply<Records>(reply)) return weight_of(records->runs);
+  if (const auto* topic = topic_reply<TopicInfo>(reply)) return weight_of(topic->subscriptions);
   return 0;
 }
 

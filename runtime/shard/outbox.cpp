@@ -9,6 +9,7 @@
 #include "runtime/shard/jobs/endings.hpp"
 #include "runtime/shard/jobs/payloads.hpp"
 #include "runtime/shard/jobs/queues.hpp"
+#include "runtime/shard/sqs/moves.hpp"
 #include "runtime/shard/tasks/unwinding.hpp"
 #include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/topics.hpp"

@@ -55,6 +55,7 @@ struct Wait {
     redrive,
     rewind,
     several,  ///< Any of `Task::waits`.
+    move,     ///< The answer of the queue that a move task has offered it to.
   };
   For what{};
   std::string name;    ///< Of the signal, or else of the step.

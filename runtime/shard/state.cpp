@@ -100,7 +100,8 @@ const Job* State::find_job(const JobId& id) {
   // Looking up a number that has not been given out would only cache its absence.
   const bool possible = id.number <= header.last_number || is_foreign(id.number);
   const Job* job = possible ? jobs.find(id.number) : nullptr;
-  return job != nullptr && job->id == id ? job : nullptr;
+  if (job == nullptr) return nullptr;
+  return job->id == id || (header.level >= 3 && abbreviated(job->id) == id) ? job : nullptr;
 }
 
 std::string State::read(const Payload& payload) {

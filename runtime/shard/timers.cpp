@@ -17,6 +17,7 @@
 #include "runtime/shard/jobs/retries.hpp"
 #include "runtime/shard/outbox.hpp"
 #include "runtime/shard/sqs/declared.hpp"
+#include "runtime/shard/sqs/messages.hpp"
 #include "runtime/shard/tasks/cleanup.hpp"
 #include "runtime/shard/topics/feeds.hpp"
 #include "runtime/shard/topics/groups.hpp"
@@ -57,7 +58,7 @@ std::uint32_t fire(Turn& turn, const IndexKey& key, std::uint32_t budget) {
   const auto job = [&]() -> Job& { return charged(state, state.jobs.edit_at(subject)); };
   const auto queue = [&]() -> Queue& { return charged(state, state.queues.edit_at(subject)); };
   switch (static_cast<Timer>(key.group)) {
-    case Timer::ttl: finish_job(turn, job(), Status::expired); break;
+    case Timer::ttl: expire(turn, job()); break;
     case Timer::lease: lapse(turn, job()); break;
     case Timer::delay:
     case Timer::at: wake(turn, job()); break;

@@ -68,6 +68,14 @@ TEST(Topics, GetWhatAHandlerEmitsOnlyIfItsAttemptSucceeds) {
             std::tuple(10, 30, "k"));
 }
 
+TEST(Topics, MakeJobsOfWhatAFilterTakes) {
+  TestNode node;
+  const Topic topic = topic_of_three(node);
+  EXPECT_THAT([&] { topic.subscribe("large", "size > 1"); }, throws(ErrorCode::invalid, "'size"));
+  topic.subscribe("large", "body > 1", From::earliest);
+  EXPECT_EQ(node.counts("large").ready, 2U);
+}
+
 TEST(Consumers, AreRestartedAtTheRecordThatFailed) {
   Seen seen;
   TestNode node;

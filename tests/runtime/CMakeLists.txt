@@ -8,7 +8,7 @@ target_compile_options(test_audit PRIVATE -O1)
 
 muster_test(runtime_test
   property.cpp rig.cpp
-  model/encoding_test.cpp model/timetable_test.cpp
+  model/encoding_test.cpp model/filter_test.cpp model/id_test.cpp model/timetable_test.cpp
   replication/pieces_test.cpp
   replication/replica/departure_test.cpp replication/replica/pacing_test.cpp
   replication/replica/raft_test.cpp replication/replica/rollback_detector_test.cpp
@@ -22,7 +22,8 @@ muster_test(runtime_test
   interpreter/interpreter.cpp interpreter/interpreter_actors.cpp interpreter/interpreter_journal.cpp
   interpreter/interpreter_messages.cpp interpreter/interpreter_operators.cpp
   interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
-target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck)
+target_link_libraries(runtime_test PRIVATE test_audit muster_storage rapidcheck
+  nlohmann_json::nlohmann_json)
 target_compile_definitions(runtime_test PRIVATE MUSTER_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_subdirectory(simulation)

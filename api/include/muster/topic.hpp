@@ -155,6 +155,9 @@ class Topic {
 
   /// Makes a job of each record, with the record's key. Doing so again changes nothing.
   void subscribe(std::string_view queue, From from = From::latest) const;
+  /// Only of those that `filter` takes, such as "body.total >= 100". It replaces the filter of a
+  /// subscription that exists, and an empty one takes all.
+  void subscribe(std::string_view queue, std::string_view filter, From from = From::latest) const;
   void unsubscribe(std::string_view queue) const;
 
   // These move a group, which need not exist yet. Its members go on from there.

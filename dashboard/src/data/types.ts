@@ -169,7 +169,7 @@ export interface Topic {
   partitions: number;
   records: number;
   bytes: number;
-  subscriptions: { queue: string; lag: number }[];
+  subscriptions: { queue: string; lag: number; filter: string | null }[];
   groups: { name: string; lag: number; missed: number; members: string[] }[];
 }
 

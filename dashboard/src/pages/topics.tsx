@@ -34,8 +34,13 @@ const readersOf = (topic: Topic): Reader[] => [
     lag,
     missed,
   })),
-  ...topic.subscriptions.map(({ queue, lag }) => (
-    { id: `queue ${queue}`, name: <QueueLink name={queue} />, kind: "Subscribed queue", lag, missed: 0 })),
+  ...topic.subscriptions.map(({ queue, lag, filter }) => ({
+    id: `queue ${queue}`,
+    name: <><QueueLink name={queue} /> {filter !== null && <span class="muted">if <Text>{filter}</Text></span>}</>,
+    kind: "Subscribed queue",
+    lag,
+    missed: 0,
+  })),
 ].sort((a, b) => b.lag - a.lag);
 
 function TopicCard({ name }: { name: string }) {

@@ -12,6 +12,8 @@ async function addressOf(name: string): Promise<string> {
   const id = /^D-[0-9a-f]{8}-\w{24}-[0-9a-f]{4}/.exec(name)?.[0] ?? wholeId(name);
   if (id) return link("job", { id });
   if (!name) return link("queues");
+  const message = /^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/i.test(name) && await orNull(get<{ id: string }>(path`/jobs/${name}`));
+  if (message) return link("job", { id: message.id });
   if (await orNull(get(path`/queues/${name}`))) return link("queue", { name });
   for (const filter of [{ name }, { key: name }, { tenant: name }]) {
     if ((await firstJobs(filter, 1)).length > 0) return link("jobs", filter);

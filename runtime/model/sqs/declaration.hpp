@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/model/cluster/level.hpp"
 #include "runtime/model/error.hpp"
 #include "runtime/model/time.hpp"
 
@@ -74,8 +75,10 @@ struct MoveTask {
   std::uint64_t wanted = 0;
   std::uint64_t moved = 0;
   State state{};
-  ElapsedTime due;                   ///< Of its next step.
-  std::vector<std::string> sources;  ///< As in `StartMove`.
+  ElapsedTime due;                     ///< Of its next step.
+  std::vector<std::string> sources;    ///< As in `StartMove`.
+  Since<3, std::uint32_t> unanswered;  ///< The jobs that wait to hear from their destination.
+  Since<3, bool> turned_away;          ///< It has failed because that does not exist.
 };
 
 struct Declaration {
@@ -87,6 +90,7 @@ struct Declaration {
   WallTime modified;
   std::uint64_t version = 0;
   std::vector<MoveTask> moves;  ///< The latest first. Only that one may be running.
+  Since<3, std::uint64_t> purges;
 };
 
 struct TopicDeclaration {

@@ -10,6 +10,20 @@ std::size_t Message::weight() const {
   return sum;
 }
 
+std::optional<Error> check_message(const Declaration& declared, const Message& message) {
+  if (message.bytes > declared.terms.max_bytes) {
+    return Error{ErrorCode::too_big, "the message has " + std::to_string(message.bytes) +
+                                         " bytes; the queue's limit is " +
+                                         std::to_string(declared.terms.max_bytes)};
+  }
+  if (declared.fifo && message.dedup.empty() && !declared.terms.dedup_by_content) {
+    return Error{ErrorCode::invalid,
+                 "the queue needs ContentBasedDeduplication, or each message a "
+                 "MessageDeduplicationId"};
+  }
+  return std::nullopt;
+}
+
 std::string record_message_id(std::uint64_t topic, std::uint16_t partition, std::uint64_t offset) {
   std::string id;
   for (const std::uint64_t half : {topic, std::uint64_t{partition} << 48 ^ offset}) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/model/id.hpp"
+#include "runtime/model/sqs/declaration.hpp"
 #include "runtime/model/time.hpp"
 
 namespace muster::runtime {
@@ -37,9 +38,29 @@ struct Message {
   std::optional<WallTime> first_received;
   std::uint32_t receives = 0;  ///< In a job, those before it came to its queue.
   std::string source;          ///< The queue that it was moved from.
+  Since<3, Fence> receipt;     ///< In a job, that of its latest receive.
 
   /// About how many bytes it takes.
   [[nodiscard]] std::size_t weight() const;
+};
+
+/// The rule of a declared queue that a client's message breaks.
+std::optional<Error> check_message(const Declaration& declared, const Message& message);
+
+/// A job that a move task has offered to another queue.
+struct Offered {
+  JobId job;
+  std::string queue;  ///< Its own.
+  std::uint64_t task = 0;
+};
+
+/// The letter with that queue's answer.
+struct OfferAnswered {
+  static constexpr FeatureLevel needs_level = 3;
+
+  Offered offered;
+  std::string by;
+  bool taken = false;
 };
 
 /// Has a lease hand out its jobs as messages.
@@ -50,7 +71,9 @@ struct Receive {
 /// Has a subscription hand on its records as messages, and only while its queue is declared.
 struct Delivery {
   bool enveloped = false;
-  std::string topic_arn;  ///< For the envelope.
+  std::string topic_arn;               ///< For the envelope.
+  Since<3, std::string> dead_letters;  ///< The queue that takes them while its own is not declared.
+  Since<3, Labels> notes;
 };
 
 /// A record's id as a message, in the shape of a UUID. `topic` is `TopicDeclaration::id`.

@@ -39,14 +39,15 @@ struct AmendQueue {
   std::optional<std::uint64_t> version;
 };
 
-/// Removes the unfinished jobs that it has now, in slices. -> Done; PAUSED during a purge
+/// Removes the unfinished jobs that it has now, in slices, and forgets what would be a repeat.
+/// -> Done; PAUSED during a purge
 struct PurgeQueue {};
 
 /// Purges it, and forgets its declaration and its settings. -> Done
 struct DeleteQueue {};
 
-// A receipt is a token with looser rules: outside FIFO queues it holds after its lease has lapsed,
-// until the job goes out again.
+// A receipt is a token with looser rules. Outside FIFO queues it holds after its lease has lapsed,
+// and through later receives, but not while a worker of another kind has the job.
 
 /// The job succeeds. If the receipt no longer holds, nothing happens. -> Done; in a FIFO queue
 /// STALE, unless the job has finished

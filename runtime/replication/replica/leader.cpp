@@ -118,14 +118,12 @@ void Leader::applied(Now now, std::vector<Effect>& effects) {
         for (const NodeId router : topics_.take(changed)) send(router, changed);
       },
       [&](TaskOffered& offer) { send(offer.router, offer); },
-      [&](StreamGrew& grew) { report_growth(grew.id); },
+      // A router knows a job by the id that its client gave.
+      [&](StreamGrew& grew) {
+        for (const JobId& id : {grew.id, abbreviated(grew.id)}) report_growth(id);
+      },
       [&](JobEnded& ended) {
-        report_growth(ended.id);
-        if (!job_watchers_.contains(ended.id)) return;
-        const Reply reply = outcome(now, ended.id);
-        if (std::holds_alternative<Nothing>(reply)) return;  // Redriven within the same entry.
-        const auto watchers = job_watchers_.extract(ended.id);
-        for (const NodeId router : watchers.mapped()) send(router, Ended{ended.id, reply});
+        for (const JobId& id : {ended.id, abbreviated(ended.id)}) report_end(now, id);
       }};
   for (Effect& effect : effects) std::visit(report, effect);
 }
@@ -277,6 +275,15 @@ Reply Leader::outcome(Now now, const JobId& id) {
   const Job* job = state_.find_job(id);
   if (job == nullptr) return Error{ErrorCode::no_job, "no such job"};
   return is_finished(job->status) ? answer(state_, time_at(now), ShowJob{id}) : Nothing{};
+}
+
+void Leader::report_end(Now now, const JobId& id) {
+  report_growth(id);
+  if (!job_watchers_.contains(id)) return;
+  const Reply reply = outcome(now, id);
+  if (std::holds_alternative<Nothing>(reply)) return;  // Redriven within the same entry.
+  const auto watchers = job_watchers_.extract(id);
+  for (const NodeId router : watchers.mapped()) send(router, Ended{id, reply});
 }
 
 void Leader::report_growth(const JobId& id) {

@@ -60,6 +60,7 @@ class Leader {
   void respond(Now now, const Asked& asked);
   Reply read(Now now, NodeId router, const Read& read);
   Reply outcome(Now now, const JobId& id);
+  void report_end(Now now, const JobId& id);
   void report_growth(const JobId& id);
   void send_letters();
   void send(NodeId router, ToRouter message);

@@ -14,14 +14,18 @@ std::string line_of(State& state, const Job& job) {
   return claim_key(ClaimKind::key, state.queues.at(job.queue).name, job.options.scheduling->key);
 }
 
-/// A worker runs a job of its run before that has started. So the job must need nothing that only a
-/// lease of its own would bring, and must not be one that is replaced or withdrawn while it waits.
-bool may_follow(const Job& job, const Job& before) {
+/// The job must need nothing that only a fetch of its own would bring.
+bool may_go_along(const Job& job, const Job& before) {
   const Scheduling& names = *job.options.scheduling;
-  return job.status == Status::ready && !job.extras->is_task && !job.extras->timer &&
-         !job.at_most_once() && job.tally.lapses == 0 && !job.options.ttl &&
-         names.debounce.empty() && names.needs.empty() &&
-         names.tenant == before.options.scheduling->tenant;
+  return job.status == Status::ready && !job.extras->is_task && names.debounce.empty() &&
+         names.needs.empty() && names.tenant == before.options.scheduling->tenant;
+}
+
+/// A worker runs a job of its run before that has started, so it must not be one that is withdrawn
+/// while it waits.
+bool may_follow(const Job& job, const Job& before) {
+  return may_go_along(job, before) && !job.extras->timer && !job.at_most_once() &&
+         job.tally.lapses == 0 && !job.options.ttl;
 }
 
 bool has_rate_limit(const Queue& queue) {
@@ -55,6 +59,22 @@ void grant_run(Turn& turn, const Job& first, std::size_t most, std::size_t byte_
     ++grant.attempt;
     grant.state = GrantedState{.follows = true};
   }
+}
+
+std::vector<JobNumber> run_to_receive(State& state, const Job& first, std::size_t most) {
+  const Queue& queue = state.queues.at(first.queue);
+  if (state.header.level < 3 || !queue.declared->fifo || *queue.settings.actors ||
+      first.options.scheduling->key.empty() || most == 0)
+    return {};
+  const Claim& line = state.claims.at(line_of(state, first));
+  if (line.behind == 0) return {};
+  std::vector<JobNumber> run;
+  for (const IndexKey& place : state.waiting.read(line.group, 0, most)) {
+    const Job& job = charged(state, state.jobs.at(place.item));
+    if (!may_go_along(job, first)) break;
+    run.push_back(place.item);
+  }
+  return run;
 }
 
 void continue_run(Turn& turn, const Job& finished, const JobId& next) {

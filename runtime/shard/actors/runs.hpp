@@ -6,6 +6,9 @@
 //
 // When a lease lapses, any job of its run may be what killed the worker. Those *suspects* then go
 // out one by one, so that the right one gets the blame.
+//
+// A receive from a FIFO queue takes a run of a group too. But SQS's clients delete and hide its
+// messages one by one, in any order, so each of those has a lease of its own, behind its key.
 
 #include <vector>
 
@@ -17,6 +20,9 @@ namespace muster::runtime {
 /// `Turn::granted_bytes` reaches `byte_limit`.
 void grant_run(Turn& turn, const Job& first, std::size_t most, std::size_t byte_limit,
                std::vector<Grant>& grants);
+
+/// Up to `most` of the jobs behind one that has just been received, which may go out with it.
+std::vector<JobNumber> run_to_receive(State& state, const Job& first, std::size_t most);
 
 /// Starts `next` under the lease of a job that has just succeeded, if it is next and may start.
 void continue_run(Turn& turn, const Job& finished, const JobId& next);

@@ -177,6 +177,12 @@ void take_follow_up(Turn& turn, FollowUp&& follow_up) {
     const Queue* queue = state.find_queue(request.queue);
     const bool declared = queue != nullptr && queue->declared;
     if (declared) fit_message(*queue->declared, request.options);
+    if (const auto& offered = follow_up.offered)
+      send_letter(turn, offered->job.shard, OfferAnswered{*offered, request.queue, declared});
+    if (!declared && follow_up.otherwise) {
+      request.queue = *std::exchange(follow_up.otherwise, {});
+      return take_follow_up(turn, std::move(follow_up));
+    }
     if (!declared && follow_up.only_if_declared) return;
   }
   const Scheduling& names = *request.options.scheduling;

@@ -82,11 +82,13 @@ Reply apply(Turn& turn, Lease&& lease) {
   if (offers.capacity.empty()) offers.capacity = offers.free;
   const std::size_t byte_limit =
       std::min(turn.granted_bytes + limits::reply_bytes, limits::response_bytes);
+  const auto is_full = [&] {
+    return wanted == 0 || grants.size() == limits::jobs_per_reply ||
+           turn.granted_bytes >= byte_limit;
+  };
   for (bool found = true; std::exchange(found, false) && turn.budget.allows(Share::leases);) {
     for (Queue* queue : queues) {
-      if (wanted == 0 || grants.size() == limits::jobs_per_reply ||
-          turn.granted_bytes >= byte_limit)
-        return leased;
+      if (is_full()) return leased;
       const auto number = choose_job(turn, *queue, offers, keeper);
       if (!number) continue;
       Job& job = charged(turn.state, turn.state.jobs.edit_at(*number));
@@ -101,6 +103,15 @@ Reply apply(Turn& turn, Lease&& lease) {
       }
       if (!offers.free.empty()) offers.free = subtract(offers.free, names.needs);
       --wanted;
+      if (lease.receive) {
+        const std::size_t most = std::min<std::size_t>(wanted, limits::messages_per_receive - 1);
+        for (const JobNumber next : run_to_receive(turn.state, job, most)) {
+          Job& message = turn.state.jobs.edit_at(next);
+          if (is_full() || !limit_reached(turn.state, *queue, message).empty()) break;
+          lend(turn, *queue, message, lease, grants);
+          --wanted;
+        }
+      }
       found = true;
     }
   }

@@ -214,6 +214,10 @@ void end_reservation(Turn& turn, Job& job) {
 }
 
 void let_through(Turn& turn, Job& job, bool JobExtras::*flag) {
+  if (job.status == Status::running) {  // It has gone out in one receive with those before it.
+    job.extras.edit().*flag = false;
+    return;
+  }
   Queue& queue = turn.queue_of(job);
   unlist(turn, job, queue);
   job.extras.edit().*flag = false;
@@ -235,6 +239,15 @@ void extend_lease(Turn& turn, Job& job, ActiveTime deadline) {
   turn.state.timers.erase(timer_key(Timer::lease, job.lease.deadline, job.id.number));
   job.lease.deadline = deadline;
   turn.state.timers.insert(timer_key(Timer::lease, deadline, job.id.number));
+}
+
+void extend_life(Turn& turn, Job& job, Millis ttl) {
+  const auto key = [&job] {
+    return timer_key(Timer::ttl, job.born + job.options.ttl.value_or(Millis{0}), job.id.number);
+  };
+  turn.state.timers.erase(key());
+  job.options.ttl = ttl;
+  turn.state.timers.insert(key());
 }
 
 void finish_job(Turn& turn, Job& job, Status outcome, std::string result) {

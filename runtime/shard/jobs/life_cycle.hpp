@@ -37,6 +37,8 @@ void let_through(Turn& turn, Job& job, bool JobExtras::*flag);
 /// Makes a job that is ready or scheduled run under `lease`.
 void lease_job(Turn& turn, Job& job, JobLease lease);
 void extend_lease(Turn& turn, Job& job, ActiveTime deadline);
+/// Gives an unfinished job that has a TTL another.
+void extend_life(Turn& turn, Job& job, Millis ttl);
 
 /// Gives an unfinished job its outcome.
 void finish_job(Turn& turn, Job& job, Status outcome, std::string result = {});

@@ -6,6 +6,7 @@
 #include "runtime/shard/actors/spreading.hpp"
 #include "runtime/shard/jobs/queues.hpp"
 #include "runtime/shard/outbox.hpp"
+#include "runtime/shard/sqs/moves.hpp"
 
 namespace muster::runtime {
 namespace {
@@ -96,17 +97,19 @@ void reconcile_wide_queues(std::span<State* const> shards) {
   }
 }
 
-/// A sounding may be among the letters that were lost.
-void end_detours(State& state) {
+/// A sounding, or the offer of a move task, may be among the letters that were lost.
+void stop_awaiting_letters(State& state) {
   std::vector<QueueNumber> waiting;
   state.flush();
   state.queues.scan(0, [&](const Queue& queue) {
-    if (queue.detour) waiting.push_back(queue.number);
+    if (queue.detour || !queue.declared->moves.empty()) waiting.push_back(queue.number);
     return true;
   });
   Turn turn = turn_of(state);
   for (const QueueNumber number : waiting) {
     Queue& queue = state.queues.edit_at(number);
+    if (queue.declared) withdraw_offers(turn, queue);
+    if (!queue.detour) continue;
     queue.detour.edit().soundings = 0;
     release_letters(turn, queue, 0);
   }
@@ -124,7 +127,8 @@ std::vector<Gap> reconcile(std::span<State* const> shards, WallTime now) {
       if (gap.lost + gap.forgotten > 0) gaps.push_back(gap);
     }
   }
-  if (!gaps.empty()) std::ranges::for_each(shards, [](State* state) { end_detours(*state); });
+  if (!gaps.empty())
+    std::ranges::for_each(shards, [](State* state) { stop_awaiting_letters(*state); });
   // Only now, since a part that learns of its actors' queue sends letters.
   reconcile_wide_queues(shards);
   reconcile_tasks(shards);

@@ -113,11 +113,6 @@ Reply start_purge(Turn& turn, Queue& queue) {
   return Done{};
 }
 
-void plan_upkeep(Turn& turn, Queue& queue) {
-  turn.state.set_timer(Timer::upkeep, queue.number, queue.upkeep_at,
-                       queue.purge_before != 0 ? turn.now.elapsed : next_move(queue));
-}
-
 }  // namespace
 
 Reply apply(Turn& turn, MessageCommand&& command) {
@@ -129,8 +124,9 @@ Reply apply(Turn& turn, MessageCommand&& command) {
   const Overloaded act{[](const DeclareQueue&) { return Reply{}; },
                        [&](const AmendQueue& change) { return amend_queue(turn, queue, change); },
                        [&](const PurgeQueue&) {
-                         return queue.purge_before != 0 ? Reply{still_purging()}
-                                                        : start_purge(turn, queue);
+                         if (queue.purge_before != 0) return Reply{still_purging()};
+                         if (turn.state.header.level >= 3) ++queue.declared.edit().purges.edit();
+                         return start_purge(turn, queue);
                        },
                        [&](const DeleteQueue&) {
                          queue.declared = {};
@@ -146,6 +142,11 @@ Reply apply(Turn& turn, MessageCommand&& command) {
 void undeclare(Turn& turn, Queue& queue) {
   queue.declared = {};
   plan_upkeep(turn, queue);
+}
+
+void plan_upkeep(Turn& turn, Queue& queue) {
+  turn.state.set_timer(Timer::upkeep, queue.number, queue.upkeep_at,
+                       queue.purge_before != 0 ? turn.now.elapsed : next_move(queue));
 }
 
 std::uint32_t keep_up(Turn& turn, Queue& queue, std::uint32_t budget) {

@@ -16,5 +16,7 @@ void undeclare(Turn& turn, Queue& queue);
 
 /// Returns how much of `budget` it has used.
 std::uint32_t keep_up(Turn& turn, Queue& queue, std::uint32_t budget);
+/// Sets the timer for that.
+void plan_upkeep(Turn& turn, Queue& queue);
 
 }  // namespace muster::runtime

@@ -21,8 +21,12 @@ Job* find_message(Turn& turn, const Queue& queue, const JobRef& receipt) {
 }
 
 bool receipt_holds(const Queue& queue, const Job& job, const JobRef& receipt) {
-  if (receipt.fence != job.lease.fence || receipt.fence == Fence{}) return false;
-  return job.status == Status::running || (!queue.declared->fifo && job.status != Status::waiting);
+  if (receipt.fence == Fence{} || job.status == Status::waiting) return false;
+  const bool running = job.status == Status::running;
+  if (queue.declared->fifo) return running && receipt.fence == job.lease.fence;
+  const Fence latest = *job.options.message->receipt;
+  return receipt.fence == job.lease.fence ||
+         (receipt.fence <= latest && (!running || job.lease.fence == latest));
 }
 
 Error expired_receipt() { return {ErrorCode::stale, "the receipt handle has expired"}; }
@@ -32,20 +36,6 @@ void hide_for(Turn& turn, Job& job, Millis timeout) {
 }
 
 }  // namespace
-
-std::optional<Error> check_message(const Declaration& declared, const Message& message) {
-  if (message.bytes > declared.terms.max_bytes) {
-    return Error{ErrorCode::too_big, "the message has " + std::to_string(message.bytes) +
-                                         " bytes; the queue's limit is " +
-                                         std::to_string(declared.terms.max_bytes)};
-  }
-  if (declared.fifo && message.dedup.empty() && !declared.terms.dedup_by_content) {
-    return Error{ErrorCode::invalid,
-                 "the queue needs ContentBasedDeduplication, or each message a "
-                 "MessageDeduplicationId"};
-  }
-  return std::nullopt;
-}
 
 void fit_message(const Declaration& declared, JobOptions& options) {
   const QueueTerms& terms = declared.terms;
@@ -60,10 +50,19 @@ void fit_message(const Declaration& declared, JobOptions& options) {
   if (!declared.fifo || message.id) return;  // One that has been moved is no repeat of itself.
   if (message.dedup.empty() && terms.dedup_by_content) message.dedup = digest;
   if (message.dedup.empty()) return;
-  // A DEDUP name outlives its queue, and must not swallow a message for the next of that name.
-  const std::string scope = std::to_string(declared.created.time_since_epoch().count()) + ' ' +
-                            (terms.dedup_by_group ? message.group + ' ' : "");
-  options.scheduling.edit().dedup = scope + message.dedup;
+  // A DEDUP name outlives a purge, and its queue, and must swallow no message after either.
+  std::string scope = std::to_string(declared.created.time_since_epoch().count());
+  if (declared.purges) scope += '.' + std::to_string(*declared.purges);
+  if (terms.dedup_by_group) scope += ' ' + message.group;
+  options.scheduling.edit().dedup = scope + ' ' + message.dedup;
+}
+
+void expire(Turn& turn, Job& job) {
+  const Box<Declaration>& declared = turn.queue_of(job).declared;
+  // A job that was only received as a message has no size as one, and a TTL of its own.
+  const bool lives_on = turn.state.header.level >= 3 && declared &&
+                        job.options.message->bytes > 0 && declared->terms.life > job.options.ttl;
+  lives_on ? extend_life(turn, job, declared->terms.life) : finish_job(turn, job, Status::expired);
 }
 
 Message message_of(const Job& job) {
@@ -71,12 +70,14 @@ Message message_of(const Job& job) {
   message.id = message.id.value_or(job.id);
   message.sent = message.sent.value_or(job.created);
   message.receives += job.attempt;
+  message.receipt = {};
   return message;
 }
 
 void note_receive(Turn& turn, Job& job, const Receive& receive, std::size_t index) {
   Message& message = job.options.message.edit();
   message.first_received = message.first_received.value_or(turn.now.wall);
+  if (turn.state.header.level >= 3) message.receipt = job.lease.fence;
   if (receive.name.empty() || index >= limits::messages_per_receive) return;
   const std::string key = receive_key(turn.queue_of(job), receive.name, index);
   const Claim lease{.holder = job.id, .fence = job.lease.fence};
@@ -91,6 +92,9 @@ Reply apply(Turn& turn, Queue& queue, const DeleteMessage& deletion) {
   Job* job = find_message(turn, queue, deletion.receipt);
   if (job == nullptr) return Done{};
   if (receipt_holds(queue, *job, deletion.receipt)) {
+    // A worker whose attempt has failed since must not take the success for its own.
+    if (job->status != Status::running && job->lease.fence != deletion.receipt.fence)
+      job->lease = {};
     finish_job(turn, *job, Status::succeeded);
   } else if (queue.declared->fifo) {
     return expired_receipt();

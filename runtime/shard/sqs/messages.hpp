@@ -2,16 +2,14 @@
 
 // The jobs of a declared queue as messages: how they come in, go out, and are answered for.
 
-#include <optional>
-
 #include "runtime/shard/turn.hpp"
 
 namespace muster::runtime {
 
-/// The rule of a declared queue that a client's message breaks.
-std::optional<Error> check_message(const Declaration& declared, const Message& message);
 /// Gives a message's job the delay, TTL, key or tenant, and DEDUP name that the queue's terms ask.
 void fit_message(const Declaration& declared, JobOptions& options);
+/// For a job whose TTL has ended. A message lives on if its queue's retention has grown since.
+void expire(Turn& turn, Job& job);
 
 /// A job's message, with all that shards note filled in.
 Message message_of(const Job& job);

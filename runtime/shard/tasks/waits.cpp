@@ -297,6 +297,7 @@ std::string describe_wait(State& state, const Job& job) {
     case Wait::For::several: return describe_several(state, job);
     case Wait::For::redrive: return "a redrive, as it is parked";
     case Wait::For::rewind: return "its later steps to be forgotten";
+    case Wait::For::move: return "the queue that it is being moved to";
     case Wait::For::nothing: break;
   }
   return {};

@@ -38,14 +38,19 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   const std::string source = " of partition " + std::to_string(partition.id) + " of topic '" +
                              printable(topic.topic) + "'";
-  const Box<Delivery>& delivery =
-      std::ranges::find(topic.subscriptions, feed.subscription, &Subscription::number)->delivery;
+  const Subscription& subscription =
+      *std::ranges::find(topic.subscriptions, feed.subscription, &Subscription::number);
+  const Filter* filter =
+      subscription.filter ? state.topics.filters.find(*subscription.filter) : nullptr;
+  const std::uint64_t written = state.header.letters[home].written;
   for_each_record(run, [&](Offset offset, const RecordView& record) {
+    Message message = filter != nullptr || subscription.delivery ? message_in(record) : Message{};
+    if (filter != nullptr && !filter->takes(record.key, record.body, message.attributes)) return;
     FollowUp job{.job = {feed.queue, std::string{record.body}},
                  .cause = "record " + std::to_string(offset) + source};
-    if (delivery) {
-      make_notification(job, record, *delivery,
-                        record_message_id(topic.declared->id, partition.id, offset), offset);
+    if (subscription.delivery) {
+      make_notification(job, std::move(message),
+                        {topic, subscription, partition.id, offset, record, state.header.level});
     } else if (!record.key.empty()) {
       job.job.options.scheduling.edit().key = record.key;
     }
@@ -54,7 +59,9 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   });
   feed.next += run.count;
   charge(state, run.packed.size());
-  if (home != state.shard && run.count > 0) {
+  // Reading JSON takes far longer than copying it.
+  if (filter != nullptr) charge_comparisons(state, run.packed.size() / 16);
+  if (home != state.shard && state.header.letters[home].written > written) {
     feed.letter = state.header.letters[home].written;
     state.topics.awaited_letters.insert({home, feed.letter, partition.number});
   }

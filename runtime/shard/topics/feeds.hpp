@@ -1,7 +1,8 @@
 #pragma once
 
 // How records become jobs. A subscription has a feed in each partition, whose offset moves in the
-// same entry that makes the jobs or posts them, so each record gives exactly one.
+// same entry that makes the jobs or posts them, so each record gives exactly one, or none
+// if the subscription's filter does not take it.
 //
 // The jobs wait in their queue like any others, so its workers hold back nothing. A feed to another
 // shard has one slice of letters under way at a time, which bounds the outbox while it catches up

@@ -20,16 +20,30 @@ std::string timestamp_of(Millis wall) {
   return text + std::to_string(1000 + wall.count() % 1000).substr(1) + 'Z';
 }
 
-std::string envelope_of(const RecordView& record, const Message& message, const Delivery& delivery,
-                        const std::string& id, Offset offset) {
+/// Strict readers need these members. Nothing is signed, and no host has a name in `.invalid`.
+void append_placeholders(std::string& json, const Publication& publication) {
+  const Subscription& subscription = publication.subscription;
+  const std::string_view version =
+      find_label(publication.topic.declared->notes, "SignatureVersion");
+  append_member(json, "SignatureVersion", version.empty() ? "1" : version);
+  append_member(json, "Signature", "dW5zaWduZWQ=");  // "unsigned"
+  append_member(json, "SigningCertURL", "https://muster.invalid/unsigned.pem");
+  append_member(json, "UnsubscribeURL",
+                "https://muster.invalid/?Action=Unsubscribe&SubscriptionArn=" +
+                    subscription.delivery->topic_arn + ':' + subscription.queue);
+}
+
+std::string envelope_of(const Message& message, const Publication& publication) {
+  const auto& [topic, subscription, partition, offset, record, level] = publication;
   std::string json = "{";
   append_member(json, "Type", "Notification");
-  append_member(json, "MessageId", id);
+  append_member(json, "MessageId", record_message_id(topic.declared->id, partition, offset));
   if (!message.dedup.empty()) append_member(json, "SequenceNumber", sequence_number(offset));
-  append_member(json, "TopicArn", delivery.topic_arn);
+  append_member(json, "TopicArn", subscription.delivery->topic_arn);
   if (!message.subject.empty()) append_member(json, "Subject", message.subject);
   append_member(json, "Message", record.body);
   append_member(json, "Timestamp", timestamp_of(record.wall));
+  if (level >= 3) append_placeholders(json, publication);
   if (message.attributes.empty()) return json + '}';
   json += R"(,"MessageAttributes":{)";
   for (const Attribute& attribute : message.attributes) {
@@ -59,19 +73,24 @@ void append_quoted(std::string& json, std::string_view text) {
   json += '"';
 }
 
-void make_notification(FollowUp& job, const RecordView& record, const Delivery& delivery,
-                       const std::string& id, Offset offset) {
-  Message message = record.message.empty() ? Message{.group = std::string{record.key}}
-                                           : decode_stored<Message>(record.message);
+Message message_in(const RecordView& record) {
+  return record.message.empty() ? Message{.group = std::string{record.key}}
+                                : decode_stored<Message>(record.message);
+}
+
+void make_notification(FollowUp& job, Message message, const Publication& publication) {
+  const Delivery& delivery = *publication.subscription.delivery;
   if (delivery.enveloped) {
     // A job that is too large could never be delivered, and would stop the letters behind it.
-    std::string envelope = envelope_of(record, message, delivery, id, offset);
+    std::string envelope = envelope_of(message, publication);
     if (envelope.size() <= limits::body_bytes) job.job.body = std::move(envelope);
     message.attributes.clear();
   }
   message.subject.clear();
+  if (publication.level >= 3) message.bytes = static_cast<std::uint32_t>(job.job.body.size());
   job.job.options.message = std::move(message);
   job.only_if_declared = true;
+  job.otherwise = delivery.dead_letters;
 }
 
 }  // namespace muster::runtime

@@ -12,8 +12,20 @@ namespace muster::runtime {
 /// Appends a JSON string. These bytes become state, so no library's next version may change them.
 void append_quoted(std::string& json, std::string_view text);
 
-/// `job` has the record's body. `id` is from `record_message_id`.
-void make_notification(FollowUp& job, const RecordView& record, const Delivery& delivery,
-                       const std::string& id, Offset offset);
+/// What a record carries beside its body.
+Message message_in(const RecordView& record);
+
+/// A record on its way to one subscription.
+struct Publication {
+  const TopicCopy& topic;
+  const Subscription& subscription;
+  PartitionId partition = 0;
+  Offset offset = 0;
+  RecordView record;
+  FeatureLevel level = first_level;
+};
+
+/// `job` has the record's body.
+void make_notification(FollowUp& job, Message message, const Publication& publication);
 
 }  // namespace muster::runtime

@@ -16,7 +16,8 @@ Reply show_topic(State& state, const ShowTopic& show) {
   TopicInfo info{show.topic, topic->shared.settings, topic->shared.fixed};
   info.declared = topic->shared.declared;
   for (const Subscription& subscription : topic->shared.subscriptions)
-    info.subscriptions.push_back({subscription.queue, 0, subscription.delivery});
+    info.subscriptions.push_back(
+        {subscription.queue, 0, subscription.delivery, subscription.filter});
   for (const std::uint64_t number : topic->partitions) {
     if (number == 0) continue;
     const PartitionRow& partition = state.topics.partitions.at(number);

@@ -5,6 +5,7 @@
 
 #include "runtime/shard/index.hpp"
 #include "runtime/shard/table.hpp"
+#include "runtime/shard/topics/filter_cache.hpp"
 #include "runtime/shard/topics/rows.hpp"
 #include "runtime/shard/topics/segments.hpp"
 
@@ -21,6 +22,7 @@ struct TopicTables {
   Table<std::uint64_t, std::string> dedup_keys{store, 'K'};  ///< Those keys, by their timers.
   Index awaited_letters{store, 'W'};  ///< Shard, a feed's last letter to it, partition.
   Segments segments{store, 'R'};
+  FilterCache filters;
 
   const TopicRow* find(const std::string& name) {
     const std::uint64_t* number = numbers.find(name);

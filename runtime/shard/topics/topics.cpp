@@ -36,6 +36,15 @@ TopicRow& fix_partitions(Turn& turn, const std::string& name) {
   return topic;
 }
 
+std::size_t bulk_of_subscriptions(const std::vector<Subscription>& all) {
+  std::size_t bytes = 0;
+  for (const Subscription& each : all) {
+    bytes += each.filter->size();
+    for (const Label& note : *each.delivery->notes) bytes += note.name.size() + note.value.size();
+  }
+  return bytes;
+}
+
 bool is_for_deleted_topic(State& state, const AddRecord& record) {
   const TopicRow* topic = state.topics.find(record.topic);
   return topic != nullptr && *record.deletions < topic->shared.deletions->count;
@@ -114,20 +123,27 @@ Reply apply(Turn& turn, ConfigureTopic&& configure) {
 Reply apply(Turn& turn, Subscribe&& subscribe) {
   TopicRow& topic = open_topic(turn, subscribe.topic);
   TopicCopy copy = topic.shared;
-  const auto known = std::ranges::find(copy.subscriptions, subscribe.queue, &Subscription::queue);
-  if (known != copy.subscriptions.end()) {
-    if (!subscribe.delivery) return TopicReply{std::move(copy)};
-    known->delivery = std::move(subscribe.delivery);
-    return TopicReply{share_topic(turn, topic, std::move(copy))};
-  }
-  if (copy.subscriptions.size() >= limits::subscriptions) {
+  std::vector<Subscription>& all = copy.subscriptions;
+  auto known = std::ranges::find(all, subscribe.queue, &Subscription::queue);
+  if (known != all.end()) {
+    if (!subscribe.delivery && (!subscribe.filter || subscribe.filter == known->filter))
+      return TopicReply{std::move(copy)};
+  } else if (all.size() < limits::subscriptions) {
+    // Before the first record both starts are the same, and this one survives a late copy.
+    known = all.insert(all.end(), {std::move(subscribe.queue), turn.next_number(),
+                                   subscribe.from_earliest || !copy.fixed});
+  } else {
     return Error{ErrorCode::too_big, "topic '" + printable(copy.topic) + "' already has " +
                                          std::to_string(limits::subscriptions) + " subscriptions"};
   }
-  // Before the first record both starts are the same, and this one survives a late copy.
-  copy.subscriptions.push_back({std::move(subscribe.queue), turn.next_number(),
-                                subscribe.from_earliest || !copy.fixed,
-                                std::move(subscribe.delivery)});
+  if (subscribe.delivery) known->delivery = std::move(subscribe.delivery);
+  if (subscribe.filter) known->filter = std::move(subscribe.filter);
+  if (known->filter->empty()) known->filter = {};
+  if (bulk_of_subscriptions(all) > limits::subscription_bytes) {
+    return Error{ErrorCode::too_big,
+                 "the filters and policies of a topic's subscriptions may have " +
+                     std::to_string(limits::subscription_bytes) + " bytes together"};
+  }
   return TopicReply{share_topic(turn, topic, std::move(copy))};
 }
 

@@ -28,9 +28,11 @@ void audit_claims(Auditor& auditor) {
   for (const auto& [number, job] : auditor.jobs) {
     const Scheduling& names = *job.options.scheduling;
     const std::string& queue = auditor.queues.at(job.queue).name;
-    Auditor::check(
-        !is_held_back(job) || (!is_finished(job.status) && job.status != Status::running),
-        "a job that is held back has neither started nor finished");
+    const bool is_received = job.extras->behind_key && job.options.message->receipt &&
+                             *job.options.message->receipt == job.lease.fence;
+    Auditor::check(!is_held_back(job) ||
+                       (!is_finished(job.status) && (job.status != Status::running || is_received)),
+                   "a job that is held back has not finished, and only a receive has started it");
     if (is_finished(job.status)) continue;
     if (!names.key.empty()) claimants[claim_key(line_kind(job), queue, names.key)].push_back(&job);
     if (!names.unique.empty())

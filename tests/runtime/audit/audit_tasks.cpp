@@ -166,6 +166,7 @@ void audit_wait(const Wait& wait, const Task& task, const StepSums& sums) {
     case Wait::For::several: return audit_several_waits(wait, task, sums);
     case Wait::For::rewind: return Auditor::check(task.has_timer, "a rewind goes on");
     case Wait::For::redrive:
+    case Wait::For::move:
     case Wait::For::nothing: break;
   }
 }

@@ -86,6 +86,9 @@ std::optional<Operation> Interpreter::topic_operation(Step& step) {
   if (verb == "subscribe") {
     Subscribe subscribe{word(0), word(1), step.flag("earliest")};
     if (const auto form = step.text("form")) subscribe.delivery = Delivery{form != "raw", "arn"};
+    if (const auto queue = step.text("otherwise")) subscribe.delivery.edit().dead_letters = *queue;
+    if (const auto filter = step.text("filter"))
+      subscribe.filter = *filter == "none" ? "" : *filter;
     return as_command(subscribe);
   }
   if (verb == "unsubscribe") return as_command(Unsubscribe{word(0), word(1)});

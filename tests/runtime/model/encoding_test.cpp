@@ -303,6 +303,18 @@ std::vector<Sample> samples() {
   reply(
       "QueueInfoWithTimings",
       QueueInfo{.timings = Timings{{{1, 2}, 3}, {{4, 5}, 6}, {7, 8, 9, 10}, 11}, .deleted = true});
+
+  const Offered offered{id, "q", 6};
+  const Delivery redriven{true, "arn", "dead"s, Labels{{"n", "v"}}};
+  command("Subscribe-filter", TopicCommand{Subscribe{"t", "q", false, redriven, "key exists"s}});
+  command("TopicCopy-filter",
+          TopicCommand{TopicCopy{.subscriptions = {{"q", 1, false, {}, "key exists"s}}}});
+  command("Deliver-offers", Deliver{.letters = {FollowUp{.otherwise = "o"s, .offered = offered},
+                                                OfferAnswered{offered, "by", true}}});
+  reply("TopicInfo-filter", TopicReply{TopicInfo{.subscriptions = {{"q", 1, {}, "key exists"s}}}});
+  reply("QueueInfo-moves",
+        QueueInfo{.declared = Declaration{.moves = {{.unanswered = 1U, .turned_away = true}},
+                                          .purges = std::uint64_t{2}}});
   return all;
 }
 

@@ -281,6 +281,17 @@ TEST_F(Disaster, MessagesThatWaitForALostSoundingGoOn) {
   run({"fetch mail run=1 wait=1s -> a"});
 }
 
+TEST_F(Disaster, AMoveTaskWhoseAnswerIsLostGoesOn) {
+  run({"declare sms", "declare mail", "send sms a", "post held", "move sms to=mail", "advance 1s",
+       "queue sms waiting -> 1"});
+  Lengths kept = lengths();
+  run({"post prompt", "queue mail ready -> 1"});
+  kept[0] = lengths()[0];
+
+  start_recovered({survivor("one", kept)});
+  run({"advance 1s", "queue sms waiting ready -> 0 0", "receive mail -> a"});
+}
+
 TEST_F(Disaster, AShardThatLearnsOfTheSpreadingOnlyInTheRecoveryStillSends) {
   run({"add sms j", "fetch sms -> j"});
   const LogIndex unaware = lengths()[3];

@@ -88,6 +88,20 @@ def test_what_is_taken_out_goes_back_to_its_default_or_stays(server, apply):
     assert len(server.call("CRON", "LIST")) == 1
 
 
+def test_a_subscription_has_the_filter_of_the_file_or_none(server, apply):
+    def filter_after(subscription):
+        file = {"topics": {"t": {"subscriptions": [subscription]}}}
+        apply(file)
+        apply(file, "--check")
+        return server.run("topic", "list", "--json").json()[0]["subscriptions"][0]["filter"]
+
+    assert filter_after({"queue": "q", "filter": "key = 'é'"}) == "key = 'é'"
+    assert filter_after({"queue": "q", "filter": {"a": [1, 2]}}) == '{"a":[1,2]}'
+    assert filter_after("q") is None
+    bad = {"topics": {"t": {"subscriptions": [{"queue": "q", "filter": "a = 1"}]}}}
+    assert "line 1: topic 't': the filter is not valid" in apply(bad, expect=2).stderr
+
+
 def test_each_faulty_entry_is_named_with_its_line_and_nothing_changes(server, apply):
     faults = apply("""{"queues": {
         "fine": {"attempts": 2},

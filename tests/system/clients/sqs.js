@@ -49,7 +49,9 @@ async function sdk() {
   const again = await next(QueueUrl, wishes);
   assert.equal(again.Body, MessageBody);
   assert.deepEqual([...again.MessageAttributes.raw.BinaryValue], [0, 255]);
-  const [task] = (await sqs.listMessageMoveTasks({ SourceArn })).Results;
+  let task;
+  do [task] = (await sqs.listMessageMoveTasks({ SourceArn })).Results;
+  while (task.Status === "RUNNING");
   assert.deepEqual([task.Status, task.ApproximateNumberOfMessagesMoved], ["COMPLETED", 1]);
   await sqs.deleteMessageBatch({ QueueUrl, Entries: [{ Id: "a", ReceiptHandle: again.ReceiptHandle }] });
   assert.equal((await attributes(QueueUrl)).ApproximateNumberOfMessagesNotVisible, "0");

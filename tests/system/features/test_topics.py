@@ -185,3 +185,35 @@ def test_the_orders_example_has_four_systems_react(processes):
                  "is already entered"]:
         assert output.count(line) == 3, line
     assert output.endswith("The books still hold 2450 cents.\n")
+
+
+def test_a_filter_is_set_replaced_and_removed_from_the_command_line(server):
+    def subscribe(*flags, **options):
+        return server.run("topic", "subscribe", "t", "large", *flags, **options)
+
+    def filter_now():
+        [topic] = server.run("topic", "list", "--json").json()
+        return topic["subscriptions"][0]["filter"]
+
+    for total in (5, 500):
+        server.run("topic", "add", "t", json.dumps({"total": total}))
+    assert "at 'total > 1'" in subscribe("--filter", "total > 1", expect=2).stderr
+    subscribe("--from", "earliest", "--filter", "body.total >= 100")
+    subscribe()
+    assert filter_now() == "body.total >= 100"
+    subscribe("--filter", '{"total": [1]}')
+    server.run("topic", "add", "t", '{"total": 700}')
+    server.run("topic", "add", "t", '{"total": 1}')
+    subscribe("--filter", "")
+    assert filter_now() is None
+    server.run("topic", "add", "t", "text")
+    eventually(lambda: server.call("QLEN", "large") >= 3)
+    assert [job[2] for job in server.call("QPEEK", "large", 9)] == [
+        b'{"total": 500}', b'{"total": 1}', b"text"]
+
+
+def test_the_filters_of_a_topic_have_a_limit_together(client):
+    large = "key = '" + "k" * 16_000 + "'"
+    replies = client.pipeline([["TSUBSCRIBE", "t", f"q{n}", "FILTER", large] for n in range(66)])
+    assert replies[:65] == ["OK"] * 65 and replies[65].code == "TOOBIG"
+    assert len(fields(client.call("TSTAT", "t"))["subscriptions"]) == 65

@@ -14,6 +14,7 @@ from harness.web import Web
 
 ACCOUNT = "000000000000"
 FIFO = {"FifoQueue": "true", "ContentBasedDeduplication": "true"}
+RAW = {"RawMessageDelivery": "true"}
 
 
 def endpoint(server):
@@ -54,6 +55,11 @@ def bodies(messages):
 
 def redrive_to(queue, receives):
     return json.dumps({"deadLetterTargetArn": arn(queue), "maxReceiveCount": receives})
+
+
+def subscribe(sns, topic, queue, **attributes):
+    return sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn,
+                         Attributes=attributes)["SubscriptionArn"]
 
 
 def await_poll(server, queue, polls=1):

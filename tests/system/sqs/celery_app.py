@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 from celery import Celery
 
@@ -21,6 +22,19 @@ def punctual(not_before):
     print("punctual ran " + ("in time" if time.time() >= not_before else "early"))
 
 
+@app.task(acks_late=True)
+def meet(folder, name):
+    """Ends only once another runs beside it."""
+    Path(folder, name).touch()
+    while len(os.listdir(folder)) < 2:
+        time.sleep(0.01)
+    print(f"{name} has met")
+
+
 if __name__ == "__main__":
-    flaky.delay("flaky")
-    punctual.apply_async([time.time() + 2], countdown=2)
+    if folder := os.environ.get("MEETING"):
+        for name in ("ada", "bob"):
+            meet.apply_async([folder, name], queue="tasks.fifo")
+    else:
+        flaky.delay("flaky")
+        punctual.apply_async([time.time() + 2], countdown=2)

@@ -46,19 +46,35 @@ def test_javascript(server, processes, scenario):
     assert ran.stdout == f"{scenario} passed\n"
 
 
-def test_celery_retries_and_counts_down(server, processes):
-    here = Path(__file__).parent
-    env = {"BROKER_URL": f"sqs://dummy:{SECRET}@127.0.0.1:{server.http_port}", "PYTHONPATH": here,
-           "PYTHONDONTWRITEBYTECODE": 1}
+def run_celery(server, processes, flags, lines, **env):
+    """Sends the application's tasks, and works them until all of `lines` have been printed."""
+    env |= {"BROKER_URL": f"sqs://dummy:{SECRET}@127.0.0.1:{server.http_port}",
+            "PYTHONPATH": Path(__file__).parent, "PYTHONDONTWRITEBYTECODE": 1}
     processes.run(sys.executable, "-m", "celery_app", env=env, timeout=STARTING)
     worker = processes.spawn(sys.executable, "-m", "celery", "--app", "celery_app", "worker",
-                             "--concurrency", 1, env=env)
+                             *flags, env=env)
 
     def done():
         assert worker.running or pytest.fail(worker.stderr)
-        return "flaky succeeded" in worker.stderr and "punctual ran" in worker.stderr
+        return all(line in worker.stderr for line in lines)
 
-    eventually(done, "both tasks", STARTING)
+    eventually(done, "the tasks", STARTING)
+    return worker
+
+
+def test_celery_runs_tasks_of_a_fifo_queue_side_by_side(server, processes, tmp_path):
+    (meeting := tmp_path / "meeting").mkdir()
+    worker = run_celery(server, processes, ["--concurrency", 2, "--queues", "tasks.fifo"],
+                        ["ada has met", "bob has met"], MEETING=meeting)
+    queue = Queue(connect(server, secret=SECRET), "tasks.fifo", FifoQueue="true",
+                  VisibilityTimeout=1800)
+    eventually(lambda: queue.counts() == [0, 0, 0], "every task to be acknowledged")
+    assert worker.stderr.count("has met") == 2
+
+
+def test_celery_retries_and_counts_down(server, processes):
+    worker = run_celery(server, processes, ["--concurrency", 1],
+                        ["flaky succeeded", "punctual ran"])
     assert [worker.stderr.count(f"flaky tried {number}") for number in range(4)] == [1, 1, 1, 0]
     assert "punctual ran in time" in worker.stderr
     queue = Queue(connect(server, secret=SECRET), "celery", VisibilityTimeout=1800)

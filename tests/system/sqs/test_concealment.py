@@ -147,7 +147,8 @@ def all_replies(server, scene):
                     reply = act(server, "narrow", action, service, **aws_parameters(queue))
                     yield action, reply.raw.decode()
 
-    for name in sorted({row[0].upper() for row in client.call("COMMAND")} - {b"QUIT", b"AUTH"}):
+    commands = {row[0].upper() for row in client.call("COMMAND")}
+    for name in sorted(commands - {b"QUIT", b"AUTH", b"MULTI"}):
         attempts = [[name]] + [[name, subject, *more] for subject in subjects for more in ([], [1])]
         for words, reply in zip(attempts, client.pipeline(attempts)):
             yield repr(words), str(reply) if isinstance(reply, ReplyError) else repr(reply)

@@ -4,8 +4,10 @@ import base64
 import hashlib
 import json
 import struct
+import uuid
 
-from harness import eventually, fields
+from harness import encode, eventually, fields
+from harness.web import Web
 
 from .aws import FIFO, Queue, Wire, await_poll, bodies, refused
 
@@ -70,7 +72,8 @@ def test_bad_messages_are_refused_with_their_cause(sqs, queue):
     many = {f"a{number}": {"DataType": "String", "StringValue": "v"} for number in range(11)}
     for options, cause in (
         ({"DelaySeconds": 901}, "DelaySeconds"), (attribute("AWS.x"), "AWS."),
-        (attribute("a..b"), "a..b"), (attribute(kind="Text"), "DataType"),
+        (attribute("a..b"), "a..b"), (attribute("a§"), "named"), (attribute(kind="String."), "Type"),
+        (attribute(kind="Text"), "DataType"),
         (attribute(kind="Number", value="nan"), "number"), (attribute(value=""), "empty"),
         ({"MessageAttributes": many}, "11 attributes"), ({"MessageGroupId": "a b"}, "Group"),
         ({"MessageDeduplicationId": "1"}, "FIFO"),
@@ -92,8 +95,8 @@ def test_bad_messages_are_refused_with_their_cause(sqs, queue):
     with refused("ReceiptHandleIsInvalid"):
         queue.delete({"ReceiptHandle": "garbage"})
     assert queue.counts() == [0, 0, 0]
-    queue.send("x" * 2**20)
-    assert bodies(queue.receive()) == ["x" * 2**20]
+    queue.send("x" * (2**20 - 14), **attribute("größe"))
+    assert bodies(queue.receive()) == ["x" * (2**20 - 14)]
 
 
 def test_each_entry_of_a_batch_has_its_own_outcome(queue):
@@ -129,7 +132,7 @@ def test_a_bad_batch_is_refused_as_a_whole(queue):
     assert queue.counts() == [0, 0, 0]
 
 
-def test_a_handle_holds_until_the_message_goes_out_again(queue):
+def test_an_earlier_handle_holds_until_a_worker_has_the_message(server, queue):
     queue.send("x")
     [first] = queue.receive(VisibilityTimeout=0)
     queue.hide(first, 600)
@@ -137,11 +140,16 @@ def test_a_handle_holds_until_the_message_goes_out_again(queue):
     queue.hide(first, 0)
     [second] = queue.receive()
     assert second["Attributes"] == first["Attributes"] | {"ApproximateReceiveCount": "2"}
+    queue.hide(first, 0)
+    [[*_, token, _, _, _, _]] = server.call("GETJOB", "WITHLEASE", "FROM", "mail")
     with refused("MessageNotInflight"):
-        queue.hide(first, 0)
-    queue.delete(first)
-    assert queue.counts() == [0, 1, 0]
+        queue.hide(second, 0)
     queue.delete(second)
+    assert queue.counts() == [0, 1, 0]
+    server.call("RELEASE", token)
+    assert len(queue.receive()) == 1
+    queue.delete(first)
+    assert queue.counts() == [0, 0, 0]
     with refused("InvalidParameterValue", "does not exist"):
         queue.hide(second, 5)
 
@@ -189,7 +197,7 @@ def test_a_fifo_group_is_with_one_consumer_at_a_time(sqs):
     first = queue.send("a", MessageGroupId="g")
     second = queue.send("b", MessageGroupId="g")
     assert first["SequenceNumber"] < second["SequenceNumber"]
-    [a] = queue.receive()
+    a = queue.next()
     assert a["Attributes"].items() >= {
         "SequenceNumber": first["SequenceNumber"], "MessageGroupId": "g",
         "MessageDeduplicationId": hashlib.sha256(b"a").hexdigest()}.items()
@@ -201,12 +209,27 @@ def test_a_fifo_group_is_with_one_consumer_at_a_time(sqs):
     queue.hide(a, 0)
     with refused("InvalidParameterValue", "expired"):
         queue.delete(a)
-    for body in "abc":
-        [message] = queue.receive()
-        assert message["Body"] == body
+    messages = queue.receive()
+    assert bodies(messages) == ["a", "b", "c"]
+    for message in reversed(messages):
         queue.delete(message)
     assert queue.send("a", MessageGroupId="g")["MessageId"] == first["MessageId"]
     assert queue.receive() == []
+    queue.purge_queue()
+    queue.send("a", MessageGroupId="g")
+    assert bodies(queue.receive()) == ["a"]
+
+
+def test_one_bad_entry_refuses_a_fifo_batch_whole(sqs):
+    queue = Queue(sqs, "mail.fifo", FifoQueue="true", MaximumMessageSize=1024)
+    good = {"Id": "good", "MessageBody": "x", "MessageGroupId": "g", "MessageDeduplicationId": "1"}
+    for change, cause in (({"MessageGroupId": None}, "MessageGroupId"),
+                          ({"MessageDeduplicationId": None}, "ContentBasedDeduplication"),
+                          ({"MessageBody": "x" * 1025}, "1024")):
+        bad = {name: value for name, value in (good | {"Id": "bad"} | change).items() if value}
+        with refused("InvalidParameterValue", cause):
+            queue.send_message_batch(Entries=[good, bad])
+    assert queue.counts() == [0, 0, 0]
 
 
 def test_a_fifo_queue_needs_a_group_and_a_name_for_repeats(sqs):
@@ -238,11 +261,40 @@ def test_a_worker_works_what_an_sdk_has_sent(server, queue):
     assert (shown["status"], shown["result"].decode()) == (b"succeeded", AWKWARD)
 
 
+def test_a_message_id_is_a_uuid_that_names_its_job(server, client, queue):
+    sent = queue.send("hello")["MessageId"]
+    assert (str(uuid.UUID(sent)), uuid.UUID(sent).version) == (sent, 4)
+    job = server.run("show", sent, "--json").json()
+    assert (job["body"], job["id"][:2]) == ("hello", "D-")
+    assert Web(server).ask(f"GET /v1/jobs/{sent.upper()}").json["id"] == job["id"]
+    assert server.call("SHOW", uuid.uuid4().urn[9:]) is None
+
+    waiter = server.connect()
+    waiter.send_raw(encode("WAITJOB", sent, 50_000))
+    [[*_, token, _, _, _, _]] = client.call("GETJOB", "WITHLEASE", "FROM", "mail")
+    client.call("WRITE", token, "log", "a line")
+    assert "a line" in server.run("logs", sent).stdout
+    assert "added" in repr(client.call("HISTORY", sent))
+    server.run("cancel", sent)
+    assert b"cancelled" in waiter.read()
+
+
+def test_a_trace_header_goes_with_a_message_that_has_none_of_its_own(queue, wire):
+    own = {"AWSTraceHeader": {"DataType": "String", "StringValue": "Root=own"}}
+    entries = [{"Id": "a", "MessageBody": "a"},
+               {"Id": "b", "MessageBody": "b", "MessageSystemAttributes": own}]
+    wire.ask("POST /", {"QueueUrl": queue.url, "Entries": entries},
+             {"X-Amz-Target": "AmazonSQS.SendMessageBatch", "X-Amzn-Trace-Id": "Root=1-2-3"})
+    assert [each["Attributes"]["AWSTraceHeader"] for each in queue.receive()] == [
+        "Root=1-2-3", "Root=own"]
+
+
 def test_an_sdk_receives_any_job(server, queue):
     job = server.call("ADDJOB", "mail", json.dumps({"to": "ada"}), 0)
     server.call("ADDJOB", "mail", b"\x00\xff", 0)
     text, binary = queue.receive()
-    assert (text["MessageId"], json.loads(text["Body"])) == (job, {"to": "ada"})
+    assert json.loads(text["Body"]) == {"to": "ada"}
+    assert fields(server.call("SHOW", text["MessageId"]))["id"].decode() == job
     assert base64.b64decode(binary["Body"]) == b"\x00\xff"
     assert binary["MessageAttributes"]["Muster.Encoding"]["StringValue"] == "base64"
     queue.delete(text)

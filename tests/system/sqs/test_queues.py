@@ -64,6 +64,20 @@ def test_bad_names_and_attributes_are_refused_with_their_cause(sqs, queue):
     assert queue.attributes() == before
 
 
+def test_encryption_is_reported_as_sqs_would(queue):
+    def encryption():
+        return {name: value for name, value in queue.attributes().items() if "Sse" in name
+                or "Kms" in name}
+
+    assert encryption() == {"SqsManagedSseEnabled": "true"}
+    with refused("InvalidAttributeName", "exclude"):
+        queue.set_queue_attributes(
+            Attributes={"KmsMasterKeyId": "k", "SqsManagedSseEnabled": "true"})
+    queue.set_queue_attributes(Attributes={"KmsMasterKeyId": "k"})
+    assert encryption() == {"SqsManagedSseEnabled": "false", "KmsMasterKeyId": "k",
+                            "KmsDataKeyReusePeriodSeconds": "300"}
+
+
 def test_attributes_and_settings_are_the_same_thing(server, queue):
     assert fields(server.call("QCONFIG", "mail"))["lease"] == b"1h"
     server.call("QCONFIG", "mail", "lease", "2m")

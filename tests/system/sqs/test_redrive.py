@@ -72,6 +72,7 @@ def test_a_move_task_goes_on_after_a_crash_and_can_be_cancelled(server, client, 
     assert wire.attempt("CancelMessageMoveTask", **handle).status == 404
     wire.call("StartMessageMoveTask", **start)
     eventually(lambda: other.counts() == [500, 0, 0], "the rest")
+    eventually(lambda: tasks()[0]["Status"] != "RUNNING")
     assert [(task["Status"], task["ApproximateNumberOfMessagesMoved"]) for task in tasks()] == [
         ("COMPLETED", 500 - moved), ("CANCELLED", moved)]
     assert dead.counts() == [0, 0, 0]
@@ -104,3 +105,21 @@ def test_nothing_moves_back_to_a_queue_that_is_no_longer_a_source(server, sqs, w
     eventually(lambda: wire.call("ListMessageMoveTasks", SourceArn=dead.arn)["Results"][0][
         "Status"] == "FAILED")
     assert dead.counts() == [1, 0, 0]
+
+
+def test_a_move_task_fails_when_its_destination_is_deleted(client, sqs, wire):
+    dead = Queue(sqs, "dead")
+    queue = Queue(sqs, RedrivePolicy=redrive_to("dead", 1))
+    client.pipeline([["ADDJOB", "dead", "x", 0]] * 500)
+    wire.call("StartMessageMoveTask", SourceArn=dead.arn, DestinationArn=queue.arn,
+              MaxNumberOfMessagesPerSecond=2)
+    queue.next()
+    queue.delete_queue()
+
+    def task():
+        return wire.call("ListMessageMoveTasks", SourceArn=dead.arn)["Results"][0]
+
+    eventually(lambda: task()["Status"] == "FAILED")
+    assert task()["FailureReason"] == "AWS.SimpleQueueService.NonExistentQueue"
+    assert dead.counts() == [500 - task()["ApproximateNumberOfMessagesMoved"], 0, 0]
+    assert client.call("QLEN", "mail") == 0

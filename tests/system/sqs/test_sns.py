@@ -4,15 +4,10 @@ import json
 import re
 import uuid
 
-from .aws import ACCOUNT, Queue, arn, bodies, refused
+from harness import eventually
+
+from .aws import ACCOUNT, RAW, Queue, arn, bodies, refused, subscribe
 from .test_messages import ATTRIBUTES, AWKWARD
-
-RAW = {"RawMessageDelivery": "true"}
-
-
-def subscribe(sns, topic, queue, **attributes):
-    return sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn,
-                         Attributes=attributes)["SubscriptionArn"]
 
 
 def test_a_publication_reaches_each_queue_raw_or_enveloped(server, sqs, sns):
@@ -33,6 +28,9 @@ def test_a_publication_reaches_each_queue_raw_or_enveloped(server, sqs, sns):
     envelope = json.loads(message["Body"])
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", envelope.pop("Timestamp"))
     assert envelope == {
+        "SignatureVersion": "1", "Signature": "dW5zaWduZWQ=",
+        "SigningCertURL": "https://muster.invalid/unsigned.pem", "UnsubscribeURL":
+        f"https://muster.invalid/?Action=Unsubscribe&SubscriptionArn={topic}:wrapped",
         "Type": "Notification", "MessageId": str(uuid.UUID(sent["MessageId"])), "TopicArn": topic,
         "Subject": "Hi", "Message": AWKWARD + "\\", "MessageAttributes": {
             "a.text": {"Type": "String.json", "Value": AWKWARD},
@@ -51,9 +49,10 @@ def test_a_fifo_topic_keeps_order_and_drops_repeats(sqs, sns):
     subscribe(sns, topic, queue, **RAW)
     entries = [{"Id": f"e{number}", "Message": body, "MessageGroupId": "g"}
                for number, body in enumerate("abac")]
-    outcome = sns.publish_batch(
-        TopicArn=topic, PublishBatchRequestEntries=[*entries, {"Id": "x", "Message": "no group"}])
-    assert [(each["Id"], each["Code"]) for each in outcome["Failed"]] == [("x", "InvalidParameter")]
+    with refused("InvalidParameter", "MessageGroupId"):
+        sns.publish_batch(TopicArn=topic, PublishBatchRequestEntries=[
+            entries[0] | {"Message": "unsent"}, {"Id": "x", "Message": "no group"}])
+    outcome = sns.publish_batch(TopicArn=topic, PublishBatchRequestEntries=entries)
     ids = [each["MessageId"] for each in outcome["Successful"]]
     assert ids[0] == ids[2] and len(set(ids)) == 3
     for body in "abc":
@@ -113,8 +112,10 @@ def test_topics_and_subscriptions_are_listed_changed_and_removed(sns, queue):
 
 def test_what_muster_does_not_do_is_refused_and_not_ignored(sns, queue):
     topic = sns.create_topic(Name="news")["TopicArn"]
-    with refused("InvalidParameter", "FilterPolicy"):
-        subscribe(sns, topic, queue, FilterPolicy="{}")
+    with refused("InvalidParameter", "FROM EARLIEST"):
+        subscribe(sns, topic, queue, ReplayPolicy="{}")
+    with refused("InvalidParameter", "no confirmation"):
+        sns.confirm_subscription(TopicArn=topic, Token="t")
     with refused("InvalidParameter", "Protocol"):
         sns.subscribe(TopicArn=topic, Protocol="email", Endpoint="x")
     with refused("InvalidParameter", "FIFO"):
@@ -125,3 +126,61 @@ def test_what_muster_does_not_do_is_refused_and_not_ignored(sns, queue):
         sns.publish(TopicArn=topic, Message="x" * (2**18 + 1))
     with refused("InvalidAction", "ListPlatformApplications"):
         sns.list_platform_applications()
+
+
+def test_a_topic_keeps_what_cannot_apply_and_checks_it(sns):
+    kept = {"SQSSuccessFeedbackSampleRate": "0", "HTTPFailureFeedbackRoleArn": "role",
+            "DeliveryPolicy": '{"http": {"disableSubscriptionOverrides": true}}'}
+    topic = sns.create_topic(Name="news", Attributes=kept, DataProtectionPolicy="{}")["TopicArn"]
+    found = sns.get_topic_attributes(TopicArn=topic)["Attributes"]
+    assert found.items() >= kept.items() and "DataProtectionPolicy" not in found
+    assert json.loads(found["EffectiveDeliveryPolicy"])["http"]["disableSubscriptionOverrides"]
+    sns.put_data_protection_policy(ResourceArn=topic, DataProtectionPolicy='{"Name": "n"}')
+    assert sns.get_data_protection_policy(ResourceArn=topic)["DataProtectionPolicy"] == (
+        '{"Name": "n"}')
+    for name, value in (("LambdaSuccessFeedbackSampleRate", "101"), ("Policy", "["),
+                        ("SignatureVersion", "3"), ("FifoThroughputScope", "Topic"), ("SQS", "")):
+        with refused("InvalidParameter", name):
+            sns.set_topic_attributes(TopicArn=topic, AttributeName=name, AttributeValue=value)
+
+
+def test_a_topic_has_a_policy_that_permissions_extend(sns):
+    topic = sns.create_topic(Name="news")["TopicArn"]
+
+    def statements():
+        policy = sns.get_topic_attributes(TopicArn=topic)["Attributes"]["Policy"]
+        return json.loads(policy)["Statement"]
+
+    [default] = statements()
+    assert (default["Resource"], default["Effect"]) == (topic, "Allow")
+    sns.add_permission(TopicArn=topic, Label="l", AWSAccountId=["1"], ActionName=["Publish"])
+    assert [each["Action"] for each in statements()] == [default["Action"], "SNS:Publish"]
+    sns.remove_permission(TopicArn=topic, Label="l")
+    assert statements() == [default]
+
+
+def test_mistakes_have_the_codes_of_sns(sns):
+    tags = [{"Key": f"k{number}", "Value": "v"} for number in range(51)]
+    topic = sns.create_topic(Name="news", Tags=tags[:2])["TopicArn"]
+    sns.create_topic(Name="news", Tags=tags[:1])
+    with refused("InvalidParameter", "other tags"):
+        sns.create_topic(Name="news", Tags=tags[:3])
+    with refused("TagLimitExceeded"):
+        sns.tag_resource(ResourceArn=topic, Tags=tags)
+    with refused("ResourceNotFound"):
+        sns.list_tags_for_resource(ResourceArn=topic + "x")
+    with refused("InvalidParameter", "Subject"):
+        sns.publish(TopicArn=topic, Message="x", Subject="")
+    with refused("ParameterValueInvalid"):
+        sns.publish(TopicArn=topic, Message="x", MessageAttributes={"a": {"DataType": "String"}})
+
+
+def test_a_fifo_topic_can_drop_repeats_within_each_group(sqs, sns):
+    topic = sns.create_topic(Name="news.fifo", Attributes={
+        "FifoTopic": "true", "FifoThroughputScope": "MessageGroup"})["TopicArn"]
+    queue = Queue(sqs, "mail.fifo", FifoQueue="true", DeduplicationScope="messageGroup")
+    subscribe(sns, topic, queue, **RAW)
+    for body, group in zip("abc", "ggh"):
+        sns.publish(TopicArn=topic, Message=body, MessageGroupId=group, MessageDeduplicationId="1")
+    eventually(lambda: queue.counts() == [2, 0, 0])
+    assert bodies(queue.receive()) == ["a", "c"]

@@ -18,9 +18,12 @@ void Mailroom::start(Node& node) {
 void Mailroom::audit() const {
   for (const Life& life : office_.chronicle.lives()) {
     if (life.queue != Menu::messages) continue;
-    require_of(life,
-               life.row.status == Status::succeeded &&
-                   deletions_.contains({life.row.id, life.row.lease.fence}),
+    // In a standard queue an earlier receipt will do.
+    const auto first = deletions_.lower_bound({life.row.id, Fence{}});
+    const bool deleted = office_.menu.is_fifo()
+                             ? deletions_.contains({life.row.id, life.row.lease.fence})
+                             : first != deletions_.end() && first->first == life.row.id;
+    require_of(life, life.row.status == Status::succeeded && deleted,
                "has ended without a deletion by its last receiver");
   }
 }
@@ -88,8 +91,11 @@ void Mailroom::answer(Node& node, const JobRef& receipt) {
   } else {
     command.action = SetVisibility{receipt, world_.pick<Millis>({0ms, 300ms, 2s})};
   }
+  // Below level 3, a standard queue ignores an earlier receipt.
+  const bool may_be_ignored =
+      !office_.menu.is_fifo() && !office_.chronicle.at(receipt.id).row.options.message->receipt;
   office_.caller.ask(node, Command{command}, {ErrorCode::stale, ErrorCode::no_job},
-                     [this, receipt, fence, deletes](const Reply& reply) {
+                     [this, receipt, fence, deletes, may_be_ignored](const Reply& reply) {
                        if (timed_out(reply)) return;
                        const Life& life = office_.chronicle.at(receipt.id);
                        const bool latest = life.row.lease.fence == fence;
@@ -97,8 +103,7 @@ void Mailroom::answer(Node& node, const JobRef& receipt) {
                          require_of(life, !life.running() || !latest,
                                     "was refused to its receiver");
                        } else if (deletes) {
-                         // Only a FIFO queue says that a receipt is old.
-                         require_of(life, !life.open() || (!latest && !office_.menu.is_fifo()),
+                         require_of(life, !life.open() || (!latest && may_be_ignored),
                                     "is still there after its deletion");
                          world_.saw(Sight::message_deleted);
                        }

@@ -24,6 +24,18 @@ bool retunes(const Entry& entry) {
   return false;
 }
 
+bool enqueues(const Entry& entry, const JobId& job) {
+  for (const Batch& batch : entry.batches) {
+    for (const Command& command : decode_stored<std::vector<Command>>(batch.commands)) {
+      const auto* bulk = std::get_if<Bulk>(&command);
+      if (bulk != nullptr && bulk->action == Bulk::Action::enqueue &&
+          std::ranges::count(bulk->jobs, job, &JobRef::id) > 0)
+        return true;
+    }
+  }
+  return false;
+}
+
 /// The other unfinished jobs of its queue, on its shard.
 std::vector<const Life*> rivals_of(const Chapter& chapter, const Life& life) {
   std::vector<const Life*> rivals;
@@ -59,6 +71,10 @@ void DispatchRules::check(const Chapter& chapter) {
   for (const Chapter::Change& change : chapter.changes) {
     const Life& life = change.life;
     if (!change.before) check_arrival(chapter, life);
+    if ((!change.before || change.before->status == Status::scheduled) &&
+        life.row.status != Status::scheduled && (life.row.options.delay > 0ms || life.names().at) &&
+        enqueues(chapter.entry, life.row.id))
+      enqueued_.insert(life.row.id);
     if (life.open() && !life.names().affinity().empty()) check_names(chapter, life);
     const Fence fence = life.row.lease.fence;
     if (fence == Fence{} || (change.before && fence == change.before->lease.fence)) continue;
@@ -107,7 +123,15 @@ void DispatchRules::check_names(const Chapter& chapter, const Life& life) {
   for (const Life* rival : rivals_of(chapter, life)) {
     require_of(life, !share(life, *rival, &Scheduling::unique), "shares its UNIQUE name");
     if (!life.running()) continue;
-    if (share(life, *rival, &Scheduling::key)) {
+    if (share(life, *rival, &Scheduling::key) && life.queue == Menu::messages) {
+      const Fence known{shards_.at(shard).last_fence};
+      const Fence own = life.row.lease.fence;
+      const Fence other = rival->row.lease.fence;
+      if (own <= known || rival->row.place > life.row.place) continue;
+      require_of(life, known < other && other < own,
+                 "went out without an earlier message of its group");
+      world_.saw(Sight::group_received);
+    } else if (share(life, *rival, &Scheduling::key)) {
       require_of(life, !rival->running(), "runs beside another job of its KEY");
       require_of(life, rival->row.place > life.row.place || rival->redriven,
                  "has overtaken a job of its KEY");
@@ -128,7 +152,8 @@ void DispatchRules::check_start(const Chapter& chapter, const Chapter::Change& s
   const QueueSettings& settings = queue.settings;
   const std::string& tenant = life.names().tenant;
   // An operator may hurry a job, and start one out of turn under a lease that is not fenced.
-  const bool hurried = job.tally.nacks > 0 || job.tally.additional_deliveries > 0;
+  const bool hurried =
+      job.tally.nacks > 0 || job.tally.additional_deliveries > 0 || enqueued_.contains(job.id);
   if (job.extras->past.empty() && !hurried) {
     require_of(life,
                job.born + job.options.delay <= chapter.now().elapsed &&
@@ -140,7 +165,8 @@ void DispatchRules::check_start(const Chapter& chapter, const Chapter::Change& s
     check_limits(chapter, life, tenant, settings.tenant_concurrency.value_or(0),
                  settings.tenant_rate.value_or(Rate{}));
   }
-  if (job.lease.fenced) {
+  // A message that goes out with the first of its group takes no turn.
+  if (job.lease.fenced && !job.extras->behind_key) {
     require_of(life, !queue.pause.out || retunes(chapter.entry), "started in a paused queue");
     for (const Life* rival : rivals_of(chapter, life)) {
       // Any worker could have had this one instead.

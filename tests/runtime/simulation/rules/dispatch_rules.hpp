@@ -36,6 +36,7 @@ class DispatchRules {
   void check_turn(const Chapter& chapter, const Chapter::Change& start, const Life& passed_over);
 
   World& world_;
+  std::set<JobId> enqueued_;  ///< The delayed jobs that ENQUEUE has made ready.
   std::vector<Shard> shards_;
   std::map<Name, ShardId> parts_;
   std::map<Name, const Life*> named_;

@@ -9,7 +9,9 @@
 #include "gateways/sqs/catalogue.hpp"
 #include "gateways/sqs/contents.hpp"
 #include "gateways/sqs/limits.hpp"
+#include "gateways/sqs/sns/topic_attributes.hpp"
 #include "gateways/sqs/text.hpp"
+#include "runtime/model/text.hpp"
 
 namespace muster::sqs {
 namespace {
@@ -18,26 +20,9 @@ using Declaring = runtime::DeclareTopic::Action;
 
 constexpr std::size_t listed_topics = 100;
 constexpr std::size_t subject_characters = 100;
-constexpr std::string_view by_content = "ContentBasedDeduplication";
-/// These are only kept.
-constexpr auto topic_notes =
-    std::to_array<std::string_view>({"DisplayName", "Policy", "DeliveryPolicy", "KmsMasterKeyId",
-                                     "SignatureVersion", "TracingConfig"});
 
 std::string topic_in(const Call& call, const char* name = "TopicArn") {
   return call.named_by("sns", call.input.need(name));
-}
-
-void read_topic_attribute(const std::string& name, const std::string& value,
-                          runtime::DeclareTopic& declare) {
-  const bool is_flag = name == by_content;
-  if (!is_flag && std::ranges::count(topic_notes, name) == 0)
-    throw Fault{codes::attribute_name, "a topic has no attribute " + shown(name) + " to set"};
-  if (!is_xml_text(value)) throw Fault{codes::attribute_value, name + " must be text"};
-  if (is_flag ? !read_flag(name, value) : value.empty()) return declare.notes.unset.push_back(name);
-  if (is_flag && !is_fifo(declare.topic))
-    throw Fault{codes::attribute_name, name + " is only for FIFO topics"};
-  declare.notes.set.push_back({name, is_flag ? "true" : value});
 }
 
 std::vector<runtime::Label> read_topic_tags(const Call& call) {
@@ -59,7 +44,16 @@ Step create_topic(const Call& call) {
   }
   check_new_name(declare.topic, limits::topic_name_bytes, "FifoTopic", fifo);
   Json result{{"TopicArn", call.arn_of("sns", call.allowed(declare.topic))}};
-  return ask_and_answer(on_topic(std::move(declare)), std::move(result));
+  if (const auto policy = call.input.find("DataProtectionPolicy"))
+    read_topic_attribute("DataProtectionPolicy", *policy, declare);
+  return ask(show_topic(declare.topic), [declare, result](const runtime::Reply& reply) {
+    const runtime::TopicInfo* known = declared_topic(reply);
+    for (const runtime::Label& tag : declare.tags.set) {
+      if (known != nullptr && std::ranges::count(known->declared->tags, tag) == 0)
+        throw Fault{codes::exists, "the topic exists, with other tags"};
+    }
+    return ask_and_answer(on_topic(declare), result);
+  });
 }
 
 Step delete_topic(const Call& call) {
@@ -85,22 +79,7 @@ Step list_topics(const Call& call) {
 
 Step get_topic_attributes(const Call& call) {
   return with_topic(topic_in(call), [&call](const runtime::TopicInfo& topic) {
-    const auto confirmed = std::ranges::count_if(topic.subscriptions, [&call](const auto& each) {
-      return each.delivery && call.covers(each.queue);
-    });
-    Json all{{"TopicArn", call.arn_of("sns", topic.name)},
-             {"Owner", account},
-             {"DisplayName", ""},
-             {"SubscriptionsConfirmed", std::to_string(confirmed)},
-             {"SubscriptionsPending", "0"},
-             {"SubscriptionsDeleted", "0"}};
-    if (is_fifo(topic.name)) {
-      all["FifoTopic"] = "true";
-      all[std::string{by_content}] = "false";
-    }
-    for (const runtime::Label& note : topic.declared->notes)
-      all[note.name] = call.concealed(note.value);
-    return answer({{"Attributes", std::move(all)}});
+    return answer({{"Attributes", describe_topic(call, topic)}});
   });
 }
 
@@ -111,10 +90,33 @@ Step set_topic_attributes(const Call& call) {
   return ask_and_answer(on_topic(std::move(declare)));
 }
 
+Step put_protection_policy(const Call& call) {
+  runtime::DeclareTopic declare{topic_in(call, "ResourceArn"), Declaring::amend};
+  read_topic_attribute("DataProtectionPolicy", call.input.find("DataProtectionPolicy").value_or(""),
+                       declare);
+  return ask_and_answer(on_topic(std::move(declare)));
+}
+
+Step get_protection_policy(const Call& call) {
+  return with_topic(topic_in(call, "ResourceArn"), [&call](const runtime::TopicInfo& topic) {
+    const std::string policy{find_label(topic.declared->notes, "DataProtectionPolicy")};
+    return answer(policy.empty() ? Json::object()
+                                 : Json{{"DataProtectionPolicy", call.concealed(policy)}});
+  });
+}
+
+/// The actions on tags have a code of their own for it.
+Fault no_topic_to_tag() { return {codes::no_resource, "the topic does not exist"}; }
+
 Step retag_topic(const Call& call, runtime::Relabel tags) {
-  return ask_and_answer(on_topic(runtime::DeclareTopic{
-                            topic_in(call, "ResourceArn"), Declaring::amend, {}, std::move(tags)}),
-                        Json::object());
+  return ask(on_topic(runtime::DeclareTopic{
+                 topic_in(call, "ResourceArn"), Declaring::amend, {}, std::move(tags)}),
+             [](const runtime::Reply& reply) {
+               if (std::holds_alternative<runtime::Nothing>(reply)) throw no_topic_to_tag();
+               refuse_as(reply, runtime::ErrorCode::too_big, codes::many_tags);
+               check(reply);
+               return answer(Json::object());
+             });
 }
 
 Step tag_topic(const Call& call) { return retag_topic(call, {read_topic_tags(call)}); }
@@ -123,9 +125,11 @@ Step untag_topic(const Call& call) {
 }
 
 Step list_topic_tags(const Call& call) {
-  return with_topic(topic_in(call, "ResourceArn"), [](const runtime::TopicInfo& topic) {
+  return ask(show_topic(topic_in(call, "ResourceArn")), [](const runtime::Reply& reply) {
+    const runtime::TopicInfo* topic = declared_topic(reply);
+    if (topic == nullptr) throw no_topic_to_tag();
     Json tags = Json::array();
-    for (const runtime::Label& tag : topic.declared->tags)
+    for (const runtime::Label& tag : topic->declared->tags)
       tags.push_back(Json{{"Key", tag.name}, {"Value", tag.value}});
     return answer({{"Tags", std::move(tags)}});
   });
@@ -147,11 +151,13 @@ Entry read_publication(const Call& call, const runtime::TopicInfo& topic, const 
   runtime::Message& message = record.message.edit() =
       read_message(call, input, record.body, topic.name);
   const std::size_t bytes = message.bytes;
-  message.subject = input.find("Subject").value_or("");
-  if (count_characters(message.subject) > subject_characters || !is_xml_text(message.subject))
-    throw Fault{codes::invalid_value, "a Subject is text of up to 100 characters"};
+  const auto subject = input.find("Subject");
+  message.subject = subject.value_or("");
+  if (subject == "" || count_characters(message.subject) > subject_characters ||
+      !is_xml_text(message.subject))
+    throw Fault{codes::invalid_value, "a Subject is text of 1 to 100 characters"};
   if (is_fifo(topic.name) && message.dedup.empty()) {
-    if (find_label(topic.declared->notes, by_content).empty()) {
+    if (find_label(topic.declared->notes, "ContentBasedDeduplication").empty()) {
       throw Fault{codes::invalid_value,
                   "the topic needs ContentBasedDeduplication, or each message a "
                   "MessageDeduplicationId"};
@@ -160,8 +166,12 @@ Entry read_publication(const Call& call, const runtime::TopicInfo& topic, const 
   }
   record.key = message.group;
   // The topic's DEDUP names outlive its deletion.
-  if (!message.dedup.empty())
-    record.dedup = std::to_string(topic.declared->id) + ' ' + message.dedup;
+  if (!message.dedup.empty()) {
+    const bool by_group = runtime::equal_ignoring_case(
+        find_label(topic.declared->notes, "FifoThroughputScope"), "MessageGroup");
+    record.dedup = std::to_string(topic.declared->id) + ' ' +
+                   (by_group ? message.group + ' ' : "") + message.dedup;
+  }
   return {
       on_topic(std::move(record)),
       [id = topic.declared->id, fifo = is_fifo(topic.name)](runtime::Reply& reply) {
@@ -188,10 +198,9 @@ Step publish(const Call& call) {
 
 Step publish_batch(const Call& call) {
   return with_topic(topic_in(call), [&call](const runtime::TopicInfo& topic) {
-    return run_batch(
-        call, call.input.list("PublishBatchRequestEntries"),
-        [&](const Input& input) { return read_publication(call, topic, input); },
-        limits::publish_bytes);
+    return run_batch(call, call.input.list("PublishBatchRequestEntries"),
+                     [&](const Input& input) { return read_publication(call, topic, input); },
+                     {limits::publish_bytes, is_fifo(topic.name)});
   });
 }
 
@@ -206,6 +215,8 @@ std::span<const Action> topic_actions() {
       {"ListTopics", For::everyone, list_topics},
       {"GetTopicAttributes", For::everyone, get_topic_attributes},
       {"SetTopicAttributes", For::admin, set_topic_attributes},
+      {"GetDataProtectionPolicy", For::readers, get_protection_policy},
+      {"PutDataProtectionPolicy", For::admin, put_protection_policy},
       {"TagResource", For::admin, tag_topic},
       {"UntagResource", For::admin, untag_topic},
       {"ListTagsForResource", For::everyone, list_topic_tags},

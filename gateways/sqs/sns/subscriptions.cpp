@@ -4,8 +4,8 @@
 #include <array>
 
 #include "gateways/sqs/actions.hpp"
-#include "gateways/sqs/attributes.hpp"
 #include "gateways/sqs/catalogue.hpp"
+#include "gateways/sqs/sns/subscription_attributes.hpp"
 
 namespace muster::sqs {
 namespace {
@@ -24,27 +24,34 @@ SubscriptionName subscription_in(const Call& call) {
 }
 
 /// Null for a subscription that was not made through this API, too.
-const runtime::Delivery* delivery_to(const runtime::TopicInfo& topic, const std::string& queue) {
+const runtime::SubscriptionInfo* subscription_of(const runtime::TopicInfo& topic,
+                                                 const std::string& queue) {
   const auto found =
       std::ranges::find(topic.subscriptions, queue, &runtime::SubscriptionInfo::queue);
-  return found != topic.subscriptions.end() && found->delivery ? &*found->delivery : nullptr;
+  return found != topic.subscriptions.end() && found->delivery ? &*found : nullptr;
 }
 
-Step with_subscription(const Call& call,
-                       std::function<Step(const SubscriptionName&, runtime::Delivery)> then) {
+Step with_subscription(
+    const Call& call,
+    std::function<Step(const SubscriptionName&, const runtime::SubscriptionInfo&)> then) {
   const SubscriptionName name = subscription_in(call);
   return with_topic(name.topic, [name, then = std::move(then)](const runtime::TopicInfo& topic) {
-    if (const runtime::Delivery* delivery = delivery_to(topic, name.queue))
-      return then(name, *delivery);
+    if (const auto* subscription = subscription_of(topic, name.queue))
+      return then(name, *subscription);
     throw Fault{codes::not_found, "Subscription does not exist"};
   });
 }
 
-/// A filter that was taken and ignored would deliver what its subscriber must not get.
-bool reads_as_enveloped(const std::string& name, const std::string& value) {
-  if (name == "RawMessageDelivery") return !read_flag(name, value);
-  throw Fault{codes::attribute_name,
-              "Muster's subscriptions have only RawMessageDelivery, and no " + shown(name)};
+/// Whether `subscribe` would leave it as it is, whatever the layout of its policies.
+bool is_same(const runtime::SubscriptionInfo& known, const runtime::Subscribe& subscribe) {
+  const auto meaning = [](const runtime::SubscriptionInfo& subscription) {
+    Json all;
+    for (const auto& [name, value] : attributes_of(subscription))
+      all[name] = name.ends_with("Policy") ? Json::parse(value, nullptr, false) : Json(value);
+    return all;
+  };
+  return meaning(known) == meaning({.delivery = subscribe.delivery,
+                                    .filter = subscribe.filter ? subscribe.filter : known.filter});
 }
 
 Json describe_subscription(const Call& call, const SubscriptionName& name) {
@@ -63,22 +70,17 @@ Step subscribe(const Call& call) {
                               call.named_by("sqs", call.input.need("Endpoint"))};
   if (is_fifo(name.queue) && !is_fifo(name.topic))
     throw Fault{codes::invalid_value, "a FIFO queue can subscribe only to a FIFO topic"};
-  std::optional<bool> enveloped;
-  for (const auto& [key, value] : call.input.map("Attributes"))
-    enveloped = reads_as_enveloped(key, value.text());
+  AttributeValues given;
+  for (const auto& [key, value] : call.input.map("Attributes")) given[key] = value.text();
 
-  const auto in_topic = [&call, name, enveloped](const runtime::TopicInfo& topic) {
-    const std::string arn = call.arn_of("sns", name.topic);
-    Json result{{"SubscriptionArn", arn + ':' + name.queue}};
-    if (const runtime::Delivery* known = delivery_to(topic, name.queue)) {
-      if (enveloped.value_or(known->enveloped) == known->enveloped)
-        return answer(std::move(result));
-      throw Fault{codes::exists, "the subscription exists, with other attributes"};
-    }
-    return ask_and_answer(
-        on_topic(runtime::Subscribe{name.topic, name.queue, false,
-                                    runtime::Delivery{enveloped.value_or(true), arn}}),
-        std::move(result));
+  const auto in_topic = [&call, name, given](const runtime::TopicInfo& topic) {
+    Json result{{"SubscriptionArn", call.arn_of("sns", name.topic) + ':' + name.queue}};
+    const auto* known = subscription_of(topic, name.queue);
+    runtime::Subscribe command = amended(
+        call, name.topic, known != nullptr ? *known : runtime::SubscriptionInfo{name.queue}, given);
+    if (known == nullptr) return ask_and_answer(on_topic(std::move(command)), std::move(result));
+    if (is_same(*known, command)) return answer(std::move(result));
+    throw Fault{codes::exists, "the subscription exists, with other attributes"};
   };
   return with_queue(name.queue, [name, in_topic](const runtime::QueueInfo&) {
     return with_topic(name.topic, in_topic);
@@ -92,25 +94,33 @@ Step unsubscribe(const Call& call) {
   });
 }
 
+Step confirm_subscription(const Call& call) {
+  return with_topic(
+      call.named_by("sns", call.input.need("TopicArn")), [](const runtime::TopicInfo&) -> Step {
+        throw Fault{codes::invalid_value,
+                    "no Token is valid: a queue's subscription needs no confirmation"};
+      });
+}
+
 Step get_subscription_attributes(const Call& call) {
   return with_subscription(
-      call, [&call](const SubscriptionName& name, const runtime::Delivery& delivery) {
+      call, [&call](const SubscriptionName& name, const runtime::SubscriptionInfo& subscription) {
         Json all = describe_subscription(call, name);
-        all["RawMessageDelivery"] = delivery.enveloped ? "false" : "true";
+        for (const auto& [key, value] : attributes_of(subscription))
+          all[key] = key == "FilterPolicy" ? value : call.concealed(value);
         all["PendingConfirmation"] = "false";
         all["ConfirmationWasAuthenticated"] = "true";
+        all["SubscriptionPrincipal"] = std::string{"arn:aws:iam::"}.append(account) + ":root";
         return answer({{"Attributes", std::move(all)}});
       });
 }
 
 Step set_subscription_attributes(const Call& call) {
-  const bool enveloped = reads_as_enveloped(call.input.need("AttributeName"),
-                                            call.input.find("AttributeValue").value_or(""));
+  const AttributeValues change{
+      {call.input.need("AttributeName"), call.input.find("AttributeValue").value_or("")}};
   return with_subscription(
-      call, [enveloped](const SubscriptionName& name, runtime::Delivery delivery) {
-        delivery.enveloped = enveloped;
-        return ask_and_answer(
-            on_topic(runtime::Subscribe{name.topic, name.queue, false, std::move(delivery)}));
+      call, [&call, change](const SubscriptionName& name, const runtime::SubscriptionInfo& known) {
+        return ask_and_answer(on_topic(amended(call, name.topic, known, change)));
       });
 }
 
@@ -135,9 +145,7 @@ Step list_subscriptions(const Call& call) {
     Page page = page_of(call, names, topics_per_listing);
     page.result["Subscriptions"] = Json::array();
     Step step = answer(std::move(page.result));
-    for (const std::string& name : page.names)
-      step.operations.emplace_back(
-          runtime::Query{runtime::TopicQuery{runtime::ShowTopic{name, false}}});
+    for (const std::string& name : page.names) step.operations.push_back(show_topic(name));
     step.then = [&call, result = step.result](std::span<runtime::Reply> replies) mutable {
       for (runtime::Reply& reply : replies) {
         add_subscriptions(call, std::get<runtime::TopicInfo>(expect<runtime::TopicReply>(reply)),
@@ -154,6 +162,7 @@ Step list_subscriptions(const Call& call) {
 std::span<const Action> subscription_actions() {
   static constexpr auto actions = std::to_array<Action>({
       {"Subscribe", For::admin, subscribe},
+      {"ConfirmSubscription", For::admin, confirm_subscription},
       {"Unsubscribe", For::admin, unsubscribe},
       {"GetSubscriptionAttributes", For::readers, get_subscription_attributes},
       {"SetSubscriptionAttributes", For::admin, set_subscription_attributes},
