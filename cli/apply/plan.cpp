@@ -28,6 +28,17 @@ NamedValues limit_fields(const runtime::TenantLimits& limits) {
           {"rate", limits.rate ? to_string(*limits.rate) : ""}};
 }
 
+/// The settings that are a queue's attributes in SQS stay as they are, unless the file has them.
+runtime::QueueSettings with_attributes(const runtime::QueueSettings& given,
+                                       const runtime::QueueSettings& present) {
+  runtime::QueueSettings all{.lease = present.lease,
+                             .attempts = present.attempts,
+                             .dedup_window = present.dedup_window,
+                             .dead_letter_queue = present.dead_letter_queue};
+  merge(all, given);
+  return all;
+}
+
 /// What cannot go back stays as it is, unless the file has it.
 runtime::QueueSettings wanted_settings(runtime::QueueSettings wanted,
                                        const runtime::QueueSettings& present) {
@@ -48,6 +59,7 @@ class ChangePlanner {
   explicit ChangePlanner(Pipelines& pipelines) : pipelines_(pipelines) {}
 
   ApplyPlan plan(const Declarations& file) && {
+    read_each(protocol::get_queue, file.queues, &DeclaredQueue::name, &ChangePlanner::note_queue);
     read_each(protocol::get_queue_settings, file.queues, &DeclaredQueue::name,
               &ChangePlanner::plan_queue);
     read_each(protocol::list_tenants, with_tenants_, &DeclaredQueue::name,
@@ -78,8 +90,15 @@ class ChangePlanner {
         });
   }
 
+  void note_queue(const DeclaredQueue& queue, const std::optional<runtime::QueueInfo>& present) {
+    if (present && present->declared) of_sqs_.insert(queue.name);
+  }
+
   void plan_queue(const DeclaredQueue& queue, const runtime::QueueInfo& present) {
-    const runtime::QueueSettings wanted = wanted_settings(queue.settings, present.settings);
+    const runtime::QueueSettings wanted = wanted_settings(
+        of_sqs_.contains(queue.name) ? with_attributes(queue.settings, present.settings)
+                                     : queue.settings,
+        present.settings);
     const bool widens = wanted.width() > present.settings.width();
     if (*present.settings.actors && !*wanted.actors)
       return conflict(queue.place, "a queue of actors stays one");
@@ -143,6 +162,8 @@ class ChangePlanner {
     const runtime::TopicInfo present = report ? report->topic : runtime::TopicInfo{};
     runtime::TopicSettings wanted = topic.settings;
     if (!wanted.partitions) wanted.partitions = present.settings.partitions;
+    if (!wanted.dedup_window && present.declared)
+      wanted.dedup_window = present.settings.dedup_window;
     const bool has_had_records =
         std::ranges::any_of(present.partitions, [](const auto& each) { return each.end > 0; });
     if (has_had_records && wanted.width() != present.settings.width()) {
@@ -169,7 +190,8 @@ class ChangePlanner {
       const auto known = others.extract(each.queue);
       std::vector<Difference> differences;
       if (!known) differences.push_back({"from", "", each.from_earliest ? "earliest" : "latest"});
-      if (const std::string filter = known ? known.mapped() : ""; filter != *each.filter)
+      if (const std::string filter = known ? known.mapped() : "";
+          filter != *each.filter && (each.filter || !present.declared))
         differences.push_back({"filter", filter, each.filter.edit()});
       if (differences.empty()) continue;
       plan_.subscriptions.push_back(
@@ -215,6 +237,7 @@ class ChangePlanner {
   Pipelines& pipelines_;
   ApplyPlan plan_;
   std::vector<std::string> conflicts_;
+  std::set<std::string> of_sqs_;
   // The queues that need a closer look.
   std::vector<DeclaredQueue> with_tenants_;
   std::vector<DeclaredQueue> widened_;

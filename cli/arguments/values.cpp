@@ -82,7 +82,9 @@ bool read_boolean(std::string_view what, std::string_view text) {
 GivenJob read_job_id(std::string_view text) {
   auto id = runtime::parse_job_id(text);
   if (id && runtime::printable(text) == text) return {*id, std::string{text}};
-  refuse_value("ID", "a job's id, which has 40 characters and starts with D-, or an SQS MessageId",
+  refuse_value("ID",
+               "a job's id, which has 40 characters and starts with D-, or the MessageId of a "
+               "queue's message",
                text);
 }
 

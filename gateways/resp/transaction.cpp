@@ -19,6 +19,13 @@ Plan say(const char* status) {
   return gateway::answer([status](Responder& response) { writer_of(response).simple(status); });
 }
 
+/// What the router would refuse it for, whatever the state.
+std::optional<runtime::Error> mistake_in(const runtime::Operation& operation) {
+  if (const auto* command = std::get_if<runtime::Command>(&operation)) return check(*command);
+  const auto* fetch = std::get_if<runtime::Fetch>(&operation);
+  return fetch != nullptr ? check(fetch->lease) : std::nullopt;
+}
+
 Plan refuse_inside(std::string_view command, std::string_view why) {
   return gateway::refuse(
       {ErrorCode::invalid, std::string{command} + " cannot follow MULTI: " + std::string{why}});
@@ -41,6 +48,9 @@ Plan Transaction::take(const PackedWords& words, const gateway::Planner& planner
   // A rehearsal: planning has no effect, and the command is planned again when it runs.
   const auto plan_unless_waiting = [&](protocol::Invocation& invocation, const gateway::Host&) {
     Plan plan = planner(invocation, host);
+    for (const runtime::Operation& operation : plan.operations) {
+      if (auto mistake = mistake_in(operation)) return gateway::refuse(std::move(*mistake));
+    }
     if (!gateway::Pipeline::waits(plan)) return plan;
     return refuse_inside(words[0], "it would wait. Send it in a plain pipeline");
   };

@@ -87,6 +87,10 @@ void reply_queue(ReplyVisitor& out, QueueInfo& queue) {
   out.counts(queue.counts);
   out.field("oldest-ready-ms", queue.oldest_ready);
 
+  bool is_declared = static_cast<bool>(queue.declared);
+  if (out.has(is_declared)) out.field("sqs", is_declared, {.sometimes = true});
+  if (out.reads() && is_declared) queue.declared.edit();
+
   // Only an actors' queue has this field, which is how a client knows one.
   std::int64_t actors = has_actors(queue) ? to_wire(*queue.actors) : -1;
   if (out.has(actors >= 0)) out.field("actors", actors, {.sometimes = true});

@@ -120,6 +120,9 @@ void reply_topic(ReplyVisitor& out, TopicReport& report) {
   out.list("groups", topic.groups, [&report](ReplyVisitor& item, runtime::GroupInfo& group) {
     reply_group(item, report, group);
   });
+  bool is_declared = static_cast<bool>(topic.declared);
+  if (out.has(is_declared)) out.field("sns", is_declared, {.sometimes = true});
+  if (out.reads() && is_declared) topic.declared.edit();
 }
 
 }  // namespace muster::protocol

@@ -167,6 +167,7 @@ struct FollowUp {
   bool only_if_declared = false;        ///< Drop it unless its queue is declared.
   Since<3, std::string> otherwise;      ///< Or else give it to this queue, on the same terms.
   Since<3, Offered> offered;            ///< Is told whether it was dropped.
+  Since<3, std::string> fatal_error;    ///< It is dead from the start, for an operator to redrive.
 };
 
 /// What one shard has committed, and another must therefore do.

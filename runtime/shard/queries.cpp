@@ -14,6 +14,7 @@
 #include "runtime/shard/jobs/history.hpp"
 #include "runtime/shard/jobs/leases.hpp"
 #include "runtime/shard/jobs/policy.hpp"
+#include "runtime/shard/sqs/messages.hpp"
 #include "runtime/shard/tasks/entries.hpp"
 #include "runtime/shard/tasks/steps.hpp"
 #include "runtime/shard/tasks/streams.hpp"
@@ -273,7 +274,10 @@ class Reader {
         info.streams.edit().push_back({stream.name, stream.next});
     }
     if (is_finished(job.status)) info.finished = job.finished;
-    if (job.options.ttl) info.expires_within = span(job.born + *job.options.ttl - now_.elapsed);
+    if (const auto life = life_of(state_, job)) {
+      info.options.edit().ttl = life;
+      info.expires_within = span(job.born + *life - now_.elapsed);
+    }
     if (const Wait& wait = job.extras->wait; wait.at) {
       info.requeue_within = span(*wait.at - now_.wall);
     } else if (job.status == Status::scheduled || wait.timed) {

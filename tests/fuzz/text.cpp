@@ -86,7 +86,9 @@ void fuzz_text(std::string_view input) {
   read_back_settings<TopicSettings>(text, describe_topic);
   if (auto filter = Filter::parse(text)) {
     if (auto opposite = Filter::parse("not (" + std::string{text} + ')'))
-      require(filter->takes("k", input) != opposite->takes("k", input), "not turns a filter round");
+      require(filter->judge("k", input).takes.value_or(true) !=
+                  opposite->judge("k", input).takes.value_or(false),
+              "not turns a filter round");
   }
   check_printable(text);
   check_glob(std::string{text}, std::string{input});

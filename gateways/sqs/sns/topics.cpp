@@ -174,9 +174,11 @@ Entry read_publication(const Call& call, const runtime::TopicInfo& topic, const 
   }
   return {
       on_topic(std::move(record)),
-      [id = topic.declared->id, fifo = is_fifo(topic.name)](runtime::Reply& reply) {
+      [ids = runtime::TopicDeclaration{.id = topic.declared->id,
+                                       .strict_ids = topic.declared->strict_ids},
+       fifo = is_fifo(topic.name)](runtime::Reply& reply) {
         const auto& added = std::get<runtime::RecordAdded>(expect<runtime::TopicReply>(reply));
-        Json result{{"MessageId", runtime::record_message_id(id, added.partition, added.offset)}};
+        Json result{{"MessageId", runtime::record_message_id(ids, added.partition, added.offset)}};
         if (fifo) result["SequenceNumber"] = runtime::sequence_number(added.offset);
         return result;
       },

@@ -37,9 +37,17 @@ Condition around(Kind kind, Condition part, std::string text) {
   return whole;
 }
 
-Condition glob_condition(std::string glob) {
-  if (glob.size() <= limits::filter_glob_bytes) return {Kind::glob, std::move(glob)};
-  throw Mistake{"a pattern may have " + std::to_string(limits::filter_glob_bytes) + " bytes"};
+Condition pattern_condition(std::string_view pattern) {
+  Condition whole = around(Kind::pattern, {});
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '*') {
+      whole.parts.emplace_back();
+      continue;
+    }
+    if (pattern[at] == '\\' && at + 1 < pattern.size()) ++at;
+    whole.parts.back().text += pattern[at];
+  }
+  return whole;
 }
 
 std::size_t deeper(std::size_t depth) {

@@ -22,8 +22,9 @@ Condition read_expression(std::string_view text);
 Condition read_policy(std::string_view scope, std::string_view text);
 
 Condition around(Kind kind, Condition part, std::string text = {});
-/// These two throw for a glob that is too long, and for a level that is too deep.
-Condition glob_condition(std::string glob);
+/// A star stands for any text, and a backslash makes the next character plain.
+Condition pattern_condition(std::string_view pattern);
+/// Throws for a level that is too deep.
 std::size_t deeper(std::size_t depth);
 
 /// The test that a sign such as "<=" stands for.

@@ -64,7 +64,7 @@ class ExpressionReader {
 
   Condition test() {
     if (take_word("exists")) return {.kind = Kind::any, .parts = {{Kind::scalar}, {Kind::object}}};
-    if (take_word("like")) return glob_condition(quoted());
+    if (take_word("like")) return pattern_condition(quoted());
     if (take_word("in")) {
       if (!take("(")) expected("(");
       Condition any{Kind::any};

@@ -1,10 +1,12 @@
 #include "runtime/model/filter/filter.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "runtime/model/filter/conditions.hpp"
-#include "runtime/model/glob.hpp"
 #include "runtime/model/text.hpp"
 
 namespace muster::runtime {
@@ -18,16 +20,54 @@ struct Value {
   long double number = 0;
 };
 
+bool is_value(const Condition& test) {
+  return test.kind == Kind::equal || test.kind == Kind::exactly;
+}
+
+using ValueOrder = std::tuple<Kind, long double, std::string_view>;
+
+ValueOrder order_of(const Condition& test) { return {test.kind, test.number, test.text}; }
+
+bool is_among(std::span<const Condition> sorted, const Value& value) {
+  if (value.type < Value::Type::text) return false;
+  const Kind kind = value.type == Value::Type::text ? Kind::equal : Kind::exactly;
+  return std::ranges::binary_search(sorted, ValueOrder{kind, value.number, value.text}, {},
+                                    order_of);
+}
+
+/// It takes a time that is linear in both.
+bool fits_pattern(std::span<const Condition> pieces, std::string_view text) {
+  const std::string& first = pieces.front().text;
+  const std::string& last = pieces.back().text;
+  if (pieces.size() == 1) return text == first;
+  if (text.size() < first.size() + last.size() || !text.starts_with(first) || !text.ends_with(last))
+    return false;
+  text = text.substr(first.size(), text.size() - first.size() - last.size());
+  for (const Condition& piece : pieces.subspan(1, pieces.size() - 2)) {
+    const auto* found = static_cast<const char*>(
+        ::memmem(text.data(), text.size(), piece.text.data(), piece.text.size()));
+    if (found == nullptr) return false;
+    text = {found + piece.text.size(), text.end()};
+  }
+  return true;
+}
+
 bool text_meets(const Condition& test, std::string_view text) {
   switch (test.kind) {
     case Kind::equal: return text == test.text;
     case Kind::equal_ignoring_case: return equal_ignoring_case(text, test.text);
-    case Kind::prefix: return text.starts_with(test.text);
-    case Kind::suffix: return text.ends_with(test.text);
-    case Kind::glob: return matches_glob(test.text, text);
+    case Kind::pattern: return fits_pattern(test.parts, text);
     case Kind::network: return is_in_network(test.text, text).value_or(false);
     default: return false;
   }
+}
+
+/// Beyond the one step of any test.
+std::size_t steps_for_text(const Condition& test, std::string_view text) {
+  if (test.kind == Kind::network) return 32;
+  if (test.kind == Kind::equal_ignoring_case) return std::min(text.size(), test.text.size());
+  if (test.kind != Kind::pattern) return 0;
+  return test.parts.size() > 2 ? 4 * test.parts.size() + text.size() / 8 : 1;
 }
 
 bool number_meets(const Condition& test, long double number) {
@@ -53,6 +93,7 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
     if (ignored_ > 0) return false;
     Object& object = objects_.back();
     object.entered.clear();
+    if (!spend(object.searches.size())) return false;
     for (const Search& search : object.searches) {
       const std::string_view rest = std::string_view{search.field->text}.substr(search.found);
       if (rest.starts_with(name) && (rest.size() == name.size() || rest[name.size()] == '.'))
@@ -63,6 +104,7 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
 
   bool see(const Value& value) {
     if (ignored_ > 0) return true;
+    if (!spend(objects_.back().entered.size())) return false;
     for (const Search& search : objects_.back().entered) {
       Verdict& verdict = verdicts_[search.field->slot];
       if (search.has_ended() && verdict != Verdict::met)
@@ -90,7 +132,10 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
     number ? see_number(*number) : see({Value::Type::text, attribute.value});
   }
 
-  [[nodiscard]] bool is_met() const { return meets(root_, {Value::Type::object}); }
+  Judgement judgement() {
+    const bool is_met = meets(root_, {Value::Type::object});
+    return {spend(0) ? std::optional{is_met} : std::nullopt, steps_};
+  }
 
   bool start_object(std::size_t /*size*/) override {
     if (ignored_ > 0 || objects_.back().entered.empty()) {
@@ -103,7 +148,7 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
                          : inner.searches.push_back(search);
     }
     objects_.push_back(std::move(inner));
-    return true;
+    return spend(objects_.back().searches.size());
   }
 
   bool end_object() override {
@@ -117,7 +162,7 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
 
   bool key(std::string& name) override {
     enter(name);
-    return true;
+    return spend(0);
   }
 
   bool start_array(std::size_t /*size*/) override { return true; }
@@ -153,22 +198,32 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
 
   bool see_number(long double number) { return see({Value::Type::number, {}, number}); }
 
+  /// False once there have been too many.
+  bool spend(std::size_t steps) { return (steps_ += steps) <= limits::filter_steps; }
+
   void seek_fields(const Condition& condition, Object& object) {
+    spend(1);
     if (condition.kind == Kind::field) {
       verdicts_[condition.slot] = Verdict::unseen;
       return object.searches.push_back({&condition});
     }
-    for (const Condition& part : condition.parts) seek_fields(part, object);
+    for (const Condition& part : std::span{condition.parts}.subspan(condition.values))
+      seek_fields(part, object);
   }
 
   /// An object must just have ended, so that the verdicts on its fields are its own.
-  [[nodiscard]] bool meets(const Condition& condition, const Value& value) const {
+  bool meets(const Condition& condition, const Value& value) {
     using Type = Value::Type;
+    if (!spend(1 + 2 * std::bit_width(condition.values))) return false;
+    const std::span parts{condition.parts};
     const auto is_met = [&](const Condition& part) { return meets(part, value); };
     switch (condition.kind) {
-      case Kind::all: return std::ranges::all_of(condition.parts, is_met);
-      case Kind::any: return std::ranges::any_of(condition.parts, is_met);
-      case Kind::none: return std::ranges::none_of(condition.parts, is_met);
+      case Kind::all: return std::ranges::all_of(parts, is_met);
+      case Kind::any:
+      case Kind::none:
+        return (is_among(parts.first(condition.values), value) ||
+                std::ranges::any_of(parts.subspan(condition.values), is_met)) ==
+               (condition.kind == Kind::any);
       case Kind::field:
         if (value.type == Type::object && verdicts_[condition.slot] != Verdict::unseen)
           return verdicts_[condition.slot] == Verdict::met;
@@ -178,7 +233,8 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
       case Kind::literal: return value.type == Type::literal && value.text == condition.text;
       default:
         return value.type == Type::text
-                   ? text_meets(condition, value.text)
+                   ? spend(steps_for_text(condition, value.text)) &&
+                         text_meets(condition, value.text)
                    : value.type == Type::number && number_meets(condition, value.number);
     }
   }
@@ -187,6 +243,7 @@ class Matcher final : public nlohmann::json_sax<nlohmann::json> {
   std::vector<Verdict> verdicts_;  // By slot.
   std::vector<Object> objects_;    // Those that are open, from the record inwards.
   std::size_t ignored_ = 0;        // How many are open within the last of them.
+  std::uint64_t steps_ = 0;
 };
 
 }  // namespace
@@ -201,15 +258,21 @@ Result<Filter> Filter::parse(std::string_view text) try {
   return Error{ErrorCode::invalid, "the filter is not valid: " + mistake.cause};
 }
 
-Filter::Filter(Condition root) : root_(std::move(root)) { number_fields(root_); }
+Filter::Filter(Condition root) : root_(std::move(root)) { prepare(root_); }
 
-void Filter::number_fields(Condition& condition) {
+void Filter::prepare(Condition& condition) {
   if (condition.kind == Condition::Kind::field) condition.slot = fields_++;
-  for (Condition& part : condition.parts) number_fields(part);
+  if (condition.kind == Condition::Kind::any || condition.kind == Condition::Kind::none) {
+    std::vector<Condition>& parts = condition.parts;
+    const auto others = std::stable_partition(parts.begin(), parts.end(), filters::is_value);
+    std::ranges::sort(parts.begin(), others, {}, filters::order_of);
+    condition.values = others - parts.begin();
+  }
+  for (Condition& part : condition.parts) prepare(part);
 }
 
-bool Filter::takes(std::string_view key, std::string_view body,
-                   std::span<const Attribute> attributes) const {
+Judgement Filter::judge(std::string_view key, std::string_view body,
+                        std::span<const Attribute> attributes) const {
   filters::Matcher matcher{root_, fields_};
   if (!key.empty() && matcher.enter("key")) matcher.see({filters::Value::Type::text, key});
   if (matcher.enter("body")) matcher.see_json(body);
@@ -218,7 +281,7 @@ bool Filter::takes(std::string_view key, std::string_view body,
     for (const Attribute& attribute : attributes) matcher.see_attribute(attribute);
     matcher.end_object();
   }
-  return matcher.is_met();
+  return matcher.judgement();
 }
 
 }  // namespace muster::runtime

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,7 +19,8 @@ namespace muster::runtime {
 namespace limits {
 inline constexpr std::size_t filter_bytes = 16 << 10;
 inline constexpr std::size_t filter_depth = 32;
-inline constexpr std::size_t filter_glob_bytes = 256;
+/// For one record, whose judging nothing can interrupt. They take about a fifth of a second.
+inline constexpr std::uint64_t filter_steps = 50'000'000;
 }  // namespace limits
 
 /// What one value must meet. A record is an object with a `key`, a `body` and `attributes`.
@@ -38,9 +40,7 @@ struct Condition {
     // Of a string, and `text`.
     equal,
     equal_ignoring_case,
-    prefix,
-    suffix,
-    glob,
+    pattern,  ///< Its parts have the texts round its stars.
     network,
     // Of a number, and `number`.
     below,
@@ -54,7 +54,15 @@ struct Condition {
   std::string text;
   long double number = 0;  ///< It holds any double, and any 64-bit integer, exactly.
   std::vector<Condition> parts;
-  std::size_t slot = 0;  ///< The number of a field within its filter.
+  // Set by its filter.
+  std::size_t slot = 0;  ///< The number of a field.
+  std::size_t values =
+      0;  ///< How many parts of `any` or `none` are values. They come first, sorted.
+};
+
+struct Judgement {
+  std::optional<bool> takes;  ///< Unset if that would need more steps than a record may have.
+  std::uint64_t steps = 0;    ///< One for each condition and value, or 8 bytes that are searched.
 };
 
 class Filter {
@@ -62,12 +70,12 @@ class Filter {
   /// Blank text takes every record.
   static Result<Filter> parse(std::string_view text);
 
-  [[nodiscard]] bool takes(std::string_view key, std::string_view body,
-                           std::span<const Attribute> attributes = {}) const;
+  [[nodiscard]] Judgement judge(std::string_view key, std::string_view body,
+                                std::span<const Attribute> attributes = {}) const;
 
  private:
   explicit Filter(Condition root);
-  void number_fields(Condition& condition);
+  void prepare(Condition& condition);
 
   Condition root_;
   std::size_t fields_ = 0;

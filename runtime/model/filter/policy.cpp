@@ -24,21 +24,13 @@ Condition equal_to(const Policy& value) {
   return {Kind::literal, value.dump()};
 }
 
-/// Only a star is special in a wildcard.
-std::string glob_of_wildcard(std::string_view wildcard) {
-  std::string glob;
-  for (const char byte : wildcard) {
-    if (byte == '?' || byte == '[') glob += '\\';
-    glob += byte;
-  }
-  return glob;
-}
-
 Condition text_test(const std::string& name, const Policy& operand) {
-  if (name == "prefix") return {Kind::prefix, operand_text(name, operand)};
-  if (name == "suffix") return {Kind::suffix, operand_text(name, operand)};
+  if (name == "prefix")
+    return {.kind = Kind::pattern, .parts = {{.text = operand_text(name, operand)}, {}}};
+  if (name == "suffix")
+    return {.kind = Kind::pattern, .parts = {{}, {.text = operand_text(name, operand)}}};
   if (name == "equals-ignore-case") return {Kind::equal_ignoring_case, operand_text(name, operand)};
-  if (name == "wildcard") return glob_condition(glob_of_wildcard(operand_text(name, operand)));
+  if (name == "wildcard") return pattern_condition(operand_text(name, operand));
   throw Mistake{"'" + printable(name, 30) + "' is not an operator that can stand there"};
 }
 

@@ -97,6 +97,7 @@ struct TopicDeclaration {
   std::uint64_t id = 0;  ///< Drawn at random.
   Labels notes;
   Labels tags;
+  Since<3, bool> strict_ids;  ///< Its messages' ids have a UUID's version and variant.
 };
 
 }  // namespace muster::runtime

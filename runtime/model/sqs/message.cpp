@@ -24,12 +24,17 @@ std::optional<Error> check_message(const Declaration& declared, const Message& m
   return std::nullopt;
 }
 
-std::string record_message_id(std::uint64_t topic, std::uint16_t partition, std::uint64_t offset) {
+std::string record_message_id(const TopicDeclaration& topic, std::uint16_t partition,
+                              std::uint64_t offset) {
   std::string id;
-  for (const std::uint64_t half : {topic, std::uint64_t{partition} << 48 ^ offset}) {
+  for (const std::uint64_t half : {topic.id, std::uint64_t{partition} << 48 ^ offset}) {
     for (int shift = 60; shift >= 0; shift -= 4) id += "0123456789abcdef"[half >> shift & 15];
   }
   for (const std::size_t dash : {8, 13, 18, 23}) id.insert(dash, 1, '-');
+  if (topic.strict_ids) {
+    id[14] = '5';  // As SNS's own, and unlike those that name jobs.
+    id[19] = '8';
+  }
   return id;
 }
 

@@ -76,8 +76,9 @@ struct Delivery {
   Since<3, Labels> notes;
 };
 
-/// A record's id as a message, in the shape of a UUID. `topic` is `TopicDeclaration::id`.
-std::string record_message_id(std::uint64_t topic, std::uint16_t partition, std::uint64_t offset);
+/// A record's id as a message, in the shape of a UUID.
+std::string record_message_id(const TopicDeclaration& topic, std::uint16_t partition,
+                              std::uint64_t offset);
 /// Twenty digits, so that text sorts as the numbers do.
 std::string sequence_number(std::uint64_t number);
 

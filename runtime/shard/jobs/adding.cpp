@@ -198,6 +198,10 @@ void take_follow_up(Turn& turn, FollowUp&& follow_up) {
   if (follow_up.parent) job.extras.edit().parent = follow_up.parent;
   if (!follow_up.cause.empty())
     job.extras.edit().cause = clip(follow_up.cause, limits::detail_bytes);
+  if (follow_up.fatal_error) {
+    job.error = clip(*follow_up.fatal_error, limits::error_bytes);
+    return finish_job(turn, job, Status::dead);
+  }
   if (!follow_up.id) return;
   refuse_if_astray(turn, job);
   if (*job.options.scheduling->to_actor) look_for_cycle(turn, job);

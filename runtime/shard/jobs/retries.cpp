@@ -94,7 +94,9 @@ void end_attempt(Turn& turn, Job& job, Event::Kind how, std::string_view error,
                  std::optional<Millis> retry_after) {
   job.error = clip(error, limits::error_bytes);
   note_attempt(turn, job, how, error);
-  if (retry_after && job.attempt < attempts_of(job, turn.queue_of(job))) {
+  // A message must not reach the dead-letter queue before the earlier ones of its FIFO batch.
+  if (retry_after &&
+      (job.attempt < attempts_of(job, turn.queue_of(job)) || job.extras->behind_key)) {
     enqueue_job(turn, job, *retry_after);
   } else if (!move_to_dead_letters(turn, job)) {
     finish_job(turn, job, Status::dead);

@@ -57,12 +57,20 @@ void fit_message(const Declaration& declared, JobOptions& options) {
   options.scheduling.edit().dedup = scope + ' ' + message.dedup;
 }
 
+std::optional<Millis> life_of(State& state, const Job& job) {
+  const Box<Declaration>& declared = state.queues.at(job.queue).declared;
+  // A job that was neither sent nor moved here as a message has a TTL of its own.
+  const Message& message = *job.options.message;
+  if (state.header.level < 3 || !declared || !job.options.ttl ||
+      (message.bytes == 0 && !message.delay))
+    return job.options.ttl;
+  return std::max(declared->terms.life, *job.options.ttl);
+}
+
 void expire(Turn& turn, Job& job) {
-  const Box<Declaration>& declared = turn.queue_of(job).declared;
-  // A job that was only received as a message has no size as one, and a TTL of its own.
-  const bool lives_on = turn.state.header.level >= 3 && declared &&
-                        job.options.message->bytes > 0 && declared->terms.life > job.options.ttl;
-  lives_on ? extend_life(turn, job, declared->terms.life) : finish_job(turn, job, Status::expired);
+  const std::optional<Millis> life = life_of(turn.state, job);
+  if (life && life != job.options.ttl) return extend_life(turn, job, *life);
+  finish_job(turn, job, Status::expired);
 }
 
 Message message_of(const Job& job) {

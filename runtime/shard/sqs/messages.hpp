@@ -8,7 +8,9 @@ namespace muster::runtime {
 
 /// Gives a message's job the delay, TTL, key or tenant, and DEDUP name that the queue's terms ask.
 void fit_message(const Declaration& declared, JobOptions& options);
-/// For a job whose TTL has ended. A message lives on if its queue's retention has grown since.
+/// A job's TTL. That of a message grows with its queue's retention.
+std::optional<Millis> life_of(State& state, const Job& job);
+/// For a job whose timer for that has fired.
 void expire(Turn& turn, Job& job);
 
 /// A job's message, with all that shards note filled in.

@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::size_t feed_unit_bytes = 4 << 10;
 constexpr Millis wait_for_space{1000};
+constexpr std::string_view too_costly =
+    "its record has too many values for the subscription's filter to test; redrive it if it is "
+    "wanted";
 
 bool can_feed(const State& state, const PartitionRow& partition, const Feed& feed) {
   return feed.next < partition.end &&
@@ -28,13 +31,21 @@ void plan_feeds(Turn& turn, PartitionRow& partition) {
                        has_work ? std::optional{when} : std::nullopt);
 }
 
+std::optional<bool> judge(State& state, const Filter& filter, const RecordView& record,
+                          const Message& message) {
+  const Judgement judgement = filter.judge(record.key, record.body, message.attributes);
+  // A step, and reading a byte of JSON, each take about as long as copying four bytes.
+  charge_comparisons(state, (judgement.steps + record.body.size()) / 16);
+  return judgement.takes;
+}
+
 /// Returns how many units of budget it has used, which may be more than it had.
 std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
                        std::uint32_t budget) {
   State& state = turn.state;
   const ShardId home = shard_of_queue(feed.queue, state.shards);
-  const RecordRun run = read_run(state, partition, {.offset = feed.next},
-                                 std::min(budget, limits::slice), state.budget_bytes / 4);
+  RecordRun run = read_run(state, partition, {.offset = feed.next}, std::min(budget, limits::slice),
+                           state.budget_bytes / 4);
   const TopicCopy& topic = state.topics.rows.at(partition.topic).shared;
   const std::string source = " of partition " + std::to_string(partition.id) + " of topic '" +
                              printable(topic.topic) + "'";
@@ -43,9 +54,14 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
   const Filter* filter =
       subscription.filter ? state.topics.filters.find(*subscription.filter) : nullptr;
   const std::uint64_t written = state.header.letters[home].written;
+  std::uint32_t judged = 0;
   for_each_record(run, [&](Offset offset, const RecordView& record) {
+    if (filter != nullptr && judged > 0 && !turn.budget.allows(Share::background)) return;
+    ++judged;
     Message message = filter != nullptr || subscription.delivery ? message_in(record) : Message{};
-    if (filter != nullptr && !filter->takes(record.key, record.body, message.attributes)) return;
+    const std::optional<bool> taken =
+        filter != nullptr ? judge(state, *filter, record, message) : true;
+    if (taken == false) return;
     FollowUp job{.job = {feed.queue, std::string{record.body}},
                  .cause = "record " + std::to_string(offset) + source};
     if (subscription.delivery) {
@@ -54,13 +70,13 @@ std::size_t feed_slice(Turn& turn, const PartitionRow& partition, Feed& feed,
     } else if (!record.key.empty()) {
       job.job.options.scheduling.edit().key = record.key;
     }
+    if (!taken) job.fatal_error = std::string{too_costly};
     job.job.options.from_event = record.is_event;
     home == state.shard ? add_follow_up(turn, std::move(job)) : post(turn, home, std::move(job));
   });
+  run.count = judged;
   feed.next += run.count;
   charge(state, run.packed.size());
-  // Reading JSON takes far longer than copying it.
-  if (filter != nullptr) charge_comparisons(state, run.packed.size() / 16);
   if (home != state.shard && state.header.letters[home].written > written) {
     feed.letter = state.header.letters[home].written;
     state.topics.awaited_letters.insert({home, feed.letter, partition.number});

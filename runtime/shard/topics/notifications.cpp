@@ -37,7 +37,7 @@ std::string envelope_of(const Message& message, const Publication& publication) 
   const auto& [topic, subscription, partition, offset, record, level] = publication;
   std::string json = "{";
   append_member(json, "Type", "Notification");
-  append_member(json, "MessageId", record_message_id(topic.declared->id, partition, offset));
+  append_member(json, "MessageId", record_message_id(*topic.declared, partition, offset));
   if (!message.dedup.empty()) append_member(json, "SequenceNumber", sequence_number(offset));
   append_member(json, "TopicArn", subscription.delivery->topic_arn);
   if (!message.subject.empty()) append_member(json, "Subject", message.subject);

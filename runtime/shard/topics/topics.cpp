@@ -167,6 +167,7 @@ Reply apply(Turn& turn, DeclareTopic&& declare) {
   if (auto error = relabel(declared.tags, declare.tags)) return *error;
   if (!again) {
     declared.id = turn.random.next();
+    if (turn.state.header.level >= 3) declared.strict_ids = true;
     if (!copy.settings.dedup_window) copy.settings.dedup_window = defaults::message_dedup_window;
   } else if (declare.action == Action::remove) {
     copy.declared = {};

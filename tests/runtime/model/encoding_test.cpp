@@ -308,9 +308,11 @@ std::vector<Sample> samples() {
   const Delivery redriven{true, "arn", "dead"s, Labels{{"n", "v"}}};
   command("Subscribe-filter", TopicCommand{Subscribe{"t", "q", false, redriven, "key exists"s}});
   command("TopicCopy-filter",
-          TopicCommand{TopicCopy{.subscriptions = {{"q", 1, false, {}, "key exists"s}}}});
-  command("Deliver-offers", Deliver{.letters = {FollowUp{.otherwise = "o"s, .offered = offered},
-                                                OfferAnswered{offered, "by", true}}});
+          TopicCommand{TopicCopy{.subscriptions = {{"q", 1, false, {}, "key exists"s}},
+                                 .declared = TopicDeclaration{.strict_ids = true}}});
+  command("Deliver-offers",
+          Deliver{.letters = {FollowUp{.otherwise = "o"s, .offered = offered, .fatal_error = "e"s},
+                              OfferAnswered{offered, "by", true}}});
   reply("TopicInfo-filter", TopicReply{TopicInfo{.subscriptions = {{"q", 1, {}, "key exists"s}}}});
   reply("QueueInfo-moves",
         QueueInfo{.declared = Declaration{.moves = {{.unanswered = 1U, .turned_away = true}},

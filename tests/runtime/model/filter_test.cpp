@@ -20,16 +20,26 @@ Filter filter_of(const std::string& text) {
   return *filter;
 }
 
+bool takes(const Filter& filter, std::string_view key, std::string_view body,
+           std::span<const Attribute> attributes = {}) {
+  const std::optional<bool> taken = filter.judge(key, body, attributes).takes;
+  if (!taken) throw std::logic_error{"it took too many steps"};
+  return *taken;
+}
+
 void expect_split(const std::string& text, const Bodies& taken, const Bodies& left) {
   const Filter filter = filter_of(text);
-  for (const std::string& body : taken) EXPECT_TRUE(filter.takes("", body)) << text << ": " << body;
-  for (const std::string& body : left) EXPECT_FALSE(filter.takes("", body)) << text << ": " << body;
+  for (const std::string& body : taken)
+    EXPECT_TRUE(takes(filter, "", body)) << text << ": " << body;
+  for (const std::string& body : left)
+    EXPECT_FALSE(takes(filter, "", body)) << text << ": " << body;
 }
 
 /// For a policy on one member. Each value is JSON, or "-" for a body without the member.
 void expect_values(const std::string& rule, Bodies taken, Bodies left) {
   for (Bodies* values : {&taken, &left}) {
-    for (std::string& value : *values) value = value == "-" ? "{}" : R"({"v":)" + value + '}';
+    for (std::string& value : *values)
+      value = value == "-" ? "{}" : value.insert(0, R"({"v":)") + '}';
   }
   expect_split(R"({"v":[)" + rule + "]}", taken, left);
 }
@@ -89,6 +99,30 @@ TEST(Filters, ReadDeepAndLongBodies) {
                {objects + '1' + std::string(size, '}')});
 }
 
+TEST(Filters, MatchPatternsWithoutOverlap) {
+  expect_split("body like 'ab*b*bc'", {"abbbc", "ab-b-b-bc"}, {"abbc", "abc", "abbbcd"});
+  expect_split("body like 'ab*ba'", {"abba"}, {"aba"});
+  expect_split(R"(body like 'a\*?')", {"a*?"}, {"ab?", "a*b", "a*?c"});
+  expect_split("body like '**'", {"", "x"}, {"1"});
+}
+
+TEST(Filters, LookUpListsOfValuesAndGiveUpOnTooMuchWork) {
+  std::string values = "0";
+  std::string tests = "body > 9";
+  for (int n = 2; n < 1'000; ++n) {
+    values.append(",").append(std::to_string(n));
+    tests += " or body > 9";
+  }
+  std::string ones = "[";
+  for (int n = 0; n < 60'000; ++n) ones += "1,";
+  const Judgement listed = filter_of("body in ('x'," + values + ")").judge("", ones + "999]");
+  EXPECT_EQ(listed.takes, true);
+  EXPECT_LT(listed.steps, 60'000U * 30);
+  const Judgement tested = filter_of(tests).judge("", ones + "1]");
+  EXPECT_EQ(tested.takes, std::nullopt);
+  EXPECT_LT(tested.steps, limits::filter_steps + 10'000);
+}
+
 TEST(Filters, SeeKeysAndAttributesByTheirTypes) {
   const std::vector<Attribute> attributes{{"bytes", "Binary", "eA=="},
                                           {"list", "String.Array", R"(["x", 2, null])"},
@@ -97,11 +131,11 @@ TEST(Filters, SeeKeysAndAttributesByTheirTypes) {
   for (const char* text :
        {"key = 'k'", "attributes.number = 5", "attributes.my.text = '5'", "attributes.list = 2",
         R"(attributes {"list":[null],"my.text":["5"],"bytes":[{"exists":false}]})"}) {
-    EXPECT_TRUE(filter_of(text).takes("k", "", attributes)) << text;
-    EXPECT_FALSE(filter_of(text).takes("", "")) << text;
+    EXPECT_TRUE(takes(filter_of(text), "k", "", attributes)) << text;
+    EXPECT_FALSE(takes(filter_of(text), "", "")) << text;
   }
   for (const char* text : {"attributes.number = '5'", "attributes.my.text = 5", "body.number = 5"})
-    EXPECT_FALSE(filter_of(text).takes("k", "", attributes)) << text;
+    EXPECT_FALSE(takes(filter_of(text), "k", "", attributes)) << text;
 }
 
 TEST(Policies, HaveTheOperatorsOfSns) {
@@ -176,7 +210,7 @@ TEST(Policies, JudgeAStreamAsTheyWouldTheWholeBody) {
     const json policy = random_object(random, 3, random_rule);
     const json body = random_object(random, 5, random_value);
     const bool wanted = meets_policy(policy, &body);
-    ASSERT_EQ(filter_of(policy.dump()).takes("", body.dump()), wanted) << policy << ' ' << body;
+    ASSERT_EQ(takes(filter_of(policy.dump()), "", body.dump()), wanted) << policy << ' ' << body;
     taken += wanted ? 1 : 0;
   }
   EXPECT_GT(taken, 300);
@@ -197,7 +231,6 @@ TEST(Filters, ThatMakeNoSenseAreRefusedWithTheCause) {
            {"key = 1 && key = 2", "and, or, or the end at '&& key"},
            {"key = 'a", "closing quote"},
            {R"(key = "\x")", "as JSON has it"},
-           {"key like '" + std::string(257, '*') + "'", "256 bytes"},
            {std::string(5'000, '('), "32 deep"},
            {nested + "[1]" + std::string(2'000, '}'), "32 deep"},
            {std::string(16'385, ' '), "the limit is 16384"},

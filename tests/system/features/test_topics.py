@@ -217,3 +217,13 @@ def test_the_filters_of_a_topic_have_a_limit_together(client):
     replies = client.pipeline([["TSUBSCRIBE", "t", f"q{n}", "FILTER", large] for n in range(66)])
     assert replies[:65] == ["OK"] * 65 and replies[65].code == "TOOBIG"
     assert len(fields(client.call("TSTAT", "t"))["subscriptions"]) == 65
+
+
+def test_a_record_that_a_filter_cannot_judge_in_time_is_a_dead_job(client):
+    client.call("TSUBSCRIBE", "t", "q", "FILTER", " or ".join(["body > 1"] * 1000))
+    client.call("TBATCH", "t", "BODIES", json.dumps([1] * 60_000), "1", "2")
+    eventually(lambda: client.call("QLEN", "q") == 1)
+    _, [job] = client.call("JSCAN", "BUSYLOOP", "QUEUE", "q", "STATUS", "dead", "REPLY", "all")
+    assert b"too many values" in fields(job)["error"]
+    assert client.call("REDRIVE", fields(job)["id"]) == 1
+    assert client.call("QLEN", "q") == 2

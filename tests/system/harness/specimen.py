@@ -130,6 +130,7 @@ def _fill(cluster, founder, joiner):
     assert (call("QDELETE", "deleted"), call("TDELETE", "reborn")) == (1, 1)
     call("TCONFIG", "reborn", "retention", EVER)
     call("TADD", "reborn", "new")
+    call("TSUBSCRIBE", "reborn", "filtered", "FILTER", "body like 'wanted*'")
 
     for body in BODIES:
         call("ADDJOB", sized, body, 0)

@@ -120,6 +120,8 @@ def check_operating(client):
     assert fields(call("CRON", "GET", "yearly"))["paused"] == 1
     assert call("QSTAT", "deleted") is None
     assert [record[3] for record in call("TREAD", "reborn", 0, 0)] == [b"new"]
+    call("TBATCH", "reborn", "BODIES", "other", "wanted")
+    assert lease(client, "filtered")[0] == b"wanted"
 
 
 def check_cron_and_topic(client):

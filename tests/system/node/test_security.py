@@ -209,7 +209,8 @@ def test_a_token_has_just_the_commands_that_it_is_allowed(new_server, config):
     admin, hook = signed_in(server, "admin"), signed_in(server, "hook")
     admin.call("CRON", "SET", "theirs", "@yearly", "pay", "x")
     job = server.run("add", "shop.in", "x", "--token", secret("hook")).stdout.strip()
-    commands = {row[0].decode().upper() for row in admin.call("COMMAND")} - {"AUTH", "QUIT", "MULTI"}
+    commands = {row[0].decode().upper() for row in admin.call("COMMAND")}
+    commands -= {"AUTH", "QUIT", "MULTI"}
     assert {name for name in commands if code(hook, name) != "NOPERM"} == {
         "PING", "ECHO", "HELLO", "CLIENT", "COMMAND", "EXEC", "DISCARD", "WHOAMI", "ADDJOB",
         "CANCEL", "CRON"}

@@ -45,6 +45,15 @@ def test_too_much_is_refused_and_nothing_runs(client, sizes):
     assert (outcome.code, client.call("QLEN", "q")) == ("EXECABORT", 0)
 
 
+@pytest.mark.parametrize("mistake", [
+    ["TSUBSCRIBE", "t", "q", "FILTER", "nonsense"], ["ADDJOB", "q" * 513, "x", 0],
+    ["ADDJOB", "q", "x", 0, "UNIQUE", "a", "DEDUP", "b"], ["QCONFIG", "q", "attempts", "many"]])
+def test_any_mistake_is_found_before_a_command_runs(client, mistake):
+    (_, refusal), outcome = transact(client, [["ADDJOB", "q", "x", 0], mistake])
+    assert isinstance(refusal, ReplyError)
+    assert (outcome.code, client.call("QLEN", "q")) == ("EXECABORT", 0)
+
+
 def test_nothing_runs_without_exec(server, client):
     with server.connect() as other:
         assert other.pipeline([["MULTI"], ["ADDJOB", "q", "x", 0]]) == ["OK", "QUEUED"]

@@ -72,8 +72,8 @@ def test_bad_messages_are_refused_with_their_cause(sqs, queue):
     many = {f"a{number}": {"DataType": "String", "StringValue": "v"} for number in range(11)}
     for options, cause in (
         ({"DelaySeconds": 901}, "DelaySeconds"), (attribute("AWS.x"), "AWS."),
-        (attribute("a..b"), "a..b"), (attribute("a§"), "named"), (attribute(kind="String."), "Type"),
-        (attribute(kind="Text"), "DataType"),
+        (attribute("a..b"), "a..b"), (attribute("a§"), "named"),
+        (attribute(kind="String."), "DataType"), (attribute(kind="Text"), "DataType"),
         (attribute(kind="Number", value="nan"), "number"), (attribute(value=""), "empty"),
         ({"MessageAttributes": many}, "11 attributes"), ({"MessageGroupId": "a b"}, "Group"),
         ({"MessageDeduplicationId": "1"}, "FIFO"),

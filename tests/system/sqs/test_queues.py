@@ -1,10 +1,11 @@
 """Queues, their attributes and their tags."""
 
 import json
+import re
 
 from harness import eventually, fields
 
-from .aws import ACCOUNT, FIFO, Queue, await_poll, bodies, endpoint, refused
+from .aws import ACCOUNT, FIFO, Queue, await_poll, bodies, endpoint, redrive_to, refused, subscribe
 
 
 def test_a_queue_has_the_defaults_of_sqs_and_outlives_a_crash(server, sqs):
@@ -136,3 +137,14 @@ def test_a_queue_may_be_deleted_during_a_poll(server, sqs, queue, wire):
     assert again.counts() == [0, 0, 0]
     again.send("new")
     assert bodies(wire.read().json["Messages"]) == ["new"]
+
+
+def test_apply_leaves_what_these_apis_have_set_unless_its_file_has_it(server, sqs, sns):
+    Queue(sqs, "dead")
+    queue = Queue(sqs, RedrivePolicy=redrive_to("dead", 2))
+    subscribe(sns, sns.create_topic(Name="news")["TopicArn"], queue, FilterPolicy='{"a": [1]}')
+    file = {"queues": {"mail": {"events-topic": "events", "lease": "1m"}},
+            "topics": {"news": {"subscriptions": ["mail"]}}}
+    report = server.run("apply", "-", stdin=json.dumps(file).encode()).stdout
+    assert re.findall(r"([\w-]+) \S+ -> ", report) == ["lease", "events-topic"], report
+    assert "news" not in report

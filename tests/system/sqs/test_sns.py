@@ -21,6 +21,7 @@ def test_a_publication_reaches_each_queue_raw_or_enveloped(server, sqs, sns):
     server.start()
     sent = sns.publish(TopicArn=topic, Message=AWKWARD + "\\", Subject="Hi",
                        MessageAttributes=ATTRIBUTES)
+    assert uuid.UUID(sent["MessageId"]).version == 5
     message = raw.next()
     assert (message["Body"], message["MessageAttributes"]) == (AWKWARD + "\\", ATTRIBUTES)
     message = wrapped.next()
