@@ -140,7 +140,7 @@ const std::vector<std::string> samples{
     "QDELETE q",
     "TDELETE t",
     "CHECKIN w INSTANCE 1 KIND k HOST h PID 2 SLOTS 3 RUNNING 4 DRAINING LEAVE",
-    "CHECKIN w INSTANCE 1 MATCH QUEUE q QUEUE r TOPIC t",
+    "CHECKIN w INSTANCE 1 SLOTS 3 MATCH QUEUE q QUEUE r TOPIC t",
     "WORKERS",
     "DRAIN w",
     "CRON RUN n",

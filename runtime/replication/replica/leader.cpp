@@ -179,6 +179,7 @@ bool Leader::needs_entry(const Asked& asked) const {
   return !std::ranges::all_of(asked.request.reads, [](const Read& read) {
     const auto* query = std::get_if<Query>(&read);
     if (const auto* scan = std::get_if<ScanQueues>(query)) return scan->may_be_stale;
+    if (std::get_if<ScanWorkers>(query) != nullptr) return true;  // It is seconds old anyway.
     if (const auto* backup = std::get_if<BackupQuery>(query))
       return !std::holds_alternative<BeginBackup>(*backup);
     return std::holds_alternative<WatchQueue>(read) || std::holds_alternative<WatchTopic>(read) ||

@@ -60,7 +60,7 @@ def test_bad_commands_are_refused_with_their_cause(client):
         (["NEXT", "@daily", "COUNT", 1001], "from 1 to 1000"),
         (["NEXT", "61 * * * *"], "minute '61'"),
         (["LIST", "all"], "unknown option 'all'"),
-        (["RUN"], "unknown CRON subcommand"),
+        (["START"], "unknown CRON subcommand"),
     ]:
         assert cause in str(client.refused("CRON", *words))
     assert client.call("CRON", "LIST") == []

@@ -152,7 +152,7 @@ def test_info_has_disques_sections_and_counts_unfinished_jobs(client):
     client.call("ACKJOB", add(client))
     add(client, "DELAY", 100)
     lines = client.call("INFO").decode().split("\r\n")
-    sections = "Server Clients Memory Jobs Queues Persistence Stats CPU".split()
+    sections = "Server Clients Memory Jobs Queues Persistence Stats Replication CPU".split()
     assert [line[2:] for line in lines if line.startswith("#")] == sections
     assert {"registered_jobs:1", "blocked_clients:0", "disque_version:1.0-rc1"} <= set(lines)
 

@@ -1,7 +1,6 @@
 """Queues, their attributes and their tags."""
 
 import json
-import re
 
 from harness import eventually, fields
 
@@ -146,5 +145,4 @@ def test_apply_leaves_what_these_apis_have_set_unless_its_file_has_it(server, sq
     file = {"queues": {"mail": {"events-topic": "events", "lease": "1m"}},
             "topics": {"news": {"subscriptions": ["mail"]}}}
     report = server.run("apply", "-", stdin=json.dumps(file).encode()).stdout
-    assert re.findall(r"([\w-]+) \S+ -> ", report) == ["lease", "events-topic"], report
-    assert "news" not in report
+    assert report == "queue 'mail': lease 1h -> 1m, events-topic events\nmade 1 change\n"
