@@ -86,6 +86,7 @@ struct AnySpec {
   Wrapping wrapping = Wrapping::none;
   /// The router does it in several steps, so a connection's later commands wait for its end.
   bool runs_alone = false;
+  bool is_http_only = false;  ///< Its command only says who may use it.
   std::optional<Grammar> grammar;
   /// Whether these words are for it, where no subcommand tells it from the command's others.
   bool (*fits)(const PackedWords& words) = nullptr;

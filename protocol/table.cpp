@@ -49,7 +49,7 @@ struct Synopsis {
 
 void add_to(CommandInfo& command, const AnySpec& spec) {
   command.specs.push_back(&spec);
-  if (spec.route.streams) return;
+  if (spec.is_http_only) return;
   if (const auto& grammar = command.specs.front()->grammar) {
     command.usage = grammar->usage;
     command.least_arguments = grammar->least;

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "gateways/planners/planners.hpp"
+#include "gateways/server/limits.hpp"
 #include "protocol/operations/leases.hpp"
 #include "protocol/operations/steps.hpp"
 #include "runtime/model/limits.hpp"
@@ -27,6 +28,34 @@ Plan plan_add(protocol::Invocation& invocation, const Host& host) {
           .value_or(Error{ErrorCode::no_replicas, "REPLICATE " + std::to_string(copies) +
                                                       " needs more nodes than the cluster's " +
                                                       std::to_string(host.cluster_size())}));
+}
+
+/// A mistake in any job refuses them all.
+Plan plan_additions(std::vector<runtime::NewJob>& jobs, const Host& /*host*/) {
+  if (jobs.size() > limits::commands_in_flight) {
+    return refuse({ErrorCode::too_big, "the request has " + std::to_string(jobs.size()) +
+                                           " jobs; the limit is " +
+                                           std::to_string(limits::commands_in_flight)});
+  }
+  Plan plan = answer([](Responder& response) {
+    std::vector<protocol::Addition> additions;
+    additions.reserve(response.replies.size());
+    for (const runtime::Reply& reply : response.replies) {
+      const auto* added = std::get_if<runtime::Added>(&reply);
+      additions.push_back(added != nullptr ? protocol::Addition{.id = added->id}
+                                           : protocol::Addition{std::get<Error>(reply)});
+    }
+    response.reply(protocol::add_jobs, std::move(additions));
+  });
+  plan.operations.reserve(jobs.size());
+  for (runtime::NewJob& job : jobs) {
+    plan.operations.push_back(protocol::to_operation(runtime::Add{std::move(job)}));
+    if (auto mistake = check(std::get<runtime::Command>(plan.operations.back()))) {
+      mistake->message.insert(0, "job " + std::to_string(plan.operations.size()) + ": ");
+      return refuse(std::move(*mistake));
+    }
+  }
+  return plan;
 }
 
 /// The router takes several steps to place a child that has a key.
@@ -65,6 +94,7 @@ Plan plan_renewals(protocol::RenewLeases& request, const Host& /*host*/) {
 
 constexpr auto for_jobs =
     std::to_array<PlannerEntry>({{&protocol::add_job, plan_add},
+                                 planned_by<protocol::add_jobs, plan_additions>(),
                                  {&protocol::spawn_child, plan_spawn},
                                  planned_by<protocol::renew_leases, plan_renewals>()});
 

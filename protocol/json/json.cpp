@@ -36,6 +36,12 @@ bool needs_no_escape(std::string_view bytes) {
       bytes, [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; });
 }
 
+std::string in_quotes(std::string_view text) {
+  std::string json(text.size() + 2, '"');
+  text.copy(json.data() + 1, text.size());
+  return json;
+}
+
 }  // namespace
 
 std::string Datum::text() const {
@@ -90,7 +96,7 @@ bool is_utf8(std::string_view bytes) try {
 }
 
 std::string json_text(std::string_view bytes) {
-  if (needs_no_escape(bytes)) return '"' + std::string{bytes} + '"';
+  if (needs_no_escape(bytes)) return in_quotes(bytes);
   return Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -98,10 +104,11 @@ EncodedPayload encode_payload(std::string_view bytes) {
   const bool bracketed = (bytes.starts_with('{') && bytes.ends_with('}')) ||
                          (bytes.starts_with('[') && bytes.ends_with(']'));
   if (bracketed && !find_syntax_fault(bytes)) return {std::string{bytes}, "json"};
+  if (needs_no_escape(bytes)) return {in_quotes(bytes), "text"};
   try {
     return {Json(bytes).dump(), "text"};
   } catch (const Json::type_error&) {
-    return {'"' + encode_base64(bytes) + '"', "base64"};
+    return {in_quotes(encode_base64(bytes)), "base64"};
   }
 }
 

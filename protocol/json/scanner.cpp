@@ -38,6 +38,15 @@ std::size_t comment_size(std::string_view text) {
   return text[1] == '/' ? text.find_first_of("\r\n") : text.find("*/", 2) + 2;
 }
 
+/// Of the whole string that starts at `opening`.
+std::size_t closing_quote(std::string_view text, std::size_t opening) {
+  for (std::size_t quote = opening;;) {
+    quote = text.find('"', quote + 1);
+    const std::size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
+    if (backslashes % 2 == 0) return quote;
+  }
+}
+
 /// The code unit of the `\uXXXX` that `text` starts with, or else 0.
 unsigned escaped_unit(std::string_view text) {
   if (text.size() < 6 || !text.starts_with("\\u")) return 0;
@@ -99,12 +108,9 @@ std::string_view take_value(std::string_view& text) {
   text = skip_to_value(text);
   std::size_t end = 0;
   if (text.front() == '"' || text.front() == '[' || text.front() == '{') {
-    bool in_string = false;
-    for (std::size_t depth = 0; end == 0 || in_string || depth > 0; ++end) {
+    for (std::size_t depth = 0; end == 0 || depth > 0; ++end) {
       const char byte = text[end];
-      if (byte == '"') in_string = !in_string;
-      if (byte == '\\') ++end;
-      if (in_string) continue;
+      if (byte == '"') end = closing_quote(text, end);
       if (byte == '/') end += comment_size(text.substr(end)) - 1;
       if (byte == '[' || byte == '{') ++depth;
       if (byte == ']' || byte == '}') --depth;

@@ -87,6 +87,23 @@ constexpr Spec<AddJob, runtime::Added> add_job{
     [](ReplyVisitor& out, runtime::Added& added) { out.word("id", added.id); },
     [](AddJob& request) -> Submission { return to_operation(std::move(request.add)); }};
 
+/// RESP has pipelines for this.
+constexpr Spec<std::vector<runtime::NewJob>, std::vector<Addition>> add_jobs{
+    {.command = "ADDJOB",
+     .roles = producers,
+     .scope = Scope::named,
+     .route = {"addJobs", "POST /jobs"},
+     .is_http_only = true},
+    [](Parameters& in, std::vector<runtime::NewJob>& jobs) {
+      in.objects<whole_job>("JOBS", jobs).optional(false);
+    },
+    [](ReplyVisitor& out, std::vector<Addition>& additions) {
+      out.list("ids", additions, [](ReplyVisitor& item, Addition& addition) {
+        if (!item.refusal(addition.error)) item.field("", addition.id);
+      });
+    },
+    by_planner};
+
 constexpr Spec<JobIds, Count> ack_jobs = on_ids({.command = "ACKJOB",
                                                  .summary = "Finish jobs",
                                                  .roles = workers,
@@ -206,9 +223,9 @@ constexpr Spec<runtime::AwaitJob, std::optional<runtime::JobInfo>> await_result{
     }};
 
 constexpr auto job_specs = std::to_array<const AnySpec*>(
-    {&add_job, &ack_jobs, &fast_ack_jobs, &nack_jobs, &enqueue_jobs, &dequeue_jobs, &delete_jobs,
-     &redrive_jobs, &redrive_job, &rewind_job, &redrive_queue, &cancel_jobs, &cancel_queue,
-     &await_result});
+    {&add_job, &add_jobs, &ack_jobs, &fast_ack_jobs, &nack_jobs, &enqueue_jobs, &dequeue_jobs,
+     &delete_jobs, &redrive_jobs, &redrive_job, &rewind_job, &redrive_queue, &cancel_jobs,
+     &cancel_queue, &await_result});
 constexpr Group job_operations{"jobs", job_specs};
 
 }  // namespace muster::protocol

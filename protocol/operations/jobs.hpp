@@ -7,6 +7,12 @@
 
 namespace muster::protocol {
 
+/// What has become of one of several new jobs.
+struct Addition {
+  std::optional<runtime::Error> error;
+  runtime::JobId id;
+};
+
 struct AddJob {
   runtime::Add add;
   /// Disque's three. The cluster must have `copies` members, and the others have no effect.
@@ -26,6 +32,7 @@ struct JobsOfQueue {
 };
 
 extern const Spec<AddJob, runtime::Added> add_job;
+extern const Spec<std::vector<runtime::NewJob>, std::vector<Addition>> add_jobs;
 extern const Spec<JobIds, runtime::Count> ack_jobs, nack_jobs, enqueue_jobs, dequeue_jobs,
     delete_jobs, redrive_jobs, cancel_jobs;
 extern const Spec<runtime::Rewind, runtime::Count> rewind_job;

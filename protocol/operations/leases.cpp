@@ -131,11 +131,6 @@ struct StepNames {
   static void spell(const auto& box, Spelling& out) { spell_from<Name>(*box, out); }
 };
 
-void follow_up(Parameters& in, runtime::NewJob& job) {
-  queue_and_body(in, job);
-  job_options(in, job.options);
-}
-
 void emitted_record(Parameters& in, runtime::AddRecord& record) {
   in.topic(record.topic);
   in.argument<Payload>("body", "the body", record.body);
@@ -179,7 +174,7 @@ constexpr Spec<runtime::Finish, runtime::Done> finish_job{
       in.token(finish.job);
       if (!in.has_options()) return;
       in.option<Payload>("RESULT r", finish.result);
-      in.objects<follow_up>("THEN", finish.follow_ups);
+      in.objects<whole_job>("THEN", finish.follow_ups);
       in.objects<emitted_record>("EMIT", finish.records);
       actor_change_options(in, finish.change);
       in.option<IdOfToken>("NEXT id", finish.next);

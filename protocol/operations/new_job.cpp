@@ -40,6 +40,11 @@ void queue_and_body(Parameters& in, runtime::NewJob& job) {
   in.argument<Payload>("body", "the body", job.body);
 }
 
+void whole_job(Parameters& in, runtime::NewJob& job) {
+  queue_and_body(in, job);
+  job_options(in, job.options);
+}
+
 void job_options(Parameters& in, runtime::JobOptions& options) {
   const std::size_t first = in.list.size();
   attempt_options(in, options);

@@ -14,6 +14,8 @@ namespace muster::protocol {
 
 /// `queue body`.
 void queue_and_body(Parameters& in, runtime::NewJob& job);
+/// `queue body [option...]`.
+void whole_job(Parameters& in, runtime::NewJob& job);
 
 /// All of a job's options, which are the next two together.
 void job_options(Parameters& in, runtime::JobOptions& options);

@@ -52,7 +52,7 @@ constexpr Spec<runtime::ReadStream, StreamEvent> stream_items{
      .roles = every_role,
      .scope = Scope::named,
      .route = {"streamItems", "GET /jobs/{id}/streams/{stream}/events", false, /*streams=*/true},
-     .fits = [](const PackedWords& /*words*/) { return false; }},
+     .is_http_only = true},
     place_in_stream,
     [](ReplyVisitor& out, StreamEvent& event) {
       out.record();

@@ -185,7 +185,7 @@ constexpr Spec<runtime::ReadRecords, TopicRecord> stream_records{
      .scope = Scope::named,
      .route = {"streamRecords", "GET /topics/{topic}/partitions/{partition}/events", false,
                /*streams=*/true},
-     .fits = [](const PackedWords& /*words*/) { return false; }},
+     .is_http_only = true},
     [](Parameters& in, runtime::ReadRecords& read) {
       if (in.is_json()) read.start.at = Start::At::latest;
       topic_and_partition(in, read);

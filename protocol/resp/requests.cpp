@@ -66,6 +66,7 @@ void read_parameters(Arguments& in, ParameterList all) {
 const AnySpec* pick_spec(const CommandInfo& command, const PackedWords& words) {
   const AnySpec* plain = nullptr;
   for (const AnySpec* spec : command.specs) {
+    if (spec->is_http_only) continue;
     if (!spec->subcommand.empty()) {
       if (words.size() > 1 && runtime::equal_ignoring_case(words[1], spec->subcommand)) return spec;
     } else if (spec->fits == nullptr) {

@@ -212,7 +212,7 @@ TEST(Requests, AreSpelledAsTheyWereRead) {
   }
   for (const CommandInfo& command : commands()) {
     for (const AnySpec* spec : command.specs)
-      EXPECT_TRUE(tried.contains(spec) || spec->route.streams) << command.name << " has no sample";
+      EXPECT_TRUE(tried.contains(spec) || spec->is_http_only) << command.name << " has no sample";
   }
 }
 

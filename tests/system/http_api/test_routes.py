@@ -35,6 +35,17 @@ def lease(web, queue="q"):
     return f"/v1/leases/{job['lease']}"
 
 
+def test_many_jobs_are_added_in_order_and_once_each_up_to_a_limit(web, server):
+    bodies = [f'{number} "\\' for number in range(4096)]
+    jobs = [{"queue": f"q{n % 3}", "body": body, "dedup": body} for n, body in enumerate(bodies)]
+    ids = web("POST /v1/jobs", {"jobs": jobs})["ids"]
+    assert web("POST /v1/jobs", {"jobs": jobs})["ids"] == ids
+    leased = web("POST /v1/leases", {"queues": ["q1"], "count": 5000})["jobs"]
+    assert [(job["id"], job["body"]) for job in leased] == list(zip(ids, bodies))[1::3]
+    refusal = Web(server).ask("POST /v1/jobs", {"jobs": [{"queue": "more", "body": ""}] * 4097})
+    assert (refusal.status, server.call("QLEN", "more")) == (413, 0)
+
+
 def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server):
     web, body = Web(server), rb'{"text":"cut \ud83d","n":1e999}'
     job = web("POST /v1/queues/q/jobs", b'{"body":%b}' % body)["id"]
