@@ -8,8 +8,8 @@ endfunction()
 
 find_package(fmt REQUIRED)
 muster_bench_program(muster-lifecycle
-  lifecycle/beanstalkd.cpp lifecycle/connection.cpp lifecycle/main.cpp lifecycle/nats.cpp
-  lifecycle/resp.cpp)
+  lifecycle/beanstalkd.cpp lifecycle/connection.cpp lifecycle/http.cpp lifecycle/main.cpp
+  lifecycle/nats.cpp lifecycle/resp.cpp)
 target_link_libraries(muster-lifecycle PRIVATE muster_load fmt::fmt)
 
 muster_bench_program(muster-log lifecycle/connection.cpp log/main.cpp)

@@ -28,5 +28,7 @@ std::vector<muster::http::File> muster::http::embedded_files() {
   muster_library(${name} ${source})
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${files}")
   # A compiler cache does not see what the assembler reads.
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF CXX_COMPILER_LAUNCHER "")
+  # Link-time optimisation does not see the symbols that assembly defines.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF CXX_COMPILER_LAUNCHER ""
+    INTERPROCEDURAL_OPTIMIZATION OFF)
 endfunction()

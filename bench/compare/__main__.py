@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from . import (
-    actors, goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials, workers,
+    actors, apis, goals, handlers, machine, plot, report, scale, shapes, tasks, topics, trials,
+    workers,
 )
 from .deployment import BenchError, System, deploy, listens
 from .measure import Rig, Run, at_rest, under_load, workloads
@@ -16,7 +17,7 @@ from .rounds import Contest, take_turns
 from .systems import running_at, systems
 
 MEASUREMENTS = [
-    "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
+    "apis", "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
     "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS, *workers.ROWS,
 ]
 
@@ -167,6 +168,8 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
         seconds = effort.task_sizes.seconds
         return held(workers.measure(row, known["muster"], known["redis"], rig, seconds))
     match row:
+        case "apis":
+            return list(map(held, apis.measure(known["muster"], rig)))
         case "handlers":
             return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))
         case "commands":
@@ -174,7 +177,8 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
         case "shapes":
             return held(shapes.shapes(known["muster"], rig))
         case "large":
-            return held(shapes.large([known["redis"], known["muster"]], rig))
+            compared = [known[name] for name in ("redis", "valkey", "muster") if name in known]
+            return held(shapes.large(compared, rig))
         case "backlog":
             backlogs = shapes.backlogs(known["muster"], rig, effort.standing)
             show(report.backlog_tables(backlogs))
@@ -220,6 +224,9 @@ def measure_tasks(
             figures = tasks.beside_peers(compared, rig, sizes)
             show(report.peers_table("Tasks: the same ones on each system, in TypeScript.", figures))
             scores.update(goals.peer_scores(figures, f"turns:{sizes.turns}"))
+            scores.update(goals.rate_scores("many", figures, "many"))
+            for workload in ("lone", f"steps:{sizes.steps}"):
+                scores.update(goals.time_scores(workload, figures, workload))
         case "turns":
             show(report.turns_table(figures := tasks.turns(muster, rig, sizes)))
             scores.update(goals.time_scores("A turn", figures, "ms"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .actors import IN_CPP, IN_TYPESCRIPT
+from .apis import WORKLOADS
 from .handlers import BULLMQ
 from .measure import Run
 from .rounds import Contest
@@ -24,30 +25,36 @@ class Goal:
     ratio: float
 
 
+STREAMS = "the faster of Redis and Valkey"
 BACKLOG_MB = 512
 RESTART_SECONDS = 3
 RESUME_MS = 200
 SLEEPERS_MB = 100
 GOALS = [
-    Goal("Plain", "Muster", "Redis streams", 2),
-    Goal("Batched", "Muster", "Redis streams", 3),
-    Goal("Batched", "Muster", "Redis streams, no log", 1),
-    Goal("Idle p50", "Muster", "Redis streams", 1),
-    Goal("Idle p99", "Muster", "Redis streams", 1),
-    *(Goal(work, "Muster, 3 nodes", theirs, ratio)
-      for work in ("Plain", "Batched")
-      for theirs, ratio in (("RabbitMQ quorum queue, 3 nodes", 2),
-                            ("NATS JetStream, 3 replicas", 1))),
-    Goal("Handlers", "Muster", BULLMQ, 5),
+    Goal("Plain", "Muster", STREAMS, 1.6),
+    Goal("Batched", "Muster", STREAMS, 2.5),
+    Goal("Idle p50", "Muster", STREAMS, 1.3),
+    Goal("Idle p99", "Muster", STREAMS, 1.3),
+    Goal("Plain", "Muster, 3 nodes", "RabbitMQ quorum queue, 3 nodes", 2.5),
+    Goal("Batched", "Muster, 3 nodes", "RabbitMQ quorum queue, 3 nodes", 6),
+    *(Goal(work, "Muster, 3 nodes", "NATS JetStream, 3 replicas", 1)
+      for work in ("Plain", "Batched")),
+    *(Goal(workload.name, api, "RESP", 0.6)
+      for workload in WORKLOADS.values() for api in ("HTTP", "SQS")),
+    Goal("Handlers", "Muster", BULLMQ, 10),
     Goal("Handlers", "Muster, three steps each", "Muster", 0.25),
     Goal("TypeScript, 64 at a time", "Muster", BULLMQ, 4),
     Goal("TypeScript, 1 at a time", "Muster", BULLMQ, 1.2),
     Goal("Python, threads", "Muster", CELERY, 5),
     Goal("Python, processes", "Muster", CELERY, 5),
     Goal("Commands", "muster work", "xargs -P", 0.8),
-    *(Goal(f"{jobs:,} queued", "queued", "empty", 0.8) for jobs in (1_000_000, 10_000_000)),
-    *(Goal("Shapes", shape, "one plain queue", 0.5) for shape, flags in SHAPES.items() if flags),
-    Goal("64 KB bodies", "Muster", "Redis streams", 1),
+    *(Goal(f"{jobs:,} queued", "queued", "empty", 0.85) for jobs in (1_000_000, 10_000_000)),
+    *(Goal("Shapes", shape, "one plain queue", 0.75 if "--spread" in flags else 0.5)
+      for shape, flags in SHAPES.items() if flags),
+    Goal("64 KB bodies", "Muster", STREAMS, 1.5),
+    Goal("many", "Muster", "Restate", 10),
+    Goal("lone", "Muster", "Restate", 6),
+    Goal("steps:1000", "Muster", "Restate", 6),
     Goal("turns:400", "Muster", "the better peer", 2),
     Goal("Actors", "asks of many actors", "plain handlers", 0.5),
     *(Goal("Objects", ours, "Restate", 5) for ours in (IN_TYPESCRIPT, IN_CPP)),
@@ -92,8 +99,18 @@ def peer_scores(figures: Figures, workload: str) -> Scores:
 
 def standings(scores: Scores) -> dict[Goal, list[float]]:
     """The ratio in each round, for the goals of which both sides were measured."""
+    scores = scores | _faster_streams(scores)
     return {
         goal: [ours / theirs for ours, theirs in
                zip(scores[goal.work, goal.ours], scores[goal.work, goal.theirs])]
         for goal in GOALS if {(goal.work, goal.ours), (goal.work, goal.theirs)} <= scores.keys()
     }
+
+
+def _faster_streams(scores: Scores) -> Scores:
+    """It is chosen in each round."""
+    rivals = defaultdict(list)
+    for (work, name), rounds in scores.items():
+        if name in ("Redis streams", "Valkey streams"):
+            rivals[work].append(rounds)
+    return {(work, STREAMS): [max(each) for each in zip(*both)] for work, both in rivals.items()}

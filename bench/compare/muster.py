@@ -21,6 +21,14 @@ def set_up(program: Path, site: Site) -> Setup:
     return Setup(launches, lambda: has_settled(site.ports))
 
 
+def set_up_for_http(program: Path, site: Site) -> Setup:
+    """One node, whose load goes to its HTTP port."""
+    return Setup([Launch([
+        program, "serve", "--data", site.folder / "data", "--port", site.spare_port(),
+        "--http-port", site.ports[0], "--cluster-port", site.spare_port(),
+    ])])
+
+
 @dataclass(frozen=True)
 class Shard:
     """Nodes are named by their RESP ports."""

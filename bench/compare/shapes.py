@@ -31,12 +31,12 @@ class Backlog:
 
 
 def shapes(muster: System, rig: Rig) -> Contest:
-    runs = {name: _on_new_node(muster, _batched(flags), rig) for name, flags in SHAPES.items()}
+    runs = {name: on_new_node(muster, _batched(flags), rig) for name, flags in SHAPES.items()}
     return contest("Shapes", BATCHED.description, runs, rig.rounds)
 
 
 def large(systems: list[System], rig: Rig) -> Contest:
-    runs = {system.name: _on_new_node(system, LARGE, rig) for system in systems}
+    runs = {system.name: on_new_node(system, LARGE, rig) for system in systems}
     return contest(LARGE.name, LARGE.description, runs, rig.rounds)
 
 
@@ -56,7 +56,7 @@ def backlogs(muster: System, rig: Rig, sizes: list[int]) -> list[Backlog]:
         for size in sizes:
             missing = size - _length(deployment)
             drive(rig.driver, deployment.ports, f"{empty.flags} --window 500 --fill {missing}")
-            runs = {"empty": _on_new_node(muster, empty, rig), "queued": run}
+            runs = {"empty": on_new_node(muster, empty, rig), "queued": run}
             rates = contest(f"{size:,} queued", "1 KB bodies, batched", runs, rig.rounds)
             peak_mb, length = deployment.servers[0].resident_mb(peak=True), _length(deployment)
             seconds = deployment.restart(lambda: _length(deployment))
@@ -66,16 +66,16 @@ def backlogs(muster: System, rig: Rig, sizes: list[int]) -> list[Backlog]:
     return found
 
 
-def _batched(flags: str) -> Workload:
-    return replace(BATCHED, flags=f"{BATCHED.flags} {flags}")
-
-
-def _on_new_node(system: System, workload: Workload, rig: Rig) -> Callable[[], Sample]:
+def on_new_node(system: System, workload: Workload, rig: Rig) -> Callable[[], Sample]:
     def run() -> Sample:
         with deploy(system, rig.folder) as deployment:
             return under_load(system, deployment, workload, rig).sample()
 
     return run
+
+
+def _batched(flags: str) -> Workload:
+    return replace(BATCHED, flags=f"{BATCHED.flags} {flags}")
 
 
 def _length(deployment: Deployment) -> int:

@@ -6,11 +6,14 @@ from pathlib import Path
 from . import muster, nats, rabbitmq
 from .deployment import Launch, Setup, Site, System
 
+SYNCED_LOG = ["--appendonly", "yes", "--appendfsync", "always"]
+
 
 def systems(build: Path) -> list[System]:
     """Among those of one size, the first is the one that the ratios are about."""
     program, echo = build / "bin" / "muster", build / "bin" / "muster-echo"
-    return [
+    valkey = build / "valkey" / "bin" / "valkey-server"
+    known = [
         System(
             row="muster", name="Muster", protocol="disque", nodes=1,
             synced="every add, lease and acknowledgement (fdatasync of the Raft log)",
@@ -21,13 +24,18 @@ def systems(build: Path) -> list[System]:
             row="redis", name="Redis streams", protocol="redis", nodes=1,
             synced="every add, delivery and acknowledgement (appendfsync always)",
             version=["redis-server", "--version"],
-            set_up=partial(_set_up_redis, ["--appendonly", "yes", "--appendfsync", "always"]),
+            set_up=partial(_set_up_redis, "redis-server", SYNCED_LOG),
+        ),
+        System(
+            row="valkey", name="Valkey streams", protocol="redis", nodes=1,
+            synced="every add, delivery and acknowledgement (appendfsync always)",
+            version=[valkey, "--version"], set_up=partial(_set_up_redis, valkey, SYNCED_LOG),
         ),
         System(
             row="redis-no-log", name="Redis streams, no log", protocol="redis", nodes=1,
             synced="nothing; it writes nothing",
             version=["redis-server", "--version"],
-            set_up=partial(_set_up_redis, ["--appendonly", "no"]),
+            set_up=partial(_set_up_redis, "redis-server", ["--appendonly", "no"]),
         ),
         System(
             row="beanstalkd", name="beanstalkd", protocol="beanstalkd", nodes=1,
@@ -67,6 +75,8 @@ def systems(build: Path) -> list[System]:
             set_up=rabbitmq.set_up,
         ),
     ]
+    # Debian 12 has no Valkey, and scripts/bench can install one only with micromamba.
+    return [system for system in known if system.row != "valkey" or valkey.exists()]
 
 
 def running_at(port: int) -> System:
@@ -77,8 +87,8 @@ def running_at(port: int) -> System:
     )
 
 
-def _set_up_redis(log: list[str], site: Site) -> Setup:
+def _set_up_redis(program: str | Path, log: list[str], site: Site) -> Setup:
     return Setup([Launch([
-        "redis-server", "--bind", "127.0.0.1", "--port", site.ports[0], "--dir", site.folder,
+        program, "--bind", "127.0.0.1", "--port", site.ports[0], "--dir", site.folder,
         "--save", "", *log,
     ])])

@@ -34,6 +34,9 @@ using Protocol = std::unique_ptr<Client> (*)(const ClientOptions&);
 
 /// Muster, and Disque itself.
 std::unique_ptr<Client> connect_disque(const ClientOptions& options);
+/// Muster's HTTP API, and its SQS API, whose window is at most ten.
+std::unique_ptr<Client> connect_http(const ClientOptions& options);
+std::unique_ptr<Client> connect_sqs(const ClientOptions& options);
 /// A Redis stream with one consumer group.
 std::unique_ptr<Client> connect_redis(const ClientOptions& options);
 std::unique_ptr<Client> connect_beanstalkd(const ClientOptions& options);

@@ -47,6 +47,11 @@ std::string Connection::read_line() {
   }
 }
 
+std::string Connection::read_bytes(std::size_t size) {
+  while (input_.size() - consumed_ < size) receive();
+  return input_.substr(std::exchange(consumed_, consumed_ + size), size);
+}
+
 std::string Connection::read_block(std::size_t size) {
   while (input_.size() - consumed_ < size + 2) receive();
   return input_.substr(std::exchange(consumed_, consumed_ + size + 2), size);

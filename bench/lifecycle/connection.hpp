@@ -29,6 +29,7 @@ class Connection {
 
   /// Reads up to the next CRLF, and drops that.
   std::string read_line();
+  std::string read_bytes(std::size_t size);
   /// Reads `size` bytes, and drops the CRLF after them.
   std::string read_block(std::size_t size);
   /// Whether `text` arrives before a silence of that length. It is left to be read.

@@ -18,8 +18,8 @@ constexpr std::string_view help = R"(Usage: muster-lifecycle --port N[,N...] [op
 A closed-loop load driver for a job queue on 127.0.0.1. Prints one line of JSON.
 
   --port       several are the nodes of a cluster, and the connections take them in turn
-  --protocol   disque (Muster's, the default), redis (streams), beanstalkd, nats (JetStream)
-               or amqp (RabbitMQ's quorum queues)
+  --protocol   disque (Muster's, the default), http or sqs (on its HTTP port), redis (streams),
+               beanstalkd, nats (JetStream) or amqp (RabbitMQ's quorum queues)
   --producers  connections that send a window of adds, then read the replies (16)
   --consumers  connections that fetch up to a window of jobs, then acknowledge them (16)
   --window     adds in flight for each producer, and jobs for each fetch (1)
@@ -50,6 +50,8 @@ struct Arguments {
 
 Protocol protocol_named(const std::string& name) {
   if (name == "disque") return connect_disque;
+  if (name == "http") return connect_http;
+  if (name == "sqs") return connect_sqs;
   if (name == "redis") return connect_redis;
   if (name == "beanstalkd") return connect_beanstalkd;
   if (name == "nats") return connect_nats;

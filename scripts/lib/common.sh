@@ -95,12 +95,12 @@ install_node_modules() {
   (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier) >&2
 }
 
-# Debian has no OpenTelemetry for Python. Without micromamba, its test is skipped.
-install_opentelemetry() {
-  [[ ! -d $root/build/opentelemetry/lib ]] && command -v micromamba >/dev/null || return 0
-  say "Installing OpenTelemetry for Python"
-  micromamba create --yes --quiet --prefix "$root/build/opentelemetry" --override-channels \
-    --channel conda-forge python=3.11 opentelemetry-sdk >&2
+# install_from_conda_forge FOLDER PACKAGE... does nothing if that is done, or there is no micromamba.
+install_from_conda_forge() {
+  [[ ! -d $root/$1/bin ]] && command -v micromamba >/dev/null || return 0
+  say "Installing ${*:2} from conda-forge, in $1/"
+  micromamba create --yes --quiet --prefix "$root/$1" --override-channels --channel conda-forge \
+    "${@:2}" >&2
 }
 
 # CMake embeds what this leaves in dashboard/dist/.
