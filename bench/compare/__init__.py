@@ -1,1 +1,1 @@
-"""Measures Muster beside its peers. scripts/bench runs it; docs/performance.md has the method."""
+"""Measures Muster beside its peers. scripts/bench runs it; docs/benchmarks.md has the method."""
