@@ -10,6 +10,10 @@
 namespace muster::runtime::filters {
 namespace {
 
+/// Beyond ASCII. The two left out start the spaces and quotes that come with pasted text, which
+/// would otherwise become part of a name that no record has.
+bool may_be_in_a_letter(unsigned char byte) { return byte >= 0x80 && byte != 0xc2 && byte != 0xe2; }
+
 class ExpressionReader {
  public:
   explicit ExpressionReader(std::string_view text) : rest_(text) {}
@@ -129,7 +133,7 @@ class ExpressionReader {
     at_end();
     const auto* end = std::ranges::find_if_not(rest_, [also](char byte) {
       return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
-             byte == '_' || byte == '-' || static_cast<unsigned char>(byte) >= 0x80 ||
+             byte == '_' || byte == '-' || may_be_in_a_letter(byte) ||
              also.find(byte) != std::string_view::npos;
     });
     return {rest_.begin(), end};

@@ -225,6 +225,8 @@ TEST(Filters, ThatMakeNoSenseAreRefusedWithTheCause) {
            {"body.a = eu", "a string in quotes, a number"},
            {"body.a < 'b'", "expected a number at"},
            {"body.a = nan", "a number"},
+           {"body.a\u00a0= 1", "like or exists at"},
+           {"body.a\u202f= 1", "like or exists at"},
            {"body. = 1", "a field's name"},
            {"body.a", "like or exists at its end"},
            {"(key = 1", "expected )"},

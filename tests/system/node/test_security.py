@@ -89,7 +89,8 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
             role, name, form not in READING_FORMS), form
 
     samples = {"id": job, "ids": [job], "token": f"{job}:1", "leases": ["x"], "queues": ["q"],
-               "bodies": ["x"], "pause": "none", "node": node, "expr": "@daily"}
+               "bodies": ["x"], "pause": "none", "node": node, "expr": "@daily",
+               "jobs": [{"queue": "q", "body": "x"}]}
     web, usable = Web(guarded, role and secret(role)), []
     for route, operation in web.routes().items():
         request = re.sub(r"{(\w+)}", lambda found: samples.get(found[1], "1"), route)
@@ -219,7 +220,7 @@ def test_a_token_has_just_the_commands_that_it_is_allowed(new_server, config):
     web = Web(server, secret("hook"))
     assert web("GET /v1/whoami") == {
         "roles": [], "allow": ["ADDJOB", "CANCEL QUEUE", "CRON SET"], "queues": ["shop.*"],
-        "operations": ["addJob", "cancelQueue", "setSchedule", "whoAmI"]}
+        "operations": ["addJob", "addJobs", "cancelQueue", "setSchedule", "whoAmI"]}
     assert web("POST /v1/queues/shop.in/cancel") == {"count": 1}
     schedule = {"expr": "@yearly", "queue": "shop.in", "body": "x"}
     assert [web.ask(f"PUT /v1/cron/{name}", schedule).status
