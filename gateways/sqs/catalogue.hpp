@@ -45,6 +45,10 @@ inline runtime::Operation on_topic(runtime::TopicCommand command) {
   return runtime::Command{std::move(command)};
 }
 
+inline std::string topic_in(const Call& call, const char* name = "TopicArn") {
+  return call.named_by("sns", call.input.need(name));
+}
+
 inline runtime::Operation show_topic(std::string name) {
   return runtime::Query{runtime::TopicQuery{runtime::ShowTopic{std::move(name), false}}};
 }

@@ -89,8 +89,7 @@ Step permit_on_queue(const Call& call) {
 
 template <bool adds>
 Step permit_on_topic(const Call& call) {
-  const std::string name = call.named_by("sns", call.input.need("TopicArn"));
-  return with_topic(name, [&call](const runtime::TopicInfo& topic) {
+  return with_topic(topic_in(call), [&call](const runtime::TopicInfo& topic) {
     Json statement = adds ? read_statement(call, "SNS:", call.arn_of("sns", topic.name)) : Json{};
     return ask_and_answer(on_topic(
         runtime::DeclareTopic{topic.name, runtime::DeclareTopic::Action::amend,

@@ -66,8 +66,7 @@ Json describe_subscription(const Call& call, const SubscriptionName& name) {
 Step subscribe(const Call& call) {
   if (const std::string protocol = call.input.need("Protocol"); protocol != "sqs")
     throw Fault{codes::invalid_value, "Muster's only Protocol is sqs, not " + shown(protocol)};
-  const SubscriptionName name{call.named_by("sns", call.input.need("TopicArn")),
-                              call.named_by("sqs", call.input.need("Endpoint"))};
+  const SubscriptionName name{topic_in(call), call.named_by("sqs", call.input.need("Endpoint"))};
   if (is_fifo(name.queue) && !is_fifo(name.topic))
     throw Fault{codes::invalid_value, "a FIFO queue can subscribe only to a FIFO topic"};
   AttributeValues given;
@@ -95,11 +94,10 @@ Step unsubscribe(const Call& call) {
 }
 
 Step confirm_subscription(const Call& call) {
-  return with_topic(
-      call.named_by("sns", call.input.need("TopicArn")), [](const runtime::TopicInfo&) -> Step {
-        throw Fault{codes::invalid_value,
-                    "no Token is valid: a queue's subscription needs no confirmation"};
-      });
+  return with_topic(topic_in(call), [](const runtime::TopicInfo&) -> Step {
+    throw Fault{codes::invalid_value,
+                "no Token is valid: a queue's subscription needs no confirmation"};
+  });
 }
 
 Step get_subscription_attributes(const Call& call) {
@@ -132,12 +130,11 @@ void add_subscriptions(const Call& call, const runtime::TopicInfo& topic, Json& 
 }
 
 Step list_subscriptions_by_topic(const Call& call) {
-  return with_topic(call.named_by("sns", call.input.need("TopicArn")),
-                    [&call](const runtime::TopicInfo& topic) {
-                      Step step = answer({{"Subscriptions", Json::array()}});
-                      add_subscriptions(call, topic, step.result["Subscriptions"]);
-                      return step;
-                    });
+  return with_topic(topic_in(call), [&call](const runtime::TopicInfo& topic) {
+    Step step = answer({{"Subscriptions", Json::array()}});
+    add_subscriptions(call, topic, step.result["Subscriptions"]);
+    return step;
+  });
 }
 
 Step list_subscriptions(const Call& call) {

@@ -21,10 +21,6 @@ using Declaring = runtime::DeclareTopic::Action;
 constexpr std::size_t listed_topics = 100;
 constexpr std::size_t subject_characters = 100;
 
-std::string topic_in(const Call& call, const char* name = "TopicArn") {
-  return call.named_by("sns", call.input.need(name));
-}
-
 std::vector<runtime::Label> read_topic_tags(const Call& call) {
   std::vector<runtime::Label> tags;
   for (const auto& [key, value] : call.input.map("Tags"))
