@@ -34,12 +34,12 @@ std::optional<protocol::RankedQueue> find_in_census(client::Client& client,
                                                     const std::string& queue) {
   protocol::RankQueues rank{
       .name_part = queue, .count = protocol::most_ranked_queues, .max_age = runtime::Millis{0}};
-  for (;;
-       rank.skip += protocol::most_ranked_queues, rank.max_age = protocol::RankQueues{}.max_age) {
+  for (;; rank.skip += protocol::most_ranked_queues) {
     auto page = client.call(protocol::rank_queues, rank).queues;
     const auto found = std::ranges::find(page, queue, &protocol::RankedQueue::name);
     if (found != page.end()) return std::move(*found);
     if (page.size() < protocol::most_ranked_queues) return std::nullopt;
+    rank.max_age = protocol::RankQueues{}.max_age;  // Only the first page needs a new reading.
   }
 }
 

@@ -22,15 +22,20 @@ struct Fleet {
 /// For each queue that is meant, whether only a glob names it.
 std::map<CountedQueue*, bool> queues_meant(Reading& reading, const std::vector<std::string>& names,
                                            bool match, std::size_t& tries_left) {
+  const auto first_from = [&reading](const std::string& name) {
+    return std::ranges::lower_bound(reading.queues, name, {}, &CountedQueue::name);
+  };
+  const auto end = reading.queues.end();
   std::map<CountedQueue*, bool> meant;
   for (const std::string& name : names) {
-    const bool is_glob = match && runtime::is_glob(name);
-    const std::string stem = is_glob ? name.substr(0, name.find_first_of("*?[\\")) : name;
-    auto queue = std::ranges::lower_bound(reading.queues, stem, {}, &CountedQueue::name);
-    if (!is_glob && queue != reading.queues.end() && queue->name == name) meant[&*queue] = false;
-    for (; is_glob && tries_left > 0 && queue != reading.queues.end() &&
-           queue->name.starts_with(stem);
-         ++queue, --tries_left) {
+    if (!match || !runtime::is_glob(name)) {
+      if (const auto queue = first_from(name); queue != end && queue->name == name)
+        meant[&*queue] = false;
+      continue;
+    }
+    const std::string stem = name.substr(0, name.find_first_of("*?[\\"));
+    for (auto queue = first_from(stem);
+         tries_left > 0 && queue != end && queue->name.starts_with(stem); ++queue, --tries_left) {
       if (runtime::matches_glob(name, queue->name)) meant.try_emplace(&*queue, true);
     }
   }
