@@ -1,5 +1,5 @@
 import { render, type ComponentType } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Overlays } from "./actions/dialog";
 import { challenge, signIn, token } from "./data/api";
 import { census, startCensus } from "./data/census";
@@ -82,7 +82,8 @@ function Dashboard() {
   const identity = current.page in sections ? current.page : link(current.page, current.query);
   useEffect(startCensus, []);
   useEffect(watchRights, []);
-  useEffect(() => {
+  // Before the page is drawn, or it would take the focus from someone who has begun to type.
+  useLayoutEffect(() => {
     scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [identity]);

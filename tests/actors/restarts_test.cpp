@@ -1,8 +1,10 @@
 // What a restart of a node's actors cures, and when the node gives up.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <atomic>
+#include <caf/actor_system.hpp>
+#include <caf/scoped_actor.hpp>
 #include <future>
 
 #include "actors/node/node_tree.hpp"
@@ -24,6 +26,15 @@ std::future<Reply> submit(Broker& broker, Operation operation) {
 
 Command add_mail() { return Add{{"mail", "body"}}; }
 
+/// CAF answers this question itself, after the messages that came before it.
+void await_mailbox(caf::actor_system& system, const caf::actor& actor) {
+  const caf::scoped_actor self{system};
+  self->request(actor, caf::infinite, caf::sys_atom::value, caf::get_atom::value, "info")
+      .receive([](caf::ok_atom, const std::string&, const caf::strong_actor_ptr&,
+                  const std::string&) {},
+               [](const caf::error& error) { FAIL() << to_string(error); });
+}
+
 TEST(Restart, CuresARouterThatFollowsALeaderWhichDoesNotExist) {
   const auto system = make_actor_system();
   const auto context = open_context({}, {});
@@ -37,6 +48,7 @@ TEST(Restart, CuresARouterThatFollowsALeaderWhichDoesNotExist) {
 
   // No real leader's term will ever be later, so this router asks nobody else again.
   context->transport.deliver({{99, context->identity.node, 0, ToRouter{Leading{Term{1} << 50}}}});
+  await_mailbox(*system, context->transport.find(Transport::router));
   std::future<Reply> lost = submit(broker, add_mail());
   // Calls start in order, and this one is refused at once. So the router has taken the add.
   EXPECT_EQ(std::get<Error>(broker.ask(Command{Finish{}})).code, ErrorCode::invalid);
@@ -71,9 +83,8 @@ TEST(Restart, IsGivenUpAfterFiveCrashesOfAReplicaAtOneEntry) {
       {.clock = clock, .on_failure = [&] { crashes.set_value((clock->readings + 1) / 2); }}};
   clock->broken = true;
   submit(*node.broker(), add_mail());
-  const int count = crashes.get_future().get();
-  EXPECT_GE(count, 5);
-  EXPECT_LT(count, 30) << "the supervisors' budget has stopped it";
+  EXPECT_GE(crashes.get_future().get(), 5);
+  EXPECT_THAT(node.failure().value_or(""), testing::HasSubstr("crashes again and again at entry"));
 }
 
 }  // namespace muster::actors::restarts_test

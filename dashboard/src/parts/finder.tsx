@@ -1,6 +1,6 @@
 // The search box of the sidebar, which takes anything that the dashboard shows as a name.
 
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { get, orNull, path } from "../data/api";
 import { rank } from "../data/census";
 import { firstJobs } from "../data/search";
@@ -23,7 +23,7 @@ async function addressOf(name: string): Promise<string> {
 
 export function Finder() {
   const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     function focus(event: KeyboardEvent) {
       if (event.key !== "/" || (event.target as Element).matches("input:not([type=checkbox]), textarea")) return;
       event.preventDefault();
