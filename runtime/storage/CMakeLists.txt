@@ -9,4 +9,6 @@ muster_library(muster_storage
   state/blob_garbage.cpp state/changes.cpp state/overlay.cpp state/pages.cpp state/read_ahead.cpp
   state/reclaimer.cpp state/rocks.cpp state/rocks_range.cpp state/rocks_state.cpp
   state/state_writer.cpp)
-target_link_libraries(muster_storage PUBLIC muster_replication PRIVATE PkgConfig::RocksDB PkgConfig::XxHash)
+target_link_libraries(muster_storage
+  PUBLIC muster_replication
+  PRIVATE PkgConfig::Isal PkgConfig::RocksDB PkgConfig::XxHash)

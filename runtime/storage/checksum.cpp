@@ -1,6 +1,8 @@
 #include "runtime/storage/checksum.hpp"
 
-#include <rocksdb/file_checksum.h>
+#include <isa-l/crc.h>
+
+#include <climits>
 
 namespace muster::runtime {
 namespace {
@@ -9,6 +11,17 @@ constexpr std::string_view seal_name = "check ";
 constexpr std::size_t seal_digits = 10;
 constexpr std::size_t seal_bytes = seal_name.size() + seal_digits + 1;
 
+std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::string_view part = bytes.substr(0, INT_MAX);
+    // ISA-L only reads them.
+    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(part.data()));
+    crc = ~crc32_iscsi(data, static_cast<int>(part.size()), ~crc);
+    bytes.remove_prefix(part.size());
+  }
+  return crc;
+}
+
 std::string seal_of(std::string_view bytes) {
   const std::string digits = std::to_string(checksum_of(bytes));
   return std::string{seal_name}.append(seal_digits - digits.size(), '0').append(digits) + '\n';
@@ -16,26 +29,9 @@ std::string seal_of(std::string_view bytes) {
 
 }  // namespace
 
-Checksum::Checksum()
-    : generator_(rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({})) {}
+void Checksum::add(std::string_view bytes) { value_ = extend_crc(value_, bytes); }
 
-Checksum::~Checksum() = default;
-
-void Checksum::add(std::string_view bytes) { generator_->Update(bytes.data(), bytes.size()); }
-
-std::uint32_t Checksum::finish() {
-  generator_->Finalize();
-  std::uint32_t value = 0;
-  for (const char byte : generator_->GetChecksum())
-    value = value << 8 | static_cast<unsigned char>(byte);
-  return value;
-}
-
-std::uint32_t checksum_of(std::string_view bytes) {
-  Checksum checksum;
-  checksum.add(bytes);
-  return checksum.finish();
-}
+std::uint32_t checksum_of(std::string_view bytes) { return extend_crc(0, bytes); }
 
 std::string seal(std::string bytes) {
   bytes += seal_of(bytes);
@@ -50,3 +46,15 @@ std::optional<std::string_view> unseal(std::string_view sealed) {
 }
 
 }  // namespace muster::runtime
+
+namespace rocksdb::crc32c {
+
+/// Takes the place of the shared library's function, which Debian builds without the processor's
+/// CRC instructions. Every large value goes through it as it is written and as it is read, and that
+/// would be a fifth of a node's time. A RocksDB that is linked statically keeps its own.
+// NOLINTNEXTLINE(readability-identifier-naming)
+[[gnu::weak]] std::uint32_t Extend(std::uint32_t crc, const char* bytes, std::size_t size) {
+  return muster::runtime::extend_crc(crc, {bytes, size});
+}
+
+}  // namespace rocksdb::crc32c

@@ -1,29 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-
-namespace rocksdb {
-class FileChecksumGenerator;
-}
 
 namespace muster::runtime {
 
 /// CRC-32C, of bytes that come in parts.
 class Checksum {
  public:
-  Checksum();
-  ~Checksum();
-
   void add(std::string_view bytes);
-  /// Only once.
-  std::uint32_t finish();
+  [[nodiscard]] std::uint32_t finish() const { return value_; }
 
  private:
-  std::unique_ptr<rocksdb::FileChecksumGenerator> generator_;
+  std::uint32_t value_ = 0;
 };
 
 std::uint32_t checksum_of(std::string_view bytes);

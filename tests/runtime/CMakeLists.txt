@@ -17,8 +17,8 @@ muster_test(runtime_test
   replication/router/spawns_test.cpp
   shard/budget_test.cpp shard/cache_test.cpp shard/cron_test.cpp shard/features_test.cpp
   shard/model_test.cpp shard/scenarios_test.cpp shard/structures_test.cpp
-  storage/log_test.cpp storage/pages_test.cpp storage/recovery_test.cpp storage/state_writer_test.cpp
-  storage/storage_test.cpp
+  storage/checksum_test.cpp storage/log_test.cpp storage/pages_test.cpp storage/recovery_test.cpp
+  storage/state_writer_test.cpp storage/storage_test.cpp
   interpreter/interpreter.cpp interpreter/interpreter_actors.cpp interpreter/interpreter_journal.cpp
   interpreter/interpreter_messages.cpp interpreter/interpreter_operators.cpp
   interpreter/interpreter_tasks.cpp interpreter/interpreter_topics.cpp)
