@@ -1,5 +1,7 @@
 muster_library(muster_json json/json.cpp json/scanner.cpp)
-target_link_libraries(muster_json PUBLIC muster_model PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+target_link_libraries(muster_json
+  PUBLIC muster_model
+  PRIVATE Boost::json nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 muster_library(muster_protocol
   arguments.cpp parameters.cpp reply_visitor.cpp table.cpp

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
 #include <nlohmann/json.hpp>
 
 #include "protocol/json/scanner.hpp"
@@ -47,10 +48,9 @@ std::string in_quotes(std::string_view text) {
 std::string Datum::text() const {
   if (type != Type::string) return raw;
   if (raw.find('\\') == std::string::npos) return raw.substr(1, raw.size() - 2);
-  const std::string_view quoted = raw;
-  const Json string =
-      Json::parse(quoted.begin(), quoted.end(), nullptr, /*allow_exceptions=*/false);
-  if (string.is_string()) return string.get<std::string>();
+  boost::system::error_code error;
+  const boost::json::value string = boost::json::parse(raw, error);
+  if (!error) return std::string{string.get_string()};
   throw BadRequest{"a string has half of a surrogate pair, which UTF-8 cannot hold: " +
                    runtime::printable(raw, 80)};
 }

@@ -1,6 +1,7 @@
 #include "protocol/json/scanner.hpp"
 
 #include <algorithm>
+#include <boost/json/basic_parser_impl.hpp>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -33,6 +34,46 @@ struct Validator {
   }
 };
 
+/// The same for Boost's parser, which takes a sixth of the time, but says less of a fault.
+struct QuickValidator {
+  static constexpr std::size_t max_object_size = SIZE_MAX, max_array_size = SIZE_MAX,
+                               max_key_size = SIZE_MAX, max_string_size = SIZE_MAX;
+
+  static bool on_document_begin(auto&&...) { return true; }
+  static bool on_document_end(auto&&...) { return true; }
+  static bool on_object_begin(auto&&...) { return true; }
+  static bool on_object_end(auto&&...) { return true; }
+  static bool on_array_begin(auto&&...) { return true; }
+  static bool on_array_end(auto&&...) { return true; }
+  static bool on_key_part(boost::json::string_view, auto&&...) { return true; }
+  static bool on_key(boost::json::string_view, auto&&...) { return true; }
+  static bool on_string_part(boost::json::string_view, auto&&...) { return true; }
+  static bool on_string(boost::json::string_view, auto&&...) { return true; }
+  static bool on_number_part(boost::json::string_view, auto&&...) { return true; }
+  static bool on_int64(auto, boost::json::string_view, auto&&) { return true; }
+  static bool on_uint64(auto, boost::json::string_view, auto&&) { return true; }
+  static bool on_bool(auto&&...) { return true; }
+  static bool on_null(auto&&...) { return true; }
+  static bool on_comment_part(boost::json::string_view, auto&&...) { return true; }
+  static bool on_comment(boost::json::string_view, auto&&...) { return true; }
+  bool on_double(double number, boost::json::string_view, auto&&) {
+    may_overflow |= std::isnan(number) || std::abs(number) > 1e300;
+    return true;
+  }
+
+  bool may_overflow = false;
+};
+
+/// If not, it has a fault, or is very deep, or has a number that nlohmann_json may find too large.
+bool is_ordinary_json(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = 128;
+  boost::json::basic_parser<QuickValidator> parser{options};
+  boost::system::error_code error;
+  const std::size_t read = parser.write_some(false, text.data(), text.size(), error);
+  return !error && read == text.size() && !parser.handler().may_overflow;
+}
+
 /// The text must start with a whole comment.
 std::size_t comment_size(std::string_view text) {
   return text[1] == '/' ? text.find_first_of("\r\n") : text.find("*/", 2) + 2;
@@ -58,11 +99,12 @@ unsigned escaped_unit(std::string_view text) {
 }  // namespace
 
 std::optional<SyntaxFault> find_syntax_fault(std::string_view text, JsonSyntax syntax) {
+  const bool is_object = syntax == JsonSyntax::object_with_comments;
+  if ((!is_object || text.starts_with('{')) && is_ordinary_json(text)) return std::nullopt;
   // The parser would take it for the end, and accept whatever follows.
   if (const std::size_t zero = text.find('\0'); zero != text.npos)
     return SyntaxFault{SyntaxFault::Kind::nul, zero, "it holds a NUL"};
   using nlohmann::json;
-  const bool is_object = syntax == JsonSyntax::object_with_comments;
   Validator validator{.takes_any_value = !is_object};
   const bool accepted = json::sax_parse(text.begin(), text.end(), &validator,
                                         json::input_format_t::json, true, is_object);

@@ -1,2 +1,2 @@
-muster_test(protocol_test round_trip_test.cpp)
-target_link_libraries(protocol_test PRIVATE muster_protocol)
+muster_test(protocol_test round_trip_test.cpp scanner_test.cpp)
+target_link_libraries(protocol_test PRIVATE muster_protocol nlohmann_json::nlohmann_json)
