@@ -22,7 +22,8 @@ void append_frame(std::string& frames, std::string&& next) {
 
 void PeerStreams::open(ConnectionId id, std::optional<MutualTls> tls) {
   const std::lock_guard lock{mutex_};
-  streams_.insert_or_assign(id, Stream{std::move(tls)});
+  streams_.erase(id);
+  streams_[id].tls = std::move(tls);
 }
 
 void PeerStreams::allow_pieces(ConnectionId id) {
@@ -50,12 +51,32 @@ void PeerStreams::route(NodeId node, std::optional<ConnectionId> id) {
 }
 
 template <class Visit>
+void PeerStreams::with_stream(ConnectionId id, const Visit& visit) {
+  const std::shared_lock lock{mutex_};
+  const auto slot = streams_.find(id);
+  if (slot == streams_.end()) return;
+  const std::lock_guard stream_lock{slot->second.mutex};
+  visit(slot->second);
+}
+
+template <class Visit>
+void PeerStreams::for_each_stream(const Visit& visit) {
+  const std::shared_lock lock{mutex_};
+  for (auto& [id, stream] : streams_) {
+    const std::lock_guard stream_lock{stream.mutex};
+    visit(id, stream);
+  }
+}
+
+template <class Visit>
 void PeerStreams::for_each_route(NodeId to, const Visit& visit) {
-  const std::lock_guard lock{mutex_};
+  const std::shared_lock lock{mutex_};
   for (auto route = routes_.lower_bound(to);
        route != routes_.end() && (to == every_node || to == route->first); ++route) {
     const auto slot = streams_.find(route->second);
-    if (slot != streams_.end()) visit(slot->first, slot->second);
+    if (slot == streams_.end()) continue;
+    const std::lock_guard stream_lock{slot->second.mutex};
+    visit(slot->first, slot->second);
   }
 }
 
@@ -83,64 +104,57 @@ void PeerStreams::send(std::vector<Envelope> envelopes) {
 }
 
 void PeerStreams::write(ConnectionId id, std::string_view frames) {
-  const std::lock_guard lock{mutex_};
-  if (const auto slot = streams_.find(id); slot != streams_.end()) put(id, slot->second, frames);
+  with_stream(id, [&](Stream& stream) { put(id, stream, frames); });
 }
 
 std::vector<Channel> PeerStreams::acknowledged(ConnectionId id, const PieceAck& ack) {
-  const std::lock_guard lock{mutex_};
-  Stream& stream = streams_.at(id);
-  if (!stream.pieces) return {};
-  std::vector<Channel> waiting = stream.pieces->acknowledged(ack, Clock{}.now());
-  send_pieces(id, stream);
+  std::vector<Channel> waiting;
+  with_stream(id, [&](Stream& stream) {
+    if (stream.pieces) waiting = stream.pieces->acknowledged(ack, Clock{}.now());
+    send_pieces(id, stream);
+  });
   return waiting;
 }
 
 PeerStreams::Texts PeerStreams::take_overflow() {
-  const std::lock_guard lock{mutex_};
   Texts overflow;
-  if (!std::exchange(overflowed_, false)) return overflow;
-  for (auto& [id, stream] : streams_) {
+  if (!overflowed_.exchange(false)) return overflow;
+  for_each_stream([&](ConnectionId id, Stream& stream) {
     stream.taken += stream.overflow.size();
     if (!stream.overflow.empty()) overflow[id].swap(stream.overflow);
-  }
+  });
   return overflow;
 }
 
 void PeerStreams::written(ConnectionId id, std::size_t bytes) {
-  const std::lock_guard lock{mutex_};
-  const auto slot = streams_.find(id);
-  if (slot == streams_.end()) return;
-  slot->second.taken -= std::min(bytes, slot->second.taken);
-  send_pieces(id, slot->second);
+  with_stream(id, [&](Stream& stream) {
+    stream.taken -= std::min(bytes, stream.taken);
+    send_pieces(id, stream);
+  });
 }
 
-bool PeerStreams::has_unsent(ConnectionId id) const {
-  const std::lock_guard lock{mutex_};
-  const auto slot = streams_.find(id);
-  return slot != streams_.end() && slot->second.unsent() > 0;
+bool PeerStreams::has_unsent(ConnectionId id) {
+  std::size_t unsent = 0;
+  with_stream(id, [&](const Stream& stream) { unsent = stream.unsent(); });
+  return unsent > 0;
 }
 
 std::optional<Result<std::string>> PeerStreams::decrypt(ConnectionId id, std::string_view records) {
-  const std::lock_guard lock{mutex_};
-  const auto slot = streams_.find(id);
-  if (slot == streams_.end()) return std::nullopt;
-  Stream& stream = slot->second;
-  if (!stream.tls) return std::nullopt;
-  Result<std::string> plain = stream.tls->decrypt(records);
-  stream.broken |= !plain;
+  std::optional<Result<std::string>> plain;
+  with_stream(id, [&](Stream& stream) {
+    if (stream.tls) stream.broken |= !plain.emplace(stream.tls->decrypt(records));
+  });
   return plain;
 }
 
 PeerStreams::Texts PeerStreams::review(const tls::Context& context, Instant now) {
-  const std::lock_guard lock{mutex_};
   Texts refusals;
   int left = reviews_at_once;
-  for (auto& [id, stream] : streams_) {
-    if (!stream.tls || !stream.tls->needs_review(context, now)) continue;
+  for_each_stream([&](ConnectionId id, Stream& stream) {
+    if (left == 0 || !stream.tls || !stream.tls->needs_review(context, now)) return;
     if (auto why = stream.tls->review(context, now)) refusals[id] = std::move(*why);
-    if (--left == 0) break;
-  }
+    --left;
+  });
   return refusals;
 }
 
@@ -179,7 +193,7 @@ void PeerStreams::put(ConnectionId id, Stream& stream, std::string_view frames) 
   if (unsent == 0) bytes.remove_prefix(write_(id, bytes));
   if (bytes.empty()) return;
   stream.overflow += bytes;
-  if (!std::exchange(overflowed_, true)) nudge_();
+  if (!overflowed_.exchange(true)) nudge_();
 }
 
 }  // namespace muster::actors

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,8 @@ using ConnectionId = std::int64_t;
 ///
 /// Large envelopes go in pieces (runtime/replication/pieces.hpp), and only while there is no
 /// overflow. To a peer of an earlier release they go whole.
+///
+/// Each connection has its own lock, so encrypting for one peer holds up no other.
 ///
 /// Nothing is kept for a peer that is away, or beyond a limit for one that is slow: Raft and the
 /// routers repeat what they need.
@@ -58,7 +62,7 @@ class PeerStreams {
   /// so that they keep their order.
   Texts take_overflow();
   void written(ConnectionId id, std::size_t bytes);
-  [[nodiscard]] bool has_unsent(ConnectionId id) const;
+  [[nodiscard]] bool has_unsent(ConnectionId id);
 
   /// Nothing if the connection has no TLS.
   std::optional<runtime::Result<std::string>> decrypt(ConnectionId id, std::string_view records);
@@ -67,6 +71,7 @@ class PeerStreams {
 
  private:
   struct Stream {
+    std::mutex mutex;  ///< For the rest of it.
     std::optional<MutualTls> tls;
     std::string overflow;
     std::size_t taken = 0;  ///< Of its overflow, and not yet written.
@@ -82,18 +87,24 @@ class PeerStreams {
     std::string frame;
   };
 
+  // These hold the stream's lock for each visit.
+  template <class Visit>
+  void with_stream(ConnectionId id, const Visit& visit);
+  template <class Visit>
+  void for_each_stream(const Visit& visit);
   template <class Visit>
   void for_each_route(runtime::NodeId to, const Visit& visit);
+
   void send_encoded(ConnectionId id, Stream& stream, std::vector<Encoded> messages);
   void send_pieces(ConnectionId id, Stream& stream);
   void put(ConnectionId id, Stream& stream, std::string_view frames);
 
   Write write_;
   std::function<void()> nudge_;
-  mutable std::mutex mutex_;
+  std::shared_mutex mutex_;  ///< Shared by all but those that change the two maps.
   std::map<ConnectionId, Stream> streams_;
   std::map<runtime::NodeId, ConnectionId> routes_;
-  bool overflowed_ = false;
+  std::atomic<bool> overflowed_ = false;
 };
 
 }  // namespace muster::actors
