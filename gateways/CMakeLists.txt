@@ -11,7 +11,8 @@ target_compile_definitions(muster_pipeline PRIVATE MUSTER_VERSION="${PROJECT_VER
 
 muster_library(muster_server
   server/loop_watchdog.cpp server/census_taker.cpp server/census_workers.cpp server/descriptors.cpp
-  server/gateway.cpp server/listener.cpp server/server.cpp server/tls.cpp)
+  server/gateway.cpp server/listener.cpp server/loop.cpp server/port.cpp server/server.cpp
+  server/tls.cpp)
 target_link_libraries(muster_server PUBLIC muster_actors muster_pipeline PRIVATE spdlog::spdlog)
 
 muster_library(muster_resp resp/busy_scans.cpp resp/greetings.cpp resp/parser.cpp resp/session.cpp

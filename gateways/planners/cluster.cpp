@@ -185,18 +185,21 @@ protocol::NodeInfo report_node(const Host& host) {
   std::size_t mapped_pages = 0;
   std::size_t resident_pages = 0;
   std::ifstream{"/proc/self/statm"} >> mapped_pages >> resident_pages;
-  return {.version = MUSTER_VERSION,
-          .node_id = host.node_id,
-          .process_id = getpid(),
-          .port = host.port,
-          .uptime = std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() -
-                                                             host.started),
-          .max_connections = host.max_connections,
-          .buffered_bytes = host.buffers.bytes,
-          .resident_bytes = resident_pages * sysconf(_SC_PAGESIZE),
-          .system_time = micros(usage.ru_stime),
-          .user_time = micros(usage.ru_utime),
-          .traffic = host.traffic};
+  const Traffic& traffic = *host.traffic;
+  return {
+      .version = MUSTER_VERSION,
+      .node_id = host.node_id,
+      .process_id = getpid(),
+      .port = host.port,
+      .uptime =
+          std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - host.started),
+      .max_connections = host.max_connections,
+      .buffered_bytes = host.buffers->bytes,
+      .resident_bytes = resident_pages * sysconf(_SC_PAGESIZE),
+      .system_time = micros(usage.ru_stime),
+      .user_time = micros(usage.ru_utime),
+      .traffic = {host.buffers->connections, traffic.accepted, traffic.rejected, traffic.commands,
+                  traffic.refused, traffic.shed, traffic.bytes_in, traffic.bytes_out}};
 }
 
 protocol::ClusterReport report_cluster(const Host& host) {

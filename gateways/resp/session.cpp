@@ -78,11 +78,11 @@ class RespSession final : public gateway::Session, public RespFrontend {
 
   [[nodiscard]] std::string_view output() const override { return output_.bytes(); }
   [[nodiscard]] bool output_full() const override {
-    return output_.size() >= limits::unsent_bytes || host_.buffers.too_much(output_.size());
+    return output_.size() >= limits::unsent_bytes || host_.buffers->too_much(output_.size());
   }
   [[nodiscard]] bool wants_input() const override {
     if (hung_up() || pipeline_.closing()) return !hung_up();
-    if (pipeline_.at_gate() || host_.buffers.tight())
+    if (pipeline_.at_gate() || host_.buffers->tight())
       return !pipeline_.has_next() && input_.size() < limits::inline_bytes;
     return input_.size() < (pipeline_.held_back() || output_full() ? limits::read_ahead_bytes
                                                                    : limits::busy_read_ahead_bytes);
@@ -148,8 +148,8 @@ class RespSession final : public gateway::Session, public RespFrontend {
         pipeline_.close();
         break;
       case Parser::Outcome::incomplete:
-        if (host_.buffers.too_much(words.footprint())) {
-          ++host_.traffic.refused;
+        if (host_.buffers->too_much(words.footprint())) {
+          ++host_.traffic->refused;
           parser_.abandon_request();
           return gateway::refuse(gateway::overloaded_error());
         }
@@ -190,8 +190,8 @@ class RespSession final : public gateway::Session, public RespFrontend {
                                  ? skip_requests(unread, words[0], limits::commands_in_flight)
                                  : 0;
     input_.take(input_.size() - unread.size());
-    host_.traffic.commands += more;
-    host_.traffic.refused += 1 + more;
+    host_.traffic->commands += more;
+    host_.traffic->refused += 1 + more;
     return gateway::answer([this, more](gateway::Responder& /*response*/) {
       std::string line;
       RespWriter{line, client_.resp_version}.error(gateway::overloaded_error());

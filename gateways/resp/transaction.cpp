@@ -19,13 +19,6 @@ Plan say(const char* status) {
   return gateway::answer([status](Responder& response) { writer_of(response).simple(status); });
 }
 
-/// What the router would refuse it for, whatever the state.
-std::optional<runtime::Error> mistake_in(const runtime::Operation& operation) {
-  if (const auto* command = std::get_if<runtime::Command>(&operation)) return check(*command);
-  const auto* fetch = std::get_if<runtime::Fetch>(&operation);
-  return fetch != nullptr ? check(fetch->lease) : std::nullopt;
-}
-
 Plan refuse_inside(std::string_view command, std::string_view why) {
   return gateway::refuse(
       {ErrorCode::invalid, std::string{command} + " cannot follow MULTI: " + std::string{why}});
@@ -56,7 +49,7 @@ Plan Transaction::take(const PackedWords& words, const gateway::Planner& planner
   };
   Plan plan = gateway::Guard{}.admit(std::move(request), plan_unless_waiting, host, client);
   if (plan.is_refusal || spec == &protocol::quit) return plan;
-  return keep(words, host.buffers);
+  return keep(words, *host.buffers);
 }
 
 Plan Transaction::keep(const PackedWords& words, const gateway::Buffers& buffers) {

@@ -20,11 +20,6 @@ constexpr std::chrono::milliseconds young_backlog{100};
 
 std::size_t index_of(Gate gate) { return static_cast<std::size_t>(gate); }
 
-std::size_t most_in_flight(Gate gate) {
-  return gate == Gate::large_reads ? limits::all_large_reads_in_flight
-                                   : limits::all_operations_in_flight;
-}
-
 }  // namespace
 
 Gate gate_for_addition(std::size_t bytes) {
@@ -125,7 +120,7 @@ Admission::Verdict Admission::verdict(ClientId client, Gate gate, std::size_t bu
 
 bool Admission::fits_in_backlog(Gate gate, std::size_t burst) const {
   const Backlog& backlog = backlogs_.at(index_of(gate));
-  if (gate == Gate::heartbeats || backlog.waiting.size() < limits::short_backlog_clients)
+  if (gate == Gate::heartbeats || backlog.waiting.size() < limits::short_backlog_clients / shares_)
     return true;
   const std::size_t length = backlog.bursts + burst;
   return static_cast<double>(length) <= backlog.passed ||
@@ -142,7 +137,12 @@ Admission::Time Admission::due(Gate gate) const {
 bool Admission::has_room(Gate gate) const {
   const Backlog& backlog = backlogs_.at(index_of(gate));
   return !backlog.shut && backlog.in_flight.operations < most_in_flight(gate) &&
-         backlog.in_flight.bytes < limits::all_bytes_in_flight;
+         backlog.in_flight.bytes < limits::all_bytes_in_flight / shares_;
+}
+
+std::size_t Admission::most_in_flight(Gate gate) const {
+  const bool reads = gate == Gate::large_reads;
+  return (reads ? limits::all_large_reads_in_flight : limits::all_operations_in_flight) / shares_;
 }
 
 }  // namespace muster::gateway

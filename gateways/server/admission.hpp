@@ -14,6 +14,7 @@
 // A connection that is called from the backlog may go on for a moment. What it has sent may take
 // several reads, and would otherwise have to wait again for each.
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -51,6 +52,8 @@ class Admission {
 
   /// Sets the time for the calls that follow.
   void set_time(Time now);
+  /// A gateway's loops have equal shares of each gate. `loops` counts this one's too.
+  void share_with(std::size_t loops) { shares_ = std::max<std::size_t>(loops, 1); }
 
   /// A client that is told to wait is later called by `call_waiting`, and asks again.
   /// `burst` is about how many operations it has at hand.
@@ -99,8 +102,10 @@ class Admission {
   [[nodiscard]] bool fits_in_backlog(Gate gate, std::size_t burst) const;
   [[nodiscard]] Time due(Gate gate) const;
   [[nodiscard]] bool has_room(Gate gate) const;
+  [[nodiscard]] std::size_t most_in_flight(Gate gate) const;
 
   std::array<Backlog, gate_count> backlogs_;
+  std::size_t shares_ = 1;
   Time now_;
   Time forget_visits_at_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 
 #include "gateways/server/limits.hpp"
@@ -14,8 +15,10 @@ namespace muster::gateway {
 /// nothing more is read ahead, and a connection keeps to an equal share: a larger command is
 /// refused, and more replies wait. Whoever is over its share and stalls is dropped.
 struct Buffers {
-  std::size_t bytes = 0;
-  std::size_t connections = 0;
+  std::atomic<std::size_t> bytes = 0;
+  std::atomic<std::size_t> connections = 0;
+  /// Of the replies that the broker has made, and that are not yet among the `bytes`.
+  std::atomic<std::size_t> arriving_bytes = 0;
 
   [[nodiscard]] bool tight() const { return bytes >= limits::tight_bytes; }
   [[nodiscard]] bool full() const { return bytes >= limits::all_buffered_bytes; }

@@ -1,5 +1,6 @@
 #include "gateways/server/descriptors.hpp"
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -34,6 +35,16 @@ ConnectionRoom make_room_for_clients(std::size_t shards) {
   const std::size_t probes = std::min(usual_room.probes, clients / 8);
   const std::size_t http = std::min(usual_room.http, clients / 4);
   return {std::min(usual_room.resp, clients - http - probes), http, probes};
+}
+
+std::size_t loops_per_port() {
+  // Each has three files of its own, and `other_files` allows for two loops.
+  rlimit files{};
+  const bool has_plenty =
+      getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur >= 2 * generous_reserve;
+  const int most = has_plenty ? 8 : 2;
+  cpu_set_t cores;  // The call fails if the machine has more than this can hold.
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), most) : most;
 }
 
 }  // namespace muster::gateway

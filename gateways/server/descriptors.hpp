@@ -17,4 +17,7 @@ inline constexpr ConnectionRoom usual_room{.resp = 10'000, .http = 2'000, .probe
 /// Raises the limit on open files as far as `usual_room` needs, if it may.
 ConnectionRoom make_room_for_clients(std::size_t shards);
 
+/// One for each core that it may use, up to 8, since they all share one router.
+std::size_t loops_per_port();
+
 }  // namespace muster::gateway

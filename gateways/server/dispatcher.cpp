@@ -47,8 +47,9 @@ std::size_t size_of(const runtime::Operation& operation) {
 /// Shared with the calls in flight, which may outlive the gateway.
 class Dispatcher::Mailbox {
  public:
-  Mailbox(std::weak_ptr<actors::Broker> broker, std::function<void()> wake)
-      : broker_(std::move(broker)), wake_(std::move(wake)) {}
+  Mailbox(std::weak_ptr<actors::Broker> broker, std::function<void()> wake,
+          std::shared_ptr<Buffers> buffers)
+      : broker_(std::move(broker)), buffers_(std::move(buffers)), wake_(std::move(wake)) {}
 
   void deliver(Completion completion) {
     {
@@ -72,13 +73,16 @@ class Dispatcher::Mailbox {
     deliver(std::move(completion));
   }
 
-  std::vector<Completion> take(std::size_t buffered) {
+  std::vector<Completion> take() {
+    forget_taken();
     const std::lock_guard lock{mutex_};
-    buffered_ = buffered + std::exchange(untaken_bytes_, 0);
+    taken_bytes_ = std::exchange(untaken_bytes_, 0);
     return std::exchange(completions_, {});
   }
 
-  void set_buffered(std::size_t bytes) { buffered_.store(bytes, std::memory_order_relaxed); }
+  void forget_taken() {
+    if (taken_bytes_ > 0) buffers_->arriving_bytes -= std::exchange(taken_bytes_, 0);
+  }
 
   bool has_mail() {
     const std::lock_guard lock{mutex_};
@@ -95,7 +99,8 @@ class Dispatcher::Mailbox {
     const std::size_t room =
         bytes > large_reply_bytes ? limits::room_for_large_replies : limits::room_for_replies;
     const std::lock_guard lock{mutex_};
-    if (buffered_ + untaken_bytes_ >= room) return false;
+    if (buffers_->bytes + buffers_->arriving_bytes >= room) return false;
+    buffers_->arriving_bytes += bytes;
     untaken_bytes_ += bytes;
     return true;
   }
@@ -114,16 +119,19 @@ class Dispatcher::Mailbox {
   }
 
   std::weak_ptr<actors::Broker> broker_;
+  std::shared_ptr<Buffers> buffers_;
   std::mutex wake_mutex_;  // Apart from the other, which the loop takes as soon as it is woken.
   std::function<void()> wake_;
   std::mutex mutex_;
   std::vector<Completion> completions_;
   std::size_t untaken_bytes_ = 0;
-  std::atomic<std::size_t> buffered_ = 0;
+  std::size_t taken_bytes_ = 0;  // The loop's own.
 };
 
-Dispatcher::Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake)
-    : broker_(std::move(broker)), mailbox_(std::make_shared<Mailbox>(broker_, std::move(wake))) {}
+Dispatcher::Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake,
+                       std::shared_ptr<Buffers> buffers)
+    : broker_(std::move(broker)),
+      mailbox_(std::make_shared<Mailbox>(broker_, std::move(wake), std::move(buffers))) {}
 
 Dispatcher::~Dispatcher() {
   mailbox_->close();
@@ -179,10 +187,10 @@ std::optional<actors::CallId> Dispatcher::run(ClientId client, const LocalCall& 
 
 bool Dispatcher::has_completions() const { return mailbox_->has_mail(); }
 
-void Dispatcher::set_buffered(std::size_t bytes) { mailbox_->set_buffered(bytes); }
+void Dispatcher::replies_counted() { mailbox_->forget_taken(); }
 
-std::vector<Completion> Dispatcher::take_completions(std::size_t buffered) {
-  std::vector<Completion> completions = mailbox_->take(buffered);
+std::vector<Completion> Dispatcher::take_completions() {
+  std::vector<Completion> completions = mailbox_->take();
   for (const Completion& completion : completions) admission_.refund(completion.loads);
   return completions;
 }

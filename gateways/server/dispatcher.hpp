@@ -25,7 +25,8 @@ class Dispatcher {
  public:
   /// `wake` runs on any thread when there are completions to take, once for each batch, and
   /// never after the destructor.
-  Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake);
+  Dispatcher(std::shared_ptr<actors::Broker> broker, std::function<void()> wake,
+             std::shared_ptr<Buffers> buffers);
   /// Flushes. Jobs that arrive afterwards are released.
   ~Dispatcher();
   Dispatcher(const Dispatcher&) = delete;
@@ -51,10 +52,9 @@ class Dispatcher {
 
   /// Any thread may ask.
   [[nodiscard]] bool has_completions() const;
-  /// `buffered` is as for `set_buffered`, until which these replies count on top of it.
-  std::vector<Completion> take_completions(std::size_t buffered = 0);
-  /// What the connections hold, and so leave less room for replies.
-  void set_buffered(std::size_t bytes);
+  std::vector<Completion> take_completions();
+  /// The replies that were taken count as arriving until this is called, or more are taken.
+  void replies_counted();
 
  private:
   class Mailbox;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,7 +24,12 @@ namespace muster::gateway {
 class Census;
 class TestBroker;
 
-/// What requests know of the node, beside its broker.
+/// A port's counts, as in `protocol::Traffic`.
+struct Traffic {
+  std::atomic<std::uint64_t> accepted, rejected, commands, refused, shed, bytes_in, bytes_out;
+};
+
+/// What requests know of the node, beside its broker. Each loop has a copy.
 struct Host {
   std::string node_id;
   std::uint16_t port = 0;
@@ -39,10 +46,10 @@ struct Host {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   /// What the sessions' time limits go by.
   std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;
-  protocol::Traffic traffic;
+  std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
+  std::shared_ptr<Buffers> buffers = std::make_shared<Buffers>();
   /// The loop drops it at each turn, so that thousands of commands share one look.
   mutable std::optional<actors::ClusterStatus> cluster_seen;
-  Buffers buffers;
 
   [[nodiscard]] const actors::ClusterStatus& cluster() const {
     if (!cluster_seen) cluster_seen = look_at_cluster();

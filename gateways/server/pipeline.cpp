@@ -158,12 +158,12 @@ bool Pipeline::may_start(Access access) const {
     case Access::large_read:
       return running_large_reads_ < limits::large_reads_in_flight &&
              running_large_reads_ * expected_reply_bytes_ < limits::unsent_bytes &&
-             !host_.buffers.too_much(expected_reply_bytes_);
+             !host_.buffers->too_much(expected_reply_bytes_);
     case Access::fetch:
     case Access::wait:
     case Access::sequel: break;
   }
-  return running_reads_ == 0 && !host_.buffers.too_much(expected_reply_bytes_);
+  return running_reads_ == 0 && !host_.buffers->too_much(expected_reply_bytes_);
 }
 
 /// Returns false if the request must wait. One that is refused starts as its refusal.
@@ -171,9 +171,9 @@ bool Pipeline::pass_gate(Next& next) {
   if (!next.gate) return true;
   Admission& admission = dispatcher_.admission();
   const Admission::Verdict verdict = admission.ask(client_.id, *next.gate, latest_.burst);
-  at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers.too_much(latest_.bytes);
+  at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers->too_much(latest_.bytes);
   if (verdict != Admission::Verdict::admit && !at_gate_) {
-    ++host_.traffic.refused;
+    ++host_.traffic->refused;
     refuse_operations(next.plan, overloaded_error());
     next.access = Access::none;
     next.gate.reset();
@@ -184,7 +184,7 @@ bool Pipeline::pass_gate(Next& next) {
 void Pipeline::start(Next& next) {
   Plan& plan = next.plan;
   const Access access = next.access;
-  ++host_.traffic.commands;
+  ++host_.traffic->commands;
   if (plan.prepare != nullptr) plan.prepare(client_, plan.operations.front());
   if (auto* fetch =
           plan.operations.empty() ? nullptr : std::get_if<runtime::Fetch>(&plan.operations.front());

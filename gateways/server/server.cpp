@@ -1,184 +1,78 @@
-// The loop works in turns. Events only note what happened and mark their connection; a turn then
-// advances every marked session, submits all their calls at once, and writes to each socket once.
-// The busier the node, the more one turn gathers, and an idle one adds no delay.
-//
-// A lone call is carried through the node by this thread, sync and all, which saves waking two. If
-// that takes long, a second thread picks the loop up: see `LoopWatchdog`.
-//
-// Planners hold a client's id, never its connection, so that closing one is just erasing it.
+// The first loop also accepts the connections, and deals them out. Each then stays with its loop.
 
 #include "gateways/server/server.hpp"
 
-#include <linux/sockios.h>
-#include <netinet/tcp.h>
-#include <spdlog/spdlog.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <future>
-#include <map>
-#include <unordered_map>
 #include <utility>
 
-#include "actors/threads/executor.hpp"
-#include "gateways/server/loop_watchdog.hpp"
-#include "runtime/model/time.hpp"
+#include "gateways/server/descriptors.hpp"
+#include "gateways/server/loop.hpp"
 
 namespace muster::gateway {
 namespace {
 
-namespace asio = boost::asio;
-using actors::Executor;
-using asio::ip::tcp;
 using boost::system::error_code;
-using runtime::Millis;
-using SteadyClock = std::chrono::steady_clock;
+using Loops = std::vector<std::unique_ptr<Loop>>;
 
-constexpr std::size_t read_bytes = 128 << 10;
-/// While memory is tight, since every connection may be about to send this much.
-constexpr std::size_t tight_read_bytes = 8 << 10;
-constexpr Millis long_turn{5};
-/// A producer's and a consumer's.
-constexpr std::size_t lone_operations = 2;
-constexpr std::size_t few_operations = 64;
-constexpr Millis review_interval{250};
-/// When refusals come this late, those in line are called only so often. That leaves this thread,
-/// and the cores, to the refusals.
-constexpr Millis late_refusal{20};
-constexpr Millis calling_pause{10};
 constexpr int accepts_per_turn = 64;
-constexpr Millis accept_pause{100};
+constexpr std::chrono::milliseconds accept_pause{100};
 /// How long a surplus connection keeps its place though others want it. A probe needs no more.
-constexpr Millis surplus_stay{25};
-/// How long a connection that is being closed gets to take its last replies.
-constexpr Millis parting_time{2000};
-/// Between two warnings about connections that cannot be taken, or kept.
-constexpr Millis warning_interval{10'000};
+constexpr std::chrono::milliseconds surplus_stay{25};
+/// A loop gets so many in a row. A few clients are quicker on one, which wakes no other for them.
+constexpr std::size_t connections_per_deal = 4;
 
-std::string to_string(const tcp::endpoint& endpoint) {
-  const std::string address = endpoint.address().to_string();
-  return (endpoint.address().is_v6() ? '[' + address + ']' : address) + ':' +
-         std::to_string(endpoint.port());
+Loops make_loops(Port& port) {
+  Loops loops(loops_per_port());
+  for (auto& loop : loops) loop = std::make_unique<Loop>(port);
+  return loops;
 }
-
-bool kernel_holds_output(tcp::socket& socket) {
-  int bytes = 0;
-  return ioctl(socket.native_handle(), SIOCOUTQNSD, &bytes) == 0 && bytes > 0;
-}
-
-/// How long ago the kernel received its latest bytes.
-Millis age_of_input(tcp::socket& socket) {
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  getsockopt(socket.native_handle(), IPPROTO_TCP, TCP_INFO, &info, &size);
-  return Millis{info.tcpi_last_data_recv};
-}
-
-struct Connection {
-  Connection(tcp::socket accepted, std::unique_ptr<Session> opened)
-      : socket(std::move(accepted)),
-        timer(socket.get_executor()),
-        alarm(socket.get_executor()),
-        session(std::move(opened)) {}
-
-  [[nodiscard]] ClientId id() const { return session->client().id; }
-
-  tcp::socket socket;
-  asio::steady_timer timer;
-  asio::steady_timer alarm;
-  std::unique_ptr<Session> session;
-  Session::Alarm alarm_set;
-  /// Set while the socket takes none of the output, and once the last of it has been written.
-  std::optional<SteadyClock::time_point> deadline;
-  SteadyClock::time_point last_served;  ///< When it last read, had its turn or began to hold any.
-  std::size_t buffered = 0;             ///< As the gateway's sum has it.
-  bool marked = false;
-  bool awaiting_input = false;
-  bool awaiting_room = false;
-  bool answered = false;  ///< Something has been written to it.
-  bool parting = false;
-};
 
 class Server final : public actors::Service {
  public:
   Server(int listening_socket, Host host, std::shared_ptr<actors::Broker> broker,
-         Millis send_timeout, WireProtocol wire)
-      : wire_(std::move(wire)),
-        host_(std::move(host)),
-        send_timeout_(send_timeout),
-        dispatcher_(std::move(broker), [this] { asio::post(io_, [this] { turn(); }); }),
-        listener_(io_, listening_socket) {}
+         std::chrono::milliseconds send_timeout, WireProtocol wire)
+      : port_{std::move(wire), std::move(host), std::move(broker), send_timeout,
+              [this] { for_each_loop(&Loop::review); }},
+        listener_(first_.io(), listening_socket) {}
 
   ~Server() override { listener_.release(); }
 
   void run() override {
-    const auto keep_running =
-        asio::require(io_.get_executor(), asio::execution::outstanding_work.tracked);
     await_clients();
-    auto second = std::async(std::launch::async, [this] {
-      if (watchdog_.stand_by()) run_loop();
-    });
-    run_loop();
-    second.get();
-    connections_.clear();
-    dispatcher_.flush();
-  }
-
-  void drain() override {
-    asio::post(io_, [this] {
-      draining_ = true;
-      send_timeout_ = std::min(send_timeout_, parting_time);
-      for (const auto& [id, connection] : connections_) {
-        connection->session->drain();
-        connection->deadline.reset();
-        mark(*connection);
+    std::vector<std::future<void>> others;
+    abort_on_failure([&] {
+      for (std::size_t i = 1; i < loops_.size(); ++i) {
+        others.push_back(std::async(std::launch::async,
+                                    [this, i] { abort_on_failure([&] { loops_[i]->run(); }); }));
       }
-      schedule_turn();
+      first_.run();
+    });
+    for (std::future<void>& other : others) other.get();
+  }
+
+  /// By way of the first loop, so that no other is dealt a connection after it has drained.
+  void drain() override {
+    asio::post(first_.io(), [this] {
+      draining_ = true;
+      for_each_loop(&Loop::drain);
     });
   }
 
-  void abort() override { io_.stop(); }
+  void abort() override { for_each_loop(&Loop::abort); }
 
  private:
-  /// For the thread that has the loop.
-  void run_loop() try {
-    while (io_.run_one() > 0) {
-      if (!std::exchange(carries_calls_, false)) continue;
-      carry_calls();
-      if (!watchdog_.return_to_loop()) return;
-    }
-    watchdog_.end();
-  } catch (...) {
-    io_.stop();
-    watchdog_.end();
+  void for_each_loop(void (Loop::*act)()) {
+    for (const auto& loop : loops_) (*loop.*act)();
+  }
+
+  void abort_on_failure(const std::function<void()>& work) try { work(); } catch (...) {
+    abort();
     throw;
-  }
-
-  void carry_calls() {
-    Executor::LentThread thread{Executor::Work::may_block};
-    dispatcher_.flush();
-    watchdog_.leave_loop();
-    thread.run([this] { return dispatcher_.has_completions(); });
-  }
-
-  /// Mostly the router only puts a few calls behind others, which is not worth waking a thread for.
-  /// With many, the broker gets to work while this thread writes.
-  void submit_calls() {
-    const std::size_t operations = dispatcher_.unflushed();
-    if (operations == 0 || operations > few_operations) return dispatcher_.flush();
-    carries_calls_ = std::max(operations, dispatcher_.admission().in_flight()) <= lone_operations &&
-                     watchdog_.is_standing_by();
-    if (carries_calls_) return;
-    Executor::LentThread thread{Executor::Work::brief};
-    dispatcher_.flush();
-    thread.run();
   }
 
   void await_clients() {
@@ -196,361 +90,59 @@ class Server final : public actors::Service {
       auto size = static_cast<socklen_t>(peer.capacity());
       const int descriptor = accept4(listener_.native_handle(), peer.data(), &size, SOCK_CLOEXEC);
       if (descriptor >= 0) {
-        admit(descriptor, peer);
+        deal({supervisors::Descriptor{descriptor}, peer});
       } else if (errno == EAGAIN) {
         break;
       } else if (errno != ECONNABORTED && errno != EINTR) {
         // Without a free descriptor the listener stays ready, and trying again at once would spin.
-        warn_sparingly("cannot accept connections: " + std::generic_category().message(errno));
+        port_.warn_sparingly("cannot accept connections: " +
+                             std::generic_category().message(errno));
         return pause_accepting(SteadyClock::now() + accept_pause);
       }
     }
     await_clients();
   }
 
-  void pause_accepting(SteadyClock::time_point until) {
+  void pause_accepting(Loop::Time until) {
     accept_timer_.expires_at(until);
     accept_timer_.async_wait([this](error_code) { await_clients(); });
   }
 
   [[nodiscard]] bool is_full() const {
-    return connections_.size() - surplus_.size() >= host_.max_connections;
+    return host_.buffers->connections - first_.surplus().size() >= host_.max_connections;
   }
 
   /// Frees a spare place, if the next client will need one. Returns when it can, if not yet.
-  std::optional<SteadyClock::time_point> make_spare_room() {
-    if (!is_full() || surplus_.empty() || surplus_.size() < host_.spare_connections)
+  std::optional<Loop::Time> make_spare_room() {
+    const auto& surplus = first_.surplus();
+    if (!is_full() || surplus.empty() || surplus.size() < host_.spare_connections)
       return std::nullopt;
-    const auto [oldest, since] = *surplus_.begin();
+    const auto [oldest, since] = *surplus.begin();
     if (SteadyClock::now() < since + surplus_stay) return since + surplus_stay;
-    // If the loop is behind, this may be a probe that has yet to be read.
-    read(*find(oldest));
-    if (Connection* connection = find(oldest)) {
-      connection->session->advance();
-      if (write(*connection) && !connection->answered) turn_away(connection->socket);
-      close(*connection);
-    }
+    first_.evict(oldest);
     return std::nullopt;
   }
 
-  void admit(int descriptor, const tcp::endpoint& peer) {
-    error_code error;
-    tcp::socket socket{io_};
-    socket.assign(peer.protocol(), descriptor, error);
-    if (error) return static_cast<void>(::close(descriptor));
-    socket.non_blocking(true, error);
-    if (error) return;
-    const bool surplus = is_full();
-    if (surplus) {
-      ++host_.traffic.rejected;
-      warn_sparingly("refusing connections: " + host_.too_many_clients());
-      if (host_.spare_connections == 0) return turn_away(socket);
+  void deal(Newcomer newcomer) {
+    newcomer.surplus = is_full();
+    if (newcomer.surplus) {
+      ++host_.traffic->rejected;
+      port_.warn_sparingly("refusing connections: " + host_.too_many_clients());
+      if (host_.spare_connections == 0) return port_.turn_away(newcomer.socket.get());
     }
-
-    const ClientId id{++host_.traffic.accepted};
-    Client client{id, to_string(peer), to_string(socket.local_endpoint(error))};
-    client.surplus = surplus;
-    if (surplus) surplus_.emplace(id, SteadyClock::now());
-    auto& connection = connections_[id] = std::make_unique<Connection>(
-        std::move(socket), wire_.open(std::move(client), host_, dispatcher_));
-    host_.buffers.connections = host_.traffic.connected = connections_.size();
-    await_input(*connection);
-    set_alarm(*connection);
+    newcomer.id = ClientId{++host_.traffic->accepted};
+    const auto deals = [](const auto& loop) { return loop->load() / connections_per_deal; };
+    Loop& loop = newcomer.surplus ? first_ : **std::ranges::min_element(loops_, {}, deals);
+    loop.adopt(std::move(newcomer));
   }
 
-  void turn_away(tcp::socket& socket) const {
-    const std::string reply = wire_.turn_away(host_.too_many_clients());
-    error_code ignored;
-    socket.write_some(asio::buffer(reply), ignored);
-  }
-
-  void warn_sparingly(const std::string& message) {
-    if (SteadyClock::now() < next_warning_) return;
-    next_warning_ = SteadyClock::now() + warning_interval;
-    spdlog::warn("{}: {}", wire_.name, message);
-  }
-
-  Connection* find(ClientId id) {
-    const auto found = connections_.find(id);
-    return found == connections_.end() ? nullptr : found->second.get();
-  }
-
-  /// A handler that runs only if its wait succeeded and the connection is still open.
-  auto handler(const Connection& connection, void (Server::*handle)(Connection&)) {
-    return [this, id = connection.id(), handle](error_code error) {
-      if (Connection* open = error ? nullptr : find(id)) (this->*handle)(*open);
-    };
-  }
-
-  void close(Connection& connection) {
-    host_.buffers.bytes -= connection.buffered;
-    surplus_.erase(connection.id());
-    connections_.erase(connection.id());
-    host_.buffers.connections = host_.traffic.connected = connections_.size();
-    schedule_turn();  // Its session may have left jobs to release.
-  }
-
-  void mark(Connection& connection) {
-    if (!std::exchange(connection.marked, true)) marked_.push_back(connection.id());
-    schedule_turn();
-  }
-
-  void schedule_turn() {
-    if (!std::exchange(turn_scheduled_, true)) asio::post(io_, [this] { turn(); });
-  }
-
-  void turn() {
-    now_ = SteadyClock::now();
-    turn_scheduled_ = true;  // This turn serves whatever the completions mark.
-    for (Completion& completion : dispatcher_.take_completions(host_.buffers.bytes)) {
-      if (Connection* connection = find(completion.client)) {
-        connection->session->complete(completion.call, std::move(completion.replies));
-        mark(*connection);
-      } else {
-        dispatcher_.release(granted_tokens(completion.replies));
-      }
-    }
-    turn_scheduled_ = false;
-
-    host_.cluster_seen.reset();
-    serving_.swap(marked_);
-    advance_marked();
-    call_waiting();
-    submit_calls();
-    for (const ClientId id : serving_) {
-      if (Connection* connection = find(id)) exchange_bytes(*connection);
-    }
-    serving_.clear();
-    if (host_.buffers.full()) shed();
-    dispatcher_.set_buffered(host_.buffers.bytes);
-    if (draining_ && connections_.empty()) io_.stop();
-  }
-
-  /// When this thread is what a flood of additions waits for, their gate never fills, and a
-  /// heartbeat would wait for all that the sockets hold. So a long turn closes it too.
-  void advance_marked() {
-    Admission& admission = dispatcher_.admission();
-    admission.set_time(now_);
-    const std::uint64_t refused = host_.traffic.refused;
-    bool sampled = false;
-    for (const ClientId id : serving_) {
-      Connection* connection = find(id);
-      if (connection == nullptr) continue;
-      connection->marked = false;
-      advance(*connection);
-      if (host_.traffic.refused != refused && !std::exchange(sampled, true))
-        refuses_late_ = age_of_input(connection->socket) >= late_refusal;
-      if (SteadyClock::now() > now_ + long_turn) admission.set_shut(Gate::additions, true);
-    }
-    admission.set_shut(Gate::additions, false);
-  }
-
-  void advance(Connection& connection) {
-    if (connection.session->advance()) mark(connection);
-    count_buffers(connection);
-  }
-
-  void call_waiting() {
-    if (now_ < next_call_) return set_gate_alarm(next_call_);
-    const auto again = dispatcher_.admission().call_waiting([this](ClientId id) {
-      Connection* connection = find(id);
-      if (connection == nullptr) return;
-      if (connection->session->output().empty()) connection->last_served = now_;
-      advance(*connection);
-      serving_.push_back(id);
-    });
-    if (std::exchange(refuses_late_, false)) next_call_ = SteadyClock::now() + calling_pause;
-    if (again) set_gate_alarm(*again);
-  }
-
-  void set_gate_alarm(SteadyClock::time_point time) {
-    if (gate_alarm_ && *gate_alarm_ <= time) return;
-    gate_timer_.expires_at(*(gate_alarm_ = time));
-    gate_timer_.async_wait([this](error_code error) {
-      if (error) return;
-      gate_alarm_.reset();
-      schedule_turn();
-    });
-  }
-
-  void count_buffers(Connection& connection) {
-    const std::size_t buffered = connection.session->buffered();
-    if (connection.buffered == 0) connection.last_served = now_;
-    host_.buffers.bytes += buffered - std::exchange(connection.buffered, buffered);
-    if (host_.buffers.tight() && !reviewing_) review_soon();
-  }
-
-  /// Goes on for as long as memory is tight.
-  void review_soon() {
-    reviewing_ = true;
-    review_timer_.expires_after(review_interval);
-    review_timer_.async_wait([this](error_code) {
-      now_ = SteadyClock::now();
-      shed();
-      // Some were held back by the others, and no event of their own will wake them.
-      for (const auto& [id, connection] : connections_) {
-        if (connection->buffered > 0) mark(*connection);
-      }
-      reviewing_ = false;
-      if (host_.buffers.tight()) review_soon();
-    });
-  }
-
-  /// Drops those who hold more than their share, the longest stalled first: while memory is tight
-  /// if they have stalled for long, and while it is full in any case, but for the last of them:
-  /// one client alone has only its own limits.
-  void shed() {
-    std::vector<Connection*> heavy;
-    for (const auto& [id, connection] : connections_) {
-      if (host_.buffers.too_much(connection->buffered)) heavy.push_back(connection.get());
-    }
-    std::ranges::sort(heavy, {}, &Connection::last_served);
-    for (Connection* connection : heavy) {
-      const bool others_left = connection != heavy.back();
-      const bool stalled = connection->last_served + limits::stall_time <= now_ &&
-                           !dispatcher_.admission().keeps_waiting(connection->id());
-      const bool crowds = host_.buffers.full() && others_left;
-      if (!(stalled ? host_.buffers.tight() : crowds)) continue;
-      ++host_.traffic.shed;
-      warn_sparingly(fmt::format("dropping client {}: it holds {} bytes, and all clients {}",
-                                 connection->session->client().peer, connection->buffered,
-                                 host_.buffers.bytes));
-      close(*connection);
-    }
-  }
-
-  void exchange_bytes(Connection& connection) {
-    if (!write(connection)) return close(connection);
-    count_buffers(connection);
-    if (connection.session->finished() && !part(connection)) return close(connection);
-    await_input(connection);
-    set_alarm(connection);
-  }
-
-  /// An alarm that has become too early is left to ring, which costs less than moving it each turn.
-  void set_alarm(Connection& connection) {
-    const Session::Alarm wanted = connection.session->alarm();
-    if (!wanted || (connection.alarm_set && *connection.alarm_set <= *wanted)) return;
-    connection.alarm_set = wanted;
-    connection.alarm.expires_at(*wanted);
-    connection.alarm.async_wait(handler(connection, &Server::on_alarm));
-  }
-
-  void on_alarm(Connection& connection) {
-    connection.alarm_set.reset();
-    mark(connection);
-  }
-
-  void await_input(Connection& connection) {
-    if (connection.awaiting_input || !connection.session->wants_input()) return;
-    connection.awaiting_input = true;
-    connection.socket.async_wait(tcp::socket::wait_read, handler(connection, &Server::read));
-  }
-
-  void read(Connection& connection) {
-    connection.awaiting_input = false;
-    error_code error;
-    const std::size_t most = host_.buffers.tight() ? tight_read_bytes : read_bytes;
-    const std::size_t bytes = connection.socket.read_some(asio::buffer(scratch_, most), error);
-    if (error == asio::error::eof) {
-      connection.session->hang_up();
-    } else if (error && error != asio::error::would_block) {
-      return close(connection);
-    }
-    host_.traffic.bytes_in += bytes;
-    connection.session->receive({scratch_.data(), bytes});
-    count_buffers(connection);
-    mark(connection);
-  }
-
-  /// Returns false if the connection is broken.
-  bool write(Connection& connection) {
-    Session& session = *connection.session;
-    if (session.output().empty()) return true;
-    error_code error;
-    const std::size_t bytes = connection.socket.write_some(asio::buffer(session.output()), error);
-    if (error && error != asio::error::would_block) return false;
-    if (bytes > 0) {
-      if (session.output_full()) mark(connection);
-      host_.traffic.bytes_out += bytes;
-      session.sent(bytes);
-      connection.answered = true;
-      connection.last_served = now_;
-      connection.deadline.reset();
-    }
-    if (session.output().empty()) return true;
-
-    if (!connection.deadline) set_deadline(connection, send_timeout_);
-    if (!std::exchange(connection.awaiting_room, true)) {
-      connection.socket.async_wait(tcp::socket::wait_write, handler(connection, &Server::on_room));
-    }
-    return true;
-  }
-
-  void on_room(Connection& connection) {
-    connection.awaiting_room = false;
-    mark(connection);
-  }
-
-  /// Closing a socket that the client still writes to resets it, which can destroy replies on their
-  /// way. So the client is told that no more come, and gets a moment to close first. Returns false
-  /// once there is no need to wait.
-  bool part(Connection& connection) {
-    if (connection.session->hung_up()) return false;
-    if (draining_ && !kernel_holds_output(connection.socket)) return false;
-    if (!std::exchange(connection.parting, true)) {
-      error_code ignored;
-      connection.socket.shutdown(tcp::socket::shutdown_send, ignored);
-    }
-    if (!connection.deadline) set_deadline(connection, parting_time);
-    return true;
-  }
-
-  void set_deadline(Connection& connection, Millis within) {
-    connection.deadline = SteadyClock::now() + within;
-    connection.timer.expires_at(*connection.deadline);
-    connection.timer.async_wait(handler(connection, &Server::on_deadline));
-  }
-
-  void on_deadline(Connection& connection) {
-    const auto overdue = [&] {
-      return connection.deadline && *connection.deadline <= SteadyClock::now();
-    };
-    if (!overdue()) return;
-    // The kernel reports room only when there is plenty, so a slow reader may have made some.
-    if (connection.parting || !write(connection)) return close(connection);
-    if (!overdue()) return mark(connection);
-    spdlog::warn("{}: dropping client {}: it has not read its replies for {}", wire_.name,
-                 connection.session->client().peer, runtime::format_duration(send_timeout_));
-    close(connection);
-  }
-
-  // Each member may use those above it as it is destroyed.
-  asio::io_context io_{1};
-  WireProtocol wire_;
-  Host host_;
-  Millis send_timeout_;
-  Dispatcher dispatcher_;
-  std::unordered_map<ClientId, std::unique_ptr<Connection>> connections_;
-  std::map<ClientId, SteadyClock::time_point> surplus_;  ///< When each came, and so in order.
-  asio::steady_timer accept_timer_{io_};
-  asio::steady_timer gate_timer_{io_};
-  asio::steady_timer review_timer_{io_};
+  Port port_;
+  const Host& host_ = port_.host;
+  const Loops loops_ = make_loops(port_);
+  Loop& first_ = *loops_.front();
+  asio::steady_timer accept_timer_{first_.io()};
   /// After all that can throw, so that a failed start does not close the borrowed socket.
   asio::posix::stream_descriptor listener_;
-
-  LoopWatchdog watchdog_{long_turn};
-  std::vector<ClientId> marked_;
-  std::vector<ClientId> serving_;
-  std::array<char, read_bytes> scratch_{};
-  SteadyClock::time_point next_warning_;
-  SteadyClock::time_point now_;  ///< At the start of the latest turn.
-  Session::Alarm gate_alarm_;
-  SteadyClock::time_point next_call_;  ///< Of those in line, at the earliest.
-  bool refuses_late_ = false;
-  bool carries_calls_ = false;  ///< Once this turn is over.
-  bool reviewing_ = false;
-  bool turn_scheduled_ = false;
   bool draining_ = false;
 };
 
@@ -560,6 +152,9 @@ std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                              std::shared_ptr<actors::Broker> broker,
                                              std::chrono::milliseconds send_timeout,
                                              WireProtocol wire) {
+  // A server that is started again counts from nothing.
+  host.traffic = std::make_shared<Traffic>();
+  host.buffers = std::make_shared<Buffers>();
   return std::make_unique<Server>(listening_socket, std::move(host), std::move(broker),
                                   send_timeout, std::move(wire));
 }

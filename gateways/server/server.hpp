@@ -9,8 +9,8 @@
 
 namespace muster::gateway {
 
-/// The event loop that moves bytes between sockets and their sessions. It borrows
-/// `listening_socket`, and leaves it open.
+/// Serves a port with an event loop for each core. It borrows `listening_socket`, and leaves it
+/// open.
 std::unique_ptr<actors::Service> make_server(int listening_socket, Host host,
                                              std::shared_ptr<actors::Broker> broker,
                                              std::chrono::milliseconds send_timeout,

@@ -187,7 +187,7 @@ class SqsExchange final : public web::Exchange {
       gateway::Admission& admission = dispatcher_.admission();
       const gateway::Gate gate = gateway::gate_for_addition(request_bytes_);
       const Verdict verdict = admission.ask(client_.id, gate, unsubmitted_.size());
-      if (verdict == Verdict::wait && !host_.buffers.too_much(request_bytes_)) return;
+      if (verdict == Verdict::wait && !host_.buffers->too_much(request_bytes_)) return;
       if (verdict != Verdict::admit) {
         unsubmitted_.clear();
         throw Fault{codes::unavailable, gateway::overloaded_error().message};

@@ -150,7 +150,7 @@ class HttpSession final : public gateway::Session {
     const Reader::Outcome outcome = reader_->read(unread);
     input_.take(input_.size() - unread.size());
     if (outcome == Reader::Outcome::incomplete) {
-      if (!host_.buffers.too_much(body_bytes())) return wait_for_input();
+      if (!host_.buffers->too_much(body_bytes())) return wait_for_input();
       throw Problem{503, "UNAVAILABLE", gateway::overloaded_error().message};
     }
 

@@ -33,4 +33,11 @@ struct ActOnJobs {
 using Operation =
     std::variant<Command, Query, Fetch, AwaitJob, ActOnJobs, TopicFetch, FollowStream>;
 
+/// What a router refuses it for, whatever the state.
+[[nodiscard]] inline std::optional<Error> mistake_in(const Operation& operation) {
+  if (const auto* command = std::get_if<Command>(&operation)) return check(*command);
+  const auto* fetch = std::get_if<Fetch>(&operation);
+  return fetch != nullptr ? check(fetch->lease) : std::nullopt;
+}
+
 }  // namespace muster::runtime

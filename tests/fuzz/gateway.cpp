@@ -49,7 +49,8 @@ class Gateway::Broker : public actors::Broker {
 Gateway::Gateway(gateway::WireProtocol dialect)
     : dialect_(std::move(dialect)),
       broker_(std::make_shared<Broker>(rig_)),
-      dispatcher_(broker_, [] {}) {
+      dispatcher_(
+          broker_, [] {}, host_.buffers) {
   constexpr NodeId self = test::Rig::self;
   host_.node_id = node_name(self);
   host_.look_at_cluster = [] {

@@ -92,7 +92,8 @@ class PipelineTest : public testing::Test {
   Host host{.look_at_cluster = [] { return actors::ClusterStatus{.shards = {{.voters = {1}}}}; }};
   int wakes = 0;
   std::shared_ptr<HeldBroker> broker = std::make_shared<HeldBroker>();
-  std::unique_ptr<Dispatcher> dispatcher = std::make_unique<Dispatcher>(broker, [&] { ++wakes; });
+  std::unique_ptr<Dispatcher> dispatcher = std::make_unique<Dispatcher>(
+      broker, [&] { ++wakes; }, host.buffers);
   std::unique_ptr<Session> pipeline = resp::wire_protocol().open(Client{}, host, *dispatcher);
 };
 
@@ -376,8 +377,8 @@ TEST_F(LongLineTest, ABurstThatDoesNotFitIsRefusedOnArrivalAndTheRestGoesOn) {
   receive(repeat(framed_add, 500) + "PING\n" + a_write);
   EXPECT_EQ(take_output(), repeat(refusal, 500) + "+PONG\r\n");
   EXPECT_EQ(calls(), Sizes{1});
-  EXPECT_EQ(host.traffic.refused, 500);
-  EXPECT_EQ(host.traffic.commands, 502);
+  EXPECT_EQ(host.traffic->refused, 500);
+  EXPECT_EQ(host.traffic->commands, 502);
 }
 
 TEST_F(LongLineTest, ALoneAddStillFits) {
@@ -399,6 +400,36 @@ TEST_F(LongLineTest, RefusalsStayBehindEarlierReplies) {
   EXPECT_EQ(take_output(), "+OK\r\n" + repeat(refusal, 500));
 }
 
+TEST_F(OverloadTest, ALoopHasOnlyItsShareOfAGate) {
+  Admission& admission = dispatcher->admission();
+  admission.refund(std::exchange(others, {}));
+  admission.charge(Gate::additions, {limits::all_operations_in_flight / 2}, others);
+  admission.charge(Gate::large_additions, {1, limits::all_bytes_in_flight / 2}, others);
+  for (const Gate gate : {Gate::additions, Gate::large_additions}) {
+    admission.share_with(1);
+    EXPECT_EQ(admission.ask(ClientId{1}, gate), Admission::Verdict::admit);
+    admission.share_with(2);
+    EXPECT_EQ(admission.ask(ClientId{1}, gate), Admission::Verdict::wait);
+  }
+}
+
+TEST_F(OverloadTest, RepliesOnTheirWayToAnotherLoopLeaveLessRoom) {
+  Dispatcher other{broker, [] {}, host.buffers};
+  other.submit(ClientId{2}, {runtime::Query{runtime::ShowJob{job}}});
+  other.flush();
+  complete(0, JobInfo{.body = std::string(limits::room_for_replies, 'x')});
+  const auto reply_to_show = [this] {
+    receive("SHOW " + to_string(job) + '\n');
+    answer(broker->calls.size() - 1, JobInfo{.body = std::string(100'000, 'x')});
+    return take_output();
+  };
+  EXPECT_EQ(reply_to_show(), refusal);
+  other.take_completions();
+  EXPECT_EQ(reply_to_show(), refusal);
+  other.replies_counted();
+  EXPECT_GT(reply_to_show().size(), 100'000);
+}
+
 TEST_F(OverloadTest, LargeAddsInFlightKeepNoSmallOneOut) {
   dispatcher->admission().refund(std::exchange(others, {}));
   dispatcher->admission().charge(gate_for_addition(limits::argument_bytes),
@@ -412,10 +443,11 @@ TEST_F(OverloadTest, AReplyThatIsLikelyToBeLargeIsNotAskedForWhileMemoryIsTight)
   receive("SHOW " + to_string(job) + '\n');
   answer(0, JobInfo{.body = std::string(1 << 20, 'x')});
   take_output();
-  host.buffers = {.bytes = limits::tight_bytes, .connections = 1000};
+  host.buffers->bytes = limits::tight_bytes;
+  host.buffers->connections = 1000;
   receive("GETJOB FROM q\n");
   EXPECT_EQ(calls(), Sizes{1});
-  host.buffers = {};
+  host.buffers->bytes = 0;
   turn();
   EXPECT_EQ(calls(), (Sizes{1, 1}));
 }
@@ -423,8 +455,10 @@ TEST_F(OverloadTest, AReplyThatIsLikelyToBeLargeIsNotAskedForWhileMemoryIsTight)
 TEST_F(OverloadTest, WhatConnectionsHoldLeavesLessRoomForReplies) {
   const auto reply_to_show = [this](std::size_t bytes) {
     receive("SHOW " + to_string(job) + '\n');
-    dispatcher->set_buffered(limits::room_for_large_replies);
-    answer(broker->calls.size() - 1, JobInfo{.body = std::string(bytes, 'x')});
+    host.buffers->bytes = limits::room_for_large_replies;
+    complete(broker->calls.size() - 1, JobInfo{.body = std::string(bytes, 'x')});
+    host.buffers->bytes = 0;
+    turn();
     return take_output();
   };
   EXPECT_EQ(reply_to_show(2 << 20), refusal);
@@ -454,7 +488,8 @@ TEST_F(OverloadTest, RoomIsGivenBackWhenACallEndsThoughItsClientHasGone) {
 TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhead) {
   receive("*2\r\n$4\r\nECHO\r\n$100000\r\n" + std::string(50'000, 'x'));
   EXPECT_GT(pipeline->buffered(), 50'000);
-  host.buffers = {.bytes = limits::tight_bytes, .connections = 10'000};
+  host.buffers->bytes = limits::tight_bytes;
+  host.buffers->connections = 10'000;
   receive(std::string(10, 'x'));
   EXPECT_EQ(take_output(), refusal);
   EXPECT_EQ(pipeline->buffered(), 0);
@@ -462,7 +497,7 @@ TEST_F(OverloadTest, WhenMemoryIsTightALargeCommandIsSkippedAndNothingIsReadAhea
   receive(std::string(49'990, 'x') + "\r\nPING\nGETJOB FROM q\nPING\n");
   EXPECT_EQ(take_output(), "+PONG\r\n");
   EXPECT_FALSE(pipeline->wants_input());
-  host.buffers = {};
+  host.buffers->bytes = 0;
   EXPECT_TRUE(pipeline->wants_input());
 }
 

@@ -61,7 +61,7 @@ class TimeLimits : public testing::Test {
   Guesses::Time now{24h};
   std::shared_ptr<Keyring> keyring = std::make_shared<Keyring>();
   Host host{.keyring = keyring, .now = [this] { return now; }};
-  Dispatcher dispatcher{std::make_shared<NoBroker>(), [] {}};
+  Dispatcher dispatcher{std::make_shared<NoBroker>(), [] {}, host.buffers};
   std::unique_ptr<Session> session;
 };
 

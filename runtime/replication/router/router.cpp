@@ -38,14 +38,11 @@ void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
   if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {
     return answer(level_too_low(needed, level_));
   }
+  if (auto mistake = mistake_in(operation)) return answer(std::move(*mistake));
   const Overloaded route{
-      [&](Command& command) {
-        if (auto refusal = check(command)) return answer(std::move(*refusal));
-        write(std::move(command), std::move(answer));
-      },
+      [&](Command& command) { write(std::move(command), std::move(answer)); },
       [&](Query& query) { read(std::move(query), std::move(answer)); },
       [&](Fetch& fetch) {
-        if (auto refusal = check(fetch.lease)) return answer(std::move(*refusal));
         for (const std::string& queue : fetch.lease.queues) {
           if (fetch.lease.with_state && !(fetch.match && is_glob(queue))) actors_.declare(queue);
         }

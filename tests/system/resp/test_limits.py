@@ -65,6 +65,24 @@ def test_http_is_dropped_before_its_body_can_run(server, client):
     eventually(lambda: "sent HTTP" in server.log)
 
 
+def test_the_connections_of_all_loops_are_counted_served_and_told_of_a_stop(server, client):
+    before = {name: info(client, name) for name in ("total_connections_received",
+                                                    "total_commands_processed")}
+    crowd = [server.client() for _ in range(40)]
+    jobs = {each.call("ADDJOB", "q", "x", 0).encode() for each in crowd}
+    assert [info(client, name) - count for name, count in before.items()] == [40, 42]
+    assert {each.call("GETJOB", "FROM", "q")[0][1] for each in reversed(crowd)} == jobs
+
+    for each in crowd[::2]:
+        each.close()
+    eventually(lambda: info(client, "connected_clients") == 21)
+    for each in crowd[1::2]:
+        each.send("GETJOB", "FROM", "q")
+    eventually(lambda: info(client, "blocked_clients") == 20)
+    server.stop()
+    assert {each.read().code for each in crowd[1::2]} == {"LEAVING"}
+
+
 def test_a_client_that_closes_its_end_gets_its_replies(client):
     client.send_raw(b"ADDJOB q x 0\n" * 5000 + b"GETJOB NOHANG FROM q\nGETJOB FROM none\nQLEN q\n")
     client.socket.shutdown(socket.SHUT_WR)
