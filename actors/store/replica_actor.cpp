@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <caf/actor_system.hpp>
 #include <caf/send.hpp>
 #include <unordered_map>
@@ -293,7 +294,7 @@ class ReplicaActor : public ExecutorActor {
   ReplicaStatus status_;
   std::uint64_t roster_version_ = 0;
   Instant check_clock_at_;
-  std::unordered_map<std::string, WatchedQueue> queues_;
+  boost::unordered_flat_map<std::string, WatchedQueue> queues_;
   std::unordered_map<caf::actor_id, std::string> queue_names_;
 };
 

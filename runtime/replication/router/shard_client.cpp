@@ -14,6 +14,9 @@ constexpr std::size_t max_large_requests = 2;
 /// Small ones go at once, so that the leader has them when it can make its next entry.
 constexpr std::size_t max_small_requests = 8;
 constexpr std::size_t small_requests_bytes = 2 << 10;
+/// Not to a leader on this node, which would be woken only to let them wait for its entry. They
+/// follow that entry's answer on the same thread, unless it takes this long.
+constexpr Millis slow_local_answer{10};
 /// A small request may have large replies, and every replica keeps those of all in flight.
 constexpr std::size_t large_reply_bytes = 64 << 10;
 constexpr Millis expect_large_replies_for{10'000};
@@ -120,6 +123,7 @@ std::optional<Instant> ShardClient::deadline() const {
   if (!is_busy()) return std::nullopt;
   std::optional<Instant> earliest = leader_ == 0 ? locate_at_ : next_repeat();
   if (!queued_.empty()) keep_earliest(earliest, extended(queued_.front().deadline));
+  if (!queued_.empty() && gathers()) keep_earliest(earliest, sent_at_ + slow_local_answer);
   for (const InFlight& sent : in_flight_) {
     if (!sent.answers.empty()) keep_earliest(earliest, extended(sent.deadline));
   }
@@ -151,7 +155,13 @@ std::size_t ShardClient::bytes_in_flight() const {
   return bytes;
 }
 
+bool ShardClient::gathers() const {
+  return leader_ == self_ && !in_flight_.empty() && bytes_in_flight() < small_requests_bytes &&
+         now_ < sent_at_ + slow_local_answer;
+}
+
 bool ShardClient::may_send_more() const {
+  if (gathers()) return false;
   const bool small = bytes_in_flight() < small_requests_bytes && large_replies_until_ <= now_;
   return in_flight_.size() < (small ? max_small_requests : max_large_requests);
 }
@@ -203,6 +213,7 @@ ShardClient::InFlight& ShardClient::next_request() {
     batch.commands = std::move(commands.replace(0, 1, encode(std::uint64_t{sent.commands})));
     session_used_ = now_;
   }
+  sent_at_ = now_;
   return in_flight_.emplace_back(std::move(sent));
 }
 

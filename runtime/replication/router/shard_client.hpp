@@ -76,6 +76,7 @@ class ShardClient {
   [[nodiscard]] Instant extended(Instant deadline) const;
   [[nodiscard]] Instant next_repeat() const;
   [[nodiscard]] std::size_t bytes_in_flight() const;
+  [[nodiscard]] bool gathers() const;
   [[nodiscard]] bool may_send_more() const;
   [[nodiscard]] std::size_t queued_bytes() const;
   InFlight& next_request();
@@ -93,6 +94,7 @@ class ShardClient {
 
   NodeId leader_ = 0;
   Term term_ = 0;
+  Instant sent_at_;  // Of the latest request.
   Instant repeat_at_;
   Instant underway_at_;
   Instant locate_at_;
