@@ -30,32 +30,50 @@ Plan plan_add(protocol::Invocation& invocation, const Host& host) {
                                                       std::to_string(host.cluster_size())}));
 }
 
-/// A mistake in any job refuses them all.
-Plan plan_additions(std::vector<runtime::NewJob>& jobs, const Host& /*host*/) {
+/// Has a `Command` made of each job. A mistake in any refuses them all.
+template <class Command, class Job>
+Plan plan_batch(std::vector<Job>& jobs, Plan plan) {
   if (jobs.size() > limits::commands_in_flight) {
     return refuse({ErrorCode::too_big, "the request has " + std::to_string(jobs.size()) +
                                            " jobs; the limit is " +
                                            std::to_string(limits::commands_in_flight)});
   }
-  Plan plan = answer([](Responder& response) {
-    std::vector<protocol::Addition> additions;
-    additions.reserve(response.replies.size());
-    for (const runtime::Reply& reply : response.replies) {
-      const auto* added = std::get_if<runtime::Added>(&reply);
-      additions.push_back(added != nullptr ? protocol::Addition{.id = added->id}
-                                           : protocol::Addition{std::get<Error>(reply)});
-    }
-    response.reply(protocol::add_jobs, std::move(additions));
-  });
   plan.operations.reserve(jobs.size());
-  for (runtime::NewJob& job : jobs) {
-    plan.operations.push_back(protocol::to_operation(runtime::Add{std::move(job)}));
-    if (auto mistake = check(std::get<runtime::Command>(plan.operations.back()))) {
+  for (Job& job : jobs) {
+    plan.operations.push_back(protocol::to_operation(Command{std::move(job)}));
+    if (auto mistake = mistake_in(plan.operations.back())) {
       mistake->message.insert(0, "job " + std::to_string(plan.operations.size()) + ": ");
       return refuse(std::move(*mistake));
     }
   }
   return plan;
+}
+
+Plan plan_additions(std::vector<runtime::NewJob>& jobs, const Host& /*host*/) {
+  const auto respond = [](Responder& response) {
+    std::vector<protocol::IdOrRefusal> ids;
+    ids.reserve(response.replies.size());
+    for (const runtime::Reply& reply : response.replies) {
+      const auto* added = std::get_if<runtime::Added>(&reply);
+      ids.push_back(added != nullptr ? protocol::IdOrRefusal{.id = added->id}
+                                     : protocol::IdOrRefusal{std::get<Error>(reply)});
+    }
+    response.reply(protocol::add_jobs, std::move(ids));
+  };
+  return plan_batch<runtime::Add>(jobs, answer(respond));
+}
+
+Plan plan_finishes(std::vector<runtime::Finish>& finishes, const Host& /*host*/) {
+  std::vector<protocol::IdOrRefusal> ids;
+  ids.reserve(finishes.size());
+  for (const runtime::Finish& finish : finishes) ids.push_back({.id = finish.job.id});
+  auto respond = [ids = std::move(ids)](Responder& response) mutable {
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (const auto* error = std::get_if<Error>(&response.replies[i])) ids[i].error = *error;
+    }
+    response.reply(protocol::finish_jobs, std::move(ids));
+  };
+  return plan_batch<runtime::Finish>(finishes, answer(std::move(respond)));
 }
 
 /// The router takes several steps to place a child that has a key.
@@ -95,6 +113,7 @@ Plan plan_renewals(protocol::RenewLeases& request, const Host& /*host*/) {
 constexpr auto for_jobs =
     std::to_array<PlannerEntry>({{&protocol::add_job, plan_add},
                                  planned_by<protocol::add_jobs, plan_additions>(),
+                                 planned_by<protocol::finish_jobs, plan_finishes>(),
                                  {&protocol::spawn_child, plan_spawn},
                                  planned_by<protocol::renew_leases, plan_renewals>()});
 

@@ -88,7 +88,13 @@ constexpr Spec<AddJob, runtime::Added> add_job{
     [](AddJob& request) -> Submission { return to_operation(std::move(request.add)); }};
 
 /// RESP has pipelines for this.
-constexpr Spec<std::vector<runtime::NewJob>, std::vector<Addition>> add_jobs{
+void reply_ids(ReplyVisitor& out, std::vector<IdOrRefusal>& jobs) {
+  out.list("ids", jobs, [](ReplyVisitor& item, IdOrRefusal& job) {
+    if (!item.refusal(job.error)) item.field("", job.id);
+  });
+}
+
+constexpr Spec<std::vector<runtime::NewJob>, std::vector<IdOrRefusal>> add_jobs{
     {.command = "ADDJOB",
      .roles = producers,
      .scope = Scope::named,
@@ -97,11 +103,7 @@ constexpr Spec<std::vector<runtime::NewJob>, std::vector<Addition>> add_jobs{
     [](Parameters& in, std::vector<runtime::NewJob>& jobs) {
       in.objects<whole_job>("JOBS", jobs).optional(false);
     },
-    [](ReplyVisitor& out, std::vector<Addition>& additions) {
-      out.list("ids", additions, [](ReplyVisitor& item, Addition& addition) {
-        if (!item.refusal(addition.error)) item.field("", addition.id);
-      });
-    },
+    reply_ids,
     by_planner};
 
 constexpr Spec<JobIds, Count> ack_jobs = on_ids({.command = "ACKJOB",

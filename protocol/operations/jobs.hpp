@@ -7,11 +7,13 @@
 
 namespace muster::protocol {
 
-/// What has become of one of several new jobs.
-struct Addition {
+/// What has become of one job of a batch.
+struct IdOrRefusal {
   std::optional<runtime::Error> error;
   runtime::JobId id;
 };
+
+void reply_ids(ReplyVisitor& out, std::vector<IdOrRefusal>& jobs);
 
 struct AddJob {
   runtime::Add add;
@@ -32,7 +34,7 @@ struct JobsOfQueue {
 };
 
 extern const Spec<AddJob, runtime::Added> add_job;
-extern const Spec<std::vector<runtime::NewJob>, std::vector<Addition>> add_jobs;
+extern const Spec<std::vector<runtime::NewJob>, std::vector<IdOrRefusal>> add_jobs;
 extern const Spec<JobIds, runtime::Count> ack_jobs, nack_jobs, enqueue_jobs, dequeue_jobs,
     delete_jobs, redrive_jobs, cancel_jobs;
 extern const Spec<runtime::Rewind, runtime::Count> rewind_job;

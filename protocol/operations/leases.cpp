@@ -137,6 +137,16 @@ void emitted_record(Parameters& in, runtime::AddRecord& record) {
   in.option<Text>("KEY k", record.key);
 }
 
+void finish_parameters(Parameters& in, runtime::Finish& finish) {
+  in.token(finish.job);
+  if (!in.has_options()) return;
+  in.option<Payload>("RESULT r", finish.result);
+  in.objects<whole_job>("THEN", finish.follow_ups);
+  in.objects<emitted_record>("EMIT", finish.records);
+  actor_change_options(in, finish.change);
+  in.option<IdOfToken>("NEXT id", finish.next);
+}
+
 }  // namespace
 
 constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
@@ -170,16 +180,20 @@ constexpr Spec<runtime::Finish, runtime::Done> finish_job{
      .scope = Scope::named,
      .route = {"finishJob", "POST /leases/{token}/finish"},
      .repeatable = true},
-    [](Parameters& in, runtime::Finish& finish) {
-      in.token(finish.job);
-      if (!in.has_options()) return;
-      in.option<Payload>("RESULT r", finish.result);
-      in.objects<whole_job>("THEN", finish.follow_ups);
-      in.objects<emitted_record>("EMIT", finish.records);
-      actor_change_options(in, finish.change);
-      in.option<IdOfToken>("NEXT id", finish.next);
-    },
+    finish_parameters,
     reply_ok};
+
+constexpr Spec<std::vector<runtime::Finish>, std::vector<IdOrRefusal>> finish_jobs{
+    {.command = "FINISH",
+     .roles = workers,
+     .scope = Scope::named,
+     .route = {"finishJobs", "POST /leases/finish"},
+     .is_http_only = true},
+    [](Parameters& in, std::vector<runtime::Finish>& finishes) {
+      in.objects<finish_parameters>("FINISHES", finishes).optional(false);
+    },
+    reply_ids,
+    by_planner};
 
 constexpr Spec<RenewLeases, std::vector<Renewal>> renew_leases{
     {.command = "HEARTBEAT",
@@ -251,8 +265,9 @@ constexpr Spec<runtime::Release, runtime::Done> release_job{
     },
     reply_ok};
 
-constexpr auto lease_specs = std::to_array<const AnySpec*>(
-    {&lease_jobs, &finish_job, &renew_leases, &extend_lease, &fail_job, &release_job});
+constexpr auto lease_specs =
+    std::to_array<const AnySpec*>({&lease_jobs, &finish_job, &finish_jobs, &renew_leases,
+                                   &extend_lease, &fail_job, &release_job});
 constexpr Group lease_operations{"leases", lease_specs};
 
 }  // namespace muster::protocol

@@ -2,6 +2,7 @@
 
 // A worker's operations: take a job, keep it, and say how it went.
 
+#include "protocol/operations/jobs.hpp"
 #include "protocol/spec.hpp"
 
 namespace muster::protocol {
@@ -29,6 +30,7 @@ struct Renewal {
 
 extern const Spec<LeaseJobs, runtime::Leased> lease_jobs;
 extern const Spec<runtime::Finish, runtime::Done> finish_job;
+extern const Spec<std::vector<runtime::Finish>, std::vector<IdOrRefusal>> finish_jobs;
 extern const Spec<RenewLeases, std::vector<Renewal>> renew_leases;
 /// What is left comes in whole seconds.
 extern const Spec<runtime::Heartbeat, runtime::Renewed> extend_lease;

@@ -46,6 +46,21 @@ def test_many_jobs_are_added_in_order_and_once_each_up_to_a_limit(web, server):
     assert (refusal.status, server.call("QLEN", "more")) == (413, 0)
 
 
+def test_many_jobs_are_finished_each_with_its_result_and_follow_up(web, server):
+    ids = web("POST /v1/jobs", {"jobs": [{"queue": f"q{n % 3}", "body": ""} for n in range(900)]})
+    queues = ["q0", "q1", "q2"]
+    leases = {job["id"]: job["lease"]
+              for job in web("POST /v1/leases", {"queues": queues, "count": 900})["jobs"]}
+    finishes = [{"token": leases[job], "result": {"n": n}, "then": [{"queue": "next", "body": job}]}
+                for n, job in enumerate(ids["ids"])]
+    for _ in range(2):
+        assert web("POST /v1/leases/finish", {"finishes": finishes}) == ids
+    assert web(f"GET /v1/jobs/{ids['ids'][7]}/result")["result"] == {"n": 7}
+    follow_ups = web("POST /v1/leases", {"queues": ["next"], "count": 1, "timeout": 30_000})
+    assert follow_ups["jobs"][0]["body"] in leases
+    eventually(lambda: server.call("QLEN", "next") == 899)
+
+
 def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server):
     web, body = Web(server), rb'{"text":"cut \ud83d","n":1e999}'
     job = web("POST /v1/queues/q/jobs", b'{"body":%b}' % body)["id"]

@@ -90,7 +90,7 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
 
     samples = {"id": job, "ids": [job], "token": f"{job}:1", "leases": ["x"], "queues": ["q"],
                "bodies": ["x"], "pause": "none", "node": node, "expr": "@daily",
-               "jobs": [{"queue": "q", "body": "x"}]}
+               "jobs": [{"queue": "q", "body": "x"}], "finishes": [{"token": f"{job}:1"}]}
     web, usable = Web(guarded, role and secret(role)), []
     for route, operation in web.routes().items():
         request = re.sub(r"{(\w+)}", lambda found: samples.get(found[1], "1"), route)
