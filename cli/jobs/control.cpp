@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 #include "cli/connect.hpp"
 #include "cli/input/input.hpp"
 #include "cli/jobs/bulk.hpp"
 #include "cli/jobs/chosen_job.hpp"
+#include "cli/jobs/upload.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/scan.hpp"
@@ -20,6 +23,8 @@ struct JobAction {
   const char* done;
   const protocol::Spec<protocol::JobsOfQueue, runtime::Count>& on_queue;
   std::function<runtime::Count(client::Client&, const runtime::JobId&)> on_job;
+  /// The same, where there are several jobs.
+  const protocol::Spec<protocol::JobIds, runtime::Count>& on_ids;
   /// Ends a sentence such as "ID is ready, ".
   std::string (*why_not)(const runtime::JobInfo& job);
 };
@@ -37,14 +42,32 @@ std::string why_not_retried(const runtime::JobInfo& job) {
                                        : "but its undos were still running";
 }
 
-/// Says why if nothing was done.
-bool act_on_job(client::Client& client, const JobAction& action, const GivenJob& given) {
-  if (action.on_job(client, given.id).jobs > 0) return true;
+void say_why_not(client::Client& client, const JobAction& action, const GivenJob& given) {
   const auto found = client.call(protocol::get_job, {given.id});
   complain(found ? fmt::format("{} is {}, {}", given.text, name(found->job.status),
                                action.why_not(found->job))
                  : "there is no job " + given.text);
-  return false;
+}
+
+/// Each job has its own request, so that those for which nothing was done can be named. The first
+/// finds a server, and the rest go in one pipeline.
+std::uint64_t act_on_jobs(client::Client& client, const JobAction& action,
+                          std::span<const GivenJob> jobs) {
+  std::vector<runtime::Result<runtime::Count>> replies{action.on_job(client, jobs.front().id)};
+  for (const GivenJob& job : jobs.subspan(1)) client.send(action.on_ids, {.jobs = {{job.id}}});
+  while (replies.size() < jobs.size()) replies.push_back(client.receive(action.on_ids));
+
+  std::uint64_t done = 0;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!replies[i] && replies[i].error().code == runtime::ErrorCode::unavailable)
+      replies[i] = action.on_job(client, jobs[i].id);
+    if (client::accepted(std::move(replies[i])).jobs > 0) {
+      ++done;
+    } else {
+      say_why_not(client, action, jobs[i]);
+    }
+  }
+  return done;
 }
 
 std::uint64_t act_on_queue(client::Client& client, const ClientOptions& options,
@@ -87,8 +110,10 @@ int act_on(const Targets& targets, const JobAction& action, const ClientOptions&
     done = act_on_all_queues(client, options, action, targets);
   }
   std::set<std::string> asked;
-  for (const GivenJob& job : given) {
-    if (asked.insert(job.text).second && act_on_job(client, action, job)) ++done;
+  std::erase_if(given, [&](const GivenJob& job) { return !asked.insert(job.text).second; });
+  for (std::size_t first = 0; first < given.size(); first += upload_batch) {
+    const std::size_t count = std::min(upload_batch, given.size() - first);
+    done += act_on_jobs(client, action, std::span{given}.subspan(first, count));
   }
   print(options.json ? fmt::format("{{\"{}\":{}}}\n", action.done, done)
                      : fmt::format("{} {}\n", action.done, runtime::counted(done, "job", "jobs")));
@@ -106,8 +131,10 @@ int run(const Retry& retry) {
     return retry.from ? client.call(protocol::rewind_job, {id, *retry.from})
                       : client.call(protocol::redrive_jobs, {.jobs = {{id}}});
   };
-  return act_on(retry.targets, {"retried", protocol::redrive_queue, on_job, why_not_retried},
-                retry.client);
+  return act_on(
+      retry.targets,
+      {"retried", protocol::redrive_queue, on_job, protocol::redrive_jobs, why_not_retried},
+      retry.client);
 }
 
 int run(const Cancel& cancel) {
@@ -117,7 +144,8 @@ int run(const Cancel& cancel) {
   const auto why_not = [](const runtime::JobInfo& /*job*/) -> std::string {
     return "and only an unfinished job can be cancelled";
   };
-  return act_on(cancel.targets, {"cancelled", protocol::cancel_queue, on_job, why_not},
+  return act_on(cancel.targets,
+                {"cancelled", protocol::cancel_queue, on_job, protocol::cancel_jobs, why_not},
                 cancel.client);
 }
 

@@ -1,5 +1,7 @@
 """Scheduling from the command line: the options of `add`, filters, bulk changes and queues."""
 
+import re
+
 from harness import fields
 
 
@@ -71,6 +73,18 @@ def test_cancel_takes_ids_or_filters(server):
     assert server.run(*bulk).json() == {"cancelled": 2}
     assert [show(server, job)["status"] for job in (second, flood[2])] == ["ready", "cancelled"]
     assert "TOOLATE" in server.run("signal", first, "go", expect=1).stderr
+
+
+def test_thousands_of_ids_are_cancelled_and_retried_and_the_exceptions_named(server, client):
+    jobs = client.pipeline([["ADDJOB", f"q{n % 5}", "", 0, "ATTEMPTS", 1] for n in range(2500)])
+    dead = [row[1].decode() for row in client.call("GETJOB", "COUNT", 500, "FROM", "q0")]
+    client.call("NACK", *dead)
+    cancelled = server.run("cancel", *jobs, jobs[1], expect=1)
+    assert cancelled.stdout == "cancelled 2000 jobs\n"
+    assert re.findall(r"(D-\S+) is dead", cancelled.stderr) == dead
+    retried = server.run("retry", *jobs[:1500], expect=1)
+    assert (retried.stdout, retried.stderr.count("is cancelled")) == ("retried 300 jobs\n", 1200)
+    assert client.call("QLEN", "q0") == 300
 
 
 def test_a_queue_is_paused_and_resumed(server):
