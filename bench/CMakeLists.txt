@@ -20,6 +20,9 @@ muster_bench_program(muster-echo echo/main.cpp)
 muster_bench_program(muster-embedded embedded/main.cpp)
 target_link_libraries(muster-embedded PRIVATE muster::muster)
 
+muster_bench_program(muster-features features/main.cpp)
+target_link_libraries(muster-features PRIVATE muster::muster)
+
 muster_bench_program(muster-actors actors/main.cpp)
 target_link_libraries(muster-actors PRIVATE muster::muster)
 

@@ -12,13 +12,14 @@ from . import (
     workers,
 )
 from .deployment import BenchError, System, deploy, listens
+from .features import interfaces
 from .measure import Rig, Run, at_rest, under_load, workloads
 from .rounds import Contest, take_turns
 from .systems import running_at, systems
 
 MEASUREMENTS = [
-    "apis", "handlers", "commands", "shapes", "large", "backlog", "rest", "failover", "elections",
-    "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS, *workers.ROWS,
+    "apis", "features", "handlers", "commands", "shapes", "large", "backlog", "rest", "failover",
+    "elections", "catch-up", "topics", *scale.TRIALS, *tasks.ROWS, *actors.ROWS, *workers.ROWS,
 ]
 
 
@@ -170,6 +171,10 @@ def measure(row: str, rig: Rig, effort: Effort, scores: goals.Scores) -> object:
     match row:
         case "apis":
             return list(map(held, apis.measure(known["muster"], rig)))
+        case "features":
+            timings = interfaces.measure(known["muster"], rig, effort.backlog / FULL.backlog)
+            show("\n\n".join(map(report.features_table, timings)))
+            return timings
         case "handlers":
             return held(handlers.embedded(known["redis"], rig, effort.backlog // 10))
         case "commands":

@@ -18,10 +18,14 @@ WORKLOADS = {
 }
 
 
+def on_http_port(node: System, rig: Rig) -> System:
+    return replace(node, set_up=partial(muster.set_up_for_http, rig.program("muster")))
+
+
 def measure(node: System, rig: Rig) -> list[Contest]:
-    on_http_port = replace(node, set_up=partial(muster.set_up_for_http, rig.program("muster")))
-    systems = {"RESP": node, "HTTP": replace(on_http_port, protocol="http"),
-               "SQS": replace(on_http_port, protocol="sqs")}
+    web = on_http_port(node, rig)
+    systems = {"RESP": node, "HTTP": replace(web, protocol="http"),
+               "SQS": replace(web, protocol="sqs")}
     return [
         contest(workload.name, workload.description,
                 {name: on_new_node(system, workload, rig) for name, system in systems.items()

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from statistics import median
 
+from .features.interfaces import Timings
+from .features.tour import FEATURES
 from .goals import BACKLOG_MB, RESTART_SECONDS, RESUME_MS, SLEEPERS_MB, Goal
 from .measure import IDLE, Rest, Run, workloads
 from .rounds import Contest
@@ -51,6 +53,16 @@ def contest_table(contest: Contest) -> str:
     ]
     heading = ["", f"{contest.unit}/s", "÷ the first", "CPU µs/job"]
     return f"{contest.name}: {contest.description}.\n\n{table(heading, rows)}"
+
+
+def features_table(timings: Timings) -> str:
+    rows = [
+        [feature, *(f"{median(each[feature] for each in rounds) * 1e6:,.0f}"
+                    if feature in rounds[0] else "" for rounds in timings.seconds.values())]
+        for feature in FEATURES
+    ]
+    return (f"Features: µs for one use, with values of {timings.value_bytes:,} bytes.\n\n"
+            + table(["", *timings.seconds], rows))
 
 
 def backlog_tables(backlogs: list[Backlog]) -> str:

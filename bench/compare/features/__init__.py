@@ -1,0 +1,1 @@
+"""What each feature costs through each interface, with small and large values."""
