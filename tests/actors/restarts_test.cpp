@@ -30,9 +30,9 @@ Command add_mail() { return Add{{"mail", "body"}}; }
 void await_mailbox(caf::actor_system& system, const caf::actor& actor) {
   const caf::scoped_actor self{system};
   self->request(actor, caf::infinite, caf::sys_atom::value, caf::get_atom::value, "info")
-      .receive([](caf::ok_atom, const std::string&, const caf::strong_actor_ptr&,
-                  const std::string&) {},
-               [](const caf::error& error) { FAIL() << to_string(error); });
+      .receive(
+          [](caf::ok_atom, const std::string&, const caf::strong_actor_ptr&, const std::string&) {},
+          [](const caf::error& error) { FAIL() << to_string(error); });
 }
 
 TEST(Restart, CuresARouterThatFollowsALeaderWhichDoesNotExist) {
