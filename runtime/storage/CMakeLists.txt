@@ -6,9 +6,9 @@ muster_library(muster_storage
   log/segmented_log.cpp log/sync_mark.cpp
   recovery/backup_folder.cpp recovery/recovery.cpp recovery/new_cluster.cpp
   recovery/verifying.cpp
-  state/blob_garbage.cpp state/changes.cpp state/overlay.cpp state/pages.cpp state/read_ahead.cpp
-  state/reclaimer.cpp state/rocks.cpp state/rocks_range.cpp state/rocks_state.cpp
-  state/state_writer.cpp)
+  state/blob_garbage.cpp state/blob_writes.cpp state/changes.cpp state/overlay.cpp state/pages.cpp
+  state/read_ahead.cpp state/reclaimer.cpp state/rocks.cpp state/rocks_range.cpp
+  state/rocks_state.cpp state/state_writer.cpp)
 target_link_libraries(muster_storage
   PUBLIC muster_replication
   PRIVATE PkgConfig::Isal PkgConfig::RocksDB PkgConfig::XxHash)

@@ -12,6 +12,7 @@
 #include "runtime/storage/folder/file_errors.hpp"
 #include "runtime/storage/folder/quoted.hpp"
 #include "runtime/storage/log/segmented_log.hpp"
+#include "runtime/storage/state/blob_writes.hpp"
 #include "runtime/storage/state/reclaimer.hpp"
 #include "runtime/storage/state/state_writer.hpp"
 
@@ -77,9 +78,10 @@ void check_blob_files(rocksdb::DB& db, const std::filesystem::path& path) {
   if (held) require(db.EnableFileDeletions(), "open the state");
 }
 
-std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& path,
-                                                 Opening opening) {
-  const rocksdb::Options options = state_options(opening);
+std::unique_ptr<rocksdb::DB> open_state_database(const std::filesystem::path& path, Opening opening,
+                                                 std::unique_ptr<rocksdb::Env>& env) {
+  rocksdb::Options options = state_options(opening);
+  env = write_large_blobs_directly(options);
   if (opening != Opening::create && !exists(path / "CURRENT"))
     throw Damage{quoted(path) + " is damaged: " + quoted(path / "CURRENT") + " is missing"};
   if (opening == Opening::create) create_folder_durably(path);
@@ -115,7 +117,7 @@ class RocksStorage : public Storage {
   RocksStorage(const std::filesystem::path& folder, NodeId owner, Opening opening)
       : opening_(opening),
         logs_(open_segmented_log(folder / "log", owner, opening)),
-        state_db_(open_state_database(folder / "state", opening)) {
+        state_db_(open_state_database(folder / "state", opening, env_)) {
     claim_state(*state_db_, folder / "state", owner, opening);
     if (opening == Opening::existing) reclaimer_.request();  // For what the last run has left.
   }
@@ -135,6 +137,7 @@ class RocksStorage : public Storage {
  private:
   Opening opening_;
   std::unique_ptr<LogStore> logs_;
+  std::unique_ptr<rocksdb::Env> env_;
   std::unique_ptr<rocksdb::DB> state_db_;
   Reclaimer reclaimer_{*state_db_};
   StateWriter writer_;

@@ -1,15 +1,20 @@
 // Data folders, with real RocksDB databases in them.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <fstream>
 #include <set>
 #include <thread>
 
+#include "runtime/model/random.hpp"
 #include "runtime/model/storage_fault.hpp"
 #include "runtime/storage/checksum.hpp"
 #include "runtime/storage/folder/data_folder.hpp"
+#include "supervisors/process/descriptor.hpp"
 #include "tests/runtime/audit/audit.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 
@@ -72,6 +77,40 @@ TEST_F(Folder, RemembersWhoItsNodeIs) {
   EXPECT_EQ(std::tuple(identity.node, identity.cluster, identity.shards, identity.recovered),
             std::tuple(7, 8, 2, false));
   EXPECT_EQ(open()->logs().head(1).last, 1);
+}
+
+/// Whether the page cache has the first page of the newest blob file.
+bool caches_newest_blob(std::set<fs::path> files) {
+  std::erase_if(files, [](const fs::path& file) { return file.extension() != ".blob"; });
+  const supervisors::Descriptor file{::open(files.rbegin()->c_str(), O_RDONLY)};
+  void* const page = mmap(nullptr, 1, PROT_READ, MAP_SHARED, file.get(), 0);
+  unsigned char cached = 0;
+  EXPECT_EQ(mincore(page, 1, &cached), 0);
+  munmap(page, 1);
+  return (cached & 1) != 0;
+}
+
+TEST_F(Folder, WritesLargeValuesPastThePageCacheWhileTheyKeepComing) {
+  found();
+  struct statx file {};
+  statx(AT_FDCWD, (path / "identity").c_str(), 0, STATX_DIOALIGN, &file);
+  if (file.stx_dio_offset_align == 0) GTEST_SKIP() << "the file system has no direct writes";
+
+  Random random{1};
+  Pairs pairs;
+  std::vector<bool> cached;
+  auto storage = open();
+  for (const std::size_t size : {2000, 70'001, 70'003, 2001, 2002}) {
+    std::string value(size, '\0');
+    for (char& byte : value) byte = static_cast<char>(random.next());
+    const std::string key = "x" + std::to_string(size);
+    store(*storage->open_state(0), {{key, pairs[key] = value}});
+    storage->sync_state();
+    cached.push_back(caches_newest_blob(files_of_state()));
+  }
+  EXPECT_THAT(cached, testing::ElementsAre(true, true, false, false, true));
+  storage = open_after_crash();
+  for (const auto& [key, value] : pairs) EXPECT_TRUE(storage->open_state(0)->get(key) == value);
 }
 
 TEST_F(Folder, IsLockedWhileInUse) {
