@@ -13,6 +13,7 @@ Membership::Membership(const Identity& identity, std::optional<std::filesystem::
   reports_[self_].replicas.resize(shards_);
   if (file_) roster_ = read_roster(*file_);
   level_ = roster_.level;
+  alone_ = roster_.members.size() <= 1;
 }
 
 void Membership::announce(const Contact& contact, std::uint32_t voters) {
@@ -32,6 +33,7 @@ void Membership::adopt(const Roster& roster) {
   if (file_) write_roster(*file_, roster);
   roster_ = roster;
   level_ = std::max(level(), roster.level);
+  alone_ = roster.members.size() <= 1;
   ++revision_;
   roster_changed_.notify_all();
 }

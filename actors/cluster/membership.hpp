@@ -52,6 +52,8 @@ class Membership {
   /// The cluster's feature level.
   [[nodiscard]] runtime::FeatureLevel level() const { return level_; }
   [[nodiscard]] runtime::FeatureLevel supports() const { return supports_; }
+  /// Whether the cluster has no more than one member.
+  [[nodiscard]] bool is_alone() const { return alone_; }
   [[nodiscard]] runtime::Roster roster() const;
   [[nodiscard]] Report report() const;
   [[nodiscard]] runtime::GroupTarget target(runtime::ShardId shard) const;
@@ -77,6 +79,7 @@ class Membership {
   std::atomic<std::uint64_t> revision_ = 1;
   runtime::FeatureLevel supports_ = runtime::newest_level;
   std::atomic<runtime::FeatureLevel> level_ = runtime::first_level;
+  std::atomic<bool> alone_ = true;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable roster_changed_;

@@ -48,6 +48,7 @@ class RouterActor : public ExecutorActor {
     guarded([&] {
       router_->set_level(context_.membership.level());
       if (router_->has_wound_down()) router_ = router_->hand_over(draw_entropy());
+      router_->set_alone(context_.membership.is_alone());
       if (!router_->is_winding_down()) context_.calls->start_calls(*router_);
       context_.transport.post(router_->settle());
       settle_by(router_->deadline(), now());

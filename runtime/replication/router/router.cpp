@@ -33,6 +33,10 @@ void Router::set_time(Instant now) {
   for (ShardClient& client : clients_) client.set_time(now);
 }
 
+void Router::set_alone(bool alone) {
+  for (ShardClient& client : clients_) client.set_alone(alone);
+}
+
 void Router::start(Ticket ticket, Operation&& operation, Answer answer) {
   if (level_ < 3 && take_for_early_level(parts_, operation, answer)) return;
   if (const auto needed = level_ < newest_level ? level_of(operation) : level_; needed > level_) {

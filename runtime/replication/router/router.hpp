@@ -35,6 +35,8 @@ class Router {
   void set_time(Instant now);
   /// The cluster's. An operation that needs a higher one is refused.
   void set_level(FeatureLevel level) { level_ = level; }
+  /// Whether the cluster has only one member.
+  void set_alone(bool alone);
 
   /// Each needs a ticket of its own. One that breaks a rule of its own is answered from within this
   /// call.

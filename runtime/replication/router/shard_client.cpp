@@ -14,8 +14,9 @@ constexpr std::size_t max_large_requests = 2;
 /// Small ones go at once, so that the leader has them when it can make its next entry.
 constexpr std::size_t max_small_requests = 8;
 constexpr std::size_t small_requests_bytes = 2 << 10;
-/// Not to a leader on this node, which would be woken only to let them wait for its entry. They
-/// follow that entry's answer on the same thread, unless it takes this long.
+/// Not on a node that is alone, whose leader would be woken only to let them wait for its entry.
+/// They follow that entry's answer on the same thread, unless it takes this long. Among several
+/// members, they would then miss the entry that the others' requests make.
 constexpr Millis slow_local_answer{10};
 /// A small request may have large replies, and every replica keeps those of all in flight.
 constexpr std::size_t large_reply_bytes = 64 << 10;
@@ -156,8 +157,8 @@ std::size_t ShardClient::bytes_in_flight() const {
 }
 
 bool ShardClient::gathers() const {
-  return leader_ == self_ && !in_flight_.empty() && bytes_in_flight() < small_requests_bytes &&
-         now_ < sent_at_ + slow_local_answer;
+  return alone_ && leader_ == self_ && !in_flight_.empty() &&
+         bytes_in_flight() < small_requests_bytes && now_ < sent_at_ + slow_local_answer;
 }
 
 bool ShardClient::may_send_more() const {

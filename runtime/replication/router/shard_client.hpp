@@ -50,6 +50,7 @@ class ShardClient {
 
   /// Sets the time for the calls that follow.
   void set_time(Instant now) { now_ = now; }
+  void set_alone(bool alone) { alone_ = alone; }
   /// Answers whatever has waited past its timeout.
   void expire();
   void send(std::vector<Envelope>& out);
@@ -91,6 +92,7 @@ class ShardClient {
   ShardId shards_;
   Random random_;
   Instant now_;
+  bool alone_ = false;
 
   NodeId leader_ = 0;
   Term term_ = 0;

@@ -310,6 +310,7 @@ void Node::audit(Shard& shard, LogIndex applied_before) {
 
 void Node::settle_router() {
   router_->set_level(level());
+  router_->set_alone(id() % 2 == 1);  // It only changes when requests leave, so any node may.
   router_->set_time(process_.now().instant);
   if (winds_down_since_ && router_->has_wound_down()) {
     world_.trace("n{} has a new router", id());

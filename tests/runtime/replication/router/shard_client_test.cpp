@@ -9,7 +9,7 @@ namespace {
 
 class BusyClient : public testing::Test {
  protected:
-  BusyClient() { client.follow(2, 1); }
+  BusyClient() { client.follow(1, 1); }
 
   /// Returns the requests that leave after so many more commands.
   std::vector<Request> write(int commands) {
@@ -35,8 +35,8 @@ TEST_F(BusyClient, SendsEightSmallRequestsAtOnceAndThenGathers) {
   EXPECT_EQ(write(0).size(), 1);
 }
 
-TEST_F(BusyClient, GathersForALeaderOnItsOwnNodeUntilThatAnswersOrIsSlow) {
-  client.follow(1, 2);
+TEST_F(BusyClient, GathersOnALoneNodeUntilItsLeaderAnswersOrIsSlow) {
+  client.set_alone(true);
   const Request first = write(1).at(0);
   EXPECT_EQ(write(1).size(), 0);
   client.receive({.session = first.batch.session, .tag = first.tag, .replies = {Done{}}});
