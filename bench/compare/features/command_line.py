@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from ..deployment import BenchError, Deployment, Launch, environment
+from ..deployment import BenchError, Command, Deployment, Launch, environment
 from .tour import Tour
 
 MOST_PROCESSES = 20
@@ -29,8 +29,10 @@ def by_command_line(tour: Tour, program: Path, node: Deployment) -> None:
         return ran.stdout
 
     run("pause", "jobs")
-    workers = [node.start_beside(Launch([program, "work", *words], server)) for words in (
-        ["jobs", "--", "cat"], ["tasks", "--", "sh", "-c", TASK, program, tour.file, lines, few])]
+    commands: dict[str, Command] = {
+        "jobs": ["cat"], "tasks": ["sh", "-c", TASK, program, tour.file, lines, few]}
+    workers = [node.start_beside(Launch([program, "work", queue, "--", *command], server))
+               for queue, command in commands.items()]
     try:
         tour.time_each("add", lambda: run("add", "added", "-"), few)
         job = tour.time_all("add many", lambda: run("add", "jobs", "--file", lines)).split()[0]

@@ -13,7 +13,7 @@ from .tour import Tour
 
 
 def by_python(tour: Tour, client: muster.Client, stop: threading.Event) -> None:
-    body = json.loads(tour.file.read_bytes())
+    body: object = json.loads(tour.file.read_bytes())
 
     def handle(job: muster.Job) -> object:
         match job.queue:

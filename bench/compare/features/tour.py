@@ -6,11 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from ..deployment import BenchError
-
-T = TypeVar("T")
 
 FEATURES = ["add", "add many", "show", "signal", "work", "step", "write", "follow", "tell", "ask",
             "publish", "read"]
@@ -38,24 +36,24 @@ class Tour:
     times: int
     seconds: dict[str, float] = field(default_factory=dict)  # Of one use.
 
-    def time_all(self, feature: str, use: Callable[[], T], times: int | None = None) -> T:
+    def time_all(self, feature: str, use: Callable[[], Any], times: int | None = None) -> Any:
         began = time.perf_counter()
         result = use()
         self.seconds[feature] = (time.perf_counter() - began) / (times or self.times)
         return result
 
-    def time_each(self, feature: str, use: Callable[[], T], times: int | None = None) -> list[T]:
+    def time_each(self, feature: str, use: Callable[[], Any], times: int | None = None) -> Any:
         return self.time_all(feature, lambda: [use() for _ in range(times or self.times)], times)
 
-    def time_pages(self, feature: str, page_from: Callable[[int], list[T]]) -> list[T]:
-        def read() -> list[T]:
-            items: list[T] = []
+    def time_pages(self, feature: str, page_from: Callable[[int], Any]) -> Any:
+        def read() -> list[Any]:
+            items: list[Any] = []
             while len(items) < self.times:
                 items += page_from(len(items))
             return items
 
         return self.time_all(feature, read)
 
-    def check(self, values: list[T], sent: T, times: int | None = None) -> None:
+    def check(self, values: list[Any], sent: object, times: int | None = None) -> None:
         if values != [sent] * (times or self.times):
             raise BenchError("a value has not come back as it was sent")
