@@ -63,10 +63,11 @@ TEST(Scanner, FindsAFaultJustWhereNlohmannJsonDoes) {
   const auto draw = [&](const auto& from) { return from[random.next() % from.size()]; };
   int accepted = 0;
   for (int i = 0; i < 10'000; ++i) {
-    std::string text = i % 2 == 0 ? draw(values) : '"' + draw(characters) + draw(characters) + '"';
-    if (i % 3 == 0) text = '[' + text + draw(spaces) + ']';
-    if (i % 5 == 0) text = "{\"" + draw(characters) + "\":" + text + '}';
-    text = draw(spaces) + text + draw(spaces);
+    std::string text = draw(i % 2 == 0 ? values : characters);
+    if (i % 2 == 1) text.insert(0, "\"").append(draw(characters)).append("\"");
+    if (i % 3 == 0) text.insert(0, "[").append(draw(spaces)).append("]");
+    if (i % 5 == 0) text.insert(0, "{\"" + draw(characters) + "\":").append("}");
+    text.insert(0, draw(spaces)).append(draw(spaces));
     const bool is_json = nlohmann::json::accept(text);
     ASSERT_EQ(!find_syntax_fault(text), is_json) << text;
     accepted += is_json ? 1 : 0;
