@@ -57,8 +57,12 @@ void keep_undo(int descriptor, std::size_t size, off_t offset) {
   struct stat file {};
   if (fstat(descriptor, &file) != 0 || !pin(descriptor, std::to_string(file.st_ino))) return;
   auto* old = static_cast<char*>(std::aligned_alloc(direct_alignment, size));
-  const ssize_t count = pread(descriptor, old, size, offset);
+  // The writer's own descriptor may be only for writing.
+  const int reader = open(in_folder(std::to_string(file.st_ino)).c_str(),
+                          O_RDONLY | O_CLOEXEC | (fcntl(descriptor, F_GETFL) & O_DIRECT));
+  const ssize_t count = pread(reader, old, size, offset);
   if (count < 0) give_up("sync shim: read");
+  close(reader);
   append_to("undo-" + std::to_string(file.st_ino),
             std::to_string(offset) + " " + std::to_string(count) + "\n" + std::string(old, count));
   std::free(old);
