@@ -41,6 +41,7 @@ std::optional<actors::Outcome> Journal::go_on(actors::Attempt& attempt) {
 void Journal::evict() {
   const Lock lock{mutex_};
   may_stay_ = false;
+  if (phase_ == Phase::suspending) evicted_ = true;  // It unwinds once it has the answer.
   if (phase_ == Phase::warm) drop_from_memory();
 }
 
@@ -74,6 +75,7 @@ void Journal::end_suspending(Lock& lock, bool suspended) {
   attempt_->cancel_suspending();
   if (phase_ == Phase::over) return;
   phase_ = Phase::leased;
+  evicted_ = evicted_ && suspended;
   if (!suspended) return;
   const bool has_late_call = outcome_ || agenda_.needs_lease();
   went_cold_ = true;
