@@ -32,6 +32,9 @@ class ManualClock : public actors::SteppedClock {
   void set_stuck(std::set<std::string> jobs);
   [[nodiscard]] std::set<std::string> stuck() const;
 
+  /// How many slots were still busy when `TestNode` last found no job running.
+  std::atomic<std::uint32_t> lingering_slots = 0;
+
  private:
   std::atomic<std::uint64_t> answers_ = 0;
 

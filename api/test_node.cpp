@@ -62,6 +62,21 @@ std::set<std::string> running_jobs(NodeParts& parts) {
   return actors::running_jobs(parts.client->broker(), worked_queues(parts));
 }
 
+/// A task counts as waiting a moment before its handler has unwound, or has given up its slot. A
+/// handler that runs on without a job, as after a cancel, is waited for only once.
+void await_slots(NodeParts& parts) {
+  const auto count_busy = [&] {
+    std::uint32_t slots = 0;
+    for (const actors::Pool& pool : parts.pools()) slots += pool.running();
+    return slots;
+  };
+  std::atomic<std::uint32_t>& lingering = parts.manual_clock->lingering_slots;
+  const auto deadline = RealClock::now() + stuck_after;
+  while (count_busy() > lingering && RealClock::now() < deadline)
+    std::this_thread::sleep_for(look_again_in);
+  lingering = count_busy();
+}
+
 /// Returns true once no job can run, or false once `gives_up(activity, time since the last move)`.
 template <class GivesUp>
 bool await_idle(NodeParts& parts, Duration timeout, GivesUp gives_up) {
@@ -70,6 +85,8 @@ bool await_idle(NodeParts& parts, Duration timeout, GivesUp gives_up) {
   std::optional<Activity> before;
   while (true) {
     const Activity activity = look_at_queues(parts);
+    // Before the second look, since a handler may add a job as it unwinds.
+    if (!activity.busy_queue) await_slots(parts);
     const auto now = RealClock::now();
     const bool moved = !before || before->moves != activity.moves;
     if (moved) moved_at = now;

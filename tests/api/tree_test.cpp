@@ -15,6 +15,7 @@
 #include "supervisors/process/descriptor.hpp"
 #include "tests/actors/pool/waiting.hpp"
 #include "tests/api/errors.hpp"
+#include "tests/api/tree_entries.hpp"
 
 namespace muster::tests {
 namespace {
@@ -24,15 +25,6 @@ using supervisors::ChildContext;
 using supervisors::State;
 using supervisors::worker;
 using testing::HasSubstr;
-
-/// An entry with no path if there is none.
-TreeEntry entry_at(const TreeEntry& tree, const std::string& path) {
-  if (tree.path == path) return tree;
-  for (const TreeEntry& child : tree.children) {
-    if (TreeEntry found = entry_at(child, path); !found.path.empty()) return found;
-  }
-  return {};
-}
 
 void await_restarts(const Node& node, const std::string& path, std::uint64_t restarts) {
   eventually([&] { return entry_at(node.tree(), path).restarts >= restarts; });

@@ -1,6 +1,7 @@
 // Handlers that stay in memory while their tasks wait.
 
 #include "tests/api/tasks.hpp"
+#include "tests/api/tree_entries.hpp"
 #include "tests/runtime/scratch_folder.hpp"
 
 namespace muster::tests {
@@ -156,6 +157,10 @@ TEST_F(Warm, ARestartOfTheSlotSparesAHandlerThatWaitsAndStopsOneThatRuns) {
       {.attempts = 1});
   node_.drain();
   EXPECT_TRUE(node_.restart("pools/tasks/slot-0/worker"));
+  eventually([&] {
+    const TreeEntry worker = entry_at(node_.tree(), "pools/tasks/slot-0/worker");
+    return worker.restarts == 1 && worker.state == supervisors::State::running;
+  });
   job.signal("go");
   eventually([&] { return job.info().progress == "awake"; });
   EXPECT_TRUE(node_.restart("pools/tasks/slot-0/worker"));

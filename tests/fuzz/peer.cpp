@@ -172,6 +172,8 @@ void fuzz_peer(std::string_view input) {
     // It is right to stop for a leader that contradicts a committed entry.
     if (!std::string_view{fault.what()}.starts_with("Raft refused a step: server is shutting down"))
       throw;
+  } catch (const RolledBack&) {  // And for a peer that has seen more of its log than it has,
+  } catch (const Diverged&) {    // or another history.
   }
   peer.conclude();
 }
