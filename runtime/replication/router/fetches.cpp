@@ -103,7 +103,7 @@ void Fetches::wake(ShardId shard, const Wake& wake) {
 
 void Fetches::offer(ShardId shard, TaskOffered&& offer, Instant now) {
   offered_[offer.keeper].push_back(
-      {std::move(offer.queue), shard, now + std::min(offer.within, host_reservation)});
+      {std::move(offer.queue), shard, now + std::clamp(offer.within, Millis{0}, host_reservation)});
 }
 
 void Fetches::settle(Instant now) {
