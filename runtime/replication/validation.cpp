@@ -35,6 +35,13 @@ bool is_run_of_entries(const Append& append) {
   return term <= append.term;
 }
 
+bool names_unknown_status(const Read& read) {
+  const auto* scan = std::get_if<ScanJobs>(std::get_if<Query>(&read));
+  return scan != nullptr && std::ranges::any_of(scan->statuses, [](Status status) {
+           return static_cast<std::size_t>(status) >= status_count;
+         });
+}
+
 /// The numbers that a router divides by, or finds a shard with.
 bool has_valid_numbers(const Reply& reply, ShardId shards) {
   const auto is_width = [&](ShardId width) { return width >= 1 && width <= shards; };
@@ -116,6 +123,7 @@ bool is_valid(const ProbeReply& reply) {
 }
 
 bool is_valid(const Request& request) {
+  if (std::ranges::any_of(request.reads, names_unknown_status)) return false;
   const std::string& commands = request.batch.commands;
   // A batch that writes is numbered from 1, and only then is there a session to answer it from.
   return commands.empty() || (request.batch.number > 0 && decode<std::vector<Command>>(commands));
