@@ -77,9 +77,13 @@ def test_a_removal_that_cannot_end_says_what_it_waits_for(new_cluster):
     name = cluster.id_of(leaver)
     dead.kill()
     leaver.kill()
-    eventually(lambda: [shard.leader for shard in cluster.shards(asked)].count(None) == 2)
-    removal = asked.run("cluster", "remove", name, "--timeout", "1s", expect=1)
-    assert re.search(r"after 1s, still waiting for a leader of shards \d", removal.stderr)
+    eventually(lambda: cluster.shards(asked)[0].leader not in (None, dead))
+
+    def complaint():
+        return asked.run("cluster", "remove", name, "--timeout", "1s", expect=1).stderr
+
+    # One that was elected between the two kills goes on leading for an election timeout.
+    eventually(lambda: re.search(r"after 1s, still waiting for a leader of shards \d", complaint()))
 
 
 def test_the_last_member_is_not_removed(server):
