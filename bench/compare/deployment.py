@@ -210,6 +210,18 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 
+def run_to_end(command: Command, patience: float, text: str = "", **env: str) -> str:
+    """What it printed, given `text` as its input."""
+    try:
+        ran = subprocess.run(list(map(str, command)), input=text, capture_output=True, text=True,
+                             env=environment() | env, timeout=patience)
+    except subprocess.TimeoutExpired as error:
+        raise BenchError(f"waited {patience} s for {command[0]}") from error
+    if ran.returncode != 0:
+        raise BenchError(f"{command[0]} failed: {ran.stderr}")
+    return ran.stdout
+
+
 def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

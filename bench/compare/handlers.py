@@ -1,12 +1,11 @@
 """Jobs that are really run: by embedded handlers beside BullMQ, and as commands beside xargs."""
 
 import resource
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from .deployment import BenchError, Command, Launch, System, deploy, environment
+from .deployment import Command, Launch, System, deploy, run_to_end
 from .measure import Rig, drive
 from .muster import Connection, count_of
 from .rounds import Contest, Sample, contest
@@ -75,14 +74,7 @@ def commands(muster: System, rig: Rig, jobs: int) -> Contest:
 def _run(command: Command, text: str = "") -> tuple[str, float]:
     """What it printed, and the CPU time of it and its descendants."""
     before = _children_cpu()
-    try:
-        ran = subprocess.run(list(map(str, command)), input=text, capture_output=True, text=True,
-                             env=environment(), timeout=PATIENCE_SECONDS)
-    except subprocess.TimeoutExpired as error:
-        raise BenchError(f"waited {PATIENCE_SECONDS} s for {command[0]}") from error
-    if ran.returncode != 0:
-        raise BenchError(f"{command[0]} failed: {ran.stderr}")
-    return ran.stdout, _children_cpu() - before
+    return run_to_end(command, PATIENCE_SECONDS, text), _children_cpu() - before
 
 
 def _children_cpu() -> float:

@@ -1,7 +1,6 @@
 """Takes each interface on the tour, with a new node."""
 
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -10,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from ..apis import on_http_port
-from ..deployment import BenchError, Command, Deployment, System, deploy, environment
+from ..deployment import Command, Deployment, System, deploy, run_to_end
 from ..measure import Rig
 from ..rounds import in_rounds
-from ..tasks import SCRIPTS, Figures, node
+from ..tasks import PATIENCE_SECONDS, SCRIPTS, Figures, node
 from ..workers import CLIENT
 from .command_line import by_command_line
 from .protocols import by_http, by_resp, by_sqs
@@ -64,10 +63,6 @@ def _tour_all(muster: System, rig: Rig, file: Path, times: int) -> Figures:
 
 
 def _run(command: Command) -> dict[str, float]:
-    path = {"PYTHONPATH": f"{SCRIPTS.parent}:{CLIENT}"}
-    ran = subprocess.run(list(map(str, command)), capture_output=True, text=True,
-                         env=environment() | path)
-    if ran.returncode != 0:
-        raise BenchError(f"{command[0]} failed: {ran.stderr}")
-    seconds: dict[str, float] = json.loads(ran.stdout)
+    output = run_to_end(command, PATIENCE_SECONDS, PYTHONPATH=f"{SCRIPTS.parent}:{CLIENT}")
+    seconds: dict[str, float] = json.loads(output)
     return seconds

@@ -6,10 +6,10 @@ import json
 import socket
 from typing import Any
 
+from ..apis import SQS_BATCH
 from ..deployment import PATIENCE_SECONDS, BenchError
 from .tour import Tour
 
-SQS_BATCH = 10
 HTTP_BATCH_BYTES = 8 << 20
 
 
