@@ -149,7 +149,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
         break;
       case Parser::Outcome::incomplete:
         if (host_.buffers->too_much(words.footprint())) {
-          ++host_.traffic->refused;
+          host_.count_refused(1);
           parser_.abandon_request();
           return gateway::refuse(gateway::overloaded_error());
         }
@@ -191,7 +191,7 @@ class RespSession final : public gateway::Session, public RespFrontend {
                                  : 0;
     input_.take(input_.size() - unread.size());
     host_.traffic->commands += more;
-    host_.traffic->refused += 1 + more;
+    host_.count_refused(1 + more);
     return gateway::answer([this, more](gateway::Responder& /*response*/) {
       std::string line;
       RespWriter{line, client_.resp_version}.error(gateway::overloaded_error());

@@ -50,6 +50,13 @@ struct Host {
   std::shared_ptr<Buffers> buffers = std::make_shared<Buffers>();
   /// The loop drops it at each turn, so that thousands of commands share one look.
   mutable std::optional<actors::ClusterStatus> cluster_seen;
+  /// This loop's part of `Traffic::refused`.
+  mutable std::uint64_t refused = 0;
+
+  void count_refused(std::uint64_t commands) const {
+    refused += commands;
+    traffic->refused += commands;
+  }
 
   [[nodiscard]] const actors::ClusterStatus& cluster() const {
     if (!cluster_seen) cluster_seen = look_at_cluster();

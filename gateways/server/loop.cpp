@@ -260,14 +260,14 @@ void Loop::advance_marked() {
   Admission& admission = dispatcher_.admission();
   admission.set_time(now_);
   admission.share_with(port_.loops_in_use);
-  const std::uint64_t refused = host_.traffic->refused;
+  const std::uint64_t refused = host_.refused;
   bool sampled = false;
   for (const ClientId id : serving_) {
     Connection* connection = find(id);
     if (connection == nullptr) continue;
     connection->marked = false;
     advance(*connection);
-    if (host_.traffic->refused != refused && !std::exchange(sampled, true))
+    if (host_.refused != refused && !std::exchange(sampled, true))
       refuses_late_ = age_of_input(connection->socket) >= late_refusal;
     if (SteadyClock::now() > now_ + long_turn) admission.set_shut(Gate::additions, true);
   }

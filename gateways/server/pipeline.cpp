@@ -173,7 +173,7 @@ bool Pipeline::pass_gate(Next& next) {
   const Admission::Verdict verdict = admission.ask(client_.id, *next.gate, latest_.burst);
   at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers->too_much(latest_.bytes);
   if (verdict != Admission::Verdict::admit && !at_gate_) {
-    ++host_.traffic->refused;
+    host_.count_refused(1);
     refuse_operations(next.plan, overloaded_error());
     next.access = Access::none;
     next.gate.reset();
