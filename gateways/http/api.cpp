@@ -9,6 +9,7 @@
 #include "gateways/planners/planners.hpp"
 #include "gateways/server/pipeline.hpp"
 #include "protocol/json/replies.hpp"
+#include "protocol/operations/leases.hpp"
 #include "protocol/operations/node.hpp"
 
 namespace muster::http {
@@ -22,6 +23,11 @@ bool is_public(const web::Request& request) {
   const std::string_view length = request.header("Content-Length");
   return (path == "/v1/openapi.json" || (!path.starts_with("/v1/") && path != "/metrics")) &&
          (length.empty() || length == "0") && request.header("Transfer-Encoding").empty();
+}
+
+bool has_finishes(const protocol::ParsedRequest& request) {
+  return request.spec == &protocol::lease_jobs && !request.error &&
+         !protocol::lease_jobs.request_of(*request.invocation).finishes.empty();
 }
 
 /// It runs the request through a pipeline, as RESP does. So the two cannot come to differ in what
@@ -74,6 +80,8 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     } else if (auto& parsed = std::get<0>(routed); parsed.spec->route.streams && !parsed.error) {
       stream_ = EventStream::open(*parsed.invocation, request.header("Last-Event-ID"));
       follow_stream();
+    } else if (has_finishes(parsed)) {
+      follow_finishes(std::move(parsed));
     } else {
       next_ = std::move(parsed);
       planner_ = gateway::plan_operation;
@@ -117,6 +125,31 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     });
   }
 
+  /// A lease's finishes are a request of their own, for the token and for admission. The lease is
+  /// right behind them, so that both share a sync, and it has the answer to both.
+  void follow_finishes(protocol::ParsedRequest lease) {
+    follow(protocol::finish_jobs, [this](protocol::Invocation& invocation, auto&& /*host*/) {
+      return gateway::finish_then(
+          protocol::finish_jobs.request_of(invocation),
+          [this](auto& /*response*/, auto ids) { finished_ = std::move(ids); });
+    });
+    protocol::finish_jobs.request_of(*next_.invocation)
+        .swap(protocol::lease_jobs.request_of(*lease.invocation).finishes);
+    lease_behind_ = std::move(lease);
+  }
+
+  gateway::Plan plan_lease_behind() {
+    return pipeline_.plan(std::exchange(lease_behind_, {}), [this](auto& invocation, auto& host) {
+      gateway::Plan plan = gateway::plan_operation(invocation, host);
+      if (plan.is_settled) return plan;
+      plan.respond = [this, &invocation](gateway::Responder& response) {
+        protocol::lease_jobs.request_of(invocation).finished = std::move(finished_);
+        invocation.answer(response.replies.front(), response.out);
+      };
+      return plan;
+    });
+  }
+
   /// Has a plan of this exchange's own run, if the client may use `spec`.
   void follow(const protocol::AnySpec& spec, gateway::Planner planner) {
     next_ = {&spec, spec.invoke()};
@@ -142,8 +175,10 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   }
 
   std::optional<gateway::Arrival> next_request() override {
-    if (next_.spec == nullptr) return std::nullopt;
-    return gateway::Arrival{pipeline_.plan(std::exchange(next_, {}), planner_), bytes_};
+    if (next_.spec != nullptr)
+      return gateway::Arrival{pipeline_.plan(std::exchange(next_, {}), planner_), bytes_};
+    if (lease_behind_.spec != nullptr) return gateway::Arrival{plan_lease_behind()};
+    return std::nullopt;
   }
 
   [[nodiscard]] bool output_full() const override { return response_.has_value(); }
@@ -166,6 +201,7 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   }
 
   void refuse(std::string_view code, std::string_view message) override {
+    lease_behind_ = {};
     response_ = refusal(web::problem_of(code, message));
   }
 
@@ -176,6 +212,8 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
 
   protocol::ParsedRequest next_;
   gateway::Planner planner_;
+  protocol::ParsedRequest lease_behind_;
+  std::vector<protocol::IdOrRefusal> finished_;
   std::size_t bytes_ = 0;
   std::unique_ptr<EventStream> stream_;
   std::optional<web::Response> response_;

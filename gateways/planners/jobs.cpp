@@ -64,16 +64,9 @@ Plan plan_additions(std::vector<runtime::NewJob>& jobs, const Host& /*host*/) {
 }
 
 Plan plan_finishes(std::vector<runtime::Finish>& finishes, const Host& /*host*/) {
-  std::vector<protocol::IdOrRefusal> ids;
-  ids.reserve(finishes.size());
-  for (const runtime::Finish& finish : finishes) ids.push_back({.id = finish.job.id});
-  auto respond = [ids = std::move(ids)](Responder& response) mutable {
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (const auto* error = std::get_if<Error>(&response.replies[i])) ids[i].error = *error;
-    }
+  return finish_then(finishes, [](Responder& response, std::vector<protocol::IdOrRefusal> ids) {
     response.reply(protocol::finish_jobs, std::move(ids));
-  };
-  return plan_batch<runtime::Finish>(finishes, answer(std::move(respond)));
+  });
 }
 
 /// The router takes several steps to place a child that has a key.
@@ -118,6 +111,19 @@ constexpr auto for_jobs =
                                  planned_by<protocol::renew_leases, plan_renewals>()});
 
 }  // namespace
+
+Plan finish_then(std::vector<runtime::Finish>& finishes, AfterFinishes after) {
+  std::vector<protocol::IdOrRefusal> ids;
+  ids.reserve(finishes.size());
+  for (const runtime::Finish& finish : finishes) ids.push_back({.id = finish.job.id});
+  auto respond = [ids = std::move(ids), after = std::move(after)](Responder& response) mutable {
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (const auto* error = std::get_if<Error>(&response.replies[i])) ids[i].error = *error;
+    }
+    after(response, std::move(ids));
+  };
+  return plan_batch<runtime::Finish>(finishes, answer(std::move(respond)));
+}
 
 constexpr std::span<const PlannerEntry> job_planners = for_jobs;
 

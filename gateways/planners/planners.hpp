@@ -6,6 +6,7 @@
 #include <span>
 
 #include "gateways/server/plan.hpp"
+#include "protocol/operations/jobs.hpp"
 
 namespace muster::gateway {
 
@@ -14,6 +15,10 @@ Plan plan_operation(protocol::Invocation& invocation, const Host& host);
 
 /// The plan for just what the request's spec submits.
 Plan submit(protocol::Invocation& invocation);
+
+using AfterFinishes = std::function<void(Responder&, std::vector<protocol::IdOrRefusal>)>;
+/// The plan for many finishes. Unless they are refused as a whole, `after` gets their outcomes.
+Plan finish_then(std::vector<runtime::Finish>& finishes, AfterFinishes after);
 
 struct PlannerEntry {
   const protocol::AnySpec* spec;

@@ -88,10 +88,12 @@ constexpr Spec<AddJob, runtime::Added> add_job{
     [](AddJob& request) -> Submission { return to_operation(std::move(request.add)); }};
 
 /// RESP has pipelines for this.
+void reply_id(ReplyVisitor& out, IdOrRefusal& job) {
+  if (!out.refusal(job.error)) out.field("", job.id);
+}
+
 void reply_ids(ReplyVisitor& out, std::vector<IdOrRefusal>& jobs) {
-  out.list("ids", jobs, [](ReplyVisitor& item, IdOrRefusal& job) {
-    if (!item.refusal(job.error)) item.field("", job.id);
-  });
+  out.list("ids", jobs, reply_id);
 }
 
 constexpr Spec<std::vector<runtime::NewJob>, std::vector<IdOrRefusal>> add_jobs{

@@ -13,6 +13,7 @@ struct IdOrRefusal {
   runtime::JobId id;
 };
 
+void reply_id(ReplyVisitor& out, IdOrRefusal& job);
 void reply_ids(ReplyVisitor& out, std::vector<IdOrRefusal>& jobs);
 
 struct AddJob {

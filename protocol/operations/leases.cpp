@@ -35,6 +35,22 @@ struct RunLength : Number<1, UINT32_MAX> {
   }
 };
 
+void emitted_record(Parameters& in, runtime::AddRecord& record) {
+  in.topic(record.topic);
+  in.argument<Payload>("body", "the body", record.body);
+  in.option<Text>("KEY k", record.key);
+}
+
+void finish_parameters(Parameters& in, runtime::Finish& finish) {
+  in.token(finish.job);
+  if (!in.has_options()) return;
+  in.option<Payload>("RESULT r", finish.result);
+  in.objects<whole_job>("THEN", finish.follow_ups);
+  in.objects<emitted_record>("EMIT", finish.records);
+  actor_change_options(in, finish.change);
+  in.option<IdOfToken>("NEXT id", finish.next);
+}
+
 void lease_parameters(Parameters& in, LeaseJobs& request) {
   using runtime::Offers;
   runtime::Fetch& fetch = request.fetch;
@@ -63,6 +79,7 @@ void lease_parameters(Parameters& in, LeaseJobs& request) {
       .many()
       .shown_as("queue...")
       .naming(fetch.match ? Names::glob : Names::queue);
+  if (in.is_json()) in.objects<finish_parameters>("FINISHES", request.finishes).json_only();
 }
 
 void reply_resumption(ReplyVisitor& out, runtime::Grant& grant) {
@@ -131,22 +148,6 @@ struct StepNames {
   static void spell(const auto& box, Spelling& out) { spell_from<Name>(*box, out); }
 };
 
-void emitted_record(Parameters& in, runtime::AddRecord& record) {
-  in.topic(record.topic);
-  in.argument<Payload>("body", "the body", record.body);
-  in.option<Text>("KEY k", record.key);
-}
-
-void finish_parameters(Parameters& in, runtime::Finish& finish) {
-  in.token(finish.job);
-  if (!in.has_options()) return;
-  in.option<Payload>("RESULT r", finish.result);
-  in.objects<whole_job>("THEN", finish.follow_ups);
-  in.objects<emitted_record>("EMIT", finish.records);
-  actor_change_options(in, finish.change);
-  in.option<IdOfToken>("NEXT id", finish.next);
-}
-
 }  // namespace
 
 constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
@@ -161,6 +162,8 @@ constexpr Spec<LeaseJobs, runtime::Leased> lease_jobs{
       out.list("jobs", leased.grants, [&request](ReplyVisitor& item, runtime::Grant& grant) {
         reply_grant(item, grant, request);
       });
+      if (std::vector finished = request.finished; !finished.empty() || out.describes())
+        out.sometimes_list("finished", finished, reply_id);
     },
     [](LeaseJobs& request) -> Submission {
       if (request.fetch.lease.with_record && !request.fetch.lease.fenced)

@@ -14,6 +14,9 @@ struct LeaseJobs {
   bool with_counters = false;
   bool with_details = false;
   bool with_follows = false;  ///< RUN is given, if only as 1.
+  /// HTTP runs these just before, as RESP's pipelines can, and tells what has become of each.
+  std::vector<runtime::Finish> finishes;
+  std::vector<IdOrRefusal> finished;
 
   [[nodiscard]] bool takes_runs() const { return with_follows || fetch.lease.with_state->run > 1; }
 };

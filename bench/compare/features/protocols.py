@@ -109,12 +109,15 @@ def by_http(tour: Tour, port: int) -> None:
             ids += call("POST /v1/jobs", f'"jobs": [{jobs}]')["ids"]
         return ids
 
-    def lease(queue: str) -> Any:
-        return call("POST /v1/leases", f'"queues": ["{queue}"]')["jobs"][0]
+    def lease(queue: str, finish: str = "") -> Any:
+        return call("POST /v1/leases", f'"queues": ["{queue}"], "finishes": [{finish}]')["jobs"][0]
+
+    last_finish = ""
 
     def work() -> Any:
-        job = lease("jobs")
-        call(f"POST /v1/leases/{job['lease']}/finish", f'"result": {body}')
+        nonlocal last_finish
+        job = lease("jobs", last_finish)
+        last_finish = f'{{"token": "{job["lease"]}", "result": {body}}}'
         return job["body"]
 
     tour.time_each("add", lambda: call("POST /v1/queues/added/jobs", f'"body": {body}'))

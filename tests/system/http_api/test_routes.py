@@ -61,6 +61,31 @@ def test_many_jobs_are_finished_each_with_its_result_and_follow_up(web, server):
     eventually(lambda: server.call("QLEN", "next") == 899)
 
 
+def test_a_worker_finishes_and_leases_in_one_request_a_turn(web, server):
+    ids = web("POST /v1/jobs", {"jobs": [{"queue": "q", "body": str(n)} for n in range(95)]})["ids"]
+    held, finished = [], []
+    while True:
+        finishes = [{"token": job["lease"], "result": job["body"]} for job in held]
+        reply = web("POST /v1/leases", {"queues": ["q"], "count": 10, "finishes": finishes})
+        finished += reply["finished"] if held else []
+        if not (held := reply["jobs"]):
+            break
+    assert finished == ids
+    assert web(f"GET /v1/jobs/{ids[-1]}/result")["result"] == "94"
+
+
+def test_finishes_do_not_wait_for_their_lease_and_outlast_a_caller_that_leaves(web, server):
+    job = web("POST /v1/queues/q/jobs", {"body": ""})["id"]
+    [held] = web("POST /v1/leases", {"queues": ["q"]})["jobs"]
+    worker = Web(server)
+    worker.send("POST /v1/leases",
+                {"queues": ["q"], "timeout": 60_000, "finishes": [{"token": held["lease"]}]})
+    assert web(f"GET /v1/jobs/{job}/result")["status"] == "succeeded"
+    worker.connection.close()
+    later = web("POST /v1/queues/q/jobs", {"body": ""})["id"]
+    assert web("POST /v1/leases", {"queues": ["q"], "timeout": 30_000})["jobs"][0]["id"] == later
+
+
 def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server):
     web, body = Web(server), rb'{"text":"cut \ud83d","n":1e999}'
     job = web("POST /v1/queues/q/jobs", b'{"body":%b}' % body)["id"]
