@@ -244,10 +244,8 @@ std::optional<Journal::Entry> Journal::find(std::string_view name, Entry::Kind k
   // Any other kind is simply asked for again, and the shard answers from its record.
   const bool has_action = kind == Entry::Kind::step || kind == Entry::Kind::checkpoint;
   if (!entry && record_.needs_lookup(key) && has_action) entry = look_up(lock, name);
-  if (!entry) {
-    failed_steps_.clear();
-    return std::nullopt;
-  }
+  failed_steps_.clear();  // The handler has dealt with them, in a replay too.
+  if (!entry) return std::nullopt;
   if (auto conflict = TaskRecord::conflict(*entry, kind)) park(lock, std::move(*conflict));
   if (!is_answer(*entry)) return entry;
   // An earlier turn of the loop has used it, before the checkpoint that this run went on from.

@@ -328,7 +328,7 @@ class Journal : public std::enable_shared_from_this<Journal> {
   WriteBuffer writes_;
   Progress progress_;
   std::optional<std::uint32_t> version_;
-  std::vector<std::string> failed_steps_;  ///< Delivered since the last new call.
+  std::vector<std::string> failed_steps_;  ///< Delivered since the last call.
   std::vector<Blame> blamed_;
 
   // Who is running.
