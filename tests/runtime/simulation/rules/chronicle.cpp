@@ -51,7 +51,8 @@ const Life& Chronicle::at(const JobId& id) const {
 Life& Chronicle::begin_life(State& state, const Job& row) {
   return lives_.emplace_back(Life{.queue = state.queues.at(row.queue).name,
                                   .arrived = state.header.time.elapsed,
-                                  .undoable = row.extras->parent && *row.extras->parent->undoable});
+                                  .undoable = row.extras->parent && *row.extras->parent->undoable,
+                                  .early = state.header.level < 3});
 }
 
 void Chronicle::update(State& state, Life& life, Job row) {

@@ -16,6 +16,7 @@ struct Life {
   std::uint64_t changed_in = 0;  ///< The entry that last wrote its row.
   bool redriven = false;
   bool undoable = false;  ///< As it arrived.
+  bool early = false;     ///< It arrived before its shard had level 3, as in a new cluster.
   bool removed = false;
   bool deleted = false;                ///< It was removed, and not by its retention.
   std::vector<const Life*> offspring;  ///< Its children and undos, as they arrived.

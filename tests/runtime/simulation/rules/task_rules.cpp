@@ -84,7 +84,7 @@ void TaskRules::check_undo(const Life& undo) const {
     require_of(undo, other.round != tie.round || other.step > tie.step, "is an undo out of turn");
   }
   world_.saw(task.row.status == Status::succeeded ? Sight::child_undone : Sight::undo);
-  if (!plan_.upgrades() && !task.redriven) check_undo_order(undo, task);
+  if (!plan_.upgrades() && !task.early && !task.redriven) check_undo_order(undo, task);
 }
 
 /// At level 2 a parent does not wait for its children.
@@ -98,7 +98,8 @@ void TaskRules::check_undo_order(const Life& undo, const Life& task) const {
   }
   if (!task.row.extras->parent) return;
   const Life& parent = chronicle_.at(task.row.extras->parent->id);
-  require_of(undo, parent.redriven || std::ranges::none_of(parent.offspring, &Life::is_undo),
+  if (parent.early || parent.redriven) return;
+  require_of(undo, std::ranges::none_of(parent.offspring, &Life::is_undo),
              "starts after an undo of its task's parent");
 }
 
