@@ -42,6 +42,7 @@ def test_ask_prints_the_reply_or_fails_with_the_error(server, client):
 
 
 def test_an_ask_that_times_out_says_why_and_leaves_its_message(server, client):
+    client.call("QCONFIG", "q", "shards", 4)  # Or its part may not be open within the timeout.
     ask = server.spawn("actor", "ask", "q", "ada", "x", "--timeout", "50ms")
     assert ask.wait() == 1 and "stays in the mailbox; it waits for a worker" in ask.stderr
     assert fields(client.call("ASHOW", "q", "ada"))["mailbox"] == 1

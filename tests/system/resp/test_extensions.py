@@ -68,6 +68,7 @@ def test_finish_adds_its_follow_ups_once(client):
               "THEN", "later", "b", "DELAY", "1h", "ATTEMPTS", 3, "TTL", "1d"]
     assert client.pipeline([finish, finish]) == ["OK", "OK"]
     assert client.call("WAITJOB", job, 1) == [b"succeeded", b"\0\xff"]
+    eventually(lambda: len(client.call("JSCAN", "BUSYLOOP")[1]) >= 2, "the follow-ups")
     assert [body for _, _, body in client.call("QPEEK", "next", 9)] == [b"THEN"]
     [later] = client.call("JSCAN", "BUSYLOOP", "QUEUE", "later")[1]
     assert show(client, later, "status", "delay", "attempts") == [b"scheduled", 3600, 3]

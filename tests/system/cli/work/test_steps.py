@@ -128,6 +128,7 @@ def test_first_map_and_write_work_under_a_lease_that_is_taken_by_hand(scripts, s
     assert [json.loads(line)["item"] for line in lines] == ["one", "", "three", "fo\nur"]
     assert run("map", "none", "kids").stdout == ""
     run("map", "some", "kids", "--parallel", 2, stdin="a\nb\n\nc\n", expect=75)
+    eventually(lambda: server.call("QLEN", "kids") >= 2, "the first children")
     assert sorted(child[2] for child in server.call("QPEEK", "kids", 9)) == [b"a", b"b"]
 
 
@@ -149,6 +150,7 @@ def test_lines_that_windows_has_saved_are_items_like_any(scripts, server):
         lines | iconv -t UTF-16 | muster map wide kids
         lines | muster map all kids""")
     scripts.until(job, "waiting")
+    eventually(lambda: server.call("QLEN", "kids") >= 2, "the children")
     assert [body for _, _, body in server.call("QPEEK", "kids", 9)] == [b"a", b"b"]
     assert server.call("FOLLOW", job, "out")[1] == [b"a", b"", b"b"]
     assert b"is in UTF-16; save it as UTF-8" in server.call("FOLLOW", job, "log")[1][0]
