@@ -172,7 +172,26 @@ class ObjectReader {
       // An empty list of statuses must not come to mean the default ones.
       if (items.empty() && parameter.codec->kind != Kind::object)
         throw bad_field(name, "must not be empty");
-      for (const Datum& item : items) read_value(name, parameter, item);
+      read_items(name, parameter, items);
+    }
+  }
+
+  /// A mistake in one of several objects says which.
+  void read_items(const std::string& name, const Parameter& parameter,
+                  const std::vector<Datum>& items) {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const auto locate = [&](std::string& message) {
+        if (parameter.codec->kind == Kind::object && items.size() > 1)
+          message.insert(0, "item " + std::to_string(i + 1) + " of '" + name + "': ");
+      };
+      const bool was_right = !wrong_value_;
+      try {
+        read_value(name, parameter, items[i]);
+      } catch (BadRequest& bad) {
+        locate(bad.message);
+        throw;
+      }
+      if (was_right && wrong_value_) locate(wrong_value_->message);
     }
   }
 
