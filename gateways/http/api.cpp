@@ -1,5 +1,6 @@
 #include "gateways/http/api.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "gateways/http/events.hpp"
@@ -28,6 +29,14 @@ bool is_public(const web::Request& request) {
 bool has_finishes(const protocol::ParsedRequest& request) {
   return request.spec == &protocol::lease_jobs && !request.error &&
          !protocol::lease_jobs.request_of(*request.invocation).finishes.empty();
+}
+
+/// Its worker must hear of that while it still holds the job.
+bool must_be_sent_again(const protocol::IdOrRefusal& finish) {
+  using runtime::ErrorCode;
+  return finish.error &&
+         (finish.error->code == ErrorCode::unavailable ||
+          finish.error->code == ErrorCode::unknown || finish.error->code == ErrorCode::no_space);
 }
 
 /// It runs the request through a pipeline, as RESP does. So the two cannot come to differ in what
@@ -94,7 +103,9 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   }
 
   [[nodiscard]] bool abandoned() const override { return !response_ && pipeline_.finished(); }
-  [[nodiscard]] std::size_t buffered() const override { return pipeline_.buffered(); }
+  [[nodiscard]] std::size_t buffered() const override {
+    return pipeline_.buffered() + finished_.size() * sizeof(protocol::IdOrRefusal);
+  }
 
   void complete(actors::CallId call, std::vector<runtime::Reply> replies) override {
     pipeline_.complete(call, std::move(replies));
@@ -125,29 +136,32 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
     });
   }
 
-  /// A lease's finishes are a request of their own, for the token and for admission. The lease is
-  /// right behind them, so that both share a sync, and it has the answer to both.
-  void follow_finishes(protocol::ParsedRequest lease) {
+  /// A lease's finishes are a request of their own, for the token and for admission. They go just
+  /// ahead of it, so that both share a sync, and only if it may follow.
+  void follow_finishes(protocol::ParsedRequest request) {
+    auto& lease = protocol::lease_jobs.request_of(*request.invocation);
+    std::vector finishes = std::exchange(lease.finishes, {});
+    lease_behind_ = pipeline_.plan(std::move(request), gateway::plan_operation);
+    if (lease_behind_->is_refusal || mistake_in(lease_behind_->operations.front())) return;
+    lease_behind_->respond = [this](gateway::Responder& response) {
+      if (auto* leased = response.expect<runtime::Leased>())
+        reply_with_finishes(*leased, protocol::lease_jobs.request_of(*response.invocation));
+    };
     follow(protocol::finish_jobs, [this](protocol::Invocation& invocation, auto&& /*host*/) {
-      return gateway::finish_then(
-          protocol::finish_jobs.request_of(invocation),
-          [this](auto& /*response*/, auto ids) { finished_ = std::move(ids); });
+      return gateway::finish_then(protocol::finish_jobs.request_of(invocation),
+                                  [this](auto& /*response*/, auto ids) {
+                                    finished_ = std::move(ids);
+                                    if (std::ranges::any_of(finished_, must_be_sent_again))
+                                      pipeline_.cut_fetch_short();
+                                  });
     });
-    protocol::finish_jobs.request_of(*next_.invocation)
-        .swap(protocol::lease_jobs.request_of(*lease.invocation).finishes);
-    lease_behind_ = std::move(lease);
+    protocol::finish_jobs.request_of(*next_.invocation) = std::move(finishes);
   }
 
-  gateway::Plan plan_lease_behind() {
-    return pipeline_.plan(std::exchange(lease_behind_, {}), [this](auto& invocation, auto& host) {
-      gateway::Plan plan = gateway::plan_operation(invocation, host);
-      if (plan.is_settled) return plan;
-      plan.respond = [this, &invocation](gateway::Responder& response) {
-        protocol::lease_jobs.request_of(invocation).finished = std::move(finished_);
-        invocation.answer(response.replies.front(), response.out);
-      };
-      return plan;
-    });
+  void reply_with_finishes(runtime::Leased& leased, protocol::LeaseJobs& request) {
+    request.finished = std::exchange(finished_, {});
+    reply(protocol::lease_jobs,
+          decltype(protocol::lease_jobs)::Answer{protocol::lease_jobs, leased, request});
   }
 
   /// Has a plan of this exchange's own run, if the client may use `spec`.
@@ -177,7 +191,8 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   std::optional<gateway::Arrival> next_request() override {
     if (next_.spec != nullptr)
       return gateway::Arrival{pipeline_.plan(std::exchange(next_, {}), planner_), bytes_};
-    if (lease_behind_.spec != nullptr) return gateway::Arrival{plan_lease_behind()};
+    if (auto lease = std::exchange(lease_behind_, std::nullopt))
+      return gateway::Arrival{std::move(*lease)};
     return std::nullopt;
   }
 
@@ -201,7 +216,13 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
   }
 
   void refuse(std::string_view code, std::string_view message) override {
-    lease_behind_ = {};
+    lease_behind_.reset();
+    // An error would say that nothing has changed. The next lease meets it again, if it lasts.
+    if (!finished_.empty()) {
+      runtime::Leased none;
+      protocol::LeaseJobs request;
+      return reply_with_finishes(none, request);
+    }
     response_ = refusal(web::problem_of(code, message));
   }
 
@@ -212,7 +233,7 @@ class JsonExchange final : public web::Exchange, public gateway::Frontend {
 
   protocol::ParsedRequest next_;
   gateway::Planner planner_;
-  protocol::ParsedRequest lease_behind_;
+  std::optional<gateway::Plan> lease_behind_;
   std::vector<protocol::IdOrRefusal> finished_;
   std::size_t bytes_ = 0;
   std::unique_ptr<EventStream> stream_;

@@ -38,8 +38,9 @@ Plan plan_batch(std::vector<Job>& jobs, Plan plan) {
                                            " jobs; the limit is " +
                                            std::to_string(limits::commands_in_flight)});
   }
+  plan.is_refused_whole = true;
   plan.operations.reserve(jobs.size());
-  for (Job& job : jobs) {
+  for (Job& job : std::exchange(jobs, {})) {
     plan.operations.push_back(protocol::to_operation(Command{std::move(job)}));
     if (auto mistake = mistake_in(plan.operations.back())) {
       mistake->message.insert(0, "job " + std::to_string(plan.operations.size()) + ": ");

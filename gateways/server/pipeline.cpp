@@ -31,6 +31,10 @@ void respond(Plan& plan, Responder& response) {
 
 /// Has the plan answer as if the broker had refused each of its operations.
 void refuse_operations(Plan& plan, const runtime::Error& error) {
+  if (plan.is_refused_whole) {
+    plan = refuse(error);
+    return;
+  }
   plan.respond = [replies = std::vector<Reply>(plan.operations.size(), error),
                   planned = std::move(plan.respond)](Responder& response) mutable {
     response.replies = replies;
@@ -58,6 +62,13 @@ void Pipeline::drain() {
   draining_ = true;
   closing_ = true;
   stop_waiting();
+}
+
+void Pipeline::cut_fetch_short() {
+  stop_waiting();
+  if (!next_ || next_->access != Access::wait) return;
+  if (auto* fetch = std::get_if<runtime::Fetch>(&next_->plan.operations.front()))
+    fetch->wait = runtime::Millis{0};
 }
 
 void Pipeline::complete(actors::CallId call, std::vector<Reply> replies) {
@@ -142,7 +153,9 @@ bool Pipeline::read_next() {
   }
   const Access access = access_of(*plan);
   const std::optional<Gate> gate = gate_of(*plan, access, latest_.bytes);
-  next_ = Next{std::move(*plan), access, gate};
+  // Many small operations take far more than the request that they were made of.
+  const std::size_t bytes = latest_.bytes + plan->operations.size() * sizeof(runtime::Operation);
+  next_ = Next{std::move(*plan), access, gate, bytes};
   return true;
 }
 
@@ -171,7 +184,7 @@ bool Pipeline::pass_gate(Next& next) {
   if (!next.gate) return true;
   Admission& admission = dispatcher_.admission();
   const Admission::Verdict verdict = admission.ask(client_.id, *next.gate, latest_.burst);
-  at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers->too_much(latest_.bytes);
+  at_gate_ = verdict == Admission::Verdict::wait && !host_.buffers->too_much(next.bytes);
   if (verdict != Admission::Verdict::admit && !at_gate_) {
     host_.count_refused(1);
     refuse_operations(next.plan, overloaded_error());
@@ -306,7 +319,9 @@ bool Pipeline::answer_cut_short(const Reply& reply) {
   if (has_jobs && hung_up_) {
     // A worker that has died looks the same as one that has only finished writing.
     dispatcher_.release(granted_tokens({&reply, 1}));
-    frontend_.refuse("ERR", "a client that has closed its end is given jobs only with NOHANG");
+    frontend_.refuse("ERR",
+                     "a client that has closed its end is given jobs only if it does not "
+                     "wait: with NOHANG, or in HTTP without a timeout");
     return true;
   }
   if (!draining_ || has_jobs) return false;

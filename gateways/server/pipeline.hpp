@@ -65,6 +65,8 @@ class Pipeline {
   void complete(actors::CallId call, std::vector<runtime::Reply> replies);
   /// No further request will start.
   void close() { closing_ = true; }
+  /// The latest request, if it is a fetch, waits no longer for a job.
+  void cut_fetch_short();
 
   /// Answers and starts what it can. Returns true if it stopped only to give others their turn.
   bool advance();
@@ -78,7 +80,7 @@ class Pipeline {
   [[nodiscard]] bool at_gate() const { return at_gate_; }
   /// Nothing starts until the last running request is answered.
   [[nodiscard]] bool held_back() const { return held_back_; }
-  [[nodiscard]] std::size_t buffered() const { return (next_ ? latest_.bytes : 0) + buffered_; }
+  [[nodiscard]] std::size_t buffered() const { return (next_ ? next_->bytes : 0) + buffered_; }
 
  private:
   enum class Access : std::uint8_t {
@@ -96,6 +98,7 @@ class Pipeline {
     Plan plan;
     Access access{};
     std::optional<Gate> gate;
+    std::size_t bytes = 0;
   };
 
   /// A request that has started, and has yet to be answered.

@@ -85,6 +85,8 @@ struct Plan {
   /// Its answer follows from the request alone, as a mistake's does, and so gives nothing away.
   bool is_settled = false;
   bool is_refusal = false;  ///< That answer is an error.
+  /// If the gateway has no room for it, it gets one error, and not one for each operation.
+  bool is_refused_whole = false;
   /// Fills in what the first operation needs from the answers before it, just before it starts.
   void (*prepare)(Client&, runtime::Operation&) = nullptr;
   std::unique_ptr<protocol::Invocation> invocation;

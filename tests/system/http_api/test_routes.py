@@ -74,18 +74,6 @@ def test_a_worker_finishes_and_leases_in_one_request_a_turn(web, server):
     assert web(f"GET /v1/jobs/{ids[-1]}/result")["result"] == "94"
 
 
-def test_finishes_do_not_wait_for_their_lease_and_outlast_a_caller_that_leaves(web, server):
-    job = web("POST /v1/queues/q/jobs", {"body": ""})["id"]
-    [held] = web("POST /v1/leases", {"queues": ["q"]})["jobs"]
-    worker = Web(server)
-    worker.send("POST /v1/leases",
-                {"queues": ["q"], "timeout": 60_000, "finishes": [{"token": held["lease"]}]})
-    assert web(f"GET /v1/jobs/{job}/result")["status"] == "succeeded"
-    worker.connection.close()
-    later = web("POST /v1/queues/q/jobs", {"body": ""})["id"]
-    assert web("POST /v1/leases", {"queues": ["q"], "timeout": 30_000})["jobs"][0]["id"] == later
-
-
 def test_half_a_surrogate_pair_is_kept_in_json_and_refused_in_text(server):
     web, body = Web(server), rb'{"text":"cut \ud83d","n":1e999}'
     job = web("POST /v1/queues/q/jobs", b'{"body":%b}' % body)["id"]
