@@ -32,6 +32,12 @@ Word take_turn(Function real, void* actor, Word a, Word b, Word c) {
   return result;
 }
 
+Word await_mail(Function real, void* actor, Word a, Word b, Word c) {
+  const Word result = real(actor, a, b, c);
+  __tsan_acquire(actor);
+  return result;
+}
+
 /// Drops a reference where ThreadSanitizer sees it, unless it is the last.
 bool drop_shared(std::atomic<std::size_t>& references) {
   for (std::size_t count = references.load(std::memory_order_relaxed); count > 1;) {
@@ -70,6 +76,9 @@ MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor10reactivateERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor7cleanupEONS_5errorEPNS_14execution_unitE)
+MUSTER_WRAP(send, _ZN3caf14blocking_actor7enqueueESt10unique_ptrINS_15mailbox_elementENS_6detail8disposerEEPNS_14execution_unitE)
+MUSTER_WRAP(await_mail, _ZN3caf14blocking_actor10await_dataEv)
+MUSTER_WRAP(await_mail, _ZN3caf14blocking_actor10await_dataENSt6chrono10time_pointINS1_3_V212system_clockENS1_8durationIlSt5ratioILl1ELl1000000000EEEEEE)
 MUSTER_WRAP(drop_strong, _ZN3caf21intrusive_ptr_releaseEPNS_19actor_control_blockE)
 MUSTER_WRAP(drop_weak, _ZN3caf26intrusive_ptr_release_weakEPNS_19actor_control_blockE)
 // A report shows only instrumented frames, so this is wrapped for suppressions.txt to name it.
