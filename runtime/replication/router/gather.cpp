@@ -28,6 +28,7 @@ struct Gathering {
 }  // namespace
 
 void add_up(Reply& sum, Reply&& part) {
+  if (sum.index() != part.index()) return;
   if (const auto* count = std::get_if<Count>(&part)) {
     std::get<Count>(sum).jobs += count->jobs;
   } else if (const auto* totals = std::get_if<Totals>(&part)) {
