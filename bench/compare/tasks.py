@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from . import postgres, restate
-from .deployment import BenchError, Deployment, Launch, System, deploy, environment
+from .deployment import Command, Deployment, Launch, System, deploy, run_to_end
 from .measure import Rig
 from .muster import Connection, count_of
 from .rounds import in_rounds
@@ -151,15 +151,8 @@ def run_script(
 ) -> dict[str, float]:
     """What it prints."""
     ports = ",".join(map(str, deployment.ports))
-    command = list(map(str, [node(rig.build), SCRIPTS / script, ports, *arguments]))
-    try:
-        ran = subprocess.run(command, capture_output=True, text=True, env=environment(),
-                             timeout=PATIENCE_SECONDS)
-    except subprocess.TimeoutExpired as error:
-        raise BenchError(f"waited {PATIENCE_SECONDS} s for {script}") from error
-    if ran.returncode != 0:
-        raise BenchError(f"{script} failed: {ran.stdout}{ran.stderr}")
-    return dict(json.loads(ran.stdout))
+    command: Command = [node(rig.build), SCRIPTS / script, ports, *map(str, arguments)]
+    return dict(json.loads(run_to_end(command, PATIENCE_SECONDS)))
 
 
 def _run(system: System, rig: Rig, script: str, *arguments: object) -> dict[str, float]:

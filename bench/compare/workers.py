@@ -1,6 +1,5 @@
 """Workers in TypeScript beside BullMQ, and in Python beside Celery, each on a synced Redis."""
 
-import subprocess
 import sys
 import tempfile
 import time
@@ -9,13 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .deployment import BenchError, Command, Launch, System, deploy, environment
+from .deployment import BenchError, Command, Launch, System, deploy, run_to_end
 from .handlers import BULLMQ, HANDLERS, PROCESSES, run_in_node
 from .measure import Rig
 from .muster import Connection, count_of
 from .rounds import Contest, Sample, contest
 
 ROWS = ["typescript-64", "typescript-1", "python-threads", "python-asyncio", "python-processes"]
+PATIENCE_SECONDS = 600  # For the producer.
 CELERY = "Celery on a synced Redis"
 CELERY_THREADS = 4  # It is slower with 1, and with 64.
 SCRIPTS = Path(__file__).parent.parent / "python"
@@ -105,10 +105,7 @@ def _drain(drain: Drain, rig: Rig) -> Sample:
         env = {"MUSTER_SERVER": address, "BENCH_BROKER": f"redis://{address}",
                "BENCH_TALLY": tally.name, "PYTHONPATH": f"{SCRIPTS}:{CLIENT}",
                "MUSTER_PROGRAM": str(rig.program("muster"))}
-        filled = subprocess.run(list(map(str, drain.fill)), env=environment() | env,
-                                capture_output=True, text=True)
-        if filled.returncode != 0:
-            raise BenchError(f"the producer failed: {filled.stderr}")
+        run_to_end(drain.fill, PATIENCE_SECONDS, **env)
         readings.append(Reading(0, time.monotonic(), deployment.cpu_seconds()))
         worker = deployment.start_beside(Launch(drain.work, env))
         try:
