@@ -31,8 +31,6 @@ class Disk:
             # LD_PRELOAD itself cannot hold a path with a space in it.
             "LD_LIBRARY_PATH": program("sync-shim.so").parent,
             "SYNC_SHIM_DIR": folder,
-            # ASan would rather be loaded first, but has nothing to do with these calls.
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
 
     def ignore_syncs(self):

@@ -56,7 +56,8 @@ bool pin(int descriptor, const std::string& inode) {
 void keep_undo(int descriptor, std::size_t size, off_t offset) {
   struct stat file {};
   if (fstat(descriptor, &file) != 0 || !pin(descriptor, std::to_string(file.st_ino))) return;
-  auto* old = static_cast<char*>(std::aligned_alloc(direct_alignment, size));
+  const std::size_t blocks = (size + direct_alignment - 1) / direct_alignment;
+  auto* old = static_cast<char*>(std::aligned_alloc(direct_alignment, blocks * direct_alignment));
   // The writer's own descriptor may be only for writing.
   const int reader = open(in_folder(std::to_string(file.st_ino)).c_str(),
                           O_RDONLY | O_CLOEXEC | (fcntl(descriptor, F_GETFL) & O_DIRECT));

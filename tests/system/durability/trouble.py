@@ -16,7 +16,6 @@ class Trouble:
             "LD_PRELOAD": "trouble-shim.so",
             "LD_LIBRARY_PATH": program("trouble-shim.so").parent,
             "TROUBLE_SHIM_DIR": self._folder,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
 
     @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """A host name with several loopback addresses, for the programs that a test starts."""
 
 import contextlib
-import os
 import socket
 import socketserver
 import threading
@@ -15,8 +14,7 @@ def resolving(folder, *addresses):
     hosts.write_text("".join(f"{address} {NAME}\n" for address in addresses))
     return {
         "LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTS": hosts,
-        # A sanitizer's library wants to come first, and cannot be bound deeply.
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        # A sanitizer's library cannot be bound deeply.
         "NSS_WRAPPER_DISABLE_DEEPBIND": 1,
     }
 

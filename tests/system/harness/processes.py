@@ -38,6 +38,8 @@ class Process:
         given.write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
         # A developer's own MUSTER_SERVER must not lead a test to a real node.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("MUSTER_")}
+        if "LD_PRELOAD" in (env or {}):  # ASan would rather be loaded first.
+            inherited["ASAN_OPTIONS"] = f"{os.getenv('ASAN_OPTIONS', '')}:verify_asan_link_order=0"
         with given.open("rb") as i, self._stdout.open("wb") as o, self._stderr.open("wb") as e:
             self._popen = subprocess.Popen(
                 self.command,
