@@ -165,8 +165,16 @@ class ClusterActor final : public caf::io::broker, Links::Host {
     context_.transport.deliver(std::exchange(arrived_, {}));
     thread.run();
     for (const auto& [id, overflow] : streams_.take_overflow()) write_when_ready(id, overflow);
-    if (hand_over_by_ && (now() >= *hand_over_by_ || handed_over()))
+    if (hand_over_by_ && (now() >= *hand_over_by_ || (handed_over() && let_go_of_just_added())))
       quit(supervisors::shutdown_reason());
+  }
+
+  /// Returns whether none is left.
+  bool let_go_of_just_added() {
+    for (const auto& [id, state] : just_added_) {
+      if (state == JustAdded::idle) cut_off(id);
+    }
+    return just_added_.empty();
   }
 
   /// Returns whether there are other members.
