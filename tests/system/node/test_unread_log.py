@@ -78,8 +78,8 @@ def test_the_oldest_lines_are_dropped_and_counted(new_server, processes, pipe):
 
 def test_a_worker_goes_on_with_failing_commands(server, pipe):
     server.client().pipeline([["ADDJOB", "q", "x", 0, "ATTEMPTS", 1]] * 12)
-    worker = server.spawn("work", "q", "--", "sh", "-c", "yes | head -c 200000 >&2; exit 1",
-                          stderr=pipe.writer)
+    chatter = f"yes {'y' * 99} | head -c 200000 >&2; exit 1"
+    worker = server.spawn("work", "q", "--", "sh", "-c", chatter, stderr=pipe.writer)
     eventually(lambda: dead_jobs(server, "q") == 12)
     assert worker.stop() == 0
 
