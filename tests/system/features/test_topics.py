@@ -4,7 +4,9 @@ import json
 import os
 import time
 
-from harness import encode, eventually, fields, program
+import pytest
+
+from harness import THREAD_SANITIZED, encode, eventually, fields, program
 
 
 def bodies(records):
@@ -219,6 +221,7 @@ def test_the_filters_of_a_topic_have_a_limit_together(client):
     assert len(fields(client.call("TSTAT", "t"))["subscriptions"]) == 65
 
 
+@pytest.mark.skipif(THREAD_SANITIZED, reason="it makes so large an entry miss its deadline")
 def test_a_record_that_a_filter_cannot_judge_in_time_is_a_dead_job(client):
     client.call("TSUBSCRIBE", "t", "q", "FILTER", " or ".join(["body > 1"] * 1000))
     client.call("TBATCH", "t", "BODIES", json.dumps([1] * 60_000), "1", "2")

@@ -1,18 +1,21 @@
 """Where the source and the built programs are."""
 
 import os
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("MUSTER_BUILD_DIR", ROOT / "build")).resolve()
 
 
-def _built_with_sanitizers():
+def _sanitizers():
     cache = BUILD / "CMakeCache.txt"
-    return cache.exists() and "MUSTER_SANITIZE:STRING=\n" not in cache.read_text()
+    found = cache.exists() and re.search(r"MUSTER_SANITIZE:STRING=(.*)", cache.read_text())
+    return found[1] if found else ""
 
 
-SANITIZED = _built_with_sanitizers()
+SANITIZED = _sanitizers() != ""
+THREAD_SANITIZED = _sanitizers() == "thread"
 
 
 def program(name):

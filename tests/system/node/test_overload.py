@@ -7,11 +7,12 @@ import pytest
 
 from chaos.crowds import MIB, Crowd, statistic
 from chaos.overload import MOST_MEGABYTES
-from harness import SANITIZED, encode, eventually
+from harness import SANITIZED, THREAD_SANITIZED, encode, eventually
 
 TIGHT = 80 * MIB
 
 
+@pytest.mark.skipif(THREAD_SANITIZED, reason="it makes so large an entry miss its deadline")
 def test_clients_that_never_read_are_dropped_until_the_rest_fit(server, client):
     with Crowd(server) as crowd:
         crowd.never_read(resp=16, http=0)
@@ -36,6 +37,7 @@ def test_300_clients_that_never_read_cost_little(server):
             server, lambda: statistic(server, "mem_clients_normal") < TIGHT)
 
 
+@pytest.mark.skipif(THREAD_SANITIZED, reason="it makes so large an entry miss its deadline")
 def test_a_pipeline_of_the_largest_bodies_is_taken_as_the_node_gets_through_it(server, client):
     add, count = encode("ADDJOB", "q", b"x" * (16 * MIB), 0), 12
 

@@ -103,6 +103,8 @@ def test_every_command_and_route_is_allowed_or_refused_as_documented(guarded, ro
             numbers = {"attempts", "generation", "number", "partition", "offset"}
             body = {name: samples.get(name, 1 if name in numbers else "1")
                     for name in schema.get("required", ())}
+        if operation["operationId"] == "askActor":
+            body["timeout"] = 1
         reply = web.ask(request, body)
         assert {401: "NOAUTH", 403: "NOPERM"}.get(reply.status) == documented_refusal(
             role, operation["x-command"], not route.startswith("GET")), (route, reply)
