@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <bit>
 #include <caf/actor_control_block.hpp>
 #include <cstdint>
 
@@ -23,6 +24,17 @@ using Function = Word (*)(void* actor, Word, Word, Word);
 Word send(Function real, void* actor, Word a, Word b, Word c) {
   __tsan_release(actor);
   return real(actor, a, b, c);
+}
+
+/// The element may come while the actor is closing its mailbox, and so after its last turn began.
+Word enqueue(Function real, void* actor, Word element_pointer, Word b, Word c) {
+  __tsan_release(*std::bit_cast<void**>(element_pointer));
+  return send(real, actor, element_pointer, b, c);
+}
+
+Word bounce(Function real, void* bouncer, Word element, Word b, Word c) {
+  __tsan_acquire(std::bit_cast<void*>(element));
+  return real(bouncer, element, b, c);
 }
 
 Word take_turn(Function real, void* actor, Word a, Word b, Word c) {
@@ -71,7 +83,8 @@ Word drop_weak(Function real, void* block, Word a, Word b, Word c) {
 
 // clang-format off
 MUSTER_WRAP(send, _ZN3caf15scheduled_actor6launchEPNS_14execution_unitEbb)
-MUSTER_WRAP(send, _ZN3caf15scheduled_actor7enqueueESt10unique_ptrINS_15mailbox_elementENS_6detail8disposerEEPNS_14execution_unitE)
+MUSTER_WRAP(enqueue, _ZN3caf15scheduled_actor7enqueueESt10unique_ptrINS_15mailbox_elementENS_6detail8disposerEEPNS_14execution_unitE)
+MUSTER_WRAP(bounce, _ZNK3caf6detail20sync_request_bouncerclERKNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor8activateEPNS_14execution_unitERNS_15mailbox_elementE)
 MUSTER_WRAP(take_turn, _ZN3caf15scheduled_actor10reactivateERNS_15mailbox_elementE)
