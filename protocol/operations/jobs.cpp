@@ -87,7 +87,6 @@ constexpr Spec<AddJob, runtime::Added> add_job{
     [](ReplyVisitor& out, runtime::Added& added) { out.word("id", added.id); },
     [](AddJob& request) -> Submission { return to_operation(std::move(request.add)); }};
 
-/// RESP has pipelines for this.
 void reply_id(ReplyVisitor& out, IdOrRefusal& job) {
   if (!out.refusal(job.error)) out.field("", job.id);
 }
@@ -96,6 +95,7 @@ void reply_ids(ReplyVisitor& out, std::vector<IdOrRefusal>& jobs) {
   out.list("ids", jobs, reply_id);
 }
 
+/// RESP has pipelines for this.
 constexpr Spec<std::vector<runtime::NewJob>, std::vector<IdOrRefusal>> add_jobs{
     {.command = "ADDJOB",
      .roles = producers,
