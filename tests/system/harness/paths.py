@@ -14,8 +14,9 @@ def _sanitizers():
     return found[1] if found else ""
 
 
-SANITIZED = _sanitizers() != ""
-THREAD_SANITIZED = _sanitizers() == "thread"
+_SANITIZERS = _sanitizers()
+SANITIZED = _SANITIZERS != ""
+THREAD_SANITIZED = _SANITIZERS == "thread"
 
 
 def program(name):

@@ -2,19 +2,12 @@
 
 import base64
 
-import pytest
-
 from harness import eventually, fields
 from harness.openapi import CheckedWeb
 from harness.web import quoted
 
 KEYS = sorted([b".", b"..", b"a/state", b"a b+c", b"%2F?#", "é".encode(), b'{"a":1}', b"\x00",
                b"\xfb\xff", b"\xff", b"\xff\xfe"])
-
-
-@pytest.fixture
-def web(server):
-    return CheckedWeb(server)
 
 
 def test_an_ask_gets_the_reply_in_one_request(server, web):

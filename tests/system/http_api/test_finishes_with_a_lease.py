@@ -1,17 +1,10 @@
 """`POST /v1/leases` with `finishes`, where one of its halves cannot go on."""
 
-import pytest
-
 from durability.disk import Disk
 from harness import eventually
 from harness.web import Web
 
 LONGEST_WAIT = 300_000
-
-
-@pytest.fixture
-def web(server):
-    return Web(server)
 
 
 def hold_a_job(web):

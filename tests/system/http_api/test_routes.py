@@ -10,7 +10,6 @@ import jsonschema
 import pytest
 
 from harness import BUILD, ROOT, eventually, fields
-from harness.openapi import CheckedWeb
 from harness.web import Web, quoted
 
 ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "DISCARD", "ECHO", "EXEC", "HELLO", "MULTI",
@@ -18,11 +17,6 @@ ABOUT_THE_CONNECTION = {"AUTH", "CLIENT", "COMMAND", "DISCARD", "ECHO", "EXEC", 
 SYNONYMS = {"FASTACK"}
 FOR_THE_COMMAND_LINE = {"BACKUP"}
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
-
-
-@pytest.fixture
-def web(server):
-    return CheckedWeb(server)
 
 
 def add(web, queue="q", body="x", **options):
